@@ -1,0 +1,1 @@
+"""One step in, one redacted and fingerprinted failure out. Pure and light."""
