@@ -1,0 +1,216 @@
+"""Tell what a message means from the phrases that tools have in common."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose import meaning as m
+from oncebitten.text.regex import regex
+
+# Root causes come before their symptoms: the first row that matches gives the primary category.
+# Phrases are in lower case and parted by "|". A "*" stands for any text, and a space at either
+# end for the edge of a word.
+_PHRASES = (
+    (m.BUDGET, "budget exceeded|exceeded*budget|max_budget|cost limit|spend limit|spending limit|"
+        "session exceeded $|agent exceeded $|cost exceeded|burn rate"),
+    (m.HOOK_LOOP, "hook re-trigger|hook retrigger|chain depth|hook loop|hook_origin_depth|"
+        "hook depth|recursive hook"),
+    (m.LOOP, "max_turns|max turns|maximum turns|maximum number of turns|turn limit|infinite loop|"
+        "loop detected|same tool called|max iterations|maximum iterations"),
+    (m.RATE_LIMIT, "rate limit|ratelimit|rate_limit|rate-limit|too many requests|toomanyrequests|"
+        "throttlingexception|rate exceeded|resource_exhausted|insufficient_quota|usage limit|"
+        "exceeded your current quota"),
+    (m.DISK, "no space left| enospc |disk quota|disk full|disk is full|not enough space|"
+        "file too large|file size limit|insufficient disk"),
+    (m.RATE_LIMIT, "quota exceeded|quotaexceeded"),
+    (m.MEMORY, "out of memory|outofmemory|memoryerror|cannot allocate|unable to allocate| enomem |"
+        "oomkilled| oom |bad_alloc|memory exhausted|allowed memory size|memory allocation|"
+        "insufficient memory|memory limit|allocation failed|failed to allocate"),
+    (m.LIMIT, "too many open files| emfile |too many connections|too many clients|cpu throttl|"
+        "cpu time limit|insufficient cpu|argument list too long|can't start new thread|"
+        "resource temporarily unavailable|exceeded quota"),
+    (m.CERTIFICATE, "certificate verif|certificate_verify|self-signed cert|self signed cert|"
+        "x509:|ssl certificate|certificate has expired|local issuer|pkix path|unknownissuer|"
+        "verify the first certificate|tls handshake|sslerror|wrong version number|ssl routines"),
+    (m.DENIED, " rbac |is forbidden: user|not authorized to perform|accessdenied|"
+        "resource not accessible|insufficient privilege|insufficient permission|must be owner"),
+    (m.AUTH, "(publickey|authentication fail|authentication required|authenticationerror|"
+        "authentication_error|failed to authenticate|unauthorized|unauthenticated|"
+        "not authenticated|bad credentials|invalid credentials|invalid api key|invalid x-api-key|"
+        "invalid_api_key|incorrect api key|api key*not valid|invalid_token|invalid token |"
+        "token expired|token has expired|token is expired|expiredtoken|expired token|jwt expired|"
+        "not logged in|auth login|please log in|please login|must be logged in|login required|"
+        "locate credentials|no credentials|could not read username|missing password|"
+        "incorrect password|invalid password|wrongpass| noauth |eneedauth|access denied for user|"
+        "no password supplied|invalid_grant|host key verification|login failed|invalid username"),
+    (m.SANDBOX, "operation not permitted| eperm |read-only file system| erofs |by sandbox|"
+        "sandbox denied|readonly database|read-only transaction"),
+    (m.DENIED, "permission denied| eacces |permissionerror|access denied|access is denied|"
+        "forbidden|are you root|must be root|must be run as root|permission to*denied|"
+        "not have permission|dubious ownership|password is required|protected branch|"
+        "superuser privilege|access to*denied|permissiondenied"),
+    (m.PORT, "already in use|eaddrinuse|port is already allocated|port*is in use|port*in use?"),
+    (m.DNS, "could not resolve host|name or service not known|name resolution| enotfound |"
+        "eai_again|no such host|getaddrinfo|nodename nor servname|unknownhost|unknown host|"
+        "could not translate host|unable to resolve host|dns error|nxdomain|dns resolution|"
+        "no address associated|temporary failure resolving"),
+    (m.CONNECTION, "connection refused|econnrefused|connection reset|econnreset|"
+        "couldn't connect|could not connect|failed to connect|unable to connect|cannot connect|"
+        "can't connect|network is unreachable|no route to host|socket hang up|connection closed|"
+        "connection aborted|empty reply from server|error connecting|connectionerror|"
+        "connection to*refused|fetch failed|network error|remote end hung up|connectionrefused|"
+        "remote end closed|can't reach|closed the connection|ehostunreach|enetunreach|net::err_"),
+    (m.LOCK, "is locked|.lock': file exists|.lock*file exists|could not get lock|acquire*lock|"
+        "acquiring*lock|obtain lock|lock timeout|lock wait|resource busy| ebusy |text file busy|"
+        "deadlock detected|another process|already running|sqlite_busy|lock held|index.lock"),
+    (m.TIMEOUT, "timed out|etimedout|timeouterror|deadline exceeded|i/o timeout|timeout exceeded|"
+        "readtimeout|connecttimeout|timeoutexpired|timeout expired|timeoutexception|"
+        "connection timeout|request timeout|gateway timeout|timeout after|timeout of*exceeded"),
+    (m.SERVER, "service unavailable|bad gateway|internal server error|overloaded"),
+    (m.RECURSION, "recursionerror|maximum recursion|maximum call stack|stack overflow|"
+        "stackoverflow|stack level too deep|overflowed its stack"),
+    (m.MISSING_COMMAND, "command not found|executable file not found|executable not found|"
+        "not found in $path|not found in path|not found on path|spawn*enoent|failed to spawn|"
+        "is not installed|bad interpreter|executable doesn't exist|executable to run|"
+        "no such tool|linker*not found"),
+    (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
+        "no matching export|is not exported|import cycle|circular import"),
+    (m.MISSING_MODULE, "no module named|modulenotfound|module_not_found|cannot find module|"
+        "cannot find package|module not found|can't locate*@inc|cannot load such file|"
+        "no matching distribution|satisfies the requirement|no required module|is not in std|"
+        "is not in goroot|missing go.sum|classnotfound|noclassdeffound|unresolved import|"
+        "package*does not exist|unable to locate package|no matching package|can't find crate|"
+        "undeclared crate|unlinked crate|shared object file|library not loaded|cannot find -l|"
+        "failed to resolve import|failed to resolve entry|could not resolve |can't resolve |"
+        "library stub|could not find gem|could not find artifact|no matching version|"
+        "not in this registry|importerror|loaderror|undefined reference|type definition file|"
+        "namespace name*could not be found|could not find or load main|no package*found|"
+        ".h: no such file|.hpp: no such file|.h' file not found|failed opening required|"
+        "class*not found|no package called|unable to find package|could not be resolved|"
+        "could not find a declaration file|not found in the package registry|failed to load url"),
+    (m.VERSION, "eresolve|resolutionimpossible|conflicting dependencies|unsupported engine|"
+        "requires a different python|requires go |requires python|ebadengine|no solution found|"
+        "version solving failed|unsupportedclassversion|glibc_|node_module_version|"
+        "err_require_esm|import statement outside a module"),
+    (m.ENVIRONMENT, "externally-managed|not a tty|not a terminal|/dev/tty|inappropriate ioctl|"
+        "cannot open display|exec format error|tell me who you are|identity unknown|"
+        "failed to sign|not trusted|raw mode is not supported"),
+    (m.CHECKOUT, "not a git repository|would be overwritten|unstaged changes|uncommitted changes|"
+        "non-fast-forward|fetch first|no upstream|divergent branches|unmerged|nothing to commit|"
+        "no tracking information|already checked out|used by worktree|not fully merged|"
+        "not currently on a branch|possible to fast-forward|no changes added|unrelated histories|"
+        "modified or untracked|nothing added to commit|does not have any commits|no commits between"),
+    (m.CONFLICT, "merge conflict|conflict (|duplicate key|unique constraint|duplicate entry|"
+        "constraint failed|violates*constraint|integrityerror|does not apply|not mergeable|"
+        "out of date|out of sync|lockfile*frozen|frozen-lockfile|needs to be updated|"
+        "updates to go.mod|inconsistent vendoring|checksum mismatch|directory not empty|enotempty"),
+    (m.RACE, "data race|race condition|concurrent map|concurrentmodification|deadlock|stale data|"
+        "changed size during iteration"),
+    (m.SCHEMA, "no such table|no such column|relation*does not exist|column*does not exist|"
+        "database*does not exist|role*does not exist|table*doesn't exist|unknown column|"
+        "unknown database|has no column|pending migration|migrations are pending"),
+    (m.MISSING_SETTING, "unbound variable|parameter not set|environment variable|is not set|"
+        "must be set|env var|not configured|parameter null"),
+    (m.INVALID, "validationerror|validation error|validation failed|zoderror|bad request|"
+        "unprocessable|invalid_request|schema mismatch|missing required field|required property|"
+        "field required|validationexception|invalid_type|error validating|doesn't exist on type|"
+        "invalid request|invalid payload|schema validation|invalid params"),
+    (m.NO_TASK, "missing script|no rule to make target|script not found|no task |task*not found|"
+        "does not contain recipe|no test files|no tests found|no tests ran|no targets specified"),
+    (m.USAGE, "unknown flag|unknown option|unknown shorthand|unknown switch|unknown argument|"
+        "unknown command|unknown subcommand|unrecognized |unrecognised |invalid option|"
+        "illegal option|bad option|no such option|no such command|unexpected argument|"
+        "invalid choice|provided but not defined|arguments are required|requires an argument|"
+        "missing operand|missing argument|unknown json field|unknown predicate|is not a git command|"
+        "arg(s)|invalid flag|required flag|mutually exclusive|cannot be used with|usage:|"
+        "missing option|unknown primary|needs an argument|invalid value for|expected one argument|"
+        "required arguments were not|extra operand|ambiguous option"),
+    (m.TYPE, "typeerror|attributeerror|is not a function|cannot read propert|nullpointer|"
+        "nil pointer|null pointer|nullreference|classcast|invalidcast|nomethoderror|"
+        "undefined method|not assignable|incompatible type|mismatched types|has no attribute|"
+        "cannot use*as |does not exist on type|is not iterable|not callable|cannot convert|"
+        "invalid conversion|interface conversion|has no field or method|does not implement|"
+        "arguments in call|assignment mismatch|no method named|trait bound|nameerror|"
+        "referenceerror|undefined: |cannot find symbol|cannot find name|undeclared|"
+        "not declared in|in this scope|no member named|incompatible*type|unknown field|"
+        "return values|on a `none` value|is not defined|nil map|no matching function|"
+        "call to undefined|too few arguments|too many arguments to|implicitly convert|"
+        "cannot index|cannot iterate over"),
+    (m.MISSING_KEY, "keyerror|indexerror|out of range|out of bounds|outofbounds|key not found|"
+        "missing key|missing expected key|nosuchelement|keynotfound|illegalstate"),
+    (m.DATA, "jsondecodeerror|in json at|not valid json|end of json|invalid json|json parse|"
+        "not in gzip format|unicodedecodeerror|invalid numeric literal|invalid character*looking"),
+    (m.SYNTAX, "syntaxerror|syntax error|indentationerror|taberror|parse error|unexpected token|"
+        "unterminated|missing separator|unexpected eof|unexpected end of|expected*before|"
+        "parsing error|invalid syntax"),
+    (m.MISSING_FILE, "no such file| enoent |filenotfound|file not found|not a directory|"
+        "is a directory| eisdir | enotdir |cannot find the path|cannot find the file|"
+        "cannot find path|can't open file|file does not exist|directory not found|"
+        "path does not exist|unable to open database file"),
+    (m.EXISTS, "already exists|file exists| eexist |alreadyexists"),
+    (m.MISSING_THING, "not found|notfound|does not exist|doesn't exist|no such |did not match any|"
+        "unknown revision|bad revision|invalid reference|not a valid object|couldn't find|"
+        "could not find|cannot find|can't find|unable to find|does not match any|bad object|"
+        "not appear to be a git|not something we can merge|no*found"),
+    (m.TEST, "assertionerror|assertion failed|assertionfailed"),
+    (m.CRASH, "segmentation fault|core dumped|sigsegv|bus error|division by zero|divide by zero"),
+)  # fmt: skip
+
+_STATUSES = {
+    "400": m.INVALID,
+    "401": m.AUTH,
+    "403": m.DENIED,
+    "404": m.MISSING_THING,
+    "405": m.INVALID,
+    "407": m.AUTH,
+    "408": m.TIMEOUT,
+    "409": m.CONFLICT,
+    "413": m.INVALID,
+    "415": m.INVALID,
+    "422": m.INVALID,
+    "429": m.RATE_LIMIT,
+    "500": m.SERVER,
+    "502": m.SERVER,
+    "503": m.SERVER,
+    "504": m.TIMEOUT,
+    "529": m.SERVER,
+}
+_STATUS = regex(
+    r"(?:http(?:/[\d.]{1,3})?|status|code|error|returned|response|responded with|got|received)"
+    r"[\"':= (]{0,4}e?([45]\d\d)(?![\w.]\d|\w)"
+    r"|(?<![\w.:/-])([45]\d\d)[ :(-]{1,3}(?:client|server|bad|unauth|forbid|not |conflict|unproc"
+    r"|too many|internal|service|gateway|method|\{)"
+    r"|\(([45]\d\d)\)"
+)
+# A status outranks any wording but these, which say why the server answered as it did.
+_BEHIND_A_STATUS = (m.BUDGET, m.RATE_LIMIT, m.MISSING_MODULE)
+
+
+def meanings(message: str) -> list[m.Meaning]:
+    """All that a message may mean, the root cause first."""
+    text = f" {message.lower()} "
+    # Twice over, so that a phrase finds the edge of a word at a colon, a quote or a bracket.
+    spaced = text.translate(_EDGES)
+    found = [meaning for meaning, phrases in _PHRASES if _mentions(text, spaced, phrases)]
+    if status := _status(text):
+        found.insert(sum(meaning in _BEHIND_A_STATUS for meaning in found[:1]), status)
+    return list(dict.fromkeys(found))
+
+
+_EDGES = str.maketrans(":,.'\"()[]", " " * 9)
+
+
+def _mentions(text: str, spaced: str, phrases: str) -> bool:
+    for phrase in phrases.split("|"):
+        if "*" in phrase:
+            first, _, last = phrase.partition("*")
+            start = spaced.find(f" {first} ") if first.isalpha() else text.find(first)
+            if start >= 0 and last in text[start + len(first) : start + 160]:
+                return True
+        elif phrase in (spaced if phrase[0] == " " else text):
+            return True
+    return False
+
+
+def _status(text: str) -> m.Meaning | None:
+    if any(status in text for status in _STATUSES) and (match := _STATUS.search(text)):
+        return _STATUSES.get(match[match.lastindex or 0])
+    return None

@@ -1,0 +1,20 @@
+"""The identity of an error: what two failures share when they have one cause."""
+
+from __future__ import annotations
+
+import sys
+
+# hashlib loads OpenSSL, which takes longer than all the rest of a diagnosis.
+try:
+    _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    _sha256 = __import__("hashlib").sha256
+
+#: Raise it whenever a change to the rules or the masks regroups errors that users have stored.
+VERSION = 1
+
+
+def fingerprint(error_class: str, template: str, extension: str = "") -> str:
+    """Hash an error's class, its masked message and the extension of the file that caused it."""
+    text = "\n".join((error_class, template, extension))
+    return f"sha256:{_sha256(text.encode('utf-8', 'replace')).hexdigest()}"
