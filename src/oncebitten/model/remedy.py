@@ -1,0 +1,39 @@
+"""The part of a fix that is worth telling another agent."""
+
+from __future__ import annotations
+
+
+class Remedy:
+    """Advice made only from calls that an agent itself made. Redacted.
+
+    A plain class of plain values, so that a hook can load it without heavy imports.
+    """
+
+    def __init__(
+        self,
+        *,
+        key: str,
+        advice: str,
+        needs: tuple[str, ...] = (),
+        lacks: tuple[str, ...] = (),
+        portable: bool = False,
+        risk: str = "",
+    ) -> None:
+        #: Equal for two fixes that are the same fix.
+        self.key = key
+        #: One or two sentences.
+        self.advice = advice
+        #: It applies only to a command that has all of these words…
+        self.needs = tuple(needs)
+        #: …and not already all of these.
+        self.lacks = tuple(lacks)
+        #: It does not depend on the name that the error gave, as quoting a glob does not.
+        self.portable = portable
+        #: The guard that it bypasses or the data that it destroys. Such advice is withheld.
+        self.risk = risk
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Remedy) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"Remedy({self.key!r})"
