@@ -1,0 +1,1 @@
+"""What each coding agent records, turned into neutral steps and sessions."""

@@ -1,0 +1,91 @@
+"""Claude Code's tools, and the wrapping around their results. Light."""
+
+from __future__ import annotations
+
+from oncebitten.clients.fields import first_text
+from oncebitten.clients.markup import drop_appended, unwrap
+from oncebitten.model.step import Step
+from oncebitten.text.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.model.step import Kind
+
+CLIENT = "claude-code"
+
+_KINDS: dict[str, Kind] = {
+    "Bash": "shell",
+    "PowerShell": "shell",
+    "Edit": "edit",
+    "MultiEdit": "edit",
+    "NotebookEdit": "edit",
+    "Write": "edit",
+    "Read": "read",
+    "NotebookRead": "read",
+    "Glob": "search",
+    "Grep": "search",
+    "LS": "search",
+}
+_EXIT_CODE = regex(r"(?:Error: )?Exit code (-?\d{1,10})(?:\n|$)")
+_CANCELLED = regex(
+    r"The user doesn't want to "
+    r"|\[Request interrupted by user"
+    r"|\[?Tool (?:use|call|execution) (?:was )?(?:rejected|interrupted|cancelled)"
+    r"|Interrupted by user"
+    r"|Sibling tool call errored"
+    r"|Cancelled: parallel tool call"
+    r"|Permission (?:to use|for this) (?s:.{1,20000}?) (?:has been|was) (?:auto-)?denied"
+    r"|Claude requested permissions? to "
+    r"|This (?:Bash )?command (?:requires approval|contains multiple operations)"
+)
+_BACKGROUND = regex(
+    r"(?m)^Command (?:running in|was manually backgrounded|[^\n]{0,200}? moved to the)"
+    r"[^\n]{0,40}? \(?ID: ([\w-]{1,64})"
+)
+_PREVIEW = regex(r"Output too large [^\n]{0,4200}\n\nPreview [^\n]{0,40}\n")
+_CWD_RESET = "Shell cwd was reset to "
+_NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
+
+
+def start(tool: str, arguments: dict[str, object], cwd: str) -> Step:
+    """A call that has no result yet."""
+    kind = _KINDS.get(tool, "other")
+    path = first_text(arguments, "file_path", "notebook_path") if kind in ("edit", "read") else ""
+    return Step(
+        tool=tool,
+        kind=kind,
+        command=first_text(arguments, "command") if kind == "shell" else "",
+        input=arguments,
+        paths=(path,) if path else (),
+        cwd=cwd,
+    )
+
+
+def finish(step: Step, result: str, is_error: bool) -> str:
+    """Give `step` its result. If the command runs on in the background, return its task's id."""
+    text = unwrap(drop_appended(result, "system-reminder"), "tool_use_error")
+    task_id = ""
+    if is_error:
+        if exited := _EXIT_CODE.match(text):
+            step.exit_code, text = int(exited[1]), text[exited.end() :]
+        step.status = "cancelled" if _CANCELLED.match(text) else "error"
+    elif step.kind != "shell":
+        step.status = "ok"
+    elif "ID: " in text and (moved := _BACKGROUND.search(text)):
+        step.status, task_id, text = "unknown", moved[1], text[: moved.start()]
+    else:
+        # The exit code is not recorded, and is 1 for a search with no match.
+        step.status = "ok"
+    step.output = _printed(text) if step.kind == "shell" else text
+    return task_id
+
+
+def _printed(text: str) -> str:
+    if text in _NO_OUTPUT:
+        return ""
+    if text.startswith("<persisted-output>"):
+        text = unwrap(text, "persisted-output")
+        if header := _PREVIEW.match(text):
+            text = text[header.end() :].removesuffix("\n...")
+    last_line = text.rfind("\n") + 1
+    return text[:last_line].rstrip("\n") if text.startswith(_CWD_RESET, last_line) else text

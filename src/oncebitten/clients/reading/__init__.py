@@ -1,0 +1,1 @@
+"""What the transcript readers share. Too heavy for the hook to import."""

@@ -1,0 +1,75 @@
+"""Find and read the transcripts of every client."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from oncebitten.clients.claude_code import transcript as claude_code_transcript
+from oncebitten.clients.codex import transcript as codex_transcript
+from oncebitten.clients.history import history_folders
+from oncebitten.clients.reading.detect import detect
+from oncebitten.clients.reading.discover import find
+from oncebitten.clients.reading.format import Format
+from oncebitten.clients.reading.source import Source, UnreadableError
+from oncebitten.model.session import Session, Skipped
+from oncebitten.model.step import Step
+
+__all__ = ["find", "first_call_at", "history_folders", "read", "stamp"]
+
+_FORMATS: tuple[Format, ...] = (claude_code_transcript, codex_transcript)
+
+
+def read(path: Path) -> Iterator[Step | Session | Skipped]:
+    """Each session's steps in call order, then its `Session`; last, what had to be skipped.
+
+    Bad input never raises. If the file fails midway, the steps before the `Skipped` have no
+    `Session` to close them.
+    """
+    try:
+        source = _open(path)
+        for item in detect(source, _FORMATS).read(source):
+            if isinstance(item, Step):
+                if item.status == "ok" and item.kind in ("read", "search"):
+                    item.output = ""
+            elif not item.id:
+                item.id = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:16]
+            yield item
+    except UnreadableError as error:
+        yield Skipped(str(path), str(error))
+    except OSError as error:
+        yield Skipped(str(path), f"can't be read: {(error.strerror or 'unknown cause').lower()}")
+    else:
+        yield from (Skipped(str(path), reason) for reason in source.problems())
+
+
+def first_call_at(path: Path) -> float | None:
+    """The time of the first tool call, reading no further than its result."""
+    return next((item.at for item in read(path) if isinstance(item, Step)), None)
+
+
+def stamp(path: Path) -> str:
+    """Text that changes whenever the content may have."""
+    parts = []
+    # SQLite keeps recent writes in a log beside the database, which itself stays as it was.
+    for file in (path, f"{os.path.realpath(path)}-wal"):
+        try:
+            status = os.stat(file)
+        except OSError:
+            continue
+        parts.append(f"{status.st_size}:{status.st_mtime_ns}")
+    return "+".join(parts)
+
+
+def _open(path: Path) -> Source:
+    mode = path.stat().st_mode
+    # Opening a pipe would wait for a writer, and a device may never end.
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise UnreadableError("not a regular file")
+    source = Source(path)
+    if source.is_empty:
+        raise UnreadableError("empty")
+    return source
