@@ -68,7 +68,7 @@ _PHRASES = (
     (m.RECURSION, "recursionerror|maximum recursion|maximum call stack|stack overflow|"
         "stackoverflow|stack level too deep|overflowed its stack"),
     (m.MISSING_COMMAND, "command not found|executable file not found|executable not found|"
-        "not found in $path|not found in path|not found on path|spawn*enoent|failed to spawn|"
+        "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|failed to spawn|"
         "is not installed|bad interpreter|executable doesn't exist|executable to run|"
         "no such tool|linker*not found"),
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
@@ -79,7 +79,7 @@ _PHRASES = (
         "is not in goroot|missing go.sum|classnotfound|noclassdeffound|unresolved import|"
         "package*does not exist|unable to locate package|no matching package|can't find crate|"
         "undeclared crate|unlinked crate|shared object file|library not loaded|cannot find -l|"
-        "failed to resolve import|failed to resolve entry|could not resolve |can't resolve |"
+        "is not defined by \"exports\"|failed to resolve import|failed to resolve entry|could not resolve |can't resolve |"
         "library stub|could not find gem|could not find artifact|no matching version|"
         "not in this registry|importerror|loaderror|undefined reference|type definition file|"
         "namespace name*could not be found|could not find or load main|no package*found|"
@@ -182,6 +182,32 @@ _STATUS = regex(
 )
 # A status outranks any wording but these, which say why the server answered as it did.
 _BEHIND_A_STATUS = (m.BUDGET, m.RATE_LIMIT, m.MISSING_MODULE)
+
+#: What the shell's own statuses mean, for a failure that says nothing else.
+EXIT_CODES = {124: m.TIMEOUT, 126: m.DENIED, 127: m.MISSING_COMMAND, 137: m.MEMORY, 139: m.CRASH}
+
+_GENERATED = (
+    "dist/",
+    "build/",
+    "node_modules",
+    "target/",
+    "/venv/",
+    ".venv/",
+    "generated/",
+    ".next/",
+    ".env",
+)
+_MISUSE = ("unknown ", "invalid ", "unsupported ", "illegal ", "missing ")
+_UNBUILT = {m.MISSING_FILE: m.MISSING_OUTPUT, m.MISSING_EXPORT: m.STALE_BUILD}
+
+
+def settle(meaning: m.Meaning, message: str) -> m.Meaning:
+    """Refine a meaning: what is missing from a build's output wants a build, not another name."""
+    if any(folder in message for folder in _GENERATED):
+        meaning = _UNBUILT.get(meaning, meaning)
+    if meaning is m.UNKNOWN and message.lower().startswith(_MISUSE):
+        return m.USAGE
+    return meaning
 
 
 def meanings(message: str) -> list[m.Meaning]:

@@ -16,5 +16,6 @@ VERSION = 1
 
 def fingerprint(error_class: str, template: str, extension: str = "") -> str:
     """Hash an error's class, its masked message and the extension of the file that caused it."""
-    text = "\n".join((error_class, template, extension))
+    # One short commit id in 27 is all digits, and can't be told from a number.
+    text = "\n".join((error_class, template.replace("<HASH>", "<N>"), extension))
     return f"sha256:{_sha256(text.encode('utf-8', 'replace')).hexdigest()}"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 MAX_LINE_CHARS = 1000
 
-_LITERAL_PREFIXES = ("npm error ", "npm ERR! ", "remote: ", "##[error]", "<tool_use_error>", "│ ")
+_LITERAL_PREFIXES = ("npm error ", "npm ERR! ", "remote: ", "##[error]", "<tool_use_error>", "│")
 _TIME = regex(
     r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?"  # the job and step of a GitHub Actions log
     r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -23,7 +23,17 @@ _TASK = regex(
     r"|[\w@/.-]{1,60}[: ](?:build|test|lint|typecheck|check|dev)(?::[\w-]{1,30})?: "  # workspaces
 )
 _TASK_CUES = ("build: ", "test: ", "lint: ", "check: ", "dev: ", "-1 ")
-_LEVELS = ("[error]", "[fatal]", "[warn", "[info]", "[debug]", "[errno", "[redacted", "[cause]")
+_LEVELS = (
+    "[error]",
+    "[fatal]",
+    "[warn",
+    "[info]",
+    "[debug]",
+    "[errno",
+    "[redacted",
+    "[cause]",
+    "[  ",
+)
 
 
 class Lines:
@@ -50,6 +60,13 @@ class Lines:
                 found.add(index)
                 at = self.text.find(cue, self.text.find("\n", counted))
         return sorted(found)
+
+    def depth(self, index: int) -> int:
+        """How far into the printed line the bare one starts."""
+        return self.printed[index].find(self.bare[index])
+
+    def is_indented(self, index: int) -> bool:
+        return self.printed[index].startswith(("  ", "\t"))
 
     def after(self, index: int, count: int) -> Iterator[str]:
         """The lines with any text among the `count` that follow one."""

@@ -2,7 +2,35 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.rules import compilers, exceptions, general, shells, testing
+from oncebitten.diagnose.rules import (
+    agent_tools,
+    cloud,
+    compilers,
+    databases,
+    exceptions,
+    general,
+    git,
+    http,
+    linters,
+    packages,
+    shells,
+    testing,
+    wrappers,
+)
 
-#: Where two rules match one line, the earlier has it.
-RULES = (*shells.RULES, *testing.RULES, *compilers.RULES, *exceptions.RULES, *general.RULES)
+#: Where two rules match one line, the earlier has it: the particular come before the general.
+RULES = (
+    *agent_tools.RULES,
+    *testing.RULES,
+    *packages.RULES,
+    *git.RULES,
+    *shells.RULES,
+    *linters.RULES,
+    *compilers.RULES,
+    *databases.RULES,
+    *cloud.RULES,
+    *http.RULES,
+    *wrappers.RULES,
+    *exceptions.RULES,
+    *general.RULES,
+)

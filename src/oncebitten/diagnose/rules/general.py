@@ -1,14 +1,159 @@
-"""Forms that many tools share."""
+"""The forms that tools share: `error: …`, `prog: …`, a line of a log."""
 
 from __future__ import annotations
 
-from oncebitten.diagnose.rules.rule import LABELLED, Rule
+from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
+from oncebitten.diagnose.wording import is_advice, is_source, only_reports_failure
+from oncebitten.text.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.diagnose.lines import Lines
+
+MARKS = "❌✗✘✖×⨯⛔🚫💥"
+
+_FORM = regex(
+    rf"(?P<mark>[{MARKS}]\ufe0f? {{0,3}})?"
+    r"(?:(?:[\w./-]{1,100}(?: -m)?(?: [\w-]{1,30}){0,2}: |[a-z][\w.-]{1,40} (?=ERROR|FATAL))??"
+    r"(?P<label>(?:(?i:(?:fatal |parse |usage )?error|fatal|critical|abort|failure)"
+    r"(?: ?\[[\w -]{1,40}\]| \([^)]{1,200}\))?(?::|!)|E:|\[(?i:error|fatal)\]:?"
+    r"|(?:ERROR|FATAL|CRITICAL)(?:\[\d{4}\])?(?= )|error(?= [A-Z])) {0,9}){1,2}"
+    r"|(?:\S{0,200}/)?(?P<program>[a-z][\w.+@-]{0,60}): (?=\S))?"
+    r"(?P<message>.*)"
+)
+_LOGGED = regex(r"\b(?:msg|message)\"?[=:] ?\"((?:[^\"\\]|\\.){1,600})")
+# Whatever follows these is a list of what would have been right, and changes with the tool.
+_TRAILERS = (". Available ", " (choose from", ". Did you mean", ". See '", ". Run '", "; see '")
+
+
+def read_line(finding: Finding, lines: Lines) -> Finding:
+    """Part a line's label or program from its message, and add the lines that complete it."""
+    form = _FORM.match(finding.headline)
+    finding.fields = form.groupdict("") if form else {}
+    finding.message = finding.fields["message"]
+    if program := finding.fields["program"]:
+        finding.kind = program.rpartition("@")[2].rstrip("0123456789.")
+    if "level" in finding.message and (logged := _LOGGED.search(finding.message)):
+        finding.message = logged[1].replace('\\"', '"')
+    for trailer in _TRAILERS:
+        finding.message = finding.message.partition(trailer)[0]
+    _complete(finding, lines)
+    return finding.demote() if only_reports_failure(finding.message) else finding
+
+
+def _complete(finding: Finding, lines: Lines) -> None:
+    below = list(lines.after(finding.index, 12))
+    causes = _causes(below)
+    pointed = [line.lstrip("^~ ") for line in below[:2] if line.startswith("^")]
+    if causes:
+        finding.context = finding.message
+        finding.extend(causes[-1])
+        finding.message = causes[-1]
+    elif pointed and pointed[0]:
+        finding.extend(pointed[0])
+    elif below and _leads_on(finding) and not is_advice(below[0]):
+        finding.extend(below[0])
+
+
+def _causes(below: list[str]) -> list[str]:
+    """The chain that Rust programs print under an error, outermost first."""
+    if not below or not below[0].startswith(("Caused by:", "├─▶", "╰─▶")):
+        return []
+    causes = []
+    for above, line in zip(["", *below], below, strict=False):
+        number, _, rest = line.partition(": ")
+        if line.startswith(("Caused by: ", "├─▶", "╰─▶")):
+            causes.append(line.removeprefix("Caused by:").lstrip("├╰─▶ "))
+        elif causes and number.isdigit():
+            causes.append(rest)
+        elif above == "Caused by:":
+            causes.append(rest if number.isdigit() else line)
+    return causes
+
+
+def _leads_on(finding: Finding) -> bool:
+    message = finding.message
+    if not message or "required arguments were not" in message:
+        return True
+    return message.endswith(":") and "following" not in message and not finding.worded()
+
+
+def _error(finding: Finding, lines: Lines) -> Finding | None:
+    if is_source(finding.headline):
+        return None
+    read_line(finding, lines)
+    if not finding.fields["label"] and not finding.fields["program"]:
+        return None
+    if finding.fields["program"] and is_advice(finding.headline):
+        return None
+    printed = lines.printed[finding.index].lstrip("[")
+    if lines.is_indented(finding.index) or printed[:2].isdigit():
+        finding.proof = "never"
+    return finding
+
+
+def _flag(finding: Finding, lines: Lines) -> Finding:
+    """The first flag that a parser stumbles on is the cause; its value and the rest are not."""
+    finding.kind = finding.fields["kind"] if not finding.fields["label"] else "error"
+    finding.kind = finding.kind or "error"
+    return finding
+
 
 RULES = (
     Rule(
-        "labelled",
-        ("rror: ", "ERROR: ", "fatal: "),
-        r"(?i)(?:[\w -]{1,30}: )?(?:error|fatal): +(?P<message>.+)",
+        "usage.flag",
+        ("nknown flag", "nknown option", "nrecognized ", "but not defined", "nknown shorthand"),
+        r"(?:(?:\S{0,200}/)?(?P<kind>(?!error|fatal)[a-z][\w.-]{0,40})(?: -m \w{1,30})?: )?"
+        r"(?P<label>(?i:error|fatal): )?(?P<words>(?i:(?:unknown|unrecognized) (?:shorthand )?"
+        r"(?:flag|option|argument)s?|flag provided but not defined):?) ['`‘\"]?(?P<subject>-{0,2}\w[\w-]*)",
+        rank=LABELLED + 5,
+        says="{words} {subject}",
+        meaning=m.USAGE,
+        read=_flag,
+    ),
+    Rule(
+        "usage.bare",
+        ("\nUnknown JSON field", " arg(s), ", "\nunknown command ", "\nrequired flag(s) "),
+        r"Unknown|accepts |requires |unknown|required",
+        rank=LABELLED + 5,
+        meaning=m.USAGE,
+    ),
+    Rule(
+        "error",
+        (
+            "\nerror:",
+            "\nError:",
+            "\nERROR:",
+            "\nfatal:",
+            "\nFatal:",
+            "\nFATAL:",
+            "\nfatal error:",
+            "\nE: ",
+            "\nError [",
+            ": error: ",
+            ": error (",
+            "\nmise ERROR ",
+            ": No such file or directory",
+            ": Permission denied",
+            ": Operation not permitted",
+            ": Read-only file system",
+            ": No space left on device",
+            ": Is a directory",
+            ": Not a directory",
+            ": File exists",
+            ": Directory not empty",
+            ": Connection refused",
+            ": Could not resolve host",
+            ": illegal option",
+            ": invalid option",
+            ": missing operand",
+            ": syntax error",
+            "\nsed: ",
+            "\ngo: cannot ",
+            "is not a git command",
+        ),
         rank=LABELLED,
+        read=_error,
     ),
 )

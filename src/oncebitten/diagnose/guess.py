@@ -1,0 +1,104 @@
+"""Pick the line that reads most like an error, from a tool that no rule knows."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.rules.general import MARKS, read_line
+from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, LIKELY, SUMMARY, Finding, Rule
+from oncebitten.diagnose.wording import is_advice, is_source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container, Iterator
+
+    from oncebitten.diagnose.lines import Lines
+
+_MAX_CANDIDATES = 24
+_MAX_LINES_OF_A_BARE_MESSAGE = 3
+
+_TROUBLE = (
+    "error", "fail", "fatal", "cannot", "can't", "could not", "couldn't", "unable", "invalid",
+    "unknown", "unrecogni", "unexpected", "unsupported", "missing", "denied", "refus", "reject",
+    "not found", "no such", "not exist", "n't exist", "illegal", "timed out", "timeout", "exceed",
+    "forbidden", "unauthori", "not allowed", "not permitted", "expired", "abort", "conflict",
+    "corrupt", "malformed", "mismatch", "exception", "too many", "too large", "too long", "bad ",
+    "out of", "already", "must ", "require", "undefined", "unmatched", "unterminated", "violat",
+    "incorrect", "insufficient", "unavailable", "unreachable", "locked", "wrong", "blocked",
+    "exhausted", "limit", "err!", "expected", "ambiguous", "duplicate", *MARKS,
+)  # fmt: skip
+_NEGATIONS = (" not ", " no ", "n't ", " nothing ", " none ", " never ")
+_WENT_WELL = (
+    " 0 error", " 0 fail", " no error", " no issue", " no problem", "errors: 0", "failed: 0",
+    "failures: 0", "failed=0", " (pass) ", " --- pass", " === ", " ✓", " ✔", " ✅", " passed ",
+    " ok ", "\tpass\t", "[no test", " info ", " debug ", " no fixes", "already up", "satisfied",
+    "retrying", "(ignored)", "continuing", "skipping",
+)  # fmt: skip
+
+_GUESS = Rule("guess", (), rank=LIKELY, proof="never", read=read_line)
+_USAGE_STARTS = ("usage:", "Usage:", "USAGE:")
+
+
+def guesses(lines: Lines, taken: Container[int], program: str) -> Iterator[Finding]:
+    """Findings for the lines that no rule has `taken`, ranked by how much each says."""
+    said = [index for index, line in enumerate(lines.bare) if line]
+    is_short = len(said) <= _MAX_LINES_OF_A_BARE_MESSAGE
+    scored = [
+        (score, index) for index in said if index not in taken and (score := _score(lines, index))
+    ]
+    help_starts = min(
+        lines.holding(tuple(f"\n{s}" for s in _USAGE_STARTS)), default=len(lines.bare)
+    )
+    for score, index in sorted(scored, reverse=True)[:_MAX_CANDIDATES]:
+        is_help = index > help_starts and lines.is_indented(index)
+        if not is_help and (finding := _GUESS.find(lines, index)):
+            yield _ranked(finding, score + 2 * is_short, program)
+    if help_starts < len(lines.bare) and (usage := _GUESS.find(lines, help_starts)):
+        usage.context = "usage:"
+        yield usage.demote(SUMMARY + 2)
+    if is_short:
+        yield from _bare_message(lines, said)
+
+
+def _score(lines: Lines, index: int) -> int:
+    line = lines.bare[index]
+    text = f" {line[:300].lower()} "
+    # A word inside a path or an identifier, as in src/errors.py, is no complaint.
+    prose = " ".join(word for word in text.split() if "/" not in word[1:] and "_" not in word)
+    trouble = sum(word in prose for word in _TROUBLE)
+    negated = any(word in text for word in _NEGATIONS)
+    first = line.partition(" ")[0]
+    signed = first.endswith(":") and first[:-1].replace("-", "").isalnum() and first.islower()
+    if not (trouble or negated or signed) or " " not in line:
+        return 0
+    if is_source(line) or is_advice(line) or any(words in text for words in _WENT_WELL):
+        return 0
+    opens = prose.startswith((*_TROUBLE, "no "))
+    return max(1, 2 * min(trouble, 2) + negated + opens + signed - 2 * lines.is_indented(index))
+
+
+def _ranked(finding: Finding, score: int, program: str) -> Finding:
+    if finding.weak:
+        return finding
+    signer = finding.fields["program"]
+    is_known = bool(finding.worded())
+    is_own = bool(signer) and signer == program.partition(" ")[0]
+    if finding.fields["label"] or finding.fields["mark"] or (signer and is_known):
+        finding.rank = LABELLED - 1
+    elif is_known or is_own or score > 1:
+        finding.rank = LIKELY + min(score, 5) + 6 * is_known + 4 * is_own
+    else:
+        finding.demote(DOUBTFUL + 1)
+    return finding
+
+
+def _is_english(word: str) -> bool:
+    return word.rstrip(".,:").isalpha() and word.islower()
+
+
+def _bare_message(lines: Lines, said: list[int]) -> Iterator[Finding]:
+    """A failure that prints one sentence and no more has most likely printed its error."""
+    for index in said:
+        line = lines.bare[index]
+        words = line.split()
+        is_prose = len(words) > 2 and 2 * sum(map(_is_english, words)) > len(words)
+        if is_prose and not is_source(line) and not is_advice(line):
+            yield Finding(_GUESS, index, line, {}).demote(DOUBTFUL)

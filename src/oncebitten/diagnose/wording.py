@@ -1,0 +1,74 @@
+"""Judge a line by its words alone: is it source code, advice, or news of a failure?"""
+
+from __future__ import annotations
+
+_PUNCTUATION = str.maketrans(dict.fromkeys("!\"'`()[]{},.:;*=❌✗✘✖×-", " "))
+
+_FAILURE = (
+    "a an the and of in on at to for with by due was were is are has have had be been it some one "
+    "or more there above below see details output log logs error errors fail fails failed failure "
+    "failures fatal problem problems issue issues warning warnings occurred found detected "
+    "encountered unknown unexpected something went wrong build command process script task job "
+    "step run running execution compilation operation request test tests check checks exit exited "
+    "exiting code status returned non zero child now not recoverable aborting aborted terminated "
+    "finished completed previous s compile during while generated total"
+)
+_ABOUT_NOTHING = (
+    "file directory path no such does exist cannot can t could open read access permission denied "
+    "http invalid argument arguments input bad usage syntax stat assertionerror exception"
+)
+_FAILURE_WORDS = frozenset(_FAILURE.split())
+_EMPTY_WORDS = _FAILURE_WORDS.union(_ABOUT_NOTHING.split())
+_CHILD_FAILED = (
+    "exit code", "exit status", "exited with", "non-zero", "nonzero", "exited (", "command failed",
+    "did not complete successfully", "did not run successfully", "exited-with-error",
+)  # fmt: skip
+
+_ADVICE = (
+    "hint", "help", "note", "tip", "warn", "[warn", "npm warn", "npm notice", "info", "[info",
+    "debug", "[debug", "deprecat", "⚠", "try ", "see ", "run ", "use ", "(use ", "please ",
+    "for more", "did you mean", "to ", "if ", "you can", "you may", "make sure", "consider ",
+    "a complete log", "usage:", "detail:", "= ",
+)  # fmt: skip
+_SOURCE_STARTS = (
+    "//", "/*", "* ", "# ", "+", "- ", "at ", "File \"", "import ", "from ", "return ", "throw ",
+    "raise ", "const ", "let ", "func ", "def ", "assert ", "except ", "}", "|", "$ ", "> ", '"',
+)  # fmt: skip
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in text.lower().translate(_PUNCTUATION).split() if not word.isdigit()]
+
+
+def only_reports_failure(message: str, *, named: bool = False) -> bool:
+    """Whether a message says that something failed and not why, as wrappers do.
+
+    Where the error is `named` by its class, plain words are no sign of that.
+    """
+    text = message.lower()
+    for phrase in _CHILD_FAILED:
+        before, found, after = text.partition(phrase)
+        if found and (not before or ": " not in after.lstrip(": ")):
+            return True
+    return not named and _FAILURE_WORDS.issuperset(_words(text))
+
+
+def says_little(template: str) -> bool:
+    """Whether a template could stand for any number of causes."""
+    return all(word in _EMPTY_WORDS or word.startswith("<") for word in _words(template))
+
+
+def is_advice(line: str) -> bool:
+    """Whether a line is a warning, a note or a suggestion, and so not the error."""
+    text = line[:120].lower()
+    return text.startswith(_ADVICE) or "warning:" in text or " warn " in text or "] warn" in text
+
+
+def is_source(line: str) -> bool:
+    """Whether a line looks like code, a diff, a stack frame or a search hit."""
+    if line.startswith(_SOURCE_STARTS) or line.endswith((";", "{", ",", "(", "=>")):
+        return True
+    place = line.partition(" ")[0].replace("-", ":").split(":")
+    is_hit = len(place) > 2 and any(part.isdigit() for part in place[1:-1]) and "." in line[:200]
+    is_frame = place[0].isdigit() and line.partition(" ")[2].lstrip().startswith(("|", "│"))
+    return is_frame or is_hit or (place[0].isdigit() and len(place) == 2)
