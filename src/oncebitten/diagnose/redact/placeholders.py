@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 _OPENING = "[REDACTED:"
+_MAX_KIND_CHARS = 32
+
+#: What the rules see in place of each character of a placeholder. Clean text never holds it.
+HIDDEN = "\0"
 
 
 def placeholder(kind: str) -> str:
@@ -11,4 +15,18 @@ def placeholder(kind: str) -> str:
 
 def holds_placeholder(text: str) -> bool:
     """Whether part of the text was removed, so that it can't be run as it stands."""
-    return _OPENING in text
+    return hide_placeholders(text) != text
+
+
+def hide_placeholders(text: str) -> str:
+    """The text at the same length, with its placeholders turned into `HIDDEN`."""
+    first, *rest = text.split(_OPENING)
+    pieces = [first]
+    for piece in rest:
+        kind, closer, after = piece.partition("]")
+        is_kind = kind.replace("-", "").isalpha() and kind.islower()
+        if closer and is_kind and len(kind) <= _MAX_KIND_CHARS:
+            pieces.append(HIDDEN * len(placeholder(kind)) + after)
+        else:
+            pieces.append(_OPENING + piece)
+    return "".join(pieces)

@@ -2,54 +2,115 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.redact.placeholders import placeholder
+from oncebitten.diagnose.redact import cap, echoes
+from oncebitten.diagnose.redact.commands import keep_shape
+from oncebitten.diagnose.redact.rules import (
+    arguments,
+    fields,
+    http,
+    keys,
+    named,
+    prose,
+    statements,
+    unknown,
+    variables,
+    vendors,
+)
+from oncebitten.diagnose.redact.scan import Scan
 from oncebitten.text.clean import clean
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import re
     from collections.abc import Sequence
 
-_ASSIGNMENT = regex(r"\b([A-Z][A-Z0-9_]{0,80})=[\w/.:@+-]{1,4096}")
-_RULES = (
-    ("github-token", "gh", regex(r"\bgh[pousr]_\w{20,255}")),
-    ("aws-access-key", "AKIA", regex(r"\bAKIA[A-Z0-9]{16}")),
-    ("api-key", "sk-", regex(r"\bsk-[\w-]{20,255}")),
-    ("password", "://", regex(r"(?<=:)[^\s:/@\[\]]{1,255}(?=@)")),
-)
+    from oncebitten.diagnose.redact.scan import Span
+
+RULES = (*vendors.SHAPED, *keys.RULES, *http.RULES, *arguments.RULES, *statements.RULES)
+_MAX_PASSES = 8
 
 
 class Redactor:
+    """`custom_patterns` are regular expressions whose whole match is removed.
+
+    A variable in `keep_env` keeps its value, unless a rule finds a secret there.
+    """
+
     def __init__(self, custom_patterns: Sequence[str] = (), keep_env: Sequence[str] = ()) -> None:
         self._custom = [regex(pattern) for pattern in custom_patterns]
         self._keep_env = frozenset(keep_env)
 
     def text(self, text: str) -> str:
-        text = clean(text)
-        if "=" in text:
-            text = _ASSIGNMENT.sub(self._assignment, text)
-        for kind, keyword, pattern in _RULES:
-            if keyword in text:
-                text = pattern.sub(placeholder(kind), text)
-        for pattern in self._custom:
-            text = pattern.sub(placeholder("custom"), text)
-        return text
+        """Clean and redact any text: a task, an edit, a correction, a URL."""
+        return self._settled(clean(text))
 
     def command(self, command: str) -> str:
-        return self.text(command)
+        """Clean and redact a command line, which then splits into the same parts and words."""
+        return self._settled(clean(command), is_command=True)
 
     def call(self, command: str, output: str, max_output_chars: int = 8000) -> tuple[str, str]:
-        output = self.text(output)
-        if len(output) > max_output_chars:
-            half = max_output_chars // 2 - 30
-            head, tail = output[:half].rpartition("\n")[0], output[-half:].partition("\n")[2]
-            left_out = len(output) - len(head) - len(tail)
-            output = f"{head}\n[… {left_out} characters left out …]\n{tail}"
-        return self.command(command), output
+        """Clean and redact a command and its output, each knowing the other's secrets.
 
-    def _assignment(self, match: re.Match[str]) -> str:
-        return match[0] if match[1] in self._keep_env else f"{match[1]}={placeholder('value')}"
+        Long output is cut to its head and tail, and its middle is never read.
+        """
+        scans = [Scan(clean(command), is_command=True)]
+        scans += map(Scan, cap.windows(output, max_output_chars))
+        given, head, *tail = zip(scans, self._find(scans), strict=True)
+        command = self._redacted(*given)
+        if tail:
+            ends = (
+                self._redacted(*head, end=cap.head_end(scans[1].written, max_output_chars)),
+                self._redacted(*tail[0], start=cap.tail_start(scans[2].written, max_output_chars)),
+            )
+            total_chars = len(output)
+        else:
+            output = self._redacted(*head)
+            if len(output) <= max_output_chars:
+                return command, output
+            ends, total_chars = (output, output), len(output)
+        return command, self._settled(cap.join(*ends, total_chars, max_output_chars))
+
+    def _redacted(
+        self, scan: Scan, spans: list[Span], start: int = 0, end: int | None = None
+    ) -> str:
+        text = scan.replace(spans, start, end)
+        return self._settled(text, is_command=scan.is_command) if spans else text
+
+    def _settled(self, text: str, *, is_command: bool = False) -> str:
+        """Redact until nothing changes: a placeholder can alter how the text around it reads."""
+        for _ in range(_MAX_PASSES):
+            scan = Scan(text, is_command=is_command)
+            [spans] = self._find([scan])
+            if not spans:
+                break
+            text = scan.replace(spans)
+        return text
+
+    def _find(self, scans: list[Scan]) -> list[list[Span]]:
+        """The merged spans of each text, with the echoes of any secret that one of them holds."""
+        found = [self._apply_rules(scan) for scan in scans]
+        secrets: dict[str, str] = {}
+        for scan, spans in zip(scans, found, strict=True):
+            secrets = echoes.secrets_in(scan, spans) | secrets
+        merged = []
+        for scan, spans in zip(scans, found, strict=True):
+            spans = scan.merge(spans + echoes.find(scan, secrets))
+            merged.append(keep_shape(scan, spans) if scan.is_command else spans)
+        return merged
+
+    def _apply_rules(self, scan: Scan) -> list[Span]:
+        """In order of how well each names the kind, which decides between equal spans."""
+        if not scan.text:
+            return []
+        spans = keys.find(scan) + vendors.find(scan) + variables.find(scan, self._keep_env)
+        for rule in RULES:
+            spans += rule.find(scan)
+        mentions = named.mentions(scan)
+        spans += http.find_cookies(scan) + fields.find(scan, mentions) + prose.find(scan, mentions)
+        spans += statements.find_kubernetes_secrets(scan) + unknown.find(scan)
+        for pattern in self._custom:
+            spans += [(*match.span(), "custom") for match in pattern.finditer(scan.text)]
+        return spans
 
 
 DEFAULT = Redactor()

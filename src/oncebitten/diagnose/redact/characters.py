@@ -1,0 +1,62 @@
+"""Runs of characters, found without `re`, whose import costs more than the search."""
+
+from __future__ import annotations
+
+DIGITS = "0123456789"
+LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+ALPHANUMERIC = LETTERS + DIGITS
+BASE64 = ALPHANUMERIC + "+/="
+BASE64_URL = ALPHANUMERIC + "_-"
+TOKEN = BASE64 + "_-"
+QUOTES = "\"'`"
+
+_STRIDE = 128
+_MAX_LINE_CHARS = 1024
+
+
+def run_end(text: str, start: int, allowed: str) -> int:
+    """Where the run of allowed characters that begins at `start` ends."""
+    while True:
+        piece = text[start : start + _STRIDE]
+        length = len(piece) - len(piece.lstrip(allowed))
+        start += length
+        if length < _STRIDE:
+            return start
+
+
+def run_start(text: str, end: int, allowed: str) -> int:
+    """Where the run of allowed characters that ends at `end` begins, a short way back at most."""
+    piece = text[max(end - _STRIDE, 0) : end]
+    return end - len(piece) + len(piece.rstrip(allowed))
+
+
+def line_before(text: str, at: int) -> str:
+    """What precedes `at` on its line. Of a very long line, only the nearest part."""
+    return text[max(at - _MAX_LINE_CHARS, 0) : at].rpartition("\n")[2]
+
+
+def line_after(text: str, at: int) -> str:
+    """The rest of the line from `at`. Of a very long line, only the nearest part."""
+    return text[at : at + _MAX_LINE_CHARS].partition("\n")[0]
+
+
+def positions(text: str, needle: str) -> list[int]:
+    found = []
+    at = text.find(needle)
+    while at >= 0:
+        found.append(at)
+        at = text.find(needle, at + len(needle))
+    return found
+
+
+def split_outside(text: str, allowed: str) -> list[str]:
+    """The runs of allowed characters, which must be ASCII."""
+    table = _TABLES.get(allowed)
+    if table is None:
+        table = _TABLES[allowed] = bytearray(b" " * 256)
+        for byte in allowed.encode():
+            table[byte] = byte
+    return text.encode("ascii", "replace").translate(table).decode().split()
+
+
+_TABLES: dict[str, bytearray] = {}

@@ -1,0 +1,1 @@
+"""Each module finds one family of secrets, and reports where they lie."""

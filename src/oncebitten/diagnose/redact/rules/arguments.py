@@ -1,0 +1,140 @@
+"""Secrets that a program takes by a short flag, by position, or on its standard input.
+
+A long flag such as `--password` names its value, so it is a field.
+"""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.redact import names
+from oncebitten.diagnose.redact.rule import Rule, after, unless_explaining
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# The words between a program and its flag, within one command.
+_GAP = r"(?>\\\n|'[^'\n]{0,400}'|\"[^\"\n]{0,400}\"|[^\n|;&]){0,400}?"
+# Between two arguments: on a command line, or in a list as a traceback prints it.
+_NEXT = r"(?:[\"'], ?|[ \t]{1,8}+(?:\\\n[ \t]{0,40}+)?+)"
+_WORD = r"[^\s|;&]{1,200}+"
+_STDIN_READERS = (
+    r"(?:--[\w-]{0,20}(?:password|passphrase|token|secret|key)-(?:stdin|fd)|--with-token"
+    r"|\bsudo -\w{0,3}S|\bchpasswd|\bpasswd\b|\b(?:secrets?|env) (?:set|put|add|create)\b"
+    r"|\b(?:vault|docker|podman) login|\bkinit\b|\bcryptsetup\b|-pass(?:in)? stdin)"
+)
+_STDIN_WORDS = "-stdin|-fd|--with-token|sudo -|passwd|secret|env add|login|kinit|cryptsetup| stdin"
+_ECHO = r"\b(?:echo|printf)(?: -[ne]{1,2}| [\"']?%s(?:\\n)?[\"']?){0,2} "
+_ECHOED = r"[\"']?+((?<=')[^'\n]{1,4096}+|(?<=\")[^\"\n]{1,4096}+|[^\s|\"']{1,4096}+)[\"']?"
+
+
+def _flag(
+    programs: str,
+    flags: str,
+    *,
+    subcommand: str = "",
+    joined_only: bool = False,
+    narrow: Callable[[str], tuple[int, int] | None] = unless_explaining,
+) -> Rule:
+    separator = (
+        r"(?![\s,]|[\"'][,\]])" if joined_only else rf"(?:{_NEXT}(?!-\w\b)|=|(?<=-\w)(?!\s))"
+    )
+    return Rule(
+        f"{programs.partition('|')[0]} {flags.partition('|')[0]}",
+        "password",
+        rf"\b(?:{programs})\b{subcommand and _GAP + subcommand}{_GAP}(?<=[\s\"'])(?:{flags})"
+        + separator,
+        words=programs,
+        marks="|".join(lead + flag for lead in " '\"" for flag in flags.lower().split("|")),
+        narrow=narrow,
+    )
+
+
+def _value_of_secret_setting(pair: str) -> tuple[int, int] | None:
+    name, _, value = pair.partition(" ")
+    if names.classify(name)[1] < names.LIKELY and not name.endswith("key_id"):
+        return None
+    start = len(pair) - len(value.lstrip(" \"'"))
+    return start, max(start, len(pair.rstrip("\"'")))
+
+
+RULES = (
+    _flag(
+        "mysql|mariadb|mysqldump|mysqladmin|mysqlimport|mysqlsh|mysqlcheck", "-p", joined_only=True
+    ),
+    _flag("7z|7za|7zz|unrar|rar", "-p", joined_only=True),
+    _flag("curl", "-u|--user|-U|--proxy-user|-su|-sSu|-fsSu|--cert|-E", narrow=after(":")),
+    _flag("http|https|xh", "-a|--auth", narrow=after(":")),
+    _flag("lftp", "-u", narrow=after(",")),
+    _flag("smbclient|rpcclient", "-U|--user", narrow=after("%")),
+    _flag("redis-cli|valkey-cli|keydb-cli|redis-benchmark", "-a"),
+    _flag("mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport", "-p"),
+    _flag("cqlsh|cypher-shell|useradd|usermod|twine|rabbitmqadmin|jarsigner", "-p"),
+    _flag("docker|podman|buildah|nerdctl|helm|oras|skopeo|az|oc|cf", "-p", subcommand=r"\blogin\b"),
+    _flag("sqlcmd|bcp|osql|isql|zip|unzip|mosquitto_pub|mosquitto_sub|ipmitool", "-P"),
+    _flag("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd", "-w"),
+    _flag("ssh-keygen", "-N|-P"),
+    _flag("openssl", "-k|-K"),
+    _flag("security", "-p|-P|-w", subcommand=r"(?:-keychain|-password|import)\b"),
+    _flag("nuget", "-k"),
+    _flag("gh", "-b|--body", subcommand="secret set"),
+    _flag("aws|az", "--value", subcommand="(?:put-parameter|secret set)"),
+    _flag("kubectl|oc", "--from-literal", subcommand="secret", narrow=after("=")),
+    Rule("sshpass", "password", rf"\bsshpass{_NEXT}[\"']?-p{_NEXT}?", words="sshpass"),
+    Rule(
+        "htpasswd",
+        "password",
+        rf"\bhtpasswd -(?:(?=\w{{0,5}}n)\w{{0,5}}b\w{{0,5}}|\w{{0,5}}b\w{{0,5}} {_WORD}) {_WORD} ",
+        words="htpasswd -",
+    ),
+    Rule(
+        "rabbitmqctl",
+        "password",
+        rf"\b(?:add_user|change_password|authenticate_user) {_WORD} ",
+        words="rabbitmqctl",
+    ),
+    Rule(
+        "vault login", "token", r"\bvault (?:login|operator unseal) (?!-|\w{1,20}=)", words="vault "
+    ),
+    Rule(
+        "cargo login",
+        "token",
+        r"\b(?:cargo login|add-authtoken) (?!-)",
+        words="cargo login|add-auth",
+    ),
+    Rule(
+        "setting",
+        "secret",
+        r"\b(?:configure set|config(?: set| --\w{1,9}){1,3}|git config|secrets? set|env add"
+        r"|setx|setenv|set -g?x) (?:-[\w-]{1,12} ){0,3}"
+        r"([\w./:@-]{1,200}+ {1,4}"
+        r"(?:'[^'\n]{1,4096}'|\"[^\"\n]{1,4096}\"|(?!-)[^\s;&|<>\"']{1,4096}))",
+        words="configure set|config |secret set|secrets set|env add|setx |setenv |set -x|set -gx",
+        marks="key|token|secret|pass|auth",
+        narrow=_value_of_secret_setting,
+    ),
+    Rule(
+        "piped",
+        "password",
+        rf"{_ECHO}{_ECHOED} ?\|{_GAP}{_STDIN_READERS}",
+        words=_STDIN_WORDS,
+        marks="echo |printf ",
+    ),
+    Rule(
+        "piped to base64",
+        "password",
+        rf"{_ECHO}{_ECHOED} ?\| ?base64(?! --?[dD])",
+        words="base64",
+        marks="echo |printf ",
+        narrow=after(":"),
+    ),
+    Rule(
+        "here-string", "password", rf"{_STDIN_READERS}{_GAP}<<< ?", words=_STDIN_WORDS, marks="<<<"
+    ),
+    Rule(
+        "here-document",
+        "password",
+        rf"{_STDIN_READERS}{_GAP}<<-? ?[\"']?\w{{1,20}}[\"']?\n(\S{{1,4096}}+)\n",
+        words=_STDIN_WORDS,
+        marks="<<",
+    ),
+)
