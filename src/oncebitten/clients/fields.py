@@ -12,6 +12,13 @@ def first_text(fields: dict[str, object], *names: str) -> str:
     return ""
 
 
+def nested(value: object, *keys: str) -> object:
+    """`value[key][key]...`, or None where one is missing."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def content_text(content: object) -> str:
     """The text of a message or result: a string, or blocks of which some have a `text`."""
     if isinstance(content, str):
@@ -22,11 +29,13 @@ def content_text(content: object) -> str:
 
 
 def resolve_directory(base: str, directory: str) -> str:
-    """Where `directory` is, seen from `base`, on whichever system wrote the two."""
+    """Where `directory` is, seen from `base`, on whichever system wrote them; "" if unknown."""
     if not directory:
         return base
-    if not base or directory[0] in "/\\" or directory[1:3] in (":\\", ":/"):
+    if directory[0] in "/\\" or directory[1:3] in (":\\", ":/"):
         return directory
+    if not base:
+        return ""
     separator = "\\" if "\\" in base and not base.startswith("/") else "/"
     parts = base.rstrip(separator).split(separator)
     for part in directory.replace(separator, "/").split("/"):

@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import hashlib
 import os
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from oncebitten.clients.claude_code import transcript as claude_code_transcript
+from oncebitten.clients.codex import stream as codex_stream
 from oncebitten.clients.codex import transcript as codex_transcript
+from oncebitten.clients.gemini_cli import stream as gemini_cli_stream
+from oncebitten.clients.gemini_cli import transcript as gemini_cli_transcript
 from oncebitten.clients.history import history_folders
+from oncebitten.clients.opencode import database as opencode_database
+from oncebitten.clients.opencode import transcript as opencode_transcript
+from oncebitten.clients.reading.damage import UnreadableError
 from oncebitten.clients.reading.detect import detect
 from oncebitten.clients.reading.discover import find
 from oncebitten.clients.reading.format import Format
-from oncebitten.clients.reading.source import Source, UnreadableError
+from oncebitten.clients.reading.source import Source
 from oncebitten.model.session import Session, Skipped
 from oncebitten.model.step import Step
 
 __all__ = ["find", "first_call_at", "history_folders", "read", "stamp"]
 
-_FORMATS: tuple[Format, ...] = (claude_code_transcript, codex_transcript)
+_FORMATS: tuple[Format, ...] = (
+    claude_code_transcript,
+    codex_transcript,
+    codex_stream,
+    gemini_cli_transcript,
+    gemini_cli_stream,
+    opencode_transcript,
+)
 
 
 def read(path: Path) -> Iterator[Step | Session | Skipped]:
@@ -30,8 +42,11 @@ def read(path: Path) -> Iterator[Step | Session | Skipped]:
     `Session` to close them.
     """
     try:
-        source = _open(path)
-        for item in detect(source, _FORMATS).read(source):
+        source = Source(path)
+        read_format = (
+            opencode_database.read if source.is_database else detect(source, _FORMATS).read
+        )
+        for item in read_format(source):
             if isinstance(item, Step):
                 if item.status == "ok" and item.kind in ("read", "search"):
                     item.output = ""
@@ -43,7 +58,7 @@ def read(path: Path) -> Iterator[Step | Session | Skipped]:
     except OSError as error:
         yield Skipped(str(path), f"can't be read: {(error.strerror or 'unknown cause').lower()}")
     else:
-        yield from (Skipped(str(path), reason) for reason in source.problems())
+        yield from (Skipped(str(path), reason) for reason in source.damage.reasons())
 
 
 def first_call_at(path: Path) -> float | None:
@@ -62,14 +77,3 @@ def stamp(path: Path) -> str:
             continue
         parts.append(f"{status.st_size}:{status.st_mtime_ns}")
     return "+".join(parts)
-
-
-def _open(path: Path) -> Source:
-    mode = path.stat().st_mode
-    # Opening a pipe would wait for a writer, and a device may never end.
-    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        raise UnreadableError("not a regular file")
-    source = Source(path)
-    if source.is_empty:
-        raise UnreadableError("empty")
-    return source

@@ -10,10 +10,11 @@ from oncebitten.clients.outcome import record_exit
 from oncebitten.clients.reading.calls import CallQueue
 from oncebitten.model.step import Step
 
-POLL_TOOLS = ("TaskOutput", "BashOutput")
+_POLL_TOOLS = ("TaskOutput", "BashOutput")
+_OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]([\w-]{1,64})\.output$")
+_LINE_NUMBER = re.compile(r"(?m)^ {0,8}\d{1,9}[\t→]")
 _SUMMARY_EXIT_CODE = re.compile(r"exit code (-?\d{1,10})\)?$")
 _EXIT_CODE = re.compile(r"<exit_code>(-?\d{1,10})</exit_code>")
-_STREAM = re.compile(r"(?s)<(output|stdout|stderr)>\n?(.*)</\1>")
 
 
 class BackgroundTasks:
@@ -35,14 +36,28 @@ class BackgroundTasks:
         if step and (exited := _SUMMARY_EXIT_CODE.search(summary)):
             record_exit(step, int(exited[1]))
 
-    def note_poll(self, poll: Step) -> None:
+    def note_call(self, call: Step) -> None:
+        """Take from a successful call whatever it fetched of a task's output."""
+        if not self._call_ids:
+            return
+        if call.tool in _POLL_TOOLS:
+            self._note_poll(call)
+        elif call.kind == "read" and (file := _OUTPUT_FILE.search("".join(call.paths))):
+            step = self._step(file[1])
+            if step and _LINE_NUMBER.match(call.output):
+                step.output = _LINE_NUMBER.sub("", call.output)
+                self._calls.reweigh(step.call_id)
+
+    def _note_poll(self, poll: Step) -> None:
         """Move what a poll fetched to the command that printed it."""
         step = self._step(first_text(poll.input, "task_id", "bash_id"))
         if step is None:
             return
-        streams = list(_STREAM.finditer(poll.output))
-        header = poll.output[: streams[0].start()] if streams else poll.output
-        printed = "".join(stream[2] for stream in streams)
+        header, has_output, output = poll.output.partition("<output>\n")
+        if has_output:
+            printed = output.rpartition("</output>")[0]
+        else:
+            printed = "".join(element(header, name).lstrip("\n") for name in ("stdout", "stderr"))
         # BashOutput gives what is new since the last poll, and TaskOutput all so far.
         step.output = step.output + printed if poll.tool == "BashOutput" else printed
         poll.output = ""

@@ -30,7 +30,7 @@ class Block(Struct, gc=False):
     text: str = ""
     id: str = ""
     name: str = ""
-    input: dict[str, Any] = {}
+    input: dict[str, Any] = field(default_factory=dict)
     tool_use_id: str = ""
     content: Any = None
     is_error: bool | None = None
@@ -77,6 +77,7 @@ class Line(Record, rename="camel"):
     stream_total_cost: float | None = field(default=None, name="total_cost_usd")
     stream_usage: Usage | None = field(default=None, name="usage")
     stream_task_id: str = field(default="", name="task_id")
+    stream_call_id: str = field(default="", name="tool_use_id")
     stream_summary: Any = field(default=None, name="summary")
     is_synthetic: bool = False
 

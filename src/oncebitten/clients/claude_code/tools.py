@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.clients.fields import first_text
 from oncebitten.clients.markup import drop_appended, unwrap
+from oncebitten.clients.outcome import record_exit
 from oncebitten.model.step import Step
 from oncebitten.text.regex import regex
 
@@ -43,6 +44,7 @@ _BACKGROUND = regex(
     r"[^\n]{0,40}? \(?ID: ([\w-]{1,64})"
 )
 _PREVIEW = regex(r"Output too large [^\n]{0,4200}\n\nPreview [^\n]{0,40}\n")
+_MAX_NOTICE_CHARS = 1500
 _CWD_RESET = "Shell cwd was reset to "
 _NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
 
@@ -67,11 +69,14 @@ def finish(step: Step, result: str, is_error: bool) -> str:
     task_id = ""
     if is_error:
         if exited := _EXIT_CODE.match(text):
-            step.exit_code, text = int(exited[1]), text[exited.end() :]
+            record_exit(step, int(exited[1]))
+            text = text[exited.end() :]
         step.status = "cancelled" if _CANCELLED.match(text) else "error"
+        if not exited and text.startswith("Command timed out after "):
+            step.status = "unknown"
     elif step.kind != "shell":
         step.status = "ok"
-    elif "ID: " in text and (moved := _BACKGROUND.search(text)):
+    elif moved := _BACKGROUND.search(text, max(len(text) - _MAX_NOTICE_CHARS, 0)):
         step.status, task_id, text = "unknown", moved[1], text[: moved.start()]
     else:
         # The exit code is not recorded, and is 1 for a search with no match.

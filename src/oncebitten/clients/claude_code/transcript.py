@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Set
 
 from oncebitten.clients.claude_code import tools
-from oncebitten.clients.claude_code.background import POLL_TOOLS, BackgroundTasks
+from oncebitten.clients.claude_code.background import BackgroundTasks
 from oncebitten.clients.claude_code.prompts import typed_text
 from oncebitten.clients.claude_code.records import Block, Line, Message, ShellResult
 from oncebitten.clients.fields import content_text
@@ -43,7 +43,8 @@ def read(source: Source) -> Iterator[Step | Session]:
 def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
     """Key each line by its conversation and its sub-agent."""
     conversations: dict[str, str] = {}
-    conversation = ""
+    task_ids: dict[str, str] = {}
+    conversation = cwd = ""
     for line in source.records(Line):
         if line.type not in _READ_TYPES:
             continue
@@ -51,13 +52,16 @@ def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
             # A resumed session starts with lines under the old id, which its own lines follow.
             resumes = conversation if line.parent_uuid else ""
             conversation = conversations.setdefault(session_id, resumes or session_id)
-        yield (conversation, _agent_of(line)), line
-
-
-def _agent_of(line: Line) -> str:
-    if line.is_sidechain:
-        return line.agent_id or "sidechain"
-    return line.stream_parent_call_id or ""
+        if line.type == "system":
+            cwd = line.cwd or cwd
+            if line.subtype == "task_started":
+                task_ids[line.stream_call_id] = line.stream_task_id
+        if call_id := line.stream_parent_call_id:
+            # The task's id is the one that the sub-agent's own transcript has.
+            line.agent_id, line.cwd = task_ids.get(call_id) or call_id, cwd
+        else:
+            line.agent_id = (line.agent_id or "sidechain") if line.is_sidechain else ""
+        yield (conversation, line.agent_id), line
 
 
 class _Builder(SessionBuilder[Line]):
@@ -67,21 +71,21 @@ class _Builder(SessionBuilder[Line]):
         self._results = 0
 
     def add(self, record: Line) -> None:
-        at = self.note_time(record.timestamp)
+        self.note_time(record.timestamp)
         self.note_cwd(record.cwd)
         if session_id := record.session_id or record.stream_session_id:
-            agent = _agent_of(record)
+            agent = record.agent_id
             self.session.id = f"{session_id}/{agent}" if agent else session_id
             self.session.parent_id = session_id if agent else None
         message = record.message
         if not isinstance(message, Message):
             self._add_bookkeeping(record)
         elif record.type == "assistant":
-            self._add_reply(message, at)
+            self._add_reply(message, record.timestamp)
         elif record.type == "user":
             self._add_user_message(record, message)
 
-    def _add_reply(self, message: Message, at: float | None) -> None:
+    def _add_reply(self, message: Message, time: str) -> None:
         if message.model == _NO_MODEL:
             return
         self.session.model = message.model or self.session.model
@@ -90,7 +94,7 @@ class _Builder(SessionBuilder[Line]):
             self.tokens[str(turn)] = message.usage.tokens()
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
-                self.open_call(tools.start(block.name, block.input, self.cwd), block.id, at, turn)
+                self.open_call(tools.start(block.name, block.input, self.cwd), block.id, time, turn)
 
     def _add_user_message(self, line: Line, message: Message) -> None:
         blocks = message.content
@@ -119,14 +123,15 @@ class _Builder(SessionBuilder[Line]):
             self._background.track(task_id, step)
             return
         if step.status == "ok" and step.kind == "shell":
-            details = decode(line.tool_use_result or line.stream_tool_use_result, ShellResult)
+            raw = line.tool_use_result or line.stream_tool_use_result
+            details = decode(raw, ShellResult) if raw else None
             if details and details.interrupted:
                 step.status = "cancelled"
             # The model was shown only the first 2 KB.
             if details and details.stdout and text.startswith("<persisted-output>"):
                 step.output = details.stdout
-        elif step.status == "ok" and step.tool in POLL_TOOLS:
-            self._background.note_poll(step)
+        elif step.status == "ok":
+            self._background.note_call(step)
         self.calls.close(block.tool_use_id)
 
     def _add_bookkeeping(self, line: Line) -> None:

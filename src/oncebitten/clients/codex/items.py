@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
+import shlex
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from oncebitten.clients.codex import tools
 from oncebitten.clients.codex.records import Item
-from oncebitten.clients.fields import content_text, first_text
+from oncebitten.clients.fields import content_text, first_text, nested
 from oncebitten.model.step import Step
 
 if TYPE_CHECKING:
     from oncebitten.model.step import Status
 
 _STATUSES: dict[str, Status] = {"completed": "ok", "failed": "error", "declined": "cancelled"}
+_QUOTED_SCRIPT = re.compile(
+    r"(?:[\"'][^\"']{0,260}|\S{0,260})(?:sh|shell|\.exe)[\"']?(?: -\w+){0,3} -(?:l?c|Command) "
+)
 _BEFORE_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 
 
@@ -22,7 +26,7 @@ def start(item: Item, cwd: str) -> Step | None:
     """The call that `item` stands for; None for a message or the like."""
     match item.type:
         case "CommandExecution" | "command_execution":
-            command = tools.command_line(item.command)
+            command = tools.command_line(_words(item.command))
             return tools.start("exec_command", {"cmd": command}, _folder(item.cwd) or cwd)
         case "FileChange" | "file_change":
             step = tools.start("apply_patch", {"changes": item.changes}, cwd)
@@ -43,9 +47,19 @@ def finish(step: Step, item: Item) -> None:
         tools.finish_process(step, item.aggregated_output or "", exit_code)
         return
     step.status = _STATUSES.get(item.status, "unknown")
-    error = first_text(item.error, "message") if isinstance(item.error, dict) else ""
-    result = content_text(item.result.get("content")) if isinstance(item.result, dict) else ""
+    error = content_text(nested(item.error, "message"))
+    result = content_text(nested(item.result, "content"))
     step.output = error or result or (item.stdout or "") + (item.stderr or "")
+
+
+def _words(command: object) -> object:
+    """`exec --json` joins the shell, its flag and the script into one quoted line."""
+    if isinstance(command, str) and _QUOTED_SCRIPT.match(command):
+        try:
+            return shlex.split(command)
+        except ValueError:
+            pass
+    return command
 
 
 def _folder(location: str | None) -> str:

@@ -56,6 +56,7 @@ class Item(Record):
 class Payload(Item):
     timestamp: str = ""
     parent_thread_id: str | None = None
+    forked_from_id: str | None = None
     git: Git | None = None
     model: str | None = None
 

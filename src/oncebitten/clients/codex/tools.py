@@ -46,7 +46,6 @@ _CANCELLED = regex(
     r"|approval policy is "
 )
 _TOOL_ERROR = regex(r"\w{1,64} failed|failed to |unsupported (?:custom tool )?call|unable to ")
-_TIMED_OUT = regex(r"command timed out after \d{1,12} ")
 
 
 def start(tool: str, arguments: dict[str, object], cwd: str) -> Step:
@@ -97,8 +96,8 @@ def finish(step: Step, result: str) -> str:
 def finish_process(step: Step, output: str, exit_code: object) -> None:
     """Give `step` the output and exit code of its process."""
     step.output = output
-    # Codex makes up an exit code for a command that it killed or never ran.
-    record_exit(step, None if exit_code == 124 and _TIMED_OUT.match(output) else exit_code)
+    record_exit(step, exit_code)
+    # Codex makes up an exit code for a command that it was not allowed to run or to finish.
     if step.status == "error" and output.startswith(("exec command rejected", "aborted by user")):
         step.exit_code, step.status = None, "cancelled"
 
@@ -109,7 +108,7 @@ def _note_patch(step: Step) -> None:
     if patch := _PATCH_COMMAND.match(step.command):
         step.kind, step.command = "edit", ""
         if directory := patch["directory"]:
-            base = resolve_directory(step.cwd, directory.strip("'\""))
+            base = resolve_directory(step.cwd or ".", directory.strip("'\""))
             step.paths = tuple(resolve_directory(base, path) for path in step.paths)
 
 

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from oncebitten.clients.reading.calls import CallQueue
 from oncebitten.model.session import Session
 from oncebitten.model.step import Step
 
 R = TypeVar("R")
+#: ISO 8601 text or Unix milliseconds.
+Time = str | float | None
 
 _YEAR_3000 = 32_503_680_000
 #: More than any reply has used, and small enough that sums fit a database's integers.
 _MAX_TOKENS = 10**12
+MAX_COST_USD = 10**9
+#: Arguments nested deeper would overflow the stack of whatever walks or encodes them.
+_MAX_INPUT_DEPTH = 50
 
 
 class Tokens(NamedTuple):
@@ -24,8 +29,8 @@ class Tokens(NamedTuple):
     output: int = 0
 
 
-def seconds(time: str | float | None) -> float | None:
-    """Unix seconds from ISO 8601 text or from Unix milliseconds."""
+def seconds(time: Time) -> float | None:
+    """Unix seconds, or None for what is no plausible time."""
     if not time:
         return None
     if not isinstance(time, str):
@@ -51,20 +56,23 @@ class SessionBuilder(ABC, Generic[R]):
         self._turns: dict[str, int] = {}
         self._call_count = 0
         self._first_call_id = ""
+        self._last_time: Time = None
+        self._last_call_at: float | None = None
+        self._is_replying = False
 
     @abstractmethod
     def add(self, record: R) -> None:
         """Take the next record."""
 
-    def note_time(self, time: str | float | None) -> float | None:
-        at = seconds(time)
-        if at is not None:
-            session = self.session
-            if session.started_at is None or at < session.started_at:
-                session.started_at = at
-            if session.ended_at is None or at > session.ended_at:
-                session.ended_at = at
-        return at
+    def has_activity(self) -> bool:
+        return bool(self.prompts or self.session.turns or self._call_count)
+
+    def note_time(self, time: Time) -> None:
+        # Of all the records' times, only the first and the last are worth parsing.
+        if time:
+            self._last_time = time
+            if self.session.started_at is None:
+                self.session.started_at = seconds(time)
 
     def note_cwd(self, cwd: str) -> None:
         if cwd:
@@ -85,11 +93,24 @@ class SessionBuilder(ABC, Generic[R]):
                 self._turns[reply_id] = turn
         return turn
 
-    def open_call(self, step: Step, call_id: str, at: float | None, turn: int) -> str:
+    def continue_reply(self) -> int:
+        """The turn, in a format whose replies have no ids: a new one after `end_reply`."""
+        if not self._is_replying:
+            self._is_replying = True
+            self.note_reply()
+        return self.session.turns
+
+    def end_reply(self) -> None:
+        self._is_replying = False
+
+    def open_call(self, step: Step, call_id: str, time: Time, turn: int) -> str:
         """Queue a call, and return its key: its id, or its position where it has none."""
         self._call_count += 1
         step.call_id = call_id or f"call-{self._call_count}"
-        step.at, step.turn, step.prompt = at, turn, self.prompts
+        step.at, step.turn, step.prompt = seconds(time), turn, self.prompts
+        self._last_call_at = step.at or self._last_call_at
+        if _is_too_deep(step.input):
+            step.input = {key: value for key, value in step.input.items() if not _is_nest(value)}
         self._first_call_id = self._first_call_id or call_id
         self.calls.open(step.call_id, step)
         return step.call_id
@@ -98,6 +119,10 @@ class SessionBuilder(ABC, Generic[R]):
         """The session. Its id is empty if the records gave nothing to know it by."""
         session = self.session
         session.id = session.id or self._first_call_id
+        times = (session.started_at, self._last_call_at, seconds(self._last_time))
+        session.ended_at = max(filter(None, times), default=None)
+        if session.cost_usd is not None and not 0 <= session.cost_usd < MAX_COST_USD:
+            session.cost_usd = None
         if self.tokens:
             (
                 session.input_tokens,
@@ -109,3 +134,17 @@ class SessionBuilder(ABC, Generic[R]):
                 for counts in zip(*self.tokens.values(), strict=True)
             )
         return session
+
+
+def _is_nest(value: object) -> bool:
+    return isinstance(value, (dict, list))
+
+
+def _is_too_deep(arguments: dict[str, Any]) -> bool:
+    level: list[Any] = [arguments]
+    for _ in range(_MAX_INPUT_DEPTH):
+        children = (nest.values() if isinstance(nest, dict) else nest for nest in level)
+        level = [value for values in children for value in values if _is_nest(value)]
+        if not level:
+            return False
+    return True

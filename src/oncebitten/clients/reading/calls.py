@@ -46,7 +46,8 @@ class CallQueue:
 
     def reweigh(self, key: str) -> None:
         """Take note that an open call has gained output."""
-        if step := self._open.get(key):
+        # The oldest call piles up behind none, and is most often the only one.
+        if (step := self._open.get(key)) and self._waiting[0][1] is not step:
             before, self._weights[key] = self._weights.get(key, 0), weight(step)
             self._chars += self._weights[key] - before
 
@@ -66,7 +67,7 @@ class CallQueue:
         """Remove the oldest call, closed or not."""
         key, step = self._waiting.popleft()
         self._open.pop(key, None)
-        self._chars -= self._weights.pop(key)
+        self._chars -= self._weights.pop(key, 0)
         return step
 
     def drain(self) -> Iterator[Step]:

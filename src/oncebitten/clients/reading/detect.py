@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from msgspec import Raw
 
+from oncebitten.clients.reading.damage import UnreadableError
 from oncebitten.clients.reading.decode import decode
 from oncebitten.clients.reading.format import Format
-from oncebitten.clients.reading.source import Source, UnreadableError
+from oncebitten.clients.reading.source import Source
 
 #: Room for a long run of unknown records, or of log lines above a headless run's output.
 MAX_PROBE_LINES = 1000
@@ -22,7 +23,7 @@ def detect(source: Source, formats: Sequence[Format]) -> Format:
         source.is_document = is_document
         try:
             for fields in source.records(dict[str, Raw], MAX_PROBE_LINES):
-                record_type = decode(fields.get("type", b""), str) or ""
+                record_type = decode(fields.get("type", b'""'), str) or ""
                 for candidate in formats:
                     if candidate.recognises(record_type, fields.keys()):
                         return candidate

@@ -6,10 +6,16 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-#: What the clients keep beside their transcripts. None of it holds a tool call.
-_SIDE_FOLDERS = frozenset({".git", "node_modules", "tool-results", "tool-outputs", "tool-output"})
-_SIDE_FILES = frozenset({"sessions-index.json", "logs.json", "shell_history"})
-_SIDE_ENDINGS = (".meta.json", ".md", ".lock", ".tmp", "-wal", "-shm", "-journal")
+#: What the clients keep beside their transcripts.
+_SIDE_NAMES = frozenset(
+    {
+        *(".git", "node_modules", ".DS_Store"),
+        *("tool-results", "sessions-index.json"),  # Claude Code
+        *(".project_root", "logs.json"),  # Gemini CLI
+        *("auth.json", "mcp-auth.json"),  # Codex and OpenCode
+    }
+)
+_SIDE_ENDINGS = (".meta.json", ".md", ".log", ".lock", ".tmp", "-wal", "-shm", "-journal")
 
 
 def find(paths: Sequence[Path]) -> Iterator[Path]:
@@ -26,14 +32,19 @@ def find(paths: Sequence[Path]) -> Iterator[Path]:
         except OSError:
             found.append(folder)  # so that reading it reports why
             continue
-        entries = [folder / name for name in names if not _is_side_entry(name)]
+        entries = [folder / name for name in _worth_a_look(folder, names)]
         found += [path for path in entries if os.path.isfile(path) and _is_new(path, seen)]
         folders += filter(os.path.isdir, reversed(entries))
     return iter(sorted(found))
 
 
-def _is_side_entry(name: str) -> bool:
-    return name in _SIDE_FOLDERS or name in _SIDE_FILES or name.endswith(_SIDE_ENDINGS)
+def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
+    # In these two, what is wanted is easier to name than all that lies around it.
+    if folder.absolute().parent.parts[-2:] == (".gemini", "tmp"):
+        return [name for name in names if name == "chats"]
+    if folder.name == "opencode" and "log" in names:
+        return [name for name in names if name.endswith(".db")]
+    return [name for name in names if not (name in _SIDE_NAMES or name.endswith(_SIDE_ENDINGS))]
 
 
 def _is_new(path: Path, seen: set[str]) -> bool:

@@ -50,15 +50,26 @@ def build_sessions(
                 _, (_, dropped) = builders.popitem()
                 held_chars -= sum(map(weight, dropped))
         for builder, held in builders.values():
+            if not (builder.session.id or builder.has_activity()):
+                continue
             yield from held
-            yield from close_session(builder)
+            yield from builder.calls.drain()
+            yield builder.finish()
         if not overflowed:
             return
         done.update(builders)
 
 
-def close_session(builder: SessionBuilder[R]) -> Iterator[Step | Session]:
-    """The steps that are still waiting, then the session."""
-    session = builder.finish()
-    yield from builder.calls.drain()
-    yield session
+def build_session(records: Iterable[R], builder: SessionBuilder[R]) -> Iterator[Step | Session]:
+    """Build one session from all of `records`."""
+    return build_sessions(lambda: ((None, record) for record in records), lambda: builder)
+
+
+def keyed_by_latest(
+    records: Iterable[R], session_id: Callable[[R], str]
+) -> Iterator[tuple[str, R]]:
+    """Key each record by the last session id seen, for formats that name it only in a header."""
+    latest = ""
+    for record in records:
+        latest = session_id(record) or latest
+        yield latest, record

@@ -1,23 +1,34 @@
-"""A transcript file as a stream of typed records, with a tally of what could not be read."""
+"""A transcript file as a stream of typed records."""
 
 from __future__ import annotations
 
 import codecs
 import io
+import stat
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
 
 import msgspec
 
-from oncebitten.clients.reading.decode import REFUSALS, salvage
+from oncebitten.clients.reading.damage import (
+    CORRUPT,
+    CUT_SHORT,
+    MAX_RECORD_BYTES,
+    MAX_RECORD_MIB,
+    MISFIT,
+    TOO_LONG,
+    Damage,
+    UnreadableError,
+)
+from oncebitten.clients.reading.decode import REFUSALS, Salvage, salvage
 
-_MIB = 1024 * 1024
-MAX_LINE_BYTES = 32 * _MIB
-MAX_DOCUMENT_BYTES = 64 * _MIB
-_BUFFER_BYTES = _MIB // 4
-_SQLITE_HEADER = b"SQLite format 3\0"
+R = TypeVar("R")
+
+_HEAD_BYTES = 4096
+_BUFFER_BYTES = 256 * 1024
+_SQLITE = b"SQLite format 3\0"
+_ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04")  # gzip, zstd, xz, zip
 
 
 class Record(msgspec.Struct, gc=False):
@@ -28,65 +39,77 @@ class Record(msgspec.Struct, gc=False):
         return True
 
 
-R = TypeVar("R")
-
-
-class UnreadableError(Exception):
-    """The rest of a file can't be read. The message is the reason, and quotes no content."""
-
-
 class Source:
-    """A file of JSON lines or, with `is_document` set, of JSON spread over many lines."""
+    """A database, a file of JSON lines or, with `is_document`, JSON spread over many lines."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with path.open("rb") as file:
-            head = file.read(4096)
-        self.is_database = head.startswith(_SQLITE_HEADER)
+        head = _head(path)
         self._encoding = _encoding_of(head)
         start = head.decode(self._encoding, "replace").lstrip()
-        self.is_empty = not start and len(head) < 4096
-        self.is_document = start[:1] == "[" or start.partition("\n")[0].rstrip() == "{"
-        self._bad_lines: dict[str, tuple[int, int]] = {}
+        if not start and len(head) < _HEAD_BYTES:
+            raise UnreadableError("empty")
+        if head.startswith(_ARCHIVES):
+            raise UnreadableError("compressed; unpack it first")
+        first_line, has_more, _ = start.partition("\n")
+        is_open = first_line.startswith(("{", "[")) and first_line.rstrip()[-1] in "{[,"
+        self.is_document = bool(has_more) and is_open
+        self.is_database = head.startswith(_SQLITE)
+        self.damage = Damage("row")
 
     def records(self, schema: type[R], max_lines: int | None = None) -> Iterator[R]:
-        """Read from the start, and tally afresh."""
-        self._bad_lines = {}
+        """Read from the start, and tally the damage afresh."""
+        return self._document(schema) if self.is_document else self._lines(schema, max_lines)
+
+    def decode_row(self, data: bytes, number: int, schema: type[R]) -> list[R]:
+        """The record in a database's row, if any can be saved."""
+        try:
+            return [msgspec.json.decode(data, type=schema)]
+        except REFUSALS:
+            return self._tally(salvage(data, schema), number, CORRUPT)
+
+    def _lines(self, schema: type[R], max_lines: int | None) -> Iterator[R]:
+        self.damage = Damage("line")
+        decode = msgspec.json.Decoder(schema).decode
+        number = 0
         with self._open() as file:
-            if self.is_document:
-                yield from _document(file, schema)
-                return
-            decode = msgspec.json.Decoder(schema).decode
-            for number, line in enumerate(islice(_lines(file), max_lines), 1):
-                if line is None:
-                    self._note(f"longer than {MAX_LINE_BYTES // _MIB} MiB", number)
+            while number != max_lines and (line := file.readline(MAX_RECORD_BYTES + 1)):
+                number += 1
+                if len(line) > MAX_RECORD_BYTES:
+                    self.damage.note(TOO_LONG, number)
+                    while line and not line.endswith(b"\n"):
+                        line = file.readline(_BUFFER_BYTES)
                     continue
                 try:
                     record = decode(line)
                 except REFUSALS:
-                    yield from self._salvage(line, number, schema)
+                    kind = CORRUPT if line.endswith(b"\n") else CUT_SHORT
+                    yield from self._tally(salvage(line, schema), number, kind)
                 else:
                     yield record
 
-    def problems(self) -> Iterator[str]:
-        """One reason for each kind of bad line that the last reading met."""
-        for kind, (count, first) in self._bad_lines.items():
-            if count == 1:
-                yield f"1 line {kind} (line {first})"
-            else:
-                yield f"{count} lines {kind} (first at line {first})"
+    def _document(self, schema: type[R]) -> Iterator[R]:
+        self.damage = Damage("document")
+        with self._open() as file:
+            data = file.read(MAX_RECORD_BYTES + 1)
+        if len(data) > MAX_RECORD_BYTES:
+            raise UnreadableError(f"a JSON document larger than {MAX_RECORD_MIB} MiB")
+        try:
+            records = [msgspec.json.decode(data, type=schema)]
+        except REFUSALS:
+            saved = salvage(data, schema)
+            if saved.corrupt and not saved.records:
+                raise UnreadableError("not a transcript, or not valid JSON") from None
+            records = self._tally(saved, len(saved.records) + saved.corrupt, CORRUPT)
+        del data
+        yield from records
 
-    def _salvage(self, line: bytes, number: int, schema: type[R]) -> list[R]:
-        saved = salvage(line, schema)
+    def _tally(self, saved: Salvage[R], number: int, corruption: str) -> list[R]:
         if saved.corrupt:
-            self._note("with no readable record" if line.endswith(b"\n") else "cut short", number)
+            self.damage.note(corruption, number)
         if any(isinstance(record, Record) and record.is_known() for record in saved.misfits):
-            self._note("with a field of the wrong type", number)
+            self.damage.note(MISFIT, number)
         return saved.records
-
-    def _note(self, kind: str, number: int) -> None:
-        count, first = self._bad_lines.get(kind, (0, number))
-        self._bad_lines[kind] = (count + 1, first)
 
     def _open(self) -> IO[bytes]:
         if self._encoding == "utf-8-sig":
@@ -119,25 +142,11 @@ def _encoding_of(head: bytes) -> str:
     return "utf-16" if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
 
 
-def _lines(file: IO[bytes]) -> Iterator[bytes | None]:
-    """Each line, or None in place of one that is too long to hold."""
-    while line := file.readline(MAX_LINE_BYTES + 1):
-        if len(line) <= MAX_LINE_BYTES:
-            yield line
-            continue
-        while line and not line.endswith(b"\n"):
-            line = file.readline(_BUFFER_BYTES)
-        yield None
-
-
-def _document(file: IO[bytes], schema: type[R]) -> list[R]:
-    data = file.read(MAX_DOCUMENT_BYTES + 1)
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise UnreadableError(f"a JSON document larger than {MAX_DOCUMENT_BYTES // _MIB} MiB")
-    try:
-        return [msgspec.json.decode(data, type=schema)]
-    except REFUSALS:
-        saved = salvage(data, schema)
-    if saved.corrupt and not saved.records:
-        raise UnreadableError("not a transcript, or one that is not valid JSON")
-    return saved.records
+def _head(path: Path) -> bytes:
+    mode = path.stat().st_mode
+    # Opening a pipe would wait for a writer, and a device may never end. A folder is opened
+    # for the sake of the system's own reason.
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise UnreadableError("not a regular file")
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)

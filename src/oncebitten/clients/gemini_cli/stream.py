@@ -1,0 +1,85 @@
+"""Read Gemini CLI's `stream-json`, which has no working directory and few exit codes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Set
+
+from oncebitten.clients.fields import content_text
+from oncebitten.clients.gemini_cli import tools
+from oncebitten.clients.gemini_cli.records import Event
+from oncebitten.clients.markup import drop_leading
+from oncebitten.clients.outcome import record_exit
+from oncebitten.clients.reading.builder import SessionBuilder
+from oncebitten.clients.reading.sessions import build_sessions, keyed_by_latest
+from oncebitten.clients.reading.source import Source
+from oncebitten.model.session import Session
+from oncebitten.model.step import Step
+
+_MARKS = {"init": "session_id", "tool_use": "tool_id", "tool_result": "tool_id"}
+_SILENT_FAILURE = re.compile(r"Command (exited with code|terminated by signal): (\d{1,10})")
+
+
+def recognises(record_type: str, keys: Set[str]) -> bool:
+    return _MARKS.get(record_type) in keys
+
+
+def read(source: Source) -> Iterator[Step | Session]:
+    return build_sessions(
+        lambda: keyed_by_latest(source.records(Event), lambda event: event.session_id), _Builder
+    )
+
+
+class _Builder(SessionBuilder[Event]):
+    def __init__(self) -> None:
+        super().__init__(tools.CLIENT)
+
+    def add(self, record: Event) -> None:
+        self.note_time(record.timestamp)
+        if record.type == "init":
+            self.session.id, self.session.model = record.session_id, record.model
+        elif record.type == "message" and record.role == "user":
+            self.end_reply()
+            self.note_prompt(drop_leading(content_text(record.content)))
+        elif record.type == "message":
+            self.continue_reply()
+        elif record.type == "tool_use":
+            step = tools.start(record.tool_name, record.parameters, "")
+            self.open_call(step, record.tool_id, record.timestamp, self.continue_reply())
+        elif record.type == "tool_result":
+            self.end_reply()
+            self._add_result(record)
+        elif record.type in ("result", "error"):
+            self._add_ending(record)
+
+    def _add_result(self, event: Event) -> None:
+        step = self.calls.get(event.tool_id)
+        if step is None:
+            return
+        shown = content_text(event.output)
+        if event.status == "error":
+            tools.finish(step, (event.error and event.error.message) or shown, is_error=True)
+        elif step.kind == "shell":
+            _finish_command(step, shown)
+        else:
+            tools.finish(step, shown, is_error=False)
+        self.calls.close(event.tool_id)
+
+    def _add_ending(self, event: Event) -> None:
+        if event.stats:
+            self.tokens[str(len(self.tokens))] = event.stats.tokens()
+        is_limit = event.error is not None and event.error.type == "FatalTurnLimitedError"
+        if is_limit or event.message.startswith("Maximum session turns"):
+            self.session.hit_turn_limit = True
+
+
+def _finish_command(step: Step, shown: str) -> None:
+    """The stream has what a person would be shown: the output or, if none, how it failed."""
+    if failure := _SILENT_FAILURE.fullmatch(shown):
+        record_exit(step, int(failure[2]) + (128 if "signal" in failure[1] else 0))
+    elif not shown:
+        record_exit(step, 0)
+    elif shown.startswith("Command cancelled by user"):
+        step.status = "cancelled"
+    elif not shown.startswith("Command moved to background"):
+        step.output = shown

@@ -1,0 +1,97 @@
+"""Gemini CLI's tools, and the wrapping around their results. Light."""
+
+from __future__ import annotations
+
+from oncebitten.clients.fields import first_text, resolve_directory
+from oncebitten.clients.markup import drop_appended, unwrap
+from oncebitten.clients.outcome import record_exit
+from oncebitten.model.step import Step
+from oncebitten.text.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.model.step import Kind
+
+CLIENT = "gemini-cli"
+
+_KINDS: dict[str, Kind] = {
+    "run_shell_command": "shell",
+    "edit": "edit",
+    "replace": "edit",
+    "write_file": "edit",
+    "read_file": "read",
+    "read_many_files": "read",
+    "glob": "search",
+    "grep_search": "search",
+    "list_directory": "search",
+    "search_file_content": "search",
+}
+_CANCELLED = regex(
+    r"\[Operation Cancelled\]|Command was cancelled|Tool execution [^\n]{0,100}?denied by policy"
+)
+_UNFINISHED = regex(
+    r"Command (?:was automatically cancelled|moved to background|is running in background)"
+    r"[^\n]{0,300}\n{0,2}"
+)
+# Older versions echo the command and its directory first, and write every field, used or not.
+_ECHO = regex(r"(?s)Command: .{0,100000}?\nDirectory: [^\n]{0,4096}\n(?=(?:Output|Stdout): )")
+_TRAILER_FIELDS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
+_NOTHING = ("(empty)", "(none)")
+
+
+def start(tool: str, arguments: dict[str, object], cwd: str) -> Step:
+    """A call that has no result yet."""
+    step = Step(tool=tool, kind=_KINDS.get(tool, "other"), input=arguments, cwd=cwd)
+    if step.kind == "shell":
+        step.command = first_text(arguments, "command")
+        step.cwd = resolve_directory(cwd, first_text(arguments, "dir_path", "directory"))
+    elif step.kind in ("edit", "read"):
+        path = first_text(arguments, "file_path", "absolute_path")
+        step.paths = (path,) if path else ()
+    return step
+
+
+def finish(step: Step, result: str, is_error: bool) -> None:
+    """Give `step` the result that the model was sent."""
+    step.output = text = unwrap(drop_appended(result, "hook_context"), "untrusted_context")
+    if _CANCELLED.match(text):
+        step.status = "cancelled"
+    elif step.kind != "shell":
+        step.status = "error" if is_error else "ok"
+    elif notice := _UNFINISHED.match(text):
+        step.status, step.output = "unknown", text[notice.end() :]
+    else:
+        _read_report(step, text)
+        if is_error and step.status != "error":
+            step.status, step.exit_code = "error", None
+
+
+def _read_report(step: Step, report: str) -> None:
+    echo = _ECHO.match(report)
+    text = report[echo.end() :] if echo else report
+    trailer = {}
+    for name in _TRAILER_FIELDS:
+        rest, _, last_line = text.rpartition("\n")
+        if last_line.startswith(f"{name}: "):
+            text, trailer[name] = rest, last_line[len(name) + 2 :]
+    is_whole = text.startswith(("Output: ", "Stdout: "))
+    if is_whole:
+        text = text[len("Output: ") :]
+    if echo:
+        text = text.removesuffix("\nError: (none)").removesuffix("\nStderr: (empty)")
+        if report.startswith("Stdout: ", echo.end()):
+            text = text.replace("\nStderr: ", "\n", 1).removeprefix("(empty)\n")
+    step.output = "" if text in _NOTHING else text
+    exit_code, signal = _number(trailer.get("Exit Code")), _number(trailer.get("Signal"))
+    if signal and not exit_code:
+        exit_code = 128 + signal
+    elif trailer.get("Signal", "").startswith("SIG"):
+        step.status = "error"
+        return
+    elif "Exit Code" not in trailer and (is_whole or trailer):
+        exit_code = 0
+    record_exit(step, exit_code)
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and len(text) < 12 and text.removeprefix("-").isdecimal() else None

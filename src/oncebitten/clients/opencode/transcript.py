@@ -1,0 +1,92 @@
+"""Read OpenCode's JSON: `opencode export`, `run --format json`, and its tables' rows as lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+
+from msgspec import Struct, field
+
+from oncebitten.clients.opencode.builder import Builder
+from oncebitten.clients.opencode.records import Entry, MessageInfo, Part, SessionInfo, Times
+from oncebitten.clients.reading.decode import decode
+from oncebitten.clients.reading.sessions import build_sessions
+from oncebitten.clients.reading.source import Record, Source
+from oncebitten.model.session import Session
+from oncebitten.model.step import Step
+
+
+class _ExportedMessage(Struct, gc=False):
+    info: MessageInfo = field(default_factory=MessageInfo)
+    parts: list[Part] = field(default_factory=list)
+
+
+class _Row(Struct, gc=False):
+    id: str = ""
+    session_id: str = ""
+    message_id: str = ""
+    parent_id: str | None = None
+    directory: str = ""
+    time_created: float | None = None
+    data: str = ""
+
+
+class _Line(Record):
+    info: SessionInfo | None = None
+    messages: list[_ExportedMessage] = field(default_factory=list)
+
+    session_id: str = field(default="", name="sessionID")
+    timestamp: float | None = None
+    part: Part | None = None
+
+    table: str = ""
+    row: _Row | None = None
+
+    def is_known(self) -> bool:
+        return bool(self.info or self.part or self.table in ("session", "message", "part"))
+
+
+def recognises(record_type: str, keys: Set[str]) -> bool:
+    return {"info", "messages"} <= keys or {"sessionID", "part"} <= keys or keys == {"table", "row"}
+
+
+def read(source: Source) -> Iterator[Step | Session]:
+    return build_sessions(lambda: _entries(source), Builder)
+
+
+def _entries(source: Source) -> Iterator[tuple[str, Entry]]:
+    for line in source.records(_Line):
+        if line.info:
+            yield from ((line.info.id, entry) for entry in _exported(line.info, line.messages))
+        elif line.part:
+            yield from ((line.session_id, entry) for entry in _streamed(line, line.part))
+        elif line.row and (entry := _stored(line.table, line.row)):
+            yield line.row.session_id or line.row.id, entry
+
+
+def _exported(info: SessionInfo, messages: list[_ExportedMessage]) -> Iterator[Entry]:
+    yield info
+    for message in messages:
+        yield message.info
+        for part in message.parts:
+            part.message_id = message.info.id
+            yield part
+
+
+def _streamed(line: _Line, part: Part) -> Iterator[Entry]:
+    """A run prints only the parts of replies. The part that ends one has its usage."""
+    yield SessionInfo(id=line.session_id)
+    time = Times(created=line.timestamp)
+    yield MessageInfo(part.message_id, "assistant", time=time, tokens=part.tokens, cost=part.cost)
+    yield part
+
+
+def _stored(table: str, row: _Row) -> Entry | None:
+    if table == "session":
+        return SessionInfo(row.id, row.parent_id, row.directory, Times(created=row.time_created))
+    if table == "message" and (message := decode(row.data, MessageInfo)):
+        message.id = row.id
+        return message
+    if table == "part" and (part := decode(row.data, Part)):
+        part.message_id = row.message_id
+        return part
+    return None
