@@ -1,0 +1,47 @@
+import pytest
+
+from oncebitten.clients.codex import tools
+
+HEREDOC = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.py\n+x\n*** End Patch\nEOF"
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        (["/bin/zsh", "-lc", "a | b"], "a | b"),
+        (["C:\\bin\\pwsh.exe", "-NoProfile", "-Command", "dir"], "dir"),
+        (["python3", "-c", "print('a b')"], "python3 -c 'print('\\''a b'\\'')'"),
+    ],
+)
+def test_only_a_shell_is_taken_off_a_command(words, command):
+    assert tools.command_line(words) == command
+
+
+def test_patch_sent_through_the_shell_is_an_edit():
+    step = tools.start("exec_command", {"cmd": f"cd lib && {HEREDOC}"}, "/src")
+    assert (step.kind, step.paths) == ("edit", ("/src/lib/a.py",))
+
+
+def test_patch_among_other_commands_stays_a_command():
+    step = tools.start("exec_command", {"cmd": f"make; {HEREDOC}"}, "/src")
+    assert (step.kind, step.paths) == ("shell", ("a.py",))
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "status"),
+    [
+        ("shell_command", "Exit code: 0\nWall time: 1 seconds\nOutput:\nExit code: 1\n", "ok"),
+        ("exec_command", "aborted by user after 2.0s", "cancelled"),
+        ("exec_command", "exec command rejected by user", "cancelled"),
+        ("exec_command", 'exec_command failed: "Rejected(\\"`rm` rejected', "cancelled"),
+        ("exec_command", 'exec_command failed: "Rejected(\\"Failed to create', "error"),
+        ("exec_command", "something new", "unknown"),
+        ("apply_patch", "apply_patch verification failed: no such line", "error"),
+        ("apply_patch", "Success. Updated the following files:", "ok"),
+        ("update_plan", "Plan updated", "ok"),
+    ],
+)
+def test_status_of_a_result(tool, result, status):
+    step = tools.start(tool, {}, "")
+    tools.finish(step, result)
+    assert step.status == status
