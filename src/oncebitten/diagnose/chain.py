@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.programs import base_name, is_plumbing, is_viewer, launched, program
+from oncebitten.diagnose.programs import base_name, is_plumbing, is_viewer, launched, lead, program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,6 +72,15 @@ def failing_part(parts: list[Part], among: list[int], output: str, headline: str
     return leaders[0] if len(leaders) == 1 else None
 
 
+def failing_stage(part: Part, headline: str) -> Stage | None:
+    """The command of a pipeline or loop that gave its name to the error, else the main one."""
+    who = speaker(headline)
+    for stage in part.leaves(substituted=True):
+        if stage.words and base_name(launched(stage)[0]) == who:
+            return stage
+    return lead(part)
+
+
 def speaker(line: str) -> str:
     """The name with which a line of output starts: `cd` in "bash: line 1: cd: x: No such file"."""
     fields = [field.strip() for field in line.split(":", 4)]
@@ -101,9 +110,11 @@ class _Evidence:
         voice = 0
         if name and name == self.headline_speaker:
             voice = 8
-        elif name and name in self.speakers:
-            voice = 5
-        elif f"{name} error" in self.output or f"{name} ERR" in self.output:
+        elif (
+            (name and name in self.speakers)
+            or f"{name} error" in self.output
+            or f"{name} ERR" in self.output
+        ):
             voice = 5
         elif any(sign in self.output for sign in _SIGNATURES.get(name, ())):
             voice = 4

@@ -77,8 +77,9 @@ def program(stage: Stage) -> str:
     found = [base_name(words[0])]
     if found[0] in _VIEWERS or is_plumbing(found[0]) or found[0] in _INTERPRETERS:
         return found[0]
-    rest = _without_leading_options(words[1:])
-    for word in rest[:2]:
+    if "." in found[0]:  # a script
+        return found[0]
+    for word in _without_leading_options(words[1:])[:2]:
         if not _is_subcommand(word):
             break
         found.append(word)

@@ -52,3 +52,27 @@ class Failure:
     refuted: tuple[str, ...] = ()
     #: This call and those spent on getting past it.
     wasted_calls: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """As much of a failure as it takes to choose advice."""
+
+    session_id: str
+    at: float
+    program: str
+    problem: Problem
+    fix: Fix | None
+    refuted: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFailure:
+    """A failure, and where it came from."""
+
+    failure: Failure
+    project: str
+    session_id: str
+    agent: str
+    #: The transcript.
+    path: str

@@ -17,7 +17,8 @@ class Remedy:
         needs: tuple[str, ...] = (),
         lacks: tuple[str, ...] = (),
         portable: bool = False,
-        risk: str = "",
+        only_if_inside: bool = False,
+        commands: tuple[str, ...] = (),
     ) -> None:
         #: Equal for two fixes that are the same fix.
         self.key = key
@@ -29,8 +30,10 @@ class Remedy:
         self.lacks = tuple(lacks)
         #: It does not depend on the name that the error gave, as quoting a glob does not.
         self.portable = portable
-        #: The guard that it bypasses or the data that it destroys. Such advice is withheld.
-        self.risk = risk
+        #: It applies only when the shell is already in the folder that the error names.
+        self.only_if_inside = only_if_inside
+        #: The commands that it recommends, in full, so that they can be vetted.
+        self.commands = tuple(commands)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Remedy) and vars(self) == vars(other)

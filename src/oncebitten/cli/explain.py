@@ -1,0 +1,111 @@
+"""`oncebitten explain`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen
+from oncebitten.errors import InputError
+from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.pipeline.browsing import open_database, project_named
+from oncebitten.pipeline.explaining import explain, hint_for
+
+_FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
+
+
+@click.command("explain")
+@click.argument("command", required=False)
+@click.option("--error", metavar="TEXT", default="", help="Its output; - reads stdin.")
+@click.option("--exit-code", type=int, default=1, show_default=True, help="Its exit status.")
+@click.option(
+    "--jsonl", is_flag=True, help="Read lines of {id, command, output, exit_code} from stdin."
+)
+@common_options
+def explain_command(
+    common: Common, command: str | None, error: str, exit_code: int, jsonl: bool
+) -> None:
+    """Show each stage of one failure's diagnosis, and the hint it would get. Stores nothing.
+
+    Two errors group when their class, template and file type are the same.
+
+    \b
+    Examples:
+      oncebitten explain "pytest -q" --error "No module named 'yaml'"
+      make 2>&1 | oncebitten explain make --error - --exit-code 2
+    """
+    if jsonl:
+        if command is not None or error:
+            raise click.UsageError("--jsonl reads its failures from stdin, and takes no other.")
+        _explain_stream()
+        return
+    if command is None:
+        raise click.UsageError("Give the COMMAND that failed, or --jsonl.")
+    output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
+    diagnosis = explain(command, output, exit_code)
+    database, project = open_database(), project_named(common.project)
+    common.debug(f"the store is {database.location}; the project is {project}")
+    hint = hint_for(database, project, diagnosis, os.getcwd(), common.now)
+    if common.as_json:
+        shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint})
+    else:
+        _show_stages(Screen(), diagnosis, hint)
+
+
+def _explain_stream() -> None:
+    bad_lines = 0
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        text = line.decode("utf-8-sig", errors="replace")
+        if not text.strip():
+            continue
+        try:
+            row = _parse(text)
+        except InputError as error:
+            bad_lines += 1
+            click.echo(f"oncebitten: line {number} of stdin: {error}", err=True)
+            continue
+        diagnosis = explain(row.get("command") or "", row.get("output") or "", row.get("exit_code"))
+        shapes.print_json({"id": row.get("id")} | shapes.of_diagnosis(diagnosis))
+        sys.stdout.flush()
+    if bad_lines:
+        raise InputError(
+            f"{bad_lines} of the lines could not be read; the rest were explained.\n"
+            "Each line is one JSON object: {id, command, output, exit_code}."
+        )
+
+
+def _parse(line: str) -> dict[str, Any]:
+    try:
+        row = json.loads(line, strict=False)
+    except (ValueError, RecursionError):
+        raise InputError("it is not valid JSON") from None
+    if not isinstance(row, dict) or not row.keys() & _FIELDS.keys():
+        raise InputError("it is not an object with a command or an output")
+    for name, (kind, in_words) in _FIELDS.items():
+        if row.get(name) is not None and type(row[name]) is not kind:
+            raise InputError(f"{name} is not {in_words}")
+    return row
+
+
+def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None) -> None:
+    problem = diagnosis.problem
+    screen.field("Redacted", f"$ {diagnosis.command}\n{diagnosis.output}".rstrip())
+    screen.field("A failure?", f"{'yes' if problem else 'no'}: {diagnosis.reason}")
+    if problem is None:
+        return
+    part = f"{diagnosis.position}: {diagnosis.failed_command}"
+    screen.field("Failing part", part if diagnosis.position else "can't be told from the output")
+    screen.field("Headline", problem.headline, "red")
+    screen.field("Class", problem.error_class)
+    screen.field("Template", problem.template)
+    screen.field("File type", problem.extension)
+    screen.field("Fingerprint", problem.fingerprint[:39])
+    screen.field("Weak", "it could have many causes, so it never gets a hint" * problem.weak)
+    screen.field("Category", ", ".join((problem.category, *problem.tags)))
+    screen.field("Hint", hint or "none", "green" if hint else "dim")

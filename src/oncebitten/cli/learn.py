@@ -1,0 +1,87 @@
+"""`oncebitten learn`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.cli.views import show_no_history, show_patterns
+from oncebitten.model.pattern import Pattern
+from oncebitten.pipeline.browsing import list_patterns, open_database, project_named
+from oncebitten.pipeline.learning import Learned, learn
+from oncebitten.pipeline.reading import find_files, history_folders, size_of
+
+_FIXED_SHOWN = 6
+_UNFIXED_SHOWN = 3
+
+
+@click.command("learn")
+@click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+)
+@common_options
+def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
+    """Learn from transcript files or folders; with no PATH, from each client's history.
+
+    Only what is new is added, so it is safe to run again. Each session goes to the project in
+    which it ran. With PATH and --project, all of them go to that project.
+
+    \b
+    Examples:
+      oncebitten learn
+      oncebitten learn ci-runs/ --project shop
+    """
+    files = find_files(paths)
+    database = open_database()
+    common.debug(f"{count(len(files), 'file')} found; the store is {database.location}")
+    project = project_named(common.project) if common.project else None
+    learned = Learned()
+    if files:
+        with progress_bar("Learning", sum(map(size_of, files))) as advance:
+            learned = learn(database, files, common.now, project if paths else None, advance)
+        warn_of_skipped(learned.skipped, every_one=common.is_debug)
+    else:
+        show_no_history(paths or history_folders())
+    if common.as_json:
+        print_json(asdict(learned))
+    elif files:
+        _summarise(Screen(), learned, list_patterns(database, project, common.now))
+
+
+def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) -> None:
+    if learned.calls or learned.sessions:
+        screen.say(
+            f"Learned from {count(learned.sessions, 'new session')}: "
+            f"{count(learned.calls, 'call')}, {count(learned.failures, 'failure')}, "
+            f"{count(learned.fixes, 'fix', 'fixes')}."
+        )
+    else:
+        screen.say("Nothing new to learn.")
+    repeated = [pattern for pattern in patterns if pattern.occurrences > 1 and not pattern.weak]
+    repeated.sort(key=lambda pattern: -pattern.wasted_calls)
+    if not repeated:
+        if patterns:
+            screen.say("No error has come back yet. `oncebitten patterns --all` lists those seen.")
+        return
+    repeats = sum(pattern.occurrences - 1 for pattern in repeated)
+    screen.say(
+        f"{count(len(repeated), 'error')} came back in a later session, {count(repeats, 'time')} "
+        f"in all, wasting {count(sum(pattern.wasted_calls for pattern in repeated), 'call')}."
+    )
+    fixed = [pattern for pattern in repeated if pattern.solution]
+    unfixed = [pattern for pattern in repeated if not pattern.solution]
+    for title, shown in (
+        ("The costliest repeats that have a known fix", fixed[:_FIXED_SHOWN]),
+        ("The costliest that have none", unfixed[:_UNFIXED_SHOWN]),
+    ):
+        if shown:
+            screen.heading(title)
+            show_patterns(screen, shown, with_status=False)
+    screen.say()
+    screen.say("`oncebitten patterns --all` lists the rest; `oncebitten show ID` opens one.", "dim")

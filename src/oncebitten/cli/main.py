@@ -1,0 +1,88 @@
+"""Find the subcommand, run it, and turn whatever stops it into words and an exit status."""
+
+from __future__ import annotations
+
+import io
+import sys
+import traceback
+from importlib import import_module
+from typing import Any
+
+import click
+
+from oncebitten import __version__
+from oncebitten.errors import OncebittenError
+from oncebitten.text.clean import clean
+
+#: Each command's module, and its line in `--help`, which must not wait for the imports.
+_COMMANDS = {
+    "learn": ("learn", "Learn from your agents' transcripts."),
+    "patterns": ("patterns", "The errors that keep coming back, and their fixes."),
+    "list": ("failures", "The latest failures."),
+    "query": ("failures", "Search the failures."),
+    "show": ("show", "One failure or pattern in full."),
+    "explain": ("explain", "How one failure is diagnosed, and the hint it would get."),
+    "replay": ("replay", "What would have been advised, had oncebitten been there."),
+}
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = import_module(f"oncebitten.cli.{_COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        wants_traceback = "--debug" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            _say("stopped.\nNothing is half-stored; run it again to carry on.")
+            ctx.exit(_INTERRUPTED)
+        except OncebittenError as error:
+            _say(str(error))
+            ctx.exit(error.exit_status)
+        except OSError as error:
+            _say(f"{error.filename or 'input or output'}: {error.strerror}.\nMend that and retry.")
+            ctx.exit(1)
+        except Exception as error:
+            # The exception's own message may quote a transcript, which is not yet redacted.
+            if wants_traceback:
+                traceback.print_tb(error.__traceback__)
+            _say(
+                f"a fault of its own stopped it ({type(error).__name__}).\n"
+                "Nothing is half-stored. Run it again with --debug, and report what that prints."
+            )
+            ctx.exit(1)
+
+
+@click.group("oncebitten", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Give coding agents the fix that worked the last time they hit the same error.
+
+    Start with `oncebitten learn`, which reads the history that you already have.
+    """
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    cli(prog_name="oncebitten")
+
+
+def _say(message: str) -> None:
+    click.echo(f"oncebitten: {clean(message)}", err=True)

@@ -1,0 +1,77 @@
+"""The options that every command takes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import wraps
+from typing import Any
+
+import click
+
+from oncebitten.text.clean import clean
+
+#: Years that every database and platform can store.
+_YEARS = range(1971, 9000)
+MAX_COUNT = 10**9
+
+
+@dataclass(frozen=True, slots=True)
+class Common:
+    as_json: bool
+    project: str | None
+    #: The clock, in Unix seconds.
+    now: float
+    is_debug: bool
+
+    def debug(self, message: str) -> None:
+        if self.is_debug:
+            click.echo(f"debug: {clean(message)}", err=True)
+
+
+def common_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared options, and pass them to the command as its first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+    @click.option(
+        "--project",
+        metavar="NAME",
+        callback=_name,
+        help="The project, if not that of this folder.",
+    )
+    @click.option(
+        "--as-of", metavar="TIMESTAMP", callback=_moment, help="Set the clock (ISO 8601, UTC)."
+    )
+    @click.option("--debug", is_flag=True, help="Say on stderr what is being done.")
+    @wraps(command)
+    def with_options(
+        as_json: bool, project: str | None, as_of: float, debug: bool, **rest: Any
+    ) -> None:
+        command(Common(as_json, project, as_of, debug), **rest)
+
+    return with_options
+
+
+every_project_option = click.option(
+    "--all", "every_project", is_flag=True, help="Every project, not just this one."
+)
+
+
+def _name(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not clean(value).strip():
+        raise click.BadParameter("the name is empty.")
+    return value and clean(value).strip()
+
+
+def _moment(_context: click.Context, _option: click.Parameter, value: str | None) -> float:
+    if value is None:
+        return time.time()
+    try:
+        moment = datetime.fromisoformat(value.strip().upper())
+        if moment.year not in _YEARS:
+            raise ValueError
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is not a time such as 2026-03-24T10:15:00Z.") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

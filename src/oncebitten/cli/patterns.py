@@ -1,0 +1,52 @@
+"""`oncebitten patterns`."""
+
+from __future__ import annotations
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.views import show_nothing, show_patterns
+from oncebitten.pipeline.browsing import list_patterns, open_database, project_named, project_names
+
+_SHOWN = 20
+
+
+@click.command("patterns")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, MAX_COUNT),
+    metavar="N",
+    help=f"At most this many.  [default: {_SHOWN}; all with --json]",
+)
+@click.option("--fixed", is_flag=True, help="Only those with a fix to advise.")
+@every_project_option
+@common_options
+def patterns_command(common: Common, limit: int | None, fixed: bool, every_project: bool) -> None:
+    """List the errors that agents have met, the most pressing first.
+
+    The count is of sessions: an error that one session met ten times counts once.
+
+    \b
+    Examples:
+      oncebitten patterns
+      oncebitten patterns --all --fixed
+    """
+    database = open_database()
+    project = None if every_project else project_named(common.project)
+    common.debug(f"the store is {database.location}; the project is {project or 'any'}")
+    found = [p for p in list_patterns(database, project, common.now) if p.solution or not fixed]
+    if common.as_json:
+        shapes.print_json([shapes.of_pattern(pattern) for pattern in found[:limit]])
+        return
+    screen = Screen()
+    if not found:
+        what = "patterns with a fix" if fixed else "patterns"
+        show_nothing(screen, what, project, project_names(database))
+        return
+    shown = found[: limit or _SHOWN]
+    share = f"{len(shown)} of " if len(shown) < len(found) else ""
+    where = found[0].project if project else "all projects"
+    screen.say(f"{share}{count(len(found), 'pattern')} in {where}", "bold")
+    show_patterns(screen, shown, with_status=True)

@@ -1,0 +1,97 @@
+"""`oncebitten replay`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.cli.views import show_no_history
+from oncebitten.model.session import Skipped
+from oncebitten.pipeline.reading import find_files, history_folders, size_of
+from oncebitten.pipeline.replaying import Replayed, replay
+
+_HINTS_SHOWN = 8
+
+
+@click.command("replay")
+@click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+)
+@click.option("--jsonl", is_flag=True, help="Print one JSON line for each real failure.")
+@common_options
+def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None:
+    """Play history from an empty memory, and show what would have been advised. Stores nothing.
+
+    Each failure gets only what earlier sessions had taught. With PATH and --project, all
+    sessions count as one project's.
+
+    \b
+    Examples:
+      oncebitten replay
+      oncebitten replay runs/ --project shop --jsonl
+    """
+    files = find_files(paths)
+    common.debug(f"{count(len(files), 'file')} found")
+    if not files:
+        show_no_history(paths or history_folders())
+    with progress_bar("Replaying", sum(map(size_of, files))) as advance:
+        items = list(replay(files, common.now, common.project if paths else None, advance))
+    warn_of_skipped([i for i in items if isinstance(i, Skipped)], every_one=common.is_debug)
+    rows = [i for i in items if isinstance(i, Replayed) and common.project in (None, i.project)]
+    if jsonl:
+        for row in rows:
+            shapes.print_json(_shape(row))
+    elif common.as_json:
+        shapes.print_json([_shape(row) for row in rows])
+    elif files:
+        _summarise(Screen(), rows)
+
+
+def _shape(row: Replayed) -> shapes.Json:
+    failure = row.failure
+    return {
+        "path": row.path,
+        "session_id": row.session_id,
+        "call_id": failure.call_id,
+        "fingerprint": failure.problem.fingerprint,
+        "category": failure.problem.category,
+        "masked": failure.masked,
+        "hint": row.hint,
+        "briefed": False,  # there are no briefings to hold it
+        "command": failure.command,
+        "headline": failure.problem.headline,
+        "repeat": row.is_repeat,
+    } | shapes.of_fix(failure.fix)
+
+
+def _summarise(screen: Screen, rows: Sequence[Replayed]) -> None:
+    repeats = [row for row in rows if row.is_repeat]
+    answered = [row for row in repeats if row.hint]
+    latest = {row.failure.problem.fingerprint: row for row in answered}
+    times = Counter(row.failure.problem.fingerprint for row in answered)
+    if answered:
+        screen.say("The hints that would have been given most often", "bold")
+    for fingerprint, number in times.most_common(_HINTS_SHOWN):
+        row = latest[fingerprint]
+        screen.say()
+        screen.say(row.failure.problem.headline, "red", lead=f"{number:>4}×  ", max_lines=2)
+        screen.say(row.hint or "", "green", lead=" hint  ")
+    if answered:
+        screen.say()
+    masked = sum(row.failure.masked for row in rows)
+    screen.say(f"{count(len(rows), 'real failure')}, of which {masked:,} had reported success.")
+    vague = sum(row.failure.problem.weak for row in repeats)
+    screen.say(
+        f"{len(repeats):,} repeated an earlier session's error; "
+        f"{vague:,} of those errors are too general to have one fix."
+    )
+    screen.say(
+        f"{len(answered):,} of {count(len(repeats), 'repeat')} would have been answered at once.",
+        "bold",
+    )

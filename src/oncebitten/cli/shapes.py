@@ -1,0 +1,90 @@
+"""The JSON that scripts rely on. Fields may be added, and never renamed or removed."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.model.failure import Fix, StoredFailure
+from oncebitten.model.pattern import Learning, Pattern
+
+Json = dict[str, object]
+
+
+def print_json(value: object) -> None:
+    # ASCII, so that it is the same JSON whatever the terminal's encoding.
+    sys.stdout.write(json.dumps(value) + "\n")
+
+
+def iso(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def of_diagnosis(diagnosis: Diagnosis) -> Json:
+    problem = diagnosis.problem
+    return {
+        "failure": problem is not None,
+        "command": diagnosis.command,
+        "output": diagnosis.output,
+        "failed_command": diagnosis.failed_command,
+        "position": diagnosis.position,
+        "headline": problem and problem.headline,
+        "fingerprint": problem and problem.fingerprint,
+        "category": problem and problem.category,
+        "tags": problem.tags if problem else (),
+        "reason": diagnosis.reason,
+        "masked": diagnosis.masked,
+        "weak": problem and problem.weak,
+    }
+
+
+def of_fix(fix: Fix | None) -> Json:
+    return {
+        "fix_call_ids": fix.call_ids if fix else (),
+        "verify_call_id": fix and fix.verify_call_id,
+        "reusable": bool(fix and fix.remedy),
+        "fix_kind": fix and fix.kind,
+        "solution": fix and fix.summary,
+    }
+
+
+def of_failure(stored: StoredFailure) -> Json:
+    failure = stored.failure
+    return {
+        "id": failure.id,
+        "command": failure.command,
+        "full_chain": failure.full_chain,
+        "failed_at": failure.failed_at,
+        "error": failure.output,
+        "exit_code": failure.exit_code,
+        "fingerprint": failure.problem.fingerprint,
+        "correction": failure.fix.remedy.advice if failure.fix and failure.fix.remedy else None,
+        "source": "project",
+        "captured_at": iso(failure.at),
+        "path": stored.path,
+        "project": stored.project,
+        "agent": stored.agent,
+        "call_id": failure.call_id,
+        "headline": failure.problem.headline,
+        "category": failure.problem.category,
+        "masked": failure.masked,
+        "tried": failure.tried,
+    } | of_fix(failure.fix)
+
+
+def of_learning(learning: Learning) -> Json:
+    names = ("symptom", "context", "tried", "failed_because", "solution", "confidence", "tags")
+    return {name: getattr(learning, name) for name in (*names, "fingerprint", "agent")} | {
+        "created_at": iso(learning.at)
+    }
+
+
+def of_pattern(pattern: Pattern) -> Json:
+    return asdict(pattern) | {
+        "first_seen": iso(pattern.first_seen),
+        "last_seen": iso(pattern.last_seen),
+        "incident": pattern.windows.is_incident,
+    }

@@ -1,0 +1,96 @@
+"""`oncebitten show`."""
+
+from __future__ import annotations
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.views import ID_CHARS, day, minute
+from oncebitten.model.failure import StoredFailure
+from oncebitten.pipeline.browsing import PatternDetail, find, open_database, withheld_because
+
+
+@click.command("show")
+@click.argument("prefix", metavar="ID")
+@common_options
+def show_command(common: Common, prefix: str) -> None:
+    """Show one failure or pattern in full. A unique start of its id will do.
+
+    \b
+    Example:
+      oncebitten show 3f9a
+    """
+    database = open_database()
+    common.debug(f"the store is {database.location}")
+    found = find(database, prefix, common.now)
+    if isinstance(found, StoredFailure):
+        if common.as_json:
+            shapes.print_json(shapes.of_failure(found) | {"withheld": withheld_because(found)})
+        else:
+            _show_failure(Screen(), found)
+    elif common.as_json:
+        learnings = [shapes.of_learning(learning) for learning in found.learnings]
+        failure_ids = [stored.failure.id for stored in found.failures]
+        extra = {"learnings": learnings, "failure_ids": failure_ids}
+        shapes.print_json(shapes.of_pattern(found.pattern) | extra)
+    else:
+        _show_pattern(Screen(), found)
+
+
+def _show_failure(screen: Screen, stored: StoredFailure) -> None:
+    failure, problem = stored.failure, stored.failure.problem
+    screen.say(f"Failure {failure.id}", "bold")
+    screen.field("When", f"{minute(failure.at)} UTC, {stored.agent} in {stored.project}")
+    screen.field("Command", failure.command, "bold")
+    if failure.command != failure.full_chain.strip():
+        screen.field(f"Part {failure.failed_at} of", failure.full_chain)
+    screen.field("Folder", failure.cwd)
+    status = "reported as a success" if failure.masked else failure.exit_code
+    screen.field("Status", str(status or ""))
+    screen.field("Error", problem.headline, "red")
+    screen.field("Category", ", ".join((problem.category, *problem.tags)))
+    screen.field("Tried", "\n".join(failure.tried))
+    if failure.fix:
+        screen.field("Fix", failure.fix.summary, "green")
+        screen.field("Withheld", withheld_because(stored), "yellow")
+    else:
+        screen.field("Fix", "none seen", "dim")
+    screen.field("Fingerprint", problem.fingerprint[:39], "dim")
+    screen.field("Transcript", stored.path, "dim")
+    screen.heading("Output")
+    screen.say(failure.output.strip("\n") or "(none)", lead="  ")
+
+
+def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
+    pattern, windows = detail.pattern, detail.pattern.windows
+    screen.say(f"Pattern {pattern.id} in {pattern.project}", "bold")
+    screen.field("Error", pattern.symptom, "red")
+    screen.field(
+        "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
+    )
+    risks = dict.fromkeys(filter(None, map(withheld_because, detail.failures)))
+    screen.field("Withheld", "\n".join(f"a fix below, since {risk}" for risk in risks), "yellow")
+    screen.field("Category", ", ".join((pattern.category, *pattern.tags)))
+    screen.field(
+        "Seen",
+        f"in {count(pattern.occurrences, 'session')} of {', '.join(pattern.agents)}, "
+        f"{day(pattern.first_seen)} to {day(pattern.last_seen)}",
+    )
+    if windows.cold:
+        recent = f"{windows.hot} in an hour, {windows.warm} in a day, {windows.cold} in a week"
+        screen.field("Lately", recent + (": an incident" if windows.is_incident else ""))
+    screen.field("Resolved", f"{pattern.resolution_rate:.0%} of the time")
+    screen.field("Repeats cost", count(pattern.wasted_calls, "call"))
+    screen.field("Status", f"{pattern.status}, confidence {pattern.confidence:.2f}")
+    screen.field("Failures", " ".join(stored.failure.id[:ID_CHARS] for stored in detail.failures))
+    screen.field("Fingerprint", pattern.fingerprint[:39], "dim")
+    for learning in detail.learnings:
+        screen.heading(f"{minute(learning.at)} · {learning.agent}")
+        screen.field("  Running", learning.context)
+        screen.field("  Because", learning.failed_because)
+        screen.field("  Tried", "\n".join(learning.tried))
+        screen.field(
+            "  Fix", learning.solution or "none seen", "green" if learning.solution else ""
+        )

@@ -1,0 +1,80 @@
+"""How patterns, failures and empty results look in lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from oncebitten.cli.shapes import iso
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.model.failure import StoredFailure
+from oncebitten.model.pattern import Pattern
+from oncebitten.model.project import Project
+from oncebitten.text.clean import shorten
+
+ID_CHARS = 8
+_PROJECTS_SHOWN = 12
+
+
+def day(at: float) -> str:
+    return iso(at)[:10]
+
+
+def minute(at: float) -> str:
+    return iso(at)[:16].replace("T", " ")
+
+
+def show_patterns(screen: Screen, patterns: Sequence[Pattern], *, with_status: bool) -> None:
+    with_project = len({pattern.project for pattern in patterns}) > 1
+    for pattern in patterns:
+        indent = " " * 7
+        screen.say()
+        screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
+        if pattern.solution:
+            screen.say(pattern.solution, "green", lead="  fix  ")
+        elif pattern.weak:
+            screen.say("Too general an error to have one fix.", "dim", lead=indent)
+        elif pattern.resolution_rate:
+            screen.say("Fixed before, but in no way that would help again.", "dim", lead=indent)
+        else:
+            screen.say("No fix seen yet.", "dim", lead=indent)
+        facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
+        if pattern.wasted_calls:
+            facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
+        facts.append(f"last {day(pattern.last_seen)}")
+        if with_status:
+            facts.append(f"{pattern.status} {pattern.confidence:.2f}")
+            facts += ["INCIDENT"] if pattern.windows.is_incident else []
+        screen.say(" · ".join(facts), "dim", lead=indent)
+
+
+def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
+    for number, stored in enumerate(failures):
+        failure, indent = stored.failure, " " * (ID_CHARS + 2)
+        if number:
+            screen.say()
+        command = shorten(failure.command, 300)
+        screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
+        screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
+        if failure.fix:
+            screen.say(failure.fix.summary, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
+        screen.say(f"{minute(failure.at)} · {stored.project} · {stored.agent}", "dim", lead=indent)
+
+
+def show_nothing(screen: Screen, what: str, project: Project | None, known: Sequence[str]) -> None:
+    """Say that there is none of `what`, and where else to look."""
+    if not known:
+        screen.say("Nothing has been learned yet. Run `oncebitten learn`.")
+        return
+    screen.say(f"No {what} in {f'the project {project.name}' if project else 'any project'}.")
+    if others := [name for name in known if project and name != project.name]:
+        more = ", …" if len(others) > _PROJECTS_SHOWN else "."
+        screen.say(f"Try `--all`, or `--project` with: {', '.join(others[:_PROJECTS_SHOWN])}{more}")
+
+
+def show_no_history(places: Sequence[Path]) -> None:
+    screen = Screen(stderr=True)
+    screen.say("No transcripts were found. Looked in:")
+    for place in places:
+        screen.say(str(place), lead="  ")
+    screen.say("If yours are somewhere else, give their folder as PATH.")

@@ -1,0 +1,92 @@
+"""Diagnose one step: judge it, redact it, find the part that failed and the error."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.chain import failing_part, failing_stage, status_candidates
+from oncebitten.diagnose.problems import find_problem
+from oncebitten.diagnose.programs import does_work, lead, program
+from oncebitten.diagnose.redact import DEFAULT, Redactor
+from oncebitten.diagnose.shell import split
+from oncebitten.diagnose.verdict import Verdict, judge
+from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.text.clean import clean
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.diagnose.shell import Part
+    from oncebitten.model.step import Step
+
+#: How much of each end of an output is searched for signs of failure.
+_JUDGED_END_CHARS = 8000
+_MAX_ARGUMENT_CHARS = 200
+_MAX_ARGUMENTS = 12
+
+
+def judge_step(step: Step) -> Verdict:
+    """The cheap first stage, which most steps don't get past."""
+    output = step.output if step.kind == "shell" else ""
+    if len(output) > 2 * _JUDGED_END_CHARS:
+        head = output[:_JUDGED_END_CHARS].rpartition("\n")[0]
+        output = head + "\n" + output[-_JUDGED_END_CHARS:].partition("\n")[2]
+    return judge(step, split(clean(step.command)), clean(output))
+
+
+def diagnose(step: Step, redactor: Redactor = DEFAULT, verdict: Verdict | None = None) -> Diagnosis:
+    """All that can be said of one step. Pass the verdict if it is already known."""
+    verdict = verdict or judge_step(step)
+    if step.kind == "shell":
+        command, output = redactor.call(step.command, step.output)
+    else:
+        command = describe_call(step.tool, arguments(step, redactor))
+        output = redactor.call("", step.output)[1]
+    found = Diagnosis(command=command, output=output, reason=verdict.reason, masked=verdict.masked)
+    if not verdict.failed:
+        return found
+    found.failed_command = command
+    exit_code = step.exit_code or None
+    parts = split(command) if step.kind == "shell" else []
+    stage = lead(parts[-1]) if parts else None
+    found.program = guess = program(stage) if stage else "" if parts else clean(step.tool)
+    found.problem = find_problem(output, program=guess, exit_code=exit_code)
+    if parts:
+        _locate(found, parts, step, found.problem.headline)
+        if found.program != guess:
+            found.problem = find_problem(output, program=found.program, exit_code=exit_code)
+    return found
+
+
+def arguments(step: Step, redactor: Redactor) -> dict[str, str]:
+    """The short arguments of a tool that is no shell, redacted. An edit's text is left out."""
+    if step.kind == "edit":
+        return {"path": redactor.text(clean(", ".join(step.paths)))}
+    found = {}
+    for name, value in list(step.input.items())[:_MAX_ARGUMENTS]:
+        text = str(value)
+        if isinstance(value, str | int | float) and len(text) <= _MAX_ARGUMENT_CHARS:
+            # Redacted as a field, since the name may be all that shows the value to be secret.
+            field = redactor.text(clean(f'"{name}": "{text}"'))
+            name, _, text = field[1:].partition('": ')
+            found[name] = text.removeprefix('"').removesuffix('"')
+    return found
+
+
+def describe_call(tool: str, given: dict[str, str]) -> str:
+    listed = ", ".join(f"{name}: {value}" for name, value in given.items())
+    return f"{clean(tool)}({listed})"
+
+
+def _locate(found: Diagnosis, parts: list[Part], step: Step, headline: str) -> None:
+    among = status_candidates(parts) if step.status == "error" else list(range(len(parts)))
+    if not any(_works(parts[index]) for index in among):
+        # The status is that of a trailing `grep` or `ls`; the error may be an earlier part's.
+        among = sorted({*among, *(index for index, part in enumerate(parts) if _works(part))})
+    index = failing_part(parts, among, found.output, headline)
+    found.program = ""
+    if index is not None:
+        found.position, found.failed_command = index + 1, parts[index].text
+        stage = failing_stage(parts[index], headline)
+        found.program = program(stage) if stage else ""
+
+
+def _works(part: Part) -> bool:
+    return any(map(does_work, part.leaves()))

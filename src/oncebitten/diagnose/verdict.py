@@ -1,0 +1,133 @@
+"""Is a step a real failure? A status can say yes of a probe, and no of a failure behind a pipe."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.chain import speaker, status_candidates
+from oncebitten.diagnose.problems import error_line
+from oncebitten.diagnose.programs import base_name, does_work, launched, names, program
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.diagnose.shell import Part, Stage
+    from oncebitten.model.step import Step
+
+#: They answer "no" with status 1.
+_PROBES = names(
+    "[, [[, ag, cmp, diff, egrep, fgrep, grep, hash, lsof, pgrep, pidof, pkill, printenv, rg, test,"
+    "type, which, zgrep, command -v, git check-ignore, git config, git diff, git grep,"
+    "git merge-base, git show-ref, gh pr checks, npm ls, npm outdated, tmux"
+)
+#: They are asked about a path in order to learn whether it is there.
+_LOOKERS = names("du, egrep, fd, file, find, grep, ls, rg, stat, tree, wc")
+_ABSENT = ("No such file or directory", "Not a directory", "Is a directory", "is a directory")
+#: 128 + SIGINT, and 128 + SIGPIPE from a reader such as `head` that had enough.
+_STOPPED = (130, 141, -2, -13)
+_SHELL_COMPLAINTS = ("command not found", "no matches found", "syntax error", "parse error")
+
+
+class Verdict:
+    def __init__(self, reason: str, *, failed: bool = False, masked: bool = False) -> None:
+        self.reason = reason
+        self.failed = failed
+        self.masked = masked
+
+
+def judge(step: Step, parts: list[Part], output: str) -> Verdict:
+    """Judge a step by its status, its command and its cleaned output."""
+    if step.status == "cancelled":
+        return Verdict("it was cancelled, denied or interrupted")
+    if step.kind != "shell":
+        if step.status == "error" and "oncebitten" not in step.tool:
+            return Verdict("the tool reported an error", failed=True)
+        return Verdict("the tool reported no error")
+    stages = [stage for part in parts for stage in part.leaves(substituted=True)]
+    if any(program(stage).partition(" ")[0] == "oncebitten" for stage in stages):
+        return Verdict("it is one of oncebitten's own commands")
+    if step.status == "error":
+        return _judge_reported(step, parts, stages, output)
+    if step.status == "ok" and not _can_hide_status(parts):
+        return Verdict("it exited with status 0, and nothing in it can hide another status")
+    if _shows_failure(stages, output):
+        masked = step.status == "ok"
+        reason = "its status was hidden" if masked else "it has no status"
+        return Verdict(f"{reason}, but its output shows an error", failed=True, masked=masked)
+    return Verdict("its output shows no error of its own")
+
+
+def _judge_reported(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
+    if step.exit_code in _STOPPED:
+        return Verdict("it was interrupted")
+    deciders = [stage for index in status_candidates(parts) for stage in parts[index].leaves()[-1:]]
+    if not _shows_failure(stages, output):
+        complaints = _complaints(stages, output)
+        if complaints and all(speaker(line) in _LOOKERS for line in complaints):
+            return Verdict("it looked for a path that is not there")
+        if not complaints and _answered_no(deciders, step.exit_code, output):
+            return Verdict("its status is the answer to a question: no match, or a difference")
+    status = "an error" if step.exit_code is None else f"status {step.exit_code}"
+    return Verdict(f"it ended with {status}", failed=True)
+
+
+def _answered_no(deciders: list[Stage], exit_code: int | None, output: str) -> bool:
+    # A working program in the same chain may be the one that failed, and have said why.
+    if output.strip() and not all(
+        _is_probe(stage, exit_code) or not does_work(stage) for stage in deciders[-1:]
+    ):
+        return False
+    for stage in deciders:
+        if _is_probe(stage, exit_code):
+            return True
+        if does_work(stage) and output.strip() and not _is_silenced(stage):
+            return False
+    return False
+
+
+def _is_probe(stage: Stage, exit_code: int | None) -> bool:
+    if _is_silenced(stage) and not does_work(stage):
+        return True
+    return program(stage) in _PROBES and exit_code in (1, 8, None)
+
+
+def _is_silenced(stage: Stage) -> bool:
+    return any(op in ("2>", "&>") and target == "/dev/null" for op, target in stage.redirects)
+
+
+def _can_hide_status(parts: list[Part]) -> bool:
+    return any(
+        len(part.stages) > 1
+        or part.joiner in (";", "||")
+        or part.background
+        or part.stages[0].body
+        or part.stages[0].substitutions
+        for part in parts
+    )
+
+
+def _shows_failure(stages: list[Stage], output: str) -> bool:
+    """Whether the output holds an error that one of these commands made, not merely showed."""
+    if any(not any(why in line for why in _ABSENT) for line in _complaints(stages, output)):
+        return True
+    if not any(map(does_work, stages)):
+        # What a viewer says of its own failure comes first; anything later is what it showed.
+        first = output.lstrip().partition("\n")[0]
+        is_tool = any(" " in program(stage) for stage in stages)
+        return is_tool and len(output) < 2000 and error_line(first) is not None
+    line = error_line(output)
+    return line is not None and not (speaker(line) in _LOOKERS and line.endswith(_ABSENT))
+
+
+def _complaints(stages: list[Stage], output: str) -> list[str]:
+    """The lines in which the shell, or a small tool of this command, speaks under its own name."""
+    own = {base_name(words[0]) for stage in stages if (words := launched(stage))}
+    small = {name for name in own if any(program(s) == name and not does_work(s) for s in stages)}
+    small -= {"echo", "printf", "test", "file", "type", "date", "env", "source"}
+    found = []
+    if any(f"{name}:" in output for name in small) or any(c in output for c in _SHELL_COMPLAINTS):
+        for line in output.split("\n"):
+            if line[:1].isspace() or ":" not in line or "warning" in line.lower():
+                continue
+            who = speaker(line)
+            from_shell = who != base_name(line.partition(":")[0]) and who in own
+            if who in small or (from_shell and any(c in line for c in _SHELL_COMPLAINTS)):
+                found.append(line)
+    return found

@@ -1,0 +1,1 @@
+"""From a session's steps to fixes, learnings and patterns. Pure."""

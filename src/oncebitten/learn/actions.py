@@ -1,0 +1,133 @@
+"""A session's steps, reduced to what pairing needs. Only failures keep their output."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+from functools import cached_property
+
+from oncebitten.diagnose.programs import base_name, launched, program
+from oncebitten.diagnose.redact import Redactor
+from oncebitten.diagnose.shell import Part, Stage, split
+from oncebitten.diagnose.steps import arguments, diagnose, judge_step
+from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.model.step import Step
+from oncebitten.text.clean import clean
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One simple command of a shell call, redacted."""
+
+    stage: Stage
+    part: Part
+    #: Its part's place in the chain, from 1.
+    position: int
+    #: Where it ran, after the `cd`s before it.
+    folder: str
+    #: The assignments that reach it: its own, and those exported before it.
+    assignments: tuple[str, ...]
+
+    @cached_property
+    def program(self) -> str:
+        return program(self.stage)
+
+    @cached_property
+    def tool(self) -> str:
+        return self.program.partition(" ")[0]
+
+    @property
+    def words(self) -> list[str]:
+        return self.stage.words
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        """What follows the program and its subcommand, with `--flag=value` as two words."""
+        subcommands, found = self.program.split()[1:], []
+        for word in launched(self.stage)[1:]:
+            if subcommands[:1] == [word]:
+                del subcommands[0]
+            else:
+                found += word.split("=", 1) if is_flag(word) else [word]
+        return found
+
+    @cached_property
+    def operands(self) -> list[str]:
+        return [word for word in self.arguments if not is_flag(word)]
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return [word for word in self.arguments if is_flag(word)]
+
+    def starts_with(self, tool: str) -> bool:
+        return bool(self.words) and base_name(self.words[0]) == tool
+
+
+class Action:
+    """A step that has been judged. What it offers to pairing is redacted when first asked for."""
+
+    def __init__(self, step: Step, redactor: Redactor) -> None:
+        self.step = step
+        self.kind = step.kind
+        self._redactor = redactor
+        verdict = judge_step(step)
+        self.diagnosis: Diagnosis | None = None
+        if verdict.failed:
+            self.diagnosis = diagnose(step, redactor, verdict)
+        #: It was seen to end, and with no error.
+        self.worked = step.status == "ok" and not verdict.failed
+        self.was_silent = not step.output.strip()
+        step.output = ""
+        if step.kind in ("shell", "edit"):
+            step.input = {}
+
+    @cached_property
+    def cwd(self) -> str:
+        return self._redactor.text(clean(self.step.cwd)).replace("\\", "/")
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [self._redactor.text(clean(path)) for path in self.step.paths]
+
+    @cached_property
+    def given(self) -> dict[str, str]:
+        """The short arguments of a tool that is no shell."""
+        return {} if self.kind == "shell" else arguments(self.step, self._redactor)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        if self.kind != "shell":
+            return []
+        if self.diagnosis:
+            return split(self.diagnosis.command)
+        return split(self._redactor.command(clean(self.step.command)))
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        found, folder, exported = [], self.cwd, list[str]()
+        for position, part in enumerate(self.parts, 1):
+            outer_folder = folder
+            for stage in part.leaves(substituted=True):
+                if not stage.words:
+                    continue
+                own = [
+                    word for word in stage.written[1:] if stage.words[0] == "env" and "=" in word
+                ]
+                found.append(
+                    Run(stage, part, position, folder, (*exported, *stage.assignments, *own))
+                )
+                if stage.words[0] in ("cd", "pushd") and len(stage.words) > 1:
+                    folder = posixpath.normpath(posixpath.join(folder, stage.words[-1]))
+                elif stage.words[0] == "export":
+                    exported += [word for word in stage.written[1:] if "=" in word]
+            if part.text.startswith("("):
+                folder = outer_folder
+        return found
+
+
+def is_flag(word: str) -> bool:
+    return word[:1] == "-" and len(word) > 1 and not word[1:].isdigit() and not _has_blank(word)
+
+
+def _has_blank(word: str) -> bool:
+    return any(map(str.isspace, word.partition("=")[0]))

@@ -1,0 +1,288 @@
+"""The difference that mattered between a command that failed and one that worked.
+
+Advice is that difference, never the old command with its old arguments. Each rule below knows
+one kind of difference; the first that sees its kind gives the remedy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from oncebitten.diagnose.programs import is_viewer
+from oncebitten.diagnose.words import command_words, plain_words, without_numbers
+from oncebitten.learn.actions import Run, is_flag
+from oncebitten.learn.phrasing import code, example, is_plain, listing, relative, variable
+from oncebitten.learn.retries import prefix, resembles
+from oncebitten.model.diagnosis import Problem
+from oncebitten.model.remedy import Remedy
+
+#: They change what is printed, not what happens.
+_COSMETIC = frozenset(
+    ("-v", "-vv", "-q", "-count", "--color", "--no-color", "--quiet", "--silent", "--verbose")
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    old: Run
+    new: Run
+    problem: Problem
+    #: The folder in which the session began.
+    root: str
+
+    @property
+    def gone(self) -> list[str]:
+        return [word for word in self.old.arguments if word not in self.new.arguments]
+
+    @property
+    def added(self) -> list[str]:
+        return [word for word in self.new.arguments if word not in self.old.arguments]
+
+    def is_blamed(self, word: str) -> bool:
+        """Whether the error names this word of the command."""
+        names = {subject.strip("-./") for subject in self.problem.subjects}
+        return word.strip("-./") in names or any(
+            len(name) > 3 and "/" in word and (word.endswith(name) or name.endswith(word))
+            for name in names
+        )
+
+    def remedy(
+        self, key: str, advice: str, needs: list[str], lacks: list[str] | None = None
+    ) -> Remedy:
+        return Remedy(
+            key=key,
+            advice=advice,
+            needs=tuple(plain_words(" ".join(needs))),
+            lacks=tuple(plain_words(" ".join(lacks or ()))),
+            commands=(relative(self.new.part.text, self.root),),
+        )
+
+
+def remedy_of(change: Change) -> Remedy | None:
+    for rule in _RULES:
+        if remedy := rule(change):
+            return remedy
+    return None
+
+
+def moved(change: Change) -> Remedy | None:
+    """The same command, run from another folder."""
+    old, new, root = change.old, change.new, change.root
+    if old.folder == new.folder or not f"{new.folder}/".startswith(f"{root}/"):
+        return None
+    folder = relative(new.folder, root)
+    if new.folder == root:
+        return change.remedy("from: .", "Run it from the project root.", [old.tool])
+    if not is_plain(folder) or is_viewer(old.stage):
+        return None
+    return change.remedy(f"from: {folder}", f"Run it from {code([folder])}.", [old.tool])
+
+
+def _prefix_dropped(change: Change) -> Remedy | None:
+    if not (words := prefix(change.old, change.new)):
+        return None
+    advice = f"Drop the {code(words)} prefix, and run {code([change.new.tool])} directly."
+    return change.remedy(f"drop prefix: {words[0]}", advice, words[:1])
+
+
+def _prefix_added(change: Change) -> Remedy | None:
+    if not (words := prefix(change.new, change.old)):
+        return None
+    advice = f"Run it as {code([*words, *change.old.program.split()])}."
+    return change.remedy(f"add prefix: {' '.join(words)}", advice, [change.old.tool], words)
+
+
+def _variable_set(change: Change) -> Remedy | None:
+    before = {word.partition("=")[0] for word in change.old.assignments}
+    new = {word.partition("=")[0]: word for word in change.new.assignments}
+    names = sorted(set(new) - before)
+    if not names or len(names) > 3 or change.old.program != change.new.program:
+        return None
+    if any(map(change.is_blamed, change.gone)):
+        return None
+    advice = f"Set {listing(variable(new[name]) for name in names)} for the command."
+    remedy = change.remedy(f"set: {' '.join(names)}", advice, [], names)
+    remedy.commands = (" ".join([*new.values(), change.new.stage.text]),)
+    return remedy
+
+
+def _quoted(change: Change) -> Remedy | None:
+    old, new = change.old, change.new
+    written = dict(zip(new.words, new.stage.written, strict=True))
+    for word, was in zip(old.words, old.stage.written, strict=True):
+        now = next((written[w] for w in written if w == word or resembles(w, word)), was)
+        if "`" in was and '"' in was and now.startswith("'"):
+            advice = "Put the text with backticks in single quotes; in double quotes they are run."
+            return _portable(change, "single quotes", advice)
+        is_glob = any(char in word for char in "*?[") and not any(char in was for char in "'\"")
+        if is_glob and word in written and written[word] != was:
+            advice = "Quote the argument with `*`, `?` or `[`, which the shell takes for a glob."
+            return _portable(change, "quote glob", advice)
+    return None
+
+
+def _options_ended(change: Change) -> Remedy | None:
+    """An operand that starts with a dash, marked as no flag."""
+    for marker, word in pairwise(change.new.words):
+        if marker in ("--", "-e") and marker in change.added and word.startswith("-"):
+            advice = f"Put `{marker}` before the argument that starts with a dash."
+            remedy = _portable(change, "end options", advice)
+            remedy.needs, remedy.lacks = (change.old.tool,), (marker,)
+            return remedy
+    return None
+
+
+def _flag_replaced(change: Change) -> Remedy | None:
+    """A flag that the error names is gone, perhaps for another."""
+    old, new = change.old, change.new
+    gone = command_words(" ".join(old.flags)) - command_words(" ".join(new.flags))
+    flag = next((word for word in sorted(gone) if change.is_blamed(word)), None)
+    if flag is None or old.program != new.program or not is_plain(flag):
+        return None
+    # A flag that stands before the subcommand is the tool's own.
+    program = [old.tool] if old.words[1:2] == [flag] else old.program.split()
+    others = [word for word in change.added if is_flag(word) and word not in _COSMETIC]
+    if not others:
+        advice = f"Run {code(program)} without {code([flag])}."
+        return change.remedy(f"drop: {flag}", advice, [*program, flag])
+    advice = f"Drop {code([flag])}, and use {code([*program, *_with_values(others, change)])}."
+    return change.remedy(f"drop: {flag}", advice, [*program, flag])
+
+
+def _item_replaced(change: Change) -> Remedy | None:
+    """A value that the error names is gone from a list such as `--json a,b,c`."""
+    if change.old.program != change.new.program:
+        return None
+    for was in (word for word in change.gone if "," in word):
+        kept = {item for word in change.new.arguments for item in word.split(",")}
+        for item in was.split(","):
+            if item not in kept and is_plain(item) and change.is_blamed(item):
+                program = change.old.program.split()
+                fresh = sorted(kept - set(was.split(",")) - set(change.old.arguments))
+                heir = next((other for other in fresh if resembles(item, other)), None)
+                advice = f"Run {code(program)} without {code([item])}"
+                advice += f"; use {code([heir])}." if heir else "."
+                return change.remedy(f"drop: {item}", advice, [*program, item])
+    return None
+
+
+def _path_corrected(change: Change) -> Remedy | None:
+    old, new = change.old, change.new
+    pairs = [(old.words[0], new.words[0])] if old.words[0] != new.words[0] else []
+    pairs += [(was, now) for was in change.gone for now in change.added if change.is_blamed(was)]
+    for was, now in pairs:
+        if old.program == new.program and (remedy := corrected(was, now, change.root)):
+            return remedy
+    return None
+
+
+def corrected(was: str, now: str, root: str) -> Remedy | None:
+    """Advice to use one path or name for another, where they are plainly the same thing."""
+    was, now = relative(was, root), relative(now, root)
+    old_folder, _, old_name = was.rpartition("/")
+    new_folder, _, new_name = now.rpartition("/")
+    if (
+        old_folder == new_folder
+        and old_name.rpartition(".")[0] == new_name.rpartition(".")[0] != ""
+    ):
+        was, now = old_name, new_name
+    elif old_name != new_name and "." in old_name + new_name:
+        return None
+    if was == now or not (is_plain(was) and is_plain(now) and resembles(was, now)):
+        return None
+    if any(char in was + now for char in "*?$"):
+        return None
+    advice = f"Use {code([now])} in place of {code([was])}."
+    return Remedy(
+        key=f"use: {now}",
+        advice=advice,
+        needs=tuple(plain_words(was.removeprefix("./"))),
+        lacks=tuple(plain_words(now)),
+    )
+
+
+def _operand_dropped(change: Change) -> Remedy | None:
+    blamed = [word for word in change.gone if change.is_blamed(word) and is_plain(word)]
+    if not blamed or change.added or is_viewer(change.old.stage) or not change.new.operands:
+        return None
+    word, program = relative(blamed[0], change.root), change.old.program.split()
+    advice = f"Run {code(program)} without {code([word])}."
+    return change.remedy(f"drop: {word}", advice, [*program, word])
+
+
+def _flag_added(change: Change) -> Remedy | None:
+    old, new = change.old, change.new
+    flags = [word for word in change.added if is_flag(word) and word not in _COSMETIC]
+    lost = [word for word in change.gone if not is_flag(word) and not word[:1].isdigit()]
+    if not flags or len(flags) > 2 or lost or old.program != new.program:
+        return None
+    if not all(map(is_plain, flags)):
+        return None
+    added, program = _with_values(flags, change), old.program.split()
+    advice = f"Add {code(added)}, as in {code([*program, *added])}."
+    return change.remedy(f"add: {' '.join(sorted(flags))}", advice, program, flags)
+
+
+def _address_reshaped(change: Change) -> Remedy | None:
+    """An API path with another structure: the same ids, arranged differently."""
+    if change.old.program != change.new.program or is_viewer(change.old.stage):
+        return None
+    for was in map(without_numbers, change.gone):
+        for now in map(without_numbers, change.added):
+            if (
+                was != now
+                and "/N" in was
+                and is_plain(was)
+                and is_plain(now)
+                and resembles(was, now)
+            ):
+                program = change.old.program.split()
+                advice = f"Use {code([*program, now])} in place of {code([was])}."
+                return change.remedy(f"use: {now.partition('?')[0]}", advice, [*program, was])
+    return None
+
+
+def _program_replaced(change: Change) -> Remedy | None:
+    old, new = change.old, change.new
+    if old.program == new.program:
+        return None
+    was, now = old.program.split(), new.program.split()
+    if old.words[1:] == new.words[1:]:
+        advice = f"Use {code([relative(new.words[0], change.root)])} in place of {code(was[:1])}."
+        return change.remedy(f"use: {new.tool}", advice, was[:1])
+    advice = f"Use {code(now)} in place of {code(was)}, as in {example(new, change.root)}."
+    return change.remedy(f"use: {new.program}", advice, was)
+
+
+def _portable(change: Change, key: str, advice: str) -> Remedy:
+    return Remedy(key=key, advice=advice, portable=True)
+
+
+def _with_values(flags: list[str], change: Change) -> list[str]:
+    """The flags as written, each with its value if that is new too."""
+    found: list[str] = []
+    follows_flag = False
+    for word in change.new.words:
+        is_wanted = word.partition("=")[0] in flags
+        if is_wanted or (follows_flag and word in change.added and not is_flag(word)):
+            found.append(relative(word, change.root))
+        follows_flag = is_wanted and "=" not in word
+    return found
+
+
+_RULES: tuple[Callable[[Change], Remedy | None], ...] = (
+    _prefix_dropped,
+    _prefix_added,
+    _variable_set,
+    _options_ended,
+    _flag_replaced,
+    _item_replaced,
+    _quoted,
+    _path_corrected,
+    _operand_dropped,
+    _flag_added,
+    _address_reshaped,
+    _program_replaced,
+)

@@ -1,0 +1,125 @@
+"""Is a later command another try at what failed? Coming next is no evidence; likeness is."""
+
+from __future__ import annotations
+
+from difflib import SequenceMatcher
+from enum import IntEnum
+
+from oncebitten.diagnose.programs import base_name, does_work, is_glue, is_viewer
+from oncebitten.learn.actions import Run
+from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.text.regex import regex
+
+_PIECES = regex(r"[\w.-]{3,200}")
+_JOB_WORDS = regex(r"[a-z]{3,20}")
+_JOBS = {
+    "build": ("build", "compile", "tsc", "typecheck", "vet", "mypy", "pyright", "javac", "gcc"),
+    "lint": ("lint", "biome", "clippy", "eslint", "flake", "rubocop", "ruff", "check"),
+    "test": ("test", "tests", "pytest", "jest", "vitest", "mocha", "rspec", "unittest", "tox"),
+}
+_ASKS_FOR_HELP = ("--help", "-help", "help", "--version", "--dry-run")
+
+
+class Likeness(IntEnum):
+    NONE = 0
+    #: Another program, aimed at the same thing.
+    SAME_TARGET = 1
+    #: Another way to run the same build, lint or tests.
+    SAME_JOB = 2
+    #: The same program with other arguments, or behind another prefix.
+    VARIANT = 3
+    SAME = 4
+
+
+def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
+    assert diagnosis.problem
+    if failed.words == later.words:
+        return Likeness.SAME
+    if is_glue(later.stage) and later.tool != failed.tool:
+        return Likeness.NONE
+    if any(word in later.words and word not in failed.words for word in _ASKS_FOR_HELP):
+        return Likeness.NONE
+    if prefix(failed, later) or prefix(later, failed):
+        return Likeness.VARIANT
+    in_code = diagnosis.problem.cause in ("code", "unknown") and bool(job(failed))
+    if in_code and _covers(failed, later, diagnosis.output):
+        if later.program == failed.program:
+            return Likeness.VARIANT
+        if job(later) == job(failed) or (job(later) and "test" not in diagnosis.problem.tags):
+            return Likeness.SAME_JOB
+    if later.program == failed.program and not in_code:
+        return Likeness.VARIANT if _has_like_aim(failed, later) else Likeness.NONE
+    if later.program != failed.program and _can_stand_in(failed, later):
+        return Likeness.SAME_TARGET
+    return Likeness.NONE
+
+
+def prefix(longer: Run, shorter: Run) -> list[str]:
+    """The words that `longer` has in front of `shorter`'s command, as with `uv run`."""
+    head = [base_name(shorter.words[0]), *shorter.program.split()[1:2]]
+    for start in range(1, min(5, len(longer.words))):
+        rest = [base_name(longer.words[start]), *longer.words[start + 1 :]]
+        if rest[0] == head[0] and not longer.starts_with(head[0]) and does_work(longer.stage):
+            if rest[1:] == shorter.words[1:] or (len(head) > 1 and rest[:2] == head):
+                return longer.words[:start]
+            if set(longer.operands) & set(shorter.operands):
+                return longer.words[:start]
+    return []
+
+
+def job(run: Run) -> str:
+    """ "build", "lint" or "test" for a command that checks the code."""
+    if not does_work(run.stage) or run.tool in ("git", "gh"):
+        return ""
+    words = _JOB_WORDS.findall(" ".join([run.program, *run.operands[:2]]).partition("/")[0])
+    return next((name for word in words for name, signs in _JOBS.items() if word in signs), "")
+
+
+def resembles(one: str, other: str) -> bool:
+    """Whether two arguments name the same thing, one of them wrongly."""
+    names = [word.rstrip("/").rpartition("/")[2] for word in (one, other)]
+    if len(names[0]) > 2 and names[0] == names[1]:
+        return True
+    return SequenceMatcher(None, one[:300], other[:300]).ratio() >= 0.75
+
+
+def _covers(failed: Run, later: Run, output: str) -> bool:
+    """Whether a later check takes in what failed: it is no narrower, or narrowed to just that."""
+    for word in later.operands:
+        name = word.strip("./$^*").rpartition("/")[2]
+        if word in failed.operands or len(name) < 4 or word.endswith("...") or word[0].isdigit():
+            continue
+        if word.strip("./") in " ".join(failed.words) or name in _JOB_WORDS.findall(later.program):
+            continue
+        if not any(piece.strip("()$^.*") in output for piece in name.split("|")):
+            return False
+    return True
+
+
+def _has_like_aim(failed: Run, later: Run) -> bool:
+    if not failed.operands or not later.operands:
+        return True
+    if is_viewer(failed.stage):
+        # One `sed -n 1,80p` is much like another, so the thing read must be the same too.
+        new = [word for word in later.operands if word not in failed.operands]
+        gone = [word for word in failed.operands if word not in later.operands]
+        if new and gone:
+            return any(resembles(old, word) for old in gone for word in new if not old[0].isdigit())
+    return any(resembles(old, new) for old in failed.operands[:12] for new in later.operands[:12])
+
+
+def _can_stand_in(failed: Run, later: Run) -> bool:
+    if is_viewer(later.stage) != is_viewer(failed.stage):
+        return False
+    if failed.arguments and failed.arguments == later.arguments:
+        return True
+    if later.words[1:] == failed.words[1:] and resembles(failed.words[0], later.words[0]):
+        return True
+    mine, theirs = _pieces(failed), _pieces(later)
+    return bool(mine) and 2 * len(mine & theirs) >= len(mine)
+
+
+def _pieces(run: Run) -> set[str]:
+    """The names at which a command is aimed: the last piece of each plain operand."""
+    plain = [word for word in run.operands if " " not in word or "$(" in word]
+    return {piece for word in plain for piece in _PIECES.findall(word)[-1:]}

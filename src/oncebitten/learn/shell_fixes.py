@@ -1,0 +1,285 @@
+"""What fixed a failed shell command.
+
+The calls after it are followed until one tries the same thing and does not meet the error. The
+fix is what changed in between: the command, its folder, a set-up step, or edits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from oncebitten.diagnose.chain import failing_stage
+from oncebitten.diagnose.programs import does_work, is_plumbing, is_viewer
+from oncebitten.learn import differences, setups
+from oncebitten.learn.actions import Action, Run
+from oncebitten.learn.differences import Change
+from oncebitten.learn.phrasing import example, listing, relative
+from oncebitten.learn.retries import Likeness, job, likeness
+from oncebitten.model.failure import Fix, FixKind
+from oncebitten.model.remedy import Remedy
+
+#: Nearly all fixes come within ten calls; a bug in the code can take much longer.
+WINDOW_CALLS = 150
+_CHANGED_COMMAND_CALLS = 10
+_OTHER_PROGRAM_CALLS = 4
+_SETUP_CALLS = 30
+#: They hand work to a sub-agent, whose edits are not in this transcript.
+_DELEGATING_TOOLS = ("task", "agent", "spawn_agent")
+
+
+class Search:
+    """The search for one failure's fix, which also notes what was tried in vain."""
+
+    def __init__(self, failed: Action, root: str) -> None:
+        assert failed.diagnosis
+        assert failed.diagnosis.problem
+        self.failed, self.root = failed, root
+        self.diagnosis, self.problem = failed.diagnosis, failed.diagnosis.problem
+        self.suspects = self._suspects()
+        self.tried: list[str] = []
+        self.refuted: list[str] = []
+        self._edits: list[Action] = []
+        self._setups: list[tuple[Action, Run]] = []
+        #: The last call that met the error, and how many calls have followed it.
+        self._last, self._distance = failed, 0
+        self._edited_since_last = False
+        self._unseen_hands = False
+
+    def find_fix(self, later: Sequence[Action]) -> Fix | None:
+        for action in later if self.suspects else ():
+            self._distance += 1
+            if action.kind == "shell":
+                if fix := self._consider(action):
+                    return fix
+            elif action.kind == "edit" and action.worked:
+                self._note_edit(action)
+            elif action.step.tool.lower() in _DELEGATING_TOOLS:
+                self._unseen_hands = True
+            if self._distance > _SETUP_CALLS and not self._edits:
+                break
+        return None
+
+    def _suspects(self) -> list[Run]:
+        """The command that failed, or all that may have."""
+        position, runs = self.diagnosis.position, self.failed.runs
+        if position is None:
+            return [run for run in runs if does_work(run.stage) and not is_plumbing(run.tool)][-4:]
+        stage = failing_stage(self.failed.parts[position - 1], self.problem.headline)
+        return [run for run in runs if run.stage is stage]
+
+    def _consider(self, action: Action) -> Fix | None:
+        if self.suspects[0].tool == "cd" and (fix := self._cd_left_out(action)):
+            return fix
+        degree, old, new = self._best_retry(action)
+        for run in action.runs:
+            if run is new and not setups.is_repair(run):
+                break
+            if self._ran_well(action, run):
+                if setups.edits_files(run):
+                    self._note_edit(action)
+                elif setups.changes_state(run) and (not job(run) or self._bearing(run)):
+                    self._setups.append((action, run))
+        if new is None:
+            return self._repaired(action)
+        change = Change(old, new, self.problem, self.root)
+        if self._meets_error(action):
+            self._note_vain_attempt(action, change)
+        elif self._shows_error_gone(action, new, degree):
+            return self._explain(action, change, degree)
+        return None
+
+    def _best_retry(self, action: Action) -> tuple[Likeness, Run, Run | None]:
+        best: tuple[Likeness, Run, Run | None] = Likeness.NONE, self.suspects[0], None
+        for old in reversed(self.suspects):
+            for new in action.runs:
+                degree = likeness(old, new, self.diagnosis)
+                if degree == Likeness.SAME_TARGET and self._distance > _OTHER_PROGRAM_CALLS:
+                    continue
+                # A command that the failed chain also held is the rest of that chain, not a retry.
+                if degree < Likeness.SAME and any(
+                    run.program == new.program != old.program for run in self.failed.runs
+                ):
+                    continue
+                if degree > best[0] and (degree == Likeness.SAME or not self._repairs(new)):
+                    best = degree, old, new
+        return best
+
+    def _repairs(self, run: Run) -> bool:
+        return setups.is_repair(run) and not any(map(setups.is_repair, self.suspects))
+
+    def _ran_well(self, action: Action, run: Run) -> bool:
+        position = action.diagnosis.position if action.diagnosis else None
+        return action.worked or (position is not None and run.position < position)
+
+    def _meets_error(self, action: Action) -> bool:
+        again = action.diagnosis
+        if again is None or again.problem is None:
+            return False
+        if again.problem.fingerprint == self.problem.fingerprint:
+            return True
+        return not self.problem.weak and self.problem.headline in again.output
+
+    def _shows_error_gone(self, action: Action, new: Run, degree: Likeness) -> bool:
+        again = action.diagnosis
+        if again is None or again.problem is None:
+            if action.step.status == "error":  # a search that ran, and found nothing
+                return is_viewer(new.stage) and self.problem.cause == "usage" and action.was_silent
+            return action.worked and not _is_hushed(action, new)
+        if again.position is not None and again.position != new.position:
+            return again.position > new.position
+        # It failed in another way. That is progress only if the tool got as far as its work.
+        if degree < Likeness.VARIANT or again.problem.shape == self.problem.shape:
+            return False
+        if self.problem.cause in ("usage", "setup"):
+            return again.problem.cause == "code" or (
+                bool(job(new)) and again.problem.cause == "unknown"
+            )
+        return (
+            self._edited_since_last
+            and "test" not in self.problem.tags
+            and "test" in again.problem.tags
+        )
+
+    def _explain(self, action: Action, change: Change, degree: Likeness) -> Fix | None:
+        """The error is gone at `action`. Say what did it, if anything can be shown to have."""
+        cause = self.problem.cause
+        is_near = self._distance <= _CHANGED_COMMAND_CALLS
+        remedy = differences.remedy_of(change) if is_near else None
+        steps = self._telling_setups()
+        if cause == "usage" and is_near and (remedy or degree < Likeness.SAME) and not steps:
+            return self._changed_command(action, change, remedy, degree)
+        if self._edits and (cause not in ("setup", "usage") or not steps):
+            if cause != "setup" or not remedy:
+                return self._edited(action) if degree >= Likeness.SAME_JOB else None
+        if steps and not (remedy and self._bearing(steps[0][1]) < 2):
+            return self._set_up(action, steps)
+        if degree == Likeness.SAME and not remedy:
+            return self._unchanged(action, change)
+        if not is_near or (cause == "code" and not self._is_same_check(change)):
+            return None
+        return self._changed_command(action, change, remedy, degree)
+
+    def _is_same_check(self, change: Change) -> bool:
+        """Checking less is no fix for a fault in the code."""
+        return "test" not in self.problem.tags and set(change.old.operands) <= set(
+            change.new.operands
+        )
+
+    def _changed_command(
+        self, action: Action, change: Change, remedy: Remedy | None, degree: Likeness
+    ) -> Fix | None:
+        if not remedy and degree < Likeness.VARIANT:
+            return None
+        if not remedy and (moved := differences.moved(change)):
+            return self._fix("directory", [action], action, "", moved)
+        return self._fix(
+            "command", [action], action, f"Ran {example(change.new, self.root)}", remedy
+        )
+
+    def _unchanged(self, action: Action, change: Change) -> Fix | None:
+        if change.old.folder != change.new.folder:
+            summary = f"Ran it from {relative(change.new.folder, self.root)}"
+            return self._fix("directory", [action], action, summary, differences.moved(change))
+        if change.old.stage.heredoc != change.new.stage.heredoc:
+            return self._fix("command", [action], action, "Ran a corrected script")
+        if self._setups:
+            step, run = self._setups[-1]
+            return self._fix("setup", [step], action, f"Ran {example(run, self.root)} first")
+        # With nothing changed, only a status that no pipe hides can show that it passed.
+        is_bare = change.new.part.stages[-1] is change.new.stage and action.worked
+        if not is_bare or self._unseen_hands or action.step.prompt != self._last.step.prompt:
+            return None
+        return self._fix("retry", [], action, "Passed when run again unchanged")
+
+    def _edited(self, action: Action) -> Fix:
+        edits = self._edits
+        if "test" not in self.problem.tags:
+            blamed = [edit for edit in edits if self._is_blamed(edit)]
+            edits = blamed or edits
+        files = list(dict.fromkeys(relative(p, self.root) for edit in edits for p in edit.paths))
+        shown = [*files[:3], f"{len(files) - 3} more"] if len(files) > 4 else files
+        return self._fix(
+            "edit", edits, action, f"Edited {listing(shown or ['files from the shell'])}"
+        )
+
+    def _is_blamed(self, edit: Action) -> bool:
+        return any(path.rpartition("/")[2] in self.diagnosis.output for path in edit.paths)
+
+    def _set_up(self, action: Action, steps: list[tuple[Action, Run]]) -> Fix:
+        runs = [run for _, run in steps]
+        remedy = setups.remedy_of(runs, self.suspects[-1], self.root)
+        summary = f"Ran {listing(dict.fromkeys(example(run, self.root) for run in runs))} first"
+        return self._fix("setup", [step for step, _ in steps], action, summary, remedy)
+
+    def _repaired(self, action: Action) -> Fix | None:
+        """A linter's own fixes check what is left, so a clean run of them needs no second run."""
+        steps = [(step, run) for step, run in self._setups if step is action and self._repairs(run)]
+        if action.worked and not self._edits and any(job(run) == "lint" for _, run in steps):
+            if self._bearing(steps[0][1]):
+                return self._set_up(action, steps)
+        return None
+
+    def _cd_left_out(self, action: Action) -> Fix | None:
+        cd = self.suspects[0]
+        rest = [run for run in self.failed.runs if run.position > cd.position]
+        if not rest or not action.worked or self._distance > _CHANGED_COMMAND_CALLS:
+            return None
+        if not any(run.program == rest[0].program for run in action.runs):
+            return None
+        remedy = None
+        if cd.operands and cd.folder.endswith("/" + cd.operands[0].strip("./")):
+            remedy = Remedy(
+                key="already there",
+                advice="The shell is already in that folder: drop the `cd`.",
+                portable=True,
+                only_if_inside=True,
+            )
+        return self._fix("directory", [action], action, "Ran it without that `cd`", remedy)
+
+    def _telling_setups(self) -> list[tuple[Action, Run]]:
+        """The set-up steps that bear most plainly on the error."""
+        scores = [self._bearing(run) for _, run in self._setups]
+        best = max(scores, default=0)
+        steps = [step for step, score in zip(self._setups, scores, strict=True) if score == best]
+        return [] if not best else steps[-1:] if best == 1 else steps
+
+    def _bearing(self, run: Run) -> int:
+        return setups.bearing(run, self.suspects[-1], self.diagnosis)
+
+    def _note_edit(self, action: Action) -> None:
+        if action not in self._edits:
+            self._edits.append(action)
+        self._edited_since_last = True
+
+    def _note_vain_attempt(self, action: Action, change: Change) -> None:
+        steps = [run for _, run in self._telling_setups()]
+        set_up = setups.remedy_of(steps, self.suspects[-1], self.root) if steps else None
+        remedies = [remedy for remedy in (set_up, differences.remedy_of(change)) if remedy]
+        self.refuted += [remedy.key for remedy in remedies]
+        if self._edited_since_last:
+            self.tried.append(self._edited(action).summary)
+        shown = [*steps, change.new] if change.old.words != change.new.words else steps
+        self.tried += [f"Ran {example(run, self.root)}" for run in shown]
+        self._last, self._distance, self._setups, self._edited_since_last = action, 0, [], False
+
+    def _fix(
+        self,
+        kind: FixKind,
+        calls: list[Action],
+        verify: Action,
+        summary: str,
+        remedy: Remedy | None = None,
+    ) -> Fix:
+        ids = tuple(dict.fromkeys(action.step.call_id for action in calls))
+        summary = remedy.advice if remedy else summary
+        return Fix(kind, ids, verify.step.call_id, summary, remedy, verify.step.at)
+
+
+def _is_hushed(action: Action, run: Run) -> bool:
+    """Whether the command was run so that an error would show in neither status nor output."""
+    after = action.parts[run.position : run.position + 1]
+    if after and after[0].joiner == "||" and action.was_silent:
+        return True
+    is_last = run.part.stages[-1] is run.stage and not any(part.joiner != "&&" for part in after)
+    drops_errors = any(op in ("2>", "&>") and to == "/dev/null" for op, to in run.stage.redirects)
+    return drops_errors and not is_last

@@ -1,0 +1,74 @@
+"""What is made of failures: one learning per error and session, one pattern per error."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+PatternStatus = Literal["candidate", "active", "validated", "stale", "invalid"]
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+#: Hot, warm and cold.
+WINDOW_SECONDS = (HOUR_S, DAY_S, 7 * DAY_S)
+
+
+@dataclass(frozen=True, slots=True)
+class Learning:
+    """One error in one session: one occurrence."""
+
+    fingerprint: str
+    symptom: str
+    #: What the agent was doing.
+    context: str
+    tried: tuple[str, ...]
+    failed_because: str
+    solution: str | None
+    confidence: float
+    #: The primary category first.
+    tags: tuple[str, ...]
+    agent: str
+    #: When the error first came, and when it last did.
+    at: float
+    last_at: float
+    wasted_calls: int
+    weak: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Windows:
+    """Occurrences in the last hour, day and week."""
+
+    hot: int = 0
+    warm: int = 0
+    cold: int = 0
+
+    @property
+    def is_incident(self) -> bool:
+        return self.hot >= 3
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """All learnings with one fingerprint in one project."""
+
+    id: str
+    project: str
+    fingerprint: str
+    symptom: str
+    #: The advice that a hint would give. None when there is none to give.
+    solution: str | None
+    category: str
+    tags: tuple[str, ...]
+    status: PatternStatus
+    confidence: float
+    occurrences: int
+    agents: tuple[str, ...]
+    resolution_rate: float
+    priority: float
+    first_seen: float
+    last_seen: float
+    #: Calls spent on it in every occurrence but the first.
+    wasted_calls: int
+    weak: bool
+    windows: Windows = Windows()

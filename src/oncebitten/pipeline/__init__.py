@@ -1,0 +1,1 @@
+"""The use cases, which join readers, diagnosis, learning, recall and the store."""

@@ -1,0 +1,106 @@
+"""Learn from transcripts into a store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from oncebitten.clients import transcripts
+from oncebitten.diagnose.fingerprint import VERSION
+from oncebitten.learn.learnings import learnings_of
+from oncebitten.model.failure import Failure
+from oncebitten.model.project import Project
+from oncebitten.model.session import Skipped
+from oncebitten.pipeline.reading import ReadSession, oldest_first, read_sessions, size_of
+from oncebitten.pipeline.synthesis import synthesize
+from oncebitten.store import failures, learnings, projects, sessions
+from oncebitten.store.database import Database
+from oncebitten.text.clean import clean
+
+
+@dataclass(slots=True)
+class Learned:
+    """What was new in one run."""
+
+    sessions: int = 0
+    calls: int = 0
+    failures: int = 0
+    fixes: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def learn(
+    database: Database,
+    files: Sequence[Path],
+    now: float,
+    project: Project | None = None,
+    on_progress: Callable[[int], object] = lambda _bytes: None,
+) -> Learned:
+    """Learn what is new in the files, then synthesize.
+
+    With `project`, new sessions are stored under it; without, each under the one in which it ran.
+    Each session is one transaction, so a run that is stopped loses only the file it was in.
+    """
+    learned = Learned()
+    with database.read() as connection:
+        known = sessions.stamps(connection)
+    # Taken before reading: a file that grows meanwhile is read again by the next run.
+    stamps = {file: transcripts.stamp(file) for file in files}
+    changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
+    on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
+    for file in oldest_first(changed):
+        holds_session = False
+        for item in read_sessions(file, now):
+            if isinstance(item, Skipped):
+                learned.skipped.append(item)
+            else:
+                holds_session = True
+                with database.write() as connection:
+                    _store(connection, item, project or item.project, learned)
+        if holds_session:
+            with database.write() as connection:
+                sessions.mark_read(connection, clean(str(file)), stamps[file])
+        on_progress(size_of(file))
+    synthesize(database, now)
+    return learned
+
+
+def _store(connection: Connection, read: ReadSession, project: Project, learned: Learned) -> None:
+    analysis = read.analysis
+    agent = clean(os.environ.get("ONCEBITTEN_AGENT", "")) or analysis.session.client
+    project_id = sessions.project_of(connection, analysis.id)
+    if project_id is None:
+        project_id = projects.ensure(connection, project)
+    learned.sessions += sessions.save(
+        connection, analysis.id, analysis.session, project_id, agent, read.path
+    )
+    seen = sessions.add_calls(connection, analysis.call_ids)
+    learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
+    aliases = {ids[0]: ids for ids in analysis.call_ids}
+    touched = set()
+    for failure in analysis.failures:
+        stored = failures.with_id(connection, aliases.get(failure.id, (failure.id,)))
+        if stored is None:
+            failures.add(connection, failure, analysis.id, project_id, VERSION)
+            learned.failures += 1
+            learned.fixes += failure.fix is not None
+            touched.add(analysis.id)
+        elif _knows_more(failure, stored.failure):
+            # The call stays with the session that had it first, even if a resumed one fixed it.
+            failures.update_sequel(connection, stored.failure.id, failure)
+            learned.fixes += failure.fix is not None
+            touched.add(stored.session_id)
+    for session_id in touched:
+        own = failures.of_session(connection, session_id)
+        found = learnings_of([stored.failure for stored in own], own[0].agent)
+        learnings.replace(connection, session_id, found)
+
+
+def _knows_more(failure: Failure, stored: Failure) -> bool:
+    return stored.fix is None and (
+        failure.fix is not None or len(failure.tried) > len(stored.tried)
+    )

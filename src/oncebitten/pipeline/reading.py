@@ -1,0 +1,79 @@
+"""Find transcripts, and turn each into analysed sessions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from oncebitten.clients import transcripts
+from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.errors import InputError
+from oncebitten.learn.actions import Action
+from oncebitten.learn.analysis import Analysis, analyse
+from oncebitten.model.project import Project
+from oncebitten.model.session import Session, Skipped
+from oncebitten.model.step import Step
+from oncebitten.store.checkouts import identify
+from oncebitten.text.clean import clean
+
+
+@dataclass(frozen=True, slots=True)
+class ReadSession:
+    path: str
+    project: Project
+    analysis: Analysis
+
+
+def history_folders() -> list[Path]:
+    """Where the clients keep their history, whether or not it is there."""
+    by_client = transcripts.history_folders(Path.home(), os.environ)
+    return [folder for folders in by_client.values() for folder in folders]
+
+
+def find_files(paths: Sequence[Path]) -> list[Path]:
+    """The candidate files under the paths, or in the clients' own folders if none is given."""
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(
+                f"{path} does not exist.\n"
+                "Nothing was read. Give a transcript or a folder of them, or give no path to "
+                "have each client's history found."
+            )
+    roots = paths or [folder for folder in history_folders() if os.path.exists(folder)]
+    return list(transcripts.find([Path(os.path.abspath(root)) for root in roots]))
+
+
+def oldest_first(files: Sequence[Path]) -> list[Path]:
+    """By first call, then by size: a resumed session repeats the calls of a shorter one."""
+    return sorted(files, key=lambda file: (transcripts.first_call_at(file) or 0, size_of(file)))
+
+
+def size_of(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
+def read_sessions(file: Path, now: float) -> Iterator[ReadSession | Skipped]:
+    actions: list[Action] = []
+    for item in transcripts.read(file):
+        if isinstance(item, Step):
+            actions.append(Action(item, DEFAULT))
+        elif isinstance(item, Session):
+            analysis = analyse(item, actions, DEFAULT, _modified_at(file, now))
+            yield ReadSession(
+                clean(str(file)), identify(analysis.session.cwd, item.remote), analysis
+            )
+            actions = []
+        else:
+            yield Skipped(clean(item.path), item.reason)
+
+
+def _modified_at(file: Path, now: float) -> float:
+    try:
+        return min(now, file.stat().st_mtime)
+    except OSError:
+        return now

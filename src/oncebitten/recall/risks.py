@@ -1,0 +1,129 @@
+"""Fixes that work by going around a guard or by destroying data. They are never advised unasked."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.programs import base_name, launched, names, program
+from oncebitten.diagnose.shell import Part, Stage, split
+from oncebitten.model.remedy import Remedy
+
+_SKIPS_GUARD = "it skips a check"
+_SKIPS_TLS = "it turns off a security check"
+_DESTROYS = "it can destroy data"
+
+_FLAGS = {
+    _SKIPS_GUARD: names(
+        "--admin, --allow-root, --allow-unauthenticated, --break-system-packages, --force,"
+        "--force-with-lease, --ignore-engines, --ignore-platform-reqs, --no-gpg-sign, --no-sandbox,"
+        "--no-verify, --nogpgcheck, --privileged, --skip-checks, --unsafe-perm, -auto-approve,"
+        "--auto-approve, -dskiptests, -dmaven.test.skip, --exit-zero, --passwithnotests, -lock"
+    ),
+    _SKIPS_TLS: names(
+        "--insecure, --insecure-skip-tls-verify, --no-check-certificate, --no-verify-ssl,"
+        "--trusted-host, --no-strict-ssl, --skip-ssl, --disable-tls"
+    ),
+    _DESTROYS: names("--hard, --delete, -delete, --accept-data-loss, --purge, --volumes"),
+}
+#: Short flags that mean the same for one program.
+_SHORT_FLAGS = {
+    "curl": ("k", _SKIPS_TLS),
+    "git add": ("f", _SKIPS_GUARD),
+    "git branch": ("Df", _DESTROYS),
+    "git checkout": ("fB", _DESTROYS),
+    "git commit": ("n", _SKIPS_GUARD),
+    "git push": ("fd", _DESTROYS),
+    "git tag": ("fd", _DESTROYS),
+    "git worktree remove": ("f", _DESTROYS),
+    "docker compose down": ("v", _DESTROYS),
+}
+#: Lower-case text of settings and variables.
+_SETTINGS = {
+    _SKIPS_GUARD: ("core.hookspath", "husky=", "skip=", "lefthook=", "gpgsign", "--dangerously"),
+    _SKIPS_TLS: (
+        "sslverify",
+        "ssl_no_verify",
+        "strict-ssl",
+        "tls_reject_unauthorized",
+        "httpsverify",
+        "stricthostkeychecking",
+        "sslmode=disable",
+        "goinsecure",
+        "gosumdb",
+        "verify=false",
+        "safe.directory",
+    ),
+    _DESTROYS: (
+        "drop table",
+        "drop database",
+        "drop schema",
+        "truncate ",
+        "delete from",
+        "flushall",
+    ),
+}
+_DESTRUCTIVE = names("dd, dropdb, mkfs, shred, truncate, git clean, git restore, git filter-branch")
+_DESTRUCTIVE_VERBS = names("clear, delete, destroy, drop, flushdb, prune, purge, reset, rm, wipe")
+_INTERPRETERS = names("bash, iex, node, perl, python, python3, ruby, sh, zsh")
+_REBUILDABLE = names(
+    ".cache, .gradle, .mypy_cache, .next, .nuxt, .parcel-cache, .pytest_cache, .ruff_cache, .tox,"
+    ".turbo, .venv, __pycache__, build, coverage, dist, node_modules, obj, out, target, temp, tmp,"
+    "venv"
+)
+
+
+def risk_of(remedy: Remedy) -> str | None:
+    """Why a remedy must be approved by a person before it is advised, if it must."""
+    for command in remedy.commands:
+        text = command.lower()
+        for risk, settings in _SETTINGS.items():
+            if any(setting in text for setting in settings):
+                return risk
+        if found := _risk_of_parts(split(command)):
+            return found
+    return None
+
+
+def _risk_of_parts(parts: list[Part], depth: int = 0) -> str | None:
+    for part in parts:
+        stages = part.leaves(substituted=True)
+        tools = {program(stage) for stage in stages}
+        if tools & {"curl", "wget", "iwr"} and tools & (_INTERPRETERS | {"eval", "source"}):
+            return "it runs code straight from the network"
+        for stage in stages:
+            words = launched(stage)
+            if program(stage) in ("bash", "sh", "zsh", "eval") and depth < 3:
+                scripts = [inner for word in words[1:] for inner in split(word)]
+                if risk := _risk_of_parts(scripts, depth + 1):
+                    return risk
+            if words and (risk := _risk_of_stage(stage, words)):
+                return risk
+    return None
+
+
+def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
+    name, operands = program(stage), [word for word in words[1:] if not word.startswith("-")]
+    if any(base_name(word) in ("sudo", "doas", "su") for word in stage.words[:2]):
+        return "it runs as the superuser"
+    if name in ("rm", "rmdir", "remove-item"):
+        return None if operands and all(map(_is_rebuildable, operands)) else _DESTROYS
+    flags = {word.partition("=")[0].lower() for word in words}
+    for risk, risky in _FLAGS.items():
+        if flags & risky:
+            return risk
+    letters, risk = _SHORT_FLAGS.get(name, ("", ""))
+    clusters = "".join(word for word in words if word[:1] == "-" and word[1:].isalpha())
+    if any(letter in clusters for letter in letters):
+        return risk
+    if name == "chmod" and any(word.endswith(("777", "666", "a+w", "o+w")) for word in operands):
+        return _SKIPS_TLS
+    discards = name == "git checkout" and ("--" in words or "." in words)
+    overwrites = name == "git push" and any(word[:1] in "+:" for word in operands)
+    verbs = {verb for word in operands[:3] for verb in word.lower().split(":")}
+    if discards or overwrites or name in _DESTRUCTIVE or verbs & _DESTRUCTIVE_VERBS:
+        return _DESTROYS
+    return None
+
+
+def _is_rebuildable(path: str) -> bool:
+    if path[:1] in "/~" or "$" in path or ".." in path:
+        return False
+    return bool(_REBUILDABLE & set(path.split("/"))) or path.endswith((".pyc", ".tsbuildinfo"))

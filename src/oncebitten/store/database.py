@@ -1,0 +1,184 @@
+"""Open the database, bring it up to date, and put its faults into words."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.store.home import home_folder
+from oncebitten.store.schema import REVISION
+
+_LOCK_WAIT_S = 60
+_MIGRATION_LOCK = 0x6F6E6365
+
+
+def default_url() -> str:
+    return os.environ.get("ONCEBITTEN_DATABASE_URL") or URL.create(
+        "sqlite", database=os.path.join(home_folder(), "oncebitten.db")
+    ).render_as_string(hide_password=False)
+
+
+class Database:
+    """A store's database. Nothing is created until the first `read` or `write`."""
+
+    def __init__(self, url: str | None = None) -> None:
+        try:
+            parsed = make_url(url or default_url())
+            if parsed.drivername in ("postgres", "postgresql"):
+                parsed = parsed.set(drivername="postgresql+psycopg")
+            if parsed.get_backend_name() not in ("sqlite", "postgresql"):
+                raise ArgumentError
+            self._engine = create_engine(
+                parsed,
+                hide_parameters=True,
+                json_serializer=partial(json.dumps, ensure_ascii=False),
+            )
+        except (ArgumentError, ValueError):
+            raise InputError(
+                "ONCEBITTEN_DATABASE_URL is not a SQLite or PostgreSQL URL.\n"
+                "Write it as sqlite:///PATH or postgresql://USER@HOST/NAME, or unset it."
+            ) from None
+        except ImportError:
+            raise InputError(
+                "ONCEBITTEN_DATABASE_URL names PostgreSQL, whose driver is not installed.\n"
+                "Install oncebitten[fleet], or unset the variable."
+            ) from None
+        self._file = Path(parsed.database or "") if self._engine.name == "sqlite" else None
+        self._is_current = False
+        #: Where it is, safe to print.
+        self.location = str(self._file or parsed.set(query={}).render_as_string())
+        if self._file:
+            event.listen(self._engine, "connect", _prepare_sqlite)
+
+    def exists(self) -> bool:
+        return self._file is None or os.path.lexists(self._file)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._faults_in_words():
+            self._migrate()
+            with self._transaction("BEGIN") as connection:
+                yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction: all of it is stored, or none."""
+        with self._faults_in_words():
+            self._migrate()
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+
+    @contextmanager
+    def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            if self._file:
+                connection.exec_driver_sql(sqlite_begin)
+            yield connection
+
+    def _migrate(self) -> None:
+        if self._is_current:
+            return
+        if self._file and not self.exists():
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._file.touch(mode=0o600)
+        with self._transaction("BEGIN") as connection:
+            revision = _revision(connection)
+        if revision > REVISION:
+            raise OncebittenError(
+                f"{self.location} was written by a newer version of oncebitten.\n"
+                "Nothing was changed. Upgrade oncebitten to use it."
+            )
+        if revision != REVISION:
+            # Alembic looks at the revision again under the lock, so only one process migrates.
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                if not self._file:
+                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+                _upgrade(connection)
+        self._is_current = True
+
+    @contextmanager
+    def _faults_in_words(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            reason = getattr(cause, "strerror", None) or str(cause).partition("\n")[0]
+            raise OncebittenError(
+                f"can't use the database {self.location}: {reason}.\n"
+                f"What was already stored is unchanged. {_next_step(reason)}"
+            ) from error
+
+
+def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can say what to do on a conflict."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        statement = insert(connection, table)
+        changes = {name: statement.excluded[name] for name in rows[0]}
+        keys = list(table.primary_key)
+        connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # we say BEGIN ourselves, so migrations roll back too
+    connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+    # Turning WAL on ignores the busy timeout when several processes open a new file together.
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    # SQLite's own lower() knows only ASCII.
+    connection.create_function(
+        "lower", 1, lambda value: value and value.lower(), deterministic=True
+    )
+
+
+def _revision(connection: Connection) -> str:
+    if not inspect(connection).has_table("alembic_version"):
+        return ""
+    return connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
+
+
+def _upgrade(connection: Connection) -> None:
+    # Alembic is slow to import, and is needed once for each new version.
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "oncebitten.store:migrations")
+    command.upgrade(config, "head")
+
+
+def _next_step(reason: str) -> str:
+    if "locked" in reason:
+        return "Another process is writing to it; try again when that has ended."
+    if "full" in reason or "No space" in reason:
+        return "Free some disk space, then try again."
+    if "malformed" in reason or "not a database" in reason:
+        return "Move the file aside, then run `oncebitten learn` to build a new one."
+    return "Check that you can reach it and write to it, or set ONCEBITTEN_HOME to another folder."

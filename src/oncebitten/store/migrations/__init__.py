@@ -1,0 +1,1 @@
+"""Alembic migrations. Append steps, and never edit one that was released."""
