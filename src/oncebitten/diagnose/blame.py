@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.normalise import is_source_file
+from oncebitten.diagnose.normalise import is_path, is_source_file
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ _FRAME = regex(
 )
 _LIBRARIES = (
     "site-packages", "node_modules", "/lib/python", "/pkg/mod/", "/src/runtime/", "/src/testing/",
-    "/.cargo/", "/rustc/", "/gems/", "/usr/include/",
+    "/.cargo/", "/rustc/", "/gems/", "/usr/include/", "<internal:",
 )  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def blamed(found: list[Finding], lines: Lines) -> tuple[str, ...]:
     if root.rule.traced or root.test:
         files += _traced(root.index, lines)
     files += [other.file for other in found if other.rule is (root.test or root).rule]
-    own = (file for file in files if file and not any(part in file for part in _LIBRARIES))
+    own = (file for file in files if is_path(file) and not any(part in file for part in _LIBRARIES))
     return tuple(dict.fromkeys(own))[:MAX_FILES]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.normalise import is_path
 from oncebitten.text.regex import regex
 
 # Root causes come before their symptoms: the first row that matches gives the primary category.
@@ -21,9 +22,9 @@ _PHRASES = (
     (m.DISK, "no space left| enospc |disk quota|disk full|disk is full|not enough space|"
         "file too large|file size limit|insufficient disk"),
     (m.RATE_LIMIT, "quota exceeded|quotaexceeded"),
-    (m.MEMORY, "out of memory|outofmemory|memoryerror|cannot allocate|unable to allocate| enomem |"
-        "oomkilled| oom |bad_alloc|memory exhausted|allowed memory size|memory allocation|"
-        "insufficient memory|memory limit|allocation failed|failed to allocate"),
+    (m.MEMORY, "out of memory|outofmemory|memoryerror|cannot allocate|unable to allocate|"
+        " enomem |oomkilled| oom |bad_alloc|memory exhausted|allowed memory size|"
+        "memory allocation|insufficient memory|memory limit|allocation failed|failed to allocate"),
     (m.LIMIT, "too many open files| emfile |too many connections|too many clients|cpu throttl|"
         "cpu time limit|insufficient cpu|argument list too long|can't start new thread|"
         "resource temporarily unavailable|exceeded quota"),
@@ -40,27 +41,28 @@ _PHRASES = (
         "not logged in|auth login|please log in|please login|must be logged in|login required|"
         "locate credentials|no credentials|could not read username|missing password|"
         "incorrect password|invalid password|wrongpass| noauth |eneedauth|access denied for user|"
-        "no password supplied|invalid_grant|host key verification|login failed|invalid username"),
+        "active account|no password supplied|invalid_grant|host key verification|login failed|"
+        "invalid username"),
     (m.SANDBOX, "operation not permitted| eperm |read-only file system| erofs |by sandbox|"
         "sandbox denied|readonly database|read-only transaction"),
     (m.DENIED, "permission denied| eacces |permissionerror|access denied|access is denied|"
         "forbidden|are you root|must be root|must be run as root|permission to*denied|"
-        "not have permission|dubious ownership|password is required|protected branch|"
+        "not have permission|dubious ownership|password is required|protected branch|--allow-|"
         "superuser privilege|access to*denied|permissiondenied"),
     (m.PORT, "already in use|eaddrinuse|port is already allocated|port*is in use|port*in use?"),
     (m.DNS, "could not resolve host|name or service not known|name resolution| enotfound |"
         "eai_again|no such host|getaddrinfo|nodename nor servname|unknownhost|unknown host|"
         "could not translate host|unable to resolve host|dns error|nxdomain|dns resolution|"
         "no address associated|temporary failure resolving"),
-    (m.CONNECTION, "connection refused|econnrefused|connection reset|econnreset|"
-        "couldn't connect|could not connect|failed to connect|unable to connect|cannot connect|"
-        "can't connect|network is unreachable|no route to host|socket hang up|connection closed|"
+    (m.CONNECTION, "connection refused|econnrefused|connection reset|econnreset|couldn't connect|"
+        "could not connect|failed to connect|unable to connect|cannot connect|can't connect|"
+        "network is unreachable|no route to host|socket hang up|connection closed|"
         "connection aborted|empty reply from server|error connecting|connectionerror|"
         "connection to*refused|fetch failed|network error|remote end hung up|connectionrefused|"
         "remote end closed|can't reach|closed the connection|ehostunreach|enetunreach|net::err_"),
     (m.LOCK, "is locked|.lock': file exists|.lock*file exists|could not get lock|acquire*lock|"
         "acquiring*lock|obtain lock|lock timeout|lock wait|resource busy| ebusy |text file busy|"
-        "deadlock detected|another process|already running|sqlite_busy|lock held|index.lock"),
+        "deadlock detected|another process|already running|sqlite_busy|lock held|lock file*exists"),
     (m.TIMEOUT, "timed out|etimedout|timeouterror|deadline exceeded|i/o timeout|timeout exceeded|"
         "readtimeout|connecttimeout|timeoutexpired|timeout expired|timeoutexception|"
         "connection timeout|request timeout|gateway timeout|timeout after|timeout of*exceeded"),
@@ -68,9 +70,9 @@ _PHRASES = (
     (m.RECURSION, "recursionerror|maximum recursion|maximum call stack|stack overflow|"
         "stackoverflow|stack level too deep|overflowed its stack"),
     (m.MISSING_COMMAND, "command not found|executable file not found|executable not found|"
-        "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|failed to spawn|"
-        "is not installed|bad interpreter|executable doesn't exist|executable to run|"
-        "no such tool|linker*not found"),
+        "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|"
+        "failed to spawn|is not installed|bad interpreter|executable doesn't exist|"
+        "executable to run|no such tool|linker*not found"),
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
         "no matching export|is not exported|import cycle|circular import"),
     (m.MISSING_MODULE, "no module named|modulenotfound|module_not_found|cannot find module|"
@@ -79,13 +81,14 @@ _PHRASES = (
         "is not in goroot|missing go.sum|classnotfound|noclassdeffound|unresolved import|"
         "package*does not exist|unable to locate package|no matching package|can't find crate|"
         "undeclared crate|unlinked crate|shared object file|library not loaded|cannot find -l|"
-        "is not defined by \"exports\"|failed to resolve import|failed to resolve entry|could not resolve |can't resolve |"
-        "library stub|could not find gem|could not find artifact|no matching version|"
-        "not in this registry|importerror|loaderror|undefined reference|type definition file|"
-        "namespace name*could not be found|could not find or load main|no package*found|"
-        ".h: no such file|.hpp: no such file|.h' file not found|failed opening required|"
-        "class*not found|no package called|unable to find package|could not be resolved|"
-        "could not find a declaration file|not found in the package registry|failed to load url"),
+        "package subpath|failed to resolve import|failed to resolve entry|could not resolve |"
+        "can't resolve |library stub|could not find gem|could not find artifact|"
+        "no matching version|not in this registry|importerror|loaderror|undefined reference|"
+        "type definition file|namespace name*could not be found|could not find or load main|"
+        "no package*found|.h: no such file|.hpp: no such file|.h' file not found|"
+        "failed opening required|class*not found|no package called|unable to find package|"
+        "could not be resolved|could not find a declaration file|"
+        "not found in the package registry|failed to load url"),
     (m.VERSION, "eresolve|resolutionimpossible|conflicting dependencies|unsupported engine|"
         "requires a different python|requires go |requires python|ebadengine|no solution found|"
         "version solving failed|unsupportedclassversion|glibc_|node_module_version|"
@@ -97,11 +100,12 @@ _PHRASES = (
         "non-fast-forward|fetch first|no upstream|divergent branches|unmerged|nothing to commit|"
         "no tracking information|already checked out|used by worktree|not fully merged|"
         "not currently on a branch|possible to fast-forward|no changes added|unrelated histories|"
-        "modified or untracked|nothing added to commit|does not have any commits|no commits between"),
+        "modified or untracked|nothing added to commit|does not have any commits|"
+        "no commits between"),
     (m.CONFLICT, "merge conflict|conflict (|duplicate key|unique constraint|duplicate entry|"
         "constraint failed|violates*constraint|integrityerror|does not apply|not mergeable|"
         "out of date|out of sync|lockfile*frozen|frozen-lockfile|needs to be updated|"
-        "updates to go.mod|inconsistent vendoring|checksum mismatch|directory not empty|enotempty"),
+        "updates to*needed|inconsistent vendoring|checksum mismatch|directory not empty|enotempty"),
     (m.RACE, "data race|race condition|concurrent map|concurrentmodification|deadlock|stale data|"
         "changed size during iteration"),
     (m.SCHEMA, "no such table|no such column|relation*does not exist|column*does not exist|"
@@ -119,10 +123,11 @@ _PHRASES = (
         "unknown command|unknown subcommand|unrecognized |unrecognised |invalid option|"
         "illegal option|bad option|no such option|no such command|unexpected argument|"
         "invalid choice|provided but not defined|arguments are required|requires an argument|"
-        "missing operand|missing argument|unknown json field|unknown predicate|is not a git command|"
-        "arg(s)|invalid flag|required flag|mutually exclusive|cannot be used with|usage:|"
-        "missing option|unknown primary|needs an argument|invalid value for|expected one argument|"
-        "required arguments were not|extra operand|ambiguous option"),
+        "missing operand|missing argument|unknown json field|unknown predicate|"
+        "is not a git command|arg(s)|invalid flag|required flag|mutually exclusive|"
+        "cannot be used with|usage:|missing option|unknown primary|needs an argument|"
+        "invalid value for|expected one argument|required arguments were not|extra operand|"
+        "ambiguous option"),
     (m.TYPE, "typeerror|attributeerror|is not a function|cannot read propert|nullpointer|"
         "nil pointer|null pointer|nullreference|classcast|invalidcast|nomethoderror|"
         "undefined method|not assignable|incompatible type|mismatched types|has no attribute|"
@@ -133,7 +138,7 @@ _PHRASES = (
         "not declared in|in this scope|no member named|incompatible*type|unknown field|"
         "return values|on a `none` value|is not defined|nil map|no matching function|"
         "call to undefined|too few arguments|too many arguments to|implicitly convert|"
-        "cannot index|cannot iterate over"),
+        "unresolved reference|in the current context|cannot index|cannot iterate over"),
     (m.MISSING_KEY, "keyerror|indexerror|out of range|out of bounds|outofbounds|key not found|"
         "missing key|missing expected key|nosuchelement|keynotfound|illegalstate"),
     (m.DATA, "jsondecodeerror|in json at|not valid json|end of json|invalid json|json parse|"
@@ -146,10 +151,10 @@ _PHRASES = (
         "cannot find path|can't open file|file does not exist|directory not found|"
         "path does not exist|unable to open database file"),
     (m.EXISTS, "already exists|file exists| eexist |alreadyexists"),
-    (m.MISSING_THING, "not found|notfound|does not exist|doesn't exist|no such |did not match any|"
-        "unknown revision|bad revision|invalid reference|not a valid object|couldn't find|"
-        "could not find|cannot find|can't find|unable to find|does not match any|bad object|"
-        "not appear to be a git|not something we can merge|no*found"),
+    (m.MISSING_THING, "not found|notfound|does not exist|doesn't exist|no such |"
+        "did not match any|unknown revision|bad revision|invalid reference|not a valid object|"
+        "couldn't find|could not find|cannot find|can't find|unable to find|does not match any|"
+        "bad object|not appear to be a git|not something we can merge|no*found"),
     (m.TEST, "assertionerror|assertion failed|assertionfailed"),
     (m.CRASH, "segmentation fault|core dumped|sigsegv|bus error|division by zero|divide by zero"),
 )  # fmt: skip
@@ -182,6 +187,8 @@ _STATUS = regex(
 )
 # A status outranks any wording but these, which say why the server answered as it did.
 _BEHIND_A_STATUS = (m.BUDGET, m.RATE_LIMIT, m.MISSING_MODULE)
+_QUOTES = "'\"`‘’"
+_EDGES = str.maketrans(":,.'\"()[]", " " * 9)
 
 #: What the shell's own statuses mean, for a failure that says nothing else.
 EXIT_CODES = {124: m.TIMEOUT, 126: m.DENIED, 127: m.MISSING_COMMAND, 137: m.MEMORY, 139: m.CRASH}
@@ -213,15 +220,27 @@ def settle(meaning: m.Meaning, message: str) -> m.Meaning:
 def meanings(message: str) -> list[m.Meaning]:
     """All that a message may mean, the root cause first."""
     text = f" {message.lower()} "
+    # A missing rate_limit.py is no rate limit, so names count only where the prose says nothing.
+    prose = " ".join(map(_unnamed, text.split(" ")))
+    return _meanings(prose) or (_meanings(text) if prose != text else [])
+
+
+def _unnamed(word: str) -> str:
+    """A word, or if it is a quoted name or a path no more than its extension."""
+    core = word.strip(",.:;()")
+    is_quoted = len(core) > 2 and core[0] in _QUOTES and core[-1] in _QUOTES and ":" not in core
+    if not is_quoted and not (len(core) > len("/dev/tty") and is_path(core.strip(_QUOTES))):
+        return word
+    return word[word.rfind(".") :] if "." in core else "_"
+
+
+def _meanings(text: str) -> list[m.Meaning]:
     # Twice over, so that a phrase finds the edge of a word at a colon, a quote or a bracket.
     spaced = text.translate(_EDGES)
     found = [meaning for meaning, phrases in _PHRASES if _mentions(text, spaced, phrases)]
     if status := _status(text):
         found.insert(sum(meaning in _BEHIND_A_STATUS for meaning in found[:1]), status)
     return list(dict.fromkeys(found))
-
-
-_EDGES = str.maketrans(":,.'\"()[]", " " * 9)
 
 
 def _mentions(text: str, spaced: str, phrases: str) -> bool:

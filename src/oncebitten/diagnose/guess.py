@@ -50,7 +50,7 @@ def guesses(lines: Lines, taken: Container[int], program: str) -> Iterator[Findi
     for score, index in sorted(scored, reverse=True)[:_MAX_CANDIDATES]:
         is_help = index > help_starts and lines.is_indented(index)
         if not is_help and (finding := _GUESS.find(lines, index)):
-            yield _ranked(finding, score + 2 * is_short, program)
+            yield _ranked(finding, score, program, is_short=is_short)
     if help_starts < len(lines.bare) and (usage := _GUESS.find(lines, help_starts)):
         usage.context = "usage:"
         yield usage.demote(SUMMARY + 2)
@@ -75,7 +75,7 @@ def _score(lines: Lines, index: int) -> int:
     return max(1, 2 * min(trouble, 2) + negated + opens + signed - 2 * lines.is_indented(index))
 
 
-def _ranked(finding: Finding, score: int, program: str) -> Finding:
+def _ranked(finding: Finding, score: int, program: str, *, is_short: bool) -> Finding:
     if finding.weak:
         return finding
     signer = finding.fields["program"]
@@ -83,8 +83,10 @@ def _ranked(finding: Finding, score: int, program: str) -> Finding:
     is_own = bool(signer) and signer == program.partition(" ")[0]
     if finding.fields["label"] or finding.fields["mark"] or (signer and is_known):
         finding.rank = LABELLED - 1
-    elif is_known or is_own or score > 1:
+    elif is_known or is_own or is_short or score > 1:
         finding.rank = LIKELY + min(score, 5) + 6 * is_known + 4 * is_own
+        # Among many lines, one that merely sounds bad may well be the wrong one.
+        finding.weak = not (is_known or signer or is_short)
     else:
         finding.demote(DOUBTFUL + 1)
     return finding

@@ -16,24 +16,10 @@ _TIME = regex(
     r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
     r"(?:Z| ?[+-]\d\d:?\d\d| [AP]M| UTC)?\]?(?: \[\d{1,7}\])?(?: - | )"
 )
-_TASK = regex(
-    r"\[[\w:@/.-]{1,40}\] "  # mise, concurrently
-    r"|#\d{1,3} \d{1,4}\.\d{1,3} "  # BuildKit
-    r"|[\w.-]{1,60}-\d {1,30}\| "  # docker compose
-    r"|[\w@/.-]{1,60}[: ](?:build|test|lint|typecheck|check|dev)(?::[\w-]{1,30})?: "  # workspaces
-)
-_TASK_CUES = ("build: ", "test: ", "lint: ", "check: ", "dev: ", "-1 ")
-_LEVELS = (
-    "[error]",
-    "[fatal]",
-    "[warn",
-    "[info]",
-    "[debug]",
-    "[errno",
-    "[redacted",
-    "[cause]",
-    "[  ",
-)
+_CONTAINER = regex(r"#\d{1,3} \d{1,4}\.\d{1,3} |[\w.-]{1,60}-\d {1,30}\| ")  # BuildKit, compose
+_TASKS = ("build", "test", "lint", "typecheck", "check", "dev", "format")
+# In brackets these are part of the message, and no task's name.
+_LEVELS = ("error", "fatal", "warn", "info", "debug", "redacted", "cause")
 
 
 class Lines:
@@ -83,23 +69,34 @@ def split(output: str) -> Lines:
 
 def _peel(line: str) -> str:
     line = line.strip()
-    if not line:
-        return line
-    timed = line[0].isdigit() or line[1:2].isdigit() or ("\t20" in line and "Z " in line)
-    if timed and line.count(":") > 1 and (match := _TIME.match(line)):
+    if _may_be_timed(line) and (match := _TIME.match(line)):
         line = line[match.end() :].lstrip()
-    if _may_name_a_task(line) and (match := _TASK.match(line)):
+    may_be_contained = (line[:1] == "#" and line[1:2].isdigit()) or ("-1 " in line and "| " in line)
+    if may_be_contained and (match := _CONTAINER.match(line)):
         line = line[match.end() :].lstrip()
+    line = _without_task(line)
     if line.startswith(_LITERAL_PREFIXES):
         for prefix in _LITERAL_PREFIXES:
             line = line.removeprefix(prefix)
     return line.removesuffix("</tool_use_error>").strip()
 
 
-def _may_name_a_task(line: str) -> bool:
+def _may_be_timed(line: str) -> bool:
+    if line[1:2].isdigit():
+        start = line.lstrip("[")
+        return start[2:6:3] == "::" or start[4:8:3] in ("--", "//")
+    return "\t20" in line and "Z " in line
+
+
+def _without_task(line: str) -> str:
+    """Drop `[lint] ` as mise prints it, `web:lint: ` as Turborepo does, or bun's `web lint: `."""
     if line.startswith("["):
-        return "] " in line[:44] and not line[:10].lower().startswith(_LEVELS)
-    if line.startswith("#"):
-        return line[1:2].isdigit()
-    head = line[:90]
-    return (": " in head or "| " in head) and any(cue in head for cue in _TASK_CUES)
+        name, found, rest = line[1:].partition("] ")
+        is_task = found and len(name) <= 40 and " " not in name
+        return rest.lstrip() if is_task and not name.lower().startswith(_LEVELS) else line
+    head, found, rest = line.partition(": ")
+    if found and len(head) <= 90 and head.count(" ") <= 1:
+        package, *task = head.replace(" ", ":").split(":")
+        if task and task[0] in _TASKS and package not in ("go", "cargo"):
+            return rest.lstrip()
+    return line

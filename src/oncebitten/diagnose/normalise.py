@@ -122,7 +122,8 @@ _BEFORE_PATHS: tuple[Mask, ...] = (
     (_keeping_lead("<VALUE>"),
      ("base 00", "to float", "input string", "for type", "entry '", 'parsing "', "valid json"),
      regex(r"(?P<lead>base 10: |to float: |input string: |for type [\w ]{1,30}: |entry |parsing "
-           r"|Unexpected token (?=.*valid JSON))(?:'.', .{1,60}\"\.{0,3}|'[^']{0,200}'|\"[^\"]{0,200}\")")),
+           r"|Unexpected token (?=.*valid JSON))"
+           r"(?:'.', .{1,60}\"\.{0,3}|'[^']{0,200}'|\"[^\"]{0,200}\")")),
 )  # fmt: skip
 _AFTER_PATHS: tuple[Mask, ...] = (
     ("<TEMP>", ("tmp",), regex(r"\btmp(?:[.-]\w{6,12}|[a-z0-9_]{8})\b")),
@@ -131,7 +132,8 @@ _AFTER_PATHS: tuple[Mask, ...] = (
     (_port, ("port", ":0", "', 0"), regex(
         rf"(?P<lead>\b[Pp]ort[ =:]{{1,2}}|{_HOST}(?::|', )|tcp6? :)(?P<port>\d{{1,5}})\b")),
     ("<HOST>", ("0.0.", "0.00.", "0.000.", "localhost", "::"), regex(
-        rf"\"?{_HOST}\"?(?: \({_HOST}\))?")),
+        _HOST)),
+    ("", ('" (',), regex(r'(?<=") \(<HOST>\)')),
     ("<ADDRESS>", ("0x",), regex(r"\b0x[0-9a-fA-F]{1,16}\b")),
     ("<DURATION>", ("0s", "0m", "0h", "0n", "0µ", "0u", "0 s", "0 m", "0 h"), regex(
         r"(?<![\w.])(?:\d{1,9}(?:\.\d{1,9})?"
@@ -149,6 +151,7 @@ _PATH = regex(
     r"|(?:file://|\b[A-Za-z]:(?=[\\/]))?(?:[\w.@~+*%$/\\-]|<[A-Z]{1,12}>){1,400}"
     r"(?P<position>(?::\d{1,7}){1,2}|\(\d{1,7},\d{1,5}\))?"
 )
+_BEFORE_A_PLACE = (" in ", " from ", " at ", " under ", " by ")
 _NOT_PATHS = ("http/", "i/o", "tcp/ip", "and/or", "n/a", "read/write", "application/", "@")
 _REPEATS = regex(r"(<[A-Z]{1,12}>)(?:[ ,']{1,4}\1){1,200}")
 _QUOTES = str.maketrans('‘’“”`"', "'" * 6)
@@ -180,7 +183,10 @@ def _path(match: Match[str], paths: Paths) -> str:
     if not is_path(path) or not path.strip("/\\") or path.lower().startswith(_NOT_PATHS):
         return match[0]
     on_disk = path.startswith(("/", ".", "~", "file:")) or "\\" in path or path[1:2] == ":"
-    if paths == "module" and not on_disk and not match["position"]:
+    # A path after "in" or "from" says where the error was met, and not what it is about.
+    before = match.string[max(0, match.start() - 9) : match.start()].rstrip("'\"`‘")
+    is_place = bool(match["position"]) or ("/" in path and before.endswith(_BEFORE_A_PLACE))
+    if paths == "module" and not on_disk and not is_place:
         return whole
-    kept = "<PATH>" if paths == "mask" or match["position"] else _last_name(path)
+    kept = "<PATH>" if paths == "mask" or is_place else _last_name(path)
     return kept + whole[len(path) :]

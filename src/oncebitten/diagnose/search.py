@@ -45,7 +45,7 @@ def proof(lines: Lines) -> Finding | None:
 
 
 def _matches(lines: Lines, rules: Iterable[Rule]) -> Iterator[Finding]:
-    taken = set()
+    taken: set[int] = set()
     for rule in rules:
         count = 0
         for index in lines.holding(rule.cues):

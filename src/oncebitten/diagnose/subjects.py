@@ -25,7 +25,7 @@ def lift(message: str, known: str = "") -> tuple[tuple[str, ...], str]:
     `known` is a subject that a rule has picked out already.
     """
     subjects = [known] if known else []
-    if " " in known:
+    if " " in known or "=" in known:
         message = message.replace(known, NAME)
 
     def mask(match: Match[str]) -> str:

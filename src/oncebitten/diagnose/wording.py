@@ -17,6 +17,8 @@ _ABOUT_NOTHING = (
     "file directory path no such does exist cannot can t could open read access permission denied "
     "http invalid argument arguments input bad usage syntax stat assertionerror exception"
 )
+# A 400 or a 404 may be about anything; each of these has one usual cure.
+_TELLING_STATUSES = ("401", "403", "429", "502", "503", "504")
 _FAILURE_WORDS = frozenset(_FAILURE.split())
 _EMPTY_WORDS = _FAILURE_WORDS.union(_ABOUT_NOTHING.split())
 _CHILD_FAILED = (
@@ -28,7 +30,7 @@ _ADVICE = (
     "hint", "help", "note", "tip", "warn", "[warn", "npm warn", "npm notice", "info", "[info",
     "debug", "[debug", "deprecat", "⚠", "try ", "see ", "run ", "use ", "(use ", "please ",
     "for more", "did you mean", "to ", "if ", "you can", "you may", "make sure", "consider ",
-    "a complete log", "usage:", "detail:", "= ",
+    "a complete log", "usage:", "detail:", "= ", "i ", "ℹ",
 )  # fmt: skip
 _SOURCE_STARTS = (
     "//", "/*", "* ", "# ", "+", "- ", "at ", "File \"", "import ", "from ", "return ", "throw ",
@@ -37,7 +39,8 @@ _SOURCE_STARTS = (
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in text.lower().translate(_PUNCTUATION).split() if not word.isdigit()]
+    words = text.lower().translate(_PUNCTUATION).split()
+    return [word for word in words if not word.isdigit() or word in _TELLING_STATUSES]
 
 
 def only_reports_failure(message: str, *, named: bool = False) -> bool:
@@ -65,8 +68,12 @@ def is_advice(line: str) -> bool:
 
 
 def is_source(line: str) -> bool:
-    """Whether a line looks like code, a diff, a stack frame or a search hit."""
-    if line.startswith(_SOURCE_STARTS) or line.endswith((";", "{", ",", "(", "=>")):
+    """Whether a line looks like code, a diff, a commit, a stack frame or a search hit."""
+    if line.startswith(_SOURCE_STARTS) or line.endswith((";", "{", ",", "=>")):
+        return True
+    first = line.split(maxsplit=1)[0]
+    is_commit = len(first) >= 7 and not first.strip("0123456789abcdef")
+    if is_commit or (first.isdigit() and line[len(first) :].startswith("\t")):
         return True
     place = line.partition(" ")[0].replace("-", ":").split(":")
     is_hit = len(place) > 2 and any(part.isdigit() for part in place[1:-1]) and "." in line[:200]

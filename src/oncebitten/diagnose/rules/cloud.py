@@ -32,7 +32,8 @@ RULES = (
         "docker.daemon",
         ("Error response from daemon: ",),
         # The endpoint is named after the container, which is often named at random.
-        r"(?:docker: )?Error response from daemon: (?:.{1,200} on endpoint \S+ \(\w+\): )?(?P<message>.+)",
+        r"(?:docker: )?Error response from daemon: (?:.{1,200} on endpoint \S+ \(\w+\): )?"
+        r"(?P<message>.+)",
         kind="docker",
     ),
     Rule(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
-from oncebitten.diagnose.rules.rule import LIKELY, Finding, Rule
+from oncebitten.diagnose.rules.rule import LABELLED, LIKELY, Finding, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,6 +65,14 @@ def _go(finding: Finding, lines: Lines) -> Finding | None:
         finding.meaning = m.FORMAT if "formatted" in text or "-ed" in text else m.LINT
     elif message.startswith("could not import") and "(-: #" in message:
         finding.demote()
+    return finding
+
+
+def _interpreted(finding: Finding, lines: Lines) -> Finding:
+    """Perl words its warnings as it does its errors."""
+    if not finding.headline.startswith(("PHP ", "Parse", "Fatal", "Can't locate", "syntax error")):
+        finding.proof, finding.rank = "never", LABELLED
+    finding.is_last_word = True
     return finding
 
 
@@ -146,10 +154,11 @@ RULES = (
     ),
     Rule(
         "compiler.perl-php",
-        (" on line ", ".pl line ", "-e line ", ".pm line "),
-        r"(?:PHP )?(?:Parse|Fatal) error: {1,2}(?!Uncaught)(?P<message>.+) in (?P<file>\S{1,300}) on line"
+        (".php on line ", ".pl line ", "-e line ", ".pm line "),
+        r"(?:PHP )?(?:Parse|Fatal) error: {1,2}(?!Uncaught)(?P<message>.+) in "
+        r"(?P<file>\S{1,300}) on line"
         r"|(?P<message2>[A-Za-z].+?)(?: \(@INC .*\))? at (?P<file2>\S{1,300}) line \d{1,6}[.,]",
-        proof="never",
+        read=_interpreted,
     ),
     Rule(
         "compiler.place",

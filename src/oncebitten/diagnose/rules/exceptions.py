@@ -26,7 +26,8 @@ _TRAILERS = (". Did you mean", " (most likely due", " in /")
 
 def _exception(finding: Finding, lines: Lines) -> Finding | None:
     is_cause = bool(finding.fields.get("cause"))
-    if is_source(finding.headline.removesuffix(" {")) or (finding.kind == "Error" and not is_cause):
+    is_plain = not is_cause and "Uncaught" not in finding.headline
+    if is_source(finding.headline.removesuffix(" {")) or (finding.kind == "Error" and is_plain):
         return None
     if lines.is_indented(finding.index):
         finding.proof = "never"
@@ -36,7 +37,12 @@ def _exception(finding: Finding, lines: Lines) -> Finding | None:
     for trailer in _TRAILERS:
         finding.message = finding.message.partition(trailer)[0]
     if finding.message.endswith((":", "[")) or "validation error" in finding.message:
-        finding.extend(_detail(finding, lines))
+        detail = _detail(finding, lines)
+        finding.headline, finding.message = (
+            finding.headline.rstrip(" ["),
+            finding.message.rstrip("["),
+        )
+        finding.extend(detail)
     _tell_language(finding)
     if finding.kind == "CalledProcessError" or only_reports_failure(finding.message, named=True):
         return finding.demote()
@@ -65,6 +71,11 @@ def _tell_language(finding: Finding) -> None:
         finding.extension, finding.otherwise = ".py", m.CRASH
     if kind == "KeyError" and message.isupper():
         finding.meaning = m.MISSING_SETTING
+    elif message.endswith((" is not defined", " is not a function")):
+        finding.meaning, finding.subject = (
+            m.TYPE,
+            message.partition(" is not ")[0].rpartition(" ")[2].strip("'"),
+        )
 
 
 def _place_in_chain(finding: Finding, lines: Lines, is_cause: bool) -> Finding:
@@ -147,9 +158,17 @@ RULES = (
         read=_rust_panic,
     ),
     Rule(
+        "exception.node-heap",
+        ("JavaScript heap out of memory",),
+        r"FATAL ERROR: ",
+        says="JavaScript heap out of memory",
+        meaning=m.MEMORY,
+    ),
+    Rule(
         "exception.native",
         ("\nwhat(): ", "Sanitizer: ", "\nWARNING: DATA RACE", ": Assertion `"),
-        r"what\(\): +(?P<message>.+)|==\d{1,9}==ERROR: (?P<kind>\w{1,30}): (?P<message2>[\w-]{1,60})"
+        r"what\(\): +(?P<message>.+)"
+        r"|==\d{1,9}==ERROR: (?P<kind>\w{1,30}): (?P<message2>[\w-]{1,60})"
         r"|WARNING: (?P<message3>DATA RACE)|.{1,400}: (?P<message4>Assertion `.+' failed)",
         rank=LABELLED + 5,
         otherwise=m.CRASH,

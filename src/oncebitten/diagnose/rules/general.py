@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.rules.http import body_says
 from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
 from oncebitten.diagnose.wording import is_advice, is_source, only_reports_failure
 from oncebitten.text.regex import regex
@@ -26,6 +27,26 @@ _LOGGED = regex(r"\b(?:msg|message)\"?[=:] ?\"((?:[^\"\\]|\\.){1,600})")
 # Whatever follows these is a list of what would have been right, and changes with the tool.
 _TRAILERS = (". Available ", " (choose from", ". Did you mean", ". See '", ". Run '", "; see '")
 
+_SYSTEM_ERRORS = (
+    ": no such file or directory", ": permission denied", ": operation not permitted",
+    ": read-only file system", ": no space left on device", ": is a directory", ": not a directory",
+    ": file exists", ": directory not empty", ": connection refused", ": address already in use",
+)  # fmt: skip
+_LABELS = ("error:", "Error:", "ERROR:", "fatal:", "Fatal:", "FATAL:", "fatal error:", "E: ")
+_COMPLAINTS = (
+    "error: ", "error (", "cannot ", "can't ", "could not ", "Could not ", "unable to ",
+    "failed to ", "invalid ", "illegal ", "unknown ", "unrecognized ", "bad option",
+    "missing operand", "syntax error", "Unmatched ", "not in gzip",
+)  # fmt: skip
+# These open many a harmless line of a long log, but not the only lines that a program prints.
+_OPENINGS = ("failed to ", "Failed to ", "Could not connect", "Unable to ", "parse error: ")
+_FEW_LINES = 8
+# Before a colon these are a commit's type or a record's field.
+_NO_PROGRAMS = (
+    "fix", "feat", "chore", "docs", "test", "refactor", "name", "title", "description", "summary",
+    "message", "reason", "status", "state", "result", "type", "expected", "actual", "got", "want",
+)  # fmt: skip
+
 
 def read_line(finding: Finding, lines: Lines) -> Finding:
     """Part a line's label or program from its message, and add the lines that complete it."""
@@ -36,6 +57,9 @@ def read_line(finding: Finding, lines: Lines) -> Finding:
         finding.kind = program.rpartition("@")[2].rstrip("0123456789.")
     if "level" in finding.message and (logged := _LOGGED.search(finding.message)):
         finding.message = logged[1].replace('\\"', '"')
+    elif said := body_says(finding.message):
+        finding.context = finding.message
+        finding.message = finding.message.partition("{")[0] + said
     for trailer in _TRAILERS:
         finding.message = finding.message.partition(trailer)[0]
     _complete(finding, lines)
@@ -83,10 +107,12 @@ def _error(finding: Finding, lines: Lines) -> Finding | None:
     if is_source(finding.headline):
         return None
     read_line(finding, lines)
-    if not finding.fields["label"] and not finding.fields["program"]:
-        return None
-    if finding.fields["program"] and is_advice(finding.headline):
-        return None
+    line, program = lines.bare[finding.index], finding.fields["program"]
+    if not finding.fields["label"]:
+        is_signed = bool(program) and program not in _NO_PROGRAMS
+        is_terse = line.startswith(_OPENINGS) and lines.text.count("\n") <= _FEW_LINES
+        if is_advice(line) or not (is_signed or is_terse or line.lower().endswith(_SYSTEM_ERRORS)):
+            return None
     printed = lines.printed[finding.index].lstrip("[")
     if lines.is_indented(finding.index) or printed[:2].isdigit():
         finding.proof = "never"
@@ -95,8 +121,8 @@ def _error(finding: Finding, lines: Lines) -> Finding | None:
 
 def _flag(finding: Finding, lines: Lines) -> Finding:
     """The first flag that a parser stumbles on is the cause; its value and the rest are not."""
-    finding.kind = finding.fields["kind"] if not finding.fields["label"] else "error"
-    finding.kind = finding.kind or "error"
+    if finding.fields["label"]:
+        finding.kind = "error"
     return finding
 
 
@@ -106,7 +132,8 @@ RULES = (
         ("nknown flag", "nknown option", "nrecognized ", "but not defined", "nknown shorthand"),
         r"(?:(?:\S{0,200}/)?(?P<kind>(?!error|fatal)[a-z][\w.-]{0,40})(?: -m \w{1,30})?: )?"
         r"(?P<label>(?i:error|fatal): )?(?P<words>(?i:(?:unknown|unrecognized) (?:shorthand )?"
-        r"(?:flag|option|argument)s?|flag provided but not defined):?) ['`‘\"]?(?P<subject>-{0,2}\w[\w-]*)",
+        r"(?:flag|option|argument)s?|flag provided but not defined):?) "
+        r"['`‘\"]?(?P<subject>-{0,2}\w[\w-]*)",
         rank=LABELLED + 5,
         says="{words} {subject}",
         meaning=m.USAGE,
@@ -122,35 +149,13 @@ RULES = (
     Rule(
         "error",
         (
-            "\nerror:",
-            "\nError:",
-            "\nERROR:",
-            "\nfatal:",
-            "\nFatal:",
-            "\nFATAL:",
-            "\nfatal error:",
-            "\nE: ",
+            *(f"\n{opening}" for opening in _LABELS + _OPENINGS),
+            *(f": {complaint}" for complaint in _COMPLAINTS),
+            # Without the first letter, which C writes in upper case and Go in lower.
+            *(error[3:] for error in _SYSTEM_ERRORS),
             "\nError [",
-            ": error: ",
-            ": error (",
             "\nmise ERROR ",
-            ": No such file or directory",
-            ": Permission denied",
-            ": Operation not permitted",
-            ": Read-only file system",
-            ": No space left on device",
-            ": Is a directory",
-            ": Not a directory",
-            ": File exists",
-            ": Directory not empty",
-            ": Connection refused",
-            ": Could not resolve host",
-            ": illegal option",
-            ": invalid option",
-            ": missing operand",
-            ": syntax error",
             "\nsed: ",
-            "\ngo: cannot ",
             "is not a git command",
         ),
         rank=LABELLED,

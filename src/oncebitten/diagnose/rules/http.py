@@ -15,20 +15,21 @@ _MESSAGE = regex(rf"\"(?:message|msg|detail|error_description|errorMessage|reaso
 _ERROR = regex(rf"\"error{_TEXT}")
 
 
-def _body_says(text: str) -> str:
+def body_says(text: str) -> str:
+    """The message of the first JSON error body in a text, which may be cut short."""
     match = '":' in text and (_MESSAGE.search(text) or _ERROR.search(text))
-    return match[1].replace('\\"', '"') if match else ""
+    return match[1].replace('\\"', '"').replace("\\n", " ") if match else ""
 
 
 def _status(finding: Finding, lines: Lines) -> Finding:
     """One status is one error whichever line reports it, told apart by what the body says."""
     finding.kind, finding.message = "http", f"HTTP {finding.fields['status']}"
-    finding.extend(_body_says(lines.text))
+    finding.extend(body_says(lines.text))
     return finding
 
 
 def _body(finding: Finding, lines: Lines) -> Finding | None:
-    said = _body_says("\n".join(lines.bare[finding.index : finding.index + 8]))
+    said = body_says("\n".join(lines.bare[finding.index : finding.index + 8]))
     if not said:
         return None
     finding.context = finding.headline

@@ -117,7 +117,7 @@ RULES = (
     Rule(
         "lint.biome",
         (" ━",),
-        r"(?P<file>[^\s:]{1,300})(?::\d{1,7}:\d{1,5})? "
+        r"(?:at )?(?P<file>[^\s:]{1,300})(?::\d{1,7}:\d{1,5})? "
         r"(?P<kind>format|parse|organizeImports|(?:lint|assist|suppressions)/[\w/]{1,100}) ",
         meaning=m.LINT,
         proof="always",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.rules.general import read_line
 from oncebitten.diagnose.rules.rule import EXACT, LABELLED, Finding, Rule
 
 TYPE_CHECKING = False
@@ -33,7 +34,9 @@ def _npm(finding: Finding, lines: Lines) -> Finding | None:
     finding.headline = f"npm error {finding.kind}: {finding.message}"
     if finding.kind == "E404":
         finding.meaning = m.MISSING_MODULE
-        finding.subject = said.partition("://")[2].partition(" ")[0].rpartition("/")[2]
+        named = (line for line in lines.after(finding.index, 8) if "in this registry" in line)
+        spec = "".join(next(named, "").split("'")[1:2])
+        finding.subject = spec.rpartition("@")[0] or spec
         finding.message = f"'{finding.subject}' is not in the registry"
     return finding.demote() if finding.kind == "ELIFECYCLE" else finding
 
@@ -95,18 +98,26 @@ RULES = (
         meaning=m.MISSING_MODULE,
     ),
     Rule(
+        "package.uv",
+        ("\n× No solution found", "\n× Failed to "),
+        r"× (?P<message>.+)",
+        otherwise=m.ENVIRONMENT,
+        read=read_line,
+    ),
+    Rule(
         "package.go-constraints",
         ("build constraints exclude all Go files",),
         r"(?:package|imports) (?P<subject>\S{1,300}): build constraints",
         kind="go",
-        says="build constraints exclude all Go files in {subject}",
+        says="{subject}: build constraints exclude all Go files",
         meaning=m.NO_TASK,
         proof="always",
     ),
     Rule(
         "package.maven",
         ("\n[ERROR] Failed to execute goal",),
-        r"\[ERROR\] Failed to execute goal .{0,300}?on project [^:]{1,100}: (?P<message>.+?)(?: -> .*)?$",
+        r"\[ERROR\] Failed to execute goal .{0,300}?on project [^:]{1,100}: "
+        r"(?P<message>.+?)(?: -> .*)?$",
         rank=LABELLED + 5,
         kind="maven",
         otherwise=m.BUILD,

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 _SHELL = (
     r"(?:(?:\S{0,200}/)?-?(?:ba|z|da|k|a)?sh|\(eval\)|\S{1,200}\.(?:ba|z)?sh"
-    r"|\S{1,200}(?=: line \d|: \d{1,6}: ))"
-    r"(?:: eval|: -c)?(?::(?P<builtin>[a-z.]{1,10}))?(?:: line \d{1,6}|: ?\d{1,6})?: (?! )"
+    r"|(?=\S{0,200}/)\S{1,200}(?=: line \d|: \d{1,6}: ))"
+    r"(?:: eval|: -c)?(?::(?P<builtin>[a-z.]{1,10}))?(?:: line \d{1,6}|: ?\d{1,6})?: "
 )
 _NOT_FOUND = "{subject}: command not found"
 _NO_FILE = "No such file or directory"
@@ -65,7 +65,8 @@ RULES = (
     Rule(
         "shell.command-not-found",
         ("command not found", ": not found\n"),
-        rf"(?:{_SHELL}|[\w./-]{{1,200}}:\d{{1,6}}: |sudo: )(?:command not found: (?P<subject>\S+)"
+        rf"(?:{_SHELL}|[\w./-]{{1,200}}:(?: line | )?\d{{1,6}}: |sudo: )"
+        r"(?:command not found: (?P<subject>\S+)"
         r"|(?:exec: |eval: )?(?P<subject2>\S{1,200}): (?:command )?not found)$",
         kind="shell",
         says=_NOT_FOUND,
@@ -118,10 +119,18 @@ RULES = (
     Rule(
         "shell.error",
         ("sh: ", "\nzsh:", "\n(eval):", ": line "),
-        rf"{_SHELL}(?P<message>.+)",
+        rf"{_SHELL}(?P<message>(?!line \d)\S.*)",
         kind="shell",
         otherwise=m.USAGE,
         read=_as_bash,
+    ),
+    Rule(
+        "shell.powershell-syntax",
+        ("is not a valid statement separator",),
+        r"The token '(?P<subject>[^']{1,9})'",
+        kind="shell",
+        meaning=m.QUOTING,
+        proof="always",
     ),
     Rule(
         "shell.powershell",

@@ -192,7 +192,8 @@ RULES = (
     Rule(
         "test.progress",
         (" FAILED", "\n✕ "),
-        r"\S{1,300}\.py::(?P<subject>[\w:]{1,200}).* FAILED|test (?P<subject2>\S{1,300}) \.\.\. FAILED"
+        r"\S{1,300}\.py::(?P<subject>[\w:]{1,200}).* FAILED"
+        r"|test (?P<subject2>\S{1,300}) \.\.\. FAILED"
         rf"|\[  FAILED  \] (?P<subject3>\w{{1,200}}\.\w{{1,200}})|✕ (?P<subject4>.+?){_TIME}",
         rank=TALLY + 1,
         kind="test failed",
@@ -203,14 +204,14 @@ RULES = (
     Rule(
         "test.tally",
         (
-            " fail\n",
-            " failed",
-            " failing\n",
-            " failure",
+            *(f"{digit} fail" for digit in range(10)),
+            " tests failed",
+            " test failed",
             "\nFAIL\t",
-            "FAILED",
-            "Failures: ",
-            "# fail",
+            "result: FAILED",
+            "\nFAILED (",
+            " Failures: ",
+            "# fail ",
         ),
         r"[= ]{0,200}(?:(?:Tests?|Test Files|Test Suites):? {1,9})?(?:\d{1,6} \w{1,12}, ){0,4}"
         r"[1-9]\d{0,5} (?:tests? )?(?:fail|failed|failing|failures?)(?:$|,| in \d| \||:$| \(\d)"

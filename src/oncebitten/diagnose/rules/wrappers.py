@@ -33,10 +33,12 @@ RULES = (
         r"g?make(?:\[\d{1,2}\])?: \*\*\* \[.*\] (?!.*ignored)|exit status [1-9]\d{0,2}$"
         r"|(?:error:? |\W{1,3})?(?:script \".{1,100}\" e|E|Process e|Command |Recipe `.{1,60}` )"
         r"(?:xited with|failed (?:on line \d{1,5} )?with exit) code [1-9]"
-        r"|(?:\w{1,20} )?ERROR task failed$|husky - [\w-]{1,30} script failed|Lifecycle script .* failed"
+        r"|(?:\w{1,20} )?ERROR task failed$|husky - [\w-]{1,30} script failed"
+        r"|Lifecycle script .* failed"
         r"|\W?ELIFECYCLE|FAIL(?:\t\S{1,300} \[\w{1,9} failed\])?$|FAILED: |(?:\[INFO\] )?BUILD FAIL"
         r"|Build FAILED|error: (?:could not compile|aborting due to)|ninja: build stopped"
-        r"|[^.]{1,80}\.{3,100}Failed$|collect2: error|task: Failed to run task|\W?ERROR\W{1,3}run failed",
+        r"|[^.]{1,80}\.{3,100}Failed$|collect2: error|task: Failed to run task"
+        r"|\W?ERROR\W{1,3}run failed",
         rank=SUMMARY,
         kind="failed",
         proof="always",
