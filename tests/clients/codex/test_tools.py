@@ -22,6 +22,13 @@ def test_patch_sent_through_the_shell_is_an_edit():
     assert (step.kind, step.paths) == ("edit", ("/src/lib/a.py",))
 
 
+def test_notice_of_truncation_is_not_output():
+    step = tools.start("exec_command", {}, "")
+    notice = "Warning: truncated output (original token count: 9)\nTotal output lines: 3\n\n"
+    tools.finish(step, f"Process exited with code 0\nOutput:\n{notice}Warning: low disk")
+    assert step.output == "Warning: low disk"
+
+
 def test_patch_among_other_commands_stays_a_command():
     step = tools.start("exec_command", {"cmd": f"make; {HEREDOC}"}, "/src")
     assert (step.kind, step.paths) == ("shell", ("a.py",))

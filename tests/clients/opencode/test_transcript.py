@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from tests.support.transcripts import START, OpenCode, read_document
+from tests.support.transcripts import START, OpenCode, read_bytes, read_document
 
 TIMED_OUT = "up\n\n<shell_metadata>\nterminated after the timeout\n</shell_metadata>"
 ABORTED = "\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>"
@@ -12,6 +14,11 @@ def test_export_has_the_prompt_directory_and_totals(tmp_path):
     step, session = reading.steps[0], reading.session
     assert (step.exit_code, step.cwd, step.at, step.prompt) == (2, "/src/app/lib", START + 1, 1)
     assert (session.task, session.turns, session.input_tokens) == ("Fix it", 2, 20)
+
+
+def test_export_may_follow_its_own_notice(tmp_path):
+    export = json.dumps(OpenCode().bash("make").document(), indent=2).encode()
+    assert read_bytes(tmp_path, b"Exporting session: s1\n", export).commands == ["make"]
 
 
 def test_run_events_add_up_the_cost(tmp_path):
@@ -27,6 +34,7 @@ def test_run_events_add_up_the_cost(tmp_path):
         ({"output": "no\n\nA hint", "metadata": {"exit": 1, "output": "no\n"}}, "error", "no\n"),
         ({"output": "a\nb", "metadata": {"exit": 1, "output": "...\n\nb"}}, "error", "a\nb"),
         ({"output": TIMED_OUT, "metadata": {"exit": None}}, "unknown", "up"),
+        ({"metadata": {"exit": 2.0}}, "error", ""),
         ({"output": ABORTED}, "cancelled", ""),
         ({"status": "running"}, "unknown", ""),
         ({"status": "error", "error": "No shell"}, "error", "No shell"),

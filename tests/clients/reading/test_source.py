@@ -73,6 +73,11 @@ def test_field_of_the_wrong_type_costs_only_itself(tmp_path):
     assert reading.reasons == ["1 line with a field of the wrong type (line 1)"]
 
 
+def test_flag_written_as_text_keeps_its_meaning(tmp_path):
+    reading = ClaudeCode().call("Bash", {}).result("no", is_error="true").read(tmp_path)
+    assert (reading.step.status, reading.reasons) == ("error", [])
+
+
 def test_deeply_nested_argument_is_dropped(tmp_path):
     arguments = {"command": "make", "deep": json.loads("[" * 200 + "]" * 200)}
     assert ClaudeCode().call("Bash", arguments).read(tmp_path).step.input == {"command": "make"}

@@ -38,7 +38,8 @@ _HEADER = regex(
     r"(?:(?:Chunk ID: |Wall time|Original token count: |Total output lines: |Warning: "
     r"|(?:Exit code:|Process exited with code) (?P<exit_code>-?\d{1,10})"
     r"|Process running with session ID (?P<process_id>\d{1,20}))[^\n]{0,200}\n){1,8}"
-    r"Output:(?:\n|$)(?:Total output lines: \d{1,12}\n\n)?"
+    r"Output:(?:\n|$)"
+    r"(?:Warning: truncated output [^\n]{0,80}\n)?(?:Total output lines: \d{1,12}\n\n)?"
 )
 _CANCELLED = regex(
     r"(?:Wall time[^\n]{0,40}\n)?aborted(?: by user|$)"

@@ -82,16 +82,9 @@ def _read_report(step: Step, report: str) -> None:
         if report.startswith("Stdout: ", echo.end()):
             text = text.replace("\nStderr: ", "\n", 1).removeprefix("(empty)\n")
     step.output = "" if text in _NOTHING else text
-    exit_code, signal = _number(trailer.get("Exit Code")), _number(trailer.get("Signal"))
-    if signal and not exit_code:
-        exit_code = 128 + signal
-    elif trailer.get("Signal", "").startswith("SIG"):
+    # Today's versions leave out an exit code of 0.
+    record_exit(step, trailer.get("Exit Code", 0 if is_whole or trailer else None))
+    signal = trailer.get("Signal", "(none)")
+    if not step.exit_code and signal not in ("(none)", "0"):
+        record_exit(step, 128 + int(signal) if signal.isdecimal() and len(signal) < 3 else None)
         step.status = "error"
-        return
-    elif "Exit Code" not in trailer and (is_whole or trailer):
-        exit_code = 0
-    record_exit(step, exit_code)
-
-
-def _number(text: str | None) -> int | None:
-    return int(text) if text and len(text) < 12 and text.removeprefix("-").isdecimal() else None

@@ -11,7 +11,7 @@ from oncebitten.model.session import Session
 from oncebitten.model.step import Step
 
 R = TypeVar("R")
-#: ISO 8601 text or Unix milliseconds.
+#: ISO 8601 text, or Unix time in milliseconds or seconds.
 Time = str | float | None
 
 _YEAR_3000 = 32_503_680_000
@@ -34,7 +34,9 @@ def seconds(time: Time) -> float | None:
     if not time:
         return None
     if not isinstance(time, str):
-        return time / 1000 if 0 < time < _YEAR_3000 * 1000 else None
+        if not 0 < time < _YEAR_3000 * 1000:
+            return None
+        return time / 1000 if time > _YEAR_3000 else time
     try:
         moment = datetime.fromisoformat(time)
     except ValueError:

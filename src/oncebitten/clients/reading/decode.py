@@ -23,11 +23,11 @@ _SURROGATE_ESCAPE = re.compile(
 # A crash can leave a run of NULs, and joined files a byte order mark, before a record.
 _GAP = re.compile(r"[\s\0\ufeff]*")
 _TOLERANT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_SCALARS: dict[type[inspect.Type], tuple[type, ...]] = {
-    inspect.StrType: (str,),
-    inspect.IntType: (int,),
-    inspect.FloatType: (float, int),
-    inspect.BoolType: (bool,),
+_SCALARS: dict[type[inspect.Type], type] = {
+    inspect.StrType: str,
+    inspect.IntType: int,
+    inspect.FloatType: float,
+    inspect.BoolType: bool,
 }
 _MISFIT = object()
 
@@ -114,4 +114,12 @@ def _conform(value: Any, shape: inspect.Type, dropped: list[object]) -> Any:
     if isinstance(shape, inspect.ListType) and isinstance(value, list):
         items = (fit(item, shape.item_type) for item in value)
         return [item for item in items if item is not _MISFIT]
-    return value if type(value) in _SCALARS.get(type(shape), ()) else _MISFIT
+    return _scalar(value, _SCALARS.get(type(shape)))
+
+
+def _scalar(value: object, wanted: type | None) -> Any:
+    """Also takes 1.0 or "1" for 1, and "true" for true."""
+    try:
+        return msgspec.convert(value, wanted, strict=False) if wanted else _MISFIT
+    except (*REFUSALS, OverflowError):
+        return _MISFIT

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import io
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +28,10 @@ R = TypeVar("R")
 
 _HEAD_BYTES = 4096
 _BUFFER_BYTES = 256 * 1024
+# The preamble is a byte order mark, or a notice such as the one that `opencode export` prints.
+_OPEN_DOCUMENT = re.compile(
+    rb"(?P<preamble>[^{\[]{0,4096})(?=[{\[])[^\n]{0,4096}[{\[,][ \r]{0,8}\n"
+)
 _SQLITE = b"SQLite format 3\0"
 _ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04")  # gzip, zstd, xz, zip
 
@@ -51,9 +56,7 @@ class Source:
             raise UnreadableError("empty")
         if head.startswith(_ARCHIVES):
             raise UnreadableError("compressed; unpack it first")
-        first_line, has_more, _ = start.partition("\n")
-        is_open = first_line.startswith(("{", "[")) and first_line.rstrip()[-1] in "{[,"
-        self.is_document = bool(has_more) and is_open
+        self.is_document = bool(_OPEN_DOCUMENT.match(start.encode()))
         self.is_database = head.startswith(_SQLITE)
         self.damage = Damage("row")
 
@@ -94,6 +97,8 @@ class Source:
             data = file.read(MAX_RECORD_BYTES + 1)
         if len(data) > MAX_RECORD_BYTES:
             raise UnreadableError(f"a JSON document larger than {MAX_RECORD_MIB} MiB")
+        if opening := _OPEN_DOCUMENT.match(data):
+            data = data[opening.end("preamble") :]
         try:
             records = [msgspec.json.decode(data, type=schema)]
         except REFUSALS:
