@@ -83,7 +83,7 @@ _PHRASES = (
         "undeclared crate|unlinked crate|shared object file|library not loaded|cannot find -l|"
         "package subpath|failed to resolve import|failed to resolve entry|could not resolve |"
         "can't resolve |library stub|could not find gem|could not find artifact|"
-        "no matching version|not in this registry|importerror|loaderror|undefined reference|"
+        "no matching version|not in this registry|importerror|loaderror|"
         "type definition file|namespace name*could not be found|could not find or load main|"
         "no package*found|.h: no such file|.hpp: no such file|.h' file not found|"
         "failed opening required|class*not found|no package called|unable to find package|"

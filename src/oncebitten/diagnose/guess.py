@@ -86,7 +86,7 @@ def _ranked(finding: Finding, score: int, program: str, *, is_short: bool) -> Fi
     elif is_known or is_own or is_short or score > 1:
         finding.rank = LIKELY + min(score, 5) + 6 * is_known + 4 * is_own
         # Among many lines, one that merely sounds bad may well be the wrong one.
-        finding.weak = not (is_known or signer or is_short)
+        finding.weak = finding.is_last_word = not (is_known or signer or is_short)
     else:
         finding.demote(DOUBTFUL + 1)
     return finding

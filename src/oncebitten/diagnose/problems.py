@@ -27,7 +27,7 @@ def find_problem(output: str, *, program: str = "", exit_code: int | None = None
     only where the output names no error, so that a wrapper or a pipe does not change it.
     """
     lines = split(output)
-    found = [finding for finding in findings(lines, program) if finding.rank]
+    found = findings(lines, program)
     root = found[0] if found else _silent(program, exit_code)
     files = blamed(found, lines) if found else ()
     meaning, *others = _meanings(root, exit_code)
@@ -51,7 +51,7 @@ def find_problem(output: str, *, program: str = "", exit_code: int | None = None
             tag for tag in dict.fromkeys(tags) if tag not in ("", "other", meaning.category)
         ),
         cause=meaning.cause,
-        weak=root.weak or says_little(template),
+        weak=root.weak or says_little(template or error_class),
         rule=root.rule.name,
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.guess import guesses
 from oncebitten.diagnose.rules import RULES
-from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, LIKELY, TALLY
+from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, TALLY
 from oncebitten.diagnose.rules.testing import passed_until, started_at
 
 TYPE_CHECKING = False
@@ -15,53 +15,63 @@ if TYPE_CHECKING:
     from oncebitten.diagnose.lines import Lines
     from oncebitten.diagnose.rules.rule import Finding, Rule
 
-# Bounds the work on an output that is one error line over and over.
-_MAX_FINDINGS_OF_A_RULE = 30
+# A rule may read the whole output for each line that it tries, so it tries only so many.
+_FIRST_LINES_TRIED = 150
+_LAST_LINES_TRIED = 50
+_MAX_WEIGHED = 12
 _ASSERTING = ("assert", "expect", "want", "should", "test timed out", "exceeded timeout")
 
 
 def findings(lines: Lines, program: str = "") -> list[Finding]:
     """All that may be the error, the root first."""
+    found = _ranked(lines, program)
+    if found and (reason := _reason(found[0])):
+        found.insert(0, reason)
+    return found
+
+
+def _ranked(lines: Lines, program: str = "") -> list[Finding]:
     found = list(_matches(lines, RULES))
     passed = passed_until(lines)
     _doubt_logs(found, passed)
     if all(finding.rank < TALLY for finding in found):
         guessed = list(guesses(lines, {finding.index for finding in found}, program))
         found += _doubt_logs(guessed, passed)
-    found.sort(key=_strength, reverse=True)
-    if found and (reason := _reason(found[0])):
-        found.insert(0, reason)
-    return found
+    # Of lines that call themselves errors, one whose meaning is known is the likelier root.
+    labelled = [finding for finding in found if LABELLED - 1 <= finding.rank <= LABELLED]
+    for finding in labelled[:_MAX_WEIGHED]:
+        finding.rank += 2 * bool(finding.worded())
+    return sorted((finding for finding in found if finding.rank), key=_strength, reverse=True)
 
 
 def proof(lines: Lines) -> Finding | None:
-    """The first finding that shows a failure whatever the exit status was."""
+    """A finding that shows a failure whatever the exit status was."""
+    doubted = []
     for finding in _matches(lines, (rule for rule in RULES if rule.proof != "never")):
         if finding.proof == "always":
             return finding
-        if finding.proof == "outside tests" and finding.rank and not _in_tests(finding, lines):
-            return finding
-    return None
+        if finding.proof == "outside tests":
+            doubted.append(finding)
+    if not doubted:
+        return None
+    passed, started = passed_until(lines), started_at(lines)
+    still_running = started if started > passed else len(lines.bare)
+    return next((finding for finding in doubted if passed < finding.index < still_running), None)
 
 
 def _matches(lines: Lines, rules: Iterable[Rule]) -> Iterator[Finding]:
     taken: set[int] = set()
     for rule in rules:
-        count = 0
-        for index in lines.holding(rule.cues):
+        cued = lines.holding(rule.cues)
+        del cued[_FIRST_LINES_TRIED:-_LAST_LINES_TRIED]
+        for index in cued:
             if index not in taken and (finding := rule.find(lines, index)):
                 taken.update((index, finding.index))
-                count += 1
-                if count <= _MAX_FINDINGS_OF_A_RULE or finding.is_last_word:
-                    yield finding
-
-
-def _in_tests(finding: Finding, lines: Lines) -> bool:
-    passed = passed_until(lines)
-    return finding.index < passed or passed < started_at(lines) < finding.index
+                yield finding
 
 
 def _doubt_logs(found: list[Finding], passed: int) -> list[Finding]:
+    """What was printed before tests `passed` is most likely their own logging."""
     for finding in found:
         if finding.index < passed and finding.proof != "always":
             finding.demote(min(finding.rank, DOUBTFUL - 1))
@@ -69,16 +79,12 @@ def _doubt_logs(found: list[Finding], passed: int) -> list[Finding]:
 
 
 def _strength(finding: Finding) -> tuple[int, int]:
-    """Of lines that call themselves errors, one whose meaning is known is the likelier root."""
-    is_known = LABELLED - 1 <= finding.rank <= LABELLED and bool(finding.worded())
-    is_last_word = finding.is_last_word or DOUBTFUL < finding.rank < LIKELY + 4
-    later = finding.index - 10**6 if is_last_word else -finding.index
-    return finding.rank + 2 * is_known, later
+    return finding.rank, finding.index if finding.is_last_word else -finding.index
 
 
 def _reason(test: Finding) -> Finding | None:
     """Why a test failed, where that says more than its name: anything but an assertion."""
-    inner = next(iter(findings(test.reason)), None) if test.reason else None
+    inner = next(iter(_ranked(test.reason)), None) if test.reason else None
     if inner is None or inner.weak:
         return None
     said = f"{inner.kind} {inner.message}".lower().replace("unexpected", "")

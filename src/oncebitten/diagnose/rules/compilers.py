@@ -135,7 +135,7 @@ RULES = (
     Rule(
         "compiler.make",
         (": *** ",),
-        r"(?:g?make(?:\[\d{1,2}\])?|\S{1,300}:\d{1,6}): \*\*\* (?!\[|Waiting)"
+        r"(?:g?make(?:\[\d{1,2}\])?|(?P<file>\S{1,300}):\d{1,6}): \*\*\* (?!\[|Waiting)"
         r"(?P<message>.+?)(?:\.  Stop\.)?$",
         kind="make",
         otherwise=m.BUILD,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.rules.compilers import FILE, file_below
-from oncebitten.diagnose.rules.rule import EXACT, LIKELY, SUMMARY, Finding, Rule
+from oncebitten.diagnose.rules.rule import EXACT, HARMLESS, SUMMARY, Finding, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ def _eslint(finding: Finding, lines: Lines) -> Finding:
     if finding.kind == "prettier/prettier":
         finding.message, finding.meaning = _UNFORMATTED, m.FORMAT
     if finding.fields["level"] == "warning":
-        return finding.demote(LIKELY) if "too many warnings" in lines.text else finding.demote(0)
-    finding.proof = "always"
+        return finding if "too many warnings" in lines.text else finding.demote(HARMLESS)
     return finding
 
 
@@ -39,8 +38,7 @@ def _biome(finding: Finding, lines: Lines) -> Finding:
     finding.message = said[1:].strip()
     finding.headline = f"{finding.file} {finding.kind}: {finding.message}"
     if said.startswith(("!", "⚠", "i ", "ℹ")) and "Some warnings were emitted" not in lines.text:
-        finding.proof = "never"
-        return finding.demote(0)
+        return finding.demote(HARMLESS)
     if finding.kind == "format" or finding.kind.endswith("organizeImports"):
         if "parsing errors" in said:
             return finding.demote()
@@ -111,7 +109,7 @@ RULES = (
         r"\d{1,6}:\d{1,5} {2,9}(?P<level>error|warning) {2,9}(?P<message>.+?)"
         r"(?: {2,300}(?P<kind>[\w@/-]{1,100}))?$",
         meaning=m.LINT,
-        proof="outside tests",
+        proof="always",
         read=_eslint,
     ),
     Rule(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.category import meanings
 from oncebitten.diagnose.rules.general import read_line
 from oncebitten.diagnose.rules.rule import EXACT, LABELLED, Finding, Rule
 
@@ -41,11 +42,22 @@ def _npm(finding: Finding, lines: Lines) -> Finding | None:
     return finding.demote() if finding.kind == "ELIFECYCLE" else finding
 
 
-def _gradle(finding: Finding, lines: Lines) -> Finding:
+def _pip(finding: Finding, lines: Lines) -> Finding:
+    """pip says the same of every package when it can't reach the index, and warns of that."""
+    for index in lines.holding(("connection broken by", "Could not fetch URL"))[-1:]:
+        warning = lines.bare[index]
+        finding.meaning = next(iter(meanings(warning)), m.CONNECTION)
+        finding.message = f"the package index can't be reached ({finding.meaning.tag})"
+        finding.headline = f"{finding.headline}: {finding.message}"
+        finding.subject = ""
+    return finding
+
+
+def _gradle(finding: Finding, lines: Lines) -> Finding | None:
     below = list(lines.after(finding.index, 8))
     causes = [line[2:] for line in below if line.startswith("> ")]
     finding.headline = finding.message = causes[-1] if causes else "".join(below[:1])
-    return finding
+    return finding if below else None
 
 
 RULES = (
@@ -96,6 +108,7 @@ RULES = (
         r"|No matching distribution found for) (?P<subject>[\w.-]{1,100})",
         says="No matching distribution found for {subject}",
         meaning=m.MISSING_MODULE,
+        read=_pip,
     ),
     Rule(
         "package.uv",

@@ -26,6 +26,7 @@ LABELLED = 60  # A line that calls itself an error.
 LIKELY = 40  # A line that reads like one.
 SUMMARY = 20  # A count of errors, or a wrapper's word that its child failed.
 DOUBTFUL = 10  # The log of a test that passed, or a line that is all there is.
+HARMLESS = 0  # A warning: no error, and no other rule need try its line.
 
 
 class Finding:
@@ -45,7 +46,7 @@ class Finding:
         self.rank = rule.rank
         self.proof = rule.proof
         self.weak = rule.weak or rule.rank in (TALLY, SUMMARY)
-        #: Among its rule's findings of one rank the last counts, not the first.
+        #: Among findings of its rank the last counts, not the first.
         self.is_last_word = False
         #: Of the triggering file, where the output names none but the language is plain.
         self.extension = ""
@@ -72,6 +73,8 @@ class Finding:
     def demote(self, rank: int = SUMMARY) -> Finding:
         """Let anything that says more come first."""
         self.rank, self.weak = rank, True
+        if rank == HARMLESS:
+            self.proof = "never"
         return self
 
     def worded(self) -> list[Meaning]:
