@@ -65,7 +65,8 @@ _PHRASES = (
         "deadlock detected|another process|already running|sqlite_busy|lock held|lock file*exists"),
     (m.TIMEOUT, "timed out|etimedout|timeouterror|deadline exceeded|i/o timeout|timeout exceeded|"
         "readtimeout|connecttimeout|timeoutexpired|timeout expired|timeoutexception|"
-        "connection timeout|request timeout|gateway timeout|timeout after|timeout of*exceeded"),
+        "connection timeout|request timeout|statement timeout|gateway timeout|timeout after|"
+        "timeout of*exceeded"),
     (m.SERVER, "service unavailable|bad gateway|internal server error|overloaded"),
     (m.RECURSION, "recursionerror|maximum recursion|maximum call stack|stack overflow|"
         "stackoverflow|stack level too deep|overflowed its stack"),
@@ -83,12 +84,11 @@ _PHRASES = (
         "undeclared crate|unlinked crate|shared object file|library not loaded|cannot find -l|"
         "package subpath|failed to resolve import|failed to resolve entry|could not resolve |"
         "can't resolve |library stub|could not find gem|could not find artifact|"
-        "no matching version|not in this registry|importerror|loaderror|"
-        "type definition file|namespace name*could not be found|could not find or load main|"
-        "no package*found|.h: no such file|.hpp: no such file|.h' file not found|"
-        "failed opening required|class*not found|no package called|unable to find package|"
-        "could not be resolved|could not find a declaration file|"
-        "not found in the package registry|failed to load url"),
+        "no matching version|not in this registry|importerror|loaderror|type definition file|"
+        "namespace name*could not be found|could not find or load main|no package*found|"
+        ".h: no such file|.hpp: no such file|.h' file not found|failed opening required|"
+        "class*not found|no package called|unable to find package|could not be resolved|"
+        "could not find a declaration file|not found in the package registry|failed to load url"),
     (m.VERSION, "eresolve|resolutionimpossible|conflicting dependencies|unsupported engine|"
         "requires a different python|requires go |requires python|ebadengine|no solution found|"
         "version solving failed|unsupportedclassversion|glibc_|node_module_version|"
@@ -103,16 +103,18 @@ _PHRASES = (
         "modified or untracked|nothing added to commit|does not have any commits|"
         "no commits between"),
     (m.CONFLICT, "merge conflict|conflict (|duplicate key|unique constraint|duplicate entry|"
-        "constraint failed|violates*constraint|integrityerror|does not apply|not mergeable|"
-        "out of date|out of sync|lockfile*frozen|frozen-lockfile|needs to be updated|"
-        "updates to*needed|inconsistent vendoring|checksum mismatch|directory not empty|enotempty"),
+        "constraint failed|violates*constraint|integrityerror|does not apply|hunk*failed|"
+        "not mergeable|out of date|out of sync|lockfile*frozen|frozen-lockfile|"
+        "needs to be updated|updates to*needed|inconsistent vendoring|checksum mismatch|"
+        "directory not empty|enotempty"),
     (m.RACE, "data race|race condition|concurrent map|concurrentmodification|deadlock|stale data|"
         "changed size during iteration"),
     (m.SCHEMA, "no such table|no such column|relation*does not exist|column*does not exist|"
         "database*does not exist|role*does not exist|table*doesn't exist|unknown column|"
-        "unknown database|has no column|pending migration|migrations are pending"),
+        "unknown database|has no column|pending migration|unapplied migration|"
+        "database is not up to date|migrations are pending"),
     (m.MISSING_SETTING, "unbound variable|parameter not set|environment variable|is not set|"
-        "must be set|env var|not configured|parameter null"),
+        "must be set|env var|not configured|parameter null|notpresent"),
     (m.INVALID, "validationerror|validation error|validation failed|zoderror|bad request|"
         "unprocessable|invalid_request|schema mismatch|missing required field|required property|"
         "field required|validationexception|invalid_type|error validating|doesn't exist on type|"
@@ -138,14 +140,15 @@ _PHRASES = (
         "not declared in|in this scope|no member named|incompatible*type|unknown field|"
         "return values|on a `none` value|is not defined|nil map|no matching function|"
         "call to undefined|too few arguments|too many arguments to|implicitly convert|"
-        "unresolved reference|in the current context|cannot index|cannot iterate over"),
+        "unresolved reference|in the current context|cannot index|wrongtype|undefined value|"
+        "cannot be added|cannot iterate over"),
     (m.MISSING_KEY, "keyerror|indexerror|out of range|out of bounds|outofbounds|key not found|"
         "missing key|missing expected key|nosuchelement|keynotfound|illegalstate"),
     (m.DATA, "jsondecodeerror|in json at|not valid json|end of json|invalid json|json parse|"
         "not in gzip format|unicodedecodeerror|invalid numeric literal|invalid character*looking"),
     (m.SYNTAX, "syntaxerror|syntax error|indentationerror|taberror|parse error|unexpected token|"
         "unterminated|missing separator|unexpected eof|unexpected end of|expected*before|"
-        "parsing error|invalid syntax"),
+        "parsing error|scannererror|parsererror|yamlexception|tomldecodeerror|invalid syntax"),
     (m.MISSING_FILE, "no such file| enoent |filenotfound|file not found|not a directory|"
         "is a directory| eisdir | enotdir |cannot find the path|cannot find the file|"
         "cannot find path|can't open file|file does not exist|directory not found|"
@@ -154,7 +157,7 @@ _PHRASES = (
     (m.MISSING_THING, "not found|notfound|does not exist|doesn't exist|no such |"
         "did not match any|unknown revision|bad revision|invalid reference|not a valid object|"
         "couldn't find|could not find|cannot find|can't find|unable to find|does not match any|"
-        "bad object|not appear to be a git|not something we can merge|no*found"),
+        "bad object|is missing|not appear to be a git|not something we can merge|no*found"),
     (m.TEST, "assertionerror|assertion failed|assertionfailed"),
     (m.CRASH, "segmentation fault|core dumped|sigsegv|bus error|division by zero|divide by zero"),
 )  # fmt: skip

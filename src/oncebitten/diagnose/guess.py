@@ -55,7 +55,7 @@ def guesses(lines: Lines, taken: Container[int], program: str) -> Iterator[Findi
         usage.context = "usage:"
         yield usage.demote(SUMMARY + 2)
     if is_short:
-        yield from _bare_message(lines, said)
+        yield from _bare_message(lines, [index for index in said if index not in taken])
 
 
 def _score(lines: Lines, index: int) -> int:
@@ -81,26 +81,31 @@ def _ranked(finding: Finding, score: int, program: str, *, is_short: bool) -> Fi
     signer = finding.fields["program"]
     is_known = bool(finding.worded())
     is_own = bool(signer) and signer == program.partition(" ")[0]
+    opens = finding.headline.lower().startswith(_TROUBLE)
     if finding.fields["label"] or finding.fields["mark"] or (signer and is_known):
         finding.rank = LABELLED - 1
-    elif is_known or is_own or is_short or score > 1:
+    elif is_known or is_own or is_short or score > 1 or _is_prose(finding.headline):
         finding.rank = LIKELY + min(score, 5) + 6 * is_known + 4 * is_own
         # Among many lines, one that merely sounds bad may well be the wrong one.
-        finding.weak = finding.is_last_word = not (is_known or signer or is_short)
+        finding.weak = finding.is_last_word = not (is_known or signer or is_short or opens)
     else:
         finding.demote(DOUBTFUL + 1)
     return finding
 
 
-def _is_english(word: str) -> bool:
-    return word.rstrip(".,:").isalpha() and word.islower()
+def _is_prose(line: str) -> bool:
+    words = line.split()
+    english = sum(word.rstrip(".,:").isalpha() and word.islower() for word in words)
+    return len(words) > 2 and 2 * english >= len(words)
 
 
 def _bare_message(lines: Lines, said: list[int]) -> Iterator[Finding]:
-    """A failure that prints one sentence and no more has most likely printed its error."""
+    """A failure that prints a sentence or two and no more has most likely printed its error."""
     for index in said:
         line = lines.bare[index]
-        words = line.split()
-        is_prose = len(words) > 2 and 2 * sum(map(_is_english, words)) > len(words)
-        if is_prose and not is_source(line) and not is_advice(line):
-            yield Finding(_GUESS, index, line, {}).demote(DOUBTFUL)
+        if not is_source(line) and not is_advice(line):
+            finding = Finding(_GUESS, index, line, {})
+            if finding.worded():
+                yield finding
+            elif _is_prose(line):
+                yield finding.demote(DOUBTFUL)

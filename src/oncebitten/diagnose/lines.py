@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 MAX_LINE_CHARS = 1000
+_MAX_WRAPPERS = 3
 
 _LITERAL_PREFIXES = ("npm error ", "npm ERR! ", "remote: ", "##[error]", "<tool_use_error>", "│")
 _TIME = regex(
@@ -69,6 +70,14 @@ def split(output: str) -> Lines:
 
 def _peel(line: str) -> str:
     line = line.strip()
+    for _ in range(_MAX_WRAPPERS):
+        line, wrapped = _unwrap(line), line
+        if line == wrapped:
+            break
+    return line
+
+
+def _unwrap(line: str) -> str:
     if _may_be_timed(line) and (match := _TIME.match(line)):
         line = line[match.end() :].lstrip()
     may_be_contained = (line[:1] == "#" and line[1:2].isdigit()) or ("-1 " in line and "| " in line)
@@ -78,7 +87,7 @@ def _peel(line: str) -> str:
     if line.startswith(_LITERAL_PREFIXES):
         for prefix in _LITERAL_PREFIXES:
             line = line.removeprefix(prefix)
-    return line.removesuffix("</tool_use_error>").strip()
+    return line.removesuffix("</tool_use_error>").removesuffix(" │").strip()
 
 
 def _may_be_timed(line: str) -> bool:
@@ -91,8 +100,8 @@ def _may_be_timed(line: str) -> bool:
 def _without_task(line: str) -> str:
     """Drop `[lint] ` as mise prints it, `web:lint: ` as Turborepo does, or bun's `web lint: `."""
     if line.startswith("["):
-        name, found, rest = line[1:].partition("] ")
-        is_task = found and len(name) <= 40 and " " not in name
+        name, found, rest = f"{line[1:]} ".partition("] ")
+        is_task = found and len(name) <= 40 and name[:1].isalnum() and " " not in name
         return rest.lstrip() if is_task and not name.lower().startswith(_LEVELS) else line
     head, found, rest = line.partition(": ")
     if found and len(head) <= 90 and head.count(" ") <= 1:

@@ -130,7 +130,8 @@ _AFTER_PATHS: tuple[Mask, ...] = (
     # A pod of a deployment: Kubernetes spells its suffixes without vowels.
     ("-<ID>", ("pod",), regex(r"-[b-df-hj-np-tv-z\d]{8,10}-[b-df-hj-np-tv-z\d]{5}\b")),
     (_port, ("port", ":0", "', 0"), regex(
-        rf"(?P<lead>\b[Pp]ort[ =:]{{1,2}}|{_HOST}(?::|', )|tcp6? :)(?P<port>\d{{1,5}})\b")),
+        rf"(?P<lead>\b[Pp]ort[ =:]{{1,2}}|{_HOST}(?::|', )|tcp6? :"
+        r"|(?<=[a-z]):(?=(?:\d{4,5}|80|443)\b))(?P<port>\d{1,5})\b")),
     ("<HOST>", ("0.0.", "0.00.", "0.000.", "localhost", "::"), regex(
         _HOST)),
     ("", ('" (',), regex(r'(?<=") \(<HOST>\)')),

@@ -8,7 +8,7 @@ from oncebitten.diagnose.category import EXIT_CODES, settle
 from oncebitten.diagnose.fingerprint import fingerprint
 from oncebitten.diagnose.lines import split
 from oncebitten.diagnose.normalise import extension, normalise
-from oncebitten.diagnose.rules.rule import Finding, Rule
+from oncebitten.diagnose.rules.rule import DOUBTFUL, SUMMARY, Finding, Rule
 from oncebitten.diagnose.search import findings, proof
 from oncebitten.diagnose.subjects import lift
 from oncebitten.diagnose.wording import says_little
@@ -17,7 +17,8 @@ from oncebitten.text.clean import shorten
 
 MAX_HEADLINE_CHARS = 200
 
-_SILENT = Rule("silent", (), kind="exit", weak=True)
+_SILENT = Rule("silent", (), rank=DOUBTFUL, kind="exit", weak=True)
+_REPORTED = Rule("reported", ())
 
 
 def find_problem(output: str, *, program: str = "", exit_code: int | None = None) -> Problem:
@@ -29,6 +30,10 @@ def find_problem(output: str, *, program: str = "", exit_code: int | None = None
     lines = split(output)
     found = findings(lines, program)
     root = found[0] if found else _silent(program, exit_code)
+    said = [line for line in lines.bare if line]
+    if exit_code is None and len(said) == 1 and root.rank < SUMMARY:
+        # No process ran: a client's tool or a report gave this line as the error itself.
+        root = Finding(_REPORTED, 0, said[0], {})
     files = blamed(found, lines) if found else ()
     meaning, *others = _meanings(root, exit_code)
     # An MCP tool is never wrapped, and its server's words mean nothing apart from it.

@@ -15,7 +15,7 @@ _FAILURE = (
 )
 _ABOUT_NOTHING = (
     "file directory path no such does exist cannot can t could open read access permission denied "
-    "http invalid argument arguments input bad usage syntax stat assertionerror exception"
+    "errno http invalid argument arguments input bad usage syntax stat assertionerror exception"
 )
 # A 400 or a 404 may be about anything; each of these has one usual cure.
 _TELLING_STATUSES = ("401", "403", "429", "502", "503", "504")
@@ -73,7 +73,8 @@ def is_source(line: str) -> bool:
         return True
     first = line.split(maxsplit=1)[0]
     is_commit = len(first) >= 7 and not first.strip("0123456789abcdef")
-    if is_commit or (first.isdigit() and line[len(first) :].startswith("\t")):
+    is_call = "(" in first[1:] and first[0].isalpha() and ":" not in first and line.endswith(")")
+    if is_commit or is_call or (first.isdigit() and line[len(first) :].startswith("\t")):
         return True
     place = line.partition(" ")[0].replace("-", ":").split(":")
     is_hit = len(place) > 2 and any(part.isdigit() for part in place[1:-1]) and "." in line[:200]

@@ -17,10 +17,10 @@ MARKS = "❌✗✘✖×⨯⛔🚫💥"
 _FORM = regex(
     rf"(?P<mark>[{MARKS}]\ufe0f? {{0,3}})?"
     r"(?:(?:[\w./-]{1,100}(?: -m)?(?: [\w-]{1,30}){0,2}: |[a-z][\w.-]{1,40} (?=ERROR|FATAL))??"
-    r"(?P<label>(?:(?i:(?:fatal |parse |usage )?error|fatal|critical|abort|failure)"
-    r"(?: ?\[[\w -]{1,40}\]| \([^)]{1,200}\))?(?::|!)|E:|\[(?i:error|fatal)\]:?"
+    r"(?P<label>(?:(?i:(?:fatal |parse |usage )?error|fatal|critical|abort|failure|failed)"
+    r"(?: ?\[[\w -]{1,40}\]| \([^)]{1,200}\))?(?::|!)|E:|\[(?i:error|fatal|emerg)\]:?"
     r"|(?:ERROR|FATAL|CRITICAL)(?:\[\d{4}\])?(?= )|error(?= [A-Z])) {0,9}){1,2}"
-    r"|(?:\S{0,200}/)?(?P<program>[a-z][\w.+@-]{0,60}): (?=\S))?"
+    r"|(?:\S{0,200}/)?(?P<program>[a-z][\w.+@-]{0,60}): {1,2}(?=\S))?"
     r"(?P<message>.*)"
 )
 _LOGGED = regex(r"\b(?:msg|message)\"?[=:] ?\"((?:[^\"\\]|\\.){1,600})")
@@ -32,7 +32,17 @@ _SYSTEM_ERRORS = (
     ": read-only file system", ": no space left on device", ": is a directory", ": not a directory",
     ": file exists", ": directory not empty", ": connection refused", ": address already in use",
 )  # fmt: skip
-_LABELS = ("error:", "Error:", "ERROR:", "fatal:", "Fatal:", "FATAL:", "fatal error:", "E: ")
+_LABELS = (
+    "error:",
+    "Error:",
+    "ERROR:",
+    "fatal:",
+    "Fatal:",
+    "FATAL:",
+    "FAILED:",
+    "fatal error:",
+    "E: ",
+)
 _COMPLAINTS = (
     "error: ", "error (", "cannot ", "can't ", "could not ", "Could not ", "unable to ",
     "failed to ", "invalid ", "illegal ", "unknown ", "unrecognized ", "bad option",

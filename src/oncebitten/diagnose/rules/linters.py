@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.rules.compilers import FILE, file_below
-from oncebitten.diagnose.rules.rule import EXACT, HARMLESS, SUMMARY, Finding, Rule
+from oncebitten.diagnose.rules.rule import EXACT, HARMLESS, LIKELY, Finding, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ RULES = (
     _formatter("rustfmt", ("\nDiff in ",), r"Diff in (?P<file>\S{1,300}\.rs)(?::| at line )\d"),
     _formatter(
         "biome",
-        ("Formatter would have printed", "File content differs from formatting"),
-        r"[×✖] F",
+        ("Formatter would have printed", "File content differs", "exports are not sorted"),
+        r"[×✖] ",
         rank=EXACT - 1,
     ),
     Rule(
@@ -134,7 +134,7 @@ RULES = (
         ("\nFound ", " issues:\n", " problem", "were emitted while"),
         r"Found [1-9]\d{0,5} errors?(?:\.$| in | \((?!.* 0 remaining))|[1-9]\d{0,5} issues:$"
         r"|✖ \d{1,6} problems? \([1-9]|[×✖] Some \w{1,9} were emitted",
-        rank=SUMMARY + 1,
+        rank=LIKELY + 6,
         kind="lint",
         says="checks failed",
         meaning=m.LINT,

@@ -113,6 +113,8 @@ def _failed(
     cues: tuple[str, ...],
     pattern: str,
     read: Callable[[Finding, Lines], Finding | None],
+    *,
+    weak: bool = False,
 ) -> Rule:
     return Rule(
         f"test.{name}",
@@ -123,6 +125,7 @@ def _failed(
         says="{subject}",
         meaning=m.TEST,
         proof="always",
+        weak=weak,
         traced=True,
         read=read,
     )
@@ -163,6 +166,7 @@ RULES = (
         ("\n# Unhandled error between tests",),
         r"# (?P<subject>.+)",
         _reason_until("# Unhandled", "(pass) ", "(fail) "),
+        weak=True,
     ),
     _failed(
         "javascript",

@@ -35,7 +35,8 @@ RULES = (
         r"(?:xited with|failed (?:on line \d{1,5} )?with exit) code [1-9]"
         r"|(?:\w{1,20} )?ERROR task failed$|husky - [\w-]{1,30} script failed"
         r"|Lifecycle script .* failed"
-        r"|\W?ELIFECYCLE|FAIL(?:\t\S{1,300} \[\w{1,9} failed\])?$|FAILED: |(?:\[INFO\] )?BUILD FAIL"
+        r"|\W?ELIFECYCLE|FAIL(?:\t\S{1,300} \[\w{1,9} failed\])?$|FAILED:(?: \S+){1,3}$"
+        r"|(?:\[INFO\] )?BUILD FAIL"
         r"|Build FAILED|error: (?:could not compile|aborting due to)|ninja: build stopped"
         r"|[^.]{1,80}\.{3,100}Failed$|collect2: error|task: Failed to run task"
         r"|\W?ERROR\W{1,3}run failed",
