@@ -32,6 +32,7 @@ _SIGNATURES = {
     "sqlite3": ("in prepare, ", "Parse error"),
     "tsc": ("error TS",),
 }
+_MESSAGE_FLAGS = ("-m", "-am", "-qm", "--message", "--title", "--body")
 _SHELLS = ("bash", "dash", "sh", "zsh", "(eval)")
 _PUNCTUATION = str.maketrans(dict.fromkeys("\"'`‘’“”()[]{}<>,;=", " "))
 
@@ -95,9 +96,15 @@ def speaker(line: str) -> str:
     return fields[0]
 
 
+def is_from_shell(line: str) -> bool:
+    """Whether a line starts as a shell's own complaint does."""
+    return base_name(line.partition(":")[0]) in _SHELLS
+
+
 class _Evidence:
     def __init__(self, output: str, headline: str) -> None:
         self.output = output
+        self.lower_output = output.lower()
         self.headline_speaker = speaker(headline)
         self.speakers = {speaker(line) for line in output.split("\n")}
         self.headline_words = _words(headline)
@@ -110,11 +117,7 @@ class _Evidence:
         voice = 0
         if name and name == self.headline_speaker:
             voice = 8
-        elif (
-            (name and name in self.speakers)
-            or f"{name} error" in self.output
-            or f"{name} ERR" in self.output
-        ):
+        elif name and (name in self.speakers or f"{name} err" in self.lower_output):
             voice = 5
         elif any(sign in self.output for sign in _SIGNATURES.get(name, ())):
             voice = 4
@@ -123,8 +126,13 @@ class _Evidence:
             voice = 8
         if not voice and (is_plumbing(name) or is_viewer(stage)) and name not in ("source", "."):
             return 0, 0
-        arguments = _words(" ".join(words[1:]) + " " + stage.heredoc)
-        named = 3 * bool(arguments & self.headline_words) + min(2, len(arguments & self.words))
+        # A commit message speaks of the very files that the other parts handle.
+        given = [word for at, word in enumerate(words[1:]) if words[at] not in _MESSAGE_FLAGS]
+        arguments = _words(" ".join([*given, stage.heredoc]))
+        is_blamed = bool(arguments & self.headline_words) or any(
+            word.startswith(f"{folder}/") for word in given for folder in self.headline_words
+        )
+        named = 3 * is_blamed + min(2, len(arguments & self.words))
         return voice, named
 
 

@@ -36,7 +36,10 @@ _VIEWERS = names(
     "git status, git stash list, git stash show, git worktree list, go doc, tmux"
 )
 #: Subcommands with which any tool shows text that it did not write.
-_VIEWING_VERBS = names("capture, cat, checks, describe, diff, help, list, log, logs, show, view")
+_VIEWING_VERBS = names(
+    "capture, cat, cat-file, checks, describe, diff, help, info, inspect, list, log, logs, ls, ps,"
+    "show, status, view"
+)
 #: They arrange the shell, and do none of the work.
 _GLUE = names(
     ":, [, [[, ., cd, declare, exit, export, false, local, popd, pushd, read, set, sleep, source,"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose.chain import failing_part, failing_stage, status_candidates
+from oncebitten.diagnose.narrowing import narrowed
 from oncebitten.diagnose.problems import find_problem
 from oncebitten.diagnose.programs import does_work, lead, program
 from oncebitten.diagnose.redact import DEFAULT, Redactor
@@ -13,7 +14,7 @@ from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part
+    from oncebitten.diagnose.shell import Part, Stage
     from oncebitten.model.step import Step
 
 #: How much of each end of an output is searched for signs of failure.
@@ -40,18 +41,23 @@ def diagnose(step: Step, redactor: Redactor = DEFAULT, verdict: Verdict | None =
         command = describe_call(step.tool, arguments(step, redactor))
         output = redactor.call("", step.output)[1]
     found = Diagnosis(command=command, output=output, reason=verdict.reason, masked=verdict.masked)
-    if not verdict.failed:
-        return found
-    found.failed_command = command
-    exit_code = step.exit_code or None
     parts = split(command) if step.kind == "shell" else []
+    if not verdict.failed and not (parts and step.status == "error"):
+        return found
+    exit_code = step.exit_code or None
     stage = lead(parts[-1]) if parts else None
     found.program = guess = program(stage) if stage else "" if parts else clean(step.tool)
-    found.problem = find_problem(output, program=guess, exit_code=exit_code)
+    problem = find_problem(output, program=guess, exit_code=exit_code)
+    found.failed_command = command
+    targets = [redactor.text(clean(path)) for path in step.paths if step.kind == "read"]
     if parts:
-        _locate(found, parts, step, found.problem.headline)
+        stage = _locate(found, parts, step, problem.headline, verdict)
+        found.program = program(stage) if stage else ""
+        targets = stage.words[1:] if stage and found.program.endswith(" api") else []
+    if verdict.failed:
         if found.program != guess:
-            found.problem = find_problem(output, program=found.program, exit_code=exit_code)
+            problem = find_problem(output, program=found.program, exit_code=exit_code)
+        found.problem = narrowed(problem, targets)
     return found
 
 
@@ -75,17 +81,19 @@ def describe_call(tool: str, given: dict[str, str]) -> str:
     return f"{clean(tool)}({listed})"
 
 
-def _locate(found: Diagnosis, parts: list[Part], step: Step, headline: str) -> None:
+def _locate(
+    found: Diagnosis, parts: list[Part], step: Step, headline: str, verdict: Verdict
+) -> Stage | None:
+    """Note which part failed, and give the command in it that did."""
     among = status_candidates(parts) if step.status == "error" else list(range(len(parts)))
-    if not any(_works(parts[index]) for index in among):
+    if verdict.failed and not any(_works(parts[index]) for index in among):
         # The status is that of a trailing `grep` or `ls`; the error may be an earlier part's.
         among = sorted({*among, *(index for index, part in enumerate(parts) if _works(part))})
     index = failing_part(parts, among, found.output, headline)
-    found.program = ""
-    if index is not None:
-        found.position, found.failed_command = index + 1, parts[index].text
-        stage = failing_stage(parts[index], headline)
-        found.program = program(stage) if stage else ""
+    if index is None:
+        return None
+    found.position, found.failed_command = index + 1, parts[index].text
+    return failing_stage(parts[index], headline)
 
 
 def _works(part: Part) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.chain import speaker, status_candidates
+from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
 from oncebitten.diagnose.problems import error_line
 from oncebitten.diagnose.programs import base_name, does_work, launched, names, program
 
@@ -60,8 +60,9 @@ def _judge_reported(step: Step, parts: list[Part], stages: list[Stage], output: 
     deciders = [stage for index in status_candidates(parts) for stage in parts[index].leaves()[-1:]]
     if not _shows_failure(stages, output):
         complaints = _complaints(stages, output)
-        if complaints and all(speaker(line) in _LOOKERS for line in complaints):
-            return Verdict("it looked for a path that is not there")
+        has_answer = len(output.strip().split("\n")) > len(complaints)
+        if complaints and has_answer and all(speaker(line) in _LOOKERS for line in complaints):
+            return Verdict("it looked in several places, and one of them is not there")
         if not complaints and _answered_no(deciders, step.exit_code, output):
             return Verdict("its status is the answer to a question: no match, or a difference")
     status = "an error" if step.exit_code is None else f"status {step.exit_code}"
@@ -121,13 +122,14 @@ def _complaints(stages: list[Stage], output: str) -> list[str]:
     own = {base_name(words[0]) for stage in stages if (words := launched(stage))}
     small = {name for name in own if any(program(s) == name and not does_work(s) for s in stages)}
     small -= {"echo", "printf", "test", "file", "type", "date", "env", "source"}
-    found = []
+    # Further down, a shell's complaint may be text that a viewer showed.
+    found = [line for line in output.split("\n", 2)[:2] if is_from_shell(line) and ": " in line]
     if any(f"{name}:" in output for name in small) or any(c in output for c in _SHELL_COMPLAINTS):
         for line in output.split("\n"):
-            if line[:1].isspace() or ":" not in line or "warning" in line.lower():
+            if line[:1].isspace() or ": " not in line or line in found:
                 continue
             who = speaker(line)
-            from_shell = who != base_name(line.partition(":")[0]) and who in own
-            if who in small or (from_shell and any(c in line for c in _SHELL_COMPLAINTS)):
+            is_ours = is_from_shell(line) and who in own
+            if who in small or (is_ours and any(c in line for c in _SHELL_COMPLAINTS)):
                 found.append(line)
-    return found
+    return [line for line in found if "warning" not in line.lower()]

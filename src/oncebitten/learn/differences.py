@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 from oncebitten.diagnose.programs import is_viewer
 from oncebitten.diagnose.words import command_words, plain_words, without_numbers
 from oncebitten.learn.actions import Run, is_flag
 from oncebitten.learn.phrasing import code, example, is_plain, listing, relative, variable
-from oncebitten.learn.retries import prefix, resembles
+from oncebitten.learn.retries import job, prefix, resembles
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
 
@@ -44,7 +45,7 @@ class Change:
         """Whether the error names this word of the command."""
         names = {subject.strip("-./") for subject in self.problem.subjects}
         return word.strip("-./") in names or any(
-            len(name) > 3 and "/" in word and (word.endswith(name) or name.endswith(word))
+            len(name) > 3 and "/" in word and (f"/{name}/" in f"/{word}/" or name.endswith(word))
             for name in names
         )
 
@@ -70,7 +71,7 @@ def remedy_of(change: Change) -> Remedy | None:
 def moved(change: Change) -> Remedy | None:
     """The same command, run from another folder."""
     old, new, root = change.old, change.new, change.root
-    if old.folder == new.folder or not f"{new.folder}/".startswith(f"{root}/"):
+    if old.folder == new.folder or change.gone or not f"{new.folder}/".startswith(f"{root}/"):
         return None
     folder = relative(new.folder, root)
     if new.folder == root:
@@ -81,7 +82,8 @@ def moved(change: Change) -> Remedy | None:
 
 
 def _prefix_dropped(change: Change) -> Remedy | None:
-    if not (words := prefix(change.old, change.new)):
+    words = prefix(change.old, change.new)
+    if not words or change.problem.cause not in ("usage", "setup"):
         return None
     advice = f"Drop the {code(words)} prefix, and run {code([change.new.tool])} directly."
     return change.remedy(f"drop prefix: {words[0]}", advice, words[:1])
@@ -100,7 +102,7 @@ def _variable_set(change: Change) -> Remedy | None:
     names = sorted(set(new) - before)
     if not names or len(names) > 3 or change.old.program != change.new.program:
         return None
-    if any(map(change.is_blamed, change.gone)):
+    if change.problem.cause == "usage" and not any(map(change.is_blamed, names)):
         return None
     advice = f"Set {listing(variable(new[name]) for name in names)} for the command."
     remedy = change.remedy(f"set: {' '.join(names)}", advice, [], names)
@@ -143,12 +145,14 @@ def _flag_replaced(change: Change) -> Remedy | None:
         return None
     # A flag that stands before the subcommand is the tool's own.
     program = [old.tool] if old.words[1:2] == [flag] else old.program.split()
-    others = [word for word in change.added if is_flag(word) and word not in _COSMETIC]
-    if not others:
-        advice = f"Run {code(program)} without {code([flag])}."
-        return change.remedy(f"drop: {flag}", advice, [*program, flag])
-    advice = f"Drop {code([flag])}, and use {code([*program, *_with_values(others, change)])}."
-    return change.remedy(f"drop: {flag}", advice, [*program, flag])
+    others = [word for word in change.added if is_flag(word)]
+    added = _with_values(others, change)
+    # Where the arguments changed too, a new flag may have nothing to do with the old one.
+    is_swap = len(others) == 1 and all(map(is_plain, added))
+    if is_swap and (set(new.operands) <= {*old.operands, *added} or resembles(flag, others[0])):
+        advice = f"Use {code([*program, *added])} in place of {code([flag])}."
+        return change.remedy(f"swap: {flag} {others[0]}", advice, [*program, flag])
+    return change.remedy(f"drop: {flag}", f"Run it without {code([flag])}.", [*program, flag])
 
 
 def _item_replaced(change: Change) -> Remedy | None:
@@ -181,26 +185,34 @@ def _path_corrected(change: Change) -> Remedy | None:
 def corrected(was: str, now: str, root: str) -> Remedy | None:
     """Advice to use one path or name for another, where they are plainly the same thing."""
     was, now = relative(was, root), relative(now, root)
-    old_folder, _, old_name = was.rpartition("/")
-    new_folder, _, new_name = now.rpartition("/")
-    if (
-        old_folder == new_folder
-        and old_name.rpartition(".")[0] == new_name.rpartition(".")[0] != ""
-    ):
+    old_folder, _, old_name = was.rstrip("/").rpartition("/")
+    new_folder, _, new_name = now.rstrip("/").rpartition("/")
+    stem = old_name.rpartition(".")[0]
+    if old_folder == new_folder and stem and stem == new_name.rpartition(".")[0]:
         was, now = old_name, new_name
-    elif old_name != new_name and "." in old_name + new_name:
+    elif old_name != new_name and (old_folder or new_folder or not _is_misspelt(was, now)):
         return None
-    if was == now or not (is_plain(was) and is_plain(now) and resembles(was, now)):
+    if was == now or not (is_plain(was) and is_plain(now)) or set(was + now) & set("*?$"):
         return None
-    if any(char in was + now for char in "*?$"):
+    if not old_name.strip(".") or (
+        was.startswith("/") and not now.startswith("/") and "/" not in now
+    ):
         return None
-    advice = f"Use {code([now])} in place of {code([was])}."
+    # A file outside the project is missed by every guess at a folder inside it.
+    is_outside = old_name == new_name and now.startswith(("/", "~")) and "." in old_name
     return Remedy(
         key=f"use: {now}",
-        advice=advice,
-        needs=tuple(plain_words(was.removeprefix("./"))),
-        lacks=tuple(plain_words(now)),
+        advice=f"Use {code([now])}" + ("." if is_outside else f" in place of {code([was])}."),
+        needs=tuple(plain_words(old_name if is_outside else was.removeprefix("./"))),
+        lacks=() if was.endswith(now) else tuple(plain_words(now)),
+        missing=old_name,
     )
+
+
+def _is_misspelt(was: str, now: str) -> bool:
+    if any(map(str.isdigit, was + now)):
+        return False  # another id or version, not another spelling
+    return SequenceMatcher(None, was, now).ratio() >= 0.85 or now.endswith((f":{was}", f"-{was}"))
 
 
 def _operand_dropped(change: Change) -> Remedy | None:
@@ -214,15 +226,15 @@ def _operand_dropped(change: Change) -> Remedy | None:
 
 def _flag_added(change: Change) -> Remedy | None:
     old, new = change.old, change.new
-    flags = [word for word in change.added if is_flag(word) and word not in _COSMETIC]
-    lost = [word for word in change.gone if not is_flag(word) and not word[:1].isdigit()]
-    if not flags or len(flags) > 2 or lost or old.program != new.program:
-        return None
-    if not all(map(is_plain, flags)):
+    flags = list(dict.fromkeys(w for w in change.added if is_flag(w) and w not in _COSMETIC))
+    lost = [word for word in change.gone if word not in _COSMETIC]
+    if not flags or len(flags) > 2 or old.program != new.program:
         return None
     added, program = _with_values(flags, change), old.program.split()
-    advice = f"Add {code(added)}, as in {code([*program, *added])}."
-    return change.remedy(f"add: {' '.join(sorted(flags))}", advice, program, flags)
+    if len(lost) > 1 or not all(map(is_flag, lost)) or not all(map(is_plain, added + lost)):
+        return None
+    advice = f"Use {code(added)} in place of {code(lost)}." if lost else f"Add {code(added)}."
+    return change.remedy(f"add: {' '.join(sorted(flags))}", advice, [*program, *lost], flags)
 
 
 def _address_reshaped(change: Change) -> Remedy | None:
@@ -246,7 +258,7 @@ def _address_reshaped(change: Change) -> Remedy | None:
 
 def _program_replaced(change: Change) -> Remedy | None:
     old, new = change.old, change.new
-    if old.program == new.program:
+    if old.program == new.program or (job(old) and not old.operands and job(old) != job(new)):
         return None
     was, now = old.program.split(), new.program.split()
     if old.words[1:] == new.words[1:]:
@@ -280,9 +292,9 @@ _RULES: tuple[Callable[[Change], Remedy | None], ...] = (
     _flag_replaced,
     _item_replaced,
     _quoted,
+    _address_reshaped,
     _path_corrected,
     _operand_dropped,
     _flag_added,
-    _address_reshaped,
     _program_replaced,
 )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from itertools import groupby
+from collections.abc import Iterable
 
 from oncebitten.diagnose.redact import holds_placeholder
 from oncebitten.learn.actions import Run
@@ -45,11 +44,8 @@ def code(words: Iterable[str]) -> str:
     return f"`{shorten(' '.join(shown), _MAX_COMMAND_CHARS)}`"
 
 
-def example(run: Run, root: str, leave_out: Collection[str] = ()) -> str:
-    """A command as it was written, with FILES in place of the arguments to leave out."""
-    pairs = zip(run.words, run.stage.written, strict=True)
-    shown = ("FILES" if word in leave_out else relative(written, root) for word, written in pairs)
-    return code(word for word, _ in groupby(shown))
+def example(run: Run, root: str) -> str:
+    return code(relative(word, root) for word in run.stage.written)
 
 
 def relative(path: str, root: str) -> str:

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from oncebitten.diagnose.programs import base_name, does_work, is_glue, is_viewer
 from oncebitten.learn.actions import Run
-from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.text.regex import regex
 
 _PIECES = regex(r"[\w.-]{3,200}")
@@ -32,26 +32,32 @@ class Likeness(IntEnum):
 
 
 def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
-    assert diagnosis.problem
+    problem = diagnosis.problem
+    assert problem
     if failed.words == later.words:
         return Likeness.SAME
     if is_glue(later.stage) and later.tool != failed.tool:
         return Likeness.NONE
-    if any(word in later.words and word not in failed.words for word in _ASKS_FOR_HELP):
+    if asks_for_help(later) and not asks_for_help(failed):
         return Likeness.NONE
     if prefix(failed, later) or prefix(later, failed):
         return Likeness.VARIANT
-    in_code = diagnosis.problem.cause in ("code", "unknown") and bool(job(failed))
-    if in_code and _covers(failed, later, diagnosis.output):
+    if job(failed) and problem.cause != "usage":
+        if not _covers(failed, later, diagnosis.output):
+            return Likeness.NONE
         if later.program == failed.program:
             return Likeness.VARIANT
-        if job(later) == job(failed) or (job(later) and "test" not in diagnosis.problem.tags):
+        # Every kind of check compiles the code, but only a linter lints and only tests test.
+        fails_to_compile = problem.cause == "code" and not {"test", "lint"} & set(problem.tags)
+        if job(later) == job(failed) or (job(later) and fails_to_compile):
             return Likeness.SAME_JOB
-    if later.program == failed.program and not in_code:
+    if later.program == failed.program:
         return Likeness.VARIANT if _has_like_aim(failed, later) else Likeness.NONE
-    if later.program != failed.program and _can_stand_in(failed, later):
-        return Likeness.SAME_TARGET
-    return Likeness.NONE
+    return Likeness.SAME_TARGET if _can_stand_in(failed, later, problem) else Likeness.NONE
+
+
+def asks_for_help(run: Run) -> bool:
+    return any(word in run.words for word in _ASKS_FOR_HELP)
 
 
 def prefix(longer: Run, shorter: Run) -> list[str]:
@@ -87,7 +93,12 @@ def _covers(failed: Run, later: Run, output: str) -> bool:
     """Whether a later check takes in what failed: it is no narrower, or narrowed to just that."""
     for word in later.operands:
         name = word.strip("./$^*").rpartition("/")[2]
-        if word in failed.operands or len(name) < 4 or word.endswith("...") or word[0].isdigit():
+        if (
+            word in (*failed.operands, "/dev/null")
+            or len(name) < 4
+            or word.endswith("...")
+            or word[:1].isdigit()
+        ):
             continue
         if word.strip("./") in " ".join(failed.words) or name in _JOB_WORDS.findall(later.program):
             continue
@@ -97,6 +108,8 @@ def _covers(failed: Run, later: Run, output: str) -> bool:
 
 
 def _has_like_aim(failed: Run, later: Run) -> bool:
+    if _fields(failed) and not _fields(failed) & _fields(later):
+        return False  # a request without the data is a look around, not another try
     if not failed.operands or not later.operands:
         return True
     if is_viewer(failed.stage):
@@ -104,19 +117,32 @@ def _has_like_aim(failed: Run, later: Run) -> bool:
         new = [word for word in later.operands if word not in failed.operands]
         gone = [word for word in failed.operands if word not in later.operands]
         if new and gone:
-            return any(resembles(old, word) for old in gone for word in new if not old[0].isdigit())
+            named = [old for old in gone if not old[:1].isdigit()]
+            return any(resembles(old, word) for old in named for word in new)
     return any(resembles(old, new) for old in failed.operands[:12] for new in later.operands[:12])
 
 
-def _can_stand_in(failed: Run, later: Run) -> bool:
+def _fields(run: Run) -> set[str]:
+    names = (word.partition("=")[0] for word in run.operands if "=" in word)
+    return {name for name in names if name.isidentifier()}
+
+
+def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
+    """Whether another program was given the same work, because the first could not do it."""
     if is_viewer(later.stage) != is_viewer(failed.stage):
         return False
-    if failed.arguments and failed.arguments == later.arguments:
+    blamed = {subject.strip("-./").rpartition("/")[2] for subject in problem.subjects}
+    is_missing = bool(blamed & set(failed.program.split()))
+    if is_missing and later.words[1:] == failed.words[1:]:
+        return bool(failed.words[1:]) or resembles(failed.words[0], later.words[0])
+    mine, shared = _pieces(failed), _pieces(failed) & _pieces(later)
+    if not shared or 2 * len(shared) < len(mine):
+        return False
+    verbs = [run.program.partition(" ")[2].rpartition(" ")[2] for run in (failed, later)]
+    if is_missing or verbs[0] == verbs[1] != "" or "deprecat" in problem.headline:
         return True
-    if later.words[1:] == failed.words[1:] and resembles(failed.words[0], later.words[0]):
-        return True
-    mine, theirs = _pieces(failed), _pieces(later)
-    return bool(mine) and 2 * len(mine & theirs) >= len(mine)
+    lacks_flag = later.tool != failed.tool and any(f.strip("-") in blamed for f in failed.flags)
+    return problem.cause == "usage" and (len(shared) > 1 or lacks_flag)
 
 
 def _pieces(run: Run) -> set[str]:

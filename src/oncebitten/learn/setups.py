@@ -2,34 +2,51 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
+
 from oncebitten.diagnose.programs import does_work, names, writes_file
 from oncebitten.learn.actions import Run
-from oncebitten.learn.phrasing import example, relative
-from oncebitten.model.diagnosis import Diagnosis
+from oncebitten.learn.phrasing import code, is_plain, relative
+from oncebitten.learn.retries import asks_for_help, job
+from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.model.remedy import Remedy
 from oncebitten.text.regex import regex
 
 _WORDS = regex(r"[a-z]{1,20}")
-_REPAIR_WORDS = names("autocorrect, black, fix, fmt, format, gofmt, goimports, isort, rustfmt")
-_CHECK_FLAGS = names("--check, --diff, --dry-run, --no-fix, -d, -l")
-_PREPARE_WORDS = names(
-    "activate, add, bootstrap, build, ci, clean, codegen, compile, configure, download, enable,"
-    "fetch, generate, get, i, init, install, link, login, migrate, pull, rebuild, restart, restore,"
-    "seed, setup, start, sync, tidy, trust, up, update, upgrade, use, venv"
-)
+#: The end of a name such as mktemp makes.
+_RANDOM_END = regex(r"(?<=[-_.])(?=[a-z]{0,30}[A-Z0-9])(?=[A-Z0-9]{0,30}[a-z])[A-Za-z0-9]{6,30}/?$")
+_REPAIRS = names("autocorrect, black, fix, fmt, format, gofmt, goimports, isort, rustfmt")
+_REPAIR_FLAGS = names("--apply, --fix, --write")
+_CHECK_FLAGS = names("--check, --diff, --dry-run, --no-fix")
+_INSTALLS = names("activate, bootstrap, download, install, restore, setup, sync, tidy, venv")
+_INSTALLERS = names("bun add, cargo add, go get, npm ci, npm i, pnpm add, pnpm i, uv add, yarn add")
+_MAKES = names("build, codegen, compile, configure, generate, migrate, rebuild, seed")
+_STARTS = names("restart, start, up")
+_FILE_COMMANDS = names("chmod, chown, cp, ln, mkdir, mv, rm, touch")
 #: They record work or look at it, and put nothing right.
-_BOOKKEEPING = names("git add, git commit, git push, git branch, git tag, gh pr create, cd, sleep")
+_BOOKKEEPING = names("git add, git branch, git commit, git push, git remote, git tag")
 _MAX_STEPS = 3
+
+
+class Bearing(IntEnum):
+    NONE = 0
+    #: The failing tool itself was told to do something.
+    SAME_TOOL = 1
+    #: It is the sort of step that clears this sort of error.
+    LIKELY = 2
+    #: It acts on just what the error names.
+    PLAIN = 3
 
 
 def is_repair(run: Run) -> bool:
     """Whether it runs a formatter, or a linter's own fixes."""
     if not does_work(run.stage) or run.tool in ("git", "gh") or _CHECK_FLAGS & set(run.flags):
         return False
-    verbs = set(_WORDS.findall(run.program))
-    return "check" not in verbs - set(run.program.split()) and bool(
-        verbs & _REPAIR_WORDS or {"--fix", "--write", "--apply"} & set(run.flags)
-    )
+    if _REPAIR_FLAGS & set(run.flags):
+        return True
+    verbs = _verbs(run)
+    only_lists = "-w" not in run.flags and bool({"-l", "-d"} & set(run.flags))
+    return bool(verbs & _REPAIRS) and "check" not in verbs and not only_lists
 
 
 def edits_files(run: Run) -> bool:
@@ -40,69 +57,105 @@ def edits_files(run: Run) -> bool:
 
 
 def changes_state(run: Run) -> bool:
-    return run.tool in ("source", ".", "export", "unset") or (
-        does_work(run.stage) and not edits_files(run)
-    )
+    if run.tool in ("source", ".", "export", "unset") or is_repair(run):
+        return True
+    return does_work(run.stage) and not asks_for_help(run) and job(run) in ("", "build")
 
 
-def bearing(run: Run, failed: Run | None, diagnosis: Diagnosis) -> int:
-    """How plainly a command answers an error, from 0 (no sign that it does) to 3."""
+def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Bearing:
+    """How plainly a command answers an error."""
     problem = diagnosis.problem
     assert problem
-    failed_in_git = failed is not None and failed.tool == "git" and "vcs" in problem.tags
-    if run.program in _BOOKKEEPING and not failed_in_git:
-        return 0
     if is_repair(run):
-        return 3 if "lint" in problem.tags else 0
-    prepares = bool(_PREPARE_WORDS & set(_WORDS.findall(" ".join(_verbs(run)))))
-    is_named = any(
-        _names_same(word, subject) for word in run.words[1:] for subject in problem.subjects
-    )
-    if run.tool in ("rm", "mkdir", "chmod", "chown", "touch", "cp", "ln", "mv"):
+        repairs = {"format", "lint"} if job(run) == "lint" else {"format"}
+        return Bearing.PLAIN if repairs & set(problem.tags) else Bearing.NONE
+    is_named = any(_names_same(word, name) for word in run.operands for name in problem.subjects)
+    if run.tool in _FILE_COMMANDS and (run.tool == "rm" or problem.cause != "code"):
         targets = (word.strip("./*") for word in run.operands)
-        return 3 if is_named or any(len(t) > 3 and t in diagnosis.output for t in targets) else 0
-    if problem.cause == "code":
-        return int(prepares and run.tool != "git" and "test" not in problem.tags)
-    if prepares or run.tool in ("export", "unset", "kill", "pkill"):
-        return 3 if is_named else 2 if run.tool != "git" or failed_in_git else 0
-    return int(failed is not None and run.tool == failed.tool and problem.cause != "usage")
-
-
-def remedy_of(steps: list[Run], failed: Run | None, root: str) -> Remedy | None:
-    """Advice to run these first. None if a step can't be quoted whole."""
-    shown = list(dict.fromkeys(_shown(run, failed, root) for run in steps))
-    if len(shown) > _MAX_STEPS or any("…" in text for text in shown):
-        return None
-    return Remedy(
-        key="first: " + "; ".join(dict.fromkeys(_key(run, root) for run in steps)),
-        advice=f"Run {', then '.join(shown)} first.",
-        lacks=tuple(word for run in steps for word in _verbs(run)),
-        commands=tuple(relative(run.part.text, root) for run in steps),
+        is_shown = any("/" in target and target in diagnosis.output for target in targets)
+        return Bearing.PLAIN if is_named or is_shown else Bearing.NONE
+    if run.program == failed.program:
+        return Bearing.NONE
+    if _suits(run, problem):
+        return Bearing.PLAIN if is_named else Bearing.LIKELY
+    if run.tool != failed.tool or job(run) or job(failed) or problem.cause == "code":
+        return Bearing.NONE
+    if run.program in _BOOKKEEPING and run.operands[:1] not in (["set-url"], ["add"]):
+        return Bearing.NONE
+    # Where the error itself proposes the step, we still learn it only from the agent's running it.
+    return (
+        Bearing.LIKELY
+        if run.program in diagnosis.output and problem.cause == "setup"
+        else Bearing.SAME_TOOL
     )
 
 
-def _shown(run: Run, failed: Run | None, root: str) -> str:
-    if is_repair(run) and run.operands:
-        # The files were that session's own.
-        return example(run, root, leave_out=[word for word in run.operands if "." in word[1:]])
-    text = example(run, root)
-    if failed and run.folder != failed.folder and run.folder.startswith(root):
-        folder = relative(run.folder, root)
-        text += " in the project root" if run.folder == root else f" in `{folder}`"
-    return text
+def remedy_of(steps: list[Run], failed: Run, diagnosis: Diagnosis, root: str) -> Remedy | None:
+    """Advice to run these first. None if a step can't be quoted whole."""
+    worded = {tuple(_words(run, root)): run for run in steps}
+    if len(worded) > _MAX_STEPS or not all(is_plain(word) for words in worded for word in words):
+        return None
+    shown = [code(words) + _place(run, failed, root) for words, run in worded.items()]
+    gists = [[word for word in words if word[:1] != "-" and word != "FILES"] for words in worded]
+    assert diagnosis.problem
+    tags = diagnosis.problem.tags
+    is_guess = bearing(steps[0], failed, diagnosis) == Bearing.SAME_TOOL
+    return Remedy(
+        tentative=is_guess and (failed.tool != "git" or diagnosis.problem.cause == "transient"),
+        portable="stale-build" in tags and all(job(run) == "build" for run in steps),
+        key="first: " + "; ".join(" ".join(gist) for gist in gists),
+        advice=f"Run {', then '.join(shown)} first.",
+        lacks=tuple(word for words in worded for word in words if word != "FILES"),
+        commands=tuple(" ".join(words) for words in worded),
+    )
 
 
-def _key(run: Run, root: str) -> str:
-    if is_repair(run):
-        return run.program
-    return " ".join([run.program, *(relative(word, root).rstrip("/*") for word in run.operands)])
+def _suits(run: Run, problem: Problem) -> bool:
+    verbs = _verbs(run)
+    if run.tool == "git" or "vcs" in problem.tags:
+        return False
+    if problem.category == "infra:network":
+        return bool(verbs & _STARTS)
+    if problem.category == "api:auth":
+        return run.tool == "export" or bool(verbs & {"auth", "login"})
+    if "test" in problem.tags and problem.cause == "code":
+        return False
+    if run.program in _INSTALLERS or verbs & _INSTALLS:
+        return problem.category.startswith("runtime:") or problem.cause in ("setup", "unknown")
+    if verbs & _MAKES:
+        return problem.category.startswith("runtime:")
+    return problem.cause == "setup" and run.tool in ("export", "unset", "kill", "pkill")
 
 
-def _verbs(run: Run) -> list[str]:
+def _words(run: Run, root: str) -> list[str]:
+    """The command without what belonged to that session alone."""
+    found: list[str] = []
+    words = list(run.stage.written)
+    if words[1:2] == ["-C"]:
+        del words[1:3]
+    for word in (relative(word, root) for word in words):
+        if found and is_repair(run) and word[:1] != "-" and ("/" in word or "." in word[1:]):
+            word = "FILES"
+        elif found and run.tool == "rm" and "/" in word:
+            word = _RANDOM_END.sub("*", word)
+        if word not in found[1:]:
+            found.append(word)
+    return found
+
+
+def _place(run: Run, failed: Run, root: str) -> str:
+    if run.folder == failed.folder or not f"{run.folder}/".startswith(f"{root}/"):
+        return ""
+    if run.folder == root:
+        return " in the project root"
+    return f" in {code([relative(run.folder, root)])}"
+
+
+def _verbs(run: Run) -> set[str]:
     """The words that say what it does."""
-    if run.tool in ("source", "."):
-        return [word.rpartition("/")[2] for word in run.operands[:1]]
-    return [*run.program.split(), *(flag for flag in run.flags if flag in ("--fix", "--write"))]
+    script = run.operands[0].rpartition("/")[2] if run.operands else ""
+    is_script = run.tool in ("source", ".", "bash", "sh", "node", "python", "python3")
+    return set(_WORDS.findall(script if is_script else run.program))
 
 
 def _names_same(word: str, subject: str) -> bool:

@@ -15,6 +15,7 @@ from oncebitten.learn.actions import Action, Run
 from oncebitten.learn.differences import Change
 from oncebitten.learn.phrasing import example, listing, relative
 from oncebitten.learn.retries import Likeness, job, likeness
+from oncebitten.learn.setups import Bearing
 from oncebitten.model.failure import Fix, FixKind
 from oncebitten.model.remedy import Remedy
 
@@ -44,10 +45,14 @@ class Search:
         self._last, self._distance = failed, 0
         self._edited_since_last = False
         self._unseen_hands = False
+        #: Another program that did the job. It is the fix only if the first is not got to work.
+        self._stand_in: Fix | None = None
 
     def find_fix(self, later: Sequence[Action]) -> Fix | None:
         for action in later if self.suspects else ():
             self._distance += 1
+            if self._stand_in and self._distance > _CHANGED_COMMAND_CALLS:
+                break
             if action.kind == "shell":
                 if fix := self._consider(action):
                     return fix
@@ -57,7 +62,7 @@ class Search:
                 self._unseen_hands = True
             if self._distance > _SETUP_CALLS and not self._edits:
                 break
-        return None
+        return self._stand_in
 
     def _suspects(self) -> list[Run]:
         """The command that failed, or all that may have."""
@@ -72,12 +77,12 @@ class Search:
             return fix
         degree, old, new = self._best_retry(action)
         for run in action.runs:
-            if run is new and not setups.is_repair(run):
+            if run is new and degree > Likeness.SAME_TARGET:
                 break
             if self._ran_well(action, run):
                 if setups.edits_files(run):
                     self._note_edit(action)
-                elif setups.changes_state(run) and (not job(run) or self._bearing(run)):
+                elif setups.changes_state(run):
                     self._setups.append((action, run))
         if new is None:
             return self._repaired(action)
@@ -85,7 +90,10 @@ class Search:
         if self._meets_error(action):
             self._note_vain_attempt(action, change)
         elif self._shows_error_gone(action, new, degree):
-            return self._explain(action, change, degree)
+            if degree > Likeness.SAME_TARGET:
+                return self._explain(action, change, degree)
+            remedy = differences.remedy_of(change)
+            self._stand_in = self._stand_in or self._changed_command(action, change, remedy, degree)
         return None
 
     def _best_retry(self, action: Action) -> tuple[Likeness, Run, Run | None]:
@@ -123,17 +131,17 @@ class Search:
         again = action.diagnosis
         if again is None or again.problem is None:
             if action.step.status == "error":  # a search that ran, and found nothing
-                return is_viewer(new.stage) and self.problem.cause == "usage" and action.was_silent
+                return is_viewer(new.stage) and self.problem.cause == "usage"
             return action.worked and not _is_hushed(action, new)
         if again.position is not None and again.position != new.position:
             return again.position > new.position
         # It failed in another way. That is progress only if the tool got as far as its work.
         if degree < Likeness.VARIANT or again.problem.shape == self.problem.shape:
             return False
+        if self.problem.cause == "usage" and job(new):
+            return again.problem.cause != "usage"
         if self.problem.cause in ("usage", "setup"):
-            return again.problem.cause == "code" or (
-                bool(job(new)) and again.problem.cause == "unknown"
-            )
+            return again.problem.cause == "code" and not again.problem.weak
         return (
             self._edited_since_last
             and "test" not in self.problem.tags
@@ -146,12 +154,12 @@ class Search:
         is_near = self._distance <= _CHANGED_COMMAND_CALLS
         remedy = differences.remedy_of(change) if is_near else None
         steps = self._telling_setups()
-        if cause == "usage" and is_near and (remedy or degree < Likeness.SAME) and not steps:
+        bearing = self._bearing(steps[0][1]) if steps else Bearing.NONE
+        if cause == "usage" and is_near and (remedy or degree == Likeness.VARIANT):
             return self._changed_command(action, change, remedy, degree)
-        if self._edits and (cause not in ("setup", "usage") or not steps):
-            if cause != "setup" or not remedy:
-                return self._edited(action) if degree >= Likeness.SAME_JOB else None
-        if steps and not (remedy and self._bearing(steps[0][1]) < 2):
+        if self._edits and self._edits_explain(bearing, remedy):
+            return self._edited(action)
+        if bearing >= Bearing.LIKELY or (steps and not remedy and degree == Likeness.SAME):
             return self._set_up(action, steps)
         if degree == Likeness.SAME and not remedy:
             return self._unchanged(action, change)
@@ -159,11 +167,20 @@ class Search:
             return None
         return self._changed_command(action, change, remedy, degree)
 
+    def _edits_explain(self, bearing: Bearing, remedy: Remedy | None) -> bool:
+        """Whether the edits, more than a set-up step or a changed command, cleared the error."""
+        if bearing == Bearing.PLAIN and "lint" not in self.problem.tags:
+            return False
+        if self.problem.cause == "code" or any(map(self._is_blamed, self._edits)):
+            return True
+        return bearing < Bearing.LIKELY and not (self.problem.cause == "setup" and remedy)
+
     def _is_same_check(self, change: Change) -> bool:
-        """Checking less is no fix for a fault in the code."""
-        return "test" not in self.problem.tags and set(change.old.operands) <= set(
-            change.new.operands
-        )
+        """Checking less, or something else, is no fix for a fault in the code."""
+        old, new = change.old, change.new
+        if {"test", "lint"} & set(self.problem.tags) or old.tool != new.tool:
+            return False
+        return not job(old) or (bool(old.operands) and set(old.operands) <= set(new.operands))
 
     def _changed_command(
         self, action: Action, change: Change, remedy: Remedy | None, degree: Likeness
@@ -207,17 +224,17 @@ class Search:
 
     def _set_up(self, action: Action, steps: list[tuple[Action, Run]]) -> Fix:
         runs = [run for _, run in steps]
-        remedy = setups.remedy_of(runs, self.suspects[-1], self.root)
+        remedy = setups.remedy_of(runs, self.suspects[-1], self.diagnosis, self.root)
         summary = f"Ran {listing(dict.fromkeys(example(run, self.root) for run in runs))} first"
         return self._fix("setup", [step for step, _ in steps], action, summary, remedy)
 
     def _repaired(self, action: Action) -> Fix | None:
         """A linter's own fixes check what is left, so a clean run of them needs no second run."""
         steps = [(step, run) for step, run in self._setups if step is action and self._repairs(run)]
-        if action.worked and not self._edits and any(job(run) == "lint" for _, run in steps):
-            if self._bearing(steps[0][1]):
-                return self._set_up(action, steps)
-        return None
+        relints = any(job(run) == "lint" and self._bearing(run) for _, run in steps)
+        is_mechanical = "format" in self.problem.tags or self.problem.weak
+        is_proof = relints and is_mechanical and action.worked and not self._edits
+        return self._set_up(action, steps) if is_proof else None
 
     def _cd_left_out(self, action: Action) -> Fix | None:
         cd = self.suspects[0]
@@ -241,9 +258,9 @@ class Search:
         scores = [self._bearing(run) for _, run in self._setups]
         best = max(scores, default=0)
         steps = [step for step, score in zip(self._setups, scores, strict=True) if score == best]
-        return [] if not best else steps[-1:] if best == 1 else steps
+        return [] if not best else steps[-1:] if best == Bearing.SAME_TOOL else steps
 
-    def _bearing(self, run: Run) -> int:
+    def _bearing(self, run: Run) -> Bearing:
         return setups.bearing(run, self.suspects[-1], self.diagnosis)
 
     def _note_edit(self, action: Action) -> None:
@@ -253,7 +270,9 @@ class Search:
 
     def _note_vain_attempt(self, action: Action, change: Change) -> None:
         steps = [run for _, run in self._telling_setups()]
-        set_up = setups.remedy_of(steps, self.suspects[-1], self.root) if steps else None
+        set_up = None
+        if steps:
+            set_up = setups.remedy_of(steps, self.suspects[-1], self.diagnosis, self.root)
         remedies = [remedy for remedy in (set_up, differences.remedy_of(change)) if remedy]
         self.refuted += [remedy.key for remedy in remedies]
         if self._edited_since_last:
@@ -271,6 +290,8 @@ class Search:
         remedy: Remedy | None = None,
     ) -> Fix:
         ids = tuple(dict.fromkeys(action.step.call_id for action in calls))
+        if remedy and len(self.suspects) > 1 and kind == "command" and not remedy.portable:
+            remedy.tentative = True  # it may be a change to a part that had not failed
         summary = remedy.advice if remedy else summary
         return Fix(kind, ids, verify.step.call_id, summary, remedy, verify.step.at)
 

@@ -100,7 +100,9 @@ def _done_in_shell(failed: Action, later: Action, root: str) -> Fix | None:
             remedy = None
             # A path or pattern that the tool refused was that session's own mistake.
             if failed.kind == "other" or failed.diagnosis.problem.cause == "setup":
-                shown = code([*run.program.split(), *run.flags[:2]])
+                # A search's pattern is that session's own; a skill's name may be the subcommand.
+                head = run.words[: run.words.index(aim) + (failed.kind == "other")]
+                shown = code([*head[:4], ""])
                 remedy = Remedy(
                     key=f"shell: {run.program}",
                     advice=f"Use the shell for this: {shown}.",

@@ -18,6 +18,8 @@ class Remedy:
         lacks: tuple[str, ...] = (),
         portable: bool = False,
         only_if_inside: bool = False,
+        tentative: bool = False,
+        missing: str = "",
         commands: tuple[str, ...] = (),
     ) -> None:
         #: Equal for two fixes that are the same fix.
@@ -32,6 +34,10 @@ class Remedy:
         self.portable = portable
         #: It applies only when the shell is already in the folder that the error names.
         self.only_if_inside = only_if_inside
+        #: It came before the success, with nothing to tie it to the error. One session is no proof.
+        self.tentative = tentative
+        #: The name of a file that it finds, for whichever tool looked in the wrong place.
+        self.missing = missing
         #: The commands that it recommends, in full, so that they can be vetted.
         self.commands = tuple(commands)
 

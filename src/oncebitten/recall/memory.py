@@ -61,6 +61,8 @@ class _Evidence:
             rivals = [r for r in self.records.values() if r.remedy.needs == record.remedy.needs]
             others = len(self.fixed_otherwise - record.worked_in)
             is_scattered = worked == 1 and len(rivals) + others >= _SCATTERED
+            if worked == 1 and record.remedy.tentative:
+                continue
             if worked > len(record.failed_in) and 2 * worked >= others and not is_scattered:
                 found.append(record)
         return sorted(found, key=lambda r: (len(r.failed_in) - len(r.worked_in), -r.last_at))
@@ -80,8 +82,11 @@ class Memory:
             self._evidence[project, problem.fingerprint].add(project, outcome)
             self._evidence[problem.fingerprint].add(project, outcome)
             self._evidence[project, _tool(outcome.program), problem.shape].add(project, outcome)
-            if outcome.fix and outcome.fix.remedy and outcome.fix.remedy.portable:
+            remedy = outcome.fix.remedy if outcome.fix else None
+            if remedy and remedy.portable:
                 self._evidence[project, "", problem.shape].add(project, outcome)
+            if remedy and remedy.missing:
+                self._evidence[project, "/", remedy.missing].add(project, outcome)
 
     def own_lessons(self, project: Hashable, fingerprint: str) -> Iterator[Lesson]:
         """What a project has learned of exactly this error, best first."""
@@ -90,6 +95,8 @@ class Memory:
     def lessons(self, project: Hashable, problem: Problem, program: str) -> Iterator[Lesson]:
         """Every lesson that may apply to an error, the most specific first."""
         yield from self.own_lessons(project, problem.fingerprint)
+        for subject in problem.subjects if problem.cause in ("usage", "setup") else ():
+            yield from self._lessons((project, "/", subject.rpartition("/")[2]), "error")
         yield from self._lessons((project, _tool(program), problem.shape), "shape")
         yield from self._lessons((project, "", problem.shape), "shape")
         yield from self._lessons(problem.fingerprint, "global")
