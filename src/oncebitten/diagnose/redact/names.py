@@ -62,7 +62,7 @@ STEMS = (
     *("phrase", "recovery", "licen"),
 )
 _SWITCHES = "no ask with use skip is has show hide allow prompt enable disable"
-_PUBLIC_KEYS = (
+PUBLIC_KEYS = (
     "cache primary foreign public pub idempotency partition sort object host gpg row routing "
     "restore dedupe lock query index unique duplicate"
 )
@@ -92,7 +92,7 @@ def classify(name: str) -> tuple[str, int]:
         return "", 0
     kind, strength = _by_ending(words)
     if kind:
-        if strength == WEAK and len(words) > 1 and words[-2] in _PUBLIC_KEYS.split():
+        if strength == WEAK and len(words) > 1 and words[-2] in PUBLIC_KEYS.split():
             return "", 0
         return kind, WEAK if words[0] in _SWITCHES.split() else strength
     if words[-1] not in _ABOUT_A_SECRET.split():

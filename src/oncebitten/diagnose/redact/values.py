@@ -38,9 +38,11 @@ def read_value(text: str, start: int, *, is_secret: bool = True) -> tuple[int, i
                 and inside == start + len(quote)
                 and text[at : at + 1] in _AFTER_A_VALUE + QUOTES
             ):
-                if not text.startswith(("\\''", '"\'"'), at):
+                # How shells, SQL and YAML put an apostrophe between single quotes.
+                is_doubled = text.startswith(quote, at) and text[at + 1 : at + 2].isalnum()
+                if not (is_doubled or text.startswith(("\\''", '"\'"'), at)):
                     return inside, close
-                at += 2 if text[at] == "\\" else 0  # the shell's ways to put a ' between 's
+                at += 2 if text[at] == "\\" else 0
         elif text.startswith(("$(", "${"), at):
             at = enclosed_to = max(substitution_end(text, at), at + 2)
         elif match := bare.match(text, at):
@@ -100,9 +102,13 @@ def _closing_quote(text: str, start: int, quote: str) -> int:
     mark = quote[escapes:]
     at = start
     for _ in range(_MAX_SKIPPED_CLOSERS * 8):
-        at = text.find(mark, at, start + _MAX_QUOTED_CHARS)
+        searched_from, at = at, text.find(mark, at, start + _MAX_QUOTED_CHARS)
         if at < 0:
             break
+        opening = text.find("$(", searched_from, at) if quote == '"' else -1
+        if opening >= 0 and (end := substitution_end(text, opening)) > at:
+            at = end
+            continue
         before = text[max(start, at - 32) : at]
         slashes = len(before) - len(before.rstrip("\\"))
         after = text[at + len(mark) : at + len(mark) + 1]

@@ -6,6 +6,7 @@ A long flag such as `--password` names its value, so it is a field.
 from __future__ import annotations
 
 from oncebitten.diagnose.redact import names
+from oncebitten.diagnose.redact.randomness import looks_generated
 from oncebitten.diagnose.redact.rule import Rule, after, unless_explaining
 
 TYPE_CHECKING = False
@@ -19,7 +20,8 @@ _NEXT = r"(?:[\"'], ?|[ \t]{1,8}+(?:\\\n[ \t]{0,40}+)?+)"
 _WORD = r"[^\s|;&]{1,200}+"
 _STDIN_READERS = (
     r"(?:--[\w-]{0,20}(?:password|passphrase|token|secret|key)-(?:stdin|fd)|--with-token"
-    r"|\bsudo -\w{0,3}S|\bchpasswd|\bpasswd\b|\b(?:secrets?|env) (?:set|put|add|create)\b"
+    r"|\bsudo -\w{0,3}S|\bchpasswd|(?:(?<=\| )|sudo )passwd\b"
+    r"|\b(?:secrets?|env) (?:set|put|add|create)\b"
     r"|\b(?:vault|docker|podman) login|\bkinit\b|\bcryptsetup\b|-pass(?:in)? stdin)"
 )
 _STDIN_WORDS = "-stdin|-fd|--with-token|sudo -|passwd|secret|env add|login|kinit|cryptsetup| stdin"
@@ -49,6 +51,12 @@ def _flag(
     )
 
 
+def _secret_of_login(login: str) -> tuple[int, int] | None:
+    """Many APIs take their key as the user's name."""
+    is_key = looks_generated(login.partition(":")[0])
+    return (0, len(login)) if is_key else after(":")(login)
+
+
 def _value_of_secret_setting(pair: str) -> tuple[int, int] | None:
     name, _, value = pair.partition(" ")
     if names.classify(name)[1] < names.LIKELY and not name.endswith("key_id"):
@@ -62,7 +70,15 @@ RULES = (
         "mysql|mariadb|mysqldump|mysqladmin|mysqlimport|mysqlsh|mysqlcheck", "-p", joined_only=True
     ),
     _flag("7z|7za|7zz|unrar|rar", "-p", joined_only=True),
-    _flag("curl", "-u|--user|-U|--proxy-user|-su|-sSu|-fsSu|--cert|-E", narrow=after(":")),
+    Rule(
+        "curl -u",
+        "password",
+        rf"\bcurl\b{_GAP}(?<=[\s\"'])(?:-[a-zA-Z]{{0,5}}[uU]|--(?:proxy-)?user|--cert|-E)"
+        rf"(?:{_NEXT}|=|(?<=[uU]))",
+        words="curl",
+        marks="u |u'| -u|-user|--cert| -e ",
+        narrow=_secret_of_login,
+    ),
     _flag("http|https|xh", "-a|--auth", narrow=after(":")),
     _flag("lftp", "-u", narrow=after(",")),
     _flag("smbclient|rpcclient", "-U|--user", narrow=after("%")),
@@ -78,7 +94,14 @@ RULES = (
     _flag("nuget", "-k"),
     _flag("gh", "-b|--body", subcommand="secret set"),
     _flag("aws|az", "--value", subcommand="(?:put-parameter|secret set)"),
-    _flag("kubectl|oc", "--from-literal", subcommand="secret", narrow=after("=")),
+    Rule(
+        "kubectl --from-literal",
+        "secret",
+        r"--from-literal[= ][\"']?[\w.-]{1,100}=",
+        words="--from-literal",
+        marks=" secret ",
+    ),
+    Rule("mysqladmin", "password", rf"\bmysqladmin{_GAP} password ", words="mysqladmin"),
     Rule("sshpass", "password", rf"\bsshpass{_NEXT}[\"']?-p{_NEXT}?", words="sshpass"),
     Rule(
         "htpasswd",
@@ -105,10 +128,10 @@ RULES = (
         "setting",
         "secret",
         r"\b(?:configure set|config(?: set| --\w{1,9}){1,3}|git config|secrets? set|env add"
-        r"|setx|setenv|set -g?x) (?:-[\w-]{1,12} ){0,3}"
+        r"|ENV|setx|setenv|set -g?x) (?:-[\w-]{1,12} ){0,3}"
         r"([\w./:@-]{1,200}+ {1,4}"
         r"(?:'[^'\n]{1,4096}'|\"[^\"\n]{1,4096}\"|(?!-)[^\s;&|<>\"']{1,4096}))",
-        words="configure set|config |secret set|secrets set|env add|setx |setenv |set -x|set -gx",
+        words="configure set|config |secret set|secrets set|env add|setx |env |set -x|set -gx",
         marks="key|token|secret|pass|auth",
         narrow=_value_of_secret_setting,
     ),

@@ -30,11 +30,15 @@ _SEPARATOR = regex(
     rf"|(?P<typed>: ?[\w&\[\] |]{{1,30}} = {_QUOTED}| string = {_QUOTED})"
     rf"|{_CLOSE}?\]?[ \t]{{0,40}}(?:(?P<compared>[=!]==? ?{_QUOTED})"
     r"|(?P<equals>=>|:=|\?=|=(?!=)|%3[dD])|(?P<default>:-)|(?P<colon>:(?!:)(?:\*\*)?))[ \t]{0,40}"
-    rf"|(?P<argument>(?:\(|{_CLOSE}, ?|{_CLOSE}?[\])] (?:\|\||\?\?|or) ){_QUOTED})"
-    r"|(?P<element>>(?:<!\[CDATA\[)?)"
+    rf"|(?P<argument>(?:\(|{_CLOSE}, ?|{_CLOSE}?(?:[\])]? (?:\|\||\?\?)|[\])] or) ){_QUOTED})"
+    r"|(?P<element>(?: [\w:]{1,40}=\"[^\"<>]{0,200}\"){0,4}>(?:<!\[CDATA\[)?)"
     r"|(?P<cell> {1,40}[|│] )"
-    r"|(?P<flag>[ \t]{1,8}(?:\\\n[ \t]{0,40})?(?!--?[a-z])(?![|&;<>\\]))"
+    r"|(?P<flag>[ \t]{1,8}(?:\\\n[ \t]{0,40})?(?!--?[a-z])(?![|&;<>]|\\\s))"
 )
+_GENERATED = TOKEN + ".%~"
+_NEXT_ITEM = regex(r"[\\\"']{0,4},\s{0,40}[\\\"']{0,4}(?=\w)")
+# A long value on a line of its own, as formatters put it.
+_FOLDED = regex(r"\n[ \t]{1,80}+(?=[^\s:]{8,4096}+(?:\n|$))")
 
 
 def find(scan: Scan, mentions: list[Mention]) -> list[Span]:
@@ -50,16 +54,17 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
     name, strength = mention.name, mention.strength
     is_flag = name.startswith("-") and len(name) > 3
     following = text[mention.end : mention.end + 44]
+    is_tag = line_before(text, mention.start).rstrip(LETTERS + ":").endswith("<")
     could_be_field = following[:1] in tuple(QUOTES + "\\]>(%&*") or following.lstrip().startswith(
         ("=", ":", "?", "!=", "|", "│", "value", "string =")
     )
-    separator = _SEPARATOR.match(text, mention.end) if is_flag or could_be_field else None
+    separator = _SEPARATOR.match(text, mention.end) if is_flag or is_tag or could_be_field else None
     if not separator:
         return None
     form, at = separator.lastgroup, separator.end()
     before = text[max(mention.start - 1, 0) : mention.start]
     if form == "element":
-        return _element_text(text, mention, at)
+        return _element_text(text, mention, at) if is_tag else None
     if form == "flag" and not is_flag:
         return None
     if (
@@ -76,6 +81,8 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
         return None if is_record else bounds
     if form == "colon" and line_after(text, at).strip() in ("|", "|-", ">", ">-", "|+"):
         return _block(text, mention, at)
+    if form == "colon" and (folded := _FOLDED.match(text, at)):
+        at = folded.end()
     if text.startswith("{", at) and (end := text.find("};", at, at + 128)) > 0 and form == "equals":
         return None if is_stand_in(text[at : end + 1]) or " " in separator[0] else (at + 1, end)
     if text.startswith(("{", "[", "("), at) and text[at + 1 : at + 2] in QUOTES + " \n":
@@ -87,6 +94,8 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
     value = text[start:end]
     if is_stand_in(value) or explains(value):
         return None
+    if mention.kind == "cookie" and "=" in value.rstrip("="):
+        return None  # a list, which is read cookie by cookie
     if name.lstrip("-").startswith("pass") and value.startswith(("env:", "file:", "fd:")):
         return None
     if looks_generated(value, 12) and not (is_path(value) or _is_code(value) or " " in value):
@@ -172,6 +181,8 @@ def _names_a_variable(value: str, mention: Mention, *, in_code: bool) -> bool:
     if value.isupper() and (classify(value)[0] or value == "X"):  # a usage line's name for it
         return words_of(value)[-1] in words_of(mention.name)
     is_compound = len(words_of(value)) > 1
+    if is_compound and value.endswith(("Str", "String", "Type", "Bytes", "Field")):
+        return True
     return in_code and bool(is_compound or classify(value)[0] or value[0].isupper())
 
 
@@ -190,10 +201,13 @@ def _generated_value(text: str, at: int) -> tuple[int, int] | None:
     if text.startswith("base64:", start):
         start += len("base64:")
     piece = text[start : start + 64]
-    piece = piece[: run_end(piece, 0, TOKEN + ".%~")]
+    piece = piece[: run_end(piece, 0, _GENERATED)]
     if not looks_generated(piece) or is_path(piece):
         return None
-    return start, start + len(text[start : run_end(text, start, TOKEN + ".%~")].rstrip("."))
+    end = run_end(text, start, _GENERATED)
+    while "[" in text[at:start] and (item := _NEXT_ITEM.match(text, end)):
+        end = run_end(text, item.end(), _GENERATED)
+    return start, start + len(text[start:end].rstrip("."))
 
 
 def _element_text(text: str, mention: Mention, at: int) -> tuple[int, int] | None:

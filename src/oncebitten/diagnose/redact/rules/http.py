@@ -66,6 +66,13 @@ RULES = (
         narrow=where(looks_generated),
     ),
     Rule(
+        "schemeless-password",
+        "password",
+        r"(?<![^\s\"'=])(?!mailto:)[\w.-]{1,64}+:([^\s/@:\"']{6,128}+)@[\w.-]{1,200}+:\d{2,5}\b",
+        words="@",
+        marks=":3128|:8080|:5432|:3306|:6379|:27017|:5672|:1080",
+    ),
+    Rule(
         "encoded-url-password",
         "password",
         r"(?i)%3A%2F%2F[\w.-]{0,64}+%3A([\w.%~!*-]{1,256}?)%40",
@@ -99,7 +106,8 @@ RULES = (
         "authorization",
         "authorization",
         r"(?i)authorization[\\\"'\]]{0,4} ?(?:=>|[:=,])[ \[\\\"'`]{0,8}"
-        rf"(?:basic|bearer|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop|splunk) "
+        r"(?:(?:basic|bearer|token|bot|api-?key|key|negotiate|ntlm|ssws|oauth|dpop|splunk) "
+        r"|[\w-]{2,30} (?=[\w+/-]{24}))"
         rf"({_HEADER_VALUE})",
         words="authorization",
         narrow=where(lambda value: _is_credential(value) or not explains(value)),

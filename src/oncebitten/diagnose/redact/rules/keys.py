@@ -27,6 +27,7 @@ _NEXT_KEY_FIELD = regex(
     rf"{_BREAK}{_MARGIN}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}"
 )
 _SAME_LINE = regex(r"(?: {0,4}[A-Za-z0-9+/=]{16,8192}+){1,400}+")
+_LAST_ON_SAME_LINE = regex(rf"( )({_LAST_LINE})(?![^\s\"'])")
 _KEY_MATERIAL = regex(r"[A-Za-z0-9+/]{16}")
 _MAX_KEY_CHARS = 16384
 _MIN_LINE_CHARS = 56
@@ -57,8 +58,6 @@ def _after_headers(text: str) -> list[Span]:
         footer = _FOOTER.search(text, end, min(limit, end + _MAX_KEY_CHARS))
         if footer and _KEY_MATERIAL.search(text, end, footer.start()):
             end = footer.end()
-        elif same_line := _SAME_LINE.match(text, end):
-            end = _body_end(text, same_line.end())
         else:
             while field := _NEXT_KEY_FIELD.match(text, end, limit):
                 end = field.end()
@@ -77,8 +76,6 @@ def _without_header(scan: Scan, *, has_label: bool) -> list[Span]:
             continue
         start = at + (text[at - 1 : at + 1] == "\\n")
         line_end = at + len(word)
-        if "\n" not in text[line_end : line_end + 9] and not text.startswith("\\", line_end):
-            continue
         end = _body_end(text, line_end)
         footer = _FOOTER.search(text, end, end + 200) if has_label else None
         if footer:
@@ -103,13 +100,15 @@ def _before_footers(text: str) -> list[Span]:
 
 
 def _body_end(text: str, end: int) -> int:
-    while line := _NEXT_FULL_LINE.match(text, end):
+    start = end
+    while line := _NEXT_FULL_LINE.match(text, end) or _SAME_LINE.match(text, end):
         end = line.end()
-    line = _NEXT_LAST_LINE.match(text, end)
-    is_indented_only = line and not any(map(str.isalpha, line[1]))
-    if line and _is_last_line(line[2]) and (is_indented_only or is_base64(line[2])):
-        return line.end()
-    return end
+    line = _NEXT_LAST_LINE.match(text, end) or _LAST_ON_SAME_LINE.match(text, end)
+    if not line or not _is_last_line(line[2]):
+        return end
+    is_alone = "\n" in line[0] and not any(map(str.isalpha, line[1]))
+    is_whole = end > start and len(line[2]) % 4 == 0 and not line[2].isdigit()
+    return line.end() if is_alone or is_whole or is_base64(line[2]) else end
 
 
 def _is_last_line(word: str) -> bool:

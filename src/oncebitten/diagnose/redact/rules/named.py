@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _NAME = BASE64_URL + "."
 _MAX_NAME_CHARS = 100
 # "API key" and "access token" are one name in prose and in a table's first column.
-_FIRST_OF_TWO = ("api", "access", "secret", "private", "client", "license", "auth", "seed")
+_FIRST_OF_TWO = f"api access secret private client license auth seed {names.PUBLIC_KEYS}".split()
 
 
 class Mention:

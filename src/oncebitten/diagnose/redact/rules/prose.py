@@ -56,6 +56,9 @@ def _following(text: str, mention: Mention, *, is_prose: bool) -> tuple[int, int
         is_other = any(w in _OTHER_THINGS.split() for w in words_of(passed[-1])[-1:])
         if _is_token(core) and not is_other and not (is_hex(core) and "for" in passed[-2:]):
             return start, start + len(core)
+        user, _, password = core.partition(":")
+        if mention.kind == "credential" and user.isidentifier() and _is_password(password):
+            return start + len(user) + 1, start + len(core)
         if is_prose and mention.kind == "password" and mention.strength == CERTAIN:
             is_linked = all(w.rstrip(":") in _LINKS for w in passed if w.strip(":")) or (
                 "for" in passed[:3] and (passed[-1] in ("is", "to") or passed[-1].endswith(":"))
@@ -65,7 +68,7 @@ def _following(text: str, mention: Mention, *, is_prose: bool) -> tuple[int, int
                 is_secret = quoted[:1].isalnum() or _is_password(quoted)
                 if is_secret and not explains(quoted) and not is_stand_in(quoted):
                     return mention.end + at + 1, mention.end + end
-            elif is_linked and _is_password(core):
+            elif is_linked and (_is_password(core) or _is_stated(passed[-1], line[at:])):
                 return start, start + len(core)
         if word.endswith((".", ";")) or word in ("&&", "|", "||"):
             break
@@ -102,11 +105,20 @@ def _is_token(word: str) -> bool:
     ) and looks_generated(word)
 
 
+def _is_stated(link: str, rest: str) -> bool:
+    """Whether "the password is" ends in one word that can't be describing it."""
+    word = rest.partition(" and ")[0].partition(",")[0].partition(". ")[0].rstrip(".")
+    is_adjective = word.endswith(("ed", "ing", "ble", "ive", "ent", "ant", "al", "y", "ure", "ere"))
+    return (
+        link == "is" and len(word) >= 8 and word.isalpha() and not (is_adjective or explains(word))
+    )
+
+
 def _is_password(word: str) -> bool:
     """Letters with digits or symbols, in no form that a sentence would hold."""
     if len(word) < 6 or is_path(word) or is_stand_in(word) or "://" in word or word[0] == "-":
         return False
-    if "=" in word[1:-2] and word.partition("=")[0].isidentifier():
+    if explains(word) or ("=" in word[1:-2] and word.partition("=")[0].isidentifier()):
         return False
     if not word.strip(LETTERS + "-_/.'’=()*`?:"):
         return looks_generated(word, 10)

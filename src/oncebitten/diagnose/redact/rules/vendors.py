@@ -123,7 +123,7 @@ def find(scan: Scan) -> list[Span]:
 def _with_prefix(text: str, prefix: str, kind: str, min_chars: int, allowed: str) -> list[Span]:
     spans, end = [], 0
     for start in positions(text, prefix):
-        if start >= end and _starts_a_word(text, start):
+        if start >= end and _starts_a_word(text, start, prefix):
             end = run_end(text, start + len(prefix), allowed)
             body = text[start + len(prefix) : end].rstrip(".")
             if len(body) >= min_chars and _is_token_body(body, is_distinct=len(prefix) > 3):
@@ -131,17 +131,20 @@ def _with_prefix(text: str, prefix: str, kind: str, min_chars: int, allowed: str
     return spans
 
 
-def _starts_a_word(text: str, at: int) -> bool:
+def _starts_a_word(text: str, at: int, prefix: str) -> bool:
     before = text[max(at - 3, 0) : at].rjust(3)
+    if before[2] == "-" and prefix.lower() in ("key-", "api-"):  # the middle of a name
+        return False
     return before[2] not in ALPHANUMERIC or before[1] in "\\-" or before[0] == "%"
 
 
 def _is_token_body(body: str, *, is_distinct: bool) -> bool:
     """Not `sk-learn-pipeline-demo`, nor `npm_config_global_prefix`."""
-    longest = max(split_outside(body, ALPHANUMERIC), key=len, default="")
+    runs = split_outside(body, ALPHANUMERIC)
+    longest = max(runs, key=len, default="")
     if len(longest) >= 16 and (is_distinct or not longest.isalpha()):
         return len(set(longest)) > 1
-    return oddness(body) >= 0.35 or (len(longest) >= 10 and longest.isdigit())
+    return oddness(body) >= 0.35 or any(len(run) >= 10 and run.isdigit() for run in runs)
 
 
 def _by_shape(at: int, word: str) -> list[Span]:
