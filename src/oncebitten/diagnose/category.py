@@ -74,6 +74,7 @@ _PHRASES = (
         "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|"
         "failed to spawn|is not installed|bad interpreter|executable doesn't exist|"
         "executable to run|no such tool|linker*not found"),
+    (m.MISSING_THING, "could not resolve to "),
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
         "no matching export|is not exported|import cycle|circular import"),
     (m.MISSING_MODULE, "no module named|modulenotfound|module_not_found|cannot find module|"

@@ -52,6 +52,9 @@ class Lines:
         """How far into the printed line the bare one starts."""
         return self.printed[index].find(self.bare[index])
 
+    def is_first(self, index: int) -> bool:
+        return not any(self.before(index, index))
+
     def is_indented(self, index: int) -> bool:
         return self.printed[index].startswith(("  ", "\t"))
 

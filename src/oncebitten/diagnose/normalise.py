@@ -90,7 +90,7 @@ def _identifier(match: Match[str]) -> str:
     kinds = ["0" if char.isdigit() else "A" if char.isupper() else "a" for char in word]
     changes = [kinds[i - 1] + kind for i, kind in enumerate(kinds) if i and kinds[i - 1] != kind]
     at_digits = sum("0" in pair for pair in changes)
-    is_jumbled = at_digits >= 3 and len(changes) >= 0.4 * len(word)
+    is_jumbled = at_digits >= 3 and len(changes) - changes.count("Aa") >= 0.35 * len(word)
     return "<HASH>" if is_jumbled or (len(word) >= 20 and at_digits >= 5) else word
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def _opens(finding: Finding, lines: Lines) -> Finding | None:
     """A tool's own error comes first. Further down, the same words are somebody's text."""
-    return None if any(lines.before(finding.index, finding.index)) else finding
+    return finding if lines.is_first(finding.index) else None
 
 
 def _invalid_input(finding: Finding, lines: Lines) -> Finding | None:

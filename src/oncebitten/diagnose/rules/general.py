@@ -48,7 +48,7 @@ _COMPLAINTS = (
     "failed to ", "invalid ", "illegal ", "unknown ", "unrecognized ", "bad option",
     "missing operand", "syntax error", "Unmatched ", "not in gzip",
 )  # fmt: skip
-# These open many a harmless line of a long log, but not the only lines that a program prints.
+# These open many a harmless line of a log, but not the first of a few.
 _OPENINGS = ("failed to ", "Failed to ", "Could not connect", "Unable to ", "parse error: ")
 _FEW_LINES = 8
 # Before a colon these are a commit's type or a record's field.
@@ -64,7 +64,9 @@ def read_line(finding: Finding, lines: Lines) -> Finding:
     finding.fields = form.groupdict("") if form else {}
     finding.message = finding.fields["message"]
     if program := finding.fields["program"]:
-        finding.kind = program.rpartition("@")[2].rstrip("0123456789.")
+        finding.kind = program.rpartition("@")[2]
+        if finding.kind.startswith(("python", "pip")):
+            finding.kind = finding.kind.rstrip("0123456789.")
     if "level" in finding.message and (logged := _LOGGED.search(finding.message)):
         finding.message = logged[1].replace('\\"', '"')
     elif said := body_says(finding.message):
@@ -120,9 +122,12 @@ def _error(finding: Finding, lines: Lines) -> Finding | None:
     line, program = lines.bare[finding.index], finding.fields["program"]
     if not finding.fields["label"]:
         is_signed = bool(program) and program not in _NO_PROGRAMS
+        is_plain = is_signed or line.lower().endswith(_SYSTEM_ERRORS)
         is_terse = line.startswith(_OPENINGS) and lines.text.count("\n") <= _FEW_LINES
-        if is_advice(line) or not (is_signed or is_terse or line.lower().endswith(_SYSTEM_ERRORS)):
+        if is_advice(line) or not (is_plain or (is_terse and lines.is_first(finding.index))):
             return None
+        if not is_plain:
+            finding.rank = min(finding.rank, LABELLED - 3)
     printed = lines.printed[finding.index].lstrip("[")
     if lines.is_indented(finding.index) or printed[:2].isdigit():
         finding.proof = "never"
@@ -140,7 +145,7 @@ RULES = (
     Rule(
         "usage.flag",
         ("nknown flag", "nknown option", "nrecognized ", "but not defined", "nknown shorthand"),
-        r"(?:(?:\S{0,200}/)?(?P<kind>(?!error|fatal)[a-z][\w.-]{0,40})(?: -m \w{1,30})?: )?"
+        r"(?:(?:\S{0,200}/)?(?P<kind>(?!error|fatal)[a-z_][\w.-]{0,40})(?: -m \w{1,30})?: )?"
         r"(?P<label>(?i:error|fatal): )?(?P<words>(?i:(?:unknown|unrecognized) (?:shorthand )?"
         r"(?:flag|option|argument)s?|flag provided but not defined):?) "
         r"['`‘\"]?(?P<subject>-{0,2}\w[\w-]*)",
