@@ -72,6 +72,12 @@ def base_name(word: str) -> str:
 
 def program(stage: Stage) -> str:
     """The program with its subcommand, as in "go test" or "gh pr view"."""
+    if stage.known_program is None:
+        stage.known_program = _program(stage)
+    return stage.known_program
+
+
+def _program(stage: Stage) -> str:
     words = launched(stage)
     if not words:
         return ""

@@ -42,6 +42,8 @@ class Stage:
         self.body: list[Part] = []
         #: The commands inside `$(…)`.
         self.substitutions: list[Part] = []
+        #: Where `programs.program` keeps its answer.
+        self.known_program: str | None = None
 
 
 class Part:

@@ -17,24 +17,13 @@ if TYPE_CHECKING:
     from oncebitten.diagnose.shell import Part, Stage
     from oncebitten.model.step import Step
 
-#: How much of each end of an output is searched for signs of failure.
-_JUDGED_END_CHARS = 8000
 _MAX_ARGUMENT_CHARS = 200
 _MAX_ARGUMENTS = 12
 
 
-def judge_step(step: Step) -> Verdict:
-    """The cheap first stage, which most steps don't get past."""
-    output = step.output if step.kind == "shell" else ""
-    if len(output) > 2 * _JUDGED_END_CHARS:
-        head = output[:_JUDGED_END_CHARS].rpartition("\n")[0]
-        output = head + "\n" + output[-_JUDGED_END_CHARS:].partition("\n")[2]
-    return judge(step, split(clean(step.command)), clean(output))
-
-
 def diagnose(step: Step, redactor: Redactor = DEFAULT, verdict: Verdict | None = None) -> Diagnosis:
     """All that can be said of one step. Pass the verdict if it is already known."""
-    verdict = verdict or judge_step(step)
+    verdict = verdict or judge(step)
     if step.kind == "shell":
         command, output = redactor.call(step.command, step.output)
     else:

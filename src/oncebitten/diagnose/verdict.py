@@ -5,6 +5,8 @@ from __future__ import annotations
 from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
 from oncebitten.diagnose.problems import error_line
 from oncebitten.diagnose.programs import base_name, does_work, launched, names, program
+from oncebitten.diagnose.shell import split
+from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +21,15 @@ _PROBES = names(
 )
 #: They are asked about a path in order to learn whether it is there.
 _LOOKERS = names("du, egrep, fd, file, find, grep, ls, rg, stat, tree, wc")
+#: From their first line on, they print what another program wrote.
+_RELAYS = (" logs", " capture", " cat")
 _ABSENT = ("No such file or directory", "Not a directory", "Is a directory", "is a directory")
 #: 128 + SIGINT, and 128 + SIGPIPE from a reader such as `head` that had enough.
 _STOPPED = (130, 141, -2, -13)
 _SHELL_COMPLAINTS = ("command not found", "no matches found", "syntax error", "parse error")
+#: How much of each end of an output is searched for signs of failure.
+_JUDGED_END_CHARS = 8000
+_PLAIN_SUCCESS = "it exited with status 0, and nothing in it can hide another status"
 
 
 class Verdict:
@@ -32,26 +39,36 @@ class Verdict:
         self.masked = masked
 
 
-def judge(step: Step, parts: list[Part], output: str) -> Verdict:
-    """Judge a step by its status, its command and its cleaned output."""
+def judge(step: Step) -> Verdict:
+    """The cheap first stage, which most steps don't get past."""
     if step.status == "cancelled":
         return Verdict("it was cancelled, denied or interrupted")
     if step.kind != "shell":
         if step.status == "error" and "oncebitten" not in step.tool:
             return Verdict("the tool reported an error", failed=True)
         return Verdict("the tool reported no error")
+    if step.status == "ok" and not any(sign in step.command for sign in "|;&(\n"):
+        return Verdict(_PLAIN_SUCCESS)
+    parts, output = split(clean(step.command)), _ends(step.output)
     stages = [stage for part in parts for stage in part.leaves(substituted=True)]
     if any(program(stage).partition(" ")[0] == "oncebitten" for stage in stages):
         return Verdict("it is one of oncebitten's own commands")
     if step.status == "error":
         return _judge_reported(step, parts, stages, output)
     if step.status == "ok" and not _can_hide_status(parts):
-        return Verdict("it exited with status 0, and nothing in it can hide another status")
+        return Verdict(_PLAIN_SUCCESS)
     if _shows_failure(stages, output):
         masked = step.status == "ok"
         reason = "its status was hidden" if masked else "it has no status"
         return Verdict(f"{reason}, but its output shows an error", failed=True, masked=masked)
     return Verdict("its output shows no error of its own")
+
+
+def _ends(output: str) -> str:
+    if len(output) > 2 * _JUDGED_END_CHARS:
+        head = output[:_JUDGED_END_CHARS].rpartition("\n")[0]
+        output = head + "\n" + output[-_JUDGED_END_CHARS:].partition("\n")[2]
+    return clean(output)
 
 
 def _judge_reported(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
@@ -111,7 +128,8 @@ def _shows_failure(stages: list[Stage], output: str) -> bool:
     if not any(map(does_work, stages)):
         # What a viewer says of its own failure comes first; anything later is what it showed.
         first = output.lstrip().partition("\n")[0]
-        is_tool = any(" " in program(stage) for stage in stages)
+        run = [program(stage) for stage in stages]
+        is_tool = any(" " in name for name in run) and not any(n.endswith(_RELAYS) for n in run)
         return is_tool and len(output) < 2000 and error_line(first) is not None
     line = error_line(output)
     return line is not None and not (speaker(line) in _LOOKERS and line.endswith(_ABSENT))

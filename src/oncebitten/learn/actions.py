@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from oncebitten.diagnose.programs import base_name, launched, program
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.shell import Part, Stage, split
-from oncebitten.diagnose.steps import arguments, diagnose, judge_step
+from oncebitten.diagnose.steps import arguments, diagnose
+from oncebitten.diagnose.verdict import judge
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.step import Step
 from oncebitten.text.clean import clean
@@ -70,7 +71,7 @@ class Action:
         self.step = step
         self.kind = step.kind
         self._redactor = redactor
-        verdict = judge_step(step)
+        verdict = judge(step)
         self.diagnosis: Diagnosis | None = None
         if verdict.failed:
             self.diagnosis = diagnose(step, redactor, verdict)
@@ -83,11 +84,11 @@ class Action:
 
     @cached_property
     def cwd(self) -> str:
-        return self._redactor.text(clean(self.step.cwd)).replace("\\", "/")
+        return _redacted_path(self.step.cwd, self._redactor)
 
     @cached_property
     def paths(self) -> list[str]:
-        return [self._redactor.text(clean(path)) for path in self.step.paths]
+        return [_redacted_path(path, self._redactor) for path in self.step.paths]
 
     @cached_property
     def given(self) -> dict[str, str]:
@@ -123,6 +124,11 @@ class Action:
             if part.text.startswith("("):
                 folder = outer_folder
         return found
+
+
+@lru_cache(maxsize=4096)
+def _redacted_path(path: str, redactor: Redactor) -> str:
+    return redactor.text(clean(path)).replace("\\", "/")
 
 
 def is_flag(word: str) -> bool:

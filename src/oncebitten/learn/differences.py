@@ -15,7 +15,7 @@ from oncebitten.diagnose.programs import is_viewer
 from oncebitten.diagnose.words import command_words, plain_words, without_numbers
 from oncebitten.learn.actions import Run, is_flag
 from oncebitten.learn.phrasing import code, example, is_plain, listing, relative, variable
-from oncebitten.learn.retries import job, prefix, resembles
+from oncebitten.learn.retries import job, prefix, renamed, resembles
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
 
@@ -194,9 +194,7 @@ def corrected(was: str, now: str, root: str) -> Remedy | None:
         return None
     if was == now or not (is_plain(was) and is_plain(now)) or set(was + now) & set("*?$"):
         return None
-    if not old_name.strip(".") or (
-        was.startswith("/") and not now.startswith("/") and "/" not in now
-    ):
+    if not old_name.strip(".") or (was.startswith("/") and "/" not in now):
         return None
     # A file outside the project is missed by every guess at a folder inside it.
     is_outside = old_name == new_name and now.startswith(("/", "~")) and "." in old_name
@@ -213,6 +211,18 @@ def _is_misspelt(was: str, now: str) -> bool:
     if any(map(str.isdigit, was + now)):
         return False  # another id or version, not another spelling
     return SequenceMatcher(None, was, now).ratio() >= 0.85 or now.endswith((f":{was}", f"-{was}"))
+
+
+def _name_replaced(change: Change) -> Remedy | None:
+    if change.old.program != change.new.program:
+        return None
+    if not (names := renamed(change.old, change.new, change.problem)):
+        return None
+    was, now = names
+    advice = f"Use {code([now])} in place of {code([was])}."
+    remedy = change.remedy(f"use: {now}", advice, [change.old.tool, was])
+    remedy.tentative = True  # the agent may simply have turned to something else
+    return remedy
 
 
 def _operand_dropped(change: Change) -> Remedy | None:
@@ -258,13 +268,17 @@ def _address_reshaped(change: Change) -> Remedy | None:
 
 def _program_replaced(change: Change) -> Remedy | None:
     old, new = change.old, change.new
-    if old.program == new.program or (job(old) and not old.operands and job(old) != job(new)):
+    is_other_check = job(old) != job(new) and not old.operands and change.problem.cause != "usage"
+    if old.program == new.program or is_other_check:
         return None
     was, now = old.program.split(), new.program.split()
     if old.words[1:] == new.words[1:]:
         advice = f"Use {code([relative(new.words[0], change.root)])} in place of {code(was[:1])}."
         return change.remedy(f"use: {new.tool}", advice, was[:1])
-    advice = f"Use {code(now)} in place of {code(was)}, as in {example(new, change.root)}."
+    if " ".join(old.words).replace("-", " ") == " ".join(new.words).replace("-", " "):
+        was, now = was[:1], now[:2]
+    advice = f"Use {code(now)} in place of {code(was)}"
+    advice += "." if old.arguments == new.arguments else f", as in {example(new, change.root)}."
     return change.remedy(f"use: {new.program}", advice, was)
 
 
@@ -294,6 +308,7 @@ _RULES: tuple[Callable[[Change], Remedy | None], ...] = (
     _quoted,
     _address_reshaped,
     _path_corrected,
+    _name_replaced,
     _operand_dropped,
     _flag_added,
     _program_replaced,

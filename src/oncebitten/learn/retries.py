@@ -52,7 +52,8 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
         if job(later) == job(failed) or (job(later) and fails_to_compile):
             return Likeness.SAME_JOB
     if later.program == failed.program:
-        return Likeness.VARIANT if _has_like_aim(failed, later) else Likeness.NONE
+        is_like = _has_like_aim(failed, later) or renamed(failed, later, problem)
+        return Likeness.VARIANT if is_like else Likeness.NONE
     return Likeness.SAME_TARGET if _can_stand_in(failed, later, problem) else Likeness.NONE
 
 
@@ -71,6 +72,15 @@ def prefix(longer: Run, shorter: Run) -> list[str]:
             if set(longer.operands) & set(shorter.operands):
                 return longer.words[:start]
     return []
+
+
+def renamed(failed: Run, later: Run, problem: Problem) -> tuple[str, str] | None:
+    """The name that the error refused and the one given for it, if nothing else differs."""
+    pairs = [pair for pair in zip(failed.words, later.words, strict=False) if pair[0] != pair[1]]
+    if len(pairs) != 1 or len(failed.words) != len(later.words) or is_viewer(failed.stage):
+        return None
+    is_name = all(word.replace("-", "").replace("_", "").isalpha() for word in pairs[0])
+    return pairs[0] if is_name and pairs[0][0] in problem.subjects else None
 
 
 def job(run: Run) -> str:
@@ -135,6 +145,8 @@ def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
     is_missing = bool(blamed & set(failed.program.split()))
     if is_missing and later.words[1:] == failed.words[1:]:
         return bool(failed.words[1:]) or resembles(failed.words[0], later.words[0])
+    if is_missing and _is_respelt(failed, later):
+        return True
     mine, shared = _pieces(failed), _pieces(failed) & _pieces(later)
     if not shared or 2 * len(shared) < len(mine):
         return False
@@ -143,6 +155,18 @@ def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
         return True
     lacks_flag = later.tool != failed.tool and any(f.strip("-") in blamed for f in failed.flags)
     return problem.cause == "usage" and (len(shared) > 1 or lacks_flag)
+
+
+def _is_respelt(failed: Run, later: Run) -> bool:
+    """As `type-check` for `typecheck`, or `test:unit` for `test`."""
+    if failed.flags != later.flags:
+        return False
+    was, now = (run.program.replace("-", " ").split() for run in (failed, later))
+    shared = next(
+        (n for n, pair in enumerate(zip(was, now, strict=False)) if pair[0] != pair[1]), 0
+    )
+    old, new = "".join(was[shared:]), "".join(now[shared:])
+    return bool(old and new) and (resembles(old, new) or new.startswith(f"{old}:"))
 
 
 def _pieces(run: Run) -> set[str]:

@@ -57,7 +57,7 @@ def edits_files(run: Run) -> bool:
 
 
 def changes_state(run: Run) -> bool:
-    if run.tool in ("source", ".", "export", "unset") or is_repair(run):
+    if run.tool in ("source", ".", "unset") or is_repair(run):
         return True
     return does_work(run.stage) and not asks_for_help(run) and job(run) in ("", "build")
 
@@ -74,7 +74,7 @@ def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Bearing:
         targets = (word.strip("./*") for word in run.operands)
         is_shown = any("/" in target and target in diagnosis.output for target in targets)
         return Bearing.PLAIN if is_named or is_shown else Bearing.NONE
-    if run.program == failed.program:
+    if run.program == failed.program and _verbs(run) == _verbs(failed):
         return Bearing.NONE
     if _suits(run, problem):
         return Bearing.PLAIN if is_named else Bearing.LIKELY
@@ -82,12 +82,9 @@ def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Bearing:
         return Bearing.NONE
     if run.program in _BOOKKEEPING and run.operands[:1] not in (["set-url"], ["add"]):
         return Bearing.NONE
-    # Where the error itself proposes the step, we still learn it only from the agent's running it.
-    return (
-        Bearing.LIKELY
-        if run.program in diagnosis.output and problem.cause == "setup"
-        else Bearing.SAME_TOOL
-    )
+    # Where the error proposes the step, it is still learned only from the agent's running it.
+    is_proposed = problem.cause == "setup" and run.program in diagnosis.output
+    return Bearing.LIKELY if is_proposed else Bearing.SAME_TOOL
 
 
 def remedy_of(steps: list[Run], failed: Run, diagnosis: Diagnosis, root: str) -> Remedy | None:
@@ -117,14 +114,14 @@ def _suits(run: Run, problem: Problem) -> bool:
     if problem.category == "infra:network":
         return bool(verbs & _STARTS)
     if problem.category == "api:auth":
-        return run.tool == "export" or bool(verbs & {"auth", "login"})
+        return bool(verbs & {"auth", "login"})
     if "test" in problem.tags and problem.cause == "code":
         return False
     if run.program in _INSTALLERS or verbs & _INSTALLS:
         return problem.category.startswith("runtime:") or problem.cause in ("setup", "unknown")
     if verbs & _MAKES:
         return problem.category.startswith("runtime:")
-    return problem.cause == "setup" and run.tool in ("export", "unset", "kill", "pkill")
+    return problem.cause == "setup" and run.tool in ("unset", "kill", "pkill")
 
 
 def _words(run: Run, root: str) -> list[str]:
@@ -153,9 +150,10 @@ def _place(run: Run, failed: Run, root: str) -> str:
 
 def _verbs(run: Run) -> set[str]:
     """The words that say what it does."""
-    script = run.operands[0].rpartition("/")[2] if run.operands else ""
-    is_script = run.tool in ("source", ".", "bash", "sh", "node", "python", "python3")
-    return set(_WORDS.findall(script if is_script else run.program))
+    if run.tool in ("source", ".", "bash", "sh", "node", "php", "python", "python3", "ruby"):
+        script = " ".join(word.rpartition("/")[2] for word in run.operands[:2] if " " not in word)
+        return set(_WORDS.findall(script))
+    return set(_WORDS.findall(run.program))
 
 
 def _names_same(word: str, subject: str) -> bool:
