@@ -27,7 +27,7 @@ def _shape(command: str) -> list[list[tuple[int, int]]]:
     # With a line added, a quote or a here-document that was left open shows as a missing part.
     return [
         [(len(leaf.assignments + leaf.words), len(leaf.redirects)) for leaf in part.leaves()]
-        for part in shell.split(command + "\n:")
+        for part in shell.split(command) + shell.split(command + "\n:")
     ]
 
 

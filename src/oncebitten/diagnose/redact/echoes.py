@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MIN_CHARS = 4
 _MIN_FRAGMENT_CHARS = 8
+_MAX_FRAGMENTED_CHARS = 256
 # Each secret costs a search of the whole text.
 _MAX_SECRETS = 100
 # Default passwords, which are also the names of users, programs and fields in the message.
@@ -53,8 +54,11 @@ def find(scan: Scan, secrets: dict[str, str]) -> list[Span]:
                 is_inside_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
                 if len(form) >= _MIN_FRAGMENT_CHARS or not is_inside_word:
                     spans.append((start, end, kind))
-        if len(secret) >= 2 * _MIN_FRAGMENT_CHARS and "\n" not in secret:
-            spans += [(start, end, kind) for start, end in _fragments(text, secret[:512])]
+        if "\n" not in secret and looks_generated(secret):
+            spans += [
+                (start, end, kind)
+                for start, end in _fragments(text, secret[:_MAX_FRAGMENTED_CHARS])
+            ]
     return spans
 
 
@@ -88,8 +92,9 @@ def _fragments(text: str, secret: str) -> list[tuple[int, int]]:
     found = []
     size = _MIN_FRAGMENT_CHARS
     for offset in {0, len(secret) // 2 - size // 2, len(secret) - size}:
-        end = 0
-        for anchor in positions(text, secret[offset : offset + size]):
+        end, piece = 0, secret[offset : offset + size]
+        # In a secret that repeats itself, a piece doesn't say where it came from.
+        for anchor in positions(text, piece) if secret.count(piece) == 1 else ():
             if anchor < end:
                 continue
             shift = anchor - offset

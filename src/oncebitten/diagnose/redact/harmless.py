@@ -82,7 +82,8 @@ def is_stand_in(value: str) -> bool:
 
 def is_path(value: str) -> bool:
     is_rooted = value.startswith(_PATH_STARTS) or value[1:3] in (":\\", ":/")
-    return value in (".", "..", "~") or (is_rooted and not is_base64(value))
+    is_one_random_part = value.count("/") == 1 and "." not in value and oddness(value) >= 0.4
+    return value in (".", "..", "~") or (is_rooted and not (is_base64(value) or is_one_random_part))
 
 
 def is_base64(text: str) -> bool:

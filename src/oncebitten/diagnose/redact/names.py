@@ -68,6 +68,7 @@ PUBLIC_KEYS = (
 )
 _ABOUT_A_SECRET = (
     "file path dir url uri name names type arn count length size fingerprint sha hash "
+    "policy timeout ttl expiry mode env header prefix "
     "digest ref version stdin endpoint provider method"
 )
 _STILL_THE_SECRET = "value val str string text plain raw b prod production staging dev old new"
@@ -99,7 +100,7 @@ def classify(name: str) -> tuple[str, int]:
         for count in range(len(words) - 1, 0, -1):
             kind, strength = _by_ending(words[:count])
             if strength > WEAK:
-                return kind, WEAK
+                return kind, LIKELY if name.isupper() and strength == CERTAIN else WEAK
     return "", 0
 
 

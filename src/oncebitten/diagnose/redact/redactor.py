@@ -1,19 +1,18 @@
-"""Run the rules over a text, a command, or a command and its output."""
+"""Run the rules over a text, a command, or a command and its output.
+
+Modules that most failures never need are imported where they are used: each costs the hook time.
+"""
 
 from __future__ import annotations
 
-from oncebitten.diagnose.redact import cap, echoes
-from oncebitten.diagnose.redact.commands import keep_shape
+from oncebitten.diagnose.redact import cap
 from oncebitten.diagnose.redact.rules import (
     arguments,
-    fields,
     http,
     keys,
     named,
-    prose,
     statements,
     unknown,
-    variables,
     vendors,
 )
 from oncebitten.diagnose.redact.scan import Scan
@@ -89,6 +88,11 @@ class Redactor:
     def _find(self, scans: list[Scan]) -> list[list[Span]]:
         """The merged spans of each text, with the echoes of any secret that one of them holds."""
         found = [self._apply_rules(scan) for scan in scans]
+        if not any(found):
+            return found
+        from oncebitten.diagnose.redact import echoes
+        from oncebitten.diagnose.redact.commands import keep_shape
+
         secrets: dict[str, str] = {}
         for scan, spans in zip(scans, found, strict=True):
             secrets = echoes.secrets_in(scan, spans) | secrets
@@ -102,11 +106,17 @@ class Redactor:
         """In order of how well each names the kind, which decides between equal spans."""
         if not scan.text:
             return []
-        spans = keys.find(scan) + vendors.find(scan) + variables.find(scan, self._keep_env)
+        spans = keys.find(scan) + vendors.find(scan)
+        if "=" in scan.text:
+            from oncebitten.diagnose.redact.rules import variables
+
+            spans += variables.find(scan, self._keep_env) + http.find_cookies(scan)
+        if mentions := named.mentions(scan):
+            from oncebitten.diagnose.redact.rules import fields, prose
+
+            spans += fields.find(scan, mentions) + prose.find(scan, mentions)
         for rule in RULES:
             spans += rule.find(scan)
-        mentions = named.mentions(scan)
-        spans += http.find_cookies(scan) + fields.find(scan, mentions) + prose.find(scan, mentions)
         spans += statements.find_kubernetes_secrets(scan) + unknown.find(scan)
         for pattern in self._custom:
             spans += [(*match.span(), "custom") for match in pattern.finditer(scan.text)]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Rule:
     """The secret is the pattern's first group; if it has none, the value that follows the match.
 
-    The lower-cased text must hold one of `words` and one of `marks`; both are separated by `|`.
+    The text must hold one of `words` and one of `marks`, and pass `gate` if there is one.
     `narrow` gives the bounds of the secret within what was found, or None if it holds none.
     """
 
@@ -28,6 +28,7 @@ class Rule:
         *,
         words: str,
         marks: str = "",
+        gate: Callable[[Scan], bool] | None = None,
         narrow: Callable[[str], tuple[int, int] | None] | None = None,
     ) -> None:
         self.name = name
@@ -35,13 +36,12 @@ class Rule:
         self.pattern = regex(pattern)
         self._words = words
         self._marks = marks
+        self._gate = gate
         self._narrow = narrow or unless_explaining
 
     def find(self, scan: Scan) -> list[Span]:
-        holds = scan.lower.__contains__
-        if not (
-            any(map(holds, self._words.split("|"))) and any(map(holds, self._marks.split("|")))
-        ):
+        is_open = scan.holds_any(self._words) and scan.holds_any(self._marks)
+        if not is_open or (self._gate and not self._gate(scan)):
             return []
         spans, at = [], 0
         while at < len(scan.text) and (match := self.pattern.search(scan.text, at)):

@@ -64,6 +64,9 @@ from tests.diagnose.redact.samples import assert_kept, assert_removed, redacted
         "Cookie: theme=dark; remember=«word»; sid=«word»",
         "Set-Cookie: id=«word»; Path=/; HttpOnly",
         "curl -b 'id=«word»' example.com",
+        "<name>db.password</name><value>«word»</value>",
+        "sqlpackage /TargetPassword:«word»",
+        "DATABASE_PASSWORD_PRIMARY: «word»",
         "| api_token | «hex» |",
         "error: invalid api key: «word»",
         "kind: Secret\ndata:\n  one: «base64 9»\n  two: «base64 9»",
@@ -78,6 +81,7 @@ def test_named_value_is_removed(sample):
     ("sample", "expected"),
     [
         ("a?token=«hex»&page=2", "a?token=[REDACTED:token]&page=2"),
+        ("https://x-token:«word»@host/a.git", "https://x-token:[REDACTED:password]@host/a.git"),
         ("Password=«word»;Database=shop", "Password=[REDACTED:password];Database=shop"),
         ('{"password":"«word»","user":"ann"}', '{"password":"[REDACTED:password]","user":"ann"}'),
         ("-H 'X-Api-Key: «hex»' -v", "-H 'X-Api-Key: [REDACTED:api-key]' -v"),

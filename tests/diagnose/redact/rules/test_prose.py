@@ -18,6 +18,8 @@ from tests.diagnose.redact.samples import assert_kept, assert_removed
         "use «password» as the password",
         "Password for 'https://ann@example.com': «password»",
         "log in with the credentials ann:«password»",
+        "Invalid value '«hex»' for --api-key",
+        'expected secret "«password»"',
         "ENV API_TOKEN «hex»",
         "ENV DB_PASSWORD «word»",
     ],
@@ -37,6 +39,7 @@ def test_secret_in_a_sentence_is_removed(sample):
         "password must be 8-64 characters",
         "password for user 'app_rw2' was rejected",
         "the token is read from ~/.config/tool/«hex».json",
+        '{"message": "bad api key", "trace": "«hex»"}',
         "duplicate key «uuid»",
     ],
 )

@@ -2,7 +2,7 @@ import pytest
 
 from oncebitten.diagnose.redact import DEFAULT
 from tests.diagnose.redact.samples import assert_kept, assert_removed
-from tests.support.fakes import Fakes, leaks
+from tests.support.fakes import ALPHANUMERIC, Fakes, leaks
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_random_string_is_removed(sample):
 @pytest.mark.parametrize("symbols", ["", "-_", "+/"])
 def test_nearly_every_random_string_is_found(symbols):
     fakes = Fakes()
-    alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" + symbols
+    alphabet = ALPHANUMERIC + symbols
     tokens = [fakes.chars(40, alphabet) for _ in range(500)]
     assert sum(leaks(token, DEFAULT.text(f"got {token} back")) for token in tokens) <= 5
 

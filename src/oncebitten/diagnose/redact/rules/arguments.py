@@ -40,12 +40,13 @@ def _flag(
     separator = (
         r"(?![\s,]|[\"'][,\]])" if joined_only else rf"(?:{_NEXT}(?!-\w\b)|=|(?<=-\w)(?!\s))"
     )
+    gap = f"{_GAP}(?:{subcommand}){_GAP}" if subcommand else _GAP
     return Rule(
         f"{programs.partition('|')[0]} {flags.partition('|')[0]}",
         "password",
-        rf"\b(?:{programs})\b{subcommand and _GAP + subcommand}{_GAP}(?<=[\s\"'])(?:{flags})"
-        + separator,
-        words=programs,
+        rf"\b(?:{programs})\b{gap}(?<=[\s\"'])(?:{flags}){separator}",
+        gate=lambda scan: scan.holds_any(subcommand),
+        words="|".join(name + end for name in programs.split("|") for end in " '\"."),
         marks="|".join(lead + flag for lead in " '\"" for flag in flags.lower().split("|")),
         narrow=narrow,
     )
@@ -85,15 +86,17 @@ RULES = (
     _flag("redis-cli|valkey-cli|keydb-cli|redis-benchmark", "-a"),
     _flag("mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport", "-p"),
     _flag("cqlsh|cypher-shell|useradd|usermod|twine|rabbitmqadmin|jarsigner", "-p"),
-    _flag("docker|podman|buildah|nerdctl|helm|oras|skopeo|az|oc|cf", "-p", subcommand=r"\blogin\b"),
+    _flag("docker|podman|buildah|nerdctl|helm|oras|skopeo|az|oc|cf", "-p", subcommand="login"),
     _flag("sqlcmd|bcp|osql|isql|zip|unzip|mosquitto_pub|mosquitto_sub|ipmitool", "-P"),
     _flag("ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd", "-w"),
     _flag("ssh-keygen", "-N|-P"),
     _flag("openssl", "-k|-K"),
-    _flag("security", "-p|-P|-w", subcommand=r"(?:-keychain|-password|import)\b"),
+    _flag("security", "-p|-P|-w", subcommand="-keychain |-password | import "),
     _flag("nuget", "-k"),
+    _flag("signtool|schtasks", "/p|/rp"),
+    _flag("snmpwalk|snmpget|snmpset|snmpbulkwalk", "-c|-A|-X"),
     _flag("gh", "-b|--body", subcommand="secret set"),
-    _flag("aws|az", "--value", subcommand="(?:put-parameter|secret set)"),
+    _flag("aws|az", "--value", subcommand="put-parameter|secret set"),
     Rule(
         "kubectl --from-literal",
         "secret",
@@ -131,7 +134,8 @@ RULES = (
         r"|ENV|setx|setenv|set -g?x) (?:-[\w-]{1,12} ){0,3}"
         r"([\w./:@-]{1,200}+ {1,4}"
         r"(?:'[^'\n]{1,4096}'|\"[^\"\n]{1,4096}\"|(?!-)[^\s;&|<>\"']{1,4096}))",
-        words="configure set|config |secret set|secrets set|env add|setx |env |set -x|set -gx",
+        words="configure set|config set|config --|git config|secret set|secrets set|"
+        "env add|setx |setenv |\nenv |set -x|set -gx",
         marks="key|token|secret|pass|auth",
         narrow=_value_of_secret_setting,
     ),
@@ -149,6 +153,15 @@ RULES = (
         words="base64",
         marks="echo |printf ",
         narrow=after(":"),
+    ),
+    Rule(
+        "written to a file",
+        "secret",
+        rf"{_ECHO}{_ECHOED} ?>{{1,2}} ?"
+        r"\S{0,200}?(?:token|secret|passw(?:or)?d|key)(?:\.txt)?(?!\S)",
+        words="echo |printf ",
+        marks="token|secret|passw|key",
+        gate=lambda scan: ">" in scan.text.replace("2>", ""),
     ),
     Rule(
         "here-string", "password", rf"{_STDIN_READERS}{_GAP}<<< ?", words=_STDIN_WORDS, marks="<<<"

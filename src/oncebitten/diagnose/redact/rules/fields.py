@@ -10,6 +10,7 @@ from oncebitten.diagnose.redact.characters import (
     line_after,
     line_before,
     run_end,
+    split_outside,
 )
 from oncebitten.diagnose.redact.harmless import explains, is_path, is_stand_in
 from oncebitten.diagnose.redact.names import CERTAIN, LIKELY, WEAK, classify, words_of
@@ -27,6 +28,7 @@ _QUOTED = r"(?=[b\\]{0,7}[\"'`])"
 _SEPARATOR = regex(
     # The name is itself a value, and the secret is in the next field: name: X, value: Y.
     rf"(?P<pair>{_CLOSE}?,?\s{{1,40}}{_CLOSE}?(?:[vV]alue|ParameterValue){_CLOSE}? ?[:=] ?)"
+    r"|(?P<sibling></(?:name|key)>\s{0,80}<(?:value|string)>)"
     rf"|(?P<typed>: ?[\w&\[\] |]{{1,30}} = {_QUOTED}| string = {_QUOTED})"
     rf"|{_CLOSE}?\]?[ \t]{{0,40}}(?:(?P<compared>[=!]==? ?{_QUOTED})"
     r"|(?P<equals>=>|:=|\?=|=(?!=)|%3[dD])|(?P<default>:-)|(?P<colon>:(?!:)(?:\*\*)?))[ \t]{0,40}"
@@ -55,20 +57,26 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
     is_flag = name.startswith("-") and len(name) > 3
     following = text[mention.end : mention.end + 44]
     is_tag = line_before(text, mention.start).rstrip(LETTERS + ":").endswith("<")
-    could_be_field = following[:1] in tuple(QUOTES + "\\]>(%&*") or following.lstrip().startswith(
+    could_be_field = following[:1] in tuple(QUOTES + "\\]<>(%&*") or following.lstrip().startswith(
         ("=", ":", "?", "!=", "|", "│", "value", "string =")
     )
-    separator = _SEPARATOR.match(text, mention.end) if is_flag or is_tag or could_be_field else None
+    is_user = text.endswith("://", 0, mention.start)  # as in https://x-access-token:…@host
+    if is_user or not (is_flag or is_tag or could_be_field):
+        return None
+    if strength == WEAK and not _precedes_generated_text(text, mention.end):
+        return None
+    separator = _SEPARATOR.match(text, mention.end)
     if not separator:
         return None
     form, at = separator.lastgroup, separator.end()
-    before = text[max(mention.start - 1, 0) : mention.start]
-    if form == "element":
-        return _element_text(text, mention, at) if is_tag else None
+    before = line_before(text, mention.start)
+    is_file = before.endswith("/") and not before.endswith(" /")  # the latter is a Windows switch
+    if form in ("element", "sibling"):
+        return _element_text(text, mention, at) if is_tag or form == "sibling" else None
     if form == "flag" and not is_flag:
         return None
     if (
-        (form == "colon" and (before == "/" or name == "PASS"))
+        (form == "colon" and (is_file or name == "PASS"))
         or (form == "colon" and text.endswith(("? '", '? "'), 0, mention.start))
         or form in ("cell", "compared")
         or (form == "argument" and not _takes_a_secret(text, mention, separator[0]))
@@ -108,6 +116,10 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
         is_secret = strength == CERTAIN or not _is_too_plain(value, mention, is_given=False)
         return (start, end) if is_secret and not _is_message(value, mention) else None
     return _bare_value(text, mention, start, end, separator[0])
+
+
+def _precedes_generated_text(text: str, at: int) -> bool:
+    return any(map(looks_generated, split_outside(text[at : at + 128], _GENERATED)))
 
 
 def _bare_value(
@@ -163,6 +175,8 @@ def _is_code(value: str) -> bool:
     """A call, a subscript or a generic type."""
     head = value[: run_end(value, 0, ALPHANUMERIC + "_.:?$&!")]
     tail = value[len(head) :]
+    if any(symbol in tail for symbol in "~^@#%"):
+        return False
     if not (len(head) > 2 and tail[:1] in tuple("([<") and oddness(head) < 0.3):
         return False
     is_closed = tail.rstrip("!?")[-1] in ")]>" or len(tail) == 1

@@ -35,6 +35,14 @@ def _is_credential(value: str) -> bool:
     return looks_generated(core, 12) or not (is_word or is_parameter or len(core) < 6)
 
 
+def _has_userinfo(scan: Scan) -> bool:
+    return "@" in scan.text and any(
+        "@" in word.replace("\\", "").partition("://")[2]
+        for word in scan.text.split()
+        if "@" in word
+    )
+
+
 def _password_of_userinfo(value: str) -> tuple[int, int] | None:
     # In host:8080/@scope/name and host:8080?to=a@b, the colon starts a port.
     port = value.partition("/")[0].partition("?")[0]
@@ -54,7 +62,7 @@ RULES = (
         r"(?::|%3A)(?:\\?/){2}[^\s:/\"'\[]{0,256}+:"
         r"((?:(?!://)[^\s\"]){1,512})@(?=[\w\[$%{<\0/.-])",
         words="://|:\\/",
-        marks="@",
+        gate=_has_userinfo,
         narrow=_password_of_userinfo,
     ),
     Rule(
@@ -62,7 +70,7 @@ RULES = (
         "token",
         r"://([\w.~%+=-]{12,512}+)(?::[^\s@/]{0,40})?@",
         words="://",
-        marks="@",
+        gate=_has_userinfo,
         narrow=where(looks_generated),
     ),
     Rule(
@@ -93,6 +101,21 @@ RULES = (
         r"|\.office\.com/webhook(?:b2)?|hooks\.zapier\.com/hooks/catch|hc-ping\.com"
         r"|maker\.ifttt\.com/[\w/]{1,80}/key)/([\w/@-]{8,512})",
         words="hooks.slack|/api/webhooks|.office.com/|hooks.zapier|hc-ping|maker.ifttt",
+    ),
+    Rule(
+        "key-in-path",
+        "token",
+        r"/(?:keys?|tokens?|(?:web)?hooks?|infura\.io/v3)/([0-9a-f-]{32,128}+)(?![\w.])",
+        words="/key/|/keys/|/token/|/tokens/|hook/|hooks/|infura.io",
+        marks="://",
+    ),
+    Rule(
+        "custom-header",
+        "token",
+        r"(?i)(?:(?:-H|--header) ?[\"']|> )x-[\w-]{1,60}+(?<!-id)(?<!sha)(?<!sha256)(?<!hash): ?"
+        r"([\w+/=-]{16,4096}+)",
+        words="-h 'x-|-h \"x-|--header 'x-|--header \"x-|> x-",
+        narrow=where(looks_generated),
     ),
     Rule(
         "query",

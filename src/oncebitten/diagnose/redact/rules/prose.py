@@ -31,7 +31,8 @@ def find(scan: Scan, mentions: list[Mention]) -> list[Span]:
             mention.name.lower() == "key" and _is_about_access(scan, mention)
         ):
             bounds = _following(scan.text, mention, is_prose=is_prose)
-            if bounds := bounds or (_preceding(scan.text, mention) if is_prose else None):
+            bounds = bounds or (_preceding(scan.text, mention) if is_prose else None)
+            if bounds := bounds or _quoted_nearby(scan.text, mention):
                 spans.append((*bounds, mention.kind))
     return spans
 
@@ -53,15 +54,24 @@ def _following(text: str, mention: Mention, *, is_prose: bool) -> tuple[int, int
         start = mention.end + at + word.find(core)
         if at > _MAX_REACH_CHARS:
             break
-        is_other = any(w in _OTHER_THINGS.split() for w in words_of(passed[-1])[-1:])
+        is_other = _names_another_thing(passed[-1])
         if _is_token(core) and not is_other and not (is_hex(core) and "for" in passed[-2:]):
             return start, start + len(core)
         user, _, password = core.partition(":")
         if mention.kind == "credential" and user.isidentifier() and _is_password(password):
             return start + len(user) + 1, start + len(core)
+        is_quoted_next = word[0] in QUOTES and not passed[-1]
+        # The name of a secret in a store is in lower case.
+        if (
+            mention.kind == "secret"
+            and is_quoted_next
+            and not core.islower()
+            and _is_password(core)
+        ):
+            return start, start + len(core)
         if is_prose and mention.kind == "password" and mention.strength == CERTAIN:
             is_linked = all(w.rstrip(":") in _LINKS for w in passed if w.strip(":")) or (
-                "for" in passed[:3] and (passed[-1] in ("is", "to") or passed[-1].endswith(":"))
+                "for" in passed and (passed[-1] in ("is", "to") or passed[-1].endswith(":"))
             )
             if is_linked and word[0] in QUOTES and (end := line.find(word[0], at + 1)) > 0:
                 quoted = line[at + 1 : end]
@@ -97,6 +107,27 @@ def _preceding(text: str, mention: Mention) -> tuple[int, int] | None:
     return None
 
 
+def _quoted_nearby(text: str, mention: Mention) -> tuple[int, int] | None:
+    """As in "Invalid value '…' for --api-key", and in a failed assertion."""
+    if mention.strength < CERTAIN and mention.kind != "credential":
+        return None
+    before = line_before(text, mention.start)[-_MAX_REACH_CHARS:]
+    nearby = before + line_after(text, mention.start)[:_MAX_REACH_CHARS]
+    pieces = nearby.replace('"', "'").split("'")
+    at = mention.start - len(before)
+    for previous, piece in zip(["", *pieces], pieces[:-1], strict=False):
+        # In JSON the neighbours are other fields, which have names of their own.
+        is_field = previous.strip() == ":" or _names_another_thing(previous)
+        if previous and not is_field and len(piece) >= 32 and _is_token(piece):
+            return at, at + len(piece)
+        at += len(piece) + 1
+    return None
+
+
+def _names_another_thing(text: str) -> bool:
+    return any(word in _OTHER_THINGS.split() for word in words_of(text)[-1:])
+
+
 def _is_token(word: str) -> bool:
     is_file = "." in word[-6:] and word.rpartition(".")[2].isalpha()
     is_field = "=" in word.rstrip("=")
@@ -118,7 +149,8 @@ def _is_password(word: str) -> bool:
     """Letters with digits or symbols, in no form that a sentence would hold."""
     if len(word) < 6 or is_path(word) or is_stand_in(word) or "://" in word or word[0] == "-":
         return False
-    if explains(word) or ("=" in word[1:-2] and word.partition("=")[0].isidentifier()):
+    name = word.partition("=")[0]
+    if explains(word) or (name != word and name.isidentifier() and name.islower()):
         return False
     if not word.strip(LETTERS + "-_/.'’=()*`?:"):
         return looks_generated(word, 10)

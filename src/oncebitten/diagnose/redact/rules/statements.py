@@ -36,7 +36,7 @@ RULES = (
         "netrc",
         "password",
         r"\b(?:machine|login)[ \t]{1,8}\S{1,200}+\s{1,20}password[ \t]{1,8}",
-        words="machine |default",
+        words="machine |default login",
         marks="password",
     ),
     Rule(
@@ -49,8 +49,9 @@ RULES = (
     Rule(
         "directive",
         "password",
-        r"(?:\b(?:requirepass|masterauth|rootpw|bindpw)|(?:^|\n|> )AUTH(?: default| PLAIN)?) ",
-        words="requirepass |masterauth |rootpw |bindpw |> auth |\nauth ",
+        r"(?:\b(?:requirepass|masterauth|rootpw|bindpw)"
+        r"|(?:^|\n|> )(?:AUTH(?: default| PLAIN)?|(?<=> )PASS)) ",
+        words="requirepass |masterauth |rootpw |bindpw |> auth |> pass |\nauth ",
     ),
     Rule(
         "login-call",
