@@ -14,7 +14,7 @@ from itertools import pairwise
 from oncebitten.diagnose.programs import is_viewer
 from oncebitten.diagnose.words import command_words, plain_words, without_numbers
 from oncebitten.learn.actions import Run, is_flag
-from oncebitten.learn.phrasing import code, example, is_plain, listing, relative, variable
+from oncebitten.learn.phrasing import code, is_plain, listing, relative, variable
 from oncebitten.learn.retries import job, prefix, renamed, resembles
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
@@ -141,7 +141,7 @@ def _flag_replaced(change: Change) -> Remedy | None:
     old, new = change.old, change.new
     gone = command_words(" ".join(old.flags)) - command_words(" ".join(new.flags))
     flag = next((word for word in sorted(gone) if change.is_blamed(word)), None)
-    if flag is None or old.program != new.program or not is_plain(flag):
+    if flag is None or not is_plain(flag) or not (old.program == new.program or prefix(new, old)):
         return None
     # A flag that stands before the subcommand is the tool's own.
     program = [old.tool] if old.words[1:2] == [flag] else old.program.split()
@@ -278,7 +278,8 @@ def _program_replaced(change: Change) -> Remedy | None:
     if " ".join(old.words).replace("-", " ") == " ".join(new.words).replace("-", " "):
         was, now = was[:1], now[:2]
     advice = f"Use {code(now)} in place of {code(was)}"
-    advice += "." if old.arguments == new.arguments else f", as in {example(new, change.root)}."
+    shown = code(without_numbers(relative(word, change.root)) for word in new.stage.written)
+    advice += "." if old.arguments == new.arguments else f", as in {shown}."
     return change.remedy(f"use: {new.program}", advice, was)
 
 
@@ -300,10 +301,10 @@ def _with_values(flags: list[str], change: Change) -> list[str]:
 
 _RULES: tuple[Callable[[Change], Remedy | None], ...] = (
     _prefix_dropped,
-    _prefix_added,
-    _variable_set,
     _options_ended,
     _flag_replaced,
+    _prefix_added,
+    _variable_set,
     _item_replaced,
     _quoted,
     _address_reshaped,

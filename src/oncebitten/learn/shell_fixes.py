@@ -157,6 +157,8 @@ class Search:
         bearing = self._bearing(steps[0][1]) if steps else Bearing.NONE
         if cause == "usage" and is_near and (remedy or degree == Likeness.VARIANT):
             return self._changed_command(action, change, remedy, degree)
+        if cause == "usage" and degree < Likeness.SAME:
+            return None  # by now it is other work
         if self._edits and self._edits_explain(bearing, remedy):
             return self._edited(action)
         if bearing >= Bearing.LIKELY or (steps and not remedy and degree == Likeness.SAME):

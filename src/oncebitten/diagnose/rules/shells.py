@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
-from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
+from oncebitten.diagnose.rules.rule import EXACT, LABELLED, Finding, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ RULES = (
         "shell.no-match",
         ("no matches found: ",),
         rf"{_SHELL}no matches found: (?P<subject>.+)",
+        # The command never ran, so the rest of its pipeline fails only for want of input.
+        rank=EXACT + 1,
         kind="shell",
         says="no matches found: ",
         meaning=m.USAGE,
