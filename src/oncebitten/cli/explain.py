@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.pipeline.browsing import open_database, project_named
 from oncebitten.pipeline.explaining import explain, hint_for
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
@@ -49,9 +49,7 @@ def explain_command(
         raise click.UsageError("Give the COMMAND that failed, or --jsonl.")
     output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
     diagnosis = explain(command, output, exit_code)
-    database, project = open_database(), project_named(common.project)
-    common.debug(f"the store is {database.location}; the project is {project}")
-    hint = hint_for(database, project, diagnosis, os.getcwd(), common.now)
+    hint = hint_for(open_store(common), chosen_project(common), diagnosis, os.getcwd(), common.now)
     if common.as_json:
         shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint})
     else:
@@ -87,6 +85,10 @@ def _parse(line: str) -> dict[str, Any]:
         raise InputError("it is not valid JSON") from None
     if not isinstance(row, dict) or not row.keys() & _FIELDS.keys():
         raise InputError("it is not an object with a command or an output")
+    try:
+        json.dumps(row.get("id"), allow_nan=False)
+    except ValueError:
+        raise InputError("id is not a finite number") from None
     for name, (kind, in_words) in _FIELDS.items():
         if row.get(name) is not None and type(row[name]) is not kind:
             raise InputError(f"{name} is not {in_words}")

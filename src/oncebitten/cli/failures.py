@@ -8,6 +8,7 @@ from functools import partial
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_failures, show_nothing
@@ -67,9 +68,8 @@ def _print(
     what: str,
     fetch: Callable[..., list[StoredFailure]],
 ) -> None:
-    database = browsing.open_database()
-    project = None if every_project else browsing.project_named(common.project)
-    common.debug(f"the store is {database.location}; the project is {project or 'any'}")
+    database = open_store(common)
+    project = None if every_project else chosen_project(common)
     found = fetch(database, project, limit or (MAX_COUNT if common.as_json else _SHOWN))
     if common.as_json:
         shapes.print_json([shapes.of_failure(stored) for stored in found])

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
+from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_patterns
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.browsing import list_patterns, open_database, project_named
+from oncebitten.pipeline.browsing import list_patterns
 from oncebitten.pipeline.learning import Learned, learn
 from oncebitten.pipeline.reading import find_files, history_folders, size_of
 
@@ -38,9 +39,9 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
       oncebitten learn ci-runs/ --project shop
     """
     files = find_files(paths)
-    database = open_database()
-    common.debug(f"{count(len(files), 'file')} found; the store is {database.location}")
-    project = project_named(common.project) if common.project else None
+    database = open_store(common)
+    common.debug(f"{count(len(files), 'file')} found")
+    project = chosen_project(common) if common.project else None
     learned = Learned()
     if files:
         with progress_bar("Learning", sum(map(size_of, files))) as advance:

@@ -12,7 +12,6 @@ import click
 
 from oncebitten import __version__
 from oncebitten.errors import OncebittenError
-from oncebitten.text.clean import clean
 
 #: Each command's module, and its line in `--help`, which must not wait for the imports.
 _COMMANDS = {
@@ -45,7 +44,13 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         wants_traceback = "--debug" in ctx.args
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            # Here click ends quietly on a closed pipe, which Python would report when it exits.
+            sys.stdout.flush()
+            return result
+        except click.UsageError as error:
+            _say(f"{error.format_message()}\n`{(error.ctx or ctx).command_path} --help` says more.")
+            ctx.exit(error.exit_code)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except KeyboardInterrupt:
@@ -85,4 +90,6 @@ def run() -> None:
 
 
 def _say(message: str) -> None:
-    click.echo(f"oncebitten: {clean(message)}", err=True)
+    from oncebitten.cli.terminal import Screen
+
+    Screen(stderr=True).say(f"oncebitten: {message}")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import show_nothing, show_patterns
-from oncebitten.pipeline.browsing import list_patterns, open_database, project_named, project_names
+from oncebitten.pipeline.browsing import list_patterns, project_names
 
 _SHOWN = 20
 
@@ -33,9 +34,8 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
       oncebitten patterns
       oncebitten patterns --all --fixed
     """
-    database = open_database()
-    project = None if every_project else project_named(common.project)
-    common.debug(f"the store is {database.location}; the project is {project or 'any'}")
+    database = open_store(common)
+    project = None if every_project else chosen_project(common)
     found = [p for p in list_patterns(database, project, common.now) if p.solution or not fixed]
     if common.as_json:
         shapes.print_json([shapes.of_pattern(pattern) for pattern in found[:limit]])

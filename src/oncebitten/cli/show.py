@@ -5,11 +5,12 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, day, minute
 from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.browsing import PatternDetail, find, open_database, withheld_because
+from oncebitten.pipeline.browsing import PatternDetail, find, withheld_because
 
 
 @click.command("show")
@@ -22,9 +23,8 @@ def show_command(common: Common, prefix: str) -> None:
     Example:
       oncebitten show 3f9a
     """
-    database = open_database()
-    common.debug(f"the store is {database.location}")
-    found = find(database, prefix, common.now)
+    project = chosen_project(common) if common.project else None
+    found = find(open_store(common), prefix, common.now, project)
     if isinstance(found, StoredFailure):
         if common.as_json:
             shapes.print_json(shapes.of_failure(found) | {"withheld": withheld_because(found)})

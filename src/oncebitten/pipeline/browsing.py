@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
@@ -14,7 +15,7 @@ from oncebitten.model.project import Project
 from oncebitten.recall.risks import risk_of
 from oncebitten.store import failures, learnings, patterns, projects
 from oncebitten.store.checkouts import identify
-from oncebitten.store.database import Database
+from oncebitten.store.database import Database as Database
 from oncebitten.text.clean import clean
 
 _OCCURRENCES_SHOWN = 5
@@ -38,7 +39,7 @@ def project_named(name: str | None) -> Project:
     if name is not None:
         return Project(f"name:{clean(name)}", clean(name))
     try:
-        return identify(os.getcwd())
+        return identify(os.getcwd(), redact=DEFAULT.text)
     except FileNotFoundError:
         return identify("")
 
@@ -80,14 +81,17 @@ def query(
         return failures.search(connection, _ids(connection, project), terms, limit)
 
 
-def find(database: Database, prefix: str, now: float) -> StoredFailure | PatternDetail:
-    """The one failure or pattern, of any project, whose id or fingerprint starts so."""
+def find(
+    database: Database, prefix: str, now: float, project: Project | None = None
+) -> StoredFailure | PatternDetail:
+    """The one failure or pattern, of one project or of any, whose id or fingerprint starts so."""
     prefix = clean(prefix).strip().lower()
     found: list[StoredFailure | PatternDetail] = []
     if prefix and database.exists():
         with database.read() as connection:
-            found += failures.with_prefix(connection, prefix, limit=2)
-            for project_id, pattern in patterns.with_prefix(connection, prefix, now)[:2]:
+            ids = _ids(connection, project)
+            found += failures.with_prefix(connection, ids, prefix, limit=2)
+            for project_id, pattern in patterns.with_prefix(connection, ids, prefix, now)[:2]:
                 where = project_id, pattern.fingerprint, _OCCURRENCES_SHOWN
                 found.append(
                     PatternDetail(
@@ -97,7 +101,9 @@ def find(database: Database, prefix: str, now: float) -> StoredFailure | Pattern
                     )
                 )
     if len(found) > 1:
-        raise InputError(f"More than one id starts with {prefix}.\nGive more of the id.")
+        raise InputError(
+            f"More than one id starts with {prefix}.\nGive more of the id, or --project."
+        )
     if not found:
         raise InputError(
             f"No failure or pattern has an id that starts with {prefix!r}.\n"

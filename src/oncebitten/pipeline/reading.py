@@ -64,9 +64,8 @@ def read_sessions(file: Path, now: float) -> Iterator[ReadSession | Skipped]:
             actions.append(Action(item, DEFAULT))
         elif isinstance(item, Session):
             analysis = analyse(item, actions, DEFAULT, _modified_at(file, now))
-            yield ReadSession(
-                clean(str(file)), identify(analysis.session.cwd, item.remote), analysis
-            )
+            project = identify(analysis.session.cwd, item.remote, DEFAULT.text)
+            yield ReadSession(clean(str(file)), project, analysis)
             actions = []
         else:
             yield Skipped(clean(item.path), item.reason)

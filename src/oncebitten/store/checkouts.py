@@ -7,14 +7,23 @@ import os
 from oncebitten.model.project import Project
 from oncebitten.text.clean import clean
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 #: Folders inside a repository in which tools keep its worktrees.
 _WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
 _MAX_GIT_FILE_CHARS = 1 << 20
+#: PostgreSQL indexes no value of more than about 2,700 bytes.
+_MAX_KEY_CHARS = 600
 
 
-def identify(folder: str, remote: str = "") -> Project:
-    """The project of a folder, which may be gone, or on another machine."""
-    folder = clean(folder)
+def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) -> Project:
+    """The project of a folder, which may be gone, or on another machine.
+
+    `redact` is for the remote's path, in which some hosts take a token.
+    """
+    folder = clean(folder)[:_MAX_KEY_CHARS]
     root, git_folder = _enclosing_repository(folder)
     if git_folder:
         remote = remote or _remote_of(git_folder)
@@ -26,13 +35,13 @@ def identify(folder: str, remote: str = "") -> Project:
             root = root.partition(worktrees)[0]
         root = root.rstrip("/") or root
     root = clean(root)
-    if address := normalise_remote(remote):
+    if address := redact(address_of(remote)).lower()[:_MAX_KEY_CHARS]:
         return Project(f"remote:{address}", address.rpartition("/")[2], root)
     name = root.rpartition("/")[2] or "unknown"
     return Project(f"git:{clean(git_folder)}" if git_folder else f"folder:{root}", name, root)
 
 
-def normalise_remote(remote: str) -> str:
+def address_of(remote: str) -> str:
     """Host and path alone, so that HTTPS and SSH clones agree and no credential is kept."""
     remote = clean(remote).strip().strip('"')
     scheme, has_scheme, address = remote.partition("://")
@@ -43,7 +52,9 @@ def normalise_remote(remote: str) -> str:
     address = address.partition("?")[0].rpartition("@")[2].partition("#")[0]
     host, _, path = address.partition("/" if has_scheme else ":")
     path = path.strip("/").removesuffix(".git")
-    return f"{host.partition(':')[0]}/{path}".lower() if host and path else ""
+    host, _, port = host.partition(":")
+    # What stands in a port's place may be the start of a password that has a "/" in it.
+    return f"{host}/{path}" if host and path and (not port or port.isdigit()) else ""
 
 
 def _enclosing_repository(folder: str) -> tuple[str, str]:

@@ -21,7 +21,7 @@ from oncebitten.store.home import home_folder
 from oncebitten.store.schema import REVISION
 
 _LOCK_WAIT_S = 60
-_MIGRATION_LOCK = 0x6F6E6365
+_WRITE_LOCK = 0x6F6E6365
 
 
 def default_url() -> str:
@@ -38,7 +38,9 @@ class Database:
             parsed = make_url(url or default_url())
             if parsed.drivername in ("postgres", "postgresql"):
                 parsed = parsed.set(drivername="postgresql+psycopg")
-            if parsed.get_backend_name() not in ("sqlite", "postgresql"):
+            backend = parsed.get_backend_name()
+            is_file = backend == "sqlite" and parsed.database not in (None, "", ":memory:")
+            if not is_file and backend != "postgresql":
                 raise ArgumentError
             self._engine = create_engine(
                 parsed,
@@ -47,7 +49,7 @@ class Database:
             )
         except (ArgumentError, ValueError):
             raise InputError(
-                "ONCEBITTEN_DATABASE_URL is not a SQLite or PostgreSQL URL.\n"
+                "ONCEBITTEN_DATABASE_URL names no SQLite file or PostgreSQL database.\n"
                 "Write it as sqlite:///PATH or postgresql://USER@HOST/NAME, or unset it."
             ) from None
         except ImportError:
@@ -55,7 +57,7 @@ class Database:
                 "ONCEBITTEN_DATABASE_URL names PostgreSQL, whose driver is not installed.\n"
                 "Install oncebitten[fleet], or unset the variable."
             ) from None
-        self._file = Path(parsed.database or "") if self._engine.name == "sqlite" else None
+        self._file = Path(parsed.database or "") if is_file else None
         self._is_current = False
         #: Where it is, safe to print.
         self.location = str(self._file or parsed.set(query={}).render_as_string())
@@ -72,7 +74,7 @@ class Database:
     def read(self) -> Iterator[Connection]:
         with self._faults_in_words():
             self._migrate()
-            with self._transaction("BEGIN") as connection:
+            with self._transaction(writes=False) as connection:
                 yield connection
 
     @contextmanager
@@ -80,14 +82,17 @@ class Database:
         """A transaction: all of it is stored, or none."""
         with self._faults_in_words():
             self._migrate()
-            with self._transaction("BEGIN IMMEDIATE") as connection:
+            with self._transaction(writes=True) as connection:
                 yield connection
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
         with self._engine.begin() as connection:
             if self._file:
-                connection.exec_driver_sql(sqlite_begin)
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+            elif writes:
+                # One writer at a time, as on SQLite: each decides what to add from what it reads.
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
 
     def _migrate(self) -> None:
@@ -96,7 +101,7 @@ class Database:
         if self._file and not self.exists():
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._file.touch(mode=0o600)
-        with self._transaction("BEGIN") as connection:
+        with self._transaction(writes=False) as connection:
             revision = _revision(connection)
         if revision > REVISION:
             raise OncebittenError(
@@ -105,9 +110,7 @@ class Database:
             )
         if revision != REVISION:
             # Alembic looks at the revision again under the lock, so only one process migrates.
-            with self._transaction("BEGIN IMMEDIATE") as connection:
-                if not self._file:
-                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+            with self._transaction(writes=True) as connection:
                 _upgrade(connection)
         self._is_current = True
 
@@ -152,10 +155,6 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA foreign_keys = ON")
-    # SQLite's own lower() knows only ASCII.
-    connection.create_function(
-        "lower", 1, lambda value: value and value.lower(), deterministic=True
-    )
 
 
 def _revision(connection: Connection) -> str:
@@ -181,4 +180,6 @@ def _next_step(reason: str) -> str:
         return "Free some disk space, then try again."
     if "malformed" in reason or "not a database" in reason:
         return "Move the file aside, then run `oncebitten learn` to build a new one."
-    return "Check that you can reach it and write to it, or set ONCEBITTEN_HOME to another folder."
+    if os.environ.get("ONCEBITTEN_DATABASE_URL"):
+        return "Check ONCEBITTEN_DATABASE_URL, and that you can reach it and write to it."
+    return "Check that you can write to it, or set ONCEBITTEN_HOME to another folder."

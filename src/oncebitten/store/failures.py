@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, or_, select
 
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
@@ -54,6 +55,10 @@ def add(
     )
 
 
+def remove(connection: Connection, failure_id: str) -> None:
+    connection.execute(failures.delete().where(failures.c.id == failure_id))
+
+
 def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> None:
     """Replace what is known of what came after a stored failure."""
     connection.execute(failures.update().where(failures.c.id == failure_id), _sequel(failure))
@@ -70,8 +75,11 @@ def of_pattern(
     return _select(connection, where, limit=limit)
 
 
-def with_prefix(connection: Connection, prefix: str, limit: int) -> list[StoredFailure]:
-    return _select(connection, failures.c.id.startswith(prefix, autoescape=True), limit=limit)
+def with_prefix(
+    connection: Connection, project_ids: Sequence[int], prefix: str, limit: int
+) -> list[StoredFailure]:
+    starts_so = failures.c.id.startswith(prefix, autoescape=True)
+    return _select(connection, failures.c.project_id.in_(project_ids) & starts_so, limit=limit)
 
 
 def recent(connection: Connection, project_ids: Sequence[int], limit: int) -> list[StoredFailure]:
@@ -84,12 +92,7 @@ def search(
     """Failures that hold every term. Those with all in the command, error line or fix lead."""
 
     def holds_all(*columns: ColumnElement[str]) -> ColumnElement[bool]:
-        return and_(
-            *(
-                or_(*(func.lower(c).contains(term.lower(), autoescape=True) for c in columns))
-                for term in terms
-            )
-        )
+        return and_(*(or_(*(c.regexp_match(_in_any_case(t)) for c in columns)) for t in terms))
 
     gist = (failures.c.command, failures.c.headline, failures.c.solution)
     where = failures.c.project_id.in_(project_ids) & holds_all(
@@ -107,6 +110,12 @@ def outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
             project_id,
             Outcome(session_id, at, program, _problem(problem), _fix(fix), tuple(refuted)),
         )
+
+
+def _in_any_case(term: str) -> str:
+    """A regex for the term. SQL's lower() knows only ASCII in SQLite and in the C locale."""
+    cases = ({form for form in (c, c.lower(), c.upper()) if len(form) == 1} for c in term)
+    return "".join(f"[{re.escape(''.join(sorted(forms)))}]" for forms in cases)
 
 
 def _select(

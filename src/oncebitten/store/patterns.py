@@ -19,7 +19,10 @@ _FIELDS = {
 
 
 def save(connection: Connection, patterns: Sequence[tuple[int, Pattern]]) -> None:
-    """Store patterns, each under its project's id."""
+    """Make these the stored patterns, each under its project's id."""
+    kept = {pattern.id for _, pattern in patterns}
+    for gone in set(connection.scalars(select(knowledge_patterns.c.id))) - kept:
+        connection.execute(knowledge_patterns.delete().where(knowledge_patterns.c.id == gone))
     rows = [
         {"project_id": project_id} | {column: getattr(p, name) for name, column in _FIELDS.items()}
         for project_id, p in patterns
@@ -33,10 +36,13 @@ def of_projects(connection: Connection, project_ids: Sequence[int], now: float) 
     return [pattern for _, pattern in _select(connection, where, now)]
 
 
-def with_prefix(connection: Connection, prefix: str, now: float) -> list[tuple[int, Pattern]]:
+def with_prefix(
+    connection: Connection, project_ids: Sequence[int], prefix: str, now: float
+) -> list[tuple[int, Pattern]]:
     """The patterns whose id or fingerprint starts so, each with its project's id."""
     column = knowledge_patterns.c["fingerprint" if prefix.startswith("sha256:") else "id"]
-    return _select(connection, column.startswith(prefix, autoescape=True), now)
+    starts_so = column.startswith(prefix, autoescape=True)
+    return _select(connection, knowledge_patterns.c.project_id.in_(project_ids) & starts_so, now)
 
 
 def _select(

@@ -1,0 +1,23 @@
+"""The store and the project that a command works on."""
+
+from __future__ import annotations
+
+import click
+
+from oncebitten.cli.options import Common
+from oncebitten.model.project import Project
+from oncebitten.pipeline.browsing import Database, open_database, project_named
+
+
+def open_store(common: Common) -> Database:
+    """It is closed when the command ends."""
+    database = open_database()
+    click.get_current_context().call_on_close(database.close)
+    common.debug(f"the store is {database.location}")
+    return database
+
+
+def chosen_project(common: Common) -> Project:
+    project = project_named(common.project)
+    common.debug(f"the project is {project.name} ({project.key})")
+    return project
