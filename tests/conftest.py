@@ -1,0 +1,50 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from oncebitten.store.database import Database
+from tests.support import postgresql
+from tests.support.command import Command
+
+#: What would point a test at the user's own store or history, or restyle its output.
+_OUTSIDE_SETTINGS = (
+    *("ONCEBITTEN_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "XDG_", "GIT_", "PG"),
+    *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_", "PYTHONUNBUFFERED"),
+)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """An empty HOME."""
+    folder = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE_SETTINGS):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def oncebitten(home, monkeypatch):
+    """The command, run from a folder that is no project."""
+    monkeypatch.chdir(home)
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    with postgresql.private_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, home, monkeypatch):
+    """A new store of each kind. The command uses it too."""
+    if request.param == "postgresql":
+        server = request.getfixturevalue("postgresql_server")
+        monkeypatch.setenv("ONCEBITTEN_DATABASE_URL", server.new_database_url())
+    opened = Database()
+    yield opened
+    opened.close()

@@ -1,0 +1,42 @@
+import pytest
+from sqlalchemy import select
+
+from oncebitten.store.schema import metadata
+from tests.support.fakes import Fakes, leaks
+from tests.support.git import repository
+from tests.support.stories import ERROR, FAILING, FIX, fixed
+from tests.support.transcripts import Codex
+
+TOKEN = Fakes("stored").github_token()
+REMOTES = [
+    f"https://bot:{TOKEN}@example.com/team/shop.git",
+    f"https://example.com/team/shop.git?access={TOKEN}",
+    f"https://example.com/{TOKEN}/shop.git",
+]
+
+
+def everything_in(store, home):
+    with store.database.read() as connection:
+        rows = [connection.execute(select(table)).all() for table in metadata.sorted_tables]
+    # The database is still open, so SQLite's journal is among the files.
+    files = [file.read_bytes().decode("latin-1") for file in home.glob(".oncebitten/*")]
+    return "\n".join([*files, *(str(cell) for table in rows for row in table for cell in row)])
+
+
+def test_token_in_a_task_command_output_or_fix_is_stored_nowhere(store, home):
+    session = Codex().header().prompt(f"Publish with {TOKEN}")
+    session.exec_command(f"{FAILING} {TOKEN}", f"signed in as {TOKEN}\n{ERROR}", 1)
+    session.exec_command(f"{FAILING} {TOKEN} --retry", ERROR, 1)
+    session.exec_command(f"GH_TOKEN={TOKEN} {FIX} {TOKEN}", "done")
+    assert store.learn(session)[-1] > 0
+    stored = everything_in(store, home)
+    assert all(kept in stored for kept in ("Publish with", "signed in as", "uv run"))
+    assert not leaks(TOKEN, stored)
+
+
+@pytest.mark.parametrize("remote", REMOTES, ids=["password", "query", "path"])
+def test_token_in_a_remote_is_stored_nowhere(store, home, remote):
+    recorded = Codex().header(git={"repository_url": remote}).exec_command(FAILING, ERROR, 1)
+    store.learn(recorded, fixed(1, str(repository(home / "checkout", remote))))
+    assert [(p.project, p.occurrences) for p in store.patterns()] == [("shop", 2)]
+    assert not leaks(TOKEN.lower(), everything_in(store, home).lower())
