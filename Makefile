@@ -1,0 +1,53 @@
+# Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/.
+
+PYTHON ?= python3
+SHARED := ../shared
+BIN := .venv/bin
+
+UV_VERSION := $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv.lock)
+UV_FOLDER := .tools/uv-$(UV_VERSION)
+UV := $(UV_FOLDER)/bin/uv
+SYNC := $(UV) sync --quiet --frozen --inexact --no-python-downloads --python $(PYTHON)
+
+.PHONY: help demo test lint bench score runtime development
+
+help:
+	@echo "make demo    learn from an example history, and serve a hint"
+	@echo "make test    ruff, mypy, import-linter and the tests"
+	@echo "make lint    the same without the tests"
+	@echo "make bench   time \`learn\` on HISTORY=FOLDER, or on $(SHARED)/history"
+	@echo "make score   score against the labelled data in $(SHARED)"
+
+demo: runtime
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: runtime
+	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")
+
+score: runtime
+	@test -d $(SHARED)/yardsticks || { \
+	  echo "$(SHARED)/yardsticks is missing. Put shared/ beside this checkout." >&2; exit 2; }
+	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
+
+runtime: $(UV)
+	@$(SYNC) --no-dev
+
+development: $(UV)
+	@$(SYNC)
+
+# --target needs no venv module, and is allowed where the system's Python is externally managed.
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+	  echo "$(PYTHON) is not Python 3.11 or later. Name one: make PYTHON=python3.12" >&2; exit 2; }
+	@echo "Installing uv $(UV_VERSION) into $(UV_FOLDER)"
+	@PIP_USER=0 PIP_REQUIRE_VIRTUALENV=0 PIP_ROOT_USER_ACTION=ignore $(PYTHON) -m pip install \
+	  --quiet --disable-pip-version-check --upgrade --target $(UV_FOLDER) uv==$(UV_VERSION)
