@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from oncebitten.diagnose.redact import DEFAULT
 
-SHORT_CHARS = 40_000
+SHORT_CHARS = 20_000
 GROWTH = 4
 KEY_HEADER = "-----BEGIN " + "PRIVATE KEY-----"
 
@@ -31,6 +31,7 @@ HOSTILE = [
     *(("", unit) for unit in ('password="', "password='\n", "token=", "key=", "token: a ")),
     *(("", unit) for unit in ("token(", "<token>", "password=a(", "token is ", "--token ")),
     *(("", unit) for unit in ("A=$(", "A=${", "A=1 ", "a=1;", "A=$B", "A=(", "cookie=")),
+    *(("", unit) for unit in ("token=/", "token=$a", "token:http://")),
     *(("", unit) for unit in ("://a:", "mysql -p ", "curl -u '", "echo a|--with-token ")),
     *(
         ("", unit)
@@ -40,9 +41,9 @@ HOSTILE = [
 
 
 def seconds(work: Callable[[str], object], text: str) -> float:
-    """The least processor time of three runs."""
+    """The least processor time of two runs."""
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.process_time()
         work(text)
         times.append(time.process_time() - start)

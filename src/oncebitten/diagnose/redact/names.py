@@ -32,6 +32,7 @@ _ENDINGS = (
     ("signature", WEAK, "signature hmac"),
     ("session", WEAK, "session sessionid"),
 )
+_SPLIT_ENDINGS = [(kind, strength, tuple(text.split())) for kind, strength, text in _ENDINGS]
 # Short enough to end other words ("bypass", "monkey"), so they count only as a whole word.
 _LAST_WORDS = {
     "pass": ("password", LIKELY),
@@ -106,7 +107,7 @@ def classify(name: str) -> tuple[str, int]:
 
 def _by_ending(words: list[str]) -> tuple[str, int]:
     joined = "".join(words[-3:])
-    for kind, strength, endings in _ENDINGS:
-        if joined.endswith(tuple(endings.split())):
+    for kind, strength, endings in _SPLIT_ENDINGS:
+        if joined.endswith(endings):
             return kind, strength
     return _LAST_WORDS.get(words[-1], ("", 0))

@@ -67,6 +67,7 @@ from tests.diagnose.redact.samples import assert_kept, assert_removed, redacted
         "<name>db.password</name><value>«word»</value>",
         "sqlpackage /TargetPassword:«word»",
         "DATABASE_PASSWORD_PRIMARY: «word»",
+        "token=/«word»" + "/a" * 300,
         "| api_token | «hex» |",
         "error: invalid api key: «word»",
         "kind: Secret\ndata:\n  one: «base64 9»\n  two: «base64 9»",

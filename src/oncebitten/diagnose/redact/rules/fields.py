@@ -37,6 +37,8 @@ _SEPARATOR = regex(
     r"|(?P<cell> {1,40}[|│] )"
     r"|(?P<flag>[ \t]{1,8}(?:\\\n[ \t]{0,40})?(?!--?[a-z])(?![|&;<>]|\\\s))"
 )
+# A value that is let through is read again for each name inside it, so it can't be long.
+_MAX_HARMLESS_CHARS = 512
 _GENERATED = TOKEN + ".%~"
 _NEXT_ITEM = regex(r"[\\\"']{0,4},\s{0,40}[\\\"']{0,4}(?=\w)")
 # A long value on a line of its own, as formatters put it.
@@ -99,6 +101,8 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
     start, end = read_value(text, at)
     if form == "default" and start == at:
         end = start + len(text[start:end].partition("}")[0])
+    if start == at and end - start > _MAX_HARMLESS_CHARS:
+        return start, end
     value = text[start:end]
     if is_stand_in(value) or explains(value):
         return None
