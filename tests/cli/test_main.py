@@ -1,10 +1,27 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
 from oncebitten.cli import failures
 from tests.support.command import finish
 from tests.support.stories import ERROR, FAILING
+
+INTERRUPT_IN_A_FINALISER = """
+import signal, time, weakref
+from oncebitten.cli.main import run
+from oncebitten.pipeline import browsing
+
+def list_slowly(*_arguments):
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    for _ in range(500):
+        time.sleep(0.01)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+browsing.list_failures = list_slowly
+run()
+"""
 
 
 @pytest.mark.parametrize(
@@ -56,6 +73,12 @@ def test_closed_pipe_ends_it_quietly(learned, form):
     process = learned.start("patterns", "--all", *form, stdout=writer)
     os.close(writer)
     assert finish(process, status=1)[1] == b""
+
+
+def test_ctrl_c_that_lands_in_a_finaliser_still_stops_it():
+    command = [sys.executable, "-c", INTERRUPT_IN_A_FINALISER, "list"]
+    _, message = finish(subprocess.Popen(command, stderr=subprocess.PIPE), status=130)
+    assert b"Traceback" not in message
 
 
 def test_only_learn_creates_a_store(oncebitten, history, home):

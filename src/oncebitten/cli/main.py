@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import sys
+import threading
 import traceback
+from _thread import interrupt_main
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +26,8 @@ _COMMANDS = {
     "replay": ("replay", "What would have been advised, had oncebitten been there."),
 }
 _INTERRUPTED = 130
+#: Long enough for a finaliser to have returned.
+_FINALISER_S = 0.02
 
 
 class _Commands(click.Group):
@@ -86,7 +90,16 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    sys.unraisablehook = _repeat_lost_interrupt
     cli(prog_name="oncebitten")
+
+
+def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and SQLAlchemy runs many of those."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        threading.Timer(_FINALISER_S, interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _say(message: str) -> None:
