@@ -17,6 +17,7 @@ from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.browsing import list_patterns
 from oncebitten.pipeline.learning import Learned, learn
 from oncebitten.pipeline.reading import find_files, history_folders, size_of
+from oncebitten.pipeline.workers import worker_count
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3
@@ -45,7 +46,9 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     learned = Learned()
     if files:
         with progress_bar("Learning", sum(map(size_of, files))) as advance:
-            learned = learn(database, files, common.now, project if paths else None, advance)
+            learned = learn(
+                database, files, common.now, project if paths else None, advance, worker_count()
+            )
         warn_of_skipped(learned.skipped, every_one=common.is_debug)
     else:
         show_no_history(paths or history_folders())
@@ -83,6 +86,11 @@ def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) ->
     ):
         if shown:
             screen.heading(title)
-            show_patterns(screen, shown, with_status=False)
+            show_patterns(
+                screen,
+                shown,
+                with_status=False,
+                with_project=len({p.project for p in patterns}) > 1,
+            )
     screen.say()
     screen.say("`oncebitten patterns --all` lists the rest; `oncebitten show ID` opens one.", "dim")

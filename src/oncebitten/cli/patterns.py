@@ -49,4 +49,4 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
     share = f"{len(shown)} of " if len(shown) < len(found) else ""
     where = found[0].project if project else "all projects"
     screen.say(f"{share}{count(len(found), 'pattern')} in {where}", "bold")
-    show_patterns(screen, shown, with_status=True)
+    show_patterns(screen, shown, with_status=True, with_project=project is None)

@@ -15,6 +15,7 @@ from oncebitten.cli.views import show_no_history
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline.reading import find_files, history_folders, size_of
 from oncebitten.pipeline.replaying import Replayed, replay
+from oncebitten.pipeline.workers import worker_count
 
 _HINTS_SHOWN = 8
 
@@ -41,7 +42,9 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
     if not files:
         show_no_history(paths or history_folders())
     with progress_bar("Replaying", sum(map(size_of, files))) as advance:
-        items = list(replay(files, common.now, common.project if paths else None, advance))
+        items = list(
+            replay(files, common.now, common.project if paths else None, advance, worker_count())
+        )
     warn_of_skipped([i for i in items if isinstance(i, Skipped)], every_one=common.is_debug)
     rows = [i for i in items if isinstance(i, Replayed) and common.project in (None, i.project)]
     if jsonl:

@@ -24,8 +24,9 @@ def minute(at: float) -> str:
     return iso(at)[:16].replace("T", " ")
 
 
-def show_patterns(screen: Screen, patterns: Sequence[Pattern], *, with_status: bool) -> None:
-    with_project = len({pattern.project for pattern in patterns}) > 1
+def show_patterns(
+    screen: Screen, patterns: Sequence[Pattern], *, with_status: bool, with_project: bool
+) -> None:
     for pattern in patterns:
         indent = " " * 7
         screen.say()

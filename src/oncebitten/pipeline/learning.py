@@ -16,8 +16,9 @@ from oncebitten.learn.learnings import learnings_of
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.reading import ReadSession, oldest_first, read_sessions, size_of
+from oncebitten.pipeline.reading import ReadSession, oldest_first, size_of
 from oncebitten.pipeline.synthesis import synthesize
+from oncebitten.pipeline.workers import read_files
 from oncebitten.store import failures, learnings, projects, sessions
 from oncebitten.store.database import Database
 from oncebitten.text.clean import clean
@@ -40,6 +41,7 @@ def learn(
     now: float,
     project: Project | None = None,
     on_progress: Callable[[int], object] = lambda _bytes: None,
+    workers: int = 1,
 ) -> Learned:
     """Learn what is new in the files, then synthesize.
 
@@ -53,9 +55,9 @@ def learn(
     stamps = {file: transcripts.stamp(file) for file in files}
     changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
-    for file in oldest_first(changed):
+    for file, items in read_files(oldest_first(changed), now, workers):
         holds_session = False
-        for item in read_sessions(file, now):
+        for item in items:
             if isinstance(item, Skipped):
                 learned.skipped.append(item)
             else:

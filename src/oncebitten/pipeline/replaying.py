@@ -8,7 +8,8 @@ from pathlib import Path
 
 from oncebitten.model.failure import Failure, Outcome
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.reading import ReadSession, read_sessions, size_of
+from oncebitten.pipeline.reading import ReadSession, size_of
+from oncebitten.pipeline.workers import read_files
 from oncebitten.recall.hints import hint
 from oncebitten.recall.memory import Memory
 
@@ -31,11 +32,12 @@ def replay(
     now: float,
     project: str | None = None,
     on_progress: Callable[[int], object] = lambda _bytes: None,
+    workers: int = 1,
 ) -> Iterator[Replayed | Skipped]:
     """With `project`, all sessions count as that project's; without, each as its own."""
     sessions: list[ReadSession] = []
-    for file in files:
-        for item in read_sessions(file, now):
+    for file, items in read_files(files, now, workers):
+        for item in items:
             if isinstance(item, Skipped):
                 yield item
             elif item.analysis.failures:
