@@ -5,12 +5,16 @@ from __future__ import annotations
 import os
 
 from oncebitten.model.project import Project
+from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
+from oncebitten.text.digest import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+#: What `init` makes in a project.
+PROJECT_FOLDER = ".oncebitten"
 #: Folders inside a repository in which tools keep its worktrees.
 _WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
 _MAX_GIT_FILE_CHARS = 1 << 20
@@ -26,6 +30,8 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
     folder = clean(folder)[:_MAX_KEY_CHARS]
     root, git_folder = _enclosing_repository(folder)
     if git_folder:
+        if common := _read(os.path.join(git_folder, "commondir")).strip():
+            git_folder = os.path.realpath(os.path.join(git_folder, common))
         remote = remote or _remote_of(git_folder)
         if os.path.basename(git_folder) == ".git":
             root = os.path.dirname(git_folder)
@@ -33,7 +39,7 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
         root = os.path.realpath(folder) if os.path.isdir(folder) else folder.replace("\\", "/")
         for worktrees in _WORKTREE_HOMES:
             root = root.partition(worktrees)[0]
-        root = root.rstrip("/") or root
+        root = _enclosing_project(root) or root.rstrip("/") or root
     root = clean(root)
     if address := redact(address_of(remote)).lower()[:_MAX_KEY_CHARS]:
         return Project(f"remote:{address}", address.rpartition("/")[2], root)
@@ -57,23 +63,49 @@ def address_of(remote: str) -> str:
     return f"{host}/{path}" if host and path and (not port or port.isdigit()) else ""
 
 
+def git_folder_of(folder: str) -> str:
+    """The git directory of the checkout that holds the folder; empty if there is none."""
+    return _enclosing_repository(folder)[1]
+
+
+def record_path(root: str, home: str) -> str:
+    """The file that says that `init` or `trust` ran in a project. `root` is a real path."""
+    return os.path.join(records_folder(home), f"{digest(ascii(root))[:32]}.json")
+
+
+def records_folder(home: str) -> str:
+    return os.path.join(home, "trust")
+
+
 def _enclosing_repository(folder: str) -> tuple[str, str]:
-    """The top of the checkout, and the git directory that its worktrees share."""
+    """The top of the checkout, and its own git directory."""
     if not os.path.isabs(folder):
         return "", ""
-    here = os.path.realpath(folder)
-    while True:
+    for here in _upwards(os.path.realpath(folder)):
         marker = os.path.join(here, ".git")
         if os.path.isfile(os.path.join(marker, "HEAD")):
             return here, marker
         pointer = _read(marker)
         if pointer.startswith("gitdir:"):
             own = os.path.join(here, pointer.removeprefix("gitdir:").strip())
-            common = _read(os.path.join(own, "commondir")).strip()
-            return here, os.path.realpath(os.path.join(own, common))
-        if os.path.dirname(here) == here:
-            return "", ""
-        here = os.path.dirname(here)
+            return here, os.path.realpath(own)
+    return "", ""
+
+
+def _enclosing_project(folder: str) -> str:
+    """It takes the user's record as well: anyone can make a `.oncebitten` in /tmp."""
+    for here in _upwards(folder) if os.path.isabs(folder) else ():
+        has_folder = os.path.isdir(os.path.join(here, PROJECT_FOLDER))
+        if has_folder and os.path.isfile(record_path(here, home_folder())):
+            return here
+    return ""
+
+
+def _upwards(folder: str) -> list[str]:
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
 
 
 def _remote_of(git_folder: str) -> str:

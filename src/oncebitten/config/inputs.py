@@ -1,0 +1,88 @@
+"""Read the files that people write, and remember what was looked at."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import stat
+import time
+from itertools import filterfalse, islice
+
+from oncebitten.config.cache import stamp_of
+
+#: Stands in the text for bytes that are in no Unicode encoding.
+UNDECODED = "\ufffd"
+_MAX_FILE_BYTES = 4 << 20
+#: File times move in steps of up to 10 ms.
+_CLOCK_STEP_S = 0.012
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Inputs:
+    """What a result was made from. Each file is read once, so what is trusted is what is used."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, tuple[int, ...]] = {}
+        self.real_paths: dict[str, str] = {}
+        #: False once the result rests on a fault that may pass.
+        self.is_lasting = True
+        self._contents: dict[str, bytes] = {}
+
+    def watch(self, path: str) -> None:
+        """Call this before looking at the path."""
+        stamp = self.stamps.setdefault(path, stamp_of(path))
+        # A second write within one step of the clock would leave the stamp as it is.
+        age_s = time.time() - stamp[0] / 1e9
+        if 0 <= age_s < _CLOCK_STEP_S:
+            time.sleep(_CLOCK_STEP_S - age_s)
+
+    def resolve(self, path: str) -> str:
+        return self.real_paths.setdefault(path, os.path.realpath(path))
+
+    def content(self, path: str) -> bytes:
+        """Raises OSError, also for what is no ordinary file of a sensible size."""
+        if path not in self._contents:
+            self.watch(path)
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(0, "it is not a file")
+            if status.st_size > _MAX_FILE_BYTES:
+                raise OSError(0, f"it is larger than {_MAX_FILE_BYTES >> 20} MB")
+            with open(path, "rb") as file:
+                self._contents[path] = file.read(_MAX_FILE_BYTES)
+        return self._contents[path]
+
+    def text(self, path: str) -> str:
+        """In whichever Unicode encoding it was saved, with its lines ending in LF."""
+        content = self.content(path)
+        text = content.decode(_encoding(content), "replace").replace("\ufeff", "")
+        return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+    def markdown_files(self, folder: str, max_folders: int) -> list[str]:
+        """The shallowest first, but for hidden ones and the old copies that Logseq keeps."""
+        found, folders = [], [folder]
+        for here in islice(folders, max_folders):
+            self.watch(here)
+            _, inner, names = next(os.walk(here), ("", [], []))
+            inner = [os.path.join(here, n) for n in sorted(inner) if n[0] != "." and n != "logseq"]
+            folders += filterfalse(os.path.islink, inner)
+            found += [
+                os.path.join(here, name)
+                for name in sorted(names)
+                if name[0] != "." and name.lower().endswith((".md", ".markdown"))
+            ]
+        return found
+
+
+def _encoding(content: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return encoding
+    if b"\0" in content[:2]:
+        return "utf-16-le" if content[0] else "utf-16-be"
+    return "utf-8"

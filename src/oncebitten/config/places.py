@@ -1,0 +1,75 @@
+"""Where config and term files are looked for. Light."""
+
+from __future__ import annotations
+
+import os
+
+from oncebitten.store.checkouts import PROJECT_FOLDER
+
+CONFIG_NAME = "config.toml"
+TERMS_NAME = "kg"
+_TERRAPHIM_CONFIG = os.path.join(".terraphim", "learning-capture.toml")
+
+
+class Places:
+    """The project's paths are all empty where it has no files of its own."""
+
+    def __init__(self, root: str, home: str) -> None:
+        self.home = home
+        self.global_config = os.path.join(home, CONFIG_NAME)
+        self.global_terms = os.path.join(home, TERMS_NAME)
+        self.root = self.folder = self.project_config = self.project_terms = ""
+        if not os.path.isabs(root):
+            return
+        has_folder = os.path.isdir(os.path.join(root, PROJECT_FOLDER))
+        has_terraphim = is_present(os.path.join(root, _TERRAPHIM_CONFIG))
+        if not (has_folder or has_terraphim) or holds_a_home(root, home):
+            return
+        self.root = os.path.realpath(root)
+        self.folder = os.path.join(self.root, PROJECT_FOLDER)
+        self.project_terms = os.path.join(self.folder, TERMS_NAME)
+        self.project_config = os.path.join(self.folder, CONFIG_NAME)
+        if has_terraphim and not is_present(self.project_config):
+            self.project_config = os.path.join(self.root, _TERRAPHIM_CONFIG)
+
+    def is_bare(self) -> bool:
+        """Whether there is no file to read."""
+        return not (
+            is_present(self.project_config)
+            or is_present(self.global_config)
+            or _has_entries(self.project_terms)
+            or _has_entries(self.global_terms)
+        )
+
+
+def holds_a_home(root: str, home: str) -> bool:
+    """Whether the folder's `.oncebitten` is the home in use, or the default one."""
+    folder = os.path.join(root, PROJECT_FOLDER)
+    for other in (home, os.path.expanduser(f"~/{PROJECT_FOLDER}")):
+        try:
+            if os.path.samefile(folder, other):
+                return True
+        except OSError:
+            if folder == other:
+                return True
+    return False
+
+
+def is_present(path: str) -> bool:
+    """Also true of a broken link, and of a file that may be there but can't be reached."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        return bool(os.listdir(folder))
+    except OSError:
+        return is_present(folder)

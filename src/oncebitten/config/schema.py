@@ -1,0 +1,108 @@
+"""Every key that a config file may hold. To add one, add a row here and a field to `Settings`."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class BadValue(Exception):
+    """Its message follows the key's name, and never quotes the value, which may be a secret."""
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise BadValue("must be true or false, without quotes")
+    return value
+
+
+def _folder_or_none(value: object) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise BadValue("must be a folder's path, in quotes")
+    path = os.path.expanduser(value.strip().replace("\\", "/"))
+    if path.startswith(("~", "$", "%")):
+        raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
+    return path
+
+
+def _folder(value: object) -> str:
+    if path := _folder_or_none(value):
+        return path
+    raise BadValue("is empty, and must name a folder")
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise BadValue('must be a list of quoted texts, as in ["one", "two"]')
+    return tuple(items)
+
+
+def _globs(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, _texts(value))))
+
+
+def _expressions(value: object) -> tuple[str, ...]:
+    patterns = _texts(value)
+    for number, pattern in enumerate(patterns, 1):
+        if fault := pattern and _fault_in(pattern):
+            raise BadValue(f"has a bad regular expression as entry {number}: {fault}")
+    return tuple(filter(None, patterns))
+
+
+def _fault_in(pattern: str) -> str:
+    if "\b" in pattern:
+        return r"in double quotes \b is a backspace, so put it in single quotes"
+    try:
+        with warnings.catch_warnings():
+            # Python warns of [[:alpha:]], and then reads it as something else.
+            warnings.simplefilter("error", FutureWarning)
+            return "it matches empty text" if re.compile(pattern).match("") else ""
+    except re.error as error:
+        # The rest of the message is a piece of the pattern.
+        kind = re.split(r"""['"\\?]|(?<=range) """, error.msg)[0].strip()
+        return kind if error.pos is None else f"{kind}, at character {error.pos + 1}"
+    except FutureWarning:
+        return "Python has no nested sets or classes such as [[:alpha:]]"
+    except (OverflowError, RecursionError, ValueError):
+        return "it can't be compiled"
+
+
+def _variable_names(value: object) -> tuple[str, ...]:
+    names = tuple(name for text in _texts(value) for name in text.replace(",", " ").split())
+    if not all(name.isidentifier() for name in names):
+        raise BadValue('must hold only names of variables, as in ["NODE_ENV"]')
+    return names
+
+
+class Key(NamedTuple):
+    #: The name of its value once the files are merged.
+    field: str
+    #: Checks what the file gave, and returns it as plain data. Raises BadValue.
+    read: Callable[[object], Any]
+    default: object
+    #: The project's list is added to the global one, and does not replace it.
+    adds_up: bool = False
+    #: Whether a file that is not trusted may give this value.
+    is_harmless: Callable[[Any], bool] = lambda _: False
+
+
+KEYS = {
+    "learnings.enabled": Key("enabled", _switch, True, is_harmless=lambda is_on: not is_on),
+    # Where it leads is checked once it is resolved.
+    "learnings.project_dir": Key(
+        "project_dir", _folder_or_none, ".oncebitten/learnings", is_harmless=lambda _: True
+    ),
+    # Even inside the repository it is not harmless: its lessons would be served everywhere.
+    "learnings.global_dir": Key("global_dir", _folder, "learnings"),
+    "learnings.ignore.commands": Key("ignore_globs", _globs, (), adds_up=True, is_harmless=bool),
+    "learnings.redaction.enabled": Key("uses_custom_patterns", _switch, True, is_harmless=bool),
+    "learnings.redaction.custom_patterns": Key(
+        "custom_patterns", _expressions, (), adds_up=True, is_harmless=bool
+    ),
+    "learnings.redaction.keep_env": Key("keep_env", _variable_names, ()),
+}
+SECTIONS = {name[:at] for name in KEYS for at, char in enumerate(name) if char == "."}

@@ -1,0 +1,37 @@
+"""The configuration and the terms that hold in one project."""
+
+from __future__ import annotations
+
+from oncebitten.text.regex import regex
+
+
+class Settings:
+    """Only plain values, so that it can be cached for the hook."""
+
+    def __init__(
+        self,
+        *,
+        global_dir: str,
+        project_dir: str = "",
+        enabled: bool = True,
+        ignore_pattern: str = "",
+        custom_patterns: tuple[str, ...] = (),
+        keep_env: tuple[str, ...] = (),
+        terms: tuple[tuple[str, tuple[str, ...]], ...] = (),
+        warnings: tuple[str, ...] = (),
+    ) -> None:
+        #: The folders of captures. `project_dir` is empty where the project has none.
+        self.global_dir = global_dir
+        self.project_dir = project_dir
+        self.enabled = enabled
+        #: The globs of commands to ignore, as one regular expression.
+        self.ignore_pattern = ignore_pattern
+        self.custom_patterns = custom_patterns
+        self.keep_env = keep_env
+        #: The user's own terms, each with its synonyms, the project's first.
+        self.terms = terms
+        #: What was set aside and why, for a command to tell a person.
+        self.warnings = warnings
+
+    def ignores(self, command: str) -> bool:
+        return bool(self.ignore_pattern and regex(self.ignore_pattern).match(command.strip()))
