@@ -30,7 +30,8 @@ SEARCHES = [
 
 
 def search(store, text, exact=False):
-    found = browsing.query(store.database, None, 100, text, exact=exact)
+    groups = [[text]] if exact else [[word] for word in text.split()]
+    found = browsing.search(store.database, None, groups, 100, NOW)
     return [stored.failure.call_id for stored in found]
 
 

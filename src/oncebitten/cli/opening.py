@@ -5,8 +5,9 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli.options import Common
+from oncebitten.cli.terminal import warn_of_skipped
 from oncebitten.model.project import Project
-from oncebitten.pipeline.browsing import Database, open_database, project_named
+from oncebitten.pipeline.browsing import Database, open_database, project_named, refresh
 
 
 def open_store(common: Common) -> Database:
@@ -14,6 +15,13 @@ def open_store(common: Common) -> Database:
     database = open_database()
     click.get_current_context().call_on_close(database.close)
     common.debug(f"the store is {database.location}")
+    return database
+
+
+def open_current_store(common: Common) -> Database:
+    """The store, once it has caught up with the capture files."""
+    database = open_store(common)
+    warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
     return database
 
 

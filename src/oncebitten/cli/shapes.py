@@ -7,9 +7,11 @@ import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
 
+from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
+from oncebitten.pipeline.captures import as_stored
 
 Json = dict[str, object]
 
@@ -52,7 +54,7 @@ def of_fix(fix: Fix | None) -> Json:
 
 
 def of_failure(stored: StoredFailure) -> Json:
-    failure = stored.failure
+    failure, correction = stored.failure, stored.served_correction
     return {
         "id": failure.id,
         "command": failure.command,
@@ -61,8 +63,8 @@ def of_failure(stored: StoredFailure) -> Json:
         "error": failure.output,
         "exit_code": failure.exit_code,
         "fingerprint": failure.problem.fingerprint,
-        "correction": failure.fix.remedy.advice if failure.fix and failure.fix.remedy else None,
-        "source": "project",
+        "correction": stored.advice,
+        "source": stored.source,
         "captured_at": iso(failure.at),
         "path": stored.path,
         "project": stored.project,
@@ -72,7 +74,14 @@ def of_failure(stored: StoredFailure) -> Json:
         "category": failure.problem.category,
         "masked": failure.masked,
         "tried": failure.tried,
+        "corrected_by": correction and ("agent" if correction.by_agent else "person"),
+        "trusted": stored.is_trusted,
     } | of_fix(failure.fix)
+
+
+def of_capture(capture: Capture, path: str, source: str) -> Json:
+    """A capture that was just written, as `list` will give it."""
+    return of_failure(as_stored(capture, path, source))
 
 
 def of_learning(learning: Learning) -> Json:

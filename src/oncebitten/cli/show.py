@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import chosen_project, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, day, minute
@@ -17,14 +17,14 @@ from oncebitten.pipeline.browsing import PatternDetail, find, withheld_because
 @click.argument("prefix", metavar="ID")
 @common_options
 def show_command(common: Common, prefix: str) -> None:
-    """Show one failure or pattern in full. A unique start of its id will do.
+    """Show one failure or pattern in full. A unique start of its id, or a file's name, will do.
 
     \b
     Example:
       oncebitten show 3f9a
     """
     project = chosen_project(common) if common.project else None
-    found = find(open_store(common), prefix, common.now, project)
+    found = find(open_current_store(common), prefix, common.now, project)
     if isinstance(found, StoredFailure):
         if common.as_json:
             shapes.print_json(shapes.of_failure(found) | {"withheld": withheld_because(found)})
@@ -52,13 +52,21 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     screen.field("Error", problem.headline, "red")
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
     screen.field("Tried", "\n".join(failure.tried))
+    if correction := stored.served_correction:
+        author = "an agent" if correction.by_agent else "a person"
+        scope = ", for every project" if correction.is_global else ""
+        screen.field("Correction", correction.text, "green")
+        screen.field("Given", f"by {author} on {day(correction.at)}{scope}", "dim")
+    if stored.is_trusted:
+        screen.field("Suggested", stored.suggestion)
     if failure.fix:
         screen.field("Fix", failure.fix.summary, "green")
-        screen.field("Withheld", withheld_because(stored), "yellow")
-    else:
+    elif not correction:
         screen.field("Fix", "none seen", "dim")
+    screen.field("Withheld", withheld_because(stored), "yellow")
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
-    screen.field("Transcript", stored.path, "dim")
+    screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
+    screen.field("Transcript", stored.transcript, "dim")
     screen.heading("Output")
     screen.say(failure.output.strip("\n") or "(none)", lead="  ")
 

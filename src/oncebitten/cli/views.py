@@ -57,9 +57,11 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         command = shorten(failure.command, 300)
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
-        if failure.fix:
-            screen.say(failure.fix.summary, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
-        screen.say(f"{minute(failure.at)} · {stored.project} · {stored.agent}", "dim", lead=indent)
+        seen = failure.fix.summary if failure.fix and not stored.served_correction else None
+        if fix := seen or stored.advice:
+            screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
+        facts = f"{minute(failure.at)} · {stored.project} · {stored.agent}"
+        screen.say(f"{facts} · [{stored.source}]", "dim", lead=indent)
 
 
 def show_nothing(screen: Screen, what: str, project: Project | None, known: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
 
@@ -71,8 +72,42 @@ class StoredFailure:
     """A failure, and where it came from."""
 
     failure: Failure
-    project: str
+    project_id: int
     session_id: str
-    agent: str
-    #: The transcript.
-    path: str
+    #: Equal for every sighting of one call. Empty for a capture made by hand.
+    call_key: str = ""
+    #: Its capture file, if it has one, and which kind of folder that is in.
+    file: str = ""
+    source: str = "project"
+    #: The advice that was known when it was captured.
+    suggestion: str = ""
+    #: False while its file is one that came with a repository, and is not yet trusted.
+    is_trusted: bool = True
+    # The rest is read from other tables.
+    project: str = ""
+    agent: str = ""
+    transcript: str = ""
+    correction: Correction | None = None
+    pattern_correction: Correction | None = None
+
+    @property
+    def path(self) -> str:
+        return self.file or self.transcript
+
+    @property
+    def served_correction(self) -> Correction | None:
+        """Its own, unless that waits to be trusted; else its pattern's."""
+        own = self.correction
+        return own if own and (self.is_trusted or not own.is_from_file) else self.pattern_correction
+
+    @property
+    def learned_advice(self) -> str | None:
+        fix = self.failure.fix
+        return fix.remedy.advice if fix and fix.remedy else None
+
+    @property
+    def advice(self) -> str | None:
+        """A correction, else the suggestion made at the time, else what was learned."""
+        if correction := self.served_correction:
+            return correction.text
+        return self.suggestion if self.suggestion and self.is_trusted else self.learned_advice

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
 from oncebitten.model.project import Project
+from oncebitten.pipeline.folders import project_named as project_named
+from oncebitten.pipeline.indexing import refresh as refresh
 from oncebitten.recall.risks import risk_of
 from oncebitten.store import failures, learnings, patterns, projects
-from oncebitten.store.checkouts import identify
 from oncebitten.store.database import Database as Database
 from oncebitten.text.clean import clean
 
@@ -24,6 +25,7 @@ _OCCURRENCES_SHOWN = 5
 @dataclass(frozen=True, slots=True)
 class PatternDetail:
     pattern: Pattern
+    project_id: int
     #: The latest first.
     learnings: list[Learning]
     failures: list[StoredFailure]
@@ -32,16 +34,6 @@ class PatternDetail:
 def open_database() -> Database:
     """The database that ONCEBITTEN_DATABASE_URL names, else the one in ONCEBITTEN_HOME."""
     return Database()
-
-
-def project_named(name: str | None) -> Project:
-    """The project that a person means by a name, or by giving none: the working directory's."""
-    if name is not None:
-        return Project(f"name:{clean(name)}", clean(name))
-    try:
-        return identify(os.getcwd(), redact=DEFAULT.text)
-    except FileNotFoundError:
-        return identify("")
 
 
 def project_names(database: Database) -> list[str]:
@@ -56,7 +48,7 @@ def list_patterns(database: Database, project: Project | None, now: float) -> li
     if not database.exists():
         return []
     with database.read() as connection:
-        return patterns.of_projects(connection, _ids(connection, project), now)
+        return patterns.of_projects(connection, project_ids(connection, project), now)
 
 
 def list_failures(database: Database, project: Project | None, limit: int) -> list[StoredFailure]:
@@ -64,38 +56,49 @@ def list_failures(database: Database, project: Project | None, limit: int) -> li
     if not database.exists():
         return []
     with database.read() as connection:
-        return failures.recent(connection, _ids(connection, project), limit)
+        return failures.recent(connection, project_ids(connection, project), limit)
 
 
-def query(
-    database: Database, project: Project | None, limit: int, text: str, *, exact: bool = False
+def search(
+    database: Database,
+    project: Project | None,
+    groups: Sequence[Sequence[str]],
+    limit: int,
+    now: float,
 ) -> list[StoredFailure]:
-    """Failures that hold every word of the text, or with `exact` the whole phrase."""
-    text = clean(text)
-    if not text.strip():
-        raise InputError("There is nothing to search for.\nGive a word from the command or error.")
+    """Failures that hold a phrase of every group, once the index has caught up with the files."""
+    refresh(database, now)
     if not database.exists():
         return []
-    terms = [text] if exact else list(dict.fromkeys(text.split()))[:50]
+    groups = [[clean(phrase) for phrase in group] for group in groups]
     with database.read() as connection:
-        return failures.search(connection, _ids(connection, project), terms, limit)
+        return failures.search(connection, project_ids(connection, project), groups, limit)
 
 
 def find(
-    database: Database, prefix: str, now: float, project: Project | None = None
+    database: Database, given: str, now: float, project: Project | None = None
 ) -> StoredFailure | PatternDetail:
-    """The one failure or pattern, of one project or of any, whose id or fingerprint starts so."""
-    prefix = clean(prefix).strip().lower()
+    """The one failure or pattern, of one project or of any, that a person means.
+
+    `given` is the start of an id or a fingerprint, or the name of a capture's file.
+    """
+    given = clean(given).strip()
+    prefix = given.lower()
     found: list[StoredFailure | PatternDetail] = []
     if prefix and database.exists():
         with database.read() as connection:
-            ids = _ids(connection, project)
-            found += failures.with_prefix(connection, ids, prefix, limit=2)
-            for project_id, pattern in patterns.with_prefix(connection, ids, prefix, now)[:2]:
+            ids = project_ids(connection, project)
+            name = os.path.basename(given).removesuffix(".md") + ".md"
+            found += failures.with_prefix(connection, ids, prefix, 2) or failures.with_file_name(
+                connection, ids, name
+            )
+            matches = patterns.with_prefix(connection, ids, prefix, now)
+            for project_id, pattern in matches[:2]:
                 where = project_id, pattern.fingerprint, _OCCURRENCES_SHOWN
                 found.append(
                     PatternDetail(
                         pattern,
+                        project_id,
                         learnings.of_pattern(connection, *where),
                         failures.of_pattern(connection, *where),
                     )
@@ -114,11 +117,14 @@ def find(
 
 def withheld_because(stored: StoredFailure) -> str | None:
     """Why this failure's fix is kept from agents, if it is."""
+    if not stored.is_trusted:
+        return "its file came with the repository; read it, then run `oncebitten trust`"
     fix = stored.failure.fix
     return risk_of(fix.remedy) if fix and fix.remedy else None
 
 
-def _ids(connection: Connection, project: Project | None) -> list[int]:
+def project_ids(connection: Connection, project: Project | None) -> list[int]:
+    """The id of one project, if it is stored, or those of all."""
     if project is None:
         return list(projects.all_projects(connection))
     project_id = projects.find(connection, project)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,15 +11,19 @@ from sqlalchemy import Connection
 from oncebitten.clients import transcripts
 from oncebitten.diagnose.fingerprint import VERSION
 from oncebitten.learn.analysis import Analysis
-from oncebitten.learn.learnings import learnings_of
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.indexing import index_captures
+from oncebitten.pipeline.live import agent_name
+from oncebitten.pipeline.occurrences import rebuild_learnings
 from oncebitten.pipeline.reading import ReadSession, oldest_first, size_of
+from oncebitten.pipeline.sightings import Sightings, add_sequel, withdraw
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.pipeline.workers import read_files
-from oncebitten.store import failures, learnings, projects, sessions
+from oncebitten.store import failures, projects, sessions
 from oncebitten.store.database import Database
+from oncebitten.store.sessions import StoredSession
 from oncebitten.text.clean import clean
 
 
@@ -42,20 +45,23 @@ def learn(
     project: Project | None = None,
     on_progress: Callable[[int], object] = lambda _bytes: None,
     workers: int = 1,
+    agent: str = "",
+    only_session: str = "",
 ) -> Learned:
-    """Learn what is new in the files, then synthesize.
+    """Index the captures, learn what is new in the files, then synthesize.
 
     With `project`, new sessions are stored under it; without, each under the one in which it ran.
     Each session is one transaction, so a run that is stopped loses only the file it was in.
+    `only_session` picks one session from a file of many, which then does not count as read.
     """
-    learned = Learned()
+    learned = Learned(skipped=index_captures(database, now).skipped)
     with database.read() as connection:
         known = sessions.stamps(connection)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
     stamps = {file: transcripts.stamp(file) for file in files}
     changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
-    for file, items in read_files(oldest_first(changed), now, workers):
+    for file, items in read_files(oldest_first(changed), now, workers, only_session=only_session):
         holds_session = False
         for item in items:
             if isinstance(item, Skipped):
@@ -63,8 +69,8 @@ def learn(
             else:
                 holds_session = True
                 with database.write() as connection:
-                    _store(connection, item, project or item.project, learned)
-        if holds_session:
+                    _store(connection, item, project or item.project, agent, learned)
+        if holds_session and not only_session:
             with database.write() as connection:
                 sessions.mark_read(connection, clean(str(file)), stamps[file])
         on_progress(size_of(file))
@@ -72,44 +78,47 @@ def learn(
     return learned
 
 
-def _store(connection: Connection, read: ReadSession, project: Project, learned: Learned) -> None:
+def _store(
+    connection: Connection, read: ReadSession, project: Project, agent: str, learned: Learned
+) -> None:
     analysis = read.analysis
     seen = sessions.add_calls(connection, analysis.call_ids)
     learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
     withdrawn = _withdraw_unfinished(connection, analysis, seen)
     touched = {stored.session_id for stored in withdrawn.values()}
     aliases = {ids[0]: ids for ids in analysis.call_ids}
-    new: list[Failure] = []
-    for failure in analysis.failures:
-        ids = aliases.get(failure.id, (failure.id,))
-        stored = failures.with_id(connection, ids)
-        if stored is None:
+    calls = [(failure, aliases.get(failure.id, (failure.id,))) for failure in analysis.failures]
+    sightings = Sightings(connection, [(analysis.session, *call) for call in calls])
+    new: list[tuple[Failure, str]] = []
+    for failure, ids in calls:
+        failure = sightings.without_forgotten_attempts(failure)
+        if stored := sightings.claim(analysis.session, failure, ids):
+            # The call stays with the session that had it first, even if a resumed one fixed it.
+            if add_sequel(connection, stored, failure):
+                learned.fixes += failure.fix is not None
+                touched.add(stored.session_id)
+        elif not sightings.is_forgotten(analysis.session, failure, ids):
             # The last id is the one that the call began with, which even a shorter copy knows.
-            new.append(replace(failure, id=ids[-1]))
+            new.append((replace(failure, id=ids[-1]), ids[0]))
             earlier = withdrawn.get(failure.id)
             learned.failures += earlier is None
             learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
-        elif _knows_more(failure, stored.failure):
-            # The call stays with the session that had it first, even if a resumed one fixed it.
-            failures.update_sequel(connection, stored.failure.id, failure)
-            learned.fixes += failure.fix is not None
-            touched.add(stored.session_id)
-    project_id = sessions.project_of(connection, analysis.id)
+    known = sessions.with_id(connection, analysis.id)
     has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
-    is_copy = project_id is None and has_only_seen_calls and not new
+    is_copy = known is None and has_only_seen_calls and not new
     if not is_copy:
-        project_id = project_id or projects.ensure(connection, project)
-        agent = clean(os.environ.get("ONCEBITTEN_AGENT", "")) or analysis.session.client
-        learned.sessions += sessions.save(
-            connection, analysis.id, analysis.session, project_id, agent, read.path
+        project_id = (
+            known.project_id if known and known.path else projects.ensure(connection, project)
         )
-        for failure in new:
-            failures.add(connection, failure, analysis.id, project_id, VERSION)
+        agent = agent or (known.agent if known else agent_name(analysis.session.client))
+        learned.sessions += sessions.save(
+            connection, StoredSession(analysis.id, analysis.session, project_id, agent, read.path)
+        )
+        rows = [StoredFailure(failure, project_id, analysis.id, key) for failure, key in new]
+        failures.save(connection, rows, VERSION)
+        if new or (known and not known.path):
             touched.add(analysis.id)
-    for session_id in touched:
-        own = failures.of_session(connection, session_id)
-        found = learnings_of([stored.failure for stored in own], own[0].agent) if own else []
-        learnings.replace(connection, session_id, found)
+    rebuild_learnings(connection, touched)
 
 
 def _withdraw_unfinished(
@@ -121,14 +130,8 @@ def _withdraw_unfinished(
     """
     withdrawn = {}
     for new_id, *old_ids in analysis.call_ids:
-        has_ended_since = new_id not in seen and not seen.isdisjoint(old_ids)
-        if has_ended_since and (stored := failures.with_id(connection, old_ids)):
-            failures.remove(connection, stored.failure.id)
-            withdrawn[new_id] = stored
+        if new_id not in seen and not seen.isdisjoint(old_ids):
+            for stored in failures.with_ids(connection, old_ids).values():
+                withdraw(connection, stored)
+                withdrawn[new_id] = stored
     return withdrawn
-
-
-def _knows_more(failure: Failure, stored: Failure) -> bool:
-    return stored.fix is None and (
-        failure.fix is not None or len(failure.tried) > len(stored.tried)
-    )

@@ -6,11 +6,11 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -22,6 +22,8 @@ from oncebitten.store.schema import REVISION
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
+_VALUES_PER_QUERY = 5000
+_Value = TypeVar("_Value")
 
 
 def default_url() -> str:
@@ -59,6 +61,8 @@ class Database:
             ) from None
         self._file = Path(parsed.database or "") if is_file else None
         self._is_current = False
+        #: Other hosts may use it too.
+        self.is_shared = not is_file
         #: Where it is, safe to print.
         self.location = str(self._file or parsed.set(query={}).render_as_string())
         if self._file:
@@ -84,6 +88,17 @@ class Database:
             self._migrate()
             with self._transaction(writes=True) as connection:
                 yield connection
+
+    def scrub(self) -> None:
+        """Rewrite a SQLite file and empty its journal, both of which still hold deleted text."""
+        if self._file:
+            with self._faults_in_words(), self._engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    raise OncebittenError(
+                        f"it is removed, but its text is still in {self.location}-wal, which "
+                        "another process is reading.\nEnd that process to have the file emptied."
+                    )
 
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[Connection]:
@@ -138,6 +153,13 @@ def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> 
         changes = {name: statement.excluded[name] for name in rows[0]}
         keys = list(table.primary_key)
         connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
+    """The distinct values, in lists short enough for one IN."""
+    distinct = list(dict.fromkeys(values))
+    for start in range(0, len(distinct), _VALUES_PER_QUERY):
+        yield distinct[start : start + _VALUES_PER_QUERY]
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

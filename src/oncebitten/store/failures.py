@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, or_, select, true
 
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
 from oncebitten.model.remedy import Remedy
-from oncebitten.store.schema import failures, projects, sessions
+from oncebitten.store.corrections import correction_in
+from oncebitten.store.database import in_batches, upsert
+from oncebitten.store.schema import capture_files, corrections, failures, projects, sessions
 
 #: Stored under the name that they have in `Failure`.
 _PLAIN_FIELDS = (
@@ -29,34 +32,61 @@ _PLAIN_FIELDS = (
     "cwd",
     "wasted_calls",
 )
-
-
-def with_id(connection: Connection, ids: Sequence[str]) -> StoredFailure | None:
-    """The failure stored under any of one call's ids."""
-    return next(iter(_select(connection, failures.c.id.in_(ids))), None)
-
-
-def add(
-    connection: Connection, failure: Failure, session_id: str, project_id: int, version: int
-) -> None:
-    connection.execute(
-        failures.insert(),
-        {name: getattr(failure, name) for name in _PLAIN_FIELDS}
-        | _sequel(failure)
-        | {
-            "session_id": session_id,
-            "project_id": project_id,
-            "captured_at": failure.at,
-            "fingerprint": failure.problem.fingerprint,
-            "fingerprint_version": version,
-            "headline": failure.problem.headline,
-            "problem": vars(failure.problem),
-        },
+#: Stored under the name that they have in `StoredFailure`.
+_ORIGIN_FIELDS = (
+    "project_id",
+    "session_id",
+    "call_key",
+    "file",
+    "source",
+    "suggestion",
+    "is_trusted",
+)
+_OWN, _OF_PATTERN = corrections.alias("own"), corrections.alias("of_pattern")
+_WHOLE = (
+    select(failures, projects.c.name, sessions.c.agent_name, sessions.c.path, _OWN, _OF_PATTERN)
+    .join_from(failures, sessions, sessions.c.id == failures.c.session_id)
+    .join(projects, projects.c.id == failures.c.project_id)
+    .outerjoin(_OWN, _OWN.c.failure_id == failures.c.id)
+    .outerjoin(
+        _OF_PATTERN,
+        (_OF_PATTERN.c.failure_id == "")
+        & (_OF_PATTERN.c.project_id == failures.c.project_id)
+        & (_OF_PATTERN.c.fingerprint == failures.c.fingerprint),
     )
+)
 
 
-def remove(connection: Connection, failure_id: str) -> None:
-    connection.execute(failures.delete().where(failures.c.id == failure_id))
+def save(connection: Connection, found: Iterable[StoredFailure], version: int) -> None:
+    """Store failures, in place of any with the same ids. `version` is their fingerprints'."""
+    rows = [
+        {name: getattr(stored.failure, name) for name in _PLAIN_FIELDS}
+        | {name: getattr(stored, name) for name in _ORIGIN_FIELDS}
+        | _sequel(stored.failure)
+        | {
+            "captured_at": stored.failure.at,
+            "fingerprint": stored.failure.problem.fingerprint,
+            "fingerprint_version": version,
+            "headline": stored.failure.problem.headline,
+            "problem": vars(stored.failure.problem),
+        }
+        for stored in found
+    ]
+    upsert(connection, failures, rows)
+
+
+def remove(connection: Connection, ids: Iterable[str]) -> None:
+    """Remove failures, with their corrections and what is known of their files."""
+    for batch in in_batches(ids):
+        for table in (corrections, capture_files):
+            connection.execute(table.delete().where(table.c.failure_id.in_(batch)))
+        connection.execute(failures.delete().where(failures.c.id.in_(batch)))
+
+
+def update(connection: Connection, ids: Iterable[str], **origin: object) -> None:
+    """Change fields of `StoredFailure` that say where failures came from."""
+    for batch in in_batches(ids):
+        connection.execute(failures.update().where(failures.c.id.in_(batch)), origin)
 
 
 def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> None:
@@ -64,41 +94,90 @@ def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> 
     connection.execute(failures.update().where(failures.c.id == failure_id), _sequel(failure))
 
 
-def of_session(connection: Connection, session_id: str) -> list[StoredFailure]:
-    return _select(connection, failures.c.session_id == session_id)[::-1]
+def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredFailure]:
+    return {stored.failure.id: stored for stored in _having(connection, failures.c.id, ids)}
+
+
+def of_calls(connection: Connection, keys: Sequence[str]) -> list[StoredFailure]:
+    """Those stored under any of these keys of calls, oldest first."""
+    by_key = _having(connection, failures.c.call_key, keys)
+    found = with_ids(connection, keys) | {stored.failure.id: stored for stored in by_key}
+    return sorted(found.values(), key=lambda stored: stored.failure.at)
+
+
+def of_sessions(connection: Connection, session_ids: Iterable[str]) -> list[StoredFailure]:
+    """Each session's are oldest first."""
+    return _having(connection, failures.c.session_id, session_ids)
+
+
+def without_file(connection: Connection, client_session_id: str) -> list[StoredFailure]:
+    """Those that only a transcript showed, in a session or its sub-agents, oldest first."""
+    names = (sessions.c.client_session_id, sessions.c.parent_session_id)
+    family = select(sessions.c.id).where(or_(*(name == client_session_id for name in names)))
+    where = failures.c.session_id.in_(family.correlate(None)) & (failures.c.file == "")
+    return _select(connection, where)[::-1]
 
 
 def of_pattern(
-    connection: Connection, project_id: int, fingerprint: str, limit: int
+    connection: Connection, project_id: int, fingerprint: str, limit: int | None = None
 ) -> list[StoredFailure]:
     where = and_(failures.c.project_id == project_id, failures.c.fingerprint == fingerprint)
     return _select(connection, where, limit=limit)
+
+
+def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
+    return _select(connection, failures.c.suggestion.contains(advice, autoescape=True))
 
 
 def with_prefix(
     connection: Connection, project_ids: Sequence[int], prefix: str, limit: int
 ) -> list[StoredFailure]:
     starts_so = failures.c.id.startswith(prefix, autoescape=True)
-    return _select(connection, failures.c.project_id.in_(project_ids) & starts_so, limit=limit)
+    return _select(connection, visible_in(project_ids) & starts_so, limit=limit)
 
 
-def recent(connection: Connection, project_ids: Sequence[int], limit: int) -> list[StoredFailure]:
-    return _select(connection, failures.c.project_id.in_(project_ids), limit=limit)
+def with_file_name(
+    connection: Connection, project_ids: Sequence[int], name: str
+) -> list[StoredFailure]:
+    ends_so = failures.c.file.endswith(os.sep + name, autoescape=True)
+    return _select(connection, visible_in(project_ids) & ends_so)
+
+
+def recent(
+    connection: Connection, project_ids: Sequence[int], limit: int | None = None
+) -> list[StoredFailure]:
+    return _select(connection, visible_in(project_ids), limit=limit)
 
 
 def search(
-    connection: Connection, project_ids: Sequence[int], terms: Sequence[str], limit: int
+    connection: Connection, project_ids: Sequence[int], groups: Sequence[Sequence[str]], limit: int
 ) -> list[StoredFailure]:
-    """Failures that hold every term. Those with all in the command, error line or fix lead."""
+    """Failures that hold a phrase of every group, in any case.
+
+    The project's lead, and then those with a match for each in the command, error line or fix.
+    """
 
     def holds_all(*columns: ColumnElement[str]) -> ColumnElement[bool]:
-        return and_(*(or_(*(c.regexp_match(_in_any_case(t)) for c in columns)) for t in terms))
+        choices = ("|".join(map(_in_any_case, group)) for group in groups if group)
+        return and_(true(), *(or_(*(c.regexp_match(one) for c in columns)) for one in choices))
 
-    gist = (failures.c.command, failures.c.headline, failures.c.solution)
-    where = failures.c.project_id.in_(project_ids) & holds_all(
-        *gist, failures.c.full_chain, failures.c.output
+    gist = (
+        *(failures.c[name] for name in ("command", "headline", "solution", "suggestion")),
+        *(table.c.text for table in (_OWN, _OF_PATTERN)),
     )
-    return _select(connection, where, limit=limit, first=[case((holds_all(*gist), 0), else_=1)])
+    where = visible_in(project_ids) & holds_all(*gist, failures.c.full_chain, failures.c.output)
+    leading = (failures.c.source == "project", failures.c.project_id.in_(project_ids))
+    first = [case((test, 0), else_=1) for test in (*leading, holds_all(*gist))]
+    return _select(connection, where, limit=limit, first=first)
+
+
+def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
+    """The projects' own failures, and the global folder's captures that are for every project."""
+    plain_folders = select(projects.c.id).where(projects.c.key.startswith("folder:"))
+    for_all = select(corrections.c.failure_id).where(corrections.c.is_global)
+    return failures.c.project_id.in_(project_ids) | (failures.c.source == "global") & (
+        failures.c.project_id.in_(plain_folders.correlate(None)) | failures.c.id.in_(for_all)
+    )
 
 
 def outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
@@ -118,6 +197,13 @@ def _in_any_case(term: str) -> str:
     return "".join(f"[{re.escape(''.join(sorted(forms)))}]" for forms in cases)
 
 
+def _having(
+    connection: Connection, column: ColumnElement[str], values: Iterable[str]
+) -> list[StoredFailure]:
+    batches = (_select(connection, column.in_(batch)) for batch in in_batches(values))
+    return [stored for batch in batches for stored in reversed(batch)]
+
+
 def _select(
     connection: Connection,
     where: ColumnElement[bool],
@@ -125,17 +211,18 @@ def _select(
     limit: int | None = None,
     first: Sequence[ColumnElement[Any]] = (),
 ) -> list[StoredFailure]:
-    query = (
-        select(failures, projects.c.name, sessions.c.agent_name, sessions.c.path)
-        .join(sessions, sessions.c.id == failures.c.session_id)
-        .join(projects, projects.c.id == failures.c.project_id)
-        .where(where)
-        .order_by(*first, failures.c.captured_at.desc(), failures.c.id)
-        .limit(limit)
-    )
+    order = (*first, failures.c.captured_at.desc(), failures.c.id)
     return [
-        StoredFailure(_failure(row), row.name, row.session_id, row.agent_name, row.path)
-        for row in connection.execute(query)
+        StoredFailure(
+            _failure(row),
+            **{name: getattr(row, name) for name in _ORIGIN_FIELDS},
+            project=row.name,
+            agent=row.agent_name,
+            transcript=row.path,
+            correction=correction_in(row, _OWN),
+            pattern_correction=correction_in(row, _OF_PATTERN),
+        )
+        for row in connection.execute(_WHOLE.where(where).order_by(*order).limit(limit))
     ]
 
 

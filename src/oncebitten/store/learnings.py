@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from oncebitten.model.pattern import Learning
+from oncebitten.store.database import in_batches
 from oncebitten.store.schema import session_learnings
-from oncebitten.store.sessions import project_of
 
 _COLUMNS = {
     "agent": "agent_name",
@@ -19,20 +19,23 @@ _COLUMNS = {
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Learning.__dataclass_fields__}
 
 
-def replace(connection: Connection, session_id: str, learnings: Sequence[Learning]) -> None:
-    """Make these the learnings of a stored session."""
-    place = {"session_id": session_id, "project_id": project_of(connection, session_id)}
-    connection.execute(
-        session_learnings.delete().where(session_learnings.c.session_id == session_id)
-    )
-    if learnings:
-        connection.execute(
-            session_learnings.insert(),
-            [
-                place | {column: getattr(learning, name) for name, column in _FIELDS.items()}
-                for learning in learnings
-            ],
-        )
+def replace(
+    connection: Connection,
+    session_ids: Iterable[str],
+    learnings: Mapping[tuple[str, int], Sequence[Learning]],
+) -> None:
+    """Make these, by session and project, all the learnings of the sessions."""
+    for batch in in_batches(session_ids):
+        theirs = session_learnings.c.session_id.in_(batch)
+        connection.execute(session_learnings.delete().where(theirs))
+    rows = [
+        {"session_id": session_id, "project_id": project_id}
+        | {column: getattr(learning, name) for name, column in _FIELDS.items()}
+        for (session_id, project_id), found in learnings.items()
+        for learning in found
+    ]
+    if rows:
+        connection.execute(session_learnings.insert(), rows)
 
 
 def of_pattern(

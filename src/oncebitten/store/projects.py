@@ -45,6 +45,11 @@ def ensure(connection: Connection, project: Project) -> int:
     return project_id
 
 
+def is_key(key: str) -> bool:
+    kind, colon, _ = key.partition(":")
+    return bool(colon) and kind in _FIRMNESS
+
+
 def _by_name(known: dict[int, Project], name: str) -> int | None:
     found = {
         project_id: project

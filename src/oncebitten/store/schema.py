@@ -19,10 +19,11 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    true,
 )
 
 #: The last migration.
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Moment(TypeDecorator[float]):
@@ -126,16 +127,49 @@ failures = Table(
     Column("command", Text, nullable=False),
     Column("full_chain", Text, nullable=False),
     Column("output", Text, nullable=False),
+    Column("call_key", Text, nullable=False, server_default="", index=True),
+    Column("file", Text, nullable=False, server_default=""),
+    Column("source", Text, nullable=False, server_default="project"),
+    Column("suggestion", Text, nullable=False, server_default=""),
+    Column("is_trusted", Boolean, nullable=False, server_default=true()),
     Index(None, "project_id", "captured_at"),
     Index(None, "project_id", "fingerprint"),
 )
+
+#: Capture files as each host last saw them. Two checkouts may hold the same capture.
+capture_files = Table(
+    "capture_files",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("failure_id", Text, nullable=False, index=True),
+)
+
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    # Empty where the whole pattern was corrected.
+    Column("failure_id", Text, primary_key=True, index=True),
+    Column("text", Text, nullable=False),
+    Column("command", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("by_agent", Boolean, nullable=False),
+    Column("is_global", Boolean, nullable=False),
+    Column("is_from_file", Boolean, nullable=False),
+)
+
+#: The ids of failures, and the keys of calls, that were removed and must not come back.
+forgotten = Table("forgotten", metadata, Column("id", Text, primary_key=True))
 
 session_learnings = Table(
     "session_learnings",
     metadata,
     Column("session_id", Text, ForeignKey("sessions.id"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
-    Column("project_id", Integer, ForeignKey("projects.id"), nullable=False),
+    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
     Column("agent_name", Text, nullable=False),
     # When the error came, not when it was read: the windows count real time.
     Column("created_at", Moment, nullable=False, index=True),

@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, exists, select
 
 from oncebitten.model.session import Session
-from oncebitten.store.database import insert, upsert
-from oncebitten.store.schema import calls, sessions, sources
+from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.schema import calls, failures, sessions, sources
 
-_IDS_PER_QUERY = 5000
+#: A call's id is 64 bits in hex, and its column is signed.
+_SIGN = 1 << 63
+_COLUMNS = {"id": "client_session_id", "parent_id": "parent_session_id", "cost_usd": "cost"}
+_FIELDS = {
+    name: _COLUMNS.get(name, name) for name in Session.__dataclass_fields__ if name != "remote"
+}
+_IDENTITY = (
+    "id",
+    "project_id",
+    "client",
+    "client_session_id",
+    "parent_session_id",
+    "agent_name",
+    "cwd",
+    "started_at",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSession:
+    id: str
+    session: Session
+    project_id: int
+    agent: str
+    #: Its transcript. Empty while only captures tell of it.
+    path: str = ""
 
 
 def stamps(connection: Connection) -> dict[str, str]:
@@ -21,61 +48,70 @@ def mark_read(connection: Connection, path: str, stamp: str) -> None:
     upsert(connection, sources, [{"path": path, "stamp": stamp}])
 
 
-def save(
-    connection: Connection,
-    session_id: str,
-    session: Session,
-    project_id: int,
-    agent: str,
-    path: str,
-) -> bool:
-    """Store a redacted session and say whether it is new. It stays in its first project."""
-    progress = {
-        "path": path,
-        "task": session.task,
-        "model": session.model,
-        "ended_at": session.ended_at,
-        "turns": session.turns,
-        "input_tokens": session.input_tokens,
-        "cache_read_tokens": session.cache_read_tokens,
-        "cache_write_tokens": session.cache_write_tokens,
-        "output_tokens": session.output_tokens,
-        "cost": session.cost_usd,
-        "hit_turn_limit": session.hit_turn_limit,
-    }
-    identity = {
-        "id": session_id,
-        "project_id": project_id,
-        "client": session.client,
-        "client_session_id": session.id,
-        "parent_session_id": session.parent_id,
-        "agent_name": agent,
-        "cwd": session.cwd,
-        "started_at": session.started_at,
-    }
-    statement = insert(connection, sessions).on_conflict_do_nothing().returning(sessions.c.id)
-    if connection.execute(statement, identity | progress).first():
+def save(connection: Connection, stored: StoredSession) -> bool:
+    """Store a redacted session, and say whether this is the first transcript of it.
+
+    From then on it stays in its project, and under its agent's name.
+    """
+    row = _row(stored)
+    if not connection.scalar(select(sessions.c.path).where(sessions.c.id == stored.id)):
+        upsert(connection, sessions, [row])
         return True
     # An older, shorter copy of the transcript must not wind the totals back.
-    is_behind = sessions.c.turns <= session.turns
-    connection.execute(sessions.update().where(sessions.c.id == session_id, is_behind), progress)
+    is_behind = sessions.c.turns <= stored.session.turns
+    progress = {name: value for name, value in row.items() if name not in _IDENTITY}
+    connection.execute(sessions.update().where(sessions.c.id == stored.id, is_behind), progress)
     return False
 
 
-def project_of(connection: Connection, session_id: str) -> int | None:
-    query = select(sessions.c.project_id).where(sessions.c.id == session_id)
-    project_id: int | None = connection.scalar(query)
-    return project_id
+def add_missing(connection: Connection, found: Iterable[StoredSession]) -> None:
+    if rows := list(map(_row, found)):
+        connection.execute(insert(connection, sessions).on_conflict_do_nothing(), rows)
+
+
+def remove_empty(connection: Connection, ids: Iterable[str]) -> None:
+    """Remove those of the sessions that were known only by captures, and have none left."""
+    has_failures = exists().where(failures.c.session_id == sessions.c.id)
+    for batch in in_batches(ids):
+        where = sessions.c.id.in_(batch), sessions.c.path == "", ~has_failures
+        connection.execute(sessions.delete().where(*where))
+
+
+def with_id(connection: Connection, session_id: str) -> StoredSession | None:
+    row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
+    return _session(row) if row else None
+
+
+def all_sessions(connection: Connection) -> Iterator[StoredSession]:
+    """Oldest first."""
+    return map(_session, connection.execute(select(sessions).order_by("started_at", "id")))
+
+
+def all_calls(connection: Connection) -> Iterator[str]:
+    for number in connection.scalars(select(calls.c.id).order_by(calls.c.id)):
+        yield f"{number + _SIGN:016x}"
 
 
 def add_calls(connection: Connection, identities: Sequence[Sequence[str]]) -> set[str]:
     """Store calls, each under all of its ids, and return the ids that were there already."""
-    # An id is 64 bits in hex, and the column is signed.
-    ids = {int(one, 16) - (1 << 63): one for identity in identities for one in identity}
+    ids = {int(one, 16) - _SIGN: one for identity in identities for one in identity}
     numbers, known = sorted(ids), set[int]()
-    for start in range(0, len(numbers), _IDS_PER_QUERY):
-        batch = numbers[start : start + _IDS_PER_QUERY]
+    for batch in in_batches(numbers):
         known.update(connection.scalars(select(calls.c.id).where(calls.c.id.in_(batch))))
     if rows := [{"id": number} for number in numbers if number not in known]:
         connection.execute(insert(connection, calls).on_conflict_do_nothing(), rows)
     return {ids[number] for number in known}
+
+
+def _row(stored: StoredSession) -> dict[str, Any]:
+    return {column: getattr(stored.session, name) for name, column in _FIELDS.items()} | {
+        "id": stored.id,
+        "project_id": stored.project_id,
+        "agent_name": stored.agent,
+        "path": stored.path,
+    }
+
+
+def _session(row: Row[Any]) -> StoredSession:
+    session = Session(**{name: getattr(row, column) for name, column in _FIELDS.items()})
+    return StoredSession(row.id, session, row.project_id, row.agent_name, row.path)

@@ -1,0 +1,113 @@
+"""The folders in which this host's captures may be, and the project of each capture."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from oncebitten import config
+from oncebitten.config import trust
+from oncebitten.diagnose.redact import DEFAULT, Redactor
+from oncebitten.errors import OncebittenError
+from oncebitten.model.capture import Capture
+from oncebitten.model.project import Project
+from oncebitten.model.session import Skipped
+from oncebitten.model.settings import Settings
+from oncebitten.store import projects
+from oncebitten.store.checkouts import identify
+from oncebitten.store.home import home_folder
+from oncebitten.text.clean import clean
+
+_MAX_KEY_CHARS = 610
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    path: str
+    #: None for a global folder, in which each capture names its own.
+    project: Project | None = None
+
+    @property
+    def source(self) -> str:
+        return "project" if self.project else "global"
+
+
+def project_named(name: str | None) -> Project:
+    """The project that a person means by a name, or by giving none: the working directory's."""
+    if name is not None:
+        return Project(f"name:{clean(name)}", clean(name))
+    try:
+        return identify(os.getcwd(), redact=DEFAULT.text)
+    except FileNotFoundError:
+        return identify("")
+
+
+def project_of(capture: Capture) -> Project:
+    """The project that a capture names, or else that of the folder in which it ran."""
+    if projects.is_key(capture.project):
+        return checked_project(capture.project, capture.project_name, capture.project_root)
+    if name := capture.project or capture.project_name:
+        return project_named(DEFAULT.text(name)[:_MAX_KEY_CHARS])
+    return identify(DEFAULT.text(capture.project_root or capture.working_dir), redact=DEFAULT.text)
+
+
+def checked_project(key: str, name: str, root: str) -> Project:
+    """A project as a file gives it, with no credential left in its remote."""
+    kind, _, place = clean(key)[:_MAX_KEY_CHARS].partition(":")
+    if kind == "remote":
+        place = place.rpartition("@")[2]
+    name = clean(name)[:_MAX_KEY_CHARS] or place.rpartition("/")[2] or "unknown"
+    return Project(f"{kind}:{place}", name, clean(root)[:_MAX_KEY_CHARS])
+
+
+class Folders:
+    """Each project's settings, read once."""
+
+    def __init__(self) -> None:
+        self._home = home_folder()
+        self._settings: dict[str, Settings] = {}
+        self._redactors: dict[str, Redactor] = {}
+
+    def settings(self, root: str) -> Settings:
+        """Those of a checkout, or the user's own where it is not on this host."""
+        if root not in self._settings:
+            is_here = os.path.isabs(root) and os.path.isdir(root)
+            self._settings[root] = config.load(root if is_here else "", self._home)
+        return self._settings[root]
+
+    def redactor(self, root: str) -> Redactor:
+        if root not in self._redactors:
+            settings = self.settings(root)
+            self._redactors[root] = Redactor(settings.custom_patterns, settings.keep_env)
+        return self._redactors[root]
+
+    def find(self, roots: Iterable[str], skipped: list[Skipped]) -> list[Folder]:
+        """The global folders, and those of these projects, this one and all that ran `init`.
+
+        A mistake in this project's configuration raises. One in another's only skips that project.
+        """
+        here = project_named(None).root
+        shared, own = [self.settings("").global_dir], {}
+        for root in dict.fromkeys((here, *roots, *trust.known_roots(self._home))):
+            try:
+                settings = self.settings(root)
+            except OncebittenError as error:
+                if root == here:
+                    raise
+                skipped.append(Skipped(root, str(error).partition("\n")[0]))
+                continue
+            shared.append(settings.global_dir)
+            if settings.project_dir:
+                project = identify(root, redact=DEFAULT.text)
+                own[settings.project_dir] = Project(project.key, project.name, root)
+        found: dict[str, Folder] = {}
+        for folder in (*map(Folder, dict.fromkeys(shared)), *map(Folder, own, own.values())):
+            path = os.path.abspath(folder.path)
+            found.setdefault(os.path.realpath(path), Folder(path, folder.project))
+        return list(found.values())
+
+    def untrusted(self, folder: Folder, paths: list[str]) -> set[str]:
+        if not folder.project or not paths:
+            return set()
+        return trust.untrusted(folder.project.root, self._home, paths)

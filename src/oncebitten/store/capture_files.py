@@ -1,0 +1,75 @@
+"""Which capture files each host has indexed, as rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from oncebitten.store.database import Database, in_batches, upsert
+from oncebitten.store.files import write_whole
+from oncebitten.store.home import home_folder
+from oncebitten.store.schema import capture_files, corrections, failures
+
+
+class IndexedFile(NamedTuple):
+    path: str
+    #: Its size and time when it was read.
+    stamp: str
+    failure_id: str
+
+
+def this_host(database: Database) -> str:
+    """A random name, kept in the home folder, since containers share host names and paths."""
+    if not database.is_shared:
+        return ""
+    path = os.path.join(home_folder(), "host-id")
+    if not os.path.exists(path):
+        with database.write():
+            if not os.path.exists(path):
+                write_whole(path, os.urandom(8).hex().encode())
+    with open(path, "rb") as file:
+        return file.read(64).strip().hex()
+
+
+def of_host(connection: Connection, host: str) -> dict[str, IndexedFile]:
+    query = select(*(capture_files.c[name] for name in IndexedFile._fields)).filter_by(host=host)
+    return {row[0]: IndexedFile(*row) for row in connection.execute(query).all()}
+
+
+def of_failures(connection: Connection, failure_ids: Iterable[str]) -> dict[str, list[str]]:
+    """The paths of each failure's files, on whichever host."""
+    found: dict[str, list[str]] = {}
+    for batch in in_batches(failure_ids):
+        query = select(capture_files).where(capture_files.c.failure_id.in_(batch))
+        for row in connection.execute(query):
+            found.setdefault(row.failure_id, []).append(row.path)
+    return found
+
+
+def with_advice(connection: Connection) -> dict[str, tuple[str, bool]]:
+    """The files in projects' folders that give advice, each with its failure's id and trust."""
+    has_advice = (failures.c.suggestion != "") | failures.c.id.in_(select(corrections.c.failure_id))
+    query = select(failures.c.file, failures.c.id, failures.c.is_trusted).where(
+        failures.c.source == "project", failures.c.file != "", has_advice
+    )
+    return {row.file: (row.id, row.is_trusted) for row in connection.execute(query)}
+
+
+def save(connection: Connection, host: str, files: Iterable[IndexedFile]) -> None:
+    upsert(connection, capture_files, [file._asdict() | {"host": host} for file in files])
+
+
+def remove(connection: Connection, host: str, paths: Iterable[str]) -> None:
+    for batch in in_batches(paths):
+        theirs = capture_files.c.host == host, capture_files.c.path.in_(batch)
+        connection.execute(capture_files.delete().where(*theirs))
+
+
+def mark_unread(connection: Connection, failure_ids: Iterable[str]) -> None:
+    """Have the failures' files read again, even if their sizes and times seem unchanged."""
+    for batch in in_batches(failure_ids):
+        theirs = capture_files.c.failure_id.in_(batch)
+        connection.execute(capture_files.update().where(theirs), {"stamp": ""})
