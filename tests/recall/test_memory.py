@@ -1,4 +1,4 @@
-from tests.support.sessions import ROOT, History, edit, sh
+from tests.support.sessions import ROOT, History, edit, read, sh
 
 
 def missing(module, command="python app.py"):
@@ -100,6 +100,34 @@ def test_dropping_a_cd_is_advised_only_inside_that_folder():
     history = History().session(cd("web", f"{ROOT}/web"), sh("make", cwd=f"{ROOT}/web"))
     assert "already in" in history.hint(cd("api", f"{ROOT}/api"))
     assert history.hint(cd("web", ROOT)) is None
+
+
+def test_a_missing_file_is_found_for_whichever_tool_missed_it():
+    missed = sh("cat ci.yml", "cat: ci.yml: No such file or directory", 1)
+    history = History().session(missed, sh("cat ci.yaml", "on: push"))
+    assert "`ci.yaml`" in history.hint(read("ci.yml", "File does not exist."))
+    assert history.hint(read("cd.yml", "File does not exist.")) is None
+
+
+def test_ending_the_options_is_advised_for_a_pattern_and_not_for_a_wrong_flag():
+    def fails(word):
+        return sh(f"rg {word} src", f"rg: unrecognized flag {word.strip(chr(34))}", 2)
+
+    history = History().session(fails('"--dry|x"'), sh('rg -- "--dry|x" src', "hit"))
+    assert "`--`" in history.hint(fails('"--fast|y"'))
+    assert history.hint(fails("--fast")) is None
+
+
+def test_clearing_a_scratch_folder_is_advised_for_any_error_inside_it():
+    def fails(message, folder):
+        return sh("pytest", f"{folder}/test_a.py:3: error: {message}", 2)
+
+    broken = fails("cannot import name 'a'", "tmp/clones/run-aB3xYz")
+    history = History().session(broken, sh("rm -rf tmp/clones/run-aB3xYz"), sh("pytest", "ok"))
+    assert "`rm -rf tmp/clones/run-*`" in history.hint(
+        fails("bad syntax here", "tmp/clones/run-Q1")
+    )
+    assert history.hint(fails("bad syntax here", "tests/unit")) is None
 
 
 def test_a_fix_that_skips_a_guard_is_withheld():

@@ -6,7 +6,7 @@ from oncebitten.learn.analysis import analyse
 from oncebitten.model.failure import Outcome
 from oncebitten.model.session import Session
 from oncebitten.model.step import Step
-from oncebitten.recall.hints import hint
+from oncebitten.recall.hints import choose
 from oncebitten.recall.memory import Memory
 
 ROOT = "/src/app"
@@ -70,6 +70,7 @@ class History:
 
     def hint(self, step, project="shop"):
         (failure,) = failures_of(step)
-        lessons = self.memory.lessons(project, failure.problem, failure.program)
+        lessons = self.memory.lessons(project, failure.problem, failure.program, failure.command)
         now = START + self.days * DAY + 60
-        return hint(lessons, failure.problem, failure.full_chain, failure.cwd, now)
+        hint = choose(lessons, failure.problem, failure.full_chain, failure.cwd, now)
+        return hint and hint.text

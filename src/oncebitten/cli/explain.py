@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from typing import Any
 
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.pipeline.explaining import explain, hint_for
+from oncebitten.pipeline.explaining import explain, origin_here, shell_step
+from oncebitten.pipeline.live import Origin, find_hint
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
 
@@ -40,23 +39,27 @@ def explain_command(
       oncebitten explain "pytest -q" --error "No module named 'yaml'"
       make 2>&1 | oncebitten explain make --error - --exit-code 2
     """
+    origin = origin_here(common.project)
+    common.debug(f"the store is in {origin.home}; the project is {origin.project}")
     if jsonl:
         if command is not None or error:
             raise click.UsageError("--jsonl reads its failures from stdin, and takes no other.")
-        _explain_stream()
+        _explain_stream(origin)
         return
     if command is None:
         raise click.UsageError("Give the COMMAND that failed, or --jsonl.")
     output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
-    diagnosis = explain(command, output, exit_code)
-    hint = hint_for(open_store(common), chosen_project(common), diagnosis, os.getcwd(), common.now)
+    step = shell_step(command, output, exit_code)
+    diagnosis = explain(step, origin)
+    found = find_hint(diagnosis, origin, step.cwd, common.now) if diagnosis.problem else None
+    hint = found.text if found else None
     if common.as_json:
         shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint})
     else:
         _show_stages(Screen(), diagnosis, hint)
 
 
-def _explain_stream() -> None:
+def _explain_stream(origin: Origin) -> None:
     bad_lines = 0
     for number, line in enumerate(sys.stdin.buffer, 1):
         text = line.decode("utf-8-sig", errors="replace")
@@ -68,7 +71,8 @@ def _explain_stream() -> None:
             bad_lines += 1
             click.echo(f"oncebitten: line {number} of stdin: {error}", err=True)
             continue
-        diagnosis = explain(row.get("command") or "", row.get("output") or "", row.get("exit_code"))
+        step = shell_step(row.get("command") or "", row.get("output") or "", row.get("exit_code"))
+        diagnosis = explain(step, origin)
         shapes.print_json({"id": row.get("id")} | shapes.of_diagnosis(diagnosis))
         sys.stdout.flush()
     if bad_lines:

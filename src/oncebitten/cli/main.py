@@ -18,12 +18,26 @@ from oncebitten.errors import OncebittenError
 #: Each command's module, and its line in `--help`, which must not wait for the imports.
 _COMMANDS = {
     "learn": ("learn", "Learn from your agents' transcripts."),
+    "install": ("install", "Hook into your agents' clients."),
     "patterns": ("patterns", "The errors that keep coming back, and their fixes."),
     "list": ("failures", "The latest failures."),
-    "query": ("failures", "Search the failures."),
+    "query": ("query", "Search the failures."),
     "show": ("show", "One failure or pattern in full."),
+    "correct": ("correct", "Say what fixes a failure or pattern."),
+    "forget": ("correct", "Remove a failure or pattern for good."),
     "explain": ("explain", "How one failure is diagnosed, and the hint it would get."),
     "replay": ("replay", "What would have been advised, had oncebitten been there."),
+    "capture": ("capture", "Store one failure."),
+    "run": ("capture", "Run a command, and capture it if it fails."),
+    "init": ("init", "Give this project a folder for its captures, config and terms."),
+    "trust": ("init", "Trust the config, terms and lessons that came with this project."),
+    "stats": ("upkeep", "How much is stored."),
+    "prune": ("upkeep", "Delete old captures."),
+    "export": ("transfer", "Write what is stored to one file."),
+    "import": ("transfer", "Read an export, or a folder of captures."),
+    "doctor": ("doctor", "Check that the hooks work, and say what to do if not."),
+    "uninstall": ("install", "Take the hooks out again."),
+    "hook": ("hook", "Answer one client event. Clients run this."),
 }
 _INTERRUPTED = 130
 #: Long enough for a finaliser to have returned.

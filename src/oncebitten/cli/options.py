@@ -5,16 +5,15 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import wraps
 from typing import Any
 
 import click
 
+from oncebitten.errors import InputError
 from oncebitten.text.clean import clean
+from oncebitten.text.moments import parse_moment
 
-#: Years that every database and platform can store.
-_YEARS = range(1971, 9000)
 MAX_COUNT = 10**9
 
 
@@ -69,9 +68,6 @@ def _moment(_context: click.Context, _option: click.Parameter, value: str | None
     if value is None:
         return time.time()
     try:
-        moment = datetime.fromisoformat(value.strip().upper())
-        if moment.year not in _YEARS:
-            raise ValueError
-    except ValueError:
-        raise click.BadParameter(f"{value!r} is not a time such as 2026-03-24T10:15:00Z.") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return parse_moment(value)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None

@@ -44,3 +44,9 @@ def resolve_directory(base: str, directory: str) -> str:
         elif part not in ("", "."):
             parts.append(part)
     return separator.join(parts) or separator
+
+
+def mapping(value: object, *keys: str) -> dict[str, object]:
+    """The object at `value[key][key]...`, or an empty one."""
+    found = nested(value, *keys)
+    return found if isinstance(found, dict) else {}

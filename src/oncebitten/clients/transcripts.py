@@ -35,18 +35,19 @@ _FORMATS: tuple[Format, ...] = (
 )
 
 
-def read(path: Path) -> Iterator[Step | Session | Skipped]:
+def read(path: Path, only_session: str = "") -> Iterator[Step | Session | Skipped]:
     """Each session's steps in call order, then its `Session`; last, what had to be skipped.
 
     Bad input never raises. If the file fails midway, the steps before the `Skipped` have no
-    `Session` to close them.
+    `Session` to close them. Of a database, `only_session` picks one session and its sub-agents.
     """
     try:
         source = Source(path)
-        read_format = (
-            opencode_database.read if source.is_database else detect(source, _FORMATS).read
-        )
-        for item in read_format(source):
+        if source.is_database:
+            items = opencode_database.read(source, only_session)
+        else:
+            items = detect(source, _FORMATS).read(source)
+        for item in items:
             if isinstance(item, Step):
                 if item.status == "ok" and item.kind in ("read", "search"):
                     item.output = ""

@@ -73,7 +73,7 @@ _PHRASES = (
     (m.MISSING_COMMAND, "command not found|executable file not found|executable not found|"
         "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|"
         "failed to spawn|is not installed|bad interpreter|executable doesn't exist|"
-        "executable to run|no such tool|linker*not found"),
+        "executable to run|locate executable|no such tool|linker*not found"),
     (m.MISSING_THING, "could not resolve to "),
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
         "no matching export|is not exported|import cycle|circular import"),
@@ -209,6 +209,10 @@ _GENERATED = (
     ".env",
 )
 _MISUSE = ("unknown ", "invalid ", "unsupported ", "illegal ", "missing ")
+_UNSET_VARIABLE = regex(
+    r"(?:[Mm]issing(?: required)?|[Pp]lease set|[Nn]o):? \W?[A-Z]{2,30}_[A-Z_\d]{2,60}\b"
+    r"|\b[A-Z]{2,30}_[A-Z_\d]{2,60}\W? (?:is )?(?:required|missing|not defined|undefined|empty)"
+)
 _UNBUILT = {m.MISSING_FILE: m.MISSING_OUTPUT, m.MISSING_EXPORT: m.STALE_BUILD}
 
 
@@ -216,6 +220,8 @@ def settle(meaning: m.Meaning, message: str) -> m.Meaning:
     """Refine a meaning: what is missing from a build's output wants a build, not another name."""
     if any(folder in message for folder in _GENERATED):
         meaning = _UNBUILT.get(meaning, meaning)
+    if meaning is m.UNKNOWN and "_" in message and _UNSET_VARIABLE.search(message):
+        return m.MISSING_SETTING
     if meaning is m.UNKNOWN and message.lower().startswith(_MISUSE):
         return m.USAGE
     return meaning

@@ -2,13 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-
-# hashlib loads OpenSSL, which takes longer than all the rest of a diagnosis.
-try:
-    _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-except ImportError:
-    _sha256 = __import__("hashlib").sha256
+from oncebitten.text.digest import digest
 
 #: Raise it whenever a change to the rules or the masks regroups errors that users have stored.
 VERSION = 1
@@ -18,4 +12,4 @@ def fingerprint(error_class: str, template: str, extension: str = "") -> str:
     """Hash an error's class, its masked message and the extension of the file that caused it."""
     # One short commit id in 27 is all digits, and can't be told from a number.
     text = "\n".join((error_class, template.replace("<HASH>", "<N>"), extension))
-    return f"sha256:{_sha256(text.encode('utf-8', 'replace')).hexdigest()}"
+    return f"sha256:{digest(text)}"

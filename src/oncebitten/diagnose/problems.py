@@ -10,6 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.model.diagnosis import Problem
 
+#: Where the hook has filled this in, an output with none of these needs no rule to be loaded.
+PROOF_CUES: list[str] = []
+
 
 def find_problem(output: str, *, program: str = "", exit_code: int | None = None) -> Problem:
     """The root error of a step that is known to have failed.
@@ -24,6 +27,8 @@ def find_problem(output: str, *, program: str = "", exit_code: int | None = None
 
 def error_line(output: str) -> str | None:
     """A line that shows beyond reasonable doubt that a program failed, if there is one."""
+    if PROOF_CUES and not any(map(output.__contains__, PROOF_CUES)):
+        return None
     from oncebitten.diagnose.lines import split
     from oncebitten.diagnose.search import proof
 

@@ -20,9 +20,10 @@ _LAUNCHERS = names(
 #: Options that take a value and may stand before a subcommand or a launched program.
 _VALUE_OPTIONS = names(
     "-C, -I, -R, -c, -n, -u, --context, --cwd, --directory, --extra, --filter, --git-dir, --group,"
-    "--namespace, --prefix, --project, --python, --repo, --with, --work-tree"
+    "--namespace, --prefix, --project, --python, --repo, --with, --work-tree, --workspace"
 )
 _TWO_LEVELS = names("aws, az, gcloud, gh, glab")
+_SCRIPT_RUNNERS = names("bun, npm, pnpm, yarn")
 _GROUP_WORDS = names("compose, mod, pip, run, stash, tool, workspace, worktree")
 
 #: They print what is in files, logs or listings, so error text in their output is not their own.
@@ -88,12 +89,13 @@ def _program(stage: Stage) -> str:
         return found[0]
     if "." in found[0]:  # a script
         return found[0]
-    for word in _without_leading_options(words[1:])[:2]:
-        if not _is_subcommand(word):
+    rest = _without_leading_options(words[1:])
+    while rest and len(found) < 3 and _is_subcommand(rest[0]):
+        found.append(rest[0])
+        if found[0] not in _TWO_LEVELS and rest[0] not in _GROUP_WORDS:
             break
-        found.append(word)
-        if found[0] not in _TWO_LEVELS and word not in _GROUP_WORDS:
-            break
+        # A script's name may follow options, as in `pnpm run --filter web test`.
+        rest = _without_leading_options(rest[1:]) if found[0] in _SCRIPT_RUNNERS else rest[1:]
     return " ".join(found)
 
 

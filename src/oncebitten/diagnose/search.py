@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.category import settle
 from oncebitten.diagnose.guess import guesses
 from oncebitten.diagnose.rules import RULES
 from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, TALLY
@@ -90,10 +91,14 @@ def _reason(test: Finding) -> Finding | None:
     said = f"{inner.kind} {inner.message}".lower().replace("unexpected", "")
     if inner.meaning is None and any(word in said for word in _ASSERTING):
         return None
-    meaning = inner.meaning or next(iter(inner.worded()), m.UNKNOWN)
+    meaning = inner.meaning or settle(next(iter(inner.worded()), m.UNKNOWN), inner.message)
     is_thrown = inner.rank > TALLY and inner.kind != "error"
     is_outside = meaning.cause in ("setup", "transient") and meaning is not m.TIMEOUT
-    if meaning is m.TEST or not (is_thrown or is_outside):
+    if meaning is m.TEST or not (
+        is_thrown
+        or is_outside
+        or (test.weak and inner.rank >= LABELLED and meaning is not m.UNKNOWN)
+    ):
         return None
     inner.index, inner.test = test.index, test
     return inner

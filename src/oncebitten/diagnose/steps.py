@@ -7,6 +7,7 @@ from oncebitten.diagnose.narrowing import narrowed
 from oncebitten.diagnose.problems import find_problem
 from oncebitten.diagnose.programs import does_work, lead, program
 from oncebitten.diagnose.redact import DEFAULT, Redactor
+from oncebitten.diagnose.shares import shares
 from oncebitten.diagnose.shell import split
 from oncebitten.diagnose.verdict import Verdict, judge
 from oncebitten.model.diagnosis import Diagnosis
@@ -14,7 +15,7 @@ from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part, Stage
+    from oncebitten.diagnose.shell import Part
     from oncebitten.model.step import Step
 
 _MAX_ARGUMENT_CHARS = 200
@@ -22,32 +23,61 @@ _MAX_ARGUMENTS = 12
 
 
 def diagnose(step: Step, redactor: Redactor = DEFAULT, verdict: Verdict | None = None) -> Diagnosis:
-    """All that can be said of one step. Pass the verdict if it is already known."""
-    verdict = verdict or judge(step)
+    """All that can be said of one step. Pass the verdict if it is already known.
+
+    Where several parts of a chain failed, the problem is that of the last.
+    """
+    whole, each = _diagnose(step, redactor, verdict or judge(step))
+    each[-1].output = whole
+    return each[-1]
+
+
+def diagnose_each(step: Step, redactor: Redactor, verdict: Verdict | None) -> list[Diagnosis]:
+    """One diagnosis for each part that is seen to fail, with its own share of the output."""
+    return _diagnose(step, redactor, verdict or judge(step))[1]
+
+
+def _diagnose(step: Step, redactor: Redactor, verdict: Verdict) -> tuple[str, list[Diagnosis]]:
     if step.kind == "shell":
         command, output = redactor.call(step.command, step.output)
     else:
         command = describe_call(step.tool, arguments(step, redactor))
         output = redactor.call("", step.output)[1]
-    found = Diagnosis(command=command, output=output, reason=verdict.reason, masked=verdict.masked)
     parts = split(command) if step.kind == "shell" else []
-    if not verdict.failed and not (parts and step.status == "error"):
-        return found
+    each = []
+    for among, share in (verdict.failed and shares(parts, output)) or [([], output)]:
+        found = Diagnosis(
+            command=command, output=share, reason=verdict.reason, masked=verdict.masked
+        )
+        if verdict.failed or (parts and step.status == "error"):
+            targets = [redactor.text(path) for path in step.paths if step.kind == "read"]
+            _examine(found, step, parts, among or _candidates(parts, step, verdict), targets)
+        if not verdict.failed:
+            found.problem = None
+        each.append(found)
+    return output, sorted(each, key=lambda found: found.position or len(parts))
+
+
+def _examine(
+    found: Diagnosis, step: Step, parts: list[Part], among: list[int], targets: list[str]
+) -> None:
+    """Fill in the error, and the part out of those in `among` that printed it."""
     exit_code = step.exit_code or None
     stage = lead(parts[-1]) if parts else None
     found.program = guess = program(stage) if stage else "" if parts else clean(step.tool)
-    problem = find_problem(output, program=guess, exit_code=exit_code)
-    found.failed_command = command
-    targets = [redactor.text(clean(path)) for path in step.paths if step.kind == "read"]
+    problem = find_problem(found.output, program=guess, exit_code=exit_code)
+    found.failed_command = found.command
     if parts:
-        stage = _locate(found, parts, step, problem.headline, verdict)
+        index = failing_part(parts, among, found.output, problem.headline)
+        stage = None if index is None else failing_stage(parts[index], problem.headline)
+        if index is not None:
+            found.position, found.failed_command = index + 1, parts[index].text
         found.program = program(stage) if stage else ""
         targets = stage.words[1:] if stage and found.program.endswith(" api") else []
-    if verdict.failed:
-        if found.program != guess:
-            problem = find_problem(output, program=found.program, exit_code=exit_code)
-        found.problem = narrowed(problem, targets)
-    return found
+    # The program shapes only an error that a rule did not know.
+    if found.program != guess and (problem.weak or problem.rule == "guess"):
+        problem = find_problem(found.output, program=found.program, exit_code=exit_code)
+    found.problem = narrowed(problem, targets)
 
 
 def arguments(step: Step, redactor: Redactor) -> dict[str, str]:
@@ -70,19 +100,12 @@ def describe_call(tool: str, given: dict[str, str]) -> str:
     return f"{clean(tool)}({listed})"
 
 
-def _locate(
-    found: Diagnosis, parts: list[Part], step: Step, headline: str, verdict: Verdict
-) -> Stage | None:
-    """Note which part failed, and give the command in it that did."""
+def _candidates(parts: list[Part], step: Step, verdict: Verdict) -> list[int]:
     among = status_candidates(parts) if step.status == "error" else list(range(len(parts)))
     if verdict.failed and not any(_works(parts[index]) for index in among):
         # The status is that of a trailing `grep` or `ls`; the error may be an earlier part's.
         among = sorted({*among, *(index for index, part in enumerate(parts) if _works(part))})
-    index = failing_part(parts, among, found.output, headline)
-    if index is None:
-        return None
-    found.position, found.failed_command = index + 1, parts[index].text
-    return failing_stage(parts[index], headline)
+    return among
 
 
 def _works(part: Part) -> bool:

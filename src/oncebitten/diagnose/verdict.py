@@ -74,7 +74,10 @@ def _ends(output: str) -> str:
 def _judge_reported(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
     if step.exit_code in _STOPPED:
         return Verdict("it was interrupted")
-    deciders = [stage for index in status_candidates(parts) for stage in parts[index].leaves()[-1:]]
+    deciders = [stage for index in status_candidates(parts) for stage in _deciders(parts[index])]
+    only_looks = not any(map(does_work, stages))
+    if only_looks and _is_unmatched_glob(output):
+        return Verdict("it looked for files, and there are none")
     if not _shows_failure(stages, output):
         complaints = _complaints(stages, output)
         has_answer = len(output.strip().split("\n")) > len(complaints)
@@ -84,6 +87,17 @@ def _judge_reported(step: Step, parts: list[Part], stages: list[Stage], output: 
             return Verdict("its status is the answer to a question: no match, or a difference")
     status = "an error" if step.exit_code is None else f"status {step.exit_code}"
     return Verdict(f"it ended with {status}", failed=True)
+
+
+def _deciders(part: Part) -> list[Stage]:
+    """The commands whose status can be a part's own: the last, or any of a loop or a group."""
+    return part.leaves() if part.stages[-1].body else part.stages[-1:]
+
+
+def _is_unmatched_glob(output: str) -> bool:
+    """zsh refuses a glob that matches no file, where bash would leave it to the command."""
+    glob = output.partition(": no matches found: ")[2].partition("\n")[0]
+    return "*" in glob and "/" in glob and "=" not in glob
 
 
 def _answered_no(deciders: list[Stage], exit_code: int | None, output: str) -> bool:

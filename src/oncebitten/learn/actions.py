@@ -26,6 +26,7 @@ class Run:
     position: int
     #: Where it ran, after the `cd`s before it.
     folder: str
+    follows_cd: bool
     #: The assignments that reach it: its own, and those exported before it.
     assignments: tuple[str, ...]
 
@@ -82,6 +83,10 @@ class Action:
         if step.kind in ("shell", "edit"):
             step.input = {}
 
+    def ignore(self) -> None:
+        """Make it neither a failure nor a sign that one is gone."""
+        self.diagnosis, self.step.status = None, "cancelled"
+
     @cached_property
     def cwd(self) -> str:
         return _redacted_path(self.step.cwd, self._redactor)
@@ -105,7 +110,7 @@ class Action:
 
     @cached_property
     def runs(self) -> list[Run]:
-        found, folder, exported = [], self.cwd, list[str]()
+        found, folder, exported = list[Run](), self.cwd, list[str]()
         for position, part in enumerate(self.parts, 1):
             outer_folder = folder
             for stage in part.leaves(substituted=True):
@@ -114,8 +119,16 @@ class Action:
                 own = [
                     word for word in stage.written[1:] if stage.words[0] == "env" and "=" in word
                 ]
+                follows_cd = any(run.tool == "cd" for run in found[-8:])
                 found.append(
-                    Run(stage, part, position, folder, (*exported, *stage.assignments, *own))
+                    Run(
+                        stage,
+                        part,
+                        position,
+                        folder,
+                        follows_cd,
+                        (*exported, *stage.assignments, *own),
+                    )
                 )
                 if stage.words[0] in ("cd", "pushd") and len(stage.words) > 1:
                     folder = posixpath.normpath(posixpath.join(folder, stage.words[-1]))

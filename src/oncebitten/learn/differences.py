@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
+from oncebitten.diagnose import signs
 from oncebitten.diagnose.programs import is_viewer
 from oncebitten.diagnose.words import command_words, plain_words, without_numbers
 from oncebitten.learn.actions import Run, is_flag
@@ -40,6 +41,12 @@ class Change:
     @property
     def added(self) -> list[str]:
         return [word for word in self.new.arguments if word not in self.old.arguments]
+
+    @property
+    def has_moved(self) -> bool:
+        """A new `cd` counts even to the recorded folder: a client's record of that can lag."""
+        has_new_cd = self.new.follows_cd and not self.old.follows_cd
+        return self.old.folder != self.new.folder or (has_new_cd and self.problem.cause == "usage")
 
     def is_blamed(self, word: str) -> bool:
         """Whether the error names this word of the command."""
@@ -71,7 +78,7 @@ def remedy_of(change: Change) -> Remedy | None:
 def moved(change: Change) -> Remedy | None:
     """The same command, run from another folder."""
     old, new, root = change.old, change.new, change.root
-    if old.folder == new.folder or change.gone or not f"{new.folder}/".startswith(f"{root}/"):
+    if not change.has_moved or change.gone or not f"{new.folder}/".startswith(f"{root}/"):
         return None
     folder = relative(new.folder, root)
     if new.folder == root:
@@ -112,16 +119,15 @@ def _variable_set(change: Change) -> Remedy | None:
 
 def _quoted(change: Change) -> Remedy | None:
     old, new = change.old, change.new
+    starts = [{word[0] for word in run.stage.written if "`" in word} for run in (old, new)]
+    if '"' in starts[0] and starts[1] == {"'"}:
+        advice = "Put the text with backticks in single quotes; in double quotes they are run."
+        return Remedy(key="single quotes", advice=advice, sign=signs.BACKTICKS)
     written = dict(zip(new.words, new.stage.written, strict=True))
-    for word, was in zip(old.words, old.stage.written, strict=True):
-        now = next((written[w] for w in written if w == word or resembles(w, word)), was)
-        if "`" in was and '"' in was and now.startswith("'"):
-            advice = "Put the text with backticks in single quotes; in double quotes they are run."
-            return _portable(change, "single quotes", advice)
-        is_glob = any(char in word for char in "*?[") and not any(char in was for char in "'\"")
-        if is_glob and word in written and written[word] != was:
+    for word in old.stage.written:
+        if set(word) & set("*?[") and written.get(word, word) != word:
             advice = "Quote the argument with `*`, `?` or `[`, which the shell takes for a glob."
-            return _portable(change, "quote glob", advice)
+            return Remedy(key="quote glob", advice=advice, portable=True)
     return None
 
 
@@ -130,9 +136,8 @@ def _options_ended(change: Change) -> Remedy | None:
     for marker, word in pairwise(change.new.words):
         if marker in ("--", "-e") and marker in change.added and word.startswith("-"):
             advice = f"Put `{marker}` before the argument that starts with a dash."
-            remedy = _portable(change, "end options", advice)
-            remedy.needs, remedy.lacks = (change.old.tool,), (marker,)
-            return remedy
+            needs, sign = (change.old.tool,), signs.QUOTED_DASH
+            return Remedy(key="end options", advice=advice, needs=needs, lacks=(marker,), sign=sign)
     return None
 
 
@@ -173,6 +178,12 @@ def _item_replaced(change: Change) -> Remedy | None:
 
 
 def _path_corrected(change: Change) -> Remedy | None:
+    if (
+        change.problem.cause != "usage"
+        and change.problem.category != "runtime:import"
+        and "missing-file" not in change.problem.tags
+    ):
+        return None
     old, new = change.old, change.new
     pairs = [(old.words[0], new.words[0])] if old.words[0] != new.words[0] else []
     pairs += [(was, now) for was in change.gone for now in change.added if change.is_blamed(was)]
@@ -203,7 +214,7 @@ def corrected(was: str, now: str, root: str) -> Remedy | None:
         advice=f"Use {code([now])}" + ("." if is_outside else f" in place of {code([was])}."),
         needs=tuple(plain_words(old_name if is_outside else was.removeprefix("./"))),
         lacks=() if was.endswith(now) else tuple(plain_words(now)),
-        missing=old_name,
+        sign=signs.missing_file(old_name),
     )
 
 
@@ -268,8 +279,12 @@ def _address_reshaped(change: Change) -> Remedy | None:
 
 def _program_replaced(change: Change) -> Remedy | None:
     old, new = change.old, change.new
-    is_other_check = job(old) != job(new) and not old.operands and change.problem.cause != "usage"
-    if old.program == new.program or is_other_check:
+    if old.program == new.program:
+        return None
+    was_refused = change.problem.cause == "usage" or change.is_blamed(old.tool)
+    if job(old) and not was_refused and set(new.operands) - {*old.operands, "/dev/null"}:
+        return None  # it checks less, or something else
+    if job(old) != job(new) and not was_refused and not old.operands:
         return None
     was, now = old.program.split(), new.program.split()
     if old.words[1:] == new.words[1:]:
@@ -279,12 +294,8 @@ def _program_replaced(change: Change) -> Remedy | None:
         was, now = was[:1], now[:2]
     advice = f"Use {code(now)} in place of {code(was)}"
     shown = code(without_numbers(relative(word, change.root)) for word in new.stage.written)
-    advice += "." if old.arguments == new.arguments else f", as in {shown}."
+    advice += "." if new.arguments in ([], old.arguments) else f", as in {shown}."
     return change.remedy(f"use: {new.program}", advice, was)
-
-
-def _portable(change: Change, key: str, advice: str) -> Remedy:
-    return Remedy(key=key, advice=advice, portable=True)
 
 
 def _with_values(flags: list[str], change: Change) -> list[str]:

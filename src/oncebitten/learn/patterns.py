@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from oncebitten.model.pattern import DAY_S, Learning, Pattern, PatternStatus
 
 _CANDIDATE_CONFIDENCE = 0.1
+_CORRECTED_CONFIDENCE = 0.5
 _ACTIVE_OCCURRENCES = 3
 _SYSTEM_WIDE_AGENTS = 3
 _CROSS_AGENT_PRIORITY = 3
@@ -16,7 +17,13 @@ _WEAK_PRIORITY = 0.1
 
 
 def pattern_of(
-    pattern_id: str, project: str, learnings: Sequence[Learning], solution: str | None, now: float
+    pattern_id: str,
+    project: str,
+    learnings: Sequence[Learning],
+    solution: str | None,
+    now: float,
+    *,
+    is_corrected: bool = False,
 ) -> Pattern:
     """From all learnings with one fingerprint, oldest first."""
     latest = learnings[-1]
@@ -27,6 +34,9 @@ def pattern_of(
     score = _CANDIDATE_CONFIDENCE
     if occurrences >= _ACTIVE_OCCURRENCES:
         score = confidence(occurrences, age_s, len(agents), resolution)
+    status = _status(occurrences, score, age_s, resolution)
+    if is_corrected and status != "stale":
+        score = max(score, _CORRECTED_CONFIDENCE)
     tags = dict.fromkeys(tag for learning in learnings for tag in learning.tags[1:])
     priority = occurrences * recency(age_s) * (_CROSS_AGENT_PRIORITY if len(agents) > 1 else 1)
     return Pattern(
@@ -37,7 +47,7 @@ def pattern_of(
         solution=solution,
         category=latest.tags[0],
         tags=(*tags, *_scope(agents)),
-        status=_status(occurrences, score, age_s, resolution),
+        status=status,
         confidence=score,
         occurrences=occurrences,
         agents=agents,

@@ -10,7 +10,7 @@ from oncebitten.learn.actions import Run
 from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.text.regex import regex
 
-_PIECES = regex(r"[\w.-]{3,200}")
+_PIECES = regex(r"[\w.-]{3,200}|\d\d")
 _JOB_WORDS = regex(r"[a-z]{3,20}")
 _JOBS = {
     "build": ("build", "compile", "tsc", "typecheck", "vet", "mypy", "pyright", "javac", "gcc"),
@@ -154,6 +154,8 @@ def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
     if is_missing or verbs[0] == verbs[1] != "" or "deprecat" in problem.headline:
         return True
     lacks_flag = later.tool != failed.tool and any(f.strip("-") in blamed for f in failed.flags)
+    if "exists" in problem.tags and later.tool == failed.tool and len(shared) == len(mine):
+        return True  # what could not be created is updated
     return problem.cause == "usage" and (len(shared) > 1 or lacks_flag)
 
 
@@ -172,4 +174,5 @@ def _is_respelt(failed: Run, later: Run) -> bool:
 def _pieces(run: Run) -> set[str]:
     """The names at which a command is aimed: the last piece of each plain operand."""
     plain = [word for word in run.operands if " " not in word or "$(" in word]
-    return {piece for word in plain for piece in _PIECES.findall(word)[-1:]}
+    texts = {word.partition("=")[2] or word for word in run.operands if word not in plain}
+    return texts | {piece for word in plain for piece in _PIECES.findall(word)[-1:]}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
+from oncebitten.diagnose import signs
 from oncebitten.diagnose.programs import does_work, names, writes_file
 from oncebitten.learn.actions import Run
 from oncebitten.learn.phrasing import code, is_plain, relative
@@ -93,13 +94,20 @@ def remedy_of(steps: list[Run], failed: Run, diagnosis: Diagnosis, root: str) ->
     if len(worded) > _MAX_STEPS or not all(is_plain(word) for words in worded for word in words):
         return None
     shown = [code(words) + _place(run, failed, root) for words, run in worded.items()]
-    gists = [[word for word in words if word[:1] != "-" and word != "FILES"] for words in worded]
+    # Which packages a build was narrowed to varies from session to session.
+    gists = [
+        [run.program]
+        if job(run) == "build"
+        else [w for w in words if w[:1] != "-" and w != "FILES"]
+        for words, run in worded.items()
+    ]
     assert diagnosis.problem
     tags = diagnosis.problem.tags
     is_guess = bearing(steps[0], failed, diagnosis) == Bearing.SAME_TOOL
     return Remedy(
         tentative=is_guess and (failed.tool != "git" or diagnosis.problem.cause == "transient"),
         portable="stale-build" in tags and all(job(run) == "build" for run in steps),
+        sign=signs.inside(gists[0][-1]) if steps[0].tool == "rm" and len(steps) == 1 else "",
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
         advice=f"Run {', then '.join(shown)} first.",
         lacks=tuple(word for words in worded for word in words if word != "FILES"),
@@ -117,10 +125,11 @@ def _suits(run: Run, problem: Problem) -> bool:
         return bool(verbs & {"auth", "login"})
     if "test" in problem.tags and problem.cause == "code":
         return False
+    lacks_files = problem.category == "runtime:import" or "missing-file" in problem.tags
     if run.program in _INSTALLERS or verbs & _INSTALLS:
-        return problem.category.startswith("runtime:") or problem.cause in ("setup", "unknown")
+        return lacks_files or problem.category == "runtime:type" or "environment" in problem.tags
     if verbs & _MAKES:
-        return problem.category.startswith("runtime:")
+        return lacks_files or problem.category == "runtime:type" or "schema" in problem.tags
     return problem.cause == "setup" and run.tool in ("unset", "kill", "pkill")
 
 
@@ -151,7 +160,9 @@ def _place(run: Run, failed: Run, root: str) -> str:
 def _verbs(run: Run) -> set[str]:
     """The words that say what it does."""
     if run.tool in ("source", ".", "bash", "sh", "node", "php", "python", "python3", "ruby"):
-        script = " ".join(word.rpartition("/")[2] for word in run.operands[:2] if " " not in word)
+        script = " ".join(
+            word.rpartition("/")[2] for word in run.operands[:2] if not set(word) & set(" (")
+        )
         return set(_WORDS.findall(script))
     return set(_WORDS.findall(run.program))
 

@@ -196,7 +196,7 @@ class Search:
         )
 
     def _unchanged(self, action: Action, change: Change) -> Fix | None:
-        if change.old.folder != change.new.folder:
+        if change.has_moved:
             summary = f"Ran it from {relative(change.new.folder, self.root)}"
             return self._fix("directory", [action], action, summary, differences.moved(change))
         if change.old.stage.heredoc != change.new.stage.heredoc:

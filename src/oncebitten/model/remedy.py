@@ -19,7 +19,7 @@ class Remedy:
         portable: bool = False,
         only_if_inside: bool = False,
         tentative: bool = False,
-        missing: str = "",
+        sign: str = "",
         commands: tuple[str, ...] = (),
     ) -> None:
         #: Equal for two fixes that are the same fix.
@@ -36,8 +36,8 @@ class Remedy:
         self.only_if_inside = only_if_inside
         #: It came before the success, with nothing to tie it to the error. One session is no proof.
         self.tentative = tentative
-        #: The name of a file that it finds, for whichever tool looked in the wrong place.
-        self.missing = missing
+        #: What shows that it applies, whatever the error's wording: one of `diagnose.signs`.
+        self.sign = sign
         #: The commands that it recommends, in full, so that they can be vetted.
         self.commands = tuple(commands)
 

@@ -1,31 +1,59 @@
-"""Diagnose a failure that a person gives, and find the hint that it would get. Stores nothing."""
+"""A failure that a person gives: explain it, or capture it."""
 
 from __future__ import annotations
 
+import os
+from contextlib import closing
+
+from oncebitten import config
+from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.diagnose.steps import diagnose
+from oncebitten.errors import OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.project import Project
 from oncebitten.model.step import Step
-from oncebitten.recall.hints import hint
-from oncebitten.recall.memory import Memory
-from oncebitten.store import failures, projects
-from oncebitten.store.database import Database
+from oncebitten.pipeline.live import Origin
+from oncebitten.store.checkouts import identify
+from oncebitten.store.home import home_folder
 
 
-def explain(command: str, output: str, exit_code: int | None) -> Diagnosis:
-    step = Step(command=command, output=output, exit_code=exit_code)
+def origin_here(project_name: str | None) -> Origin:
+    """The working directory's settings hold, whichever project is named."""
+    home, here = home_folder(), identify(os.getcwd(), redact=DEFAULT.text)
+    project = (
+        here
+        if project_name in (None, here.name)
+        else Project(f"name:{project_name}", project_name or "")
+    )
+    return Origin(project, config.load(here.root, home), home)
+
+
+def refresh_snapshot(now: float) -> list[str]:
+    """Take in what a person has edited since the last time, and return any warnings.
+
+    A capture is a file, so a database that can't be used does not stand in its way.
+    """
+    from oncebitten.pipeline.indexing import index_captures
+    from oncebitten.pipeline.synthesis import synthesize
+    from oncebitten.store.database import Database
+
+    try:
+        with closing(Database()) as database:
+            indexed = index_captures(database, now)
+            if indexed.changed:
+                synthesize(database, now)
+    except OncebittenError as error:
+        return [str(error)]
+    return [f"{item.path}: {item.reason}" for item in indexed.skipped]
+
+
+def shell_step(command: str, output: str, exit_code: int | None) -> Step:
+    step = Step(command=command, output=output, exit_code=exit_code, cwd=os.getcwd())
     if exit_code is not None:
         step.status = "error" if exit_code else "ok"
-    return diagnose(step)
+    return step
 
 
-def hint_for(
-    database: Database, project: Project, diagnosis: Diagnosis, cwd: str, now: float
-) -> str | None:
-    if diagnosis.problem is None or not database.exists():
-        return None
-    with database.read() as connection:
-        project_id = projects.find(connection, project)
-        memory = Memory(failures.outcomes(connection))
-    lessons = memory.lessons(project_id, diagnosis.problem, diagnosis.program)
-    return hint(lessons, diagnosis.problem, diagnosis.command, cwd, now)
+def explain(step: Step, origin: Origin) -> Diagnosis:
+    """Stores nothing."""
+    return diagnose(step, Redactor(origin.settings.custom_patterns, origin.settings.keep_env))

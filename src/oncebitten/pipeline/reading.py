@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from oncebitten import config
 from oncebitten.clients import transcripts
-from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.errors import InputError
 from oncebitten.learn.actions import Action
 from oncebitten.learn.analysis import Analysis, analyse
 from oncebitten.model.project import Project
-from oncebitten.model.session import Session, Skipped
+from oncebitten.model.session import Skipped
 from oncebitten.model.step import Step
 from oncebitten.store.checkouts import identify
+from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 
 
@@ -57,18 +59,55 @@ def size_of(file: Path) -> int:
         return 0
 
 
-def read_sessions(file: Path, now: float) -> Iterator[ReadSession | Skipped]:
+def read_sessions(
+    file: Path, now: float, only_session: str = ""
+) -> Iterator[ReadSession | Skipped]:
+    """The sessions of a file, each under its own project's configuration.
+
+    `only_session` spares reading the rest of a database that holds many.
+    """
     actions: list[Action] = []
-    for item in transcripts.read(file):
+    rules: _Rules | None = None
+    for item in transcripts.read(file, only_session):
+        if isinstance(item, Skipped):
+            yield Skipped(clean(item.path), item.reason)
+            continue
+        rules = rules or _Rules(item.cwd)
         if isinstance(item, Step):
-            actions.append(Action(item, DEFAULT))
-        elif isinstance(item, Session):
-            analysis = analyse(item, actions, DEFAULT, _modified_at(file, now))
+            actions += rules.action_of(item)
+            continue
+        if rules.refusal:
+            yield Skipped(clean(str(file)), rules.refusal)
+        else:
+            analysis = analyse(item, actions, rules.redactor, _modified_at(file, now))
             project = identify(analysis.session.cwd, item.remote, DEFAULT.text)
             yield ReadSession(clean(str(file)), project, analysis)
-            actions = []
-        else:
-            yield Skipped(clean(item.path), item.reason)
+        actions, rules = [], None
+
+
+class _Rules:
+    """The configuration of the project in which a session began."""
+
+    def __init__(self, cwd: str) -> None:
+        self.refusal, self.redactor = "", DEFAULT
+        try:
+            self.settings = config.load(identify(cwd, redact=DEFAULT.text).root, home_folder())
+        except InputError as error:
+            self.refusal = str(error).partition("\n")[0]
+            return
+        if not self.settings.enabled:
+            self.refusal = "capture is turned off in its project"
+        elif self.settings.custom_patterns or self.settings.keep_env:
+            self.redactor = Redactor(self.settings.custom_patterns, self.settings.keep_env)
+
+    def action_of(self, step: Step) -> list[Action]:
+        if self.refusal:
+            return []
+        action = Action(step, self.redactor)
+        commands = (step.command, action.diagnosis.failed_command or "") if action.diagnosis else ()
+        if any(map(self.settings.ignores, commands)):
+            action.ignore()
+        return [action]
 
 
 def _modified_at(file: Path, now: float) -> float:

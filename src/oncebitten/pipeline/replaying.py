@@ -10,7 +10,7 @@ from oncebitten.model.failure import Failure, Outcome
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline.reading import ReadSession, size_of
 from oncebitten.pipeline.workers import read_files
-from oncebitten.recall.hints import hint
+from oncebitten.recall.hints import choose
 from oncebitten.recall.memory import Memory
 
 
@@ -62,8 +62,7 @@ class _Replayer:
         met_here: set[tuple[str, str]] = set()
         for failure in analysis.failures:
             if failure.id not in self.outcomes:
-                lessons = self.memory.lessons(project, failure.problem, failure.program)
-                text = hint(lessons, failure.problem, failure.full_chain, failure.cwd, failure.at)
+                text = self._hint(project, failure)
                 error = project, failure.problem.fingerprint
                 is_repeat = error in self.met and error not in met_here
                 rows.append(
@@ -74,6 +73,11 @@ class _Replayer:
         for failure in analysis.failures:
             self._learn(project, analysis.id, failure)
         return rows
+
+    def _hint(self, project: str, failure: Failure) -> str | None:
+        lessons = self.memory.lessons(project, failure.problem, failure.program, failure.command)
+        hint = choose(lessons, failure.problem, failure.full_chain, failure.cwd, failure.at)
+        return hint.text if hint else None
 
     def _learn(self, project: str, session_id: str, failure: Failure) -> None:
         outcome = Outcome(

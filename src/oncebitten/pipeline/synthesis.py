@@ -1,27 +1,59 @@
-"""Bring the patterns up to date with the learnings and the clock."""
+"""Bring the patterns, and the hook's snapshot, up to date with what is stored and the clock."""
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import groupby
+
+from sqlalchemy import Connection
 
 from oncebitten.learn.identity import pattern_id
 from oncebitten.learn.patterns import pattern_of
+from oncebitten.model.project import Project
+from oncebitten.recall.lookup import project_key
 from oncebitten.recall.memory import Memory
-from oncebitten.store import failures, learnings, patterns, projects
+from oncebitten.store import corrections, failures, learnings, patterns, projects, snapshot
 from oncebitten.store.database import Database
+from oncebitten.store.home import home_folder
 
 
 def synthesize(database: Database, now: float) -> None:
     with database.write() as connection:
         known = projects.all_projects(connection)
-        memory = Memory(failures.outcomes(connection))
+        memory = memory_of(connection)
         found = []
         for (project_id, fingerprint), rows in groupby(
             learnings.by_pattern(connection), key=lambda row: (row[0], row[1].fingerprint)
         ):
-            lesson = next(memory.own_lessons(project_id, fingerprint), None)
-            solution = lesson.remedy.advice if lesson else None
-            occurrences = [learning for _, learning in rows]
-            place = pattern_id(project_id, fingerprint), known[project_id].name
-            found.append((project_id, pattern_of(*place, occurrences, solution, now)))
+            lesson = memory.best_lesson(project_id, fingerprint)
+            pattern = pattern_of(
+                pattern_id(project_id, fingerprint),
+                known[project_id].name,
+                [learning for _, learning in rows],
+                lesson.remedy.advice if lesson else None,
+                now,
+                is_corrected=lesson is not None and lesson.scope == "person",
+            )
+            found.append((project_id, pattern))
         patterns.save(connection, found)
+        # Under the database's lock, so that an older snapshot never replaces a newer one.
+        lessons = {key: [one.as_plain() for one in some] for key, some in memory.all_lessons()}
+        snapshot.write(home_folder(), lessons | _aliases(known))
+
+
+def memory_of(connection: Connection) -> Memory:
+    memory = Memory(failures.outcomes(connection))
+    for project_id, correction in corrections.all_corrections(connection):
+        memory.correct(project_id, correction)
+    return memory
+
+
+def _aliases(known: dict[int, Project]) -> dict[str, int]:
+    """Each way in which the hook may know a project, where it is unambiguous."""
+    pairs = [
+        (alias, project_id)
+        for project_id, project in known.items()
+        for alias in {project.key, project.root, f"alias:{project.name}"}
+    ]
+    uses = Counter(alias for alias, _ in pairs)
+    return {project_key(alias): number for alias, number in pairs if alias and uses[alias] == 1}

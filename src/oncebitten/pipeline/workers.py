@@ -28,11 +28,11 @@ def worker_count() -> int:
 
 
 def read_files(
-    files: Sequence[Path], now: float, workers: int = 1
+    files: Sequence[Path], now: float, workers: int = 1, *, only_session: str = ""
 ) -> Generator[tuple[Path, Items], None, None]:
     """Each file with what it holds. More than one worker needs a `__main__` that is guarded."""
-    if workers < 2 or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
-        yield from ((file, read_sessions(file, now)) for file in files)
+    if only_session or workers < 2 or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
+        yield from ((file, read_sessions(file, now, only_session)) for file in files)
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context

@@ -1,18 +1,28 @@
-"""Pick the lesson that applies to a failure, if one does, and word it. Light enough for a hook."""
+"""Pick the lesson that applies to a failure, if one does, and word it. Light."""
 
 from __future__ import annotations
 
 from oncebitten.diagnose.words import command_words
+from oncebitten.model.remedy import Remedy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
+    from typing import Any
 
     from oncebitten.model.diagnosis import Problem
-    from oncebitten.model.remedy import Remedy
 
 MAX_HINT_CHARS = 600
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
+_EVIDENCE = " What worked: {advice} (Worked {worked} of {tried} {times}, last {ago}.)"
+_WORDINGS = {
+    "error": "this error was fixed before in this project." + _EVIDENCE,
+    "shape": "errors like this one were fixed before in this project." + _EVIDENCE,
+    "sign": "errors like this one were fixed before in this project." + _EVIDENCE,
+    "global": "this error was fixed before in other projects." + _EVIDENCE,
+    "person": "the user has recorded a correction for this error: {advice}",
+    "agent": "an earlier agent left a note on this error, which nobody has checked: {advice}",
+}
 
 
 class Lesson:
@@ -23,35 +33,49 @@ class Lesson:
         self.worked = worked
         self.tried = tried
         self.last_at = last_at
-        #: Where the evidence is from: "error", "shape" or "global".
+        #: Where it is from: a key of `_WORDINGS`.
         self.scope = scope
 
+    def as_plain(self) -> dict[str, Any]:
+        return vars(self) | {"remedy": vars(self.remedy)}
 
-_OPENINGS = {
-    "error": "this error was fixed before in this project",
-    "shape": "errors like this one were fixed before in this project",
-    "global": "this error was fixed before in other projects",
-}
+    @staticmethod
+    def from_plain(plain: dict[str, Any]) -> Lesson:
+        return Lesson(**{**plain, "remedy": Remedy(**plain["remedy"])})
 
 
-def hint(
+class Hint:
+    def __init__(self, advice: str, text: str) -> None:
+        #: What to do, alone.
+        self.advice = advice
+        #: What the agent is told.
+        self.text = f"oncebitten: {text}"
+
+
+def choose(
     lessons: Iterable[Lesson], problem: Problem, command: str, cwd: str, now: float
-) -> str | None:
-    """The text for the first lesson that applies to this command, or None."""
-    if problem.weak:
-        return None
-    words = command_words(command)
+) -> Hint | None:
+    """The first lesson that applies to this command line."""
     for lesson in lessons:
-        if _applies(lesson.remedy, problem, words, cwd):
-            times = "time" if lesson.tried == 1 else "times"
-            text = (
-                f"oncebitten: {_OPENINGS[lesson.scope]}. What worked: {lesson.remedy.advice} "
-                f"(Worked {lesson.worked} of {lesson.tried} {times}, "
-                f"last {ago(now - lesson.last_at)}.)"
-            )
-            if len(text) <= MAX_HINT_CHARS:
-                return text
+        if _applies(lesson.remedy, problem, command, cwd):
+            hint = _worded(lesson, now)
+            if len(hint.text) <= MAX_HINT_CHARS:
+                return hint
     return None
+
+
+def from_terms(
+    terms: Sequence[tuple[str, tuple[str, ...]]], failed_command: str, headline: str
+) -> Hint | None:
+    if not terms:
+        return None
+    from oncebitten.recall.terms import suggest
+
+    found = suggest(terms, failed_command, headline)
+    if found is None:
+        return None
+    hint = Hint(found[0], "the user's notes give `{}` for `{}`.".format(*found))
+    return hint if len(hint.text) <= MAX_HINT_CHARS else None
 
 
 def ago(seconds: float) -> str:
@@ -61,7 +85,19 @@ def ago(seconds: float) -> str:
     return "within the hour"
 
 
-def _applies(remedy: Remedy, problem: Problem, words: set[str], cwd: str) -> bool:
+def _worded(lesson: Lesson, now: float) -> Hint:
+    text = _WORDINGS[lesson.scope].format(
+        advice=lesson.remedy.advice,
+        worked=lesson.worked,
+        tried=lesson.tried,
+        times="time" if lesson.tried == 1 else "times",
+        ago=ago(now - lesson.last_at),
+    )
+    return Hint(lesson.remedy.advice, text)
+
+
+def _applies(remedy: Remedy, problem: Problem, command: str, cwd: str) -> bool:
+    words = command_words(command)
     if not words.issuperset(remedy.needs) or (remedy.lacks and words.issuperset(remedy.lacks)):
         return False
     if remedy.only_if_inside:

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Outcome
 from oncebitten.model.remedy import Remedy
 from oncebitten.recall.hints import Lesson
+from oncebitten.recall.lookup import EVERYWHERE, correction_key, key, keys_for, shape_key
 from oncebitten.recall.risks import risk_of
 
 #: With this many different fixes and none seen twice, the error has no fix of its own.
@@ -31,15 +33,16 @@ class _Record:
 class _Evidence:
     """What happened after one error, or one shape of error."""
 
-    def __init__(self) -> None:
+    def __init__(self, scope: str) -> None:
+        self.scope = scope
         self.records: dict[str, _Record] = {}
         self.refuted: defaultdict[str, set[str]] = defaultdict(set)
         #: Sessions that needed a fix of their own, such as an edit.
         self.fixed_otherwise: set[str] = set()
 
     def add(self, project: Hashable, outcome: Outcome) -> None:
-        for key in outcome.refuted:
-            self.refuted[key].add(outcome.session_id)
+        for name in outcome.refuted:
+            self.refuted[name].add(outcome.session_id)
         fix = outcome.fix
         if fix and fix.remedy:
             at = fix.at or outcome.at
@@ -52,11 +55,24 @@ class _Evidence:
         elif fix and fix.kind != "command":
             self.fixed_otherwise.add(outcome.session_id)
 
-    def supported(self) -> list[_Record]:
+    def lessons(self) -> list[Lesson]:
+        found = []
+        for record in self._supported():
+            remedy, worked = record.remedy, len(record.worked_in)
+            is_general = len(record.fingerprints) > 1 and not record.failed_in
+            if self.scope == "shape" and not (is_general or remedy.portable):
+                continue
+            if (self.scope == "global" and len(record.projects) < 2) or risk_of(remedy):
+                continue
+            tried = worked + len(record.failed_in)
+            found.append(Lesson(remedy, worked, tried, record.last_at, self.scope))
+        return found
+
+    def _supported(self) -> list[_Record]:
         """The remedies that the evidence bears out, the most often and lately seen first."""
         found = []
-        for key, record in self.records.items():
-            record.failed_in = self.refuted.get(key, set()) - record.worked_in
+        for name, record in self.records.items():
+            record.failed_in = self.refuted.get(name, set()) - record.worked_in
             worked = len(record.worked_in)
             rivals = [r for r in self.records.values() if r.remedy.needs == record.remedy.needs]
             others = len(self.fixed_otherwise - record.worked_in)
@@ -69,50 +85,65 @@ class _Evidence:
 
 
 class Memory:
-    """All outcomes so far, by project."""
+    """All outcomes and corrections so far, under the keys of `lookup`."""
 
     def __init__(self, outcomes: Iterable[tuple[Hashable, Outcome]] = ()) -> None:
-        self._evidence: defaultdict[Hashable, _Evidence] = defaultdict(_Evidence)
+        self._evidence: dict[str, _Evidence] = {}
+        self._corrections: dict[str, Lesson] = {}
+        self._corrected: dict[tuple[Hashable, str], Lesson] = {}
         for project, outcome in outcomes:
             self.add(project, outcome)
 
     def add(self, project: Hashable, outcome: Outcome) -> None:
         problem = outcome.problem
-        if not problem.weak and (outcome.fix or outcome.refuted):
-            self._evidence[project, problem.fingerprint].add(project, outcome)
-            self._evidence[problem.fingerprint].add(project, outcome)
-            self._evidence[project, _tool(outcome.program), problem.shape].add(project, outcome)
-            remedy = outcome.fix.remedy if outcome.fix else None
-            if remedy and remedy.portable:
-                self._evidence[project, "", problem.shape].add(project, outcome)
-            if remedy and remedy.missing:
-                self._evidence[project, "/", remedy.missing].add(project, outcome)
+        if problem.weak or not (outcome.fix or outcome.refuted):
+            return
+        scopes = {
+            key(project, "error", problem.fingerprint): "error",
+            key(EVERYWHERE, "error", problem.fingerprint): "global",
+            shape_key(project, outcome.program, problem): "shape",
+        }
+        remedy = outcome.fix.remedy if outcome.fix else None
+        if remedy and remedy.portable:
+            scopes[key(project, "any tool", problem.shape)] = "shape"
+        if remedy and remedy.sign:
+            scopes[key(project, "sign", remedy.sign)] = "sign"
+        for name, scope in scopes.items():
+            self._evidence.setdefault(name, _Evidence(scope)).add(project, outcome)
 
-    def own_lessons(self, project: Hashable, fingerprint: str) -> Iterator[Lesson]:
-        """What a project has learned of exactly this error, best first."""
-        return self._lessons((project, fingerprint), "error")
+    def correct(self, project: Hashable, correction: Correction) -> None:
+        """Of several for one error, the last to be added stands; a person's before an agent's."""
+        text = " ".join(correction.text.split())
+        remedy = Remedy(key=text, advice=text, commands=(text, *text.split("`")))
+        if correction.by_agent and risk_of(remedy):
+            return
+        lesson = Lesson(remedy, 0, 0, correction.at, "agent" if correction.by_agent else "person")
+        place = EVERYWHERE if correction.is_global else project
+        for command in ("", correction.command):
+            name = correction_key(place, correction.fingerprint, command, lesson.scope)
+            self._corrections[name] = lesson
+        if not correction.by_agent:
+            self._corrected[project, correction.fingerprint] = lesson
 
-    def lessons(self, project: Hashable, problem: Problem, program: str) -> Iterator[Lesson]:
+    def lessons(
+        self, project: Hashable, problem: Problem, program: str, command: str
+    ) -> Iterator[Lesson]:
         """Every lesson that may apply to an error, the most specific first."""
-        yield from self.own_lessons(project, problem.fingerprint)
-        for subject in problem.subjects if problem.cause in ("usage", "setup") else ():
-            yield from self._lessons((project, "/", subject.rpartition("/")[2]), "error")
-        yield from self._lessons((project, _tool(program), problem.shape), "shape")
-        yield from self._lessons((project, "", problem.shape), "shape")
-        yield from self._lessons(problem.fingerprint, "global")
+        for name in keys_for(project, problem, program, command):
+            yield from self._under(name)
 
-    def _lessons(self, key: Hashable, scope: str) -> Iterator[Lesson]:
-        evidence = self._evidence.get(key)
-        for record in evidence.supported() if evidence else ():
-            if scope == "shape" and len(record.fingerprints) < 2 and not record.remedy.portable:
-                continue
-            if (scope == "global" and len(record.projects) < 2) or risk_of(record.remedy):
-                continue
-            worked = len(record.worked_in)
-            yield Lesson(
-                record.remedy, worked, worked + len(record.failed_in), record.last_at, scope
-            )
+    def best_lesson(self, project: Hashable, fingerprint: str) -> Lesson | None:
+        """What a project would advise for exactly this error."""
+        learned = self._under(key(project, "error", fingerprint))
+        claimed = self._under(correction_key(project, fingerprint, "", "agent"))
+        return self._corrected.get((project, fingerprint)) or next(iter(learned + claimed), None)
 
+    def all_lessons(self) -> Iterator[tuple[str, list[Lesson]]]:
+        for name in (*self._corrections, *self._evidence):
+            if found := self._under(name):
+                yield name, found
 
-def _tool(program: str) -> str:
-    return program.partition(" ")[0] or "?"
+    def _under(self, name: str) -> list[Lesson]:
+        if name in self._corrections:
+            return [self._corrections[name]]
+        return self._evidence[name].lessons() if name in self._evidence else []

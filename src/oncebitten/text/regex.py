@@ -9,20 +9,29 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import re
+    from collections.abc import Callable
+
+#: Each gives an expression that was compiled ahead of time, or None. The hook adds its own.
+PRECOMPILED: list[Callable[[str], re.Pattern[str] | None]] = []
 
 
-class _Lazy:
+class LazyPattern:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
+        self.compiled: re.Pattern[str] | None = None
 
     def __getattr__(self, name: str) -> object:
-        import re
+        for source in PRECOMPILED:
+            self.compiled = self.compiled or source(self.pattern)
+        if self.compiled is None:
+            import re
 
+            self.compiled = re.compile(self.pattern)
         # Kept on the instance, so later calls go straight to the compiled expression.
-        found = self.__dict__[name] = getattr(re.compile(self.pattern), name)
+        found = self.__dict__[name] = getattr(self.compiled, name)
         return found
 
 
 def regex(pattern: str) -> re.Pattern[str]:
     """Stand in for `re.compile(pattern)`. Give flags inline, as in `(?im)`."""
-    return _Lazy(pattern)  # type: ignore[return-value]
+    return LazyPattern(pattern)  # type: ignore[return-value]

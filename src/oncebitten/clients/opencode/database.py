@@ -30,12 +30,13 @@ _MESSAGES = """
 _PARTS = "SELECT rowid FROM part WHERE message_id = ? ORDER BY id"
 
 
-def read(source: Source) -> Iterator[Step | Session]:
+def read(source: Source, only_session: str = "") -> Iterator[Step | Session]:
     try:
         with closing(_connect(source.path)) as connection:
             database = _Database(connection, source)
             for info in database.sessions():
-                yield from build_session(database.entries(info), Builder())
+                if only_session in ("", info.id, info.parent_id):
+                    yield from build_session(database.entries(info), Builder())
     except sqlite3.Error as error:
         # SQLite's own message can quote the schema.
         code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")

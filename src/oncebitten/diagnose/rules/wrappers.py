@@ -29,6 +29,8 @@ RULES = (
             "ld returned 1",
             "Failed to run task",
             "run failed: command",
+            "\nFailed:  ",
+            " exited (1)",
         ),
         r"g?make(?:\[\d{1,2}\])?: \*\*\* \[.*\] (?!.*ignored)|exit status [1-9]\d{0,2}$"
         r"|(?:error:? |\W{1,3})?(?:script \".{1,100}\" e|E|Process e|Command |Recipe `.{1,60}` )"
@@ -39,7 +41,8 @@ RULES = (
         r"|(?:\[INFO\] )?BUILD FAIL"
         r"|Build FAILED|error: (?:could not compile|aborting due to)|ninja: build stopped"
         r"|[^.]{1,80}\.{3,100}Failed$|collect2: error|task: Failed to run task"
-        r"|\W?ERROR\W{1,3}run failed",
+        r"|\W?ERROR\W{1,3}run failed|Failed: {2,9}\S{1,200}#"
+        r"|.{0,99}command .{1,500} exited \([1-9]",
         rank=SUMMARY,
         kind="failed",
         proof="always",

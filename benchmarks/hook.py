@@ -1,0 +1,147 @@
+"""Time the hook through the command line that `install` wrote, beside a bare interpreter.
+
+    python benchmarks/hook.py [--captures 10000] [--patterns 1000] [--runs 150]
+
+Everything happens in a temporary home. The cases take turns, so they share the machine's noise.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from oncebitten import config
+from oncebitten.model.step import Step
+from oncebitten.pipeline.live import Origin, capture_failure
+from oncebitten.store.checkouts import identify
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from tests.support.transcripts import ClaudeCode
+
+LOG_LINE = "compiling src/module.py: 120 lines, 4 warnings suppressed\n"
+GREEN = "tests/test_cart.py ........\n" * 9 + "72 passed in 1.31s"
+
+
+def name(number: int) -> str:
+    return "lib" + "".join("abcdefghij"[int(digit)] for digit in str(number))
+
+
+def traceback(number: int) -> str:
+    return (
+        'Traceback (most recent call last):\n  File "/src/app/main.py", line 2, in <module>\n'
+        f"    import {name(number)}\nModuleNotFoundError: No module named '{name(number)}'"
+    )
+
+
+def fill(project: Path, environment: dict[str, str], captures: int, patterns: int) -> str:
+    """Store that much, install the hook, and give the command line that was written."""
+
+    def oncebitten(*words: str) -> None:
+        command = [sys.executable, "-m", "oncebitten", *words]
+        subprocess.run(command, env=environment, cwd=project, check=True, capture_output=True)
+
+    home = Path(environment["HOME"])
+    store = str(home / ".oncebitten")
+    origin = Origin(identify(str(project)), config.load(str(project), store), store)
+    for number in range(captures):
+        step = Step(command="python main.py", output=traceback(number % patterns), status="error")
+        capture_failure(step, origin, time.time() - number)
+    for number in range(patterns):
+        session = ClaudeCode(f"s{number}", cwd=str(project))
+        session.bash("python main.py", traceback(number), 1).bash(f"pip install {name(number)}")
+        session.bash("python main.py", "ok").write(home / "history" / f"{number}.jsonl")
+    oncebitten("learn", str(home / "history"))
+    oncebitten("install", "claude-code", "--no-learn")
+    hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
+    return str(hooks["PostToolUseFailure"][0]["hooks"][0]["command"])
+
+
+def event(project: Path, run: int, command: str, output: str, *, failed: bool) -> bytes:
+    result = (
+        {"error": f"Exit code 1\n{output}"} if failed else {"tool_response": {"stdout": output}}
+    )
+    fields = {
+        "hook_event_name": "PostToolUseFailure" if failed else "PostToolUse",
+        "session_id": f"run-{run}-{len(output)}-{len(command)}",
+        "cwd": str(project),
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+    return json.dumps(fields | result).encode()
+
+
+def measure(
+    command: list[str], stdin: Path, environment: dict[str, str]
+) -> tuple[float, float, bytes]:
+    """CPU and wall milliseconds, the shell's and its children's included, and all it printed."""
+    with stdin.open("rb") as file:
+        started = time.perf_counter()
+        with subprocess.Popen(
+            command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment
+        ) as process:
+            assert process.stdout
+            printed = process.stdout.read()
+            usage = os.wait4(process.pid, 0)[2]
+            wall_s = time.perf_counter() - started
+    return 1000 * (usage.ru_utime + usage.ru_stime), 1000 * wall_s, printed
+
+
+def report(home: Path, captures: int, patterns: int, runs: int) -> None:
+    project = home / "app"
+    subprocess.run(["git", "init", "-q", project], check=True)
+    remote = ["git", "-C", project, "remote", "add", "origin", "https://example.com/shop/app.git"]
+    subprocess.run(remote, check=True)
+    environment = {"HOME": str(home), "PATH": os.defpath}
+    hook = ["/bin/sh", "-c", fill(project, environment, captures, patterns)]
+    long_log = LOG_LINE * (10**6 // len(LOG_LINE))
+    cases: dict[str, Callable[[int], bytes]] = {
+        "python -c pass": lambda n: b"",
+        "success": lambda n: event(project, n, "pytest", GREEN, failed=False),
+        "success, piped": lambda n: event(project, n, "pytest 2>&1 | tail", GREEN, failed=False),
+        "failure": lambda n: event(
+            project, n, "python main.py", traceback(n % patterns), failed=True
+        ),
+        "failure, masked": lambda n: event(
+            project, n, "python main.py | tail", traceback(0), failed=False
+        ),
+        "failure, 1 MB": lambda n: event(
+            project, n, "python main.py", long_log + traceback(0), failed=True
+        ),
+    }
+    times: dict[str, list[tuple[float, float]]] = {case: [] for case in cases}
+    for run in range(runs):
+        for case, make in cases.items():
+            (home / "event").write_bytes(make(run))
+            command = [sys.executable, "-c", "pass"] if case.startswith("python") else hook
+            cpu_ms, wall_ms, printed = measure(command, home / "event", environment)
+            if (b"pip install" not in printed) if case.startswith("failure") else printed:
+                sys.exit(f"{case}: the hook's reply was wrong: {printed!r}")
+            times[case].append((cpu_ms, wall_ms))
+    bare_ms = statistics.median(cpu for cpu, _ in times["python -c pass"])
+    print(f"{captures:,} captures, {patterns:,} patterns, {runs} runs; Python {sys.version[:6]}")
+    print(f"{'':18}{'CPU ms':>8}{'× bare':>8}{'wall p95 ms':>13}")
+    for case, found in times.items():
+        cpu_ms = statistics.median(cpu for cpu, _ in found)
+        p95_ms = statistics.quantiles([wall for _, wall in found], n=20)[-1]
+        print(f"{case:18}{cpu_ms:8.1f}{cpu_ms / bare_ms:8.2f}{p95_ms:13.1f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    for option, default in (("--captures", 10_000), ("--patterns", 1000), ("--runs", 150)):
+        parser.add_argument(option, type=int, default=default)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        report(Path(scratch).resolve(), options.captures, options.patterns, options.runs)
+
+
+if __name__ == "__main__":
+    main()

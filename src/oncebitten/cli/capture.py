@@ -1,0 +1,103 @@
+"""`oncebitten capture` and `oncebitten run`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen
+from oncebitten.cli.views import ID_CHARS
+from oncebitten.errors import OncebittenError
+from oncebitten.pipeline import running
+from oncebitten.pipeline.explaining import origin_here, refresh_snapshot, shell_step
+from oncebitten.pipeline.live import Captured, capture_failure
+
+
+@click.command("capture")
+@click.argument("command")
+@click.option("--error", metavar="TEXT", default="", help="Its output; - reads stdin.")
+@click.option(
+    "--exit-code",
+    type=click.IntRange(-(2**31), 2**32),
+    metavar="N",
+    default=1,
+    show_default=True,
+    help="Its exit status.",
+)
+@common_options
+def capture_command(common: Common, command: str, error: str, exit_code: int) -> None:
+    """Store one failure, and show its correction if one is known.
+
+    \b
+    Examples:
+      oncebitten capture "npm install" --error "npm: command not found" --exit-code 127
+      make 2>&1 | oncebitten capture make --error - --exit-code 2
+    """
+    output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
+    found, why_not = _capture(common, command, output, exit_code)
+    if common.as_json:
+        shapes.print_json(_shape(found))
+        return
+    screen = Screen()
+    for captured in found:
+        screen.say(f"Captured {captured.capture.id[:ID_CHARS]}: {captured.path}")
+        if captured.hint:
+            screen.say(captured.hint.text, "green")
+    if not found:
+        screen.say(f"Not captured: {why_not}.")
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
+@common_options
+def run_command(common: Common, words: tuple[str, ...]) -> None:
+    """Run a command, pass its output and status through, and capture it if it fails.
+
+    A known correction is shown on stderr. With --json the capture is printed, and the command's
+    own output goes to stderr.
+
+    \b
+    Example:
+      oncebitten run -- npm test
+    """
+    status, output = running.run(words, stdout=2 if common.as_json else 1)
+    found: list[Captured] = []
+    screen = Screen(stderr=True)
+    try:
+        found, _ = _capture(
+            common, running.command_line(words), output, status, refresh=bool(status)
+        )
+    except (OncebittenError, OSError) as error:  # the command's own status matters more
+        screen.say(f"oncebitten: nothing was captured: {error}", "yellow")
+    for captured in found:
+        if captured.hint:
+            screen.say(captured.hint.text, "green")
+    if common.as_json:
+        shapes.print_json(_shape(found))
+    click.get_current_context().exit(status)
+
+
+def _capture(
+    common: Common, command: str, output: str, exit_code: int, *, refresh: bool = True
+) -> tuple[list[Captured], str]:
+    """The captures, and the last word on why there are none."""
+    origin, stages = origin_here(common.project), [""]
+    warnings = list(origin.settings.warnings) if refresh else []
+    if refresh and origin.settings.enabled:
+        warnings += refresh_snapshot(common.now)
+    for warning in warnings:
+        Screen(stderr=True).say(f"oncebitten: {warning}", "yellow")
+    step = shell_step(command, output, exit_code)
+    found = capture_failure(step, origin, common.now, debug=stages.append)
+    for stage in stages[1:]:
+        common.debug(stage)
+    return found, stages[-1].removeprefix("not captured: ")
+
+
+def _shape(found: list[Captured]) -> shapes.Json | None:
+    """The last part to fail; any others are under `also`."""
+    each = [shapes.of_capture(one.capture, one.path, one.source) for one in found]
+    return each[-1] | {"also": each[:-1]} if each else None

@@ -1,0 +1,28 @@
+"""What our OpenCode plugin sends: a callback's own arguments, and the directory. Light."""
+
+from __future__ import annotations
+
+from oncebitten.clients.fields import first_text, mapping
+from oncebitten.clients.opencode import tools
+from oncebitten.model.event import Event
+
+
+def parse(payload: dict[str, object]) -> Event:
+    cwd, call = first_text(payload, "directory"), mapping(payload, "input")
+    result = mapping(payload, "output")
+    if "output" in result:
+        step = tools.start(first_text(call, "tool"), mapping(call, "args"), cwd)
+        step.call_id = first_text(call, "callID")
+        tools.finish(step, first_text(result, "output"), mapping(result, "metadata"))
+        session_id = first_text(call, "sessionID")
+        return Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
+    notice = mapping(payload, "event") or payload
+    name, session_id = (
+        first_text(notice, "type"),
+        first_text(mapping(notice, "properties"), "sessionID"),
+    )
+    return Event("end" if name == "session.idle" else "other", name, session_id=session_id, cwd=cwd)
+
+
+def reply(_event: Event, text: str) -> dict[str, object]:
+    return {"additionalContext": text}

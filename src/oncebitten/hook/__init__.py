@@ -1,0 +1,1 @@
+"""The fast path: what runs after each of an agent's tool calls. Standard library only."""

@@ -1,0 +1,164 @@
+"""Write the program that clients run: a small script, and the bundle that it loads.
+
+pip's own wrapper for a command takes as long as a whole hook should. The script starts Python
+without `site`, and so needs to be told where oncebitten is.
+"""
+
+from __future__ import annotations
+
+import gc
+import marshal
+import os
+import shlex
+import sys
+from importlib import import_module
+from importlib.machinery import ExtensionFileLoader
+from importlib.util import find_spec
+from pathlib import Path
+
+import oncebitten
+from oncebitten.diagnose.rules import RULES
+from oncebitten.store.files import write_whole
+from oncebitten.text.digest import digest
+from oncebitten.text.precompile import program_of
+from oncebitten.text.regex import LazyPattern
+
+_PACKAGE = Path(oncebitten.__path__[0])
+_NEVER_NEEDED = ("oncebitten.cli.", "oncebitten.learn.", "oncebitten.store.migrations")
+_EXTENSIONS = ("_json", "_sha2", "_sha256", "fcntl")
+_MAX_SHEBANG_BYTES = 127
+
+_SCRIPT = """\
+# Written by `oncebitten install`. Built from {build}
+import gc, marshal, posix, sys
+gc.disable()
+sys.path.append({installed_in!a})
+if b"ONCEBITTEN_HOME" not in posix.environ:
+    posix.environ[b"ONCEBITTEN_HOME"] = {home!a}
+try:
+    file = posix.open({bundle!a}, 0)
+    size = int.from_bytes(posix.read(file, 4))
+    if sys.version == {version!a} and posix.fstat(file).st_size == {bundle_bytes}:
+        code, index = marshal.loads(posix.read(file, size))
+        exec(code)
+        start(file, 4 + size, index)
+except Exception:
+    pass
+try:
+    from oncebitten.hook.main import main
+except ImportError:
+    posix._exit(0)
+main(sys.argv[1:])
+posix._exit(0)
+"""
+
+
+def path_in(home: str) -> str:
+    return os.path.join(home, "bin", "hook")
+
+
+def is_current(home: str) -> bool:
+    """Whether the launcher and its bundle were built from the code that is running now."""
+    try:
+        script = Path(path_in(home)).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return False
+    return _build_id(home) in script and os.path.exists(_bundle_path(home))
+
+
+def write(home: str) -> str:
+    """Write the launcher and its bundle, and return the launcher's path."""
+    bundle = _bundle()
+    script = _SCRIPT.format(
+        build=_build_id(home),
+        installed_in=str(_PACKAGE.parent),
+        home=os.fsencode(home),
+        bundle=_bundle_path(home),
+        bundle_bytes=len(bundle),
+        version=sys.version,
+    )
+    write_whole(_bundle_path(home), bundle)
+    shebang = os.fsencode(f"#!{sys.executable} -IS\n")
+    if len(shebang) > _MAX_SHEBANG_BYTES or len(shebang.split()) != 2:
+        # The kernel can't run an interpreter at that path, so sh has to.
+        write_whole(f"{path_in(home)}.py", script.encode())
+        command = shlex.join([sys.executable, "-IS", f"{path_in(home)}.py"])
+        shebang, script = b"#!/bin/sh\n", f'{script.splitlines()[0]}\nexec {command} "$@"\n'
+    write_whole(path_in(home), shebang + os.fsencode(script), mode=0o700)
+    for old in Path(home, "bin").glob("bundle-*"):
+        if str(old) != _bundle_path(home):
+            old.unlink(missing_ok=True)
+    return path_in(home)
+
+
+def _bundle_path(home: str) -> str:
+    return os.path.join(home, "bin", f"bundle-{_build_id(home)}")
+
+
+def _build_id(home: str) -> str:
+    stamps = [f"{file}{_stamp(file)}" for file in _sources().values()]
+    return digest("".join([home, sys.executable, sys.version, *stamps]))[:16]
+
+
+def _stamp(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _sources() -> dict[str, Path]:
+    found = {}
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        parts = file.relative_to(_PACKAGE.parent).with_suffix("").parts
+        name = ".".join(parts).removesuffix(".__init__")
+        if not name.startswith(_NEVER_NEEDED):
+            found[name] = file
+    return found
+
+
+def _bundle() -> bytes:
+    body = bytearray()
+
+    def put(value: object) -> tuple[int, int]:
+        data = marshal.dumps(value)  # type: ignore[arg-type]
+        body.extend(data)
+        return len(body) - len(data), len(data)
+
+    sources, specs = _sources(), {name: find_spec(name) for name in (*_EXTENSIONS, "__future__")}
+    boot = _compile(sources.pop("oncebitten.hook.boot"))
+    future = specs.pop("__future__")
+    if future and future.origin and future.origin.endswith(".py"):
+        sources["__future__"] = Path(future.origin)
+    programs = {pattern: program_of(pattern) for pattern in _patterns()}
+    index = {
+        "marker": str(_PACKAGE / "__init__.py"),
+        "stamp": _stamp(_PACKAGE / "__init__.py"),
+        "modules": {
+            name: (put(_compile(file)), str(file.parent) if file.stem == "__init__" else "")
+            for name, file in sources.items()
+        },
+        "extensions": {
+            name: spec.origin
+            for name, spec in specs.items()
+            if spec and isinstance(spec.loader, ExtensionFileLoader)
+        },
+        "programs": put({pattern: put(found) for pattern, found in programs.items() if found}),
+        "cues": put(_proof_cues()),
+    }
+    head = marshal.dumps((boot, index))  # type: ignore[arg-type]
+    return len(head).to_bytes(4) + head + body
+
+
+def _compile(file: Path) -> object:
+    return compile(file.read_bytes(), str(file), "exec", dont_inherit=True, optimize=2)
+
+
+def _patterns() -> set[str]:
+    """Every expression that the light modules hold."""
+    for name in _sources():
+        if name.startswith(("oncebitten.diagnose", "oncebitten.text")) or name.endswith(".events"):
+            import_module(name)
+    return {found.pattern for found in gc.get_objects() if type(found) is LazyPattern}
+
+
+def _proof_cues() -> list[str]:
+    return sorted({cue.strip("\n") for rule in RULES if rule.proof != "never" for cue in rule.cues})

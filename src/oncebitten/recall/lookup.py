@@ -1,0 +1,50 @@
+"""The keys under which lessons are kept, and the order in which an error tries them. Light."""
+
+from __future__ import annotations
+
+from oncebitten.diagnose.signs import signs_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.model.diagnosis import Problem
+
+#: Stands for the project in the keys of lessons that hold everywhere.
+EVERYWHERE = "*"
+_MISSING = frozenset(("missing-command", "missing-module"))
+
+
+def key(project: object, kind: str, *what: str) -> str:
+    return "\0".join((str(project), kind, *what))
+
+
+def project_key(alias: str) -> str:
+    """Holds the id of the project with this key, root or "alias:" and name."""
+    return key("", "project", alias)
+
+
+def correction_key(project: object, fingerprint: str, command: str, author: str) -> str:
+    """`command` is empty, or the one command to which a weak error's correction applies."""
+    return key(project, author, fingerprint, " ".join(command.split()))
+
+
+def shape_key(project: object, program: str, problem: Problem) -> str:
+    # A checkout with nothing installed lacks commands and modules alike.
+    shape = "missing" if _MISSING.intersection(problem.tags) else problem.shape
+    return key(project, "shape", program.partition(" ")[0], shape)
+
+
+def keys_for(project: object, problem: Problem, program: str, command: str) -> list[str]:
+    """The most specific first. `command` is the part that failed."""
+    by_person, by_agent = (
+        [
+            correction_key(place, problem.fingerprint, command if problem.weak else "", author)
+            for place in (project, EVERYWHERE)
+        ]
+        for author in ("person", "agent")
+    )
+    if problem.weak:
+        return by_person + by_agent if command.strip() else []
+    learned = [key(project, "error", problem.fingerprint)]
+    learned += [key(project, "sign", sign) for sign in signs_of(problem, command)]
+    learned += [shape_key(project, program, problem), key(project, "any tool", problem.shape)]
+    return [*by_person, *learned, key(EVERYWHERE, "error", problem.fingerprint), *by_agent]

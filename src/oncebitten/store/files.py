@@ -1,0 +1,31 @@
+"""Write a file whole or not at all, for its owner alone. Light."""
+
+from __future__ import annotations
+
+import os
+
+
+def make_folder(path: str) -> None:
+    """Like `os.makedirs`, which gives only the last folder the mode that it is asked for."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(path))
+        try:
+            os.mkdir(path, 0o700)
+        except FileExistsError:
+            if not os.path.isdir(path):
+                raise
+
+
+def write_whole(path: str, content: bytes, mode: int = 0o600) -> None:
+    """Put the content in place in one step, so that no reader sees half of it."""
+    folder, name = os.path.split(os.path.abspath(path))
+    make_folder(folder)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(content)
+        os.replace(draft, path)
+    except BaseException:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+        raise

@@ -1,0 +1,77 @@
+import json
+from importlib import import_module
+
+import pytest
+
+from oncebitten.clients.codex import events as codex
+from oncebitten.diagnose.verdict import judge
+from tests.support.shared import shared
+
+SAMPLES = {
+    "claude": "claude_code",
+    "claude-old": "claude_code",
+    "codex": "codex",
+    "gemini": "gemini_cli",
+    "opencode": "opencode",
+}
+
+
+def parse(folder, name):
+    path = shared(f"clients/samples/{folder}/{name}.json")
+    payload = json.loads(path.read_text()) | {
+        "transcript_path": str(path.parent / "transcript.jsonl")
+    }
+    return import_module(f"oncebitten.clients.{SAMPLES[folder]}.events").parse(payload)
+
+
+@pytest.mark.parametrize("folder", SAMPLES)
+def test_each_clients_events_come_out_alike(folder):
+    failure, masked, success = (
+        parse(folder, f"tool-{n}").step for n in ("failure", "masked", "success")
+    )
+    assert (failure.command, failure.status, failure.exit_code) == ("python3 check.py", "error", 1)
+    assert failure.output.splitlines()[-1].startswith("ModuleNotFoundError")
+    assert judge(masked).masked
+    assert success.status == "ok"
+    assert [parse(folder, name).kind for name in ("stop", "pre-tool", "prompt")] == [
+        "end",
+        "other",
+        "other",
+    ]
+
+
+@pytest.mark.parametrize("folder", ["claude", "codex", "gemini", "opencode"])
+def test_a_search_with_no_match_is_no_failure(folder):
+    assert not judge(parse(folder, "edge/no-match").step).failed
+
+
+@pytest.mark.parametrize("name", ["edge/timed-out", "edge/background-start"])
+def test_a_command_that_runs_on_has_no_status(name):
+    assert parse("claude", name).step.status == "unknown"
+
+
+def codex_step(transcript):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "exec-1"}
+    fields = {
+        "hook_event_name": "PostToolUse",
+        "tool_response": "late",
+        "transcript_path": transcript,
+    }
+    return codex.parse(call | fields).step
+
+
+def test_codex_status_and_whole_output_come_from_the_transcript(tmp_path):
+    def record(call_id, output, exit_code):
+        item = {"type": "CommandExecution", "id": call_id, "aggregated_output": output}
+        return json.dumps({"payload": {"item": item | {"exit_code": exit_code}}}) + "\n"
+
+    output = "early\n" * 50_000 + "late"
+    file = tmp_path / "rollout.jsonl"
+    file.write_text(record("exec-1", output, 4) + record("exec-2", "", 0) + '{"cut": "exec-1", ')
+    step = codex_step(str(file))
+    assert (step.exit_code, step.output) == (4, output)
+
+
+@pytest.mark.parametrize("transcript", [None, "/no/such/file"])
+def test_codex_without_a_transcript_is_unknown_and_no_success(transcript):
+    assert codex_step(transcript).status == "unknown"

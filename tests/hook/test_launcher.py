@@ -1,0 +1,75 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import oncebitten
+from oncebitten.hook import launcher
+from tests.hook.conftest import NO_YAML
+from tests.support.command import finish
+
+SLOW = {"re", "json", "typing", "dataclasses", "enum", "hashlib", "pathlib", "socket", "sqlite3"}
+
+
+def imports(hook, event):
+    done = subprocess.run(
+        [sys.executable, "-IS", "-X", "importtime", hook.program, "claude-code"],
+        input=json.dumps(event),
+        env=hook.environment,
+        capture_output=True,
+        text=True,
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_a_failure_imports_nothing_slow_even_with_a_config(hook):
+    hook.configure("[learnings.redaction]\ncustom_patterns = ['tenant-\\d+']\n")
+    hook(hook.failure())
+    loaded = imports(hook, hook.failure("A=1 python app.py --password hunter22 | tail"))
+    assert "oncebitten.pipeline.live" in loaded
+    assert not loaded & SLOW
+
+
+def test_a_success_loads_no_error_rule(hook):
+    loaded = imports(hook, hook.success("pytest | tail", "tests/test_a.py ....\n4 passed in 0.1s"))
+    assert "oncebitten.diagnose.verdict" in loaded
+    assert not loaded & {*SLOW, "os", "oncebitten.diagnose.rules"}
+
+
+def test_the_command_and_the_launcher_capture_alike(hook, oncebitten):
+    event = hook.success("python app.py 2>&1 | tail", NO_YAML)
+    hook(event)
+    process = oncebitten.start("hook", "claude-code", "--new-flag", stdin=subprocess.PIPE)
+    process.stdin.write(json.dumps(event).encode())
+    assert finish(process) == (b"", b"")
+    first, second = hook.captures()
+    assert first["fingerprint"] == second["fingerprint"]
+
+
+def test_it_runs_from_an_awkward_path_follows_an_upgrade_and_is_silent_once_removed(hook, home):
+    place = home / 'it\'s my "tools"'
+    package = shutil.copytree(Path(oncebitten.__file__).parent, place / "oncebitten")
+    (place / "python").symlink_to(sys.executable)
+    write = f"from oncebitten.hook import launcher; launcher.write({str(hook.store)!r})"
+    subprocess.run([place / "python", "-S", "-c", write], cwd=place, check=True)
+    hook.program = launcher.path_in(str(hook.store))
+    del hook.environment["ONCEBITTEN_HOME"]
+    assert hook(hook.failure()) == ("", "")
+    assert len(hook.captures()) == 1
+
+    (package / "__init__.py").write_text("import posix; posix.write(2, b'upgraded')")
+    assert hook(hook.failure()) == ("", "upgraded")
+
+    shutil.rmtree(package)
+    assert hook(hook.failure()) == ("", "")
+    assert len(hook.captures()) == 2
+
+
+def test_a_damaged_bundle_is_done_without(hook):
+    hook.program = launcher.write(str(hook.store))
+    assert launcher.is_current(str(hook.store))
+    (bundle,) = hook.store.glob("bin/bundle-*")
+    bundle.write_bytes(bundle.read_bytes()[:5000])
+    assert hook(hook.failure()) == ("", "")
+    assert len(hook.captures()) == 1
