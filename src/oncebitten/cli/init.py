@@ -7,12 +7,13 @@ import sys
 
 import click
 
-from oncebitten.cli.opening import chosen_project
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.errors import InputError
 from oncebitten.pipeline import browsing, trusting
+from oncebitten.pipeline.explaining import refresh_snapshot
 from oncebitten.text.clean import shorten
 
 _CAPTURES_SHOWN = 10
@@ -28,7 +29,7 @@ def init_command(common: Common) -> None:
     """
     root = _root(common)
     created = trusting.initialise(root)
-    warnings = trusting.warnings_for(root)
+    warnings = [*trusting.warnings_for(root), *refresh_snapshot(common.now)]
     show_warnings(warnings)
     if common.as_json:
         print_json({"root": root, "created": created, "warnings": warnings})
@@ -69,6 +70,8 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
     revoked = [] if dry_run else trusting.trust_only(root, files)
     if files and not dry_run:
         show_warnings(trusting.warnings_for(root))
+    if not dry_run:
+        show_warnings(refresh_snapshot(common.now))
     if common.as_json:
         listed = [{"path": file.path, "kind": file.kind} for file in files]
         print_json(
@@ -84,12 +87,6 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         screen.say(f"Trusted {count(len(files), 'file')} of {root}, each until it changes.")
 
 
-def show_warnings(warnings: tuple[str, ...]) -> None:
-    screen = Screen(stderr=True)
-    for warning in warnings:
-        screen.say(warning, "yellow", lead="warning  ")
-
-
 def _list(screen: Screen, files: list[trusting.ProjectFile]) -> None:
     left_out = [file for file in files if file.kind == "capture"][_CAPTURES_SHOWN:]
     for file in files[: len(files) - len(left_out)]:
@@ -102,7 +99,7 @@ def _root(common: Common) -> str:
     here = browsing.project_named(None)
     if common.project not in (None, here.name):
         raise InputError(
-            f"This folder's project is {here.name}, not {chosen_project(common).name}.\n"
+            f"This folder's project is {here.name}, not {common.project}.\n"
             "Nothing was changed. Run the command in that project's folder."
         )
     if not os.path.isdir(here.root):

@@ -19,6 +19,9 @@ _MAX_LINES_TRIED = 100
 #: What a line that does not parse may hold, and how to mend it.
 _SLIPS = (
     (r"[“”‘’]", "Use straight quotes."),
+    (r"[^\S \t]", "Replace its no-break space with a plain one."),
+    (r"^```", "Remove the Markdown fence."),
+    (r"=\s*$", "Give it a value."),
     (r'"[^"]*\\', "Put text that has backslashes in single quotes."),
     (r"(?i)=\s*(true|false|yes|no|on|off)\s*$", "A switch is true or false, in lower case."),
     (r"^\s*[\w.]+\s*:", "Write key = value."),
