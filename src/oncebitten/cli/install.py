@@ -1,0 +1,178 @@
+"""`oncebitten install` and `oncebitten uninstall`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli.opening import open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
+from oncebitten.install.targets import CLIENTS, history_of
+from oncebitten.pipeline.learning import Learned, learn
+from oncebitten.pipeline.reading import find_files, size_of
+from oncebitten.pipeline.workers import worker_count
+
+#: What was done, and what a dry run would do.
+_WORDS = {
+    "installed": ("Installed in", "Would install in"),
+    "updated": ("Updated in", "Would update in"),
+    "removed": ("Removed from", "Would remove from"),
+    "unchanged": ("Already in", "Already in"),
+    "absent": ("Not in", "Not in"),
+}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+
+
+def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        click.option("--dry-run", is_flag=True, help="Show the change, and write nothing."),
+        click.option("--local", "is_local", is_flag=True, help="In this folder's project only."),
+        click.argument("clients", metavar="[CLIENT]...", nargs=-1, type=click.Choice(CLIENTS)),
+    ):
+        command = decorate(command)
+    return command
+
+
+@click.command("install")
+@_scope_options
+@click.option(
+    "--learn/--no-learn",
+    "should_learn",
+    default=None,
+    help="Learn from the clients' history. By default it asks, if on a terminal.",
+)
+@click.option("--yes", "-y", is_flag=True, help="Answer yes to that question.")
+@common_options
+def install_command(
+    common: Common,
+    clients: tuple[str, ...],
+    is_local: bool,
+    dry_run: bool,
+    should_learn: bool | None,
+    yes: bool,
+) -> None:
+    """Hook into claude-code, codex, gemini-cli or opencode; with no CLIENT, into those found.
+
+    The rest of each settings file stays as it is. Run it again after upgrading oncebitten.
+
+    \b
+    Examples:
+      oncebitten install
+      oncebitten install codex --local --dry-run
+    """
+    _refuse_other_project(common, is_local)
+    changes = plan_install(clients, is_local=is_local)
+    if not dry_run:
+        apply_install(changes)
+    screen, learned = Screen(), None
+    if not common.as_json:
+        _show(screen, changes, dry_run)
+    if not dry_run and should_learn is not False:
+        learned = _learn_from_history(common, changes, is_wanted=bool(should_learn or yes))
+    if common.as_json:
+        print_json(_shape(changes, dry_run) | {"learned": learned and asdict(learned)})
+    elif not dry_run:
+        screen.say()
+        if learned:
+            screen.say(
+                f"Learned from {count(learned.sessions, 'new session')}: "
+                f"{count(learned.failures, 'failure')}, {count(learned.fixes, 'fix', 'fixes')}."
+            )
+        screen.say("Restart any client that is open. `oncebitten doctor` tests the hooks.")
+
+
+@click.command("uninstall")
+@_scope_options
+@common_options
+def uninstall_command(
+    common: Common, clients: tuple[str, ...], is_local: bool, dry_run: bool
+) -> None:
+    """Take our hook out of a client's settings; with no CLIENT, out of all of them.
+
+    Other hooks stay, and so does everything that was captured and learned.
+    """
+    _refuse_other_project(common, is_local)
+    changes = plan_uninstall(clients, is_local=is_local)
+    if not dry_run:
+        apply(changes)
+    if common.as_json:
+        print_json(_shape(changes, dry_run))
+    elif needed := [change for change in changes if change.is_needed or clients]:
+        _show(Screen(), needed, dry_run)
+    elif is_local:
+        Screen().say("The hook is not installed in this project.")
+    else:
+        Screen().say("The hook is not installed user-wide. `--local` looks in this project.")
+
+
+def _refuse_other_project(common: Common, is_local: bool) -> None:
+    if is_local and common.project:
+        raise click.UsageError(
+            "--local means this folder's project; run it there, without --project."
+        )
+
+
+def _learn_from_history(
+    common: Common, changes: Sequence[Change], *, is_wanted: bool
+) -> Learned | None:
+    targets = [change.target for change in changes if is_wanted or change.action == "installed"]
+    folders = [one for target in targets for one in history_of(target.client.NAME, target.places)]
+    files = find_files(folders) if folders else []
+    if not files:
+        return None
+    if not is_wanted and not _agrees(common, f"{count(len(files), 'file')} of history"):
+        return None
+    with progress_bar("Learning", sum(map(size_of, files))) as advance:
+        learned = learn(open_store(common), files, common.now, None, advance, worker_count())
+    warn_of_skipped(learned.skipped, every_one=common.is_debug)
+    return learned
+
+
+def _agrees(common: Common, history: str) -> bool:
+    if common.as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        Screen(stderr=True).say(f"Found {history}. `oncebitten learn` learns from it.")
+        return False
+    try:
+        return click.confirm(f"\nFound {history}. Learn from it now?", default=True, err=True)
+    except click.Abort:
+        return False
+
+
+def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
+    for change in changes:
+        screen.field(
+            change.target.client.NAME, f"{_WORDS[change.action][dry_run]} {change.file.path}"
+        )
+        for line in change.diff().splitlines() if dry_run else ():
+            screen.say(line, _DIFF_STYLES.get(line[0], "dim"))
+    steps = [
+        (change.target.client.NAME, step) for change in changes for step in change.next_steps()
+    ]
+    if steps:
+        screen.heading("Left for you to do")
+    for client, step in steps:
+        screen.field(client, step, "yellow")
+
+
+def _shape(changes: Sequence[Change], dry_run: bool) -> dict[str, object]:
+    clients = [
+        {
+            "client": change.target.client.NAME,
+            "path": str(change.file.path),
+            "action": change.action,
+            "command": change.target.command,
+            "diff": change.diff(),
+            "backup": str(change.file.backup)
+            if change.is_needed and change.before is not None and not dry_run
+            else None,
+            "next_steps": change.next_steps(),
+        }
+        for change in changes
+    ]
+    return {"dry_run": dry_run, "clients": clients}

@@ -1,0 +1,100 @@
+"""Our hook in Codex's hooks.json, and the approval that Codex keeps in config.toml."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from oncebitten.clients.fields import mapping, nested
+from oncebitten.clients.wiring.document import Document
+from oncebitten.clients.wiring.hook_table import Entry, HookTable, Registration, entries
+from oncebitten.clients.wiring.protocol import Obstacle, Places
+
+NAME = "codex"
+PROGRAM = "codex"
+SHARES_PROJECT_FILE = True
+
+_TIMEOUT_S = 10
+_MAX_SESSION_END_TIMEOUT_S = 3
+_DEFAULT_TIMEOUT_S = 600
+EDITOR = HookTable(
+    (
+        Registration("PostToolUse", {"timeout": _TIMEOUT_S}, "Bash"),
+        Registration("Stop", {"timeout": _TIMEOUT_S}),
+        Registration("SessionEnd", {"timeout": _MAX_SESSION_END_TIMEOUT_S}),
+    )
+)
+_APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
+
+
+def file(places: Places, *, is_local: bool) -> Path:
+    return (places.project / ".codex" if is_local else places.folder_of(NAME)) / "hooks.json"
+
+
+def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
+    return {
+        "hook_event_name": "PostToolUse",
+        "cwd": cwd,
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+        "tool_response": output,
+    }
+
+
+def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
+    source = places.folder_of(NAME) / "config.toml"
+    try:
+        config = tomllib.loads(source.read_text("utf-8-sig")) if source.is_file() else {}
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return [Obstacle(f"{source} can't be read: {cause}.", "Correct it: Codex needs it too.")]
+    found = [
+        Obstacle(f"{source} turns all hooks off.", f"Remove `{flag}` from its [features].")
+        for flag in ("hooks", "codex_hooks")
+        if nested(config, "features", flag) is False
+    ]
+    is_local = hooks_file.parent != source.parent
+    if is_local and nested(config, "projects", str(places.project), "trust_level") != "trusted":
+        cause = "Codex reads a project's hooks only once it trusts the project."
+        found.append(Obstacle(cause, "Start Codex here, and trust it if asked.", is_certain=False))
+    return found + _approvals(config, hooks_file, text)
+
+
+def _approvals(config: dict[str, object], hooks_file: Path, text: str) -> list[Obstacle]:
+    # Codex resolves links in the folder's path when CODEX_HOME names it, and not otherwise.
+    names = (hooks_file, hooks_file.parent.resolve() / hooks_file.name, hooks_file.resolve())
+    events: dict[tuple[str, str], list[str]] = {}
+    for entry in entries(Document(text)):
+        keys = (f"{name}:{_label(entry)}:{entry.group}:{entry.index}" for name in names)
+        states = [mapping(config, "hooks", "state", key) for key in keys]
+        hashes = [state["trusted_hash"] for state in states if "trusted_hash" in state]
+        if any(state.get("enabled") is False for state in states):
+            problem = "it is turned off", "Start Codex, type `/hooks`, and turn it on."
+        elif not hashes:
+            problem = "it is not approved yet", _APPROVE
+        elif _hash(entry) not in hashes:
+            problem = "it has changed or moved, which voids the approval", _APPROVE
+        else:
+            continue
+        events.setdefault(problem, []).append(entry.event)
+    return [
+        Obstacle(f"Codex skips the hook on {', '.join(skipped)}: {cause}.", advice)
+        for (cause, advice), skipped in events.items()
+    ]
+
+
+def _label(entry: Entry) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", entry.event).lower()
+
+
+def _hash(entry: Entry) -> str:
+    """As Codex computes it. tests/live holds the two together."""
+    handler = {"async": False, "timeout": _DEFAULT_TIMEOUT_S, **entry.handler}
+    identity: dict[str, object] = {"event_name": _label(entry), "hooks": [handler]}
+    if entry.matcher:
+        identity["matcher"] = entry.matcher
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode(errors='replace')).hexdigest()}"

@@ -1,0 +1,69 @@
+"""Our hook in Gemini CLI's settings."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from oncebitten.clients.wiring.hook_table import HookTable, Registration
+from oncebitten.clients.wiring.jsonc import COMMENTS
+from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding, peek
+
+NAME = "gemini-cli"
+PROGRAM = "gemini"
+SHARES_PROJECT_FILE = True
+
+_HOOK_NAME = "oncebitten"
+_TIMEOUT_MS = 10_000
+_OPTIONS = {"name": _HOOK_NAME, "timeout": _TIMEOUT_MS}
+EDITOR = HookTable(
+    (
+        Registration("AfterTool", _OPTIONS, "run_shell_command"),
+        Registration("AfterAgent", _OPTIONS),
+        Registration("SessionEnd", _OPTIONS),
+    ),
+    tolerates=(COMMENTS,),
+)
+
+
+def file(places: Places, *, is_local: bool) -> Path:
+    return (places.project / ".gemini" if is_local else places.folder_of(NAME)) / "settings.json"
+
+
+def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
+    return {
+        "hook_event_name": "AfterTool",
+        "cwd": cwd,
+        "tool_name": "run_shell_command",
+        "tool_input": {"command": command},
+        "tool_response": {"llmContent": f"Output: {output}\nExit Code: 1"},
+    }
+
+
+def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
+    layers = list(dict.fromkeys(file(places, is_local=is_local) for is_local in (True, False)))
+    found = []
+    source, is_on = deciding(layers, "hooksConfig", "enabled")
+    if is_on is False:
+        found.append(Obstacle(f"{source} turns all hooks off.", "Remove `hooksConfig.enabled`."))
+    for layer in layers:
+        disabled = peek(layer, "hooksConfig", "disabled")
+        if isinstance(disabled, list) and _HOOK_NAME in disabled:
+            advice = f"In Gemini CLI, type `/hooks enable {_HOOK_NAME}`."
+            found.append(Obstacle(f"{layer} turns our hook off.", advice))
+    if not _is_trusted(places):
+        cause = "Gemini CLI runs hooks only in a folder that it trusts."
+        advice = "Start it in your project, and trust the folder if asked."
+        found.append(Obstacle(cause, advice, is_certain=False))
+    return found
+
+
+def _is_trusted(places: Places) -> bool:
+    settings = file(places, is_local=False)
+    if peek(settings, "security", "folderTrust", "enabled") is False:
+        return True
+    rules = peek(settings.with_name("trustedFolders.json"))
+    for folder, level in rules.items() if isinstance(rules, dict) else ():
+        trusted = Path(folder).parent if level == "TRUST_PARENT" else Path(folder)
+        if level != "DO_NOT_TRUST" and places.project.is_relative_to(trusted):
+            return True
+    return False

@@ -1,0 +1,56 @@
+"""The shell command that a client runs, and how to know it again."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+
+_NAME = "oncebitten"
+#: A link to the launcher's interpreter. A shell would complain of a missing one on stderr, which
+#: has to stay open for our warnings, and a link lets it be tested for with no path and no process.
+INTERPRETER_LINK = "python"
+_GUARDS = ("[", "test", "true", ":", "exit", "command")
+_OUR_PROGRAM = re.compile(rf"(^|[ /]){_NAME} hook( |$)")
+
+
+def command_for(client: str, launcher: Path, user_home: Path, *, is_shared: bool) -> str:
+    """A change to this text voids every user's approval in Codex.
+
+    It assigns no variable: Codex runs it in the user's own shell, which may be fish.
+    """
+    folder = _spelled(launcher.parent, user_home, is_shared=is_shared)
+    hook = f"{folder}/{launcher.name}"
+    line = f"[ -x {folder}/{INTERPRETER_LINK} ] && [ -x {hook} ] && {hook} {client} || true"
+    return line if _NAME in line else f"{line} # {_NAME}"
+
+
+def is_ours(command: object) -> bool:
+    """Whether it runs our hook, however that is spelled, and does nothing of the user's too."""
+    if not isinstance(command, str) or _NAME not in command.lower() or "\n" in command.strip():
+        return False
+    lexer = shlex.shlex(command, posix=True, punctuation_chars="&|;")
+    lexer.whitespace_split = True
+    parts: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word in ("&&", "||", ";", "|"):
+                parts.append([])
+            else:
+                parts[-1].append(word)
+    except ValueError:
+        return False
+    work = [part for part in parts if part and part[0] not in _GUARDS]
+    return len(work) == 1 and (
+        any(word.endswith("/bin/hook") for word in work[0][:2])
+        or bool(_OUR_PROGRAM.search(" ".join(work[0])))
+    )
+
+
+def _spelled(folder: Path, user_home: Path, *, is_shared: bool) -> str:
+    if is_shared and folder.parent != user_home / f".{_NAME}":
+        return f'"${{ONCEBITTEN_HOME:-$HOME/.{_NAME}}}"/{folder.name}'
+    lead = "~/" if folder.is_relative_to(user_home) else ""
+    quoted = shlex.quote(str(folder.relative_to(user_home) if lead else folder))
+    # Gemini CLI expands $NAME in its settings, inside quotes too.
+    return lead + quoted.replace("$", "$''")

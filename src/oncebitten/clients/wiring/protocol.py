@@ -1,0 +1,82 @@
+"""What each client's `settings` module provides."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from oncebitten.clients.folders import client_folder
+from oncebitten.clients.wiring.document import Document
+from oncebitten.clients.wiring.jsonc import SettingsError
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    user_home: Path
+    environ: Mapping[str, str]
+    #: The top of the checkout that the command runs in, or else its working directory.
+    project: Path
+
+    def folder_of(self, client: str) -> Path:
+        return client_folder(client, self.user_home, self.environ).absolute()
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """Why a client would not run a hook that is installed, and what the user can do."""
+
+    cause: str
+    advice: str
+    #: False where the files can't tell whether it applies.
+    is_certain: bool = True
+
+
+class Editor(Protocol):
+    """Works on a file's text. Raises `SettingsError` for one that it can't understand."""
+
+    def add(self, text: str, command: str) -> str: ...
+
+    def remove(self, text: str) -> str | None:
+        """The text without ours, or None if the whole file is ours."""
+
+    def is_installed(self, text: str) -> bool:
+        """Whether it has anything of ours, from any version."""
+
+    def runs(self, text: str, command: str) -> bool:
+        """Whether it runs this command, once, on each event that this version needs."""
+
+    def not_tolerated(self, text: str) -> list[str]:
+        """What it has that we can read and the client can't."""
+
+
+class ClientSettings(Protocol):
+    NAME: str
+    PROGRAM: str
+    #: Whether a team commits the file that `--local` writes.
+    SHARES_PROJECT_FILE: bool
+
+    @property
+    def EDITOR(self) -> Editor: ...
+
+    def file(self, places: Places, *, is_local: bool) -> Path: ...
+
+    def failure_event(self, command: str, output: str, cwd: str) -> dict[str, object]:
+        """What the client sends when a shell command fails."""
+
+    def obstacles(self, places: Places, file: Path, text: str) -> list[Obstacle]: ...
+
+
+def peek(file: Path, *route: str) -> object:
+    """One value from a JSON file; None if it is not there or the file can't be read."""
+    try:
+        return Document(file.read_text("utf-8", "replace")).get(route) if file.is_file() else None
+    except (OSError, SettingsError):
+        return None
+
+
+def deciding(files: list[Path], *route: str) -> tuple[Path | None, object]:
+    """The first of the files that sets a value, and that value."""
+    found = ((file, peek(file, *route)) for file in files)
+    return next((pair for pair in found if pair[1] is not None), (None, None))

@@ -1,0 +1,142 @@
+"""Plan what `install` and `uninstall` do to each file, and then do it.
+
+Every file is planned before any is written, so one that can't be used stops them all.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from oncebitten.clients.wiring.jsonc import SettingsError
+from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.install import program
+from oncebitten.install.settings_file import SettingsFile
+from oncebitten.install.targets import CLIENTS, Target, is_present, places_here
+from oncebitten.store.home import home_folder
+from oncebitten.text.clean import clean
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    target: Target
+    file: SettingsFile
+    before: str | None
+    after: str | None
+
+    @property
+    def action(self) -> str:
+        was_in, is_in = map(self._has_ours, (self.before, self.after))
+        if self.before == self.after:
+            return "unchanged" if is_in else "absent"
+        return "removed" if not is_in else "updated" if was_in else "installed"
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before != self.after
+
+    def diff(self) -> str:
+        """Lines of the user's own are redacted: settings hold keys."""
+        before, after = (clean(text or "").splitlines() for text in (self.before, self.after))
+        lines = difflib.unified_diff(before, after, n=1, lineterm="")
+        is_all_ours = self.before is None or self.after is None
+        return "\n".join(
+            line if is_all_ours else line[0] + DEFAULT.text(line[1:]) for line in list(lines)[2:]
+        )
+
+    def next_steps(self) -> list[str]:
+        obstacles = self.target.obstacles(self.after or "") if self._has_ours(self.after) else []
+        return [f"{obstacle.cause} {obstacle.advice}" for obstacle in obstacles]
+
+    def _has_ours(self, text: str | None) -> bool:
+        return self.target.client.EDITOR.is_installed(text or "")
+
+
+def plan_install(clients: Sequence[str], *, is_local: bool) -> list[Change]:
+    """For the clients named, or else for those on this machine."""
+    places = places_here()
+    clients = clients or [name for name, client in CLIENTS.items() if is_present(client, places)]
+    if not clients:
+        raise OncebittenError(
+            "no client was found on PATH or in your home folder.\n"
+            f"Nothing was changed. Name one to install it anyway: {', '.join(CLIENTS)}."
+        )
+    return _plan([Target(CLIENTS[name], places, is_local) for name in clients], is_install=True)
+
+
+def plan_uninstall(clients: Sequence[str], *, is_local: bool) -> list[Change]:
+    places = places_here()
+    targets = [Target(CLIENTS[name], places, is_local) for name in clients or CLIENTS]
+    return _plan(targets, is_install=False)
+
+
+def apply_install(changes: Sequence[Change]) -> None:
+    try:
+        program.write(home_folder())
+    except OSError as error:
+        raise OncebittenError(
+            f"can't write the hook into {home_folder()}: {error.strerror}.\n"
+            "No settings were changed. Mend that, or set ONCEBITTEN_HOME to another folder."
+        ) from None
+    apply(changes)
+
+
+def apply(changes: Sequence[Change]) -> None:
+    for change in changes:
+        if not change.is_needed:
+            continue
+        try:
+            if change.action == "installed":
+                change.file.remember_original(change.before)
+            change.file.replace(change.before, change.after)
+        except OSError as error:
+            raise OncebittenError(
+                f"can't change {change.file.path}: {error.strerror} ({error.filename}).\n"
+                "That file is as it was. Mend the cause, then run the command again."
+            ) from None
+        if change.action == "removed":
+            change.file.forget_original()
+
+
+def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
+    changes = {}
+    for target in targets:
+        file = SettingsFile(target.file)
+        with _refusing(target, "install" if is_install else "uninstall"):
+            before = file.read()
+            if is_install:
+                after: str | None = target.client.EDITOR.add(before or "", target.command)
+            else:
+                after = before and _without_ours(target, file, before)
+            if after != before:
+                file.check_writable()
+        changes[target.file] = Change(target, file, before, after)
+    return list(changes.values())
+
+
+def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
+    """The text alone can't tell whether an empty list, or the file itself, was there before."""
+    editor, original = target.client.EDITOR, file.original()
+    stripped = editor.remove(text)
+    if original is None or stripped == text:
+        return stripped
+    if_untouched = editor.remove(editor.add(original.text or "", target.command))
+    return original.text if stripped == if_untouched else stripped
+
+
+@contextmanager
+def _refusing(target: Target, verb: str) -> Iterator[None]:
+    again = f"then run `oncebitten {verb}` again"
+    try:
+        yield
+    except SettingsError as error:
+        raise InputError(
+            f"{target.file} {error}.\nNothing was changed. Correct the file, {again}."
+        ) from None
+    except OSError as error:
+        raise OncebittenError(
+            f"can't use {target.file}: {error.strerror}.\nNothing was changed. Mend that, {again}."
+        ) from None

@@ -1,0 +1,75 @@
+"""Run every check, and make the result safe to paste."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from oncebitten import config
+from oncebitten.diagnose.redact import Redactor
+from oncebitten.errors import OncebittenError
+from oncebitten.install import store_checks
+from oncebitten.install.client_checks import check_clients
+from oncebitten.install.finding import Finding
+from oncebitten.install.targets import places_here
+from oncebitten.model.settings import Settings
+from oncebitten.store.checkouts import identify
+from oncebitten.store.home import home_folder
+from oncebitten.text.clean import clean
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    findings: list[Finding]
+    last_capture_at: float | None
+    last_learned_at: float | None
+
+    @property
+    def faults(self) -> int:
+        return sum(finding.status == "fault" for finding in self.findings)
+
+
+def examine() -> Report:
+    home = home_folder()
+    settings, config_findings = _check_config(home)
+    capture_folders = [folder for folder in (settings.global_dir, settings.project_dir) if folder]
+    folders = list(map(store_checks.check_folder, dict.fromkeys([home, *capture_folders])))
+    learner, last_learned_at = store_checks.check_learner(home)
+    findings = [
+        *check_clients(places_here(), home),
+        *config_findings,
+        *([finding for finding in folders if finding.status != "ok"] or folders[:1]),
+        store_checks.check_snapshot(home),
+        store_checks.check_database(home),
+        learner,
+    ]
+    redactor = Redactor(settings.custom_patterns)
+    return Report(
+        [
+            replace(one, message=_safe(one.message, redactor), advice=_safe(one.advice, redactor))
+            for one in findings
+        ],
+        store_checks.last_capture_at(capture_folders),
+        last_learned_at,
+    )
+
+
+def _check_config(home: str) -> tuple[Settings, list[Finding]]:
+    try:
+        settings = config.load(identify(os.getcwd()).root, home)
+    except OncebittenError as error:
+        defaults = Settings(global_dir=os.path.join(home, "learnings"))
+        return defaults, [Finding.of_error("config", error)]
+    findings = [Finding("config", "warning", warning) for warning in settings.warnings]
+    if not settings.enabled:
+        advice = "Remove `enabled` from [learnings] in config.toml to turn it on."
+        findings.append(Finding("config", "warning", "Capture is turned off here.", advice))
+    return settings, findings or [Finding("config", "ok", "It has no mistake.")]
+
+
+def _safe(text: str, redactor: Redactor) -> str:
+    """With no secret, and without the home folder, which holds the user's name."""
+    user_home = re.compile(rf"(?<![\w/]){re.escape(str(Path.home()))}(?![\w-])")
+    return redactor.text(clean(user_home.sub("~", text)))

@@ -1,0 +1,79 @@
+"""The files that our hook goes into: one for each client and scope."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from oncebitten.clients.claude_code import settings as claude_code
+from oncebitten.clients.codex import settings as codex
+from oncebitten.clients.gemini_cli import settings as gemini_cli
+from oncebitten.clients.history import history_folders
+from oncebitten.clients.opencode import settings as opencode
+from oncebitten.clients.wiring.command_line import command_for
+from oncebitten.clients.wiring.protocol import ClientSettings, Obstacle, Places
+from oncebitten.hook import launcher
+from oncebitten.store.home import home_folder
+
+_MODULES: tuple[ClientSettings, ...] = (claude_code, codex, gemini_cli, opencode)
+CLIENTS = {module.NAME: module for module in _MODULES}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    client: ClientSettings
+    places: Places
+    is_local: bool
+
+    @property
+    def file(self) -> Path:
+        return self.client.file(self.places, is_local=self.is_local)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a team or a dotfiles repository may have the file, so no local path goes in."""
+        if self.is_local and self.client.SHARES_PROJECT_FILE:
+            return True
+        if self.file.is_symlink() or self.file.parent.is_symlink():
+            return True
+        return not self.is_local and _checkout_of(Path(os.path.realpath(self.file))) is not None
+
+    @property
+    def command(self) -> str:
+        hook = Path(launcher.path_in(home_folder()))
+        return command_for(self.client.NAME, hook, self.places.user_home, is_shared=self.is_shared)
+
+    @property
+    def install_command(self) -> str:
+        return f"oncebitten install {self.client.NAME}{' --local' if self.is_local else ''}"
+
+    def obstacles(self, text: str) -> list[Obstacle]:
+        found = self.client.obstacles(self.places, self.file, text)
+        if unreadable := self.client.EDITOR.not_tolerated(text):
+            cause = f"{self.client.NAME} can't read {self.file}: it has {' and '.join(unreadable)}."
+            found.insert(0, Obstacle(cause, "Make it plain JSON."))
+        if "ONCEBITTEN_HOME" in self.command and self.places.environ.get("ONCEBITTEN_HOME"):
+            cause = f"{self.file} may be shared, so it finds the hook through ONCEBITTEN_HOME."
+            found.append(Obstacle(cause, "Start the client with that set.", is_certain=False))
+        return found
+
+
+def places_here() -> Places:
+    here = Path.cwd()
+    return Places(Path.home(), os.environ, _checkout_of(here) or here)
+
+
+def is_present(client: ClientSettings, places: Places) -> bool:
+    return os.path.isdir(places.folder_of(client.NAME)) or bool(shutil.which(client.PROGRAM))
+
+
+def history_of(client: str, places: Places) -> list[Path]:
+    folders = history_folders(places.user_home, places.environ)[client]
+    return [folder for folder in folders if os.path.exists(folder)]
+
+
+def _checkout_of(path: Path) -> Path | None:
+    """A worktree's own top, where its client looks, and not that of its main checkout."""
+    return next((top for top in (path, *path.parents) if os.path.exists(top / ".git")), None)

@@ -1,0 +1,48 @@
+"""The plugin, run by node with a script in the hook's place."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from oncebitten.clients.opencode.settings import EDITOR
+from tests.support.needs import lacking
+
+DRIVER = """
+import { Oncebitten } from "./plugin.mjs";
+const plugin = await Oncebitten({ directory: "/src/app" });
+await plugin.event({ event: { type: "session.created", properties: { info: { id: "s", parentID: "p" } } } });
+await plugin.event(undefined);
+const output = { output: "boom".repeat(100000), metadata: { exit: 1 } };
+await plugin["tool.execute.after"]({ tool: "read", sessionID: "s" }, output);
+await plugin["tool.execute.after"]({ tool: "bash", sessionID: "s" }, output);
+await plugin.dispose();
+console.log(JSON.stringify(output.output.replaceAll("boom", "")));
+"""  # noqa: E501
+
+
+def appended_by(command, folder):
+    if not shutil.which("node"):
+        lacking("node")
+    plugin = EDITOR.add("", command)
+    if "sleep" in command:
+        plugin = plugin.replace("TIMEOUT_MS = 10_000", "TIMEOUT_MS = 50")
+    (folder / "plugin.mjs").write_text(plugin)
+    (folder / "driver.mjs").write_text(DRIVER)
+    run = subprocess.run(["node", "driver.mjs"], cwd=folder, capture_output=True, timeout=120)
+    assert (run.returncode, run.stderr) == (0, b"")
+    return json.loads(run.stdout)
+
+
+def test_plugin_appends_the_hint_and_ends_a_turn_that_was_cut_short(tmp_path):
+    command = """cat >> sent; echo >> sent; echo '{"additionalContext": "try this"}'"""
+    assert appended_by(command, tmp_path) == "\n\ntry this"
+    call, end = map(json.loads, (tmp_path / "sent").read_text().splitlines())
+    assert (call["input"]["tool"], call["directory"], call["parentID"]) == ("bash", "/src/app", "p")
+    assert end["event"] == {"type": "session.idle", "properties": {"sessionID": "s"}}
+
+
+@pytest.mark.parametrize("command", ["true", "echo not json; exit 2", "echo null", "sleep 600"])
+def test_broken_hook_leaves_the_output_alone(tmp_path, command):
+    assert appended_by(command, tmp_path) == ""
