@@ -73,3 +73,13 @@ def test_a_damaged_bundle_is_done_without(hook):
     bundle.write_bytes(bundle.read_bytes()[:5000])
     assert hook(hook.failure()) == ("", "")
     assert len(hook.captures()) == 1
+
+
+def test_the_learner_rebuilds_a_bundle_that_is_out_of_date(hook):
+    hook.program = launcher.write(str(hook.store))
+    for bundle in hook.store.glob("bin/bundle-*"):
+        bundle.unlink()
+    assert not launcher.is_current(str(hook.store))
+    hook(hook.event("Stop"))
+    hook.wait_until_idle()
+    assert launcher.is_current(str(hook.store))

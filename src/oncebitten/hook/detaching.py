@@ -11,7 +11,7 @@ from oncebitten.store.learner_lock import try_lock
 # The agent's project may hold modules of any name, so neither it nor PYTHONPATH is searched.
 _PROGRAM = (
     "import sys; sys.path.append(sys.argv[1]);"
-    "from oncebitten.pipeline.learner import main; main(sys.argv[2])"
+    "from oncebitten.hook.learner import main; main(sys.argv[2])"
 )
 
 

@@ -29,7 +29,7 @@ _EXTENSIONS = ("_json", "_sha2", "_sha256", "fcntl")
 _MAX_SHEBANG_BYTES = 127
 
 _SCRIPT = """\
-# Written by `oncebitten install`. Built from {build}
+# Written by `oncebitten install`. Installation {installation}, build {build}
 import gc, marshal, posix, sys
 gc.disable()
 sys.path.append({installed_in!a})
@@ -57,19 +57,21 @@ def path_in(home: str) -> str:
     return os.path.join(home, "bin", "hook")
 
 
+def is_ours(home: str) -> bool:
+    """Whether there is a launcher, and it was written for this installation of oncebitten."""
+    return _installation_id() in _first_lines(home)
+
+
 def is_current(home: str) -> bool:
     """Whether the launcher and its bundle were built from the code that is running now."""
-    try:
-        script = Path(path_in(home)).read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return False
-    return _build_id(home) in script and os.path.exists(_bundle_path(home))
+    return _build_id(home) in _first_lines(home) and os.path.exists(_bundle_path(home))
 
 
 def write(home: str) -> str:
     """Write the launcher and its bundle, and return the launcher's path."""
     bundle = _bundle()
     script = _SCRIPT.format(
+        installation=_installation_id(),
         build=_build_id(home),
         installed_in=str(_PACKAGE.parent),
         home=os.fsencode(home),
@@ -89,6 +91,17 @@ def write(home: str) -> str:
         if str(old) != _bundle_path(home):
             old.unlink(missing_ok=True)
     return path_in(home)
+
+
+def _first_lines(home: str) -> str:
+    try:
+        return Path(path_in(home)).read_text(encoding="utf-8", errors="replace")[:400]
+    except OSError:
+        return ""
+
+
+def _installation_id() -> str:
+    return digest(str(_PACKAGE))[:16]
 
 
 def _bundle_path(home: str) -> str:

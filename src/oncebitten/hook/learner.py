@@ -1,0 +1,81 @@
+"""The short-lived process that a hook leaves behind at the end of a turn, to learn from it."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+from oncebitten.errors import OncebittenError
+from oncebitten.store import session_records
+from oncebitten.store.files import write_whole
+from oncebitten.store.learner_lock import try_lock
+from oncebitten.store.session_records import Due
+
+_DEADLINE_S = 300
+#: Claude Code's transcript lags behind its hooks.
+_SETTLE_S = 0.2
+_MAX_OPEN_FILES = 1024
+
+
+def main(home: str) -> None:
+    os.closerange(3, _MAX_OPEN_FILES)  # a client waits for every holder of its pipes
+    signal.alarm(_DEADLINE_S)
+    os.nice(10)
+    os.environ["ONCEBITTEN_HOME"] = home
+    os.chdir(home)
+    # A hook that finds the lock held leaves its mark and goes, so look again after letting go.
+    while session_records.due_files(home) and (lock := try_lock(home)) is not None:
+        try:
+            _learn_and_report(home)
+        finally:
+            os.close(lock)
+
+
+def _learn_and_report(home: str) -> None:
+    time.sleep(_SETTLE_S)
+    fault = None
+    for due in session_records.take_due(home):
+        try:
+            _learn(due, time.time())
+        except OncebittenError as error:
+            fault = str(error)
+        except Exception as error:  # its message may quote a transcript
+            fault = f"a fault of its own ({type(error).__name__}). Run `oncebitten learn --debug`."
+    report = json.dumps({"at": time.time(), "error": fault})
+    write_whole(os.path.join(home, "learner.json"), report.encode())
+    session_records.drop_old(home, time.time())
+    _renew_launcher(home)
+
+
+def _renew_launcher(home: str) -> None:
+    """After an upgrade the launcher does without its bundle, and is slow until this has run."""
+    from oncebitten.hook import launcher
+
+    if launcher.is_ours(home) and not launcher.is_current(home):
+        launcher.write(home)
+
+
+def _learn(due: Due, now: float) -> None:
+    # Imported under the lock: a second learner that starts meanwhile has ended before this is done.
+    from oncebitten.clients import transcripts
+    from oncebitten.pipeline.indexing import index_captures
+    from oncebitten.pipeline.learning import learn
+    from oncebitten.store.database import Database
+
+    paths, only_session = [Path(path) for path in due.transcripts], ""
+    if due.client == "opencode":  # one database holds every session
+        folders = transcripts.history_folders(Path.home(), os.environ)[due.client]
+        paths = [
+            file for place in folders for file in (place, *place.glob("*.db")) if file.is_file()
+        ]
+        only_session = due.session_id
+    files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
+    database = Database()
+    try:
+        index_captures(database, now, [due.root])
+        learn(database, files, now, agent=due.agent, only_session=only_session)
+    finally:
+        database.close()
