@@ -1,1 +1,1 @@
-"""Plain data. Imports nothing else of ours."""
+"""Plain data."""
