@@ -6,8 +6,16 @@ import click
 
 from oncebitten.cli.options import Common
 from oncebitten.cli.terminal import warn_of_skipped
+from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
-from oncebitten.pipeline.browsing import Database, open_database, project_named, refresh
+from oncebitten.pipeline.browsing import (
+    Database,
+    PatternDetail,
+    find,
+    open_database,
+    project_named,
+    refresh,
+)
 
 
 def open_store(common: Common) -> Database:
@@ -23,6 +31,11 @@ def open_current_store(common: Common) -> Database:
     database = open_store(common)
     warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
     return database
+
+
+def chosen_subject(common: Common, database: Database, given: str) -> StoredFailure | PatternDetail:
+    """An id is looked for in every project, unless one is named."""
+    return find(database, given, common.now, chosen_project(common) if common.project else None)
 
 
 def chosen_project(common: Common) -> Project:

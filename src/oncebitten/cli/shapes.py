@@ -11,6 +11,7 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
+from oncebitten.pipeline.browsing import PatternDetail, withheld_because
 from oncebitten.pipeline.captures import as_stored
 
 Json = dict[str, object]
@@ -96,4 +97,14 @@ def of_pattern(pattern: Pattern) -> Json:
         "first_seen": iso(pattern.first_seen),
         "last_seen": iso(pattern.last_seen),
         "incident": pattern.windows.is_incident,
+    }
+
+
+def of_subject(found: StoredFailure | PatternDetail) -> Json:
+    """One failure or pattern in full."""
+    if isinstance(found, StoredFailure):
+        return of_failure(found) | {"withheld": withheld_because(found)}
+    return of_pattern(found.pattern) | {
+        "learnings": [of_learning(learning) for learning in found.learnings],
+        "failure_ids": [stored.failure.id for stored in found.failures],
     }

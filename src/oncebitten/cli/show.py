@@ -5,12 +5,12 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, day, minute
 from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.browsing import PatternDetail, find, withheld_because
+from oncebitten.pipeline.browsing import PatternDetail, withheld_because
 
 
 @click.command("show")
@@ -23,18 +23,11 @@ def show_command(common: Common, prefix: str) -> None:
     Example:
       oncebitten show 3f9a
     """
-    project = chosen_project(common) if common.project else None
-    found = find(open_current_store(common), prefix, common.now, project)
-    if isinstance(found, StoredFailure):
-        if common.as_json:
-            shapes.print_json(shapes.of_failure(found) | {"withheld": withheld_because(found)})
-        else:
-            _show_failure(Screen(), found)
-    elif common.as_json:
-        learnings = [shapes.of_learning(learning) for learning in found.learnings]
-        failure_ids = [stored.failure.id for stored in found.failures]
-        extra = {"learnings": learnings, "failure_ids": failure_ids}
-        shapes.print_json(shapes.of_pattern(found.pattern) | extra)
+    found = chosen_subject(common, open_current_store(common), prefix)
+    if common.as_json:
+        shapes.print_json(shapes.of_subject(found))
+    elif isinstance(found, StoredFailure):
+        _show_failure(Screen(), found)
     else:
         _show_pattern(Screen(), found)
 

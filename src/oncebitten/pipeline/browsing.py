@@ -15,7 +15,7 @@ from oncebitten.model.project import Project
 from oncebitten.pipeline.folders import project_named as project_named
 from oncebitten.pipeline.indexing import refresh as refresh
 from oncebitten.recall.risks import risk_of
-from oncebitten.store import failures, learnings, patterns, projects
+from oncebitten.store import failures, learnings, patterns, projects, totals
 from oncebitten.store.database import Database as Database
 from oncebitten.text.clean import clean
 
@@ -113,6 +113,21 @@ def find(
             "`oncebitten list` and `oncebitten patterns` show the ids."
         )
     return found[0]
+
+
+def failures_of(database: Database, subject: StoredFailure | PatternDetail) -> list[StoredFailure]:
+    """The failure itself, or all of a pattern's, the latest first."""
+    if isinstance(subject, StoredFailure):
+        return [subject]
+    with database.read() as connection:
+        return failures.of_pattern(connection, subject.project_id, subject.pattern.fingerprint)
+
+
+def totals_of(database: Database, project: Project | None) -> totals.Totals:
+    if not database.exists():
+        return totals.Totals()
+    with database.read() as connection:
+        return totals.of_projects(connection, project_ids(connection, project))
 
 
 def withheld_because(stored: StoredFailure) -> str | None:

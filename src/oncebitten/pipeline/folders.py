@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
 
 from oncebitten import config
@@ -14,7 +15,7 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.model.settings import Settings
-from oncebitten.store import projects
+from oncebitten.store import capture_writer, projects
 from oncebitten.store.checkouts import identify
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
@@ -106,6 +107,20 @@ class Folders:
             path = os.path.abspath(folder.path)
             found.setdefault(os.path.realpath(path), Folder(path, folder.project))
         return list(found.values())
+
+    def write(self, capture: Capture, project: Project, *, is_global: bool = False) -> None:
+        """Store a redacted capture from elsewhere where this host would have put it."""
+        settings, capture = self.settings(project.root), copy(capture)
+        capture.project, capture.project_name = project.key, project.name
+        capture.project_root = project.root
+        # Another project may now be checked out at the same path.
+        has_folder = (
+            settings.project_dir and identify(project.root, redact=DEFAULT.text).key == project.key
+        )
+        folder = (
+            settings.project_dir if has_folder and not is_global else self.settings("").global_dir
+        )
+        capture_writer.write(folder, capture)
 
     def untrusted(self, folder: Folder, paths: list[str]) -> set[str]:
         if not folder.project or not paths:

@@ -184,7 +184,10 @@ def _correction(file: ReadFile, earlier: Correction | None, now: float) -> Corre
 def _follow_departures(connection: Connection, failure_ids: set[str]) -> None:
     """Remove those of the failures that have no file left, and point the rest at one."""
     paths = capture_files.of_failures(connection, failure_ids)
-    stored = failures.with_ids(connection, failure_ids)
+    # One that `prune` kept for its fix has given up its file already.
+    stored = {
+        key: one for key, one in failures.with_ids(connection, failure_ids).items() if one.file
+    }
     remove_failures(connection, [one for key, one in stored.items() if key not in paths])
     moved = [key for key in paths if key in stored and stored[key].file not in paths[key]]
     for failure_id in moved:

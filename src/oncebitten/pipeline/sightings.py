@@ -53,7 +53,7 @@ class Sightings:
         if not self._forgotten.isdisjoint(keys):
             # What is left of a chain must not inherit the fix of the part that was removed.
             parts = [stored for stored in parts if _likeness(stored.failure, failure)[0]]
-        return _likest(parts, failure) if parts else None
+        return likest(parts, failure) if parts else None
 
     def is_forgotten(self, session: Session, failure: Failure, keys: Sequence[str]) -> bool:
         return not self._forgotten.isdisjoint(_all_keys(session, failure, keys))
@@ -82,19 +82,21 @@ def absorb_transcripts(
     for _, stored in sorted(new, key=lambda pair: pair[1].failure.at):
         if stored.call_key:
             waiting[stored.call_key].append(stored)
+    own = {stored.failure.id for _, stored in new}
     pairs = [
         (seen, waiting.pop(seen.call_key, []) or waiting.pop(seen.failure.id, []))
         for seen in failures.of_calls(connection, list(waiting))
-        if not seen.file
+        if not seen.file and seen.failure.id not in own
     ]
     nameless = {(c.client, c.session_id) for c, _ in new if c.session_id and not c.call_id}
     for client, session_id in nameless:
         for seen in failures.without_file(connection, session_id):
-            loose_key = _loose_key(client, session_id, seen.failure.full_chain)
-            pairs.append((seen, _take_first_call(waiting[loose_key])))
+            if seen.failure.id not in own:
+                loose_key = _loose_key(client, session_id, seen.failure.full_chain)
+                pairs.append((seen, _take_first_call(waiting[loose_key])))
     for seen, parts in pairs:
         if parts:
-            add_sequel(connection, _likest(parts, seen.failure), seen.failure)
+            add_sequel(connection, likest(parts, seen.failure), seen.failure)
             failures.update(connection, [part.failure.id for part in parts], call_key=seen.call_key)
             withdraw(connection, seen)
     return {seen.session_id for seen, parts in pairs if parts}
@@ -150,7 +152,8 @@ def _take_first_call(waiting: list[StoredFailure]) -> list[StoredFailure]:
     return list(parts.values())
 
 
-def _likest(parts: Sequence[StoredFailure], failure: Failure) -> StoredFailure:
+def likest(parts: Sequence[StoredFailure], failure: Failure) -> StoredFailure:
+    """Which of one call's captures is the failure that its transcript shows."""
     return max(parts, key=lambda stored: _likeness(stored.failure, failure))
 
 

@@ -1,11 +1,12 @@
-"""Change some fields of a capture file, and leave every other byte as it is."""
+"""Delete a capture file, or change some of its fields and leave the rest of it as it is."""
 
 from __future__ import annotations
 
 import os
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from oncebitten.errors import OncebittenError
 from oncebitten.store import capture_reader, front_matter
@@ -48,3 +49,15 @@ def _edited(text: str, values: Mapping[str, object]) -> str:
     for name, value in values.items():
         kept += [line + endings[start] for line in field_lines(name, value)]
     return "".join([*whole[: start + 1], *kept, *whole[end:]])
+
+
+def delete(paths: Iterable[str]) -> None:
+    for path in paths:
+        try:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+        except OSError as error:
+            raise OncebittenError(
+                f"can't delete {path}: {error.strerror}.\n"
+                "Make its folder writable, then run the command again to finish."
+            ) from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -73,3 +73,15 @@ def mark_unread(connection: Connection, failure_ids: Iterable[str]) -> None:
     for batch in in_batches(failure_ids):
         theirs = capture_files.c.failure_id.in_(batch)
         connection.execute(capture_files.update().where(theirs), {"stamp": ""})
+
+
+def paths_here(database: Database, failure_ids: Collection[str]) -> dict[str, list[str]]:
+    """The files of these failures that this host can reach now, by failure."""
+    host = this_host(database)
+    with database.read() as connection:
+        files = of_host(connection, host).values()
+    found: dict[str, list[str]] = {}
+    for file in files:
+        if file.failure_id in failure_ids and os.path.lexists(file.path):
+            found.setdefault(file.failure_id, []).append(file.path)
+    return found

@@ -30,19 +30,31 @@ def all_corrections(connection: Connection) -> Iterator[tuple[int, Correction]]:
 
 
 def save(connection: Connection, project_id: int, failure_id: str, correction: Correction) -> None:
-    row = {column: getattr(correction, name) for name, column in _FIELDS.items()}
-    upsert(connection, corrections, [row | {"project_id": project_id, "failure_id": failure_id}])
+    """Replace a failure's correction, or a pattern's. One with no text only removes it."""
+    key = {
+        "project_id": project_id,
+        "fingerprint": correction.fingerprint,
+        "failure_id": failure_id,
+    }
+    if correction.text:
+        row = {column: getattr(correction, name) for name, column in _FIELDS.items()}
+        upsert(connection, corrections, [row | key])
+    else:
+        connection.execute(corrections.delete().filter_by(**key))
+
+
+def add_missing(connection: Connection, project_id: int, correction: Correction) -> None:
+    """Correct a pattern, unless it has a correction of its own."""
+    query = select(corrections.c.text).filter_by(
+        project_id=project_id, fingerprint=correction.fingerprint, failure_id=WHOLE_PATTERN
+    )
+    if connection.scalar(query) is None:
+        save(connection, project_id, WHOLE_PATTERN, correction)
 
 
 def remove_of_failures(connection: Connection, failure_ids: Iterable[str]) -> None:
     for batch in in_batches(failure_ids):
         connection.execute(corrections.delete().where(corrections.c.failure_id.in_(batch)))
-
-
-def remove_of_pattern(connection: Connection, project_id: int, fingerprint: str) -> None:
-    """Remove a pattern's correction, and those of its failures."""
-    theirs = corrections.c.project_id == project_id, corrections.c.fingerprint == fingerprint
-    connection.execute(corrections.delete().where(*theirs))
 
 
 def remove_orphans(connection: Connection) -> None:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
     true,
 )
 
@@ -127,10 +128,10 @@ failures = Table(
     Column("command", Text, nullable=False),
     Column("full_chain", Text, nullable=False),
     Column("output", Text, nullable=False),
-    Column("call_key", Text, nullable=False, server_default="", index=True),
-    Column("file", Text, nullable=False, server_default=""),
+    Column("call_key", Text, nullable=False, server_default=text("''"), index=True),
+    Column("file", Text, nullable=False, server_default=text("''")),
     Column("source", Text, nullable=False, server_default="project"),
-    Column("suggestion", Text, nullable=False, server_default=""),
+    Column("suggestion", Text, nullable=False, server_default=text("''")),
     Column("is_trusted", Boolean, nullable=False, server_default=true()),
     Index(None, "project_id", "captured_at"),
     Index(None, "project_id", "fingerprint"),

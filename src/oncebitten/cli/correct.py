@@ -1,0 +1,85 @@
+"""`oncebitten correct` and `oncebitten forget`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_subject, open_current_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.views import ID_CHARS
+from oncebitten.model.failure import StoredFailure
+from oncebitten.pipeline.browsing import PatternDetail, find
+from oncebitten.pipeline.correcting import correct
+from oncebitten.pipeline.forgetting import forget
+
+
+@click.command("correct")
+@click.argument("given", metavar="ID")
+@click.option(
+    "--correction", metavar="TEXT", required=True, help="What fixes it. An empty text removes it."
+)
+@click.option("--global", "is_global", is_flag=True, help="Serve it in every project.")
+@click.option("--by-agent", is_flag=True, help="It is an agent's claim, and is served as one.")
+@common_options
+def correct_command(
+    common: Common, given: str, correction: str, is_global: bool, by_agent: bool
+) -> None:
+    """Say what fixes a failure or pattern. The next agent to meet that error is told.
+
+    ID is a unique start of an id, or the name of a capture's file.
+
+    \b
+    Example:
+      oncebitten correct 3f9a --correction "Use bun install; this project has no npm lock file"
+    """
+    database = open_current_store(common)
+    subject = chosen_subject(common, database, given)
+    done = correct(
+        database, subject, correction, common.now, is_global=is_global, by_agent=by_agent
+    )
+    for warning in done.warnings:
+        Screen(stderr=True).say(warning, "yellow")
+    if common.as_json:
+        shape = shapes.of_subject(find(database, _id(subject), common.now))
+        shapes.print_json({"correction": done.text or None} | shape)
+    elif done.text:
+        Screen().say(done.text, "green", lead=f"Corrected {_id(subject)[:ID_CHARS]}: ")
+    else:
+        Screen().say(f"{_id(subject)[:ID_CHARS]} has no correction of its own now.")
+
+
+@click.command("forget")
+@click.argument("given", metavar="ID")
+@common_options
+def forget_command(common: Common, given: str) -> None:
+    """Remove a failure, or a pattern and all its failures, for good.
+
+    Capture files are deleted too, and neither `learn` nor `import` brings it back.
+
+    \b
+    Example:
+      oncebitten forget 3f9a
+    """
+    database = open_current_store(common)
+    done = forget(database, chosen_subject(common, database, given), common.now)
+    for path in done.files_out_of_reach:
+        Screen(stderr=True).say(f"{path} is not here, so delete it where it is.", "yellow")
+    if common.as_json:
+        shapes.print_json(asdict(done))
+        return
+    screen = Screen()
+    files = f", and deleted {count(len(done.deleted_files), 'file')}" if done.deleted_files else ""
+    screen.say(f"Forgot {count(len(done.ids), 'failure')}{files}.")
+    if done.others_left:
+        screen.say(
+            f"The same error is still stored {count(done.others_left, 'time')}. "
+            "To remove them all, forget its pattern: `oncebitten patterns` shows the id."
+        )
+
+
+def _id(subject: StoredFailure | PatternDetail) -> str:
+    return subject.failure.id if isinstance(subject, StoredFailure) else subject.pattern.id

@@ -1,0 +1,75 @@
+"""`oncebitten export` and `oncebitten import`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_current_store, open_store
+from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.pipeline.exporting import Export
+from oncebitten.pipeline.importing import import_export, import_path
+
+
+@click.command("export")
+@click.option("--output", "-o", metavar="FILE", help="Write this file, and not stdout.")
+@every_project_option
+@common_options
+def export_command(common: Common, output: str | None, every_project: bool) -> None:
+    """Write the failures, fixes, corrections and sessions as JSON Lines.
+
+    With --json the same records are one JSON array. `import` reads either.
+
+    \b
+    Example:
+      oncebitten export --all --output store.jsonl
+    """
+    project = None if every_project else chosen_project(common)
+    export = Export(open_current_store(common), project, common.now)
+    counts = export.counts()
+    if project and not counts["failures"]:
+        warning = f"The project {project.name} has no failures. `--all` exports every project."
+        Screen(stderr=True).say(warning, "yellow")
+    if output is None or output == "-":
+        sys.stdout.writelines(export.lines(as_array=common.as_json))
+        return
+    export.write(output)
+    if common.as_json:
+        shapes.print_json({"path": output, **counts})
+    else:
+        totals = ", ".join(count(number, name[:-1]) for name, number in counts.items())
+        Screen().say(f"Exported {totals} to {output}.")
+
+
+@click.command("import")
+@click.argument("path")
+@common_options
+def import_command(common: Common, path: str) -> None:
+    """Read an export (- is stdin), or a folder of our captures or of Terraphim's.
+
+    Everything is redacted, and only what is new is added. Terraphim's learnings join this
+    project, and the rest keep their own. With --project, all of it goes to that project.
+
+    \b
+    Examples:
+      oncebitten import store.jsonl
+      oncebitten import .terraphim/learnings
+    """
+    database = open_store(common)
+    project = chosen_project(common) if common.project else None
+    if path == "-":
+        done = import_export(database, sys.stdin.buffer.read(), "stdin", project, common.now)
+    else:
+        done = import_path(database, path, project, common.now)
+    warn_of_skipped(done.skipped, every_one=common.is_debug)
+    if common.as_json:
+        shapes.print_json(asdict(done))
+    elif done.imported or done.unchanged:
+        known = f"; {done.unchanged:,} known already" if done.unchanged else ""
+        Screen().say(f"Imported {count(done.imported, 'failure')}{known}.")
+    else:
+        Screen().say(f"Found no failures to import in {path}.")

@@ -1,0 +1,146 @@
+"""`oncebitten stats` and `oncebitten prune`."""
+
+from __future__ import annotations
+
+import re
+import sys
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.views import day, show_nothing
+from oncebitten.errors import InputError
+from oncebitten.model.pattern import DAY_S, HOUR_S
+from oncebitten.pipeline import pruning
+from oncebitten.pipeline.browsing import project_names, totals_of
+
+_MOST_SHOWN = 8
+_AGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *(h|hours?|d|days?|w|weeks?|y|years?)")
+_UNIT_SECONDS = {"h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S, "y": 365 * DAY_S}
+
+
+@click.command("stats")
+@every_project_option
+@common_options
+def stats_command(common: Common, every_project: bool) -> None:
+    """Count the failures, captures, fixes, corrections and patterns.
+
+    \b
+    Example:
+      oncebitten stats --all
+    """
+    database = open_current_store(common)
+    project = None if every_project else chosen_project(common)
+    totals, screen = totals_of(database, project), Screen()
+    first, last = totals.first_at, totals.last_at
+    if common.as_json:
+        times = {"first_at": first and shapes.iso(first), "last_at": last and shapes.iso(last)}
+        shapes.print_json(asdict(totals) | times)
+    elif first is None or last is None:
+        show_nothing(screen, "failures", project, project_names(database))
+    else:
+        screen.say(project.name if project else "All projects", "bold")
+        sessions = count(totals.sessions, "session")
+        screen.field("Failures", f"{totals.failures:,} in {sessions}, {day(first)} to {day(last)}")
+        folders = f"{totals.project_captures:,} project, {totals.global_captures:,} global"
+        screen.field("Captures", f"{totals.captures:,} ({folders})")
+        screen.field("Fixes seen", f"{totals.fixes:,}")
+        screen.field("Corrections", f"{totals.corrections:,}")
+        screen.field("Patterns", f"{totals.patterns:,}, {totals.patterns_with_fix:,} with a fix")
+        for label, counts in (("Programs", totals.by_program), ("Agents", totals.by_agent)):
+            most = list(counts.items())[:_MOST_SHOWN]
+            screen.field(label, ", ".join(f"{name} {number:,}" for name, number in most))
+
+
+def _age_s(_context: click.Context, _option: click.Parameter, value: str) -> float:
+    match = _AGE.fullmatch(value.strip().lower())
+    if not match:
+        raise click.BadParameter(f"{value!r} is not an age such as 12h, 90d, 6w or 1y.")
+    return float(match[1]) * _UNIT_SECONDS[match[2][0]]
+
+
+@click.command("prune")
+@click.option(
+    "--older-than",
+    "age_s",
+    metavar="AGE",
+    required=True,
+    callback=_age_s,
+    help="In hours, days, weeks or years: 12h, 90d, 6w, 1y.",
+)
+@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@click.option("--include-corrected", is_flag=True, help="Delete corrected captures too.")
+@click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
+@every_project_option
+@common_options
+def prune_command(
+    common: Common,
+    age_s: float,
+    yes: bool,
+    include_corrected: bool,
+    dry_run: bool,
+    every_project: bool,
+) -> None:
+    """Delete old capture files. Learned fixes are kept, and corrected captures are spared.
+
+    \b
+    Example:
+      oncebitten prune --older-than 90d
+    """
+    database = open_current_store(common)
+    project = None if every_project else chosen_project(common)
+    plan = pruning.plan(database, project, common.now - age_s, include_corrected=include_corrected)
+    if plan.captures and not dry_run:
+        if not yes:
+            _ask(plan)
+        pruning.prune(database, plan, common.now)
+    if common.as_json:
+        shapes.print_json(
+            {
+                "pruned": len(plan.captures),
+                "spared": plan.spared,
+                "fixes_kept": plan.fixes_kept,
+                "corrections_lost": plan.corrections_lost,
+                "files": plan.files,
+                "dry_run": dry_run,
+            }
+        )
+        return
+    screen = Screen()
+    for path in plan.files if dry_run else ():
+        screen.say(path, "dim")
+    screen.say(_summary(plan, "Would delete" if dry_run else "Deleted"))
+
+
+def _ask(plan: pruning.Pruning) -> None:
+    if not sys.stdin or not sys.stdin.isatty():
+        raise InputError(
+            f"pruning would delete {count(len(plan.captures), 'capture')}, and there is no "
+            "terminal to ask on.\nNothing was deleted. Pass --yes to go ahead, or --dry-run."
+        )
+    screen = Screen(stderr=True)
+    screen.say(_summary(plan, "This will delete"))
+    click.echo("Go ahead? [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        screen.say("Nothing was deleted.")
+        click.get_current_context().exit(1)
+
+
+def _summary(plan: pruning.Pruning, verb: str) -> str:
+    number = len(plan.captures)
+    lines = [f"{verb} {count(number, 'capture')}." if number else "There is nothing to prune."]
+    if plan.fixes_kept:
+        fixes = count(plan.fixes_kept, "learned fix", "learned fixes")
+        lines.append(f"Kept: {fixes}, each with its failure, in the database.")
+    if plan.corrections_lost:
+        lines.append(f"Lost: {count(plan.corrections_lost, 'correction')}.")
+    elif number:
+        lines.append("No lesson is lost.")
+    if plan.spared:
+        spared = count(plan.spared, "corrected capture")
+        lines.append(f"Spared: {spared}. `--include-corrected` deletes those too.")
+    return "\n".join(lines)

@@ -1,0 +1,82 @@
+"""Remove a failure or a pattern for good."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from oncebitten.model.failure import StoredFailure
+from oncebitten.pipeline.browsing import PatternDetail, failures_of
+from oncebitten.pipeline.indexing import index_captures
+from oncebitten.pipeline.occurrences import remove_failures
+from oncebitten.pipeline.sightings import without_attempts
+from oncebitten.pipeline.synthesis import synthesize
+from oncebitten.store import capture_editor, capture_files, failures, forgotten
+from oncebitten.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    ids: list[str]
+    deleted_files: list[str]
+    #: On another host, or in a folder that is not mounted. They are never indexed again.
+    files_out_of_reach: list[str]
+    #: How many other failures have the same error.
+    others_left: int
+
+
+def forget(database: Database, subject: StoredFailure | PatternDetail, now: float) -> Forgotten:
+    gone = failures_of(database, subject)
+    ids = [stored.failure.id for stored in gone]
+    with database.read() as connection:
+        family = failures.of_pattern(
+            connection, gone[0].project_id, gone[0].failure.problem.fingerprint
+        )
+        others = (
+            [stored for stored in family if stored.failure.id not in ids] if len(ids) == 1 else []
+        )
+        echoes = _echoes(connection, gone, others)
+    for paths in capture_files.paths_here(database, echoes).values():
+        for path in paths:
+            capture_editor.set_fields(path, {"suggestion": ""})
+    files = capture_files.paths_here(database, set(ids))
+    deleted = [path for paths in files.values() for path in paths]
+    capture_editor.delete(deleted)
+    with database.write() as connection:
+        failures.update(connection, echoes, suggestion="")
+        _drop_mentions(connection, gone)
+        remove_failures(connection, gone)
+        forgotten.add(connection, ids)
+    index_captures(database, now)
+    synthesize(database, now)
+    database.scrub()
+    elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
+    return Forgotten(ids, deleted, elsewhere, len(others))
+
+
+def _echoes(
+    connection: Connection, gone: Sequence[StoredFailure], others: Sequence[StoredFailure]
+) -> set[str]:
+    """The captures whose suggestion repeats advice that only these failures stood behind."""
+    return {
+        stored.failure.id
+        for advice in _advice_of(gone) - _advice_of(others)
+        for stored in failures.suggesting(connection, advice)
+    } - {stored.failure.id for stored in gone}
+
+
+def _advice_of(found: Sequence[StoredFailure]) -> set[str]:
+    given = (one for stored in found for one in (stored.correction, stored.pattern_correction))
+    texts = [one.text for one in given if one] + [stored.learned_advice for stored in found]
+    return {" ".join(text.split()) for text in texts if text}
+
+
+def _drop_mentions(connection: Connection, gone: Sequence[StoredFailure]) -> None:
+    """A failed command may be on record as something that was tried for an earlier failure."""
+    commands = list({stored.failure.full_chain for stored in gone})
+    for stored in failures.of_sessions(connection, (one.session_id for one in gone)):
+        failure = without_attempts(stored.failure, commands)
+        if failure.tried != stored.failure.tried:
+            failures.update_sequel(connection, failure.id, failure)

@@ -1,0 +1,228 @@
+"""The export format: JSON Lines, or the same records as one JSON array. Nothing here redacts.
+
+Within a version, fields and kinds of record may be added, and never changed or removed.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+from oncebitten.model.failure import FixKind
+from oncebitten.store.documents import UnreadableError, encoding_of, moment
+from oncebitten.text.clean import clean
+
+FORMAT = "oncebitten-export"
+VERSION = 1
+
+Id = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
+Fingerprint = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
+Large = Annotated[int, Meta(gt=-(1 << 62), lt=1 << 62)]
+
+
+class Moment(float):
+    """Unix seconds, which are written as ISO 8601."""
+
+
+class Header(Struct, tag="header"):
+    format: str
+    version: int
+    exported_at: Moment
+
+
+class ProjectRecord(Struct, tag="project"):
+    key: str
+    name: str
+    root: str = ""
+
+
+class SessionRecord(Struct, tag="session"):
+    id: Id
+    project: str
+    agent: str
+    client: str
+    client_session_id: str
+    started_at: Moment
+    ended_at: Moment
+    transcript: str = ""
+    parent_id: str | None = None
+    cwd: str = ""
+    task: str = ""
+    model: str = ""
+    turns: Count = 0
+    input_tokens: Large | None = None
+    cache_read_tokens: Large | None = None
+    cache_write_tokens: Large | None = None
+    output_tokens: Large | None = None
+    cost_usd: float | None = None
+    hit_turn_limit: bool = False
+
+
+class RemedyRecord(Struct):
+    key: str
+    advice: str
+    needs: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    portable: bool = False
+    only_if_inside: bool = False
+    tentative: bool = False
+    missing: str = ""
+    commands: tuple[str, ...] = ()
+
+
+class FixRecord(Struct):
+    kind: FixKind
+    summary: str
+    call_ids: tuple[str, ...] = ()
+    verify_call_id: str = ""
+    remedy: RemedyRecord | None = None
+    at: Moment | None = None
+
+
+class FailureRecord(Struct, tag="failure"):
+    id: Id
+    project: str
+    session: Id
+    captured_at: Moment
+    command: str
+    full_chain: str
+    error: str
+    fingerprint: Fingerprint
+    failed_at: Count | None = None
+    exit_code: Large | None = None
+    masked: bool = False
+    tool: str = "shell"
+    working_dir: str = ""
+    call_id: str = ""
+    call_key: Id | None = None
+    #: The kind of folder that its file was in. None if only a transcript showed it.
+    folder: Literal["project", "global"] | None = None
+    suggestion: str = ""
+    fix: FixRecord | None = None
+    tried: tuple[str, ...] = ()
+    refuted: tuple[str, ...] = ()
+    wasted_calls: Count = 1
+
+
+#: The fields that a record, a `Failure` and a `Capture` all have.
+AS_IN_FAILURE = (
+    "id",
+    "command",
+    "full_chain",
+    "failed_at",
+    "exit_code",
+    "masked",
+    "tool",
+    "call_id",
+)
+
+
+class CorrectionRecord(Struct, tag="correction"):
+    project: str
+    fingerprint: Fingerprint
+    text: str
+    at: Moment
+    #: None for a whole pattern's.
+    failure: Id | None = None
+    command: str = ""
+    by_agent: bool = False
+    is_global: bool = False
+
+
+class Calls(Struct, tag="calls"):
+    ids: list[Id]
+
+
+class ForgottenIds(Struct, tag="forgotten"):
+    ids: list[Id]
+
+
+class End(Struct, tag="end"):
+    """Shows that the file was not cut short."""
+
+
+Record = ProjectRecord | SessionRecord | FailureRecord | CorrectionRecord | Calls | ForgottenIds
+_KINDS = {kind.__struct_config__.tag: kind for kind in get_args(Record)}
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+
+
+def lines(records: Iterable[Record], now: float, *, as_array: bool = False) -> Iterator[str]:
+    """In ASCII, one record to a line."""
+    opening, comma, closing = ("[", ",", "]") if as_array else ("", "", "")
+    yield f"{opening}{_encoded(Header(FORMAT, VERSION, Moment(now)))}{comma}\n"
+    for record in records:
+        yield f"{_encoded(record)}{comma}\n"
+    yield f"{_encoded(End())}{closing}\n"
+
+
+def read(content: bytes) -> list[tuple[int, Record]]:
+    """Each record with its line. Kinds that a later version added are passed over."""
+    found: list[tuple[int, Record]] = []
+    line, is_open = 0, False
+    for line, value in _values(content.decode(encoding_of(content), "replace")):
+        kind = value.get("type")
+        if not is_open:
+            _check_header(value, line)
+        is_open = kind != "end"
+        if not isinstance(kind, str):
+            raise UnreadableError("the record has no `type`", line)
+        if kind in _KINDS:
+            try:
+                found.append((line, msgspec.convert(value, _KINDS[kind], dec_hook=_moment)))
+            except msgspec.ValidationError as error:
+                where = re.sub("(Invalid enum value) .*( - at )", r"\1\2", str(error))
+                raise UnreadableError(f"not a valid {kind} record: {where}", line) from None
+    if is_open or not line:
+        raise UnreadableError("the export is cut short after this line" if line else "empty", line)
+    return found
+
+
+def _check_header(value: dict[str, Any], line: int) -> None:
+    if value.get("format") != FORMAT or not isinstance(value.get("version"), int):
+        raise UnreadableError("not the start of an oncebitten export", line)
+    if value["version"] > VERSION:
+        raise UnreadableError("written by a newer oncebitten; upgrade to read it", line)
+
+
+def _values(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The objects in the text, however they are laid out."""
+    decoder, start, end, line = json.JSONDecoder(object_hook=_cleaned), 0, 0, 1
+    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            raise UnreadableError("the record that starts here is not valid JSON", line) from None
+        if not isinstance(value, dict):
+            raise UnreadableError("not a record of an oncebitten export", line)
+        yield line, value
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {clean(k): v if isinstance(v, dict) else _cleaned(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return list(map(_cleaned, value))
+    return clean(value) if isinstance(value, str) else value
+
+
+def _encoded(record: Struct) -> str:
+    return json.dumps(msgspec.to_builtins(record, enc_hook=_iso))
+
+
+def _iso(at: Moment) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat().replace("+00:00", "Z")
+
+
+def _moment(_type: type, value: object) -> Moment:
+    try:
+        return Moment(moment(str(value), "the value", 0))
+    except UnreadableError as error:
+        raise ValueError(str(error)) from None
