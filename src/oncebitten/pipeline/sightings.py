@@ -127,7 +127,14 @@ def without_attempts(failure: Failure, commands: Sequence[str]) -> Failure:
         words = attempt.partition("Ran `")[2].removesuffix("`").replace("…", " ").split()
         return bool(words) and any(all(word in one for word in words) for one in commands)
 
-    return replace(failure, tried=tuple(one for one in failure.tried if not is_mention(one)))
+    def is_made_of(key: str) -> bool:
+        return any(word in one for word in key.split()[1:] for one in commands)
+
+    tried = tuple(attempt for attempt in failure.tried if not is_mention(attempt))
+    if tried == failure.tried:
+        return failure
+    refuted = tuple(key for key in failure.refuted if not is_made_of(key))
+    return replace(failure, tried=tried, refuted=refuted)
 
 
 def _loose_key(client: str, session_id: str, command: str) -> str:

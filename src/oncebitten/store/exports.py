@@ -73,7 +73,7 @@ class RemedyRecord(Struct):
     portable: bool = False
     only_if_inside: bool = False
     tentative: bool = False
-    missing: str = ""
+    sign: str = ""
     commands: tuple[str, ...] = ()
 
 

@@ -42,6 +42,7 @@ _ORIGIN_FIELDS = (
     "suggestion",
     "is_trusted",
 )
+_REMEDY_FIELDS = frozenset(vars(Remedy(key="", advice="")))
 _OWN, _OF_PATTERN = corrections.alias("own"), corrections.alias("of_pattern")
 _WHOLE = (
     select(failures, projects.c.name, sessions.c.agent_name, sessions.c.path, _OWN, _OF_PATTERN)
@@ -256,8 +257,13 @@ def _fix(stored: dict[str, Any] | None) -> Fix | None:
     if stored is None:
         return None
     values = _with_tuples(stored)
-    values["remedy"] = stored["remedy"] and Remedy(**stored["remedy"])
+    values["remedy"] = stored["remedy"] and _remedy(stored["remedy"])
     return Fix(**values)
+
+
+def _remedy(stored: dict[str, Any]) -> Remedy:
+    """An earlier version may have stored fields that are no longer used."""
+    return Remedy(**{name: value for name, value in stored.items() if name in _REMEDY_FIELDS})
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
