@@ -172,3 +172,10 @@ def test_learners_error_is_told_without_its_secret(oncebitten, store):
     assert "Its last run failed: can't reach" in shown
     assert "2026-03-24T10:15:00Z" in shown
     assert secret not in shown
+
+
+def test_turn_that_no_learner_took_up_is_noticed(oncebitten, store):
+    (store / "due").mkdir()
+    (store / "due" / "turn").touch()
+    assert "not taken it up" not in oncebitten("doctor").stdout
+    assert "not taken it up" in oncebitten("doctor", "--as-of", "2999-01-01").stdout

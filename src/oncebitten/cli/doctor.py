@@ -25,7 +25,7 @@ def doctor_command(common: Common) -> None:
     The test leaves no capture behind, and the report is safe to paste. Exits 3 if it finds a
     fault. Run it in a project to have that project's hooks and config checked too.
     """
-    report = examine()
+    report = examine(common.now)
     if common.as_json:
         print_json(
             {

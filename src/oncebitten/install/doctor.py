@@ -31,7 +31,7 @@ class Report:
         return sum(finding.status == "fault" for finding in self.findings)
 
 
-def examine() -> Report:
+def examine(now: float) -> Report:
     home = home_folder()
     settings, config_findings = _check_config(home)
     capture_folders = [folder for folder in (settings.global_dir, settings.project_dir) if folder]
@@ -44,6 +44,7 @@ def examine() -> Report:
         store_checks.check_snapshot(home),
         store_checks.check_database(home),
         learner,
+        *store_checks.check_backlog(home, now),
     ]
     redactor = Redactor(settings.custom_patterns)
     return Report(

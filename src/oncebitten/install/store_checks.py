@@ -14,13 +14,14 @@ from pathlib import Path
 
 from oncebitten.errors import OncebittenError
 from oncebitten.install.finding import Finding
-from oncebitten.store import snapshot
+from oncebitten.store import session_records, snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.learner_lock import try_lock
 from oncebitten.text.digest import digest
 
 #: The database itself waits a minute for a lock.
 DATABASE_WAIT_S = 8.0
+_MAX_BACKLOG_S = 3600
 _BLOCK = b"\0" * 4096
 #: Far smaller than a bucket that holds a lesson, so that probes reach every one.
 _SNAPSHOT_BYTES_PER_PROBE = 16
@@ -86,6 +87,15 @@ def check_learner(home: str) -> tuple[Finding, float | None]:
         advice = "It tries again when an agent's next turn ends."
         return Finding("learner", "fault", f"Its last run failed: {error}", advice), at
     return Finding("learner", "ok", "Its last run ended well."), at
+
+
+def check_backlog(home: str, now: float) -> Iterator[Finding]:
+    """A learner that is killed, or can't start, records no error."""
+    with suppress(OSError):
+        oldest = min(map(os.path.getmtime, session_records.due_files(home)), default=now)
+        if now - oldest > _MAX_BACKLOG_S and not _is_learner_running(home):
+            message = "A turn ended over an hour ago, and the learner has not taken it up."
+            yield Finding("learner", "warning", message, "Run `oncebitten learn --debug`.")
 
 
 def last_capture_at(folders: Iterable[str]) -> float | None:
