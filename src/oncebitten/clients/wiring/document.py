@@ -69,8 +69,7 @@ class Document:
         if node.comma is not None:
             text = text[: node.comma] + text[node.comma + 1 :]
         start = len(text[: node.entry_start].rstrip(_SPACE))
-        may_end_comment = "//" in self._line_up_to(start)
-        if may_end_comment and not _REST_OF_LINE.match(text, node.end):
+        if node.entry_start in self._after_line_comment and not _REST_OF_LINE.match(text, node.end):
             start = node.entry_start
         text = text[:start] + text[node.end :]
         if len(parent.children) == 1:
@@ -91,7 +90,8 @@ class Document:
     def _load(self, text: str) -> None:
         parser = Parser(text)
         assert parser.root
-        self.text, self.liberties, self._root = text, parser.liberties, parser.root
+        self.text, self._root = text, parser.root
+        self._after_line_comment = parser.after_line_comment
 
     def _find(self, route: Route) -> Node | None:
         node: Node | None = self._root
@@ -124,11 +124,8 @@ class Document:
     def _breaks(self, start: int, end: int) -> bool:
         return bool(_LINE_BREAK.search(self.text, start, end))
 
-    def _line_up_to(self, position: int) -> str:
-        return _LINE_BREAK.split(self.text[:position])[-1]
-
     def _margin(self, position: int) -> str:
-        line = self._line_up_to(position)
+        line = _LINE_BREAK.split(self.text[:position])[-1]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 BOM = "\ufeff"
 COMMENTS, TRAILING_COMMA, BYTE_ORDER_MARK = "comments", "a trailing comma", "a byte order mark"
 
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_GAP = re.compile(r"(?:[ \t\r\n]+|(?P<comment>//[^\r\n]*|/\*.*?\*/))*", re.DOTALL)
 _CLOSERS = {"{": "}", "[": "]"}
 _MAX_DEPTH = 100
 
@@ -50,6 +50,8 @@ class Parser:
         self.text = text
         #: What the text has that plain JSON does not.
         self.liberties = {BYTE_ORDER_MARK} if text.startswith(BOM) else set()
+        #: The places that only a line break keeps out of the comment before them.
+        self.after_line_comment: set[int] = set()
         self._at = len(text) - len(text.removeprefix(BOM))
         if "\0" in text[:4]:
             raise SettingsError.at(text, 0, "is not UTF-8 text")
@@ -61,8 +63,10 @@ class Parser:
         """Skip spaces and comments, and give the character after them."""
         gap = _GAP.match(self.text, self._at)
         assert gap
-        if "/" in gap[0]:
+        if comment := gap["comment"]:
             self.liberties.add(COMMENTS)
+            if comment.startswith("//"):
+                self.after_line_comment.add(gap.end())
         self._at = gap.end()
         return self.text[self._at : self._at + 1]
 
