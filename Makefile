@@ -9,19 +9,27 @@ UV_FOLDER := .tools/uv-$(UV_VERSION)
 UV := $(UV_FOLDER)/bin/uv
 SYNC := $(UV) sync --quiet --frozen --inexact --no-python-downloads --python $(PYTHON)
 
-.PHONY: help demo test lint bench score runtime development
+# The live tests run the real clients. Name a folder that has them, and none is installed.
+ONCEBITTEN_CLIENTS ?= $(CURDIR)/.tools/clients
+CLIENT_INSTALLER := $(SHARED)/clients/rig/install.sh
+NODE_FOLDER := $(CURDIR)/.tools/node
+export ONCEBITTEN_CLIENTS
+export PATH := $(NODE_FOLDER)/bin:$(PATH)
+
+.PHONY: help demo test lint bench score clients node runtime development
 
 help:
 	@echo "make demo    learn from an example history, and serve a hint"
 	@echo "make test    ruff, mypy, import-linter and the tests"
 	@echo "make lint    the same without the tests"
+	@echo "make clients install the four coding clients for the live tests"
 	@echo "make bench   time \`learn\` on HISTORY=FOLDER, or on $(SHARED)/history"
 	@echo "make score   score against the labelled data in $(SHARED)"
 
 demo: runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
-test: lint
+test: lint clients
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: development
@@ -37,6 +45,24 @@ score: runtime
 	@test -d $(SHARED)/yardsticks || { \
 	  echo "$(SHARED)/yardsticks is missing. Put shared/ beside this checkout." >&2; exit 2; }
 	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
+
+# Without them the live tests are skipped, which CI does not allow.
+clients:
+ifeq ($(ONCEBITTEN_CLIENTS),$(CURDIR)/.tools/clients)
+	@$(MAKE) --no-print-directory .tools/clients/installed || { \
+	  echo "The coding clients could not be installed, so the live tests can't run." >&2; \
+	  test -z "$$CI"; }
+endif
+
+.tools/clients/installed: $(CLIENT_INSTALLER) | node
+	bash $(CLIENT_INSTALLER) $(@D)
+	@touch $@
+
+node:
+	@{ node -e 'process.exit(+(parseInt(process.versions.node) < 20))' && command -v npm; } \
+	  >/dev/null 2>&1 || micromamba create --quiet --yes --prefix "$(NODE_FOLDER)" \
+	  --channel conda-forge 'nodejs>=22' || { \
+	  echo "The clients need Node.js 20 or later with npm, or micromamba to get it." >&2; exit 2; }
 
 runtime: $(UV)
 	@$(SYNC) --no-dev

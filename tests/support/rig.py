@@ -1,0 +1,59 @@
+"""Run a real coding client offline against a scripted model, with the rig in ../shared."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.support.needs import lacking
+from tests.support.shared import REPOSITORY, shared
+
+#: Each client's name in the rig.
+CLIENTS = {
+    "claude-code": "claude",
+    "codex": "codex",
+    "gemini-cli": "gemini",
+    "opencode": "opencode",
+}
+#: Read on import, since each test clears our variables.
+_INSTALLED_IN = Path(os.environ.get("ONCEBITTEN_CLIENTS") or REPOSITORY / ".tools" / "clients")
+_PATIENCE_S = 120
+
+
+def play(client: str, home: Path, project: Path, *commands: str, approve: bool = True) -> list[str]:
+    """One session that runs the commands. Gives each request that reached the model."""
+    name = CLIENTS[client]
+    _require(name)
+    log = home / "requests.jsonl"
+    words = [sys.executable, "-B", shared("clients/rig/drive.py"), name, "--clients", _INSTALLED_IN]
+    words += ["--home", home, "--cwd", project, "--requests", log, "--timeout", _PATIENCE_S]
+    words += [word for command in commands for word in ("--run", command)]
+    words += ["--approve-hooks"] if approve else []
+    session = subprocess.run(
+        list(map(str, words)), env={"PATH": os.environ["PATH"]}, capture_output=True, text=True
+    )
+    assert session.returncode == 0, session.stdout + session.stderr
+    requests = map(json.loads, log.read_text().splitlines())
+    return [json.dumps(request["body"]) for request in requests if request["main"]]
+
+
+def wait_until(is_done: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + _PATIENCE_S
+    while not is_done():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+
+
+def _require(name: str) -> None:
+    if not (_INSTALLED_IN / name / "node_modules" / ".bin" / name).exists():
+        lacking(f"the client {name}: run `make clients`")
+    for program in ("node", "unshare"):
+        if not shutil.which(program):
+            lacking(program)
+    isolate = ["unshare", "-n" if os.geteuid() == 0 else "-rn", "true"]
+    if subprocess.run(isolate, capture_output=True).returncode:
+        lacking("leave to make a network namespace")
