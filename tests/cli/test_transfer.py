@@ -125,7 +125,9 @@ def test_folder_of_our_captures_is_imported_once(oncebitten, move_away):
 def test_terraphim_joins_this_project_once_and_redacted(oncebitten, tmp_path, monkeypatch, home):
     token, folder = Fakes().github_token(), tmp_path / ".terraphim" / "learnings"
     command = f"python up.py --token {token}"
-    terraphim_file(folder, command, chain=f"cd app && {command}", correction="use: uv run")
+    terraphim_file(
+        folder, command, f"{ERROR}\0binary", chain=f"cd app && {command}", correction="use: uv run"
+    )
     empty = folder / "learning-ff-1771165822000.md"
     empty.touch()
     monkeypatch.chdir(repository(tmp_path / "shop"))

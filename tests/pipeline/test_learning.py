@@ -1,18 +1,14 @@
 import pytest
 
 from oncebitten.clients import transcripts
-from oncebitten.pipeline.browsing import project_named, project_names
-from oncebitten.pipeline.explaining import explain, hint_for
+from oncebitten.pipeline.browsing import project_names
+from tests.support.captures import hint
 from tests.support.fakes import Fakes
 from tests.support.git import git, repository
-from tests.support.stories import ERROR, FAILING, FIX, NOW, failed, fixed, resumed, session
+from tests.support.stories import ERROR, FAILING, FIX, failed, fixed, resumed, session
 from tests.support.transcripts import ClaudeCode, Codex, OpenCode
 
 NOTHING = (0, 0, 0, 0)
-
-
-def hint(store):
-    return hint_for(store.database, project_named("app"), explain(FAILING, ERROR, 1), "", NOW)
 
 
 def test_repeated_error_becomes_a_pattern_with_its_fix(store):
@@ -40,9 +36,9 @@ def test_second_run_reads_no_unchanged_file(store, monkeypatch):
 def test_fix_that_arrives_later_joins_its_failure(store):
     growing = failed()
     assert store.learn(growing) == (1, 1, 1, 0)
-    assert hint(store) is None
+    assert hint(cwd="/src/app") == ""
     assert store.learn(growing.bash(FIX, "done")) == (0, 1, 0, 1)
-    assert "uv run" in hint(store)
+    assert "uv run" in hint(cwd="/src/app")
     assert [(p.occurrences, p.resolution_rate) for p in store.patterns()] == [(1, 1)]
 
 
@@ -55,15 +51,15 @@ def test_call_that_had_no_result_yet_can_still_fail(store):
 @pytest.mark.parametrize("copy", [fixed(), resumed(fixed(), day=9)], ids=["copied", "forked"])
 def test_copy_neither_confirms_nor_refreshes_a_fix(store, copy):
     store.learn(fixed())
-    before = store.patterns(), hint(store)
+    before = store.patterns(), hint(cwd="/src/app")
     assert store.learn(copy, name="copy") == NOTHING
-    assert (store.patterns(), hint(store)) == before
-    assert "1 of 1 time, last 9 days ago" in hint(store)
+    assert (store.patterns(), hint(cwd="/src/app")) == before
+    assert "1 of 1 time, last 9 days ago" in hint(cwd="/src/app")
 
 
 def test_resumed_session_adds_only_its_own_calls(store):
     assert store.learn(fixed(), resumed(fixed(), day=9).bash("ls", "tools")) == (2, 3, 1, 1)
-    assert "1 of 1 time, last 9 days ago" in hint(store)
+    assert "1 of 1 time, last 9 days ago" in hint(cwd="/src/app")
 
 
 def test_resumed_session_can_fix_the_failure_that_it_inherited(store):
@@ -75,7 +71,7 @@ def test_resumed_session_can_fix_the_failure_that_it_inherited(store):
 def test_older_copy_does_not_undo_a_fix(store):
     store.learn(fixed())
     assert store.learn(failed(), name="backup") == NOTHING
-    assert "uv run" in hint(store)
+    assert "uv run" in hint(cwd="/src/app")
 
 
 def test_short_call_ids_that_recur_in_another_session_are_other_calls(store):
@@ -127,9 +123,9 @@ def test_sessions_in_a_repository_and_its_worktrees_teach_one_project(store, hom
 
 def test_fix_is_served_elsewhere_once_two_projects_have_seen_it_work(store):
     store.learn(fixed(0, "/a/api"))
-    assert hint(store) is None
+    assert hint(cwd="/src/app") == ""
     store.learn(fixed(1, "/b/api"))
-    assert "in other projects" in hint(store)
+    assert "in other projects" in hint(cwd="/src/app")
 
 
 def test_agent_is_named_by_the_environment_else_by_its_client(store, monkeypatch):

@@ -75,6 +75,13 @@ def test_fault_is_named_with_its_line(line, reason):
         parse("command: make", line, "agent: me")
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_renamed_capture_is_known_by_its_format_line(tmp_path, ending):
+    path = tmp_path / "make.md"
+    path.write_bytes(capture_writer.render(SAMPLE).replace("\n", ending).encode())
+    assert vars(capture_reader.read(str(path))) == vars(SAMPLE)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_edit_keeps_the_encoding_the_mode_and_the_persons_notes(tmp_path, encoding):
     text = capture_writer.render(SAMPLE) + "\n## Notes\ncorrection: ask Ann\n"

@@ -29,19 +29,17 @@ class Forgotten:
 
 def forget(database: Database, subject: StoredFailure | PatternDetail, now: float) -> Forgotten:
     gone = failures_of(database, subject)
-    ids = [stored.failure.id for stored in gone]
+    ids = {stored.failure.id for stored in gone}
     with database.read() as connection:
-        family = failures.of_pattern(
-            connection, gone[0].project_id, gone[0].failure.problem.fingerprint
-        )
-        others = (
-            [stored for stored in family if stored.failure.id not in ids] if len(ids) == 1 else []
-        )
+        pattern = gone[0].project_id, gone[0].failure.problem.fingerprint
+        others = [
+            one for one in failures.of_pattern(connection, *pattern) if one.failure.id not in ids
+        ]
         echoes = _echoes(connection, gone, others)
     for paths in capture_files.paths_here(database, echoes).values():
         for path in paths:
             capture_editor.set_fields(path, {"suggestion": ""})
-    files = capture_files.paths_here(database, set(ids))
+    files = capture_files.paths_here(database, ids)
     deleted = [path for paths in files.values() for path in paths]
     capture_editor.delete(deleted)
     with database.write() as connection:
@@ -53,7 +51,7 @@ def forget(database: Database, subject: StoredFailure | PatternDetail, now: floa
     synthesize(database, now)
     database.scrub()
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
-    return Forgotten(ids, deleted, elsewhere, len(others))
+    return Forgotten(sorted(ids), deleted, elsewhere, len(others))
 
 
 def _echoes(

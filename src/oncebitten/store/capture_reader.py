@@ -42,7 +42,7 @@ def scan(folder: str) -> dict[str, str]:
 
 def read(path: str) -> Capture | None:
     """None for a file that does not claim to be a capture, by its name or by a `format`."""
-    text = read_text(path)[0]
+    text = clean(read_text(path)[0])
     name = os.path.basename(path)
     if not name.startswith("learning-") and not _FORMAT_LINE.search(text):
         return None

@@ -127,7 +127,7 @@ def of_pattern(
 
 
 def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
-    return _select(connection, failures.c.suggestion.contains(advice, autoescape=True))
+    return _select(connection, failures.c.suggestion == advice)
 
 
 def with_prefix(
