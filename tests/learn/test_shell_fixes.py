@@ -85,6 +85,24 @@ def test_passing_tests_say_nothing_of_a_lint_finding():
     assert fix_of(sh("make lint", finding, 2), edit("src/a.py"), sh("make test", "ok")) is None
 
 
+def test_passing_with_the_changes_stashed_is_no_fix():
+    assert fix_of(sh("pytest", TEST_FAILS, 1), sh("git stash"), sh("pytest", "9 passed")) is None
+
+
+def test_a_step_put_in_front_of_the_next_try_is_advice():
+    missing = sh("cargo build", "bash: cargo: command not found", 127)
+    assert (
+        advice_of(missing, sh("source ~/.cargo/env && cargo build"))
+        == "Run `source ~/.cargo/env` first."
+    )
+
+
+def test_a_step_that_the_error_proposes_is_advice_only_if_the_agent_took_it():
+    locked = sh("acme run", "Error: the ledger is sealed. Run `acme unseal` to open it.", 1)
+    assert advice_of(locked, sh("acme unseal"), sh("acme run")) == "Run `acme unseal` first."
+    assert advice_of(locked, sh("acme run")) is None
+
+
 def test_an_unchanged_retry_is_flaky_and_no_advice():
     fix = fix_of(sh("curl -f localhost:8080", REFUSED, 7), sh("curl -f localhost:8080", "ok"))
     assert (fix.kind, fix.call_ids, fix.remedy) == ("retry", (), None)

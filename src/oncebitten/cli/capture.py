@@ -7,6 +7,7 @@ import sys
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
@@ -88,8 +89,7 @@ def _capture(
     warnings = list(origin.settings.warnings) if refresh else []
     if refresh and origin.settings.enabled:
         warnings += refresh_snapshot(common.now)
-    for warning in warnings:
-        Screen(stderr=True).say(f"oncebitten: {warning}", "yellow")
+    show_warnings(warnings)
     step = shell_step(command, output, exit_code)
     found = capture_failure(step, origin, common.now, debug=stages.append)
     for stage in stages[1:]:

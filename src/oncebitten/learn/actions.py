@@ -43,6 +43,11 @@ class Run:
         return self.stage.words
 
     @cached_property
+    def launcher(self) -> list[str]:
+        """The words before the program, such as `uv run` or `python -m`."""
+        return self.words[: len(self.words) - len(launched(self.stage))]
+
+    @cached_property
     def arguments(self) -> list[str]:
         """What follows the program and its subcommand, with `--flag=value` as two words."""
         subcommands, found = self.program.split()[1:], []

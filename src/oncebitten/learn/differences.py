@@ -78,7 +78,8 @@ def remedy_of(change: Change) -> Remedy | None:
 def moved(change: Change) -> Remedy | None:
     """The same command, run from another folder."""
     old, new, root = change.old, change.new, change.root
-    if not change.has_moved or change.gone or not f"{new.folder}/".startswith(f"{root}/"):
+    is_other_target = any(new.folder.rpartition("/")[2] not in word for word in change.gone)
+    if not change.has_moved or is_other_target or not f"{new.folder}/".startswith(f"{root}/"):
         return None
     folder = relative(new.folder, root)
     if new.folder == root:
@@ -97,7 +98,7 @@ def _prefix_dropped(change: Change) -> Remedy | None:
 
 
 def _prefix_added(change: Change) -> Remedy | None:
-    if not (words := prefix(change.new, change.old)):
+    if not (words := prefix(change.new, change.old)) or not all(map(is_plain, words)):
         return None
     advice = f"Run it as {code([*words, *change.old.program.split()])}."
     return change.remedy(f"add prefix: {' '.join(words)}", advice, [change.old.tool], words)
@@ -117,6 +118,30 @@ def _variable_set(change: Change) -> Remedy | None:
     return remedy
 
 
+def _relaunched(change: Change) -> Remedy | None:
+    old, new = change.old, change.new
+    fresh = [word for word in new.launcher if word not in old.launcher]
+    if not fresh or not all(map(is_plain, new.launcher)) or change.problem.cause == "code":
+        return None
+    launcher = [relative(word, change.root) for word in new.launcher]
+    if old.program == new.program:
+        advice = f"Run it as {code([*launcher, *new.program.split()])}."
+    elif launcher[-1] == "-m":
+        advice = f"Run it as a module: {code([*launcher, new.words[len(launcher)]])}."
+    else:
+        return None
+    return change.remedy(f"add prefix: {' '.join(launcher)}", advice, [old.tool], fresh)
+
+
+def _empty_value_added(change: Change) -> Remedy | None:
+    """BSD's `sed -i` wants a suffix, if only an empty one."""
+    words = change.new.words
+    if change.added != [""] or not is_flag(flag := words[words.index("") - 1]):
+        return None
+    advice = f"Give {code([flag])} an empty value: {code([change.new.tool, flag, chr(39) * 2])}."
+    return change.remedy(f"empty: {flag}", advice, [change.old.tool, flag])
+
+
 def _quoted(change: Change) -> Remedy | None:
     old, new = change.old, change.new
     starts = [{word[0] for word in run.stage.written if "`" in word} for run in (old, new)]
@@ -128,6 +153,15 @@ def _quoted(change: Change) -> Remedy | None:
         if set(word) & set("*?[") and written.get(word, word) != word:
             advice = "Quote the argument with `*`, `?` or `[`, which the shell takes for a glob."
             return Remedy(key="quote glob", advice=advice, portable=True)
+    for word in written:
+        if (
+            "(" in word
+            and is_plain(word)
+            and f" {word}" in old.stage.text
+            and written[word] != word
+        ):
+            advice = "Quote the argument with parentheses, which the shell takes for syntax."
+            return Remedy(key="quote parentheses", advice=advice)
     return None
 
 
@@ -286,10 +320,13 @@ def _program_replaced(change: Change) -> Remedy | None:
         return None  # it checks less, or something else
     if job(old) != job(new) and not was_refused and not old.operands:
         return None
-    was, now = old.program.split(), new.program.split()
-    if old.words[1:] == new.words[1:]:
-        advice = f"Use {code([relative(new.words[0], change.root)])} in place of {code(was[:1])}."
-        return change.remedy(f"use: {new.tool}", advice, was[:1])
+    was, now = old.program.split(), [*new.launcher, *new.program.split()]
+    start = len(new.launcher) + 1
+    if old.words[1:] == new.words[start:]:
+        shown = code(relative(word, change.root) for word in new.words[:start])
+        return change.remedy(
+            f"use: {new.tool}", f"Use {shown} in place of {code(was[:1])}.", was[:1]
+        )
     if " ".join(old.words).replace("-", " ") == " ".join(new.words).replace("-", " "):
         was, now = was[:1], now[:2]
     advice = f"Use {code(now)} in place of {code(was)}"
@@ -316,6 +353,8 @@ _RULES: tuple[Callable[[Change], Remedy | None], ...] = (
     _flag_replaced,
     _prefix_added,
     _variable_set,
+    _relaunched,
+    _empty_value_added,
     _item_replaced,
     _quoted,
     _address_reshaped,

@@ -14,7 +14,7 @@ _KINDS_OF_VALUE = {
     "temp-path": "a temporary folder",
     "path": "a path",
     "number": "a number",
-    "boolean": "true or false",
+    "boolean": "a boolean",
     "url": "a URL",
 }
 

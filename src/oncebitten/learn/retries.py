@@ -5,7 +5,7 @@ from __future__ import annotations
 from difflib import SequenceMatcher
 from enum import IntEnum
 
-from oncebitten.diagnose.programs import base_name, does_work, is_glue, is_viewer
+from oncebitten.diagnose.programs import base_name, does_work, is_glue, is_viewer, names
 from oncebitten.learn.actions import Run
 from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.text.regex import regex
@@ -17,6 +17,7 @@ _JOBS = {
     "lint": ("lint", "biome", "clippy", "eslint", "flake", "rubocop", "ruff", "check"),
     "test": ("test", "tests", "pytest", "jest", "vitest", "mocha", "rspec", "unittest", "tox"),
 }
+_INTERPRETERS = names("bash, bun, node, python, python2, python3, sh, ts-node, tsx, zsh")
 _ASKS_FOR_HELP = ("--help", "-help", "help", "--version", "--dry-run")
 
 
@@ -40,7 +41,7 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
         return Likeness.NONE
     if asks_for_help(later) and not asks_for_help(failed):
         return Likeness.NONE
-    if prefix(failed, later) or prefix(later, failed):
+    if prefix(failed, later) or prefix(later, failed) or is_relaunched(failed, later):
         return Likeness.VARIANT
     if job(failed) and problem.cause != "usage":
         if not _covers(failed, later, diagnosis.output):
@@ -74,6 +75,13 @@ def prefix(longer: Run, shorter: Run) -> list[str]:
     return []
 
 
+def is_relaunched(failed: Run, later: Run) -> bool:
+    """Whether the same program is started in another way: `uv run` for `python -m`."""
+    if failed.program != later.program or failed.launcher == later.launcher:
+        return False
+    return not failed.operands or bool(set(failed.operands) & set(later.operands))
+
+
 def renamed(failed: Run, later: Run, problem: Problem) -> tuple[str, str] | None:
     """The name that the error refused and the one given for it, if nothing else differs."""
     pairs = [pair for pair in zip(failed.words, later.words, strict=False) if pair[0] != pair[1]]
@@ -93,8 +101,8 @@ def job(run: Run) -> str:
 
 def resembles(one: str, other: str) -> bool:
     """Whether two arguments name the same thing, one of them wrongly."""
-    names = [word.rstrip("/").rpartition("/")[2] for word in (one, other)]
-    if len(names[0]) > 2 and names[0] == names[1]:
+    ends = [word.rstrip("/").rpartition("/")[2] for word in (one, other)]
+    if len(ends[0]) > 2 and ends[0] == ends[1]:
         return True
     return SequenceMatcher(None, one[:300], other[:300]).ratio() >= 0.75
 
@@ -133,20 +141,25 @@ def _has_like_aim(failed: Run, later: Run) -> bool:
 
 
 def _fields(run: Run) -> set[str]:
-    names = (word.partition("=")[0] for word in run.operands if "=" in word)
-    return {name for name in names if name.isidentifier()}
+    starts = (word.partition("=")[0] for word in run.operands if "=" in word)
+    return {name for name in starts if name.isidentifier()}
 
 
 def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
     """Whether another program was given the same work, because the first could not do it."""
     if is_viewer(later.stage) != is_viewer(failed.stage):
         return False
+    if _runs_same_script(failed, later):
+        return True
     blamed = {subject.strip("-./").rpartition("/")[2] for subject in problem.subjects}
     is_missing = bool(blamed & set(failed.program.split()))
     if is_missing and later.words[1:] == failed.words[1:]:
         return bool(failed.words[1:]) or resembles(failed.words[0], later.words[0])
-    if is_missing and _is_respelt(failed, later):
+    if is_missing and (_is_respelt(failed, later) or job(failed) == job(later) != ""):
         return True
+    # Another package manager, given the same words.
+    if failed.words[1:] == later.words[1:] and " " in failed.program:
+        return problem.cause in ("setup", "usage")
     mine, shared = _pieces(failed), _pieces(failed) & _pieces(later)
     if not shared or 2 * len(shared) < len(mine):
         return False
@@ -157,6 +170,15 @@ def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
     if "exists" in problem.tags and later.tool == failed.tool and len(shared) == len(mine):
         return True  # what could not be created is updated
     return problem.cause == "usage" and (len(shared) > 1 or lacks_flag)
+
+
+def _runs_same_script(failed: Run, later: Run) -> bool:
+    if failed.tool not in _INTERPRETERS or not failed.operands or "." not in failed.operands[0]:
+        return False
+    script = failed.operands[0].removeprefix("./")
+    if later.launcher[-1:] == ["-m"]:
+        return later.tool == script.removesuffix(".py").replace("/", ".").lower()
+    return later.program in _INTERPRETERS and later.operands[:1] == failed.operands[:1]
 
 
 def _is_respelt(failed: Run, later: Run) -> bool:

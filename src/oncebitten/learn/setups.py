@@ -60,6 +60,8 @@ def edits_files(run: Run) -> bool:
 def changes_state(run: Run) -> bool:
     if run.tool in ("source", ".", "unset") or is_repair(run):
         return True
+    if run.program in ("git branch", "git remote", "git tag") and not run.operands:
+        return False
     return does_work(run.stage) and not asks_for_help(run) and job(run) in ("", "build")
 
 
@@ -77,19 +79,21 @@ def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Bearing:
         return Bearing.PLAIN if is_named or is_shown else Bearing.NONE
     if run.program == failed.program and _verbs(run) == _verbs(failed):
         return Bearing.NONE
-    if _suits(run, problem):
+    if _suits(run, problem) or _is_proposed(run, failed, diagnosis):
         return Bearing.PLAIN if is_named else Bearing.LIKELY
     if run.tool != failed.tool or job(run) or job(failed) or problem.cause == "code":
         return Bearing.NONE
     if run.program in _BOOKKEEPING and run.operands[:1] not in (["set-url"], ["add"]):
         return Bearing.NONE
-    # Where the error proposes the step, it is still learned only from the agent's running it.
-    is_proposed = problem.cause == "setup" and run.program in diagnosis.output
-    return Bearing.LIKELY if is_proposed else Bearing.SAME_TOOL
+    return Bearing.SAME_TOOL
 
 
-def remedy_of(steps: list[Run], failed: Run, diagnosis: Diagnosis, root: str) -> Remedy | None:
+def remedy_of(
+    steps: list[Run], failed: Run, problem: Problem, root: str, *, tentative: bool = False
+) -> Remedy | None:
     """Advice to run these first. None if a step can't be quoted whole."""
+    if any(run.part.leaves()[0] is not run.stage and run.launcher for run in steps):
+        return None  # it was fed by a pipe, as `xargs` is
     worded = {tuple(_words(run, root)): run for run in steps}
     if len(worded) > _MAX_STEPS or not all(is_plain(word) for words in worded for word in words):
         return None
@@ -101,18 +105,26 @@ def remedy_of(steps: list[Run], failed: Run, diagnosis: Diagnosis, root: str) ->
         else [w for w in words if w[:1] != "-" and w != "FILES"]
         for words, run in worded.items()
     ]
-    assert diagnosis.problem
-    tags = diagnosis.problem.tags
-    is_guess = bearing(steps[0], failed, diagnosis) == Bearing.SAME_TOOL
     return Remedy(
-        tentative=is_guess and (failed.tool != "git" or diagnosis.problem.cause == "transient"),
-        portable="stale-build" in tags and all(job(run) == "build" for run in steps),
+        tentative=tentative,
+        portable="stale-build" in problem.tags and all(job(run) == "build" for run in steps),
         sign=signs.inside(gists[0][-1]) if steps[0].tool == "rm" and len(steps) == 1 else "",
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
         advice=f"Run {', then '.join(shown)} first.",
         lacks=tuple(word for words in worded for word in words if word != "FILES"),
         commands=tuple(" ".join(words) for words in worded),
     )
+
+
+def _is_proposed(run: Run, failed: Run, diagnosis: Diagnosis) -> bool:
+    """Whether the error says to do this. It is still learned only from the agent's doing it."""
+    assert diagnosis.problem
+    if " " not in run.program or diagnosis.problem.cause == "code":
+        return False
+    if "usage" in diagnosis.problem.tags and run.tool == failed.tool:
+        return False  # a usage text lists every subcommand
+    said = set(_WORDS.findall(diagnosis.problem.headline.lower()))
+    return run.program in diagnosis.output or (run.program == "git push" and "push" in said)
 
 
 def _suits(run: Run, problem: Problem) -> bool:

@@ -7,6 +7,7 @@ fix is what changed in between: the command, its folder, a set-up step, or edits
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from oncebitten.diagnose.chain import failing_stage
 from oncebitten.diagnose.programs import does_work, is_plumbing, is_viewer
@@ -41,6 +42,7 @@ class Search:
         self.refuted: list[str] = []
         self._edits: list[Action] = []
         self._setups: list[tuple[Action, Run]] = []
+        self._put_in_front: set[Run] = set()
         #: The last call that met the error, and how many calls have followed it.
         self._last, self._distance = failed, 0
         self._edited_since_last = False
@@ -84,6 +86,8 @@ class Search:
                     self._note_edit(action)
                 elif setups.changes_state(run):
                     self._setups.append((action, run))
+                    if degree == Likeness.SAME and self._is_deliberate(run):
+                        self._put_in_front.add(run)
         if new is None:
             return self._repaired(action)
         change = Change(old, new, self.problem, self.root)
@@ -96,12 +100,18 @@ class Search:
             self._stand_in = self._stand_in or self._changed_command(action, change, remedy, degree)
         return None
 
+    def _is_deliberate(self, run: Run) -> bool:
+        """Whether a step was put in front of the very next try, as an answer to the error."""
+        is_new = all(run.program != other.program for other in self.failed.runs)
+        is_prompt = self._distance <= _OTHER_PROGRAM_CALLS and not self._edits
+        return is_new and is_prompt and self.problem.cause not in ("code", "transient")
+
     def _best_retry(self, action: Action) -> tuple[Likeness, Run, Run | None]:
         best: tuple[Likeness, Run, Run | None] = Likeness.NONE, self.suspects[0], None
         for old in reversed(self.suspects):
             for new in action.runs:
                 degree = likeness(old, new, self.diagnosis)
-                if degree == Likeness.SAME_TARGET and self._distance > _OTHER_PROGRAM_CALLS:
+                if degree == Likeness.SAME_TARGET and not self._may_stand_in():
                     continue
                 # A command that the failed chain also held is the rest of that chain, not a retry.
                 if degree < Likeness.SAME and any(
@@ -111,6 +121,10 @@ class Search:
                 if degree > best[0] and (degree == Likeness.SAME or not self._repairs(new)):
                     best = degree, old, new
         return best
+
+    def _may_stand_in(self) -> bool:
+        is_mended = bool(self._edits) and self.problem.cause == "code"
+        return self._distance <= _OTHER_PROGRAM_CALLS and not is_mended
 
     def _repairs(self, run: Run) -> bool:
         return setups.is_repair(run) and not any(map(setups.is_repair, self.suspects))
@@ -175,6 +189,8 @@ class Search:
             return False
         if self.problem.cause == "code" or any(map(self._is_blamed, self._edits)):
             return True
+        if "conflict" in self.problem.tags:
+            return True
         return bearing < Bearing.LIKELY and not (self.problem.cause == "setup" and remedy)
 
     def _is_same_check(self, change: Change) -> bool:
@@ -202,13 +218,22 @@ class Search:
         if change.old.stage.heredoc != change.new.stage.heredoc:
             return self._fix("command", [action], action, "Ran a corrected script")
         if self._setups:
-            step, run = self._setups[-1]
-            return self._fix("setup", [step], action, f"Ran {example(run, self.root)} first")
+            return self._unexplained_step(action)
         # With nothing changed, only a status that no pipe hides can show that it passed.
         is_bare = change.new.part.stages[-1] is change.new.stage and action.worked
         if not is_bare or self._unseen_hands or action.step.prompt != self._last.step.prompt:
             return None
         return self._fix("retry", [], action, "Passed when run again unchanged")
+
+    def _unexplained_step(self, action: Action) -> Fix | None:
+        """Something was run in between, with no visible tie to the error."""
+        _, run = self._setups[-1]
+        if self.problem.cause == "code" and job(run) != "build":
+            return None  # as with `git stash`: it is other code that passed
+        fix = self._set_up(action, self._setups[-1:])
+        if len(self._setups) > 1:
+            return replace(fix, summary=f"Ran {example(run, self.root)} first", remedy=None)
+        return fix
 
     def _edited(self, action: Action) -> Fix:
         edits = self._edits
@@ -226,9 +251,18 @@ class Search:
 
     def _set_up(self, action: Action, steps: list[tuple[Action, Run]]) -> Fix:
         runs = [run for _, run in steps]
-        remedy = setups.remedy_of(runs, self.suspects[-1], self.diagnosis, self.root)
         summary = f"Ran {listing(dict.fromkeys(example(run, self.root) for run in runs))} first"
-        return self._fix("setup", [step for step, _ in steps], action, summary, remedy)
+        return self._fix("setup", [step for step, _ in steps], action, summary, self._advice(runs))
+
+    def _advice(self, steps: list[Run]) -> Remedy | None:
+        failed, bearing = self.suspects[-1], self._bearing(steps[0])
+        # git's own commands change only what git then complains of; another tool's may be idle.
+        is_tied = bearing > Bearing.SAME_TOOL or (
+            bearing == Bearing.SAME_TOOL
+            and failed.tool == "git"
+            and self.problem.cause != "transient"
+        )
+        return setups.remedy_of(steps, failed, self.problem, self.root, tentative=not is_tied)
 
     def _repaired(self, action: Action) -> Fix | None:
         """A linter's own fixes check what is left, so a clean run of them needs no second run."""
@@ -263,7 +297,8 @@ class Search:
         return [] if not best else steps[-1:] if best == Bearing.SAME_TOOL else steps
 
     def _bearing(self, run: Run) -> Bearing:
-        return setups.bearing(run, self.suspects[-1], self.diagnosis)
+        least = Bearing.LIKELY if run in self._put_in_front else Bearing.NONE
+        return max(least, setups.bearing(run, self.suspects[-1], self.diagnosis))
 
     def _note_edit(self, action: Action) -> None:
         if action not in self._edits:
@@ -272,9 +307,7 @@ class Search:
 
     def _note_vain_attempt(self, action: Action, change: Change) -> None:
         steps = [run for _, run in self._telling_setups()]
-        set_up = None
-        if steps:
-            set_up = setups.remedy_of(steps, self.suspects[-1], self.diagnosis, self.root)
+        set_up = self._advice(steps) if steps else None
         remedies = [remedy for remedy in (set_up, differences.remedy_of(change)) if remedy]
         self.refuted += [remedy.key for remedy in remedies]
         if self._edited_since_last:

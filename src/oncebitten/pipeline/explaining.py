@@ -33,15 +33,12 @@ def refresh_snapshot(now: float) -> list[str]:
 
     A capture is a file, so a database that can't be used does not stand in its way.
     """
-    from oncebitten.pipeline.indexing import index_captures
-    from oncebitten.pipeline.synthesis import synthesize
+    from oncebitten.pipeline.indexing import refresh
     from oncebitten.store.database import Database
 
     try:
         with closing(Database()) as database:
-            indexed = index_captures(database, now)
-            if indexed.changed:
-                synthesize(database, now)
+            indexed = refresh(database, now)
     except OncebittenError as error:
         return [str(error)]
     return [f"{item.path}: {item.reason}" for item in indexed.skipped]

@@ -60,7 +60,10 @@ _SETTINGS = {
         "flushall",
     ),
 }
-_DESTRUCTIVE = names("dd, dropdb, mkfs, shred, truncate, git clean, git restore, git filter-branch")
+_DESTRUCTIVE = names(
+    "dd, dropdb, kill, killall, mkfs, pkill, shred, truncate, git clean, git filter-branch,"
+    "git restore"
+)
 _DESTRUCTIVE_VERBS = names("clear, delete, destroy, drop, flushdb, prune, purge, reset, rm, wipe")
 _INTERPRETERS = names("bash, iex, node, perl, python, python3, ruby, sh, zsh")
 _REBUILDABLE = names(
