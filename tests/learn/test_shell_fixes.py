@@ -1,6 +1,16 @@
 import pytest
 
-from tests.support.sessions import ROOT, advice_of, edit, failures_of, fix_of, read, sh, tool
+from tests.support.sessions import (
+    ROOT,
+    History,
+    advice_of,
+    edit,
+    failures_of,
+    fix_of,
+    read,
+    sh,
+    tool,
+)
 
 NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module named 'yaml'\n"
 TEST_FAILS = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s\n"
@@ -101,6 +111,12 @@ def test_a_step_that_the_error_proposes_is_advice_only_if_the_agent_took_it():
     locked = sh("acme run", "Error: the ledger is sealed. Run `acme unseal` to open it.", 1)
     assert advice_of(locked, sh("acme unseal"), sh("acme run")) == "Run `acme unseal` first."
     assert advice_of(locked, sh("acme run")) is None
+
+
+@pytest.mark.parametrize("step", ["./prepare.sh", "make deps", "python3 scripts/fetch.py"])
+def test_the_only_step_between_a_set_up_error_and_its_end_is_advice(step):
+    steps = sh("python3 app.py", NO_YAML, 1), sh("ls"), sh(step), sh("python3 app.py")
+    assert History().session(*steps).hint(steps[0]).count(f"`{step}`") == 1
 
 
 def test_an_unchanged_retry_is_flaky_and_no_advice():
