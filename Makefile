@@ -23,7 +23,7 @@ help:
 	@echo "make test    ruff, mypy, import-linter and the tests"
 	@echo "make lint    the same without the tests"
 	@echo "make clients install the four coding clients for the live tests"
-	@echo "make bench   time \`learn\` on HISTORY=FOLDER, or on $(SHARED)/history"
+	@echo "make bench   time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make score   score against the labelled data in $(SHARED)"
 
 demo: runtime
@@ -40,6 +40,7 @@ lint: development
 
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")
+	$(BIN)/python benchmarks/hook.py
 
 score: runtime
 	@test -d $(SHARED)/yardsticks || { \
