@@ -187,3 +187,19 @@ def test_an_ordinary_success_loads_no_slow_module():
         [sys.executable, "-S", "-c", script, *sys.path], capture_output=True, text=True, check=True
     )
     assert done.stdout.strip() == ""
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'error: cannot open "{}": 401 Unauthorized',
+        "{}.cfg: line 3: Bad configuration option: colour",
+        "Could not find certificate from {}.pem",
+        "error: {}.js (3:8): 'b' is not exported by 'lib.js'",
+        "acme:{}.ac:7: cannot open 'rates.csv': No such file or directory",
+    ],
+)
+def test_where_an_error_was_met_is_no_part_of_its_fingerprint(form):
+    first, second = (find_problem(form.format(name), exit_code=1) for name in ("cart", "ledger"))
+    assert first.fingerprint == second.fingerprint
+    assert not first.weak

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.absence import what_is_absent
 from oncebitten.diagnose.normalise import is_path
 from oncebitten.text.regex import regex
 
@@ -42,7 +43,7 @@ _PHRASES = (
         "locate credentials|no credentials|could not read username|missing password|"
         "incorrect password|invalid password|wrongpass| noauth |eneedauth|access denied for user|"
         "active account|no password supplied|invalid_grant|host key verification|login failed|"
-        "invalid username"),
+        "invalid username|authorization failed|authorization required"),
     (m.SANDBOX, "operation not permitted| eperm |read-only file system| erofs |by sandbox|"
         "sandbox denied|readonly database|read-only transaction"),
     (m.DENIED, "permission denied| eacces |permissionerror|access denied|access is denied|"
@@ -54,7 +55,8 @@ _PHRASES = (
         "eai_again|no such host|getaddrinfo|nodename nor servname|unknownhost|unknown host|"
         "could not translate host|unable to resolve host|dns error|nxdomain|dns resolution|"
         "no address associated|temporary failure resolving"),
-    (m.CONNECTION, "connection refused|econnrefused|connection reset|econnreset|couldn't connect|"
+    (m.CONNECTION, "refused connection|"
+        "connection refused|econnrefused|connection reset|econnreset|couldn't connect|"
         "could not connect|failed to connect|unable to connect|cannot connect|can't connect|"
         "network is unreachable|no route to host|socket hang up|connection closed|"
         "connection aborted|empty reply from server|error connecting|connectionerror|"
@@ -73,7 +75,8 @@ _PHRASES = (
     (m.MISSING_COMMAND, "command not found|executable file not found|executable not found|"
         "not found in $path|not found in path|not found on path|spawn*enoent|posix_spawn|"
         "failed to spawn|is not installed|bad interpreter|executable doesn't exist|"
-        "executable to run|locate executable|no such tool|linker*not found"),
+        "executable to run|locate executable|no such tool|linker*not found|"
+        "invalid command name"),
     (m.MISSING_THING, "could not resolve to "),
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
         "no matching export|is not exported|import cycle|circular import"),
@@ -89,11 +92,15 @@ _PHRASES = (
         "namespace name*could not be found|could not find or load main|no package*found|"
         ".h: no such file|.hpp: no such file|.h' file not found|failed opening required|"
         "class*not found|no package called|unable to find package|could not be resolved|"
-        "could not find a declaration file|not found in the package registry|failed to load url"),
+        "could not find a declaration file|not found in the package registry|failed to load url|"
+        "not import |unable to import|failed to import|"
+        "unknown module|unknown package|missing dependenc|unmet dependenc|not in the*registry"),
     (m.VERSION, "eresolve|resolutionimpossible|conflicting dependencies|unsupported engine|"
         "requires a different python|requires go |requires python|ebadengine|no solution found|"
         "version solving failed|unsupportedclassversion|glibc_|node_module_version|"
-        "err_require_esm|import statement outside a module"),
+        "err_require_esm|import statement outside a module|"
+        "or higher is required|or newer is required|or later is required|requires*or newer|"
+        "requires*or later|unsupported*version|incompatible*version|version mismatch"),
     (m.ENVIRONMENT, "externally-managed|not a tty|not a terminal|/dev/tty|inappropriate ioctl|"
         "cannot open display|exec format error|tell me who you are|identity unknown|"
         "failed to sign|not trusted|raw mode is not supported"),
@@ -115,13 +122,14 @@ _PHRASES = (
         "unknown database|has no column|pending migration|unapplied migration|"
         "database is not up to date|migrations are pending"),
     (m.MISSING_SETTING, "unbound variable|parameter not set|environment variable|is not set|"
-        "must be set|env var|not configured|parameter null|notpresent"),
+        "no value for required|must be set|env var|not configured|parameter null|notpresent"),
     (m.INVALID, "validationerror|validation error|validation failed|zoderror|bad request|"
         "unprocessable|invalid_request|schema mismatch|missing required field|required property|"
         "field required|validationexception|invalid_type|error validating|doesn't exist on type|"
         "invalid request|invalid payload|schema validation|invalid params"),
     (m.NO_TASK, "missing script|no rule to make target|script not found|no task |task*not found|"
-        "does not contain recipe|no test files|no tests found|no tests ran|no targets specified"),
+        "does not contain recipe|no test files|how to build task|unknown target|"
+        "no tests found|no tests ran|no targets specified"),
     (m.USAGE, "unknown flag|unknown option|unknown shorthand|unknown switch|unknown argument|"
         "unknown command|unknown subcommand|unrecognized |unrecognised |invalid option|"
         "illegal option|bad option|no such option|no such command|unexpected argument|"
@@ -130,7 +138,7 @@ _PHRASES = (
         "is not a git command|arg(s)|invalid flag|required flag|mutually exclusive|"
         "cannot be used with|usage:|missing option|unknown primary|needs an argument|"
         "invalid value for|expected one argument|required arguments were not|extra operand|"
-        "ambiguous option"),
+        "ambiguous option|command*does not exist|option*does not exist|invalid command"),
     (m.TYPE, "typeerror|attributeerror|is not a function|cannot read propert|nullpointer|"
         "nil pointer|null pointer|nullreference|classcast|invalidcast|nomethoderror|"
         "undefined method|not assignable|incompatible type|mismatched types|has no attribute|"
@@ -142,23 +150,31 @@ _PHRASES = (
         "return values|on a `none` value|is not defined|nil map|no matching function|"
         "call to undefined|too few arguments|too many arguments to|implicitly convert|"
         "unresolved reference|in the current context|cannot index|wrongtype|undefined value|"
-        "cannot be added|cannot iterate over"),
+        "cannot be added|cannot iterate over|nil value|null value|type mismatch|type error|"
+        "wrong type|"
+        "unknown variable|not in scope|global symbol|moved value|"
+        "cannot borrow|live long enough|wrong number of arguments|non-numeric|unsupported operand"),
     (m.MISSING_KEY, "keyerror|indexerror|out of range|out of bounds|outofbounds|key not found|"
         "missing key|missing expected key|nosuchelement|keynotfound|illegalstate"),
     (m.DATA, "jsondecodeerror|in json at|not valid json|end of json|invalid json|json parse|"
-        "not in gzip format|unicodedecodeerror|invalid numeric literal|invalid character*looking"),
+        "not in gzip format|unicodedecodeerror|invalid numeric literal|invalid character*looking|"
+        "format not recognized|not a*archive|not a zip|no valid*data"),
     (m.SYNTAX, "syntaxerror|syntax error|indentationerror|taberror|parse error|unexpected token|"
         "unterminated|missing separator|unexpected eof|unexpected end of|expected*before|"
         "parsing error|scannererror|parsererror|yamlexception|tomldecodeerror|invalid syntax"),
-    (m.MISSING_FILE, "no such file| enoent |filenotfound|file not found|not a directory|"
+    (m.MISSING_FILE, "no such file| enoent |filenotfound|nosuchfile|file not found|not a directory|"
         "is a directory| eisdir | enotdir |cannot find the path|cannot find the file|"
         "cannot find path|can't open file|file does not exist|directory not found|"
         "path does not exist|unable to open database file"),
+    (m.NO_PROJECT, "directory*not contain|not appear to contain|neither*contain|"
+        "no configuration file|there is no*in this directory"),
     (m.EXISTS, "already exists|file exists| eexist |alreadyexists"),
     (m.MISSING_THING, "not found|notfound|does not exist|doesn't exist|no such |"
         "did not match any|unknown revision|bad revision|invalid reference|not a valid object|"
         "couldn't find|could not find|cannot find|can't find|unable to find|does not match any|"
-        "bad object|is missing|not appear to be a git|not something we can merge|no*found"),
+        "bad object|is missing|not appear to be a git|not something we can merge|no*found|"
+        "no*exists|"
+        "unable to access|could not open|cannot open|can't open|unable to open|failed to open"),
     (m.TEST, "assertionerror|assertion failed|assertionfailed"),
     (m.CRASH, "segmentation fault|core dumped|sigsegv|bus error|division by zero|divide by zero"),
 )  # fmt: skip
@@ -248,6 +264,8 @@ def _meanings(text: str) -> list[m.Meaning]:
     # Twice over, so that a phrase finds the edge of a word at a colon, a quote or a bracket.
     spaced = text.translate(_EDGES)
     found = [meaning for meaning, phrases in _PHRASES if _mentions(text, spaced, phrases)]
+    if found[:1] in ([], [m.MISSING_THING]) and (absent := what_is_absent(text)):
+        found[:1] = [absent]
     if status := _status(text):
         found.insert(sum(meaning in _BEHIND_A_STATUS for meaning in found[:1]), status)
     return list(dict.fromkeys(found))

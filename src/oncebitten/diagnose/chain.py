@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.programs import base_name, is_plumbing, is_viewer, launched, lead, program
+from oncebitten.diagnose.programs import base_name, does_work, launched, lead, signs_errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ _NODE = ("\n    at ", "Node.js v")
 _C = (": error: ", "undefined reference")
 #: Text by which a program is known when it does not give its name.
 _SIGNATURES = {
+    "bundle": ("Gemfile", "Bundler::"),
     "cargo": ("error[E", "could not compile"),
     "cc": _C,
     "clang": _C,
@@ -33,6 +34,7 @@ _SIGNATURES = {
     "tsc": ("error TS",),
 }
 _MESSAGE_FLAGS = ("-m", "-am", "-qm", "--message", "--title", "--body")
+_PLAIN_WORDS = ("just", "make", "node", "patch", "task")
 _SHELLS = ("bash", "dash", "sh", "zsh", "(eval)")
 _PUNCTUATION = str.maketrans(dict.fromkeys("\"'`‘’“”()[]{}<>,;=", " "))
 
@@ -41,11 +43,14 @@ def status_candidates(parts: list[Part]) -> list[int]:
     """Indexes of the parts whose status can have become that of the whole command."""
     found: list[int] = []
     stops_on_error = False
+    list_start = 0
     for index, part in enumerate(parts):
         if part.joiner == "||":
-            found = [earlier for earlier in found if earlier < _list_start(parts, index)]
-        elif part.joiner == ";" and not stops_on_error:
-            found = []
+            while found and found[-1] >= list_start:
+                found.pop()
+        elif part.joiner == ";":
+            list_start = index
+            found = found if stops_on_error else []
         found.append(index)
         words = part.stages[0].words
         if words[:1] == ["set"]:
@@ -59,6 +64,8 @@ def failing_part(parts: list[Part], among: list[int], output: str, headline: str
         among = _between_markers(parts, among, output)
     if len(among) <= 1:
         return among[0] if among else None
+    if not is_from_shell(headline):
+        among = [index for index in among if not _asks_version(parts[index])] or among
     evidence = _Evidence(output, headline)
     scores = {
         index: max(map(evidence.score, parts[index].leaves(substituted=True)), default=(0, 0))
@@ -109,6 +116,8 @@ class _Evidence:
         self.speakers = {speaker(line) for line in output.split("\n")}
         self.headline_words = _words(headline)
         self.words = _words(output)
+        prose = " ".join(word for word in headline.lower().split() if "/" not in word)
+        self.headline_names = _words(prose.replace("_", " ").replace(".", " "))
 
     def score(self, stage: Stage) -> tuple[int, int]:
         """How far the output sounds like this program, and how far it names these arguments."""
@@ -121,16 +130,18 @@ class _Evidence:
             voice = 5
         elif any(sign in self.output for sign in _SIGNATURES.get(name, ())):
             voice = 4
+        elif name in self.headline_names and name not in _PLAIN_WORDS and does_work(stage):
+            voice = 3
         targets = [target for _, target in stage.redirects if "/" in target or "." in target]
         if any(base_name(target) == self.headline_speaker for target in targets):
             voice = 8
-        if not voice and (is_plumbing(name) or is_viewer(stage)) and name not in ("source", "."):
+        if not voice and signs_errors(stage) and name not in ("source", "."):
             return 0, 0
         # A commit message speaks of the very files that the other parts handle.
         given = [word for at, word in enumerate(words[1:]) if words[at] not in _MESSAGE_FLAGS]
         arguments = _words(" ".join([*given, stage.heredoc]))
         is_blamed = bool(arguments & self.headline_words) or any(
-            word.startswith(f"{folder}/") for word in given for folder in self.headline_words
+            word.partition("/")[0] in self.headline_words for word in given
         )
         named = 3 * is_blamed + min(2, len(arguments & self.words))
         return voice, named
@@ -145,31 +156,38 @@ def _words(text: str) -> set[str]:
     return {word for word in found if len(word) > 2}
 
 
-def _list_start(parts: list[Part], index: int) -> int:
-    while parts[index].joiner in ("&&", "||"):
-        index -= 1
-    return index
-
-
 def _between_markers(parts: list[Part], among: list[int], output: str) -> list[int]:
     """Narrow by `echo`: in a chain of `&&`, one that printed ran, and one that didn't, didn't."""
     lines = {line.strip() for line in output.split("\n")}
-    for index in list(among):
-        part, stage = parts[index], parts[index].stages[0]
-        text = " ".join(stage.words[1:]).strip()
-        if len(part.stages) > 1 or stage.words[:1] != ["echo"] or stage.redirects:
-            continue
-        if not text or "$" in text or "\\" in text or stage.words[1] in ("-e", "-n"):
-            continue
-        if part.joiner == "&&" and text not in lines:
-            return [earlier for earlier in among if earlier < index]
-        # A pipeline before the marker may have failed unseen.
-        among = [
-            other
-            for other in among
-            if other > index or (other < index and not _status_was_checked(parts, other))
-        ]
-    return among
+    markers = []
+    for index in among:
+        text = _echoed(parts[index])
+        if text and parts[index].joiner == "&&" and text not in lines:
+            among = [earlier for earlier in among if earlier < index]
+            break
+        if text:
+            markers.append(index)
+    last, printed = max(markers, default=-1), set(markers)
+    # A pipeline before the marker may have failed unseen.
+    return [
+        index
+        for index in among
+        if index > last or (index not in printed and not _status_was_checked(parts, index))
+    ]
+
+
+def _echoed(part: Part) -> str:
+    """What a part is sure to print, if it is a plain `echo`."""
+    stage = part.stages[0]
+    if len(part.stages) > 1 or stage.words[:1] != ["echo"] or stage.redirects:
+        return ""
+    text = " ".join(stage.words[1:]).strip()
+    return "" if not text or "$" in text or "\\" in text or stage.words[1] in ("-e", "-n") else text
+
+
+def _asks_version(part: Part) -> bool:
+    """A program that is there at all can tell its version."""
+    return part.stages[0].words[1:] in (["--version"], ["-version"], ["version"])
 
 
 def _status_was_checked(parts: list[Part], index: int) -> bool:
@@ -177,7 +195,4 @@ def _status_was_checked(parts: list[Part], index: int) -> bool:
 
 
 def _would_name_itself(part: Part) -> bool:
-    return all(
-        not stage.words or is_plumbing(program(stage)) or is_viewer(stage)
-        for stage in part.leaves(substituted=True)
-    )
+    return all(not stage.words or signs_errors(stage) for stage in part.leaves(substituted=True))

@@ -14,8 +14,12 @@ from oncebitten.diagnose.subjects import lift
 from oncebitten.diagnose.wording import says_little
 from oncebitten.model.diagnosis import Problem
 from oncebitten.text.clean import shorten
+from oncebitten.text.regex import regex
 
 MAX_HEADLINE_CHARS = 200
+
+_OUTSIDE = ("infra:network", "infra:resource", "api:auth", "api:ratelimit")
+_ATTEMPTED = regex(r'(?<= )"[^"\s]{1,300}": (?!")')
 
 _SILENT = Rule("silent", (), rank=DOUBTFUL, kind="exit", weak=True)
 _REPORTED = Rule("reported", ())
@@ -33,7 +37,7 @@ def describe(output: str, program: str, exit_code: int | None) -> Problem:
     meaning, *others = _meanings(root, exit_code)
     # An MCP tool is never wrapped, and its server's words mean nothing apart from it.
     error_class = program if program.startswith("mcp__") else root.kind
-    template = normalise(root.message, meaning.paths)
+    template = normalise(_cause(root.message, meaning), meaning.paths)
     suffix = _extension(root, meaning, files)
     subjects, masked = lift(root.message, root.subject)
     tags = [meaning.tag, *(other.category for other in others), "test" if root.test else ""]
@@ -56,6 +60,12 @@ def describe(output: str, program: str, exit_code: int | None) -> Problem:
     )
 
 
+def _cause(message: str, meaning: m.Meaning) -> str:
+    """Of `can't fetch "x": 401`, the name is whatever happened to be asked for at the time."""
+    is_outside = meaning.category in _OUTSIDE and meaning is not m.DNS
+    return _ATTEMPTED.sub('"<NAME>": ', message) if is_outside and '": ' in message else message
+
+
 def _silent(program: str, exit_code: int | None) -> Finding:
     outcome = f"exited with status {exit_code}" if exit_code else "failed"
     return Finding(_SILENT, 0, f"{program or 'command'} {outcome}", {})
@@ -65,7 +75,7 @@ def _meanings(root: Finding, exit_code: int | None) -> list[m.Meaning]:
     if root.meaning:
         return [settle(root.meaning, root.message)]
     worded = [] if root.rule is _SILENT else root.worded()
-    if root.file and root.otherwise.cause == "code" and root.kind != "panic":
+    if root.file and root.otherwise.cause == "code" and root.otherwise is not m.CRASH:
         # A compiler quotes the code, whose names may hold any words at all.
         worded = [meaning for meaning in worded if meaning in m.IN_SOURCE]
     if not worded and root.weak and exit_code in EXIT_CODES:

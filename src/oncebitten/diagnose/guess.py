@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.rules.general import MARKS, read_line
+from oncebitten.diagnose.rules.general import read_line
 from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, LIKELY, SUMMARY, Finding, Rule
-from oncebitten.diagnose.wording import is_advice, is_source
+from oncebitten.diagnose.wording import (
+    NEGATIONS,
+    TROUBLE,
+    is_advice,
+    is_source,
+    went_well,
+    without_place,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,23 +22,6 @@ if TYPE_CHECKING:
 _MAX_CANDIDATES = 24
 _MAX_LINES_OF_A_BARE_MESSAGE = 3
 
-_TROUBLE = (
-    "error", "fail", "fatal", "cannot", "can't", "could not", "couldn't", "unable", "invalid",
-    "unknown", "unrecogni", "unexpected", "unsupported", "missing", "denied", "refus", "reject",
-    "not found", "no such", "not exist", "n't exist", "illegal", "timed out", "timeout", "exceed",
-    "forbidden", "unauthori", "not allowed", "not permitted", "expired", "abort", "conflict",
-    "corrupt", "malformed", "mismatch", "exception", "too many", "too large", "too long", "bad ",
-    "out of", "already", "must ", "require", "undefined", "unmatched", "unterminated", "violat",
-    "incorrect", "insufficient", "unavailable", "unreachable", "locked", "wrong", "blocked",
-    "exhausted", "limit", "err!", "expected", "ambiguous", "duplicate", *MARKS,
-)  # fmt: skip
-_NEGATIONS = (" not ", " no ", "n't ", " nothing ", " none ", " never ")
-_WENT_WELL = (
-    " 0 error", " 0 fail", " no error", " no issue", " no problem", "errors: 0", "failed: 0",
-    "failures: 0", "failed=0", " (pass) ", " --- pass", " === ", " ✓", " ✔", " ✅", " passed ",
-    " ok ", "\tpass\t", "[no test", " info ", " debug ", " no fixes", "already up", "satisfied",
-    "retrying", "(ignored)", "continuing", "skipping",
-)  # fmt: skip
 
 _GUESS = Rule("guess", (), rank=LIKELY, proof="never", read=read_line)
 _USAGE_STARTS = ("usage:", "Usage:", "USAGE:")
@@ -63,15 +53,15 @@ def _score(lines: Lines, index: int) -> int:
     text = f" {line[:300].lower()} "
     # A word inside a path or an identifier, as in src/errors.py, is no complaint.
     prose = " ".join(word for word in text.split() if "/" not in word[1:] and "_" not in word)
-    trouble = sum(word in prose for word in _TROUBLE)
-    negated = any(word in text for word in _NEGATIONS)
+    trouble = sum(word in prose for word in TROUBLE)
+    negated = any(word in text for word in NEGATIONS)
     first = line.partition(" ")[0]
     signed = first.endswith(":") and first[:-1].replace("-", "").isalnum() and first.islower()
     if not (trouble or negated or signed) or " " not in line:
         return 0
-    if is_source(line) or is_advice(line) or any(words in text for words in _WENT_WELL):
+    if is_source(without_place(line)) or is_advice(line) or went_well(line):
         return 0
-    opens = prose.startswith((*_TROUBLE, "no "))
+    opens = prose.startswith((*TROUBLE, "no "))
     return max(1, 2 * min(trouble, 2) + negated + opens + signed - 2 * lines.is_indented(index))
 
 
@@ -81,7 +71,7 @@ def _ranked(finding: Finding, score: int, program: str, *, is_short: bool) -> Fi
     signer = finding.fields["program"]
     is_known = bool(finding.worded())
     is_own = bool(signer) and signer == program.partition(" ")[0]
-    opens = finding.headline.lower().startswith(_TROUBLE)
+    opens = finding.headline.lower().startswith(TROUBLE)
     if finding.fields["label"] or finding.fields["mark"] or (signer and is_known):
         finding.rank = LABELLED - 1
     elif is_known or is_own or is_short or score > 1 or _is_prose(finding.headline):
@@ -103,7 +93,7 @@ def _bare_message(lines: Lines, said: list[int]) -> Iterator[Finding]:
     """A failure that prints a sentence or two and no more has most likely printed its error."""
     for index in said:
         line = lines.bare[index]
-        if not is_source(line) and not is_advice(line):
+        if not is_source(without_place(line)) and not is_advice(line):
             finding = Finding(_GUESS, index, line, {})
             if finding.worded():
                 yield finding

@@ -62,6 +62,11 @@ class Lines:
         """The lines with any text among the `count` that follow one."""
         return filter(None, self.bare[index + 1 : index + 1 + count])
 
+    def sentence(self, index: int) -> str:
+        """The sentence that starts on a line, which its tool may have wrapped over a few more."""
+        wrapped = "\n".join(self.bare[index : index + 4]).strip().partition("\n\n")[0]
+        return wrapped.replace("\n", " ").partition(". ")[0].removesuffix(".")
+
     def before(self, index: int, count: int) -> Iterator[str]:
         """The lines with any text among the `count` that precede one, the nearest first."""
         return filter(None, reversed(self.bare[max(0, index - count) : index]))

@@ -42,6 +42,7 @@ VERSION = Meaning("runtime:import", "setup", "version", "module")
 TYPE = Meaning("runtime:type", "code", "type", "module")
 MISSING_FILE = Meaning("runtime:state", "usage", "missing-file", "name")
 MISSING_OUTPUT = Meaning("runtime:state", "setup", "missing-file", "name")
+NO_PROJECT = Meaning("runtime:state", "usage", "missing-file")
 MISSING_THING = Meaning("runtime:state", "usage", "not-found", "name")
 MISSING_KEY = Meaning("runtime:state", "code", "missing-key")
 MISSING_SETTING = Meaning("runtime:state", "setup", "missing-setting")
@@ -77,4 +78,13 @@ VCS = Meaning("other", "usage", "vcs")
 UNKNOWN = Meaning("other", "unknown", "unknown")
 
 #: What a compiler can mean by an error at a place in the source.
-IN_SOURCE = (MISSING_MODULE, MISSING_EXPORT, VERSION, TYPE, SYNTAX)
+IN_SOURCE = (
+    MISSING_COMMAND,
+    MISSING_MODULE,
+    MISSING_EXPORT,
+    MISSING_SETTING,
+    MISSING_FILE,
+    VERSION,
+    TYPE,
+    SYNTAX,
+)

@@ -19,11 +19,13 @@ FIRST_UNPRIVILEGED_PORT = 1024
 
 _SOURCE_TYPES = (
     "py pyi js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt kts scala cs fs c h cc cpp "
-    "cxx hpp rb php swift ex exs dart lua pl sh bash zsh ps1 sql tf css scss html zig hs"
+    "cxx hpp rb php swift ex exs dart lua pl sh bash zsh ps1 sql tf css scss html zig hs "
+    "ml clj erl jl nim tcl awk fish groovy proto cmake nix hcl sass f90"
 )
 _OTHER_TYPES = (
     "json jsonl yaml yml toml ini cfg conf xml md txt csv log lock db sqlite bin dat tar gz tgz "
-    "zip mk mod o so jar png jpg pdf env out tmp pem sock patch"
+    "zip mk mod o so jar png jpg pdf env out tmp pem sock patch xz bz2 zst gpg crt jks tsv "
+    "parquet properties rej orig deb rpm whl pub"
 )
 _SOURCE_EXTENSIONS = frozenset(_SOURCE_TYPES.split())
 _EXTENSIONS = _SOURCE_EXTENSIONS.union(_OTHER_TYPES.split())
@@ -126,6 +128,8 @@ _BEFORE_PATHS: tuple[Mask, ...] = (
            r"(?:'.', .{1,60}\"\.{0,3}|'[^']{0,200}'|\"[^\"]{0,200}\")")),
 )  # fmt: skip
 _AFTER_PATHS: tuple[Mask, ...] = (
+    # Given with a line, any name with an extension is a file, and is where the error was met.
+    ("<PATH>", ("line 0",), regex(r"(?<![\w.-])[\w-]{1,80}\.\w{1,12}(?=[:,]? \(?line \d)")),
     ("<TEMP>", ("tmp",), regex(r"\btmp(?:[.-]\w{6,12}|[a-z0-9_]{8})\b")),
     # A pod of a deployment: Kubernetes spells its suffixes without vowels.
     ("-<ID>", ("pod",), regex(r"-[b-df-hj-np-tv-z\d]{8,10}-[b-df-hj-np-tv-z\d]{5}\b")),
@@ -150,9 +154,9 @@ _AFTER_PATHS: tuple[Mask, ...] = (
 _PATH = regex(
     r"(?<=['\"`‘])(?:[A-Za-z]:\\|~?/)[^'\"`’:]{1,400}(?=['\"`’])"
     r"|(?:file://|\b[A-Za-z]:(?=[\\/]))?(?:[\w.@~+*%$/\\-]|<[A-Z]{1,12}>){1,400}"
-    r"(?P<position>(?::\d{1,7}){1,2}|\(\d{1,7},\d{1,5}\))?"
+    r"(?P<position>(?::\d{1,7}){1,2}|\(\d{1,7},\d{1,5}\)| \(\d{1,7}:\d{1,5}\))?"
 )
-_BEFORE_A_PLACE = (" in ", " from ", " at ", " under ", " by ")
+_BEFORE_A_PLACE = (" in ", " from ", " at ", " under ", " by ", "ries of ")
 _NOT_PATHS = ("http/", "i/o", "tcp/ip", "and/or", "n/a", "read/write", "application/", "@")
 _REPEATS = regex(r"(<[A-Z]{1,12}>)(?:[ ,']{1,4}\1){1,200}")
 _QUOTES = str.maketrans('‘’“”`"', "'" * 6)
@@ -185,8 +189,8 @@ def _path(match: Match[str], paths: Paths) -> str:
         return match[0]
     on_disk = path.startswith(("/", ".", "~", "file:")) or "\\" in path or path[1:2] == ":"
     # A path after "in" or "from" says where the error was met, and not what it is about.
-    before = match.string[max(0, match.start() - 9) : match.start()].rstrip("'\"`‘")
-    is_place = bool(match["position"]) or ("/" in path and before.endswith(_BEFORE_A_PLACE))
+    before = match.string[max(0, match.start() - 12) : match.start()].rstrip("'\"`‘")
+    is_place = bool(match["position"]) or before.endswith(_BEFORE_A_PLACE)
     if paths == "module" and not on_disk and not is_place:
         return whole
     kept = "<PATH>" if paths == "mask" or is_place else _last_name(path)

@@ -54,17 +54,18 @@ _INTERPRETERS = names(
 
 def launched(stage: Stage) -> list[str]:
     """The words of a command without `sudo`, `timeout 60`, `uv run` and the like."""
-    words = stage.words
-    while len(words) > 1 and words[:2] != ["command", "-v"]:
-        name = base_name(words[0])
-        skip = 2 if f"{name} {words[1]}" in _LAUNCHERS else 1 if name in _LAUNCHERS else 0
-        rest = _without_leading_options(words[skip:]) if skip else []
-        while rest and ("=" in rest[0] or (rest[0][:1].isdigit() and name.endswith("timeout"))):
-            rest = rest[1:]
-        if not rest:
+    words, start = stage.words, 0
+    while start + 1 < len(words) and words[start : start + 2] != ["command", "-v"]:
+        name = base_name(words[start])
+        skip = 2 if f"{name} {words[start + 1]}" in _LAUNCHERS else int(name in _LAUNCHERS)
+        at = _past_options(words, start + skip) if skip else len(words)
+        is_timed = name.endswith("timeout")
+        while at < len(words) and ("=" in words[at] or (is_timed and words[at][:1].isdigit())):
+            at += 1
+        if at >= len(words):
             break
-        words = rest
-    return words
+        start = at
+    return words[start:]
 
 
 def base_name(word: str) -> str:
@@ -127,6 +128,12 @@ def is_viewer(stage: Stage) -> bool:
     return name.partition(" ")[2].rpartition(" ")[2] in _VIEWING_VERBS
 
 
+def signs_errors(stage: Stage) -> bool:
+    """Whether it is a small tool, whose errors start with its name."""
+    name = program(stage)
+    return is_plumbing(name) or (name in _VIEWERS and name != "yq")
+
+
 def does_work(stage: Stage) -> bool:
     """Whether it is neither glue nor a viewer."""
     return not is_glue(stage) and not is_viewer(stage)
@@ -143,10 +150,13 @@ def lead(part: Part) -> Stage | None:
 
 
 def _without_leading_options(words: list[str]) -> list[str]:
-    start = 0
-    while start < len(words) and words[start].startswith("-"):
-        start += 2 if words[start] in _VALUE_OPTIONS else 1
-    return words[start:]
+    return words[_past_options(words, 0) :]
+
+
+def _past_options(words: list[str], at: int) -> int:
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in _VALUE_OPTIONS else 1
+    return at
 
 
 def _is_subcommand(word: str) -> bool:

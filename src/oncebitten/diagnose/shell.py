@@ -274,6 +274,7 @@ class _Scanner:
 
     def _read_heredocs(self) -> None:
         """From a newline, pass the bodies that are due, up to the newline after the last."""
+        bodies: dict[Stage, list[str]] = {}
         for stage, delimiter in self.awaiting_heredoc:
             start = end = self.at + 1
             while self.at < len(self.text):
@@ -283,7 +284,9 @@ class _Scanner:
                     break
             else:
                 end = len(self.text)
-            stage.heredoc += self.text[start:end]
+            bodies.setdefault(stage, []).append(self.text[start:end])
+        for stage, texts in bodies.items():
+            stage.heredoc += "".join(texts)
         self.awaiting_heredoc.clear()
 
     def _line_end(self, start: int) -> int:

@@ -68,7 +68,9 @@ def _examine(
     problem = find_problem(found.output, program=guess, exit_code=exit_code)
     found.failed_command = found.command
     if parts:
-        index = failing_part(parts, among, found.output, problem.headline)
+        # The headline of a silent failure is ours, and names no more than a guess.
+        said = "" if problem.rule == "silent" else problem.headline
+        index = failing_part(parts, among, found.output, said)
         stage = None if index is None else failing_stage(parts[index], problem.headline)
         if index is not None:
             found.position, found.failed_command = index + 1, parts[index].text

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
 from oncebitten.diagnose.problems import error_line
-from oncebitten.diagnose.programs import base_name, does_work, launched, names, program
+from oncebitten.diagnose.programs import (
+    base_name,
+    does_work,
+    launched,
+    names,
+    program,
+    signs_errors,
+)
 from oncebitten.diagnose.shell import split
+from oncebitten.diagnose.sign_off import gave_up
 from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
@@ -57,7 +65,7 @@ def judge(step: Step) -> Verdict:
         return _judge_reported(step, parts, stages, output)
     if step.status == "ok" and not _can_hide_status(parts):
         return Verdict(_PLAIN_SUCCESS)
-    if _shows_failure(stages, output):
+    if _shows_failure(stages, output) or gave_up(parts, output):
         masked = step.status == "ok"
         reason = "its status was hidden" if masked else "it has no status"
         return Verdict(f"{reason}, but its output shows an error", failed=True, masked=masked)
@@ -144,21 +152,28 @@ def _shows_failure(stages: list[Stage], output: str) -> bool:
         first = output.lstrip().partition("\n")[0]
         run = [program(stage) for stage in stages]
         is_tool = any(" " in name for name in run) and not any(n.endswith(_RELAYS) for n in run)
+        is_tool = is_tool or _names_its_input(stages, first)
         return is_tool and len(output) < 2000 and error_line(first) is not None
     line = error_line(output)
     return line is not None and not (speaker(line) in _LOOKERS and line.endswith(_ABSENT))
 
 
+def _names_its_input(stages: list[Stage], line: str) -> bool:
+    """Whether a line is an error about a file that a viewer which signs nothing was given."""
+    given = (word for stage in stages if not signs_errors(stage) for word in stage.words[1:])
+    return any("." in word[1:] and word in line for word in given)
+
+
 def _complaints(stages: list[Stage], output: str) -> list[str]:
     """The lines in which the shell, or a small tool of this command, speaks under its own name."""
     own = {base_name(words[0]) for stage in stages if (words := launched(stage))}
-    small = {name for name in own if any(program(s) == name and not does_work(s) for s in stages)}
+    small = own & {program(stage) for stage in stages if not does_work(stage)}
     small -= {"echo", "printf", "test", "file", "type", "date", "env", "source"}
     # Further down, a shell's complaint may be text that a viewer showed.
     found = [line for line in output.split("\n", 2)[:2] if is_from_shell(line) and ": " in line]
     if any(f"{name}:" in output for name in small) or any(c in output for c in _SHELL_COMPLAINTS):
         for line in output.split("\n"):
-            if line[:1].isspace() or ": " not in line or line in found:
+            if line[:1].isspace() or ": " not in line or line in found[:2]:
                 continue
             who = speaker(line)
             is_ours = is_from_shell(line) and who in own

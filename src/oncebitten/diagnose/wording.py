@@ -26,6 +26,30 @@ _CHILD_FAILED = (
     "did not complete successfully", "did not run successfully", "exited-with-error",
 )  # fmt: skip
 
+MARKS = "❌✗✘✖×⨯⛔🚫💥"
+TROUBLE = (
+    "error", "fail", "fatal", "cannot", "can't", "could not", "couldn't", "unable", "invalid",
+    "unknown", "unrecogni", "unexpected", "unsupported", "missing", "denied", "refus", "reject",
+    "not found", "no such", "not exist", "n't exist", "illegal", "timed out", "timeout", "exceed",
+    "forbidden", "unauthori", "not allowed", "not permitted", "expired", "abort", "conflict",
+    "corrupt", "malformed", "mismatch", "exception", "too many", "too large", "too long", "bad ",
+    "out of", "already", "must ", "require", "undefined", "unmatched", "unterminated", "violat",
+    "incorrect", "insufficient", "unavailable", "unreachable", "locked", "wrong", "blocked",
+    "exhausted", "limit", "err!", "expected", "ambiguous", "duplicate", "attempt to ", *MARKS,
+)  # fmt: skip
+NEGATIONS = (" not ", " no ", "n't ", " nothing ", " none ", " never ")
+SYSTEM_ERRORS = (
+    ": no such file or directory", ": permission denied", ": operation not permitted",
+    ": read-only file system", ": no space left on device", ": is a directory", ": not a directory",
+    ": file exists", ": directory not empty", ": connection refused", ": address already in use",
+)  # fmt: skip
+_WENT_WELL = (
+    " 0 error", " 0 fail", " no error", " no issue", " no problem", "errors: 0", "failed: 0",
+    "failures: 0", "failed=0", " (pass) ", " --- pass", " === ", " ✓", " ✔", " ✅", " passed ",
+    " ok ", "\tpass\t", "[no test", " info ", " debug ", " no fixes", "already up", "satisfied",
+    "retrying", "(ignored)", "continuing", "skipping",
+)  # fmt: skip
+
 _ADVICE = (
     "hint", "help", "note", "tip", "warn", "[warn", "npm warn", "npm notice", "info", "[info",
     "debug", "[debug", "deprecat", "⚠", "try ", "see ", "run ", "use ", "(use ", "please ",
@@ -67,8 +91,26 @@ def is_advice(line: str) -> bool:
     return text.startswith(_ADVICE) or "warning:" in text or " warn " in text or "] warn" in text
 
 
+def went_well(line: str) -> bool:
+    """Whether a line is good news, or of a trouble that was got over."""
+    text = f" {line[:300].lower()} "
+    return any(words in text for words in _WENT_WELL)
+
+
+def without_place(line: str) -> str:
+    """The message of `file:12: message`. In a search hit, no single space follows the number."""
+    place, _, message = line.partition(": ")
+    file, _, number = place.rpartition(":")
+    is_number = number[:1].isdigit() and not number.strip("0123456789.-")
+    is_place = is_number and "." in file and " " not in file
+    return message if is_place and message[:1].strip() else line
+
+
 def is_source(line: str) -> bool:
     """Whether a line looks like code, a diff, a commit, a stack frame or a search hit."""
+    name, _, said = line.partition('": ')
+    if name[:1] == '"' and said[:1].islower() and said.count(" ") > 2 and line[-1] != ",":
+        return False  # as Go words an error, where JSON would have a value
     if line.startswith(_SOURCE_STARTS) or line.endswith((";", "{", ",", "=>")):
         return True
     first = line.split(maxsplit=1)[0]
@@ -78,5 +120,5 @@ def is_source(line: str) -> bool:
         return True
     place = line.partition(" ")[0].replace("-", ":").split(":")
     is_hit = len(place) > 2 and any(part.isdigit() for part in place[1:-1]) and "." in line[:200]
-    is_frame = place[0].isdigit() and line.partition(" ")[2].lstrip().startswith(("|", "│"))
+    is_frame = line[:1].isdigit() and line.lstrip("0123456789 ").startswith(("|", "│"))
     return is_frame or is_hit or (place[0].isdigit() and len(place) == 2)

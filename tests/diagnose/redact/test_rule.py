@@ -129,6 +129,7 @@ NEAR_MISSES = [
     'echo "$TOKEN" | docker login --password-stdin',
     "echo hello | grep passwd",
     "the user is identified by name",
+    "no revision identified by 'release'",
     "login failed: password expired on this machine yesterday",
 ]
 

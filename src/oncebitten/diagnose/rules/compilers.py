@@ -76,6 +76,15 @@ def _interpreted(finding: Finding, lines: Lines) -> Finding:
     return finding
 
 
+def _cmake(finding: Finding, lines: Lines) -> Finding:
+    return finding if finding.message else finding.extend(lines.sentence(finding.index + 1))
+
+
+def _leading_on(finding: Finding, lines: Lines) -> Finding:
+    below = next(lines.after(finding.index, 1), "")
+    return finding.extend(below) if finding.message.endswith(":") else finding
+
+
 def _bundler(finding: Finding, lines: Lines) -> Finding:
     finding.file = next(lines.after(finding.index, 2), "").partition(":")[0]
     return finding
@@ -117,6 +126,13 @@ RULES = (
         proof="always",
     ),
     Rule(
+        "compiler.deno",
+        (" [ERROR]: ",),
+        r"(?P<kind>TS\d{4,5}) \[ERROR\]: (?P<message>.+)",
+        otherwise=m.TYPE,
+        proof="always",
+    ),
+    Rule(
         "compiler.esbuild",
         ("\n✘ [ERROR] ",),
         r"✘ \[ERROR\] (?P<message>.+)",
@@ -148,9 +164,7 @@ RULES = (
         kind="cmake",
         otherwise=m.BUILD,
         proof="always",
-        read=lambda found, lines: (
-            found if found.message else found.extend(next(lines.after(found.index, 2), ""))
-        ),
+        read=_cmake,
     ),
     Rule(
         "compiler.perl-php",
@@ -167,5 +181,6 @@ RULES = (
         rank=LIKELY + 8,
         otherwise=m.LINT,
         proof="never",
+        read=_leading_on,
     ),
 )

@@ -5,14 +5,19 @@ from __future__ import annotations
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.rules.http import body_says
 from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
-from oncebitten.diagnose.wording import is_advice, is_source, only_reports_failure
+from oncebitten.diagnose.wording import (
+    MARKS,
+    SYSTEM_ERRORS,
+    is_advice,
+    is_source,
+    only_reports_failure,
+    without_place,
+)
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.diagnose.lines import Lines
-
-MARKS = "❌✗✘✖×⨯⛔🚫💥"
 
 _FORM = regex(
     rf"(?P<mark>[{MARKS}]\ufe0f? {{0,3}})?"
@@ -27,11 +32,6 @@ _LOGGED = regex(r"\b(?:msg|message)\"?[=:] ?\"((?:[^\"\\]|\\.){1,600})")
 # Whatever follows these is a list of what would have been right, and changes with the tool.
 _TRAILERS = (". Available ", " (choose from", ". Did you mean", ". See '", ". Run '", "; see '")
 
-_SYSTEM_ERRORS = (
-    ": no such file or directory", ": permission denied", ": operation not permitted",
-    ": read-only file system", ": no space left on device", ": is a directory", ": not a directory",
-    ": file exists", ": directory not empty", ": connection refused", ": address already in use",
-)  # fmt: skip
 _LABELS = (
     "error:",
     "Error:",
@@ -51,6 +51,8 @@ _COMPLAINTS = (
 # These open many a harmless line of a log, but not the first of a few.
 _OPENINGS = ("failed to ", "Failed to ", "Could not connect", "Unable to ", "parse error: ")
 _FEW_LINES = 8
+# What leads from a mark under the source to its label, as miette draws it.
+_POINTERS = ("`-- ", "╰── ")
 # Before a colon these are a commit's type or a record's field.
 _NO_PROGRAMS = (
     "fix", "feat", "chore", "docs", "test", "refactor", "name", "title", "description", "summary",
@@ -60,10 +62,13 @@ _NO_PROGRAMS = (
 
 def read_line(finding: Finding, lines: Lines) -> Finding:
     """Part a line's label or program from its message, and add the lines that complete it."""
-    form = _FORM.match(finding.headline)
+    form = _FORM.match(without_place(finding.headline))
     finding.fields = form.groupdict("") if form else {}
     finding.message = finding.fields["message"]
-    if program := finding.fields["program"]:
+    program = finding.fields["program"]
+    if "." in program and finding.message.startswith("line "):
+        finding.file = program
+    elif program:
         finding.kind = program.rpartition("@")[2]
         if finding.kind.startswith(("python", "pip")):
             finding.kind = finding.kind.rstrip("0123456789.")
@@ -90,6 +95,30 @@ def _complete(finding: Finding, lines: Lines) -> None:
         finding.extend(pointed[0])
     elif below and _leads_on(finding) and not is_advice(below[0]):
         finding.extend(below[0])
+    elif not finding.worded():
+        _read_on(finding, lines)
+
+
+def _read_on(finding: Finding, lines: Lines) -> None:
+    """A title or a place may be all that the line gives, with the cause indented below it."""
+    is_bare = " " not in finding.message
+    labels = (line.lstrip(":·│ ") for line in lines.after(finding.index, 12) if is_bare)
+    if label := next((line for line in labels if line.startswith(_POINTERS)), ""):
+        finding.extend(label.partition(" ")[2])
+        return
+    below = range(finding.index + 1, min(finding.index + 4, len(lines.bare)))
+    for index in below:
+        line = lines.bare[index]
+        is_deeper = lines.depth(index) > lines.depth(finding.index)
+        if not line or not is_deeper or is_source(line) or is_advice(line):
+            return
+        if not line.endswith(":"):
+            if is_bare:
+                finding.extend(line)
+                finding.message = line
+            else:
+                finding.context += f" {line}"
+            return
 
 
 def _causes(below: list[str]) -> list[str]:
@@ -122,7 +151,7 @@ def _error(finding: Finding, lines: Lines) -> Finding | None:
     line, program = lines.bare[finding.index], finding.fields["program"]
     if not finding.fields["label"]:
         is_signed = bool(program) and program not in _NO_PROGRAMS
-        is_plain = is_signed or line.lower().endswith(_SYSTEM_ERRORS)
+        is_plain = is_signed or line.lower().endswith(SYSTEM_ERRORS)
         is_terse = line.startswith(_OPENINGS) and lines.text.count("\n") <= _FEW_LINES
         if is_advice(line) or not (is_plain or (is_terse and lines.is_first(finding.index))):
             return None
@@ -167,7 +196,7 @@ RULES = (
             *(f"\n{opening}" for opening in _LABELS + _OPENINGS),
             *(f": {complaint}" for complaint in _COMPLAINTS),
             # Without the first letter, which C writes in upper case and Go in lower.
-            *(error[3:] for error in _SYSTEM_ERRORS),
+            *(error[3:] for error in SYSTEM_ERRORS),
             "\nError [",
             "\nmise ERROR ",
             "\nsed: ",

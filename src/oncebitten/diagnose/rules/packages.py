@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.diagnose.lines import Lines
 
+_NOT_IN_REGISTRY = "'{}' is not in the registry"
 _NPM_FIELDS = (
     "code ",
     "syscall ",
@@ -38,8 +39,17 @@ def _npm(finding: Finding, lines: Lines) -> Finding | None:
         named = (line for line in lines.after(finding.index, 8) if "in this registry" in line)
         spec = "".join(next(named, "").split("'")[1:2])
         finding.subject = spec.rpartition("@")[0] or spec
-        finding.message = f"'{finding.subject}' is not in the registry"
+        finding.message = _NOT_IN_REGISTRY.format(finding.subject)
     return finding.demote() if finding.kind == "ELIFECYCLE" else finding
+
+
+def _pnpm(finding: Finding, lines: Lines) -> Finding:
+    """The package that a registry does not have is named only at the end of a URL."""
+    if finding.kind == "ERR_PNPM_FETCH_404":
+        *_, name = finding.message.partition(": Not Found")[0].rpartition("/")
+        finding.meaning, finding.subject = m.MISSING_MODULE, name.replace("%2F", "/")
+        finding.message = _NOT_IN_REGISTRY.format(finding.subject)
+    return finding
 
 
 def _pip(finding: Finding, lines: Lines) -> Finding:
@@ -100,6 +110,7 @@ RULES = (
         ("ERR_PNPM_",),
         r"\W?(?P<kind>ERR_PNPM_(?!RECURSIVE)\w{1,60})\W{1,3}(?P<message>.+)",
         otherwise=m.ENVIRONMENT,
+        read=_pnpm,
     ),
     Rule(
         "package.pip",

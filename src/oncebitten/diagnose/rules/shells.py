@@ -96,6 +96,15 @@ RULES = (
         proof="always",
     ),
     Rule(
+        "shell.fish-not-found",
+        ("\nfish: Unknown command",),
+        r"fish: Unknown command:? '?(?P<subject>[^\s']{1,200})",
+        kind="shell",
+        says=_NOT_FOUND,
+        meaning=m.MISSING_COMMAND,
+        proof="always",
+    ),
+    Rule(
         "shell.no-match",
         ("no matches found: ",),
         rf"{_SHELL}no matches found: (?P<subject>.+)",

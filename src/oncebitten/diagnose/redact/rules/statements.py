@@ -20,7 +20,7 @@ RULES = (
     Rule(
         "sql-identified",
         "password",
-        r"(?i)\bidentified (?:with \w{1,40} )?(?:by|as) (?:password )?"
+        r"(?i)(?<!revision )\bidentified (?:with \w{1,40} )?(?:by|as) (?:password )?"
         rf"(?:{_AT_QUOTE}|(?-i:(?<=BY )))",
         words="identified ",
         marks=" by '| by \"| by \\| as '|user ",
