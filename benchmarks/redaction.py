@@ -1,26 +1,36 @@
-"""Show that redaction takes time in proportion to the length of its input, however hostile.
+"""Measure redaction: its time on hostile text, and what it removes beside other scanners.
 
-    python benchmarks/redaction.py
+    python benchmarks/redaction.py          # ratios, as hostile_text.py explains them
+    python benchmarks/redaction.py ROWS     # beside detect-secrets and gitleaks, if on PATH
 
-Each text is redacted at one length and at four times that length. A ratio near 4 is linear, and
-one near 16 is quadratic. The last line does the same for capped output, where it should be 1.
+ROWS has a JSON object on each line: `command`, `output`, the `secrets` in them, and the texts to
+`keep`. A secret is removed when no run of 8 of its characters is left. The other scanners only
+report, so each is credited with removing every copy of what it reports.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hostile_text import RUNS, repeated, report, seconds
 
 from oncebitten.diagnose.redact import DEFAULT
 
-SHORT_CHARS = 20_000
-GROWTH = 4
+#: A file's name, and a secret that was reported in it.
+Found = list[tuple[str, str]]
+
+LEAKING_RUN = 8
 KEY_HEADER = "-----BEGIN " + "PRIVATE KEY-----"
 
-#: What comes first, and what is repeated after it.
 HOSTILE = [
-    ("", "an ordinary line of a log\n"),
-    *(("", char) for char in "aA1 \n\"'\\=:-/(@"),
+    *RUNS,
     ('password="', "a"),
     ("password=", "\\"),
     ("password: ", "a "),
@@ -28,44 +38,81 @@ HOSTILE = [
     ("Cookie: ", "a=b; "),
     ("A=", "'a'"),
     (KEY_HEADER, "\nA"),
-    *(("", unit) for unit in ('password="', "password='\n", "token=", "key=", "token: a ")),
-    *(("", unit) for unit in ("token(", "<token>", "password=a(", "token is ", "--token ")),
-    *(("", unit) for unit in ("A=$(", "A=${", "A=1 ", "a=1;", "A=$B", "A=(", "cookie=")),
-    *(("", unit) for unit in ("token=/", "token=$a", "token:http://")),
-    *(("", unit) for unit in ("://a:", "mysql -p ", "curl -u '", "echo a|--with-token ")),
-    *(
-        ("", unit)
-        for unit in ("sk-", "eyJ", "Bearer ", "[REDACTED:", KEY_HEADER, "aZ3+" * 16 + " ")
-    ),
+    *repeated('password="', "password='\n", "token=", "key=", "token: a "),
+    *repeated("token(", "<token>", "password=a(", "token is ", "--token "),
+    *repeated("A=$(", "A=${", "A=1 ", "a=1;", "A=$B", "A=(", "cookie="),
+    *repeated("token=/", "token=$a", "token:http://"),
+    *repeated("://a:", "mysql -p ", "curl -u '", "echo a|--with-token "),
+    *repeated("sk-", "eyJ", "Bearer ", "[REDACTED:", KEY_HEADER, "aZ3+" * 16 + " "),
 ]
 
 
-def seconds(work: Callable[[str], object], text: str) -> float:
-    """The least processor time of two runs."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work(text)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def report(label: str, work: Callable[[str], object], short: str, long: str) -> None:
-    short_seconds, long_seconds = seconds(work, short), seconds(work, long)
-    print(f"{label:58}{short_seconds * 1000:9.1f} ms{long_seconds / short_seconds:7.1f}×")
-
-
-def main() -> None:
-    for start, unit in HOSTILE:
-        body = unit * (SHORT_CHARS // len(unit))
-        for work in (DEFAULT.text, DEFAULT.command):
-            label = f"{work.__name__:8}{start[:16]!r} + {unit[:20]!r}…"
-            report(label, work, start + body, start + body * GROWTH)
+def time_hostile_text() -> bool:
+    linear = [report(work.__name__, work, HOSTILE) for work in (DEFAULT.text, DEFAULT.command)]
     log = "an ordinary line of a log\n" * 4000
-    report(
-        "call    0.1 MB of output, then 100 MB", lambda out: DEFAULT.call("", out), log, log * 1000
-    )
+    short, long = (seconds(lambda out: DEFAULT.call("", out), log * n) for n in (1, 1000))
+    print(f"call: 100 MB of output over 0.1 MB, {long / short:.1f}×")
+    return all(linear)
+
+
+def detect_secrets(folder: Path) -> Found:
+    """It gives a line and a hash, so the secret is the piece of that line with that hash."""
+    command = ["detect-secrets", "scan", "--all-files", "--no-verify"]
+    found = []
+    for name, hits in json.loads(subprocess.check_output(command, cwd=folder))["results"].items():
+        lines = (folder / name).read_text(encoding="utf-8").split("\n")
+        for hit in hits:
+            line = lines[hit["line_number"] - 1]
+            pieces = (line[start:end] for end in range(len(line) + 1) for start in range(end))
+            hashed = (
+                p for p in pieces if hashlib.sha1(p.encode()).hexdigest() == hit["hashed_secret"]
+            )
+            found.append((name, next(hashed, line)))
+    return found
+
+
+def gitleaks(folder: Path) -> Found:
+    with tempfile.NamedTemporaryFile() as out:
+        command = ["gitleaks", "detect", "--no-git", "--exit-code", "0", "--report-path", out.name]
+        subprocess.run([*command, "-f", "json"], cwd=folder, check=True, capture_output=True)
+        hits = json.loads(Path(out.name).read_bytes())
+    return [(Path(hit["File"]).name, hit["Secret"]) for hit in hits]
+
+
+def score(name: str, rows: list[dict[str, Any]], texts: list[str]) -> None:
+    removed, kept = [], []
+    for row, text in zip(rows, texts, strict=True):
+        for secret in row["secrets"]:
+            starts = range(max(len(secret) - LEAKING_RUN, 0) + 1)
+            removed.append(not any(secret[at : at + LEAKING_RUN] in text for at in starts))
+        kept += [wanted in text for wanted in row["keep"]]
+    print(f"{name:28}removed {sum(removed)} of {len(removed)}, kept {sum(kept)} of {len(kept)}")
+
+
+def compare(path: Path) -> None:
+    rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    score("oncebitten", rows, ["\n".join(DEFAULT.call(r["command"], r["output"])) for r in rows])
+    files = {f"{n}.txt": f"{row['command']}\n{row['output']}" for n, row in enumerate(rows)}
+    reports: dict[str, Found] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        for name, scan in (("detect-secrets", detect_secrets), ("gitleaks", gitleaks)):
+            if shutil.which(name):
+                reports[name] = scan(Path(folder))
+            else:
+                print(f"{name:28}not installed")
+    if len(reports) > 1:
+        reports[" + ".join(reports)] = [hit for found in reports.values() for hit in found]
+    for name, found in reports.items():
+        left = dict(files)
+        for file, secret in sorted(found, key=lambda hit: -len(hit[1])):
+            left[file] = left[file].replace(secret, "[REDACTED]")
+        score(name, rows, list(left.values()))
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        compare(Path(sys.argv[1]))
+    else:
+        sys.exit(not time_hostile_text())
