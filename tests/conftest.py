@@ -4,13 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from oncebitten.cli.approve import AGENT_VARIABLES
+from oncebitten.hook import launcher
 from oncebitten.store.database import Database
 from tests.support import postgresql
 from tests.support.command import Command
+from tests.support.hook import Hook
 
 #: What would point a test at the user's own store or history, or restyle its output.
 _OUTSIDE_SETTINGS = (
     *("ONCEBITTEN_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "XDG_", "GIT_", "PG"),
+    *AGENT_VARIABLES,
     *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_", "PYTHONUNBUFFERED"),
 )
 
@@ -48,3 +52,13 @@ def database(request, home, monkeypatch):
     opened = Database()
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="session")
+def hook_program(tmp_path_factory):
+    return launcher.write(str(tmp_path_factory.mktemp("installed")))
+
+
+@pytest.fixture
+def hook(hook_program, home):
+    return Hook(hook_program, home)

@@ -58,7 +58,7 @@ def test_own_fault_shows_a_traceback_only_when_asked_and_never_its_message(onceb
     def fault(*_arguments):
         raise KeyError(ERROR)
 
-    monkeypatch.setattr(failures.browsing, "list_failures", fault)
+    monkeypatch.setattr(failures, "list_failures", fault)
     plain, debug = (oncebitten("list", *more, status=1).stderr for more in ([], ["--debug"]))
     assert "KeyError" in plain
     assert "in fault" not in plain

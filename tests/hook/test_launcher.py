@@ -6,8 +6,8 @@ from pathlib import Path
 
 import oncebitten
 from oncebitten.hook import launcher
-from tests.hook.conftest import NO_YAML
 from tests.support.command import finish
+from tests.support.hook import NO_YAML
 
 SLOW = {"re", "json", "typing", "dataclasses", "enum", "hashlib", "pathlib", "socket", "sqlite3"}
 

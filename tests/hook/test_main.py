@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.hook.conftest import NO_YAML
 from tests.support.fakes import Fakes
+from tests.support.hook import NO_YAML
 from tests.support.transcripts import ClaudeCode
 
 

@@ -1,3 +1,4 @@
+import pytest
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, text
@@ -7,7 +8,10 @@ from tests.support.captures import capture
 from tests.support.stories import fixed, write_history
 
 
-def test_rows_of_the_first_schema_survive_and_meet_their_captures(database, oncebitten, tmp_path):
+@pytest.mark.parametrize("revision", ["0001", "0002"])
+def test_rows_of_an_old_schema_survive_and_meet_their_captures(
+    database, oncebitten, tmp_path, revision
+):
     story = fixed()
     oncebitten("learn", write_history(tmp_path, story))
     before = oncebitten.json("list", "--all"), oncebitten.json("patterns", "--all")
@@ -21,14 +25,15 @@ def test_rows_of_the_first_schema_survive_and_meet_their_captures(database, once
         connection.execute(text("DROP TABLE alembic_version"))
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "oncebitten.store:migrations")
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
         old = MetaData()
         old.reflect(connection, only=lambda name, _: name in rows)
         for table in old.sorted_tables:
             for column in table.columns:
                 column.type = schema.metadata.tables[table.name].c[column.name].type
             values = [{c: row[c] for c in table.columns.keys()} for row in rows[table.name]]  # noqa: SIM118
-            connection.execute(table.insert(), values)
+            if values:
+                connection.execute(table.insert(), values)
     assert (oncebitten.json("list", "--all"), oncebitten.json("patterns", "--all")) == before
     call = {"client": "claude-code", "session_id": story.session_id}
     path = capture(cwd=story.cwd, call_id=before[0][0]["call_id"], **call)

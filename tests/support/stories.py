@@ -8,6 +8,8 @@ from tests.support.transcripts import START, ClaudeCode
 FAILING = "python tools/render.py"
 ERROR = "ModuleNotFoundError: No module named 'yaml'"
 FIX = f"uv run {FAILING}"
+PUSH = "git push origin main"
+REJECTED = "error: failed to push some refs\n ! [rejected] main -> main (non-fast-forward)"
 #: Ten days after `START`.
 NOW = START + 10 * DAY_S
 
@@ -23,6 +25,11 @@ def failed(day: float = 0, cwd: str = "/src/app") -> ClaudeCode:
 
 def fixed(day: float = 0, cwd: str = "/src/app") -> ClaudeCode:
     return failed(day, cwd).bash(FIX, "done")
+
+
+def forced(day: float = 0, cwd: str = "/src/app", push: str = PUSH) -> ClaudeCode:
+    """Its fix can destroy data."""
+    return session(day, cwd).bash(push, REJECTED, 1).bash(f"{push} --force", "forced update")
 
 
 def write_history(folder: Path, *sessions: ClaudeCode) -> Path:

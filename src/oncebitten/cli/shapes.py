@@ -11,7 +11,12 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
-from oncebitten.pipeline.browsing import PatternDetail, withheld_because
+from oncebitten.pipeline.browsing import (
+    PatternDetail,
+    advice_for,
+    offered_correction,
+    withheld_because,
+)
 from oncebitten.pipeline.captures import as_stored
 
 Json = dict[str, object]
@@ -55,7 +60,7 @@ def of_fix(fix: Fix | None) -> Json:
 
 
 def of_failure(stored: StoredFailure) -> Json:
-    failure, correction = stored.failure, stored.served_correction
+    failure, correction = stored.failure, offered_correction(stored)
     return {
         "id": failure.id,
         "command": failure.command,
@@ -64,7 +69,7 @@ def of_failure(stored: StoredFailure) -> Json:
         "error": failure.output,
         "exit_code": failure.exit_code,
         "fingerprint": failure.problem.fingerprint,
-        "correction": stored.advice,
+        "correction": advice_for(stored),
         "source": stored.source,
         "captured_at": iso(failure.at),
         "path": stored.path,
@@ -77,6 +82,7 @@ def of_failure(stored: StoredFailure) -> Json:
         "tried": failure.tried,
         "corrected_by": correction and ("agent" if correction.by_agent else "person"),
         "trusted": stored.is_trusted,
+        "withheld": withheld_because(stored),
     } | of_fix(failure.fix)
 
 
@@ -103,8 +109,9 @@ def of_pattern(pattern: Pattern) -> Json:
 def of_subject(found: StoredFailure | PatternDetail) -> Json:
     """One failure or pattern in full."""
     if isinstance(found, StoredFailure):
-        return of_failure(found) | {"withheld": withheld_because(found)}
+        return of_failure(found)
     return of_pattern(found.pattern) | {
         "learnings": [of_learning(learning) for learning in found.learnings],
+        "fingerprints": found.fingerprints,
         "failure_ids": [stored.failure.id for stored in found.failures],
     }

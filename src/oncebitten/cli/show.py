@@ -8,9 +8,14 @@ from oncebitten.cli import shapes
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
-from oncebitten.cli.views import ID_CHARS, day, minute
+from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute
 from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.browsing import PatternDetail, withheld_because
+from oncebitten.pipeline.browsing import (
+    PatternDetail,
+    offered_correction,
+    withheld_because,
+    withheld_remedies,
+)
 
 
 @click.command("show")
@@ -45,18 +50,24 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     screen.field("Error", problem.headline, "red")
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
     screen.field("Tried", "\n".join(failure.tried))
-    if correction := stored.served_correction:
+    if correction := offered_correction(stored):
         author = "an agent" if correction.by_agent else "a person"
         scope = ", for every project" if correction.is_global else ""
         screen.field("Correction", correction.text, "green")
         screen.field("Given", f"by {author} on {day(correction.at)}{scope}", "dim")
     if stored.is_trusted:
         screen.field("Suggested", stored.suggestion)
-    if failure.fix:
+    withheld = withheld_remedies(stored)
+    if failure.fix and failure.fix.remedy not in withheld:
         screen.field("Fix", failure.fix.summary, "green")
-    elif not correction:
+    elif not (correction or withheld):
         screen.field("Fix", "none seen", "dim")
-    screen.field("Withheld", withheld_because(stored), "yellow")
+    screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
+    reason = withheld_because(stored)
+    is_risky = withheld and stored.is_trusted
+    screen.field(
+        "Withheld", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
+    )
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
     screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
     screen.field("Transcript", stored.transcript, "dim")
@@ -71,8 +82,10 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field(
         "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
     )
-    risks = dict.fromkeys(filter(None, map(withheld_because, detail.failures)))
-    screen.field("Withheld", "\n".join(f"a fix below, since {risk}" for risk in risks), "yellow")
+    if pattern.withheld:
+        screen.field("Withheld", awaiting_approval(pattern.withheld, pattern.id), "yellow")
+    if untrusted := next((stored for stored in detail.failures if not stored.is_trusted), None):
+        screen.field("Withheld", f"a correction, since {withheld_because(untrusted)}", "yellow")
     screen.field("Category", ", ".join((pattern.category, *pattern.tags)))
     screen.field(
         "Seen",
@@ -86,7 +99,8 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field("Repeats cost", count(pattern.wasted_calls, "call"))
     screen.field("Status", f"{pattern.status}, confidence {pattern.confidence:.2f}")
     screen.field("Failures", " ".join(stored.failure.id[:ID_CHARS] for stored in detail.failures))
-    screen.field("Fingerprint", pattern.fingerprint[:39], "dim")
+    label = "Merged from" if len(detail.fingerprints) > 1 else "Fingerprint"
+    screen.field(label, "\n".join(one[:39] for one in detail.fingerprints), "dim")
     for learning in detail.learnings:
         screen.heading(f"{minute(learning.at)} · {learning.agent}")
         screen.field("  Running", learning.context)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import sys
 from dataclasses import asdict
 
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.asking import can_ask, confirm
 from oncebitten.cli.opening import chosen_project, open_current_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
@@ -117,17 +117,13 @@ def prune_command(
 
 
 def _ask(plan: pruning.Pruning) -> None:
-    if not sys.stdin or not sys.stdin.isatty():
+    if not can_ask():
         raise InputError(
             f"pruning would delete {count(len(plan.captures), 'capture')}, and there is no "
             "terminal to ask on.\nNothing was deleted. Pass --yes to go ahead, or --dry-run."
         )
-    screen = Screen(stderr=True)
-    screen.say(_summary(plan, "This will delete"))
-    click.echo("Go ahead? [y/N] ", nl=False, err=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        screen.say("Nothing was deleted.")
-        click.get_current_context().exit(1)
+    Screen(stderr=True).say(_summary(plan, "This will delete"))
+    confirm("Go ahead?", "Nothing was deleted.")
 
 
 def _summary(plan: pruning.Pruning, verb: str) -> str:

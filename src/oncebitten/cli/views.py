@@ -10,6 +10,7 @@ from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
+from oncebitten.pipeline.browsing import advice_for, offered_correction, withheld_risk
 from oncebitten.text.clean import shorten
 
 ID_CHARS = 8
@@ -24,6 +25,10 @@ def minute(at: float) -> str:
     return iso(at)[:16].replace("T", " ")
 
 
+def awaiting_approval(risk: str | None, subject_id: str) -> str:
+    return f"A fix is withheld, since {risk}. See `oncebitten approve {subject_id[:ID_CHARS]}`."
+
+
 def show_patterns(
     screen: Screen, patterns: Sequence[Pattern], *, with_status: bool, with_project: bool
 ) -> None:
@@ -33,12 +38,10 @@ def show_patterns(
         screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
         if pattern.solution:
             screen.say(pattern.solution, "green", lead="  fix  ")
-        elif pattern.weak:
-            screen.say("Too general an error to have one fix.", "dim", lead=indent)
-        elif pattern.resolution_rate:
-            screen.say("Fixed before, but in no way that would help again.", "dim", lead=indent)
-        else:
-            screen.say("No fix seen yet.", "dim", lead=indent)
+        if pattern.withheld:
+            screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead=" held  ")
+        elif not pattern.solution:
+            screen.say(_why_no_fix(pattern), "dim", lead=indent)
         facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
         if pattern.wasted_calls:
             facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
@@ -49,6 +52,14 @@ def show_patterns(
         screen.say(" · ".join(facts), "dim", lead=indent)
 
 
+def _why_no_fix(pattern: Pattern) -> str:
+    if pattern.weak:
+        return "Too general an error to have one fix."
+    if pattern.resolution_rate:
+        return "Fixed before, but in no way that would help again."
+    return "No fix seen yet."
+
+
 def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
     for number, stored in enumerate(failures):
         failure, indent = stored.failure, " " * (ID_CHARS + 2)
@@ -57,9 +68,13 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         command = shorten(failure.command, 300)
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
-        seen = failure.fix.summary if failure.fix and not stored.served_correction else None
-        if fix := seen or stored.advice:
+        withheld = withheld_risk(stored)
+        seen = None if withheld or offered_correction(stored) else failure.fix
+        if fix := seen.summary if seen else advice_for(stored):
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
+        if withheld:
+            notice = awaiting_approval(withheld, failure.id)
+            screen.say(notice, "yellow", lead="held  ".rjust(len(indent)))
         facts = f"{minute(failure.at)} · {stored.project} · {stored.agent}"
         screen.say(f"{facts} · [{stored.source}]", "dim", lead=indent)
 

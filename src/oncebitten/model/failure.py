@@ -83,12 +83,15 @@ class StoredFailure:
     suggestion: str = ""
     #: False while its file is one that came with a repository, and is not yet trusted.
     is_trusted: bool = True
+    fingerprint_version: int = 0
     # The rest is read from other tables.
     project: str = ""
     agent: str = ""
     transcript: str = ""
     correction: Correction | None = None
     pattern_correction: Correction | None = None
+    #: The seals of the risky fixes that are approved in its project.
+    approved: frozenset[str] = frozenset()
 
     @property
     def path(self) -> str:
@@ -104,10 +107,3 @@ class StoredFailure:
     def learned_advice(self) -> str | None:
         fix = self.failure.fix
         return fix.remedy.advice if fix and fix.remedy else None
-
-    @property
-    def advice(self) -> str | None:
-        """A correction, else the suggestion made at the time, else what was learned."""
-        if correction := self.served_correction:
-            return correction.text
-        return self.suggestion if self.suggestion and self.is_trusted else self.learned_advice

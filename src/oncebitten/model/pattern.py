@@ -72,3 +72,5 @@ class Pattern:
     wasted_calls: int
     weak: bool
     windows: Windows = Windows()
+    #: The risk of a fix that waits for a person's approval.
+    withheld: str | None = None

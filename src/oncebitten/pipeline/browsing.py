@@ -14,8 +14,11 @@ from oncebitten.model.pattern import Learning, Pattern
 from oncebitten.model.project import Project
 from oncebitten.pipeline.folders import project_named as project_named
 from oncebitten.pipeline.indexing import refresh as refresh
-from oncebitten.recall.risks import risk_of
-from oncebitten.store import failures, learnings, patterns, projects, totals
+from oncebitten.recall.vetting import advice_for as advice_for
+from oncebitten.recall.vetting import offered_correction as offered_correction
+from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
+from oncebitten.recall.vetting import withheld_risk as withheld_risk
+from oncebitten.store import failures, learnings, merges, patterns, projects, totals
 from oncebitten.store.database import Database as Database
 from oncebitten.text.clean import clean
 
@@ -29,6 +32,8 @@ class PatternDetail:
     #: The latest first.
     learnings: list[Learning]
     failures: list[StoredFailure]
+    #: More than one if it was merged.
+    fingerprints: tuple[str, ...]
 
 
 def open_database() -> Database:
@@ -101,6 +106,7 @@ def find(
                         project_id,
                         learnings.of_pattern(connection, *where),
                         failures.of_pattern(connection, *where),
+                        merges.group_of(connection, project_id, pattern.fingerprint),
                     )
                 )
     if len(found) > 1:
@@ -134,8 +140,13 @@ def withheld_because(stored: StoredFailure) -> str | None:
     """Why this failure's fix is kept from agents, if it is."""
     if not stored.is_trusted:
         return "its file came with the repository; read it, then run `oncebitten trust`"
-    fix = stored.failure.fix
-    return risk_of(fix.remedy) if fix and fix.remedy else None
+    return withheld_risk(stored)
+
+
+def own_failures(connection: Connection, project: Project | None) -> list[StoredFailure]:
+    """Those of one project, without the global ones that `list` adds; or all. The latest first."""
+    ids = project_ids(connection, project)
+    return [stored for stored in failures.recent(connection, ids) if stored.project_id in ids]
 
 
 def project_ids(connection: Connection, project: Project | None) -> list[int]:

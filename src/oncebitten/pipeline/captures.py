@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache
+from itertools import product
+from typing import TYPE_CHECKING
 
 from oncebitten.diagnose.narrowing import narrowed
 from oncebitten.diagnose.problems import find_problem
@@ -19,12 +22,22 @@ from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import Session
 from oncebitten.model.step import Step
+from oncebitten.store.exports import AS_IN_FAILURE
 from oncebitten.text.clean import clean
+
+if TYPE_CHECKING:
+    from oncebitten.model.step import Status
 
 _FINGERPRINT = re.compile("sha256:[0-9a-f]{64}")
 _MAX_NAME_CHARS = 200
 #: The agent of a capture that names none.
 _BY_HAND = "manual"
+#: The file that a client's tool for reading was aimed at, as `describe_call` writes it.
+_READ_TARGET = re.compile(
+    r"(?:read|view)\w*\((?:.*?, )??(?:\w*path|file): (.*?)(?:, \w+: .*)?\)", re.IGNORECASE
+)
+#: The error, the program, the part that failed and its place.
+_Reading = tuple[Problem, str, str, int | None]
 
 
 def redacted(capture: Capture, redactor: Redactor) -> Capture:
@@ -54,6 +67,12 @@ def redacted_advice(text: str, redactor: Redactor) -> str:
     return redactor.command(redactor.text(text)).strip()
 
 
+def redacted_wording(text: str, redactor: Redactor) -> str:
+    """For a fix's own words. The verb "pass" that starts some would read as a password's label."""
+    verb, _, rest = text.partition(" ")
+    return f"{verb} {redactor.text(rest)}" if verb in ("Pass", "pass:") else redactor.text(text)
+
+
 @lru_cache(maxsize=4096)
 def redacted_text(text: str, redactor: Redactor) -> str:
     """For names and paths, which many captures share."""
@@ -70,15 +89,8 @@ class _Redacted(Redactor):
 def failure_of(capture: Capture) -> Failure:
     """From a redacted capture. The fingerprint that it carries is kept: the hook knows it so."""
     carried = capture.fingerprint if _FINGERPRINT.fullmatch(capture.fingerprint) else ""
-    readings = []
-    for reading in _readings(capture):
-        readings.append(reading)
-        if carried in ("", reading[0].fingerprint):
-            break
-    else:
-        readings[0][0].fingerprint = carried
-        reading = readings[0]
-    problem, program, command, position = reading
+    problem, program, command, position = _best_reading(capture, carried)
+    problem.fingerprint = carried or problem.fingerprint
     if capture.failed_at or capture.command != capture.full_chain or carried:
         command, position = capture.command, capture.failed_at or _position(capture)
     return Failure(
@@ -96,6 +108,22 @@ def failure_of(capture: Capture) -> Failure:
         cwd=capture.working_dir,
         problem=problem,
     )
+
+
+def capture_of(failure: Failure) -> Capture:
+    """As much of a capture as a failure holds."""
+    return Capture(
+        **{name: getattr(failure, name) for name in AS_IN_FAILURE},
+        captured_at=failure.at,
+        error=failure.output,
+        working_dir=failure.cwd,
+    )
+
+
+def reread(failure: Failure) -> Failure:
+    """The failure as today's rules diagnose its stored text."""
+    problem, program, _, _ = _best_reading(capture_of(failure), failure.problem.fingerprint)
+    return replace(failure, problem=problem, program=program)
 
 
 def session_of(capture: Capture) -> tuple[str, Session]:
@@ -131,25 +159,43 @@ def _is_shell(capture: Capture) -> bool:
     return not (capture.full_chain.startswith(f"{capture.tool}(") and capture.full_chain[-1] == ")")
 
 
-def _readings(capture: Capture) -> Iterator[tuple[Problem, str, str, int | None]]:
-    """Each way to read it, the likeliest first: the error, the program, the part and its place."""
+def _best_reading(capture: Capture, known: str) -> _Reading:
+    """The likeliest reading that gives the known fingerprint, else the likeliest of all."""
+    readings = []
+    for reading in _readings(capture):
+        if known in ("", reading[0].fingerprint):
+            return reading
+        readings.append(reading)
+    return readings[0]
+
+
+def _readings(capture: Capture) -> Iterator[_Reading]:
+    """Each way to read it, the likeliest first. Not all that the first diagnosis saw is stored."""
     if not _is_shell(capture):
         problem = find_problem(
             capture.error, program=capture.tool, exit_code=capture.exit_code or None
         )
-        yield problem, capture.tool, capture.command, None
-        for argument in capture.full_chain[len(capture.tool) + 1 : -1].split(", "):
-            target = argument.partition(": ")[2]
-            yield narrowed(copy(problem), [target]), capture.tool, capture.command, None
+        arguments = capture.full_chain[len(capture.tool) + 1 : -1].split(", ")
+        target = _READ_TARGET.fullmatch(capture.full_chain)
+        choices = [[target[1]]] if target else []
+        for targets in [*choices, [], *([one.partition(": ")[2]] for one in arguments)]:
+            yield narrowed(copy(problem), targets), capture.tool, capture.command, None
         return
     verdict = Verdict("it was captured", failed=True, masked=capture.masked)
-    for command in dict.fromkeys((capture.full_chain, capture.command)):
+    statuses: list[Status] = ["ok" if capture.masked else "error"]
+    statuses += [] if capture.masked or capture.exit_code else ["unknown"]
+    of_other_parts = []
+    for command, status in product(dict.fromkeys((capture.full_chain, capture.command)), statuses):
         step = Step(command=command, output=capture.error, exit_code=capture.exit_code)
-        step.status = "ok" if capture.masked else "error"
-        found = diagnose_each(step, _Redacted(), verdict)
-        for one in sorted(found, key=lambda one: one.failed_command != capture.command):
+        step.status = status
+        for one in reversed(diagnose_each(step, _Redacted(), verdict)):
             if one.problem:
-                yield one.problem, one.program, one.failed_command or command, one.position
+                reading = one.problem, one.program, one.failed_command or command, one.position
+                if capture.command in (one.failed_command, capture.full_chain):
+                    yield reading
+                else:
+                    of_other_parts.append(reading)
+    yield from of_other_parts
 
 
 def _position(capture: Capture) -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.correction import MAX_CORRECTION_CHARS, Correction
@@ -11,9 +11,10 @@ from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.captures import redacted_advice
 from oncebitten.pipeline.folders import Folders
 from oncebitten.pipeline.indexing import index_captures
+from oncebitten.pipeline.rewriting import correction_fields
 from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.recall.memory import Memory
-from oncebitten.store import capture_editor, capture_files, corrections, projects
+from oncebitten.recall.vetting import remedy_of, unapproved_risk
+from oncebitten.store import capture_editor, capture_files, corrections, merges, projects
 from oncebitten.store.database import Database
 from oncebitten.text.clean import clean
 
@@ -63,8 +64,13 @@ def correct(
     _write_files(database, owners, correction)
     ids = [stored.failure.id for stored in owners]
     with database.write() as connection:
-        for failure_id in ids + [corrections.WHOLE_PATTERN] * reaches_pattern:
-            corrections.save(connection, latest.project_id, failure_id, correction)
+        places = [(stored.failure.id, stored.failure.problem.fingerprint) for stored in owners]
+        if reaches_pattern:
+            group = merges.group_of(connection, latest.project_id, correction.fingerprint)
+            places += [(corrections.WHOLE_PATTERN, fingerprint) for fingerprint in group]
+        for failure_id, fingerprint in places:
+            placed = replace(correction, fingerprint=fingerprint)
+            corrections.save(connection, latest.project_id, failure_id, placed)
         capture_files.mark_unread(connection, ids)
     index_captures(database, now)
     synthesize(database, now)
@@ -90,17 +96,9 @@ def _write_files(database: Database, owners: list[StoredFailure], correction: Co
                 f"the correction is in {stored.file}, which is not here.\n"
                 "Nothing was changed. Run this where that file is, or use `oncebitten forget`."
             )
-    values = {
-        "correction": correction.text,
-        "corrected_by": "agent" if correction.by_agent else "person",
-        "corrected_at": correction.at,
-        "correction_scope": "global" if correction.is_global else "",
-    }
     for files in paths.values():
         for path in files:
-            capture_editor.set_fields(
-                path, values if correction.text else dict.fromkeys(values, "")
-            )
+            capture_editor.set_fields(path, correction_fields(correction))
 
 
 def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list[str]:
@@ -114,8 +112,6 @@ def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list
         found.append(
             f"This error says little, so the correction is served only for `{correction.command}`."
         )
-    memory = Memory()
-    memory.correct(stored.project_id, correction)
-    if not any(memory.all_lessons()):
-        found.append("It is stored but not served: only a person may advise so risky a command.")
+    if correction.by_agent and unapproved_risk(remedy_of(correction), stored.approved):
+        found.append("It is stored but not served: so risky a command needs a person's approval.")
     return found

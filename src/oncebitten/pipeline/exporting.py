@@ -14,7 +14,7 @@ from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.browsing import project_ids
-from oncebitten.store import exports, failures, forgotten, projects, sessions
+from oncebitten.store import approvals, exports, failures, forgotten, merges, projects, sessions
 from oncebitten.store.database import Database, in_batches
 from oncebitten.store.exports import Moment, Record
 from oncebitten.store.files import write_whole
@@ -69,6 +69,12 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     yield from (_session(run, known[run.project_id].key) for run in runs)
     yield from (_failure(stored, known[stored.project_id].key) for stored in found)
     yield from _corrections(found, known)
+    for project_id, seals in sorted(approvals.by_project(connection).items()):
+        if project_id in ids:
+            yield from (exports.ApprovalRecord(known[project_id].key, one) for one in sorted(seals))
+    for (project_id, fingerprint), group in merges.groups(connection).items():
+        if project_id in ids and fingerprint == group[0]:
+            yield exports.MergeRecord(known[project_id].key, list(group))
     if project is None:
         yield from map(exports.Calls, in_batches(sessions.all_calls(connection)))
     yield from map(exports.ForgottenIds, in_batches(forgotten.all_ids(connection)))
@@ -99,6 +105,7 @@ def _failure(stored: StoredFailure, project: str) -> Record:
         tried=failure.tried,
         refuted=failure.refuted,
         wasted_calls=failure.wasted_calls,
+        fingerprint_version=stored.fingerprint_version,
     )
 
 

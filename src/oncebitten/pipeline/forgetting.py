@@ -12,6 +12,7 @@ from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.occurrences import remove_failures
 from oncebitten.pipeline.sightings import without_attempts
+from oncebitten.pipeline.suggestions import clear_suggestions
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.store import capture_editor, capture_files, failures, forgotten
 from oncebitten.store.database import Database
@@ -36,14 +37,11 @@ def forget(database: Database, subject: StoredFailure | PatternDetail, now: floa
             one for one in failures.of_pattern(connection, *pattern) if one.failure.id not in ids
         ]
         echoes = _echoes(connection, gone, others)
-    for paths in capture_files.paths_here(database, echoes).values():
-        for path in paths:
-            capture_editor.set_fields(path, {"suggestion": ""})
+    clear_suggestions(database, echoes)
     files = capture_files.paths_here(database, ids)
     deleted = [path for paths in files.values() for path in paths]
     capture_editor.delete(deleted)
     with database.write() as connection:
-        failures.update(connection, echoes, suggestion="")
         _drop_mentions(connection, gone)
         remove_failures(connection, gone)
         forgotten.add(connection, ids)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
-from oncebitten.diagnose.fingerprint import VERSION
+from oncebitten.diagnose import fingerprint
 from oncebitten.errors import InputError
 from oncebitten.learn.identity import short_id
 from oncebitten.model.correction import Correction
@@ -17,6 +17,7 @@ from oncebitten.model.session import Skipped
 from oncebitten.pipeline import captures, sightings
 from oncebitten.pipeline.folder_changes import Changes, ReadFile, find_changes
 from oncebitten.pipeline.occurrences import rebuild_learnings, remove_failures
+from oncebitten.pipeline.regrouping import Regrouped, upgrade
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.store import capture_files, corrections, failures, forgotten, projects, sessions
 from oncebitten.store.capture_files import IndexedFile
@@ -29,6 +30,8 @@ class Indexed:
     #: The patterns and the snapshot are then out of date.
     changed: bool = False
     skipped: list[Skipped] = field(default_factory=list)
+    #: What became of the failures whose fingerprints were of an older version.
+    upgraded: Regrouped = field(default_factory=Regrouped)
 
 
 def refresh(database: Database, now: float, roots: Sequence[str] = ()) -> Indexed:
@@ -47,6 +50,9 @@ def index_captures(database: Database, now: float, roots: Sequence[str] = ()) ->
     indexed, host = Indexed(), capture_files.this_host(database)
     known, with_advice = {}, {}
     if database.exists():
+        # First, or a file that is read again would leave its pattern's correction behind.
+        indexed.upgraded = upgrade(database)
+        indexed.changed = bool(indexed.upgraded.failures)
         with database.read() as connection:
             known = capture_files.of_host(connection, host)
             with_advice = capture_files.with_advice(connection)
@@ -59,7 +65,13 @@ def index_captures(database: Database, now: float, roots: Sequence[str] = ()) ->
             changes.read = [f for f in changes.read if latest.get(f.path) == known.get(f.path)]
             changes.gone = [file for file in changes.gone if latest.get(file.path) == file]
             _apply(connection, host, changes, latest, now, indexed.skipped)
-        indexed.changed = bool(changes.read or changes.gone or changes.trust)
+            # What waited to be indexed may have been captured under the old rules too.
+            doubtful = changes.read if indexed.upgraded.failures else []
+            failures.update(connection, (one.failure.id for one in doubtful), fingerprint_version=0)
+        if doubtful:
+            indexed.upgraded.add(upgrade(database))
+        indexed.changed |= bool(changes.read or changes.gone or changes.trust)
+    indexed.skipped += indexed.upgraded.skipped
     return indexed
 
 
@@ -141,7 +153,7 @@ def _store(
             their_sessions.append(StoredSession(row.session_id, session, project_id, agent))
         rows[failure_id] = row
     sessions.add_missing(connection, their_sessions)
-    failures.save(connection, rows.values(), VERSION)
+    failures.save(connection, rows.values(), fingerprint.VERSION)
     corrections.remove_of_failures(connection, before)
     for failure_id, file in by_id.items():
         if file.capture.correction:

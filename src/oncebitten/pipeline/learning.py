@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
-from oncebitten.diagnose.fingerprint import VERSION
+from oncebitten.diagnose import fingerprint
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
@@ -115,7 +115,7 @@ def _store(
             connection, StoredSession(analysis.id, analysis.session, project_id, agent, read.path)
         )
         rows = [StoredFailure(failure, project_id, analysis.id, key) for failure, key in new]
-        failures.save(connection, rows, VERSION)
+        failures.save(connection, rows, fingerprint.VERSION)
         if new or (known and not known.path):
             touched.add(analysis.id)
     rebuild_learnings(connection, touched)

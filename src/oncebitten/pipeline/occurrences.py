@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from oncebitten.learn.learnings import learnings_of
-from oncebitten.model.failure import StoredFailure
-from oncebitten.store import corrections, failures, forgotten, learnings, sessions
+from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.recall.vetting import agents_remedies, seal_of
+from oncebitten.store import (
+    approvals,
+    corrections,
+    failures,
+    forgotten,
+    learnings,
+    merges,
+    sessions,
+)
 
 
 def rebuild_learnings(connection: Connection, session_ids: Collection[str]) -> None:
     groups: dict[tuple[str, int], list[StoredFailure]] = {}
     for stored in failures.of_sessions(connection, session_ids):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
+    merged = merges.groups(connection) if groups else {}
     found = {
-        place: learnings_of([stored.failure for stored in group], group[0].agent)
+        place: learnings_of([_in_pattern(stored, merged) for stored in group], group[0].agent)
         for place, group in groups.items()
     }
     learnings.replace(connection, session_ids, found)
     sessions.remove_empty(connection, set(session_ids) - {session_id for session_id, _ in groups})
+
+
+def rebuild_patterns_learnings(connection: Connection, project_id: int, fingerprint: str) -> None:
+    members = failures.of_pattern(connection, project_id, fingerprint)
+    rebuild_learnings(connection, {stored.session_id for stored in members})
 
 
 def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> None:
@@ -29,4 +46,25 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
         failures.remove(connection, (stored.failure.id for stored in gone))
         forgotten.add(connection, (stored.call_key for stored in gone))
         corrections.remove_orphans(connection)
+        merges.remove_orphans(connection)
+        _remove_orphan_approvals(connection, {one.project_id for one in gone if one.approved})
         rebuild_learnings(connection, {stored.session_id for stored in gone})
+
+
+def _remove_orphan_approvals(connection: Connection, project_ids: set[int]) -> None:
+    """An approval that no failure shows could not be revoked."""
+    for project_id in project_ids:
+        left = failures.recent(connection, [project_id])
+        shown = {seal_of(remedy) for stored in left for remedy in agents_remedies(stored)}
+        given = approvals.by_project(connection).get(project_id, frozenset())
+        approvals.remove(connection, project_id, given - shown)
+
+
+def _in_pattern(stored: StoredFailure, merged: Mapping[tuple[int, str], Sequence[str]]) -> Failure:
+    """The failure, under the fingerprint of the pattern that it counts towards."""
+    group = merged.get((stored.project_id, stored.failure.problem.fingerprint))
+    if not group:
+        return stored.failure
+    problem = copy(stored.failure.problem)
+    problem.fingerprint = group[0]
+    return replace(stored.failure, problem=problem)

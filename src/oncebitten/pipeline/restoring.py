@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
-from oncebitten.diagnose.fingerprint import VERSION
-from oncebitten.diagnose.redact import Redactor
+from oncebitten.diagnose import fingerprint
+from oncebitten.diagnose.redact import Redactor, holds_placeholder
 from oncebitten.model.capture import Capture
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
@@ -20,8 +20,17 @@ from oncebitten.model.remedy import Remedy
 from oncebitten.model.session import Session
 from oncebitten.pipeline import captures, sightings
 from oncebitten.pipeline.folders import Folders, checked_project
-from oncebitten.pipeline.occurrences import rebuild_learnings
-from oncebitten.store import corrections, exports, failures, forgotten, projects, sessions
+from oncebitten.pipeline.occurrences import rebuild_learnings, rebuild_patterns_learnings
+from oncebitten.store import (
+    approvals,
+    corrections,
+    exports,
+    failures,
+    forgotten,
+    merges,
+    projects,
+    sessions,
+)
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.sessions import StoredSession
@@ -65,6 +74,10 @@ class _Content:
         #: Those of the failures that had a file, each with the kind of its folder.
         self.captures: dict[str, tuple[Capture, str]] = {}
         self.corrections: list[tuple[str, str, Correction]] = []
+        self.approvals: list[exports.ApprovalRecord] = []
+        self.merges: list[exports.MergeRecord] = []
+        #: The failures whose fingerprints are of another version.
+        self.outdated: set[str] = set()
         self.calls: list[str] = []
         self.forgotten: list[str] = []
 
@@ -84,6 +97,10 @@ class _Content:
                 self._add_session(record, redactor)
             elif isinstance(record, exports.FailureRecord):
                 self._add_failure(record, redactor)
+            elif isinstance(record, exports.ApprovalRecord):
+                self.approvals.append(record)
+            elif isinstance(record, exports.MergeRecord):
+                self.merges.append(record)
             else:
                 self._add_correction(record, redactor)
 
@@ -109,20 +126,23 @@ class _Content:
             captures.failure_of(capture),
             fix=_fix(record.fix, redactor) if record.fix else None,
             tried=_redacted(record.tried, redactor),
-            refuted=_redacted(record.refuted, redactor),
+            refuted=tuple(captures.redacted_wording(key, redactor) for key in record.refuted),
             wasted_calls=record.wasted_calls,
         )
         stored = StoredFailure(failure, 0, record.session, record.call_key or "")
         self.failures[record.id] = record.project, stored
+        if record.fingerprint_version != fingerprint.VERSION:
+            self.outdated.add(record.id)
+            capture.fingerprint = ""
         if record.folder:
             self.captures[record.id] = capture, record.folder
 
     def _add_correction(self, record: exports.CorrectionRecord, redactor: Redactor) -> None:
         text, command = captures.redacted_advice(record.text, redactor), record.command
-        fingerprint = record.fingerprint
+        corrected = record.fingerprint
         if record.failure:
             failure = self.failures[record.failure][1].failure
-            fingerprint, command = failure.problem.fingerprint, failure.command
+            corrected, command = failure.problem.fingerprint, failure.command
         if record.failure in self.captures:
             capture = self.captures[record.failure][0]
             capture.correction, capture.corrected_at = text, record.at
@@ -130,7 +150,7 @@ class _Content:
             capture.correction_scope = "global" if record.is_global else ""
         scope = record.by_agent, record.is_global
         correction = Correction(
-            fingerprint, text, float(record.at), redactor.command(command), *scope
+            corrected, text, float(record.at), redactor.command(command), *scope
         )
         self.corrections.append((record.project, record.failure or "", correction))
 
@@ -168,12 +188,22 @@ def _merge(connection: Connection, content: _Content) -> tuple[int, list[str]]:
             new.append(row)
     owners = stored | {row.failure.id: row for row in new}
     to_write = [one for one in content.captures if one in owners and not owners[one].file]
-    failures.save(connection, new, VERSION)
+    failures.save(connection, new, fingerprint.VERSION)
+    # Indexing then regroups them, with their corrections and merges.
+    outdated = content.outdated.intersection(row.failure.id for row in new)
+    failures.update(connection, outdated, fingerprint_version=0)
     had_file = (row for row in new if row.failure.id in content.captures)
     touched |= sightings.absorb_transcripts(
         connection, [(content.captures[row.failure.id][0], row) for row in had_file]
     )
     _merge_corrections(connection, content, ids, owners)
+    for approval in content.approvals:
+        approvals.add(connection, ids[approval.project], [approval.seal])
+    for merge in content.merges:
+        merges.join(connection, ids[merge.project], merge.fingerprints)
+        for member in merge.fingerprints[:1]:
+            rebuild_patterns_learnings(connection, ids[merge.project], member)
+    merges.remove_orphans(connection)
     forgotten.add(
         connection, set(content.forgotten) - set(failures.with_ids(connection, content.forgotten))
     )
@@ -203,8 +233,14 @@ def _merge_corrections(
 
 def _fix(record: exports.FixRecord, redactor: Redactor) -> Fix:
     values = _redacted(record, redactor)
-    remedy = Remedy(**values["remedy"]) if record.remedy else None
-    return Fix(**values | {"remedy": remedy})
+    values["summary"], remedy = captures.redacted_wording(record.summary, redactor), None
+    if given := record.remedy:
+        key, advice = (
+            captures.redacted_wording(one, redactor) for one in (given.key, given.advice)
+        )
+        remedy = Remedy(**values["remedy"] | {"key": key, "advice": advice})
+    is_usable = remedy and not holds_placeholder(remedy.advice)
+    return Fix(**values | {"remedy": remedy if is_usable else None})
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 
 from sqlalchemy import Connection
@@ -12,7 +13,16 @@ from oncebitten.learn.patterns import pattern_of
 from oncebitten.model.project import Project
 from oncebitten.recall.lookup import project_key
 from oncebitten.recall.memory import Memory
-from oncebitten.store import corrections, failures, learnings, patterns, projects, snapshot
+from oncebitten.store import (
+    approvals,
+    corrections,
+    failures,
+    learnings,
+    merges,
+    patterns,
+    projects,
+    snapshot,
+)
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
 
@@ -34,7 +44,8 @@ def synthesize(database: Database, now: float) -> None:
                 now,
                 is_corrected=lesson is not None and lesson.scope == "person",
             )
-            found.append((project_id, pattern))
+            risk = memory.withheld_risk(project_id, fingerprint)
+            found.append((project_id, replace(pattern, withheld=risk)))
         patterns.save(connection, found)
         # Under the database's lock, so that an older snapshot never replaces a newer one.
         lessons = {key: [one.as_plain() for one in some] for key, some in memory.all_lessons()}
@@ -42,7 +53,9 @@ def synthesize(database: Database, now: float) -> None:
 
 
 def memory_of(connection: Connection) -> Memory:
-    memory = Memory(failures.outcomes(connection))
+    memory = Memory(
+        failures.outcomes(connection), approvals.by_project(connection), merges.groups(connection)
+    )
     for project_id, correction in corrections.all_corrections(connection):
         memory.correct(project_id, correction)
     return memory

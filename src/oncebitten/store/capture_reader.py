@@ -43,10 +43,13 @@ def scan(folder: str) -> dict[str, str]:
 def read(path: str) -> Capture | None:
     """None for a file that does not claim to be a capture, by its name or by a `format`."""
     text = clean(read_text(path)[0])
-    name = os.path.basename(path)
-    if not name.startswith("learning-") and not _FORMAT_LINE.search(text):
+    if not claims_to_be_one(path, text):
         return None
-    return parse(text, name, modified_at(path))
+    return parse(text, os.path.basename(path), modified_at(path))
+
+
+def claims_to_be_one(path: str, text: str) -> bool:
+    return os.path.basename(path).startswith("learning-") or bool(_FORMAT_LINE.search(text))
 
 
 def modified_at(path: str) -> float:

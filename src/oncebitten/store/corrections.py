@@ -29,6 +29,13 @@ def all_corrections(connection: Connection) -> Iterator[tuple[int, Correction]]:
             yield row.project_id, correction
 
 
+def of_patterns(connection: Connection) -> dict[tuple[int, str], Correction]:
+    """Those of whole patterns, by project and fingerprint."""
+    rows = connection.execute(select(corrections).filter_by(failure_id=WHOLE_PATTERN))
+    found = ((row.project_id, correction_in(row, corrections)) for row in rows)
+    return {(project_id, one.fingerprint): one for project_id, one in found if one}
+
+
 def save(connection: Connection, project_id: int, failure_id: str, correction: Correction) -> None:
     """Replace a failure's correction, or a pattern's. One with no text only removes it."""
     key = {

@@ -109,6 +109,7 @@ class FailureRecord(Struct, tag="failure"):
     tried: tuple[str, ...] = ()
     refuted: tuple[str, ...] = ()
     wasted_calls: Count = 1
+    fingerprint_version: Count = 1
 
 
 #: The fields that a record, a `Failure` and a `Capture` all have.
@@ -136,6 +137,17 @@ class CorrectionRecord(Struct, tag="correction"):
     is_global: bool = False
 
 
+class ApprovalRecord(Struct, tag="approval"):
+    project: str
+    seal: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+
+
+class MergeRecord(Struct, tag="merge"):
+    project: str
+    #: The joined pattern's own comes first.
+    fingerprints: list[Fingerprint]
+
+
 class Calls(Struct, tag="calls"):
     ids: list[Id]
 
@@ -148,7 +160,16 @@ class End(Struct, tag="end"):
     """Shows that the file was not cut short."""
 
 
-Record = ProjectRecord | SessionRecord | FailureRecord | CorrectionRecord | Calls | ForgottenIds
+Record = (
+    ProjectRecord
+    | SessionRecord
+    | FailureRecord
+    | CorrectionRecord
+    | ApprovalRecord
+    | MergeRecord
+    | Calls
+    | ForgottenIds
+)
 _KINDS = {kind.__struct_config__.tag: kind for kind in get_args(Record)}
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, case, or_, select, true
 
+from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
 from oncebitten.model.remedy import Remedy
-from oncebitten.store.corrections import correction_in
+from oncebitten.store import approvals, merges
+from oncebitten.store.corrections import correction_in, of_patterns
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import capture_files, corrections, failures, projects, sessions
 
@@ -122,8 +124,24 @@ def without_file(connection: Connection, client_session_id: str) -> list[StoredF
 def of_pattern(
     connection: Connection, project_id: int, fingerprint: str, limit: int | None = None
 ) -> list[StoredFailure]:
-    where = and_(failures.c.project_id == project_id, failures.c.fingerprint == fingerprint)
+    """With those of the fingerprints that are merged with this one. The latest first."""
+    group = merges.group_of(connection, project_id, fingerprint)
+    where = and_(failures.c.project_id == project_id, failures.c.fingerprint.in_(group))
     return _select(connection, where, limit=limit)
+
+
+def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: str) -> list[str]:
+    """The latest first."""
+    query = select(failures.c.id).filter_by(project_id=project_id, fingerprint=fingerprint)
+    return list(connection.scalars(query.order_by(failures.c.captured_at.desc(), failures.c.id)))
+
+
+def older_than(
+    connection: Connection, version: int, limit: int | None = None
+) -> list[StoredFailure]:
+    """Those whose fingerprint was made by an earlier version of the rules."""
+    query = select(failures.c.id).where(failures.c.fingerprint_version < version).limit(limit)
+    return _having(connection, failures.c.id, connection.scalars(query).all())
 
 
 def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
@@ -213,18 +231,36 @@ def _select(
     first: Sequence[ColumnElement[Any]] = (),
 ) -> list[StoredFailure]:
     order = (*first, failures.c.captured_at.desc(), failures.c.id)
+    rows = connection.execute(_WHOLE.where(where).order_by(*order).limit(limit)).all()
+    if not rows:
+        return []
+    approved, pooled = approvals.by_project(connection), _pooled_corrections(connection)
     return [
         StoredFailure(
             _failure(row),
             **{name: getattr(row, name) for name in _ORIGIN_FIELDS},
+            fingerprint_version=row.fingerprint_version,
             project=row.name,
             agent=row.agent_name,
             transcript=row.path,
             correction=correction_in(row, _OWN),
-            pattern_correction=correction_in(row, _OF_PATTERN),
+            pattern_correction=correction_in(row, _OF_PATTERN)
+            or pooled.get((row.project_id, row.fingerprint)),
+            approved=approved.get(row.project_id, frozenset()),
         )
-        for row in connection.execute(_WHOLE.where(where).order_by(*order).limit(limit))
+        for row in rows
     ]
+
+
+def _pooled_corrections(connection: Connection) -> dict[tuple[int, str], Correction]:
+    """For each merged fingerprint, the latest correction of any pattern that it is merged with."""
+    groups = merges.groups(connection)
+    given = of_patterns(connection) if groups else {}
+    return {
+        (place[0], member): correction
+        for place, correction in sorted(given.items(), key=lambda item: item[1].at)
+        for member in groups.get(place, ())
+    }
 
 
 def _sequel(failure: Failure) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 #: The last migration.
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Moment(TypeDecorator[float]):
@@ -116,7 +116,7 @@ failures = Table(
     Column("exit_code", BigInteger),
     Column("masked", Boolean, nullable=False),
     Column("fingerprint", Text, nullable=False),
-    Column("fingerprint_version", Integer, nullable=False),
+    Column("fingerprint_version", Integer, nullable=False, index=True),
     Column("headline", Text, nullable=False),
     Column("wasted_calls", Integer, nullable=False),
     Column("solution", Text),
@@ -165,6 +165,23 @@ corrections = Table(
 #: The ids of failures, and the keys of calls, that were removed and must not come back.
 forgotten = Table("forgotten", metadata, Column("id", Text, primary_key=True))
 
+#: The risky fixes that may be advised in a project, each as a hash of its advice and commands.
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
+    Column("seal", Text, primary_key=True),
+)
+
+#: Each fingerprint of a merged pattern. Failures keep their own, so that it can be undone.
+merges = Table(
+    "merges",
+    metadata,
+    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("merged_into", Text, nullable=False),
+)
+
 session_learnings = Table(
     "session_learnings",
     metadata,
@@ -207,5 +224,6 @@ knowledge_patterns = Table(
     Column("last_matched_at", Moment, nullable=False),
     Column("wasted_calls", Integer, nullable=False),
     Column("weak", Boolean, nullable=False),
+    Column("withheld", Text),
     Index(None, "project_id", "fingerprint", unique=True),
 )

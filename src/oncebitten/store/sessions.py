@@ -69,6 +69,10 @@ def add_missing(connection: Connection, found: Iterable[StoredSession]) -> None:
         connection.execute(insert(connection, sessions).on_conflict_do_nothing(), rows)
 
 
+def overwrite(connection: Connection, found: Iterable[StoredSession]) -> None:
+    upsert(connection, sessions, list(map(_row, found)))
+
+
 def remove_empty(connection: Connection, ids: Iterable[str]) -> None:
     """Remove those of the sessions that were known only by captures, and have none left."""
     has_failures = exists().where(failures.c.session_id == sessions.c.id)

@@ -1,13 +1,13 @@
+"""The hook's launcher, and the events that a client sends it."""
+
 import json
 import os
 import subprocess
 import time
 from pathlib import Path
 
-import pytest
 import yaml
 
-from oncebitten.hook import launcher
 from tests.support.command import TIMEOUT_S
 
 NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module named 'yaml'"
@@ -78,13 +78,3 @@ class Hook:
         while self.processes() or list(self.store.glob("due/*")):
             assert time.monotonic() < deadline
             time.sleep(0.05)
-
-
-@pytest.fixture(scope="session")
-def hook_program(tmp_path_factory):
-    return launcher.write(str(tmp_path_factory.mktemp("installed")))
-
-
-@pytest.fixture
-def hook(hook_program, home):
-    return Hook(hook_program, home)

@@ -1,0 +1,97 @@
+"""`oncebitten approve`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from oncebitten.cli.asking import can_ask, confirm
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import chosen_subject, open_current_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.pipeline import approving
+
+#: What coding agents' clients set in the shells that they start.
+AGENT_VARIABLES = (
+    "CLAUDECODE",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE",
+)
+
+
+class _NotAPersonError(OncebittenError):
+    exit_status = 3
+
+
+@click.command("approve")
+@click.argument("given", metavar="ID")
+@click.option("--revoke", is_flag=True, help="Withhold it again.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
+@common_options
+def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None:
+    """Let a fix that skips a guard or destroys data be advised, in its project.
+
+    ID is a failure's or a pattern's. The approval is of exactly the advice and commands that are
+    shown. Only a person may give it: it is refused in a coding agent's shell.
+
+    \b
+    Example:
+      oncebitten approve 3f9a
+    """
+    if not revoke:
+        _refuse_agents()
+    database = open_current_store(common)
+    subject = chosen_subject(common, database, given)
+    if revoke:
+        _show_revoked(common, approving.revoke(database, subject, common.now))
+        return
+    request = approving.request_for(database, subject)
+    _show(request)
+    if not yes:
+        if not can_ask():
+            raise InputError(
+                "there is no terminal to ask on.\n"
+                "Nothing was approved. Read the fix above, then pass --yes."
+            )
+        confirm("Advise it to agents?", "Nothing was approved.")
+    is_served = approving.approve(database, request, common.now)
+    if not is_served:
+        show_warnings(["It is not served yet: the evidence for it is too thin."])
+    if common.as_json:
+        shown = {name: getattr(request, name) for name in ("advice", "commands", "risk")}
+        print_json(shown | {"project": request.stored.project, "served": is_served})
+    else:
+        Screen().say(f"Approved in {request.stored.project}. `--revoke` takes it back.")
+
+
+def _refuse_agents() -> None:
+    if name := next(filter(os.environ.get, AGENT_VARIABLES), None):
+        raise _NotAPersonError(
+            f"only a person may approve a fix, and this is a coding agent's shell ({name} is set)."
+            "\nNothing was approved. Ask the user to run this in a terminal of their own."
+        )
+
+
+def _show(request: approving.Request) -> None:
+    screen = Screen(stderr=True)
+    screen.field("Project", request.stored.project)
+    screen.field("Error", request.stored.failure.problem.headline, "red")
+    screen.field("Advice", request.advice, "bold")
+    screen.field("Commands", "\n".join(request.commands))
+    screen.field("Risk", request.risk, "yellow")
+
+
+def _show_revoked(common: Common, advice: list[str]) -> None:
+    if common.as_json:
+        print_json({"revoked": advice})
+        return
+    for text in advice:
+        Screen().say(text, "yellow", lead="Withheld again: ")

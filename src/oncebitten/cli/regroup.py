@@ -1,0 +1,72 @@
+"""`oncebitten merge` and `oncebitten reindex`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.opening import chosen_project, chosen_subject, open_current_store, open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import ID_CHARS, show_patterns
+from oncebitten.pipeline.browsing import PatternDetail, find
+from oncebitten.pipeline.merging import merge, unmerge
+from oncebitten.pipeline.reindexing import reindex
+
+
+@click.command("merge")
+@click.argument("given", metavar="ID ID", nargs=-1)
+@click.option("--undo", is_flag=True, help="Take one merged pattern apart again.")
+@common_options
+def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:
+    """Join two patterns of one project. Either error then gets the fixes of both.
+
+    The joined pattern keeps the first id. A failure's id stands for its pattern.
+
+    \b
+    Examples:
+      oncebitten merge 3f9a 81c0
+      oncebitten merge --undo 3f9a
+    """
+    if len(given) != (1 if undo else 2):
+        raise click.UsageError("give two ids, or one with --undo.")
+    database = open_current_store(common)
+    first, *rest = (chosen_subject(common, database, one) for one in given)
+    ids = [merge(database, first, rest[0], common.now)] if rest else []
+    found = [find(database, one, common.now) for one in ids or unmerge(database, first, common.now)]
+    if common.as_json:
+        listed = list(map(shapes.of_subject, found))
+        shapes.print_json(listed if undo else listed[0])
+        return
+    screen = Screen()
+    done = f"Split into {count(len(found), 'pattern')}" if undo else "Merged into "
+    screen.say(f"{done}{'' if undo else ids[0][:ID_CHARS]}.")
+    patterns = [one.pattern for one in found if isinstance(one, PatternDetail)]
+    show_patterns(screen, patterns, with_status=True, with_project=False)
+
+
+@click.command("reindex")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@common_options
+def reindex_command(common: Common, dry_run: bool) -> None:
+    """Diagnose the stored failures again with today's rules: all, or those of --project.
+
+    Corrections, approvals and merges follow the failures that they were made on.
+
+    \b
+    Example:
+      oncebitten reindex --dry-run
+    """
+    project = chosen_project(common) if common.project else None
+    done = reindex(open_store(common), project, common.now, dry_run=dry_run)
+    warn_of_skipped(done.skipped, every_one=common.is_debug)
+    if common.as_json:
+        shapes.print_json(asdict(done) | {"dry_run": dry_run})
+        return
+    Screen().say(
+        f"Of {count(done.failures, 'failure')}, {done.changed:,} "
+        f"{'would read' if dry_run else 'now read'} differently, "
+        f"{done.regrouped:,} with a new fingerprint."
+    )

@@ -1,0 +1,16 @@
+"""Take advice that no longer stands out of the captures to which it was suggested."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from oncebitten.store import capture_editor, capture_files, failures
+from oncebitten.store.database import Database
+
+
+def clear_suggestions(database: Database, failure_ids: Collection[str]) -> None:
+    for paths in capture_files.paths_here(database, failure_ids).values():
+        for path in paths:
+            capture_editor.set_fields(path, {"suggestion": ""})
+    with database.write() as connection:
+        failures.update(connection, failure_ids, suggestion="")
