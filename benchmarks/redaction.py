@@ -1,11 +1,11 @@
-"""Measure redaction: its time on hostile text, and what it removes beside other scanners.
+"""Measure redaction: its time on hostile text, and what it removes beside detect-secrets.
 
     python benchmarks/redaction.py          # ratios, as hostile_text.py explains them
-    python benchmarks/redaction.py ROWS     # beside detect-secrets and gitleaks, if on PATH
+    python benchmarks/redaction.py ROWS     # beside detect-secrets
 
 ROWS has a JSON object on each line: `command`, `output`, the `secrets` in them, and the texts to
-`keep`. A secret is removed when no run of 8 of its characters is left. The other scanners only
-report, so each is credited with removing every copy of what it reports.
+`keep`. A secret is removed when no run of 8 of its characters is left. detect-secrets only
+reports, so it is credited with removing every copy of what it reports.
 """
 
 from __future__ import annotations
@@ -71,14 +71,6 @@ def detect_secrets(folder: Path) -> Found:
     return found
 
 
-def gitleaks(folder: Path) -> Found:
-    with tempfile.NamedTemporaryFile() as out:
-        command = ["gitleaks", "detect", "--no-git", "--exit-code", "0", "--report-path", out.name]
-        subprocess.run([*command, "-f", "json"], cwd=folder, check=True, capture_output=True)
-        hits = json.loads(Path(out.name).read_bytes())
-    return [(Path(hit["File"]).name, hit["Secret"]) for hit in hits]
-
-
 def score(name: str, rows: list[dict[str, Any]], texts: list[str]) -> None:
     removed, kept = [], []
     for row, text in zip(rows, texts, strict=True):
@@ -93,22 +85,15 @@ def compare(path: Path) -> None:
     rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
     score("oncebitten", rows, ["\n".join(DEFAULT.call(r["command"], r["output"])) for r in rows])
     files = {f"{n}.txt": f"{row['command']}\n{row['output']}" for n, row in enumerate(rows)}
-    reports: dict[str, Found] = {}
+    if not shutil.which("detect-secrets"):
+        sys.exit("detect-secrets is not on PATH. Install it to compare with it.")
     with tempfile.TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        for name, scan in (("detect-secrets", detect_secrets), ("gitleaks", gitleaks)):
-            if shutil.which(name):
-                reports[name] = scan(Path(folder))
-            else:
-                print(f"{name:28}not installed")
-    if len(reports) > 1:
-        reports[" + ".join(reports)] = [hit for found in reports.values() for hit in found]
-    for name, found in reports.items():
-        left = dict(files)
-        for file, secret in sorted(found, key=lambda hit: -len(hit[1])):
-            left[file] = left[file].replace(secret, "[REDACTED]")
-        score(name, rows, list(left.values()))
+        found = detect_secrets(Path(folder))
+    for file, secret in sorted(found, key=lambda hit: -len(hit[1])):
+        files[file] = files[file].replace(secret, "[REDACTED]")
+    score("detect-secrets", rows, list(files.values()))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,14 @@
+import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+
+import pytest
 
 from tests.support.command import finish
+from tests.support.transcripts import ClaudeCode
 
 MISSING = ("npm install", "--error", "bash: npm: command not found", "--exit-code", 127)
 
@@ -91,3 +97,63 @@ def test_run_hands_a_signal_on(oncebitten):
     assert process.stdout.readline() == b"up\n"
     process.terminate()
     finish(process, 128 + signal.SIGTERM)
+
+
+def test_a_term_inside_a_message_is_not_corrected(oncebitten, home):
+    (home / ".oncebitten" / "kg").mkdir(parents=True)
+    (home / ".oncebitten" / "kg" / "bun install.md").write_text("synonyms:: npm install\n")
+    failed = 'git commit -m "fix npm install"', "--error", "fatal: not a git repository"
+    assert oncebitten.json("capture", *failed)["correction"] is None
+
+
+@pytest.mark.parametrize("how", ["taken back", "deleted"])
+def test_a_correction_that_is_gone_is_shown_for_no_later_capture(oncebitten, how):
+    first = oncebitten.json("capture", *MISSING)
+    oncebitten("correct", first["id"], "--correction", "bad idea")
+    assert oncebitten.json("capture", *MISSING)["correction"] == "bad idea"
+    if how == "deleted":
+        os.unlink(first["path"])
+    else:
+        oncebitten("correct", first["id"], "--correction", "")
+    assert {capture["correction"] for capture in oncebitten.json("list")} == {None}
+
+
+def test_no_command_is_no_capture(oncebitten):
+    assert oncebitten.json("capture", " ", "--error", "error: boom") is None
+
+
+def test_a_locked_database_does_not_stop_a_capture(oncebitten, home):
+    oncebitten("capture", *MISSING)
+    oncebitten("capture", *MISSING)
+    with closing(sqlite3.connect(home / ".oncebitten" / "oncebitten.db")) as database:
+        database.execute("BEGIN IMMEDIATE")
+        assert "locked" in oncebitten("capture", *MISSING).stderr
+    assert len(oncebitten.json("list")) == 3
+
+
+def test_a_projects_patterns_hold_wherever_its_failures_come_from(oncebitten, home, monkeypatch):
+    shop, failed = home / "shop", ("license", "--error", "error: bad ACME-12345678")
+    for repository in (shop, shop / "vendor" / "lib"):
+        subprocess.run(["git", "init", "-q", repository], check=True)
+    monkeypatch.chdir(shop)
+    oncebitten("init")
+    patterns = "[learnings.redaction]\ncustom_patterns = ['ACME-\\d{8}']\n"
+    (shop / ".oncebitten" / "config.toml").write_text(patterns)
+    session = ClaudeCode(cwd="/elsewhere").bash(failed[0], failed[2], 1)
+    oncebitten("learn", session.write(home.parent / f"{home.name}.jsonl"), "--project", "shop")
+    monkeypatch.chdir(shop / "vendor" / "lib")
+    oncebitten("capture", *failed)
+    monkeypatch.chdir(home)
+    oncebitten("capture", *failed, "--project", "shop")
+    errors = [capture["error"] for capture in oncebitten.json("list", "--all")]
+    assert errors == ["error: bad [REDACTED:custom]"] * 3
+
+
+def test_an_ambiguous_project_captures_nothing(oncebitten, home, monkeypatch):
+    for folder in (home / "a" / "api", home / "b" / "api"):
+        folder.mkdir(parents=True)
+        monkeypatch.chdir(folder)
+        oncebitten("capture", *MISSING)
+    oncebitten("list")
+    oncebitten("capture", *MISSING, "--project", "api", status=2)
+    assert len(oncebitten.json("list", "--all")) == 2

@@ -82,3 +82,15 @@ def test_cloned_correction_is_served_only_while_it_is_trusted(oncebitten, projec
 def test_trust_with_nothing_to_trust_writes_nothing(oncebitten, project):
     assert "has no config" in oncebitten("trust").stdout
     assert not project.home.exists()
+
+
+def test_init_keeps_captures_in_terraphims_folder_out_of_git(oncebitten, home, monkeypatch):
+    (home / "shop" / ".terraphim" / "learnings").mkdir(parents=True)
+    monkeypatch.chdir(home / "shop")
+    subprocess.run(["git", "init", "-q"], check=True)
+    config = "[learnings]\nproject_dir = '.terraphim/learnings'\n"
+    (home / "shop" / ".terraphim" / "learning-capture.toml").write_text(config)
+    oncebitten("init")
+    path = oncebitten.json("capture", "make", "--error", "error: no ledger")["path"]
+    assert ".terraphim/learnings" in path
+    assert subprocess.run(["git", "check-ignore", "-q", path]).returncode == 0

@@ -142,3 +142,12 @@ def test_terraphim_joins_this_project_once_and_redacted(oncebitten, tmp_path, mo
     )
     assert "use: uv run" in hint()
     assert files_holding(home, token) == []
+
+
+def test_export_replaces_an_export_and_no_other_file(oncebitten, home):
+    oncebitten("capture", "make", "--error", "error: no ledger")
+    for _ in range(2):
+        oncebitten("export", "--output", home / "store.jsonl")
+    refused = oncebitten("export", "--output", home / ".oncebitten" / "oncebitten.db", status=2)
+    assert "not an export" in refused.stderr
+    assert len(oncebitten.json("list")) == 1

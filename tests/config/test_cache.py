@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,7 @@ def test_damaged_cache_is_rebuilt(own, damage):
 
 
 def test_cache_that_cannot_be_written_is_no_error(own):
+    shutil.rmtree(own.home / "cache", ignore_errors=True)
     own.write(own.home / "cache", "in the way")
     own.write(CONFIG, LISTS)
     assert own.load().ignores("make")

@@ -23,7 +23,7 @@ def test_a_changed_argument_is_advice():
         return tool("mcp__tracker__create", "other", {"title": "Fix the cart", "team": team}, error)
 
     assert advice_of(create("Web", "Team not found"), create("Shop")) == (
-        "Pass `team: Shop` in place of `Web`."
+        "Give `team: Shop` in place of `Web`."
     )
 
 

@@ -7,8 +7,27 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.config.places import Places
+from oncebitten.config.places import CONFIG_NAME, Places, holds_a_home
 from oncebitten.model.settings import Settings
+from oncebitten.store.checkouts import PROJECT_FOLDER
+
+
+def load_at(folder: str, root: str, home: str, also: str = "") -> Settings:
+    """The settings for work in `folder`, which belongs to the project at `root`.
+
+    Redaction only adds up, so the patterns of a worktree's own config, of a repository around
+    this one, and of the project at `also` hold too.
+    """
+    settings, others = load(root, home), [also] if also else []
+    while os.path.isabs(folder) and os.path.dirname(folder) != folder:
+        if os.path.exists(os.path.join(folder, PROJECT_FOLDER, CONFIG_NAME)):
+            others.append(folder)
+        folder = os.path.dirname(folder)
+    for other in others:
+        if other != root and not holds_a_home(other, home):
+            patterns = settings.custom_patterns + load(other, home).custom_patterns
+            settings.custom_patterns = tuple(dict.fromkeys(patterns))
+    return settings
 
 
 def load(root: str, home: str) -> Settings:

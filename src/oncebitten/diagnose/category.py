@@ -81,6 +81,7 @@ _PHRASES = (
     (m.MISSING_EXPORT, "cannot import name|no exported member|provide an export|export named|"
         "no matching export|is not exported|import cycle|circular import"),
     (m.MISSING_MODULE, "no module named|modulenotfound|module_not_found|cannot find module|"
+        "unable to import|could not import|failed to import|"
         "cannot find package|module not found|can't locate*@inc|cannot load such file|"
         "no matching distribution|satisfies the requirement|no required module|is not in std|"
         "is not in goroot|missing go.sum|classnotfound|noclassdeffound|unresolved import|"

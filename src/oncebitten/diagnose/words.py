@@ -18,8 +18,8 @@ def plain_words(text: str) -> list[str]:
 
 
 def command_words(command: str) -> set[str]:
-    """Its plain words, each flag of a cluster such as `-oP`, and each tail of a path."""
-    found = set()
+    """Its plain words, each flag of a cluster such as `-oP`, each tail of a path, and ` or (."""
+    found = {mark for mark in "`(" if mark in command}
     for word in plain_words(command):
         found.add(word)
         if word[:1] == "-" and word[1:].isalpha() and len(word) <= 5:

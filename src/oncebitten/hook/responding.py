@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from oncebitten.config import load
+from oncebitten.config import load_at
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.model.project import Project
 from oncebitten.pipeline.live import Origin, agent_name, capture_failure
@@ -31,7 +31,7 @@ def respond(
     """The hint for the model, if there is one to give."""
     home, cwd = home_folder(), event.cwd or os.getcwd()
     project = identify(cwd, redact=DEFAULT.text)
-    settings = load(project.root, home)
+    settings = load_at(cwd, project.root, home)
     if not settings.enabled:
         debug("capture is turned off")
         return None

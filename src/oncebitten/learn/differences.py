@@ -147,7 +147,7 @@ def _quoted(change: Change) -> Remedy | None:
     starts = [{word[0] for word in run.stage.written if "`" in word} for run in (old, new)]
     if '"' in starts[0] and starts[1] == {"'"}:
         advice = "Put the text with backticks in single quotes; in double quotes they are run."
-        return Remedy(key="single quotes", advice=advice, sign=signs.BACKTICKS)
+        return Remedy(key="single quotes", advice=advice, needs=("`",), sign=signs.BACKTICKS)
     written = dict(zip(new.words, new.stage.written, strict=True))
     for word in old.stage.written:
         if set(word) & set("*?[") and written.get(word, word) != word:
@@ -161,7 +161,7 @@ def _quoted(change: Change) -> Remedy | None:
             and written[word] != word
         ):
             advice = "Quote the argument with parentheses, which the shell takes for syntax."
-            return Remedy(key="quote parentheses", advice=advice)
+            return Remedy(key="quote parentheses", advice=advice, needs=("(",))
     return None
 
 

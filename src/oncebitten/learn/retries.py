@@ -53,7 +53,13 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
         if job(later) == job(failed) or (job(later) and fails_to_compile):
             return Likeness.SAME_JOB
     if later.program == failed.program:
-        is_like = _has_like_aim(failed, later) or renamed(failed, later, problem)
+        is_like = _has_like_aim(failed, later) or bool(renamed(failed, later, problem))
+        # With a quote left open, the words of the one that failed are not those that were meant.
+        is_like |= (
+            problem.error_class == "shell"
+            and "syntax" in problem.tags
+            and resembles(failed.stage.text, later.stage.text)
+        )
         return Likeness.VARIANT if is_like else Likeness.NONE
     return Likeness.SAME_TARGET if _can_stand_in(failed, later, problem) else Likeness.NONE
 

@@ -84,8 +84,8 @@ def _argument_changed(failed: Action, later: Action, root: str) -> Remedy | None
     if not 0 < len(steps) <= 2 or not all(map(is_plain, values)):
         return None
     return Remedy(
-        key=f"pass: {' '.join(steps)}",
-        advice=f"Pass {listing(steps.values())}.",
+        key=f"give {' '.join(steps)}",
+        advice=f"Give {listing(steps.values())}.",
         needs=tuple(plain_words(" ".join([*(old[name] for name in changed), *dropped]))),
     )
 

@@ -18,6 +18,7 @@ class Capture:
         exit_code: int | None = None,
         masked: bool = False,
         fingerprint: str = "",
+        fingerprint_version: int = 1,
         tool: str = "shell",
         project: str = "",
         project_name: str = "",
@@ -44,6 +45,7 @@ class Capture:
         self.exit_code = exit_code
         self.masked = masked
         self.fingerprint = fingerprint
+        self.fingerprint_version = fingerprint_version
         self.tool = tool
         #: The key, name and root of its `Project`.
         self.project = project

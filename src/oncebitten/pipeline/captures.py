@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
+from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.narrowing import narrowed
 from oncebitten.diagnose.problems import find_problem
 from oncebitten.diagnose.redact import Redactor
@@ -67,12 +68,6 @@ def redacted_advice(text: str, redactor: Redactor) -> str:
     return redactor.command(redactor.text(text)).strip()
 
 
-def redacted_wording(text: str, redactor: Redactor) -> str:
-    """For a fix's own words. The verb "pass" that starts some would read as a password's label."""
-    verb, _, rest = text.partition(" ")
-    return f"{verb} {redactor.text(rest)}" if verb in ("Pass", "pass:") else redactor.text(text)
-
-
 @lru_cache(maxsize=4096)
 def redacted_text(text: str, redactor: Redactor) -> str:
     """For names and paths, which many captures share."""
@@ -87,8 +82,11 @@ class _Redacted(Redactor):
 
 
 def failure_of(capture: Capture) -> Failure:
-    """From a redacted capture. The fingerprint that it carries is kept: the hook knows it so."""
-    carried = capture.fingerprint if _FINGERPRINT.fullmatch(capture.fingerprint) else ""
+    """From a redacted capture. Its fingerprint, which the hook knows, is kept unless outdated."""
+    is_current = capture.fingerprint_version == fingerprint.VERSION
+    carried = (
+        capture.fingerprint if is_current and _FINGERPRINT.fullmatch(capture.fingerprint) else ""
+    )
     problem, program, command, position = _best_reading(capture, carried)
     problem.fingerprint = carried or problem.fingerprint
     if capture.failed_at or capture.command != capture.full_chain or carried:

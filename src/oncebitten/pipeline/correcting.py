@@ -12,6 +12,7 @@ from oncebitten.pipeline.captures import redacted_advice
 from oncebitten.pipeline.folders import Folders
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.rewriting import correction_fields
+from oncebitten.pipeline.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.recall.vetting import remedy_of, unapproved_risk
 from oncebitten.store import capture_editor, capture_files, corrections, merges, projects
@@ -72,6 +73,8 @@ def correct(
             placed = replace(correction, fingerprint=fingerprint)
             corrections.save(connection, latest.project_id, failure_id, placed)
         capture_files.mark_unread(connection, ids)
+        echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
+    clear_suggestions(database, echoes)
     index_captures(database, now)
     synthesize(database, now)
     return Corrected(text, _warnings(given, correction, latest) if text else [])

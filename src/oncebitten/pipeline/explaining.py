@@ -10,22 +10,26 @@ from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.errors import OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.model.project import Project
 from oncebitten.model.step import Step
 from oncebitten.pipeline.live import Origin
 from oncebitten.store.checkouts import identify
 from oncebitten.store.home import home_folder
 
+#: Somebody is waiting, and a capture does not need the database.
+_LOCK_WAIT_S = 1
+
 
 def origin_here(project_name: str | None) -> Origin:
-    """The working directory's settings hold, whichever project is named."""
+    """A failure in the working directory, of its own project or of the one that is named."""
     home, here = home_folder(), identify(os.getcwd(), redact=DEFAULT.text)
-    project = (
-        here
-        if project_name in (None, here.name)
-        else Project(f"name:{project_name}", project_name or "")
-    )
-    return Origin(project, config.load(here.root, home), home)
+    if project_name is None:
+        return Origin(here, config.load_at(os.getcwd(), here.root, home), home)
+    from oncebitten.pipeline.folders import project_named, resolved
+    from oncebitten.store.database import Database
+
+    with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
+        project = resolved(database, project_named(project_name))
+    return Origin(project, config.load_at(os.getcwd(), project.root, home, also=here.root), home)
 
 
 def refresh_snapshot(now: float) -> list[str]:
@@ -37,7 +41,7 @@ def refresh_snapshot(now: float) -> list[str]:
     from oncebitten.store.database import Database
 
     try:
-        with closing(Database()) as database:
+        with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
             indexed = refresh(database, now)
     except OncebittenError as error:
         return [str(error)]

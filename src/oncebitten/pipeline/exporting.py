@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
@@ -46,6 +46,11 @@ class Export:
             if os.path.exists(path) and not os.path.isfile(path):
                 with open(path, "wb") as stream:  # a pipe or a device must not be replaced
                     stream.write(content)
+            elif _holds_something_else(path):
+                raise InputError(
+                    f"{path} exists, and is not an export.\n"
+                    "Nothing was changed. Give --output another name, or remove that file."
+                )
             else:
                 write_whole(os.path.realpath(path), content)
         except OSError as error:
@@ -134,3 +139,11 @@ def _corrections(found: Sequence[StoredFailure], known: dict[int, Project]) -> I
             one.by_agent,
             one.is_global,
         )
+
+
+def _holds_something_else(path: str) -> bool:
+    if not os.path.exists(path):
+        return False
+    with open(path, "rb") as file:
+        start = file.readline(200)
+    return bool(start) and exports.FORMAT.encode() not in start

@@ -17,6 +17,7 @@ from oncebitten.model.session import Skipped
 from oncebitten.model.settings import Settings
 from oncebitten.store import capture_writer, projects
 from oncebitten.store.checkouts import identify
+from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 
@@ -42,6 +43,17 @@ def project_named(name: str | None) -> Project:
         return identify(os.getcwd(), redact=DEFAULT.text)
     except FileNotFoundError:
         return identify("")
+
+
+def resolved(database: Database, project: Project) -> Project:
+    """The project that a name stands for: a stored one, else the working directory's."""
+    if database.exists():
+        with database.read() as connection:
+            project_id = projects.find(connection, project)
+            if project_id is not None:
+                return projects.all_projects(connection)[project_id]
+    here = project_named(None)
+    return here if project.key == f"name:{here.name}" else project
 
 
 def project_of(capture: Capture) -> Project:
@@ -117,6 +129,8 @@ class Folders:
         has_folder = (
             settings.project_dir and identify(project.root, redact=DEFAULT.text).key == project.key
         )
+        # In a project where `init` has not run, its corrections would wait to be trusted.
+        is_global = is_global or not trust.read_record(project.root, self._home).is_initialised
         folder = (
             settings.project_dir if has_folder and not is_global else self.settings("").global_dir
         )

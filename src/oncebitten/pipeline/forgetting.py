@@ -12,7 +12,7 @@ from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.occurrences import remove_failures
 from oncebitten.pipeline.sightings import without_attempts
-from oncebitten.pipeline.suggestions import clear_suggestions
+from oncebitten.pipeline.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.store import capture_editor, capture_files, failures, forgotten
 from oncebitten.store.database import Database
@@ -56,11 +56,8 @@ def _echoes(
     connection: Connection, gone: Sequence[StoredFailure], others: Sequence[StoredFailure]
 ) -> set[str]:
     """The captures whose suggestion repeats advice that only these failures stood behind."""
-    return {
-        stored.failure.id
-        for advice in _advice_of(gone) - _advice_of(others)
-        for stored in failures.suggesting(connection, advice)
-    } - {stored.failure.id for stored in gone}
+    echoes = ids_suggesting(connection, _advice_of(gone) - _advice_of(others))
+    return echoes - {stored.failure.id for stored in gone}
 
 
 def _advice_of(found: Sequence[StoredFailure]) -> set[str]:

@@ -11,11 +11,11 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline import captures
-from oncebitten.pipeline.folders import Folders, project_named, project_of
+from oncebitten.pipeline.folders import Folders, project_named, project_of, resolved
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.restoring import restore
 from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.store import capture_reader, exports, failures, forgotten, projects, terraphim
+from oncebitten.store import capture_reader, exports, failures, forgotten, terraphim
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.text.clean import clean
@@ -56,7 +56,7 @@ def import_export(
     try:
         records = exports.read(content)
         index_captures(database, now)
-        imported, unchanged = restore(database, records, _chosen(database, project))
+        imported, unchanged = restore(database, records, project and resolved(database, project))
     except UnreadableError as error:
         raise InputError(
             f"{name}: {error}.\nNothing was imported. Mend that, or export it again."
@@ -77,7 +77,7 @@ def _import_files(
     if not found:
         return result
     index_captures(database, now)
-    here, project = project_named(None), _chosen(database, project)
+    here, project = project_named(None), project and resolved(database, project)
     ids = [capture.id for capture in found]
     with database.read() as connection:
         known = {*failures.with_ids(connection, ids), *forgotten.among(connection, ids)}
@@ -98,18 +98,6 @@ def _read(path: str, skipped: list[Skipped]) -> Capture | None:
     except UnreadableError as error:
         skipped.append(Skipped(clean(path), str(error)))
         return None
-
-
-def _chosen(database: Database, project: Project | None) -> Project | None:
-    """The project that a name stands for."""
-    if project is None:
-        return None
-    with database.read() as connection:
-        project_id = projects.find(connection, project)
-        if project_id is not None:
-            return projects.all_projects(connection)[project_id]
-    here = project_named(None)
-    return here if here.name == project.name else project
 
 
 def _finish(database: Database, result: Imported, now: float) -> Imported:

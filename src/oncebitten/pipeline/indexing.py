@@ -18,6 +18,7 @@ from oncebitten.pipeline import captures, sightings
 from oncebitten.pipeline.folder_changes import Changes, ReadFile, find_changes
 from oncebitten.pipeline.occurrences import rebuild_learnings, remove_failures
 from oncebitten.pipeline.regrouping import Regrouped, upgrade
+from oncebitten.pipeline.suggestions import ids_suggesting
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.store import capture_files, corrections, failures, forgotten, projects, sessions
 from oncebitten.store.capture_files import IndexedFile
@@ -83,7 +84,7 @@ def _apply(
     now: float,
     skipped: list[Skipped],
 ) -> None:
-    gone = {file.path for file in changes.gone}
+    gone, said = {file.path for file in changes.gone}, _corrections_in_force(connection)
     _set_copies_apart(changes.read, {path: f for path, f in known.items() if path not in gone})
     changes.read = _not_forgotten(connection, changes.read, skipped)
     project_ids = _project_ids(connection, changes.read, skipped)
@@ -96,6 +97,12 @@ def _apply(
     _follow_departures(connection, {file.failure_id for file in left})
     for failure_id, is_trusted in changes.trust.items():
         failures.update(connection, [failure_id], is_trusted=is_trusted)
+    taken_back = said - _corrections_in_force(connection)
+    failures.update(connection, ids_suggesting(connection, taken_back), suggestion="")
+
+
+def _corrections_in_force(connection: Connection) -> set[str]:
+    return {correction.text for _, correction in corrections.all_corrections(connection)}
 
 
 def _set_copies_apart(read: Sequence[ReadFile], present: Mapping[str, IndexedFile]) -> None:

@@ -14,6 +14,7 @@ from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.folders import resolved
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.live import agent_name
 from oncebitten.pipeline.occurrences import rebuild_learnings
@@ -61,7 +62,9 @@ def learn(
     stamps = {file: transcripts.stamp(file) for file in files}
     changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
-    for file, items in read_files(oldest_first(changed), now, workers, only_session=only_session):
+    project = project and resolved(database, project)
+    scope = {"only_session": only_session, "target_root": project.root if project else ""}
+    for file, items in read_files(oldest_first(changed), now, workers, **scope):
         holds_session = False
         for item in items:
             if isinstance(item, Skipped):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.errors import OncebittenError
@@ -77,6 +78,9 @@ def capture_failure(
     if not settings.enabled or settings.ignores(step.command):
         debug(f"not captured: {_IGNORED if settings.enabled else 'capture is turned off'}")
         return []
+    if step.kind == "shell" and not clean(step.command).strip():
+        debug("not captured: it has no command")
+        return []
     redactor = Redactor(settings.custom_patterns, settings.keep_env)
     found, fault = [], None
     for diagnosis in diagnose_each(step, redactor, verdict):
@@ -130,6 +134,7 @@ def _capture(
         exit_code=step.exit_code,
         masked=diagnosis.masked,
         fingerprint=diagnosis.problem.fingerprint,
+        fingerprint_version=fingerprint.VERSION,
         tool=clean(step.tool)[:_MAX_NAME_CHARS],
         project=origin.project.key,
         project_name=origin.project.name,

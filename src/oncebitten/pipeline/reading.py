@@ -60,11 +60,12 @@ def size_of(file: Path) -> int:
 
 
 def read_sessions(
-    file: Path, now: float, only_session: str = ""
+    file: Path, now: float, only_session: str = "", target_root: str = ""
 ) -> Iterator[ReadSession | Skipped]:
     """The sessions of a file, each under its own project's configuration.
 
-    `only_session` spares reading the rest of a database that holds many.
+    `only_session` spares reading the rest of a database that holds many. `target_root` is
+    the project to which a person has assigned them, whose redaction patterns hold too.
     """
     actions: list[Action] = []
     rules: _Rules | None = None
@@ -72,7 +73,7 @@ def read_sessions(
         if isinstance(item, Skipped):
             yield Skipped(clean(item.path), item.reason)
             continue
-        rules = rules or _Rules(item.cwd)
+        rules = rules or _Rules(item.cwd, target_root)
         if isinstance(item, Step):
             actions += rules.action_of(item)
             continue
@@ -88,10 +89,11 @@ def read_sessions(
 class _Rules:
     """The configuration of the project in which a session began."""
 
-    def __init__(self, cwd: str) -> None:
+    def __init__(self, cwd: str, target_root: str) -> None:
         self.refusal, self.redactor = "", DEFAULT
         try:
-            self.settings = config.load(identify(cwd, redact=DEFAULT.text).root, home_folder())
+            root = identify(cwd, redact=DEFAULT.text).root
+            self.settings = config.load_at(cwd, root, home_folder(), also=target_root)
         except InputError as error:
             self.refusal = str(error).partition("\n")[0]
             return

@@ -120,13 +120,15 @@ class _Content:
             client=run.session.client,
             session_id=run.session.id,
             agent=run.agent,
+            # An outdated one is kept too, until what was said of it can be moved along.
+            fingerprint_version=fingerprint.VERSION,
         )
         capture = captures.redacted(capture, redactor)
         failure = replace(
             captures.failure_of(capture),
             fix=_fix(record.fix, redactor) if record.fix else None,
             tried=_redacted(record.tried, redactor),
-            refuted=tuple(captures.redacted_wording(key, redactor) for key in record.refuted),
+            refuted=tuple(redactor.text(key) for key in record.refuted),
             wasted_calls=record.wasted_calls,
         )
         stored = StoredFailure(failure, 0, record.session, record.call_key or "")
@@ -233,11 +235,9 @@ def _merge_corrections(
 
 def _fix(record: exports.FixRecord, redactor: Redactor) -> Fix:
     values = _redacted(record, redactor)
-    values["summary"], remedy = captures.redacted_wording(record.summary, redactor), None
+    values["summary"], remedy = redactor.text(record.summary), None
     if given := record.remedy:
-        key, advice = (
-            captures.redacted_wording(one, redactor) for one in (given.key, given.advice)
-        )
+        key, advice = (redactor.text(one) for one in (given.key, given.advice))
         remedy = Remedy(**values["remedy"] | {"key": key, "advice": advice})
     is_usable = remedy and not holds_placeholder(remedy.advice)
     return Fix(**values | {"remedy": remedy if is_usable else None})

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from oncebitten.config import trust
 from oncebitten.config.inputs import Inputs
+from oncebitten.diagnose import fingerprint
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
 from oncebitten.model.correction import Correction
@@ -65,7 +66,7 @@ def _differences(capture: Capture, stored: StoredFailure) -> dict[str, object]:
     values: dict[str, object] = {}
     current = stored.failure.problem.fingerprint
     if capture.fingerprint not in ("", current):
-        values["fingerprint"] = current
+        values |= {"fingerprint": current, "fingerprint_version": fingerprint.VERSION}
     if stored.correction and not (capture.correction or stored.correction.is_from_file):
         values |= correction_fields(stored.correction)
     return values

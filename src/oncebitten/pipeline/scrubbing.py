@@ -99,7 +99,7 @@ class Scrubber:
         return None if holds_placeholder(safe.advice) else safe
 
     def _wording(self, text: str) -> str:
-        return self._noted(text, captures.redacted_wording(text, self._redactor))
+        return self._noted(text, self._redactor.text(text))
 
     def _noted(self, before: str, after: str) -> str:
         if before != after:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import Connection
 
 from oncebitten.store import capture_editor, capture_files, failures
 from oncebitten.store.database import Database
@@ -14,3 +16,8 @@ def clear_suggestions(database: Database, failure_ids: Collection[str]) -> None:
             capture_editor.set_fields(path, {"suggestion": ""})
     with database.write() as connection:
         failures.update(connection, failure_ids, suggestion="")
+
+
+def ids_suggesting(connection: Connection, advice: Iterable[str]) -> set[str]:
+    found = (failures.suggesting(connection, " ".join(text.split())) for text in advice)
+    return {stored.failure.id for some in found for stored in some}

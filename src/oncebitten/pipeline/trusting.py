@@ -11,6 +11,7 @@ from oncebitten.config.compiling import project_files
 from oncebitten.config.inputs import Inputs
 from oncebitten.config.places import CONFIG_NAME, TERMS_NAME, Places, holds_a_home, is_present
 from oncebitten.errors import InputError, OncebittenError
+from oncebitten.store.capture_writer import IGNORE_CAPTURES
 from oncebitten.store.checkouts import PROJECT_FOLDER
 from oncebitten.store.files import write_whole
 from oncebitten.store.home import home_folder
@@ -58,7 +59,18 @@ def initialise(root: str) -> list[str]:
     record = trust.read_record(root, home)
     if not record.is_initialised:
         trust.write_record(record._replace(is_initialised=True), home)
+        created += _ignore_captures(root, home)
     return created
+
+
+def _ignore_captures(root: str, home: str) -> list[str]:
+    """A folder of captures that we make ignores itself; one that Terraphim made does not."""
+    folder = config.load(root, home).project_dir
+    path = os.path.join(folder, ".gitignore")
+    if not os.path.isdir(folder) or is_present(path):
+        return []
+    write_whole(path, IGNORE_CAPTURES, mode=0o644)
+    return [path]
 
 
 def trustable_files(root: str) -> list[ProjectFile]:

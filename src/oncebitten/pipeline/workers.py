@@ -28,11 +28,16 @@ def worker_count() -> int:
 
 
 def read_files(
-    files: Sequence[Path], now: float, workers: int = 1, *, only_session: str = ""
+    files: Sequence[Path],
+    now: float,
+    workers: int = 1,
+    *,
+    only_session: str = "",
+    target_root: str = "",
 ) -> Generator[tuple[Path, Items], None, None]:
     """Each file with what it holds. More than one worker needs a `__main__` that is guarded."""
     if only_session or workers < 2 or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
-        yield from ((file, read_sessions(file, now, only_session)) for file in files)
+        yield from ((file, read_sessions(file, now, only_session, target_root)) for file in files)
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
@@ -40,13 +45,13 @@ def read_files(
     try:
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
     except (OSError, NotImplementedError):  # a sandbox may have no semaphores
-        yield from read_files(files, now)
+        yield from read_files(files, now, target_root=target_root)
         return
     ahead: deque[tuple[Path, Future[Items]]] = deque()
     try:
         for file in [*files, *[None] * _FILES_AHEAD]:
             if file:
-                ahead.append((file, pool.submit(_read_whole, file, now)))
+                ahead.append((file, pool.submit(_read_whole, file, now, target_root)))
             if ahead and (not file or len(ahead) > _FILES_AHEAD):
                 first, future = ahead.popleft()
                 yield first, future.result()
@@ -59,8 +64,8 @@ def read_files(
         pool.shutdown(cancel_futures=True)
 
 
-def _read_whole(file: Path, now: float) -> Items:
-    return list(read_sessions(file, now))
+def _read_whole(file: Path, now: float, target_root: str) -> Items:
+    return list(read_sessions(file, now, target_root=target_root))
 
 
 def _prepare_worker() -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from oncebitten.diagnose.shell import split
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -11,6 +13,10 @@ def suggest(
     terms: Iterable[tuple[str, tuple[str, ...]]], command: str, headline: str
 ) -> tuple[str, str] | None:
     """A term and the synonym of it that was found: in the command if any, and the longest."""
+    # A message or a search pattern only speaks of a command, as `-m "fix npm install"` does.
+    stages = [stage for part in split(command) for stage in part.leaves(substituted=True)]
+    for text in [word for stage in stages for word in stage.words if " " in word]:
+        command, headline = command.replace(text, ""), headline.replace(text, "")
     command, headline = folded(command), folded(headline)
     best, found = (False, 0), None
     for term, synonyms in terms:

@@ -90,6 +90,8 @@ def _value(name: str, field: front_matter.Field) -> Any:
         raise UnreadableError(f"{name} must be one value; put it in double quotes", line)
     if name in TIME_FIELDS:
         return moment(text, name, line)
+    if name == "fingerprint_version":
+        return whole_number(text, name, line)
     if name in ("failed_at", "exit_code"):
         number = whole_number(text, name, line)
         return number if name == "exit_code" or 0 < number < _MAX_POSITION else None

@@ -22,6 +22,7 @@ FIELDS = (
     "exit_code",
     "masked",
     "fingerprint",
+    "fingerprint_version",
     "tool",
     "project",
     "project_name",
@@ -39,6 +40,7 @@ FIELDS = (
 )
 TIME_FIELDS = ("captured_at", "corrected_at")
 _ALWAYS_WRITTEN = ("command", "full_chain", "failed_at", "exit_code", "correction")
+IGNORE_CAPTURES = b"/.gitignore\n/learning-*\n/.learning-*\n"
 ERROR_HEADING = "## Error Output"
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
@@ -48,7 +50,7 @@ def write(folder: str, capture: Capture) -> str:
     if not os.path.isdir(folder):
         make_folder(folder)
         # Output is for this machine alone until a person decides to share it.
-        write_whole(os.path.join(folder, ".gitignore"), b"*\n")
+        write_whole(os.path.join(folder, ".gitignore"), IGNORE_CAPTURES)
     moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime(capture.captured_at))
     path = os.path.join(folder, f"learning-{moment}-{capture.id[:6]}.md")
     while os.path.lexists(path):

@@ -60,7 +60,8 @@ def address_of(remote: str) -> str:
     path = path.strip("/").removesuffix(".git")
     host, _, port = host.partition(":")
     # What stands in a port's place may be the start of a password that has a "/" in it.
-    return f"{host}/{path}" if host and path and (not port or port.isdigit()) else ""
+    has_name = bool(path.rpartition("/")[2].strip("."))
+    return f"{host}/{path}" if host and has_name and (not port or port.isdigit()) else ""
 
 
 def git_folder_of(folder: str) -> str:

@@ -35,7 +35,7 @@ def default_url() -> str:
 class Database:
     """A store's database. Nothing is created until the first `read` or `write`."""
 
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | None = None, *, lock_wait_s: int = _LOCK_WAIT_S) -> None:
         try:
             parsed = make_url(url or default_url())
             if parsed.drivername in ("postgres", "postgresql"):
@@ -66,7 +66,7 @@ class Database:
         #: Where it is, safe to print.
         self.location = str(self._file or parsed.set(query={}).render_as_string())
         if self._file:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+            event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
 
     def exists(self) -> bool:
         return self._file is None or os.path.lexists(self._file)
@@ -162,11 +162,11 @@ def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
         yield distinct[start : start + _VALUES_PER_QUERY]
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # we say BEGIN ourselves, so migrations roll back too
-    connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000}")
+    connection.execute(f"PRAGMA busy_timeout = {lock_wait_s * 1000}")
     # Turning WAL on ignores the busy timeout when several processes open a new file together.
-    deadline = time.monotonic() + _LOCK_WAIT_S
+    deadline = time.monotonic() + lock_wait_s
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
