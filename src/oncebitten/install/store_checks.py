@@ -17,15 +17,11 @@ from oncebitten.install.finding import Finding
 from oncebitten.store import session_records, snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.learner_lock import try_lock
-from oncebitten.text.digest import digest
 
 #: The database itself waits a minute for a lock.
 DATABASE_WAIT_S = 8.0
 _MAX_BACKLOG_S = 3600
 _BLOCK = b"\0" * 4096
-#: Far smaller than a bucket that holds a lesson, so that probes reach every one.
-_SNAPSHOT_BYTES_PER_PROBE = 16
-_MAX_SNAPSHOT_PROBES = 100_000
 
 
 def check_folder(folder: str) -> Finding:
@@ -50,10 +46,8 @@ def check_snapshot(home: str) -> Finding:
     if not os.path.lexists(path):
         return Finding("snapshot", "ok", "There is none yet: nothing has been learned.")
     try:
-        probes = min(os.path.getsize(path) // _SNAPSHOT_BYTES_PER_PROBE, _MAX_SNAPSHOT_PROBES)
         with snapshot.Snapshot(home) as known:
-            for number in range(probes + 1):
-                known.get(digest(str(number)))
+            known.verify()
     except OncebittenError as error:
         return Finding.of_error("snapshot", error)
     except OSError as error:

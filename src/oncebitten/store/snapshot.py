@@ -62,18 +62,34 @@ class Snapshot:
     def get(self, key: str) -> Any:
         if self._file < 0:
             return None
+        return self._bucket(_hash(key.encode()) % self._count()).get(key)
+
+    def verify(self) -> None:
+        """Raise if any part of the file is damaged."""
+        for number in range(self._count() if self._file >= 0 else 0):
+            self._bucket(number)
+
+    def _count(self) -> int:
         header = os.pread(self._file, len(_MAGIC) + _WORD, 0)
         count = int.from_bytes(header[len(_MAGIC) :])
-        if header.startswith(_MAGIC) and count:
-            place = len(header) + _WORD * (_hash(key.encode()) % count)
-            bounds = os.pread(self._file, 2 * _WORD, place)
-            start, end = int.from_bytes(bounds[:_WORD]), int.from_bytes(bounds[_WORD:])
-            if start + _WORD < end <= os.fstat(self._file).st_size:
-                block = os.pread(self._file, end - start, start)
-                # marshal trusts its input, and damaged data can bring the interpreter down.
-                if block[:_WORD] == _word(_hash(block[_WORD:])):
-                    return marshal.loads(block[_WORD:]).get(key)
-        raise OncebittenError(f"{self._path} is damaged. Run `oncebitten learn` to rebuild it.")
+        if not (header.startswith(_MAGIC) and count):
+            raise self._damaged()
+        return count
+
+    def _bucket(self, number: int) -> dict[str, Any]:
+        bounds = os.pread(self._file, 2 * _WORD, len(_MAGIC) + _WORD * (number + 1))
+        start, end = int.from_bytes(bounds[:_WORD]), int.from_bytes(bounds[_WORD:])
+        if not start + _WORD < end <= os.fstat(self._file).st_size:
+            raise self._damaged()
+        block = os.pread(self._file, end - start, start)
+        # marshal trusts its input, and damaged data can bring the interpreter down.
+        if block[:_WORD] != _word(_hash(block[_WORD:])):
+            raise self._damaged()
+        bucket: dict[str, Any] = marshal.loads(block[_WORD:])
+        return bucket
+
+    def _damaged(self) -> OncebittenError:
+        return OncebittenError(f"{self._path} is damaged. Run `oncebitten learn` to rebuild it.")
 
 
 def _hash(data: bytes) -> int:
