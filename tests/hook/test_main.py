@@ -87,9 +87,12 @@ def test_sixty_four_at_once_leave_whole_files_one_hint_and_no_process(taught):
     for process in processes:
         process.stdin.write(event)
         process.stdin.flush()
+    for process in processes:  # each is waiting for the end of its event, so all start together
+        process.stdin.close()
+        process.stdin = None
     replies = [process.communicate() for process in processes]
     assert sum(bool(stdout) for stdout, _ in replies) == 1
-    assert not any(stderr for _, stderr in replies)
+    assert {stderr for _, stderr in replies} == {b""}
     assert [capture["text"].endswith("```\n") for capture in taught.captures()] == [True] * 64
     assert len(os.listdir(taught.store / "learnings")) == 65  # and the .gitignore
     assert taught.processes() == []

@@ -17,15 +17,17 @@ if TYPE_CHECKING:
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 _MAX_EVENT_BYTES = 32 << 20
-#: Far above any real run. It ends a wait on stdin, or a user's pattern that never finishes.
-_DEADLINE_S = 3
+#: Work is limited by CPU time, so that a crowded machine loses no capture. The clock ends a wait
+#: on stdin, before the client's own timeout does.
+_LIMITS_S = ((_signal.ITIMER_PROF, _signal.SIGPROF, 2), (_signal.ITIMER_REAL, _signal.SIGALRM, 9))
 
 
 def main(arguments: list[str]) -> None:
     """Whatever goes wrong becomes one line on stderr. The caller always exits with status 0."""
     try:
-        _signal.signal(_signal.SIGALRM, _give_up)
-        _signal.alarm(_DEADLINE_S)
+        for timer, number, seconds in _LIMITS_S:
+            _signal.signal(number, _give_up)
+            _signal.setitimer(timer, seconds)
         reply = _answer(arguments, _say if "--debug" in arguments else _say_nothing)
         if reply:
             sys.stdout.write(reply + "\n")
@@ -33,7 +35,8 @@ def main(arguments: list[str]) -> None:
     except BaseException as error:
         _say(_in_words(error))
     finally:
-        _signal.alarm(0)
+        for timer, _, _ in _LIMITS_S:
+            _signal.setitimer(timer, 0)
 
 
 def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
@@ -82,7 +85,7 @@ def _in_words(error: BaseException) -> str:
 
 
 def _give_up(*_signal_and_frame: object) -> None:
-    raise OncebittenError(f"the hook gave up after {_DEADLINE_S} s. Run `oncebitten doctor`.")
+    raise OncebittenError("the hook took too long, and gave up. Run `oncebitten doctor`.")
 
 
 def _say(message: str) -> None:
