@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli import shapes
+from oncebitten.cli.failures import limit_of, limit_option, print_failures
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
-from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
-from oncebitten.cli.terminal import Screen
-from oncebitten.cli.views import show_failures, show_nothing
+from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.pipeline import searching
-from oncebitten.pipeline.browsing import project_names
-
-_SHOWN = 10
 
 
 @click.command(
@@ -21,12 +16,7 @@ _SHOWN = 10
 )
 @click.argument("text", nargs=-1, required=True)
 @click.option("--exact", is_flag=True, help="Match the literal phrase, and no synonym.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1, MAX_COUNT),
-    metavar="N",
-    help=f"At most this many.  [default: {_SHOWN}; all with --json]",
-)
+@limit_option("--limit")
 @every_project_option
 @common_options
 def query_command(
@@ -45,13 +35,13 @@ def query_command(
     project = None if every_project else chosen_project(common)
     settings = searching.settings_for(database, project)
     show_warnings(settings.warnings)
-    limit = limit or (MAX_COUNT if common.as_json else _SHOWN)
     found = searching.query(
-        database, project, settings, " ".join(text), limit, common.now, exact=exact
+        database,
+        project,
+        settings,
+        " ".join(text),
+        limit_of(common, limit),
+        common.now,
+        exact=exact,
     )
-    if common.as_json:
-        shapes.print_json([shapes.of_failure(stored) for stored in found])
-    elif found:
-        show_failures(Screen(), found)
-    else:
-        show_nothing(Screen(), "failures match", project, project_names(database))
+    print_failures(common, database, project, found, "failures match")

@@ -64,22 +64,24 @@ def is_ours(home: str) -> bool:
 
 def is_current(home: str) -> bool:
     """Whether the launcher and its bundle were built from the code that is running now."""
-    return _build_id(home) in _first_lines(home) and os.path.exists(_bundle_path(home))
+    build = _build_id(home)
+    return build in _first_lines(home) and os.path.exists(_bundle_path(home, build))
 
 
 def write(home: str) -> str:
     """Write the launcher and its bundle, and return the launcher's path."""
-    bundle = _bundle()
+    bundle, build = _bundle(), _build_id(home)
+    bundle_path = _bundle_path(home, build)
     script = _SCRIPT.format(
         installation=_installation_id(),
-        build=_build_id(home),
+        build=build,
         installed_in=str(_PACKAGE.parent),
         home=os.fsencode(home),
-        bundle=_bundle_path(home),
+        bundle=bundle_path,
         bundle_bytes=len(bundle),
         version=sys.version,
     )
-    write_whole(_bundle_path(home), bundle)
+    write_whole(bundle_path, bundle)
     shebang = os.fsencode(f"#!{sys.executable} -IS\n")
     if len(shebang) > _MAX_SHEBANG_BYTES or len(shebang.split()) != 2:
         # The kernel can't run an interpreter at that path, so sh has to.
@@ -88,7 +90,7 @@ def write(home: str) -> str:
         shebang, script = b"#!/bin/sh\n", f'{script.splitlines()[0]}\nexec {command} "$@"\n'
     write_whole(path_in(home), shebang + os.fsencode(script), mode=0o700)
     for old in Path(home, "bin").glob("bundle-*"):
-        if str(old) != _bundle_path(home):
+        if str(old) != bundle_path:
             old.unlink(missing_ok=True)
     return path_in(home)
 
@@ -104,8 +106,8 @@ def _installation_id() -> str:
     return digest(str(_PACKAGE))[:16]
 
 
-def _bundle_path(home: str) -> str:
-    return os.path.join(home, "bin", f"bundle-{_build_id(home)}")
+def _bundle_path(home: str, build: str) -> str:
+    return os.path.join(home, "bin", f"bundle-{build}")
 
 
 def _build_id(home: str) -> str:

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import time
+from contextlib import closing
 from pathlib import Path
 
 from oncebitten.errors import OncebittenError
@@ -61,7 +62,6 @@ def _renew_launcher(home: str) -> None:
 def _learn(due: Due, now: float) -> None:
     # Imported under the lock: a second learner that starts meanwhile has ended before this is done.
     from oncebitten.clients import transcripts
-    from oncebitten.pipeline.indexing import index_captures
     from oncebitten.pipeline.learning import learn
     from oncebitten.store.database import Database
 
@@ -73,9 +73,5 @@ def _learn(due: Due, now: float) -> None:
         ]
         only_session = due.session_id
     files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
-    database = Database()
-    try:
-        index_captures(database, now, [due.root])
-        learn(database, files, now, agent=due.agent, only_session=only_session)
-    finally:
-        database.close()
+    with closing(Database()) as database:
+        learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])

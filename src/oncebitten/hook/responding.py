@@ -6,10 +6,9 @@ import os
 import time
 
 from oncebitten.config import load_at
-from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.model.project import Project
+from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.live import Origin, agent_name, capture_failure
-from oncebitten.store.checkouts import identify
 from oncebitten.store.home import home_folder
 from oncebitten.store.session_records import Due, is_first_hint, mark_due
 
@@ -30,7 +29,7 @@ def respond(
 ) -> str | None:
     """The hint for the model, if there is one to give."""
     home, cwd = home_folder(), event.cwd or os.getcwd()
-    project = identify(cwd, redact=DEFAULT.text)
+    project = project_at(cwd)
     settings = load_at(cwd, project.root, home)
     if not settings.enabled:
         debug("capture is turned off")

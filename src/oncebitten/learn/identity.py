@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
-
 from oncebitten.model.session import Session
+from oncebitten.text.digest import digest
 
 #: A call id this long is random, so it names the call in a resumed or forked session too.
 _UNIQUE_ID_CHARS = 20
 
 
 def short_id(*parts: str) -> str:
-    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+    return digest("\0".join(parts))[:16]
 
 
 def pattern_id(project_id: int, fingerprint: str) -> str:

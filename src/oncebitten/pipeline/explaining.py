@@ -6,13 +6,13 @@ import os
 from contextlib import closing
 
 from oncebitten import config
-from oncebitten.diagnose.redact import DEFAULT, Redactor
+from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.errors import OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.step import Step
+from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.live import Origin
-from oncebitten.store.checkouts import identify
 from oncebitten.store.home import home_folder
 
 #: Somebody is waiting, and a capture does not need the database.
@@ -21,7 +21,7 @@ _LOCK_WAIT_S = 1
 
 def origin_here(project_name: str | None) -> Origin:
     """A failure in the working directory, of its own project or of the one that is named."""
-    home, here = home_folder(), identify(os.getcwd(), redact=DEFAULT.text)
+    home, here = home_folder(), project_at(os.getcwd())
     if project_name is None:
         return Origin(here, config.load_at(os.getcwd(), here.root, home), home)
     from oncebitten.pipeline.folders import project_named, resolved
@@ -57,4 +57,4 @@ def shell_step(command: str, output: str, exit_code: int | None) -> Step:
 
 def explain(step: Step, origin: Origin) -> Diagnosis:
     """Stores nothing."""
-    return diagnose(step, Redactor(origin.settings.custom_patterns, origin.settings.keep_env))
+    return diagnose(step, Redactor.of(origin.settings))

@@ -15,6 +15,7 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.model.settings import Settings
+from oncebitten.pipeline.identifying import project_at
 from oncebitten.store import capture_writer, projects
 from oncebitten.store.checkouts import identify
 from oncebitten.store.database import Database
@@ -40,7 +41,7 @@ def project_named(name: str | None) -> Project:
     if name is not None:
         return Project(f"name:{clean(name)}", clean(name))
     try:
-        return identify(os.getcwd(), redact=DEFAULT.text)
+        return project_at(os.getcwd())
     except FileNotFoundError:
         return identify("")
 
@@ -62,7 +63,7 @@ def project_of(capture: Capture) -> Project:
         return checked_project(capture.project, capture.project_name, capture.project_root)
     if name := capture.project or capture.project_name:
         return project_named(DEFAULT.text(name)[:_MAX_KEY_CHARS])
-    return identify(DEFAULT.text(capture.project_root or capture.working_dir), redact=DEFAULT.text)
+    return project_at(DEFAULT.text(capture.project_root or capture.working_dir))
 
 
 def checked_project(key: str, name: str, root: str) -> Project:
@@ -92,7 +93,7 @@ class Folders:
     def redactor(self, root: str) -> Redactor:
         if root not in self._redactors:
             settings = self.settings(root)
-            self._redactors[root] = Redactor(settings.custom_patterns, settings.keep_env)
+            self._redactors[root] = Redactor.of(settings)
         return self._redactors[root]
 
     def find(self, roots: Iterable[str], skipped: list[Skipped]) -> list[Folder]:
@@ -112,7 +113,7 @@ class Folders:
                 continue
             shared.append(settings.global_dir)
             if settings.project_dir:
-                project = identify(root, redact=DEFAULT.text)
+                project = project_at(root)
                 own[settings.project_dir] = Project(project.key, project.name, root)
         found: dict[str, Folder] = {}
         for folder in (*map(Folder, dict.fromkeys(shared)), *map(Folder, own, own.values())):
@@ -126,9 +127,7 @@ class Folders:
         capture.project, capture.project_name = project.key, project.name
         capture.project_root = project.root
         # Another project may now be checked out at the same path.
-        has_folder = (
-            settings.project_dir and identify(project.root, redact=DEFAULT.text).key == project.key
-        )
+        has_folder = settings.project_dir and project_at(project.root).key == project.key
         # In a project where `init` has not run, its corrections would wait to be trusted.
         is_global = is_global or not trust.read_record(project.root, self._home).is_initialised
         folder = (

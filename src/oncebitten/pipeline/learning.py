@@ -48,14 +48,16 @@ def learn(
     workers: int = 1,
     agent: str = "",
     only_session: str = "",
+    roots: Sequence[str] = (),
 ) -> Learned:
     """Index the captures, learn what is new in the files, then synthesize.
 
     With `project`, new sessions are stored under it; without, each under the one in which it ran.
     Each session is one transaction, so a run that is stopped loses only the file it was in.
     `only_session` picks one session from a file of many, which then does not count as read.
+    `roots` are further projects whose captures are to be indexed.
     """
-    learned = Learned(skipped=index_captures(database, now).skipped)
+    learned = Learned(skipped=index_captures(database, now, roots).skipped)
     with database.read() as connection:
         known = sessions.stamps(connection)
     # Taken before reading: a file that grows meanwhile is read again by the next run.

@@ -81,7 +81,7 @@ def capture_failure(
     if step.kind == "shell" and not clean(step.command).strip():
         debug("not captured: it has no command")
         return []
-    redactor = Redactor(settings.custom_patterns, settings.keep_env)
+    redactor = Redactor.of(settings)
     found, fault = [], None
     for diagnosis in diagnose_each(step, redactor, verdict):
         if diagnosis.problem is None or settings.ignores(diagnosis.failed_command or ""):

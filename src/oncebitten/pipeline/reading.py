@@ -16,7 +16,7 @@ from oncebitten.learn.analysis import Analysis, analyse
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.model.step import Step
-from oncebitten.store.checkouts import identify
+from oncebitten.pipeline.identifying import project_at
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 
@@ -81,7 +81,7 @@ def read_sessions(
             yield Skipped(clean(str(file)), rules.refusal)
         else:
             analysis = analyse(item, actions, rules.redactor, _modified_at(file, now))
-            project = identify(analysis.session.cwd, item.remote, DEFAULT.text)
+            project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(clean(str(file)), project, analysis)
         actions, rules = [], None
 
@@ -92,7 +92,7 @@ class _Rules:
     def __init__(self, cwd: str, target_root: str) -> None:
         self.refusal, self.redactor = "", DEFAULT
         try:
-            root = identify(cwd, redact=DEFAULT.text).root
+            root = project_at(cwd).root
             self.settings = config.load_at(cwd, root, home_folder(), also=target_root)
         except InputError as error:
             self.refusal = str(error).partition("\n")[0]
@@ -100,7 +100,7 @@ class _Rules:
         if not self.settings.enabled:
             self.refusal = "capture is turned off in its project"
         elif self.settings.custom_patterns or self.settings.keep_env:
-            self.redactor = Redactor(self.settings.custom_patterns, self.settings.keep_env)
+            self.redactor = Redactor.of(self.settings)
 
     def action_of(self, step: Step) -> list[Action]:
         if self.refusal:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from oncebitten.diagnose.redact.scan import Span
+    from oncebitten.model.settings import Settings
 
 RULES = (*vendors.SHAPED, *keys.RULES, *http.RULES, *arguments.RULES, *statements.RULES)
 _MAX_PASSES = 8
@@ -38,6 +39,10 @@ class Redactor:
     def __init__(self, custom_patterns: Sequence[str] = (), keep_env: Sequence[str] = ()) -> None:
         self._custom = [regex(pattern) for pattern in custom_patterns]
         self._keep_env = frozenset(keep_env)
+
+    @staticmethod
+    def of(settings: Settings) -> Redactor:
+        return Redactor(settings.custom_patterns, settings.keep_env)
 
     def text(self, text: str) -> str:
         """Clean and redact any text: a task, an edit, a correction, a URL."""
