@@ -81,5 +81,5 @@ def test_every_example_in_the_template_is_valid(own):
 
 
 def test_every_key_is_in_the_manual(request):
-    manual = (request.config.rootpath / "docs/config.md").read_text()
+    manual = "".join(page.read_text() for page in request.config.rootpath.glob("docs/*.md"))
     assert [name for name in KEYS if f"`{name}`" not in manual] == []

@@ -102,6 +102,7 @@ def of_pattern(pattern: Pattern) -> Json:
     return asdict(pattern) | {
         "first_seen": iso(pattern.first_seen),
         "last_seen": iso(pattern.last_seen),
+        "last_matched": iso(pattern.last_matched),
         "incident": pattern.windows.is_incident,
     }
 

@@ -54,7 +54,8 @@ class _Compiler:
     def __init__(self, places: Places, inputs: Inputs) -> None:
         self.places, self.inputs = places, inputs
         self.warnings: list[str] = []
-        self.values: dict[str, Any] = {key.field: key.default for key in KEYS.values()}
+        self.values: dict[str, Any] = {k.field: k.default for k in KEYS.values() if k.field}
+        self.options: dict[str, Any] = {}
         self.merge(read_config(places.global_config, inputs))
         self.project_values = read_config(places.project_config, inputs) if places.root else {}
         self.project_terms = self._term_files(places.project_terms) if places.root else []
@@ -80,11 +81,14 @@ class _Compiler:
         redactor = Redactor(values["custom_patterns"], values["keep_env"])
         terms = self._terms(foreign, redactor)
         warnings = tuple(shorten(redactor.text(warning), 600) for warning in self.warnings)
-        return Settings(**values, terms=terms, warnings=warnings)
+        return Settings(**values, terms=terms, warnings=warnings, options=self.options)
 
     def merge(self, given: dict[str, Any]) -> None:
         for name, value in given.items():
             key = KEYS[name]
+            if not key.field:
+                self.options[name] = value
+                continue
             earlier = self.values[key.field]
             self.values[key.field] = tuple(dict.fromkeys(earlier + value)) if key.adds_up else value
 
@@ -115,7 +119,7 @@ class _Compiler:
             leads_out = name == _PROJECT_DIR and self.escapes(self._from_root(value))
             if key.is_harmless(value) and not leads_out:
                 kept[name] = value
-            elif value != self.values[key.field] and not key.adds_up:
+            elif value != self.values.get(key.field, self.options.get(name)) and not key.adds_up:
                 set_aside.append(name)
         if set_aside:
             self.warnings.append(

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from oncebitten.config.inputs import UNDECODED, Inputs
+from oncebitten.config.keys import BadValue
 from oncebitten.config.places import is_present
-from oncebitten.config.schema import KEYS, SECTIONS, BadValue
+from oncebitten.config.schema import KEYS, SECTIONS
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError
 from oncebitten.text.clean import clean
@@ -86,10 +87,11 @@ def _meant(parts: _Path, is_section: bool) -> str:
         last, whole = (SequenceMatcher(None, a[:80].lower(), b).ratio() for a, b in pairs)
         return last, whole
 
-    known = sorted(SECTIONS if is_section else KEYS)
-    best = max(known, key=likeness)
+    known = sorted(SECTIONS) if is_section else list(KEYS)
+    best = max(known, key=lambda name: (likeness(name)[0], likeness(name)[1] * (len(parts) > 1)))
     if likeness(best)[0] < 0.6:
-        return f"The known ones are {', '.join(known)}."
+        near = [name for name in known if name.startswith(f"{parts[0]}.")]
+        return f"The known ones are {', '.join(near or known)}."
     section, _, name = best.rpartition(".")
     return f"Did you mean [{best}]?" if is_section else f"Did you mean {name}, under [{section}]?"
 

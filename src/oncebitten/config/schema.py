@@ -1,22 +1,14 @@
-"""Every key that a config file may hold. To add one, add a row here and a field to `Settings`."""
+"""Every key that a config file may hold."""
 
 from __future__ import annotations
 
 import os
 import re
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
 
-
-class BadValue(Exception):
-    """Its message follows the key's name, and never quotes the value, which may be a secret."""
-
-
-def _switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise BadValue("must be true or false, without quotes")
-    return value
+from oncebitten.config.keys import BadValue, Key, amount, count, option, switch
+from oncebitten.config.llm_keys import LLM_KEYS
+from oncebitten.config.publishing_keys import PUBLISHING_KEYS
 
 
 def _folder_or_none(value: object) -> str:
@@ -78,20 +70,8 @@ def _variable_names(value: object) -> tuple[str, ...]:
     return names
 
 
-class Key(NamedTuple):
-    #: The name of its value once the files are merged.
-    field: str
-    #: Checks what the file gave, and returns it as plain data. Raises BadValue.
-    read: Callable[[object], Any]
-    default: object
-    #: The project's list is added to the global one, and does not replace it.
-    adds_up: bool = False
-    #: Whether a file that is not trusted may give this value.
-    is_harmless: Callable[[Any], bool] = lambda _: False
-
-
 KEYS = {
-    "learnings.enabled": Key("enabled", _switch, True, is_harmless=lambda is_on: not is_on),
+    "learnings.enabled": Key("enabled", switch, True, is_harmless=lambda is_on: not is_on),
     # Where it leads is checked once it is resolved.
     "learnings.project_dir": Key(
         "project_dir", _folder_or_none, ".oncebitten/learnings", is_harmless=lambda _: True
@@ -99,10 +79,17 @@ KEYS = {
     # Even inside the repository it is not harmless: its lessons would be served everywhere.
     "learnings.global_dir": Key("global_dir", _folder, "learnings"),
     "learnings.ignore.commands": Key("ignore_globs", _globs, (), adds_up=True, is_harmless=bool),
-    "learnings.redaction.enabled": Key("uses_custom_patterns", _switch, True, is_harmless=bool),
+    "learnings.redaction.enabled": Key("uses_custom_patterns", switch, True, is_harmless=bool),
     "learnings.redaction.custom_patterns": Key(
         "custom_patterns", _expressions, (), adds_up=True, is_harmless=bool
     ),
     "learnings.redaction.keep_env": Key("keep_env", _variable_names, ()),
+    "briefing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
+    "thresholds.session_cost": option(amount),
+    "thresholds.agent_hourly_cost": option(amount),
+    "thresholds.repeated_calls": option(count),
+    "thresholds.unmatched_days": option(count),
+    **PUBLISHING_KEYS,
+    **LLM_KEYS,
 }
 SECTIONS = {name[:at] for name in KEYS for at, char in enumerate(name) if char == "."}

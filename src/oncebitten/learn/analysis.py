@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.learn import identity, shell_fixes, tool_fixes
 from oncebitten.learn.actions import Action
+from oncebitten.learn.conduct import Conduct
 from oncebitten.model.failure import Failure
 from oncebitten.model.session import Session
 from oncebitten.text.clean import clean, shorten
@@ -27,6 +28,8 @@ class Analysis:
     call_ids: list[tuple[str, ...]]
     failures: list[Failure]
     first_call_at: float
+    #: Not redacted, and never stored.
+    conduct: Conduct
 
 
 def analyse(session: Session, actions: Sequence[Action], redactor: Redactor, at: float) -> Analysis:
@@ -46,6 +49,7 @@ def analyse(session: Session, actions: Sequence[Action], redactor: Redactor, at:
         call_ids=list(dict.fromkeys(_ids(session, action) for action in actions)),
         failures=list(failures.values()),
         first_call_at=(actions[0].step.at if actions else None) or started_at,
+        conduct=Conduct(actions, started_at),
     )
 
 

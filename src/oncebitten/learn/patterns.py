@@ -55,6 +55,7 @@ def pattern_of(
         priority=round(priority * (_WEAK_PRIORITY if latest.weak else 1), 4),
         first_seen=learnings[0].at,
         last_seen=last_seen,
+        last_matched=last_seen,
         wasted_calls=sum(learning.wasted_calls for learning in learnings[1:]),
         weak=latest.weak,
     )

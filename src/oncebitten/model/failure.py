@@ -9,7 +9,7 @@ from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
 
-FixKind = Literal["command", "setup", "directory", "edit", "reread", "retry"]
+FixKind = Literal["command", "setup", "directory", "edit", "reread", "retry", "reported"]
 
 
 @dataclass(frozen=True, slots=True)

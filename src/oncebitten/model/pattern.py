@@ -74,3 +74,14 @@ class Pattern:
     windows: Windows = Windows()
     #: The risk of a fix that waits for a person's approval.
     withheld: str | None = None
+    #: When the error was last seen, or its advice last used.
+    last_matched: float = 0.0
+    #: Occurrences that were not analysed again, because it was trusted already.
+    hit_count: int = 0
+    #: Why it is stale or invalid.
+    reason: str | None = None
+    #: Whose word the solution is: "observed", "reported", "person" or "agent".
+    origin: str | None = None
+    #: In how many sessions the solution worked, of those in which it was tried.
+    worked: int = 0
+    tried: int = 0

@@ -21,6 +21,7 @@ class Remedy:
         tentative: bool = False,
         sign: str = "",
         commands: tuple[str, ...] = (),
+        reported: bool = False,
     ) -> None:
         #: Equal for two fixes that are the same fix.
         self.key = key
@@ -40,6 +41,8 @@ class Remedy:
         self.sign = sign
         #: The commands that it recommends, in full, so that they can be vetted.
         self.commands = tuple(commands)
+        #: A completion report says that it worked. No transcript showed it.
+        self.reported = reported
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Remedy) and vars(self) == vars(other)

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from oncebitten.text.regex import regex
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Settings:
     """Only plain values, so that it can be cached for the hook."""
@@ -19,6 +23,7 @@ class Settings:
         keep_env: tuple[str, ...] = (),
         terms: tuple[tuple[str, tuple[str, ...]], ...] = (),
         warnings: tuple[str, ...] = (),
+        options: dict[str, Any] | None = None,
     ) -> None:
         #: The folders of captures. `project_dir` is empty where the project has none.
         self.global_dir = global_dir
@@ -32,6 +37,13 @@ class Settings:
         self.terms = terms
         #: What was set aside and why, for a command to tell a person.
         self.warnings = warnings
+        #: What the files give outside [learnings], by each key's whole name.
+        self.options = options or {}
+
+    def section(self, name: str) -> dict[str, Any]:
+        """The keys that the files give in one section. Whoever reads it knows the defaults."""
+        start = f"{name}."
+        return {k.removeprefix(start): v for k, v in self.options.items() if k.startswith(start)}
 
     def ignores(self, command: str) -> bool:
         return bool(self.ignore_pattern and regex(self.ignore_pattern).match(command.strip()))

@@ -14,6 +14,7 @@ from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.feedback import Feedback
 from oncebitten.pipeline.folders import resolved
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.live import agent_name
@@ -65,6 +66,7 @@ def learn(
     changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
     project = project and resolved(database, project)
+    feedback = Feedback()
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     for file, items in read_files(oldest_first(changed), now, workers, **scope):
         holds_session = False
@@ -74,7 +76,7 @@ def learn(
             else:
                 holds_session = True
                 with database.write() as connection:
-                    _store(connection, item, project or item.project, agent, learned)
+                    _store(connection, item, project or item.project, agent, learned, feedback)
         if holds_session and not only_session:
             with database.write() as connection:
                 sessions.mark_read(connection, clean(str(file)), stamps[file])
@@ -84,7 +86,12 @@ def learn(
 
 
 def _store(
-    connection: Connection, read: ReadSession, project: Project, agent: str, learned: Learned
+    connection: Connection,
+    read: ReadSession,
+    project: Project,
+    agent: str,
+    learned: Learned,
+    feedback: Feedback,
 ) -> None:
     analysis = read.analysis
     seen = sessions.add_calls(connection, analysis.call_ids)
@@ -124,6 +131,8 @@ def _store(
         if new or (known and not known.path):
             touched.add(analysis.id)
     rebuild_learnings(connection, touched)
+    if not is_copy:
+        feedback.take(connection, analysis, analysis.id, seen)
 
 
 def _withdraw_unfinished(

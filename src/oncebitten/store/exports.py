@@ -75,6 +75,7 @@ class RemedyRecord(Struct):
     tentative: bool = False
     sign: str = ""
     commands: tuple[str, ...] = ()
+    reported: bool = False
 
 
 class FixRecord(Struct):

@@ -12,7 +12,7 @@ from oncebitten.store.database import upsert
 from oncebitten.store.schema import knowledge_patterns, projects, session_learnings
 
 _FIELDS = {
-    name: "last_matched_at" if name == "last_seen" else name
+    name: "last_matched_at" if name == "last_matched" else name
     for name in Pattern.__dataclass_fields__
     if name not in ("project", "windows")
 }

@@ -1,0 +1,5 @@
+"""The keys of [publishing]."""
+
+from oncebitten.config.keys import Key
+
+PUBLISHING_KEYS: dict[str, Key] = {}

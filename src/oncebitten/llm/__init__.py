@@ -1,0 +1,1 @@
+"""The optional LLM: its clients, prompts and caps."""

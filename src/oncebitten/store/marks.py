@@ -1,0 +1,43 @@
+"""Marks on patterns, as rows. A pattern has at most one of each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, exists, select
+
+from oncebitten.model.mark import Mark, MarkKind
+from oncebitten.store.database import upsert
+from oncebitten.store.schema import failures
+from oncebitten.store.schema.knowledge import pattern_marks
+
+
+def by_pattern(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
+    """By project and fingerprint, oldest first."""
+    found: dict[tuple[int, str], list[Mark]] = {}
+    for row in connection.execute(select(pattern_marks).order_by("created_at", "kind")):
+        mark = Mark(row.kind, row.created_at, row.reason, row.advice)
+        found.setdefault((row.project_id, row.fingerprint), []).append(mark)
+    return found
+
+
+def save(connection: Connection, project_id: int, fingerprint: str, mark: Mark) -> None:
+    row = {"project_id": project_id, "fingerprint": fingerprint, "kind": mark.kind}
+    row |= {"created_at": mark.at, "reason": mark.reason, "advice": mark.advice}
+    upsert(connection, pattern_marks, [row])
+
+
+def remove(
+    connection: Connection, project_id: int, fingerprint: str, kinds: Collection[MarkKind]
+) -> int:
+    """Returns how many there were."""
+    theirs = pattern_marks.delete().filter_by(project_id=project_id, fingerprint=fingerprint)
+    return connection.execute(theirs.where(pattern_marks.c.kind.in_(kinds))).rowcount
+
+
+def remove_orphans(connection: Connection) -> None:
+    has_failures = exists().where(
+        failures.c.project_id == pattern_marks.c.project_id,
+        failures.c.fingerprint == pattern_marks.c.fingerprint,
+    )
+    connection.execute(pattern_marks.delete().where(~has_failures))

@@ -1,0 +1,8 @@
+"""Completion reports, and what they say of a session."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,35 @@
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
+
+from oncebitten.store.schema import checkouts, feedback, llm  # noqa: F401
+from oncebitten.store.schema.base import Moment, metadata
+from oncebitten.store.schema.errors import (
+    approvals,
+    capture_files,
+    corrections,
+    failures,
+    forgotten,
+    merges,
+)
+from oncebitten.store.schema.knowledge import knowledge_patterns, session_learnings
+from oncebitten.store.schema.runs import calls, projects, sessions, sources
+
+__all__ = [
+    "REVISION",
+    "Moment",
+    "approvals",
+    "calls",
+    "capture_files",
+    "corrections",
+    "failures",
+    "forgotten",
+    "knowledge_patterns",
+    "merges",
+    "metadata",
+    "projects",
+    "session_learnings",
+    "sessions",
+    "sources",
+]
+
+#: The last migration.
+REVISION = "0007"

@@ -1,0 +1,56 @@
+"""Projects, and the sessions that ran in them."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Table, Text
+
+from oncebitten.store.schema.base import Moment, metadata
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("root", Text, nullable=False),
+)
+
+#: Transcript files that were read to their end, with the size and time that they then had.
+sources = Table(
+    "sources",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("project_id", Integer, ForeignKey("projects.id"), nullable=False, index=True),
+    Column("client", Text, nullable=False),
+    Column("client_session_id", Text, nullable=False),
+    Column("parent_session_id", Text),
+    Column("agent_name", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("cwd", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("ended_at", Moment, nullable=False),
+    Column("turns", Integer, nullable=False),
+    Column("input_tokens", BigInteger),
+    Column("cache_read_tokens", BigInteger),
+    Column("cache_write_tokens", BigInteger),
+    Column("output_tokens", BigInteger),
+    Column("cost", Double),
+    Column("hit_turn_limit", Boolean, nullable=False),
+)
+
+#: A hash of each call's identity, so that a call seen twice counts once.
+calls = Table(
+    "calls",
+    metadata,
+    # In SQLite an INTEGER key is the row's own id, and needs no second index.
+    Column(
+        "id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+    ),
+)
