@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 import click
 
-from oncebitten.cli.asking import can_ask, confirm
+from oncebitten.cli.asking import AGENT_VARIABLES as AGENT_VARIABLES
+from oncebitten.cli.asking import agent_variable, can_ask, confirm
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
@@ -14,17 +13,6 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.pipeline import approving
-
-#: What coding agents' clients set in the shells that they start.
-AGENT_VARIABLES = (
-    "CLAUDECODE",
-    "CODEX_CI",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "GEMINI_CLI",
-    "OPENCODE",
-)
 
 
 class _NotAPersonError(OncebittenError):
@@ -73,7 +61,7 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
 
 
 def _refuse_agents() -> None:
-    if name := next(filter(os.environ.get, AGENT_VARIABLES), None):
+    if name := agent_variable():
         raise _NotAPersonError(
             f"only a person may approve a fix, and this is a coding agent's shell ({name} is set)."
             "\nNothing was approved. Ask the user to run this in a terminal of their own."

@@ -1,12 +1,33 @@
-"""Ask the person at the terminal before going ahead."""
+"""Tell who is at the terminal, and ask them before going ahead."""
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
 
 from oncebitten.cli.terminal import Screen
+
+#: What coding agents' clients set in the shells that they start.
+AGENT_VARIABLES = (
+    "CLAUDECODE",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE",
+)
+
+
+def agent_variable() -> str | None:
+    """The variable that shows this to be a coding agent's shell, if one is set."""
+    return next(filter(os.environ.get, AGENT_VARIABLES), None)
+
+
+def is_agent_shell() -> bool:
+    return agent_variable() is not None
 
 
 def can_ask() -> bool:
