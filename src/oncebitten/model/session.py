@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+OUTCOMES = ("success", "failure", "partial")
+
 
 @dataclass(slots=True)
 class Session:
@@ -31,6 +33,16 @@ class Session:
     output_tokens: int | None = None
     cost_usd: float | None = None
     hit_turn_limit: bool = False
+    #: All four kinds together, or the one number that a report gives.
+    tokens: int | None = None
+    #: The cost is the tokens at list prices: neither the client nor a report gave one.
+    is_cost_estimated: bool = False
+    task_id: str = ""
+    work_type: str = ""
+    #: One of `OUTCOMES`, or empty where it is not known.
+    outcome: str = ""
+    tools_used: tuple[str, ...] = ()
+    files_modified: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -117,5 +117,7 @@ def _row(stored: StoredSession) -> dict[str, Any]:
 
 
 def _session(row: Row[Any]) -> StoredSession:
-    session = Session(**{name: getattr(row, column) for name, column in _FIELDS.items()})
+    values = {name: getattr(row, column) for name, column in _FIELDS.items()}
+    values.update(tools_used=tuple(row.tools_used), files_modified=tuple(row.files_modified))
+    session = Session(**values)
     return StoredSession(row.id, session, row.project_id, row.agent_name, row.path)

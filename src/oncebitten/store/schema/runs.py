@@ -1,6 +1,19 @@
 """Projects, and the sessions that ran in them."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    false,
+    text,
+)
 
 from oncebitten.store.schema.base import Moment, metadata
 
@@ -43,6 +56,14 @@ sessions = Table(
     Column("output_tokens", BigInteger),
     Column("cost", Double),
     Column("hit_turn_limit", Boolean, nullable=False),
+    Column("tokens", BigInteger),
+    Column("is_cost_estimated", Boolean, nullable=False, server_default=false()),
+    Column("task_id", Text, nullable=False, server_default=text("''")),
+    Column("work_type", Text, nullable=False, server_default=text("''")),
+    Column("outcome", Text, nullable=False, server_default=text("''")),
+    Column("tools_used", JSON, nullable=False, server_default=text("'[]'")),
+    Column("files_modified", JSON, nullable=False, server_default=text("'[]'")),
+    Index(None, "agent_name", "ended_at"),
 )
 
 #: A hash of each call's identity, so that a call seen twice counts once.
