@@ -63,6 +63,13 @@ class SessionRecord(Struct, tag="session"):
     output_tokens: Large | None = None
     cost_usd: float | None = None
     hit_turn_limit: bool = False
+    tokens: Large | None = None
+    is_cost_estimated: bool = False
+    task_id: str = ""
+    work_type: str = ""
+    outcome: str = ""
+    tools_used: tuple[str, ...] = ()
+    files_modified: tuple[str, ...] = ()
 
 
 class RemedyRecord(Struct):
