@@ -1,6 +1,6 @@
 """What the optional LLM cost, and what it wrote."""
 
-from sqlalchemy import Column, Double, ForeignKey, Integer, Table, Text
+from sqlalchemy import JSON, Column, Double, ForeignKey, Index, Integer, Table, Text, text
 
 from oncebitten.store.schema.base import Moment, metadata
 
@@ -13,7 +13,26 @@ llm_spend = Table(
     Column("subject", Text, nullable=False, index=True),
     Column("created_at", Moment, nullable=False),
     Column("model", Text, nullable=False),
+    # The most that it could cost, until its reply says what it did.
     Column("cost", Double, nullable=False),
+    # A hash of what was asked about, so that it is not asked again.
+    Column("topic", Text, nullable=False, server_default=text("''")),
+    Index(None, "tier", "created_at"),
+)
+
+#: Laid over `session_learnings` whenever those are rebuilt.
+llm_analyses = Table(
+    "llm_analyses",
+    metadata,
+    Column("session_id", Text, primary_key=True),
+    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("context", Text, nullable=False),
+    Column("tried", JSON, nullable=False),
+    Column("failed_because", Text, nullable=False),
+    Column("solution", Text),
+    Column("confidence", Double, nullable=False),
+    Column("tags", JSON, nullable=False),
 )
 
 pattern_summaries = Table(
