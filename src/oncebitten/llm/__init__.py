@@ -1,1 +1,4 @@
-"""The optional LLM: its clients, prompts and caps."""
+"""The optional LLM: its endpoint, its prompts, and the checks on what it writes.
+
+The SDKs and the price table are imported only when a call is about to be made.
+"""
