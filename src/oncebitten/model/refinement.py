@@ -25,7 +25,8 @@ class Refinement:
         """What the rules saw stands, and each of the model's texts is marked as such."""
         learning = replace(
             learning,
-            context=_marked(self.context) or learning.context,
+            # The command stays in front, where briefings and security tags look for it.
+            context=f"{learning.context} {_marked(self.context)}".strip(),
             tried=learning.tried or tuple(map(_marked, self.tried)),
             failed_because=_marked(self.failed_because) or learning.failed_because,
             tags=tuple(dict.fromkeys(learning.tags + self.tags)),
