@@ -9,7 +9,7 @@ from tests.support.stories import FIX, NOW, failed, fixed, resumed, write_histor
 def hints(tmp_path):
     def play(*sessions, project=None):
         files = find_files([write_history(tmp_path, *sessions)])
-        return [row.hint for row in replay(files, NOW, project)]
+        return [row.hint for one in replay(files, NOW, project) for row in one.failures]
 
     return play
 
@@ -35,3 +35,12 @@ def test_projects_are_kept_apart_unless_one_is_named(hints):
     sessions = fixed(0, "/a/api"), failed(1, "/b/api")
     assert hints(*sessions) == [None, None]
     assert "uv run" in hints(*sessions, project="api")[1]
+
+
+def test_briefing_warns_once_earlier_sessions_have_earned_its_confidence(tmp_path, oncebitten):
+    # Before the fourth: 0.4 * 0.3 + 0.2 + 0.2 * 0.2 + 0.2 = 0.56.
+    history = write_history(tmp_path, *(fixed(day / 4) for day in range(4)))
+    rows = oncebitten.jsonl("replay", history)
+    assert [row["briefed"] for row in rows] == [False, False, False, True]
+    assert [row["briefing_tokens"] > 0 for row in rows] == [False, False, False, True]
+    assert "would have warned of 1 of them (33%)" in oncebitten("replay", history).stdout

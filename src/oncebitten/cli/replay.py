@@ -14,7 +14,7 @@ from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline.reading import find_files, history_folders, size_of
-from oncebitten.pipeline.replaying import Replayed, replay
+from oncebitten.pipeline.replaying import Replayed, ReplayedSession, replay
 from oncebitten.pipeline.workers import worker_count
 
 _HINTS_SHOWN = 8
@@ -46,27 +46,35 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
             replay(files, common.now, common.project if paths else None, advance, worker_count())
         )
     warn_of_skipped([i for i in items if isinstance(i, Skipped)], every_one=common.is_debug)
-    rows = [i for i in items if isinstance(i, Replayed) and common.project in (None, i.project)]
+    played = [
+        one
+        for one in items
+        if isinstance(one, ReplayedSession) and common.project in (None, one.project)
+    ]
+    lines = (_shape(session, row) for session in played for row in session.failures)
     if jsonl:
-        for row in rows:
-            shapes.print_json(_shape(row))
+        for line in lines:
+            shapes.print_json(line)
     elif common.as_json:
-        shapes.print_json([_shape(row) for row in rows])
+        shapes.print_json(list(lines))
     elif files:
+        rows = [row for session in played for row in session.failures]
         _summarise(Screen(), rows)
+        _summarise_briefings(Screen(), played, [row for row in rows if row.is_repeat])
 
 
-def _shape(row: Replayed) -> shapes.Json:
+def _shape(session: ReplayedSession, row: Replayed) -> shapes.Json:
     failure = row.failure
     return {
-        "path": row.path,
-        "session_id": row.session_id,
+        "path": session.path,
+        "session_id": session.id,
         "call_id": failure.call_id,
         "fingerprint": failure.problem.fingerprint,
         "category": failure.problem.category,
         "masked": failure.masked,
         "hint": row.hint,
-        "briefed": False,  # there are no briefings to hold it
+        "briefed": row.is_briefed,
+        "briefing_tokens": session.briefing.tokens if session.briefing else 0,
         "command": failure.command,
         "headline": failure.problem.headline,
         "repeat": row.is_repeat,
@@ -97,4 +105,18 @@ def _summarise(screen: Screen, rows: Sequence[Replayed]) -> None:
     screen.say(
         f"{len(answered):,} of {count(len(repeats), 'repeat')} would have been answered at once.",
         "bold",
+    )
+
+
+def _summarise_briefings(
+    screen: Screen, played: Sequence[ReplayedSession], repeats: Sequence[Replayed]
+) -> None:
+    tokens = [session.briefing.tokens for session in played if session.briefing]
+    if not (tokens and repeats):
+        return
+    warned = sum(row.is_briefed for row in repeats)
+    screen.say(
+        f"A briefing would have warned of {warned:,} of them ({warned / len(repeats):.0%}) "
+        f"beforehand. {sum(map(bool, tokens)):,} of {count(len(tokens), 'session')} would have had "
+        f"one. That is {sum(tokens) / len(tokens):.0f} tokens a session, and {max(tokens)} at most."
     )

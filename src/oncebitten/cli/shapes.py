@@ -11,6 +11,7 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
+from oncebitten.pipeline.briefing import Briefing
 from oncebitten.pipeline.browsing import (
     PatternDetail,
     advice_for,
@@ -107,12 +108,19 @@ def of_pattern(pattern: Pattern) -> Json:
     }
 
 
+def of_briefing(briefing: Briefing) -> Json:
+    names = ("id", "fingerprint", "confidence", "score", "advice")
+    lessons = [{name: getattr(lesson, name) for name in names} for lesson in briefing.lessons]
+    return {"text": briefing.text, "tokens": briefing.tokens, "lessons": lessons}
+
+
 def of_subject(found: StoredFailure | PatternDetail) -> Json:
     """One failure or pattern in full."""
     if isinstance(found, StoredFailure):
         return of_failure(found)
     return of_pattern(found.pattern) | {
         "learnings": [of_learning(learning) for learning in found.learnings],
+        "told": {kind: asdict(told) for kind, told in found.told.items()},
         "fingerprints": found.fingerprints,
         "failure_ids": [stored.failure.id for stored in found.failures],
     }

@@ -12,11 +12,11 @@ from oncebitten.cli.asking import can_ask, confirm
 from oncebitten.cli.opening import chosen_project, open_current_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
-from oncebitten.cli.views import day, show_nothing
+from oncebitten.cli.views import day, show_nothing, what_came_of
 from oncebitten.errors import InputError
 from oncebitten.model.pattern import DAY_S, HOUR_S
 from oncebitten.pipeline import pruning
-from oncebitten.pipeline.browsing import project_names, totals_of
+from oncebitten.pipeline.browsing import Effects, effects_in, project_names, totals_of
 
 _MOST_SHOWN = 8
 _AGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *(h|hours?|d|days?|w|weeks?|y|years?)")
@@ -27,7 +27,7 @@ _UNIT_SECONDS = {"h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S, "y": 365 * DAY_S}
 @every_project_option
 @common_options
 def stats_command(common: Common, every_project: bool) -> None:
-    """Count the failures, captures, fixes, corrections and patterns.
+    """Count what is stored, what agents were told, and how they fared with and without it.
 
     \b
     Example:
@@ -36,10 +36,11 @@ def stats_command(common: Common, every_project: bool) -> None:
     database = open_current_store(common)
     project = None if every_project else chosen_project(common)
     totals, screen = totals_of(database, project), Screen()
+    effects = effects_in(database, project)
     first, last = totals.first_at, totals.last_at
     if common.as_json:
         times = {"first_at": first and shapes.iso(first), "last_at": last and shapes.iso(last)}
-        shapes.print_json(asdict(totals) | times)
+        shapes.print_json(asdict(totals) | times | asdict(effects))
     elif first is None or last is None:
         show_nothing(screen, "failures", project, project_names(database))
     else:
@@ -54,6 +55,21 @@ def stats_command(common: Common, every_project: bool) -> None:
         for label, counts in (("Programs", totals.by_program), ("Agents", totals.by_agent)):
             most = list(counts.items())[:_MOST_SHOWN]
             screen.field(label, ", ".join(f"{name} {number:,}" for name, number in most))
+        _show_effects(screen, effects)
+
+
+def _show_effects(screen: Screen, effects: Effects) -> None:
+    screen.field(
+        "Repeats", f"{effects.repeats:,}, of which {effects.repeats_answered:,} got a hint"
+    )
+    for label, some in (("With a hint", effects.with_hint), ("Without", effects.without_hint)):
+        if some.repeats:
+            calls = f"{count(some.calls, 'call')} to recover from {count(some.repeats, 'repeat')}"
+            screen.field(label, f"{calls} with a known fix, {some.calls / some.repeats:.1f} each")
+    for label, told in (("Hints", effects.hints), ("Briefed", effects.briefings)):
+        if told.given:
+            spent = f"{count(told.tokens, 'token')} in {count(told.sessions, 'session')}"
+            screen.field(label, f"{what_came_of(told)}. {spent}")
 
 
 def _age_s(_context: click.Context, _option: click.Parameter, value: str) -> float:

@@ -10,7 +10,7 @@ from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.browsing import advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.browsing import Told, advice_for, offered_correction, withheld_risk
 from oncebitten.text.clean import shorten
 
 ID_CHARS = 8
@@ -29,6 +29,14 @@ def awaiting_approval(risk: str | None, subject_id: str) -> str:
     return f"A fix is withheld, since {risk}. See `oncebitten approve {subject_id[:ID_CHARS]}`."
 
 
+def what_came_of(told: Told) -> str:
+    said = f"{told.given:,} given"
+    if told.judged:
+        said += f"; of {told.judged:,} judged, {told.followed:,} followed, {told.worked:,} worked"
+        said += f" and {told.failed:,} did not"
+    return said
+
+
 def show_patterns(
     screen: Screen, patterns: Sequence[Pattern], *, with_status: bool, with_project: bool
 ) -> None:
@@ -40,7 +48,7 @@ def show_patterns(
             screen.say(pattern.solution, "green", lead="  fix  ")
         if pattern.withheld:
             screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead=" held  ")
-        elif not pattern.solution:
+        elif not pattern.solution and pattern.status != "invalid":
             screen.say(_why_no_fix(pattern), "dim", lead=indent)
         facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
         if pattern.wasted_calls:
@@ -50,6 +58,8 @@ def show_patterns(
             facts.append(f"{pattern.status} {pattern.confidence:.2f}")
             facts += ["INCIDENT"] if pattern.windows.is_incident else []
         screen.say(" · ".join(facts), "dim", lead=indent)
+        if with_status and pattern.reason:
+            screen.say(f"{pattern.status.capitalize()}: {pattern.reason}.", "dim", lead=indent)
 
 
 def _why_no_fix(pattern: Pattern) -> str:

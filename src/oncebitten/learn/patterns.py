@@ -1,83 +1,131 @@
-"""Join the learnings of one error into a pattern, and score it."""
+"""Make a pattern of the learnings of one error, and say where it stands in its life."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from oncebitten.model.pattern import DAY_S, Learning, Pattern, PatternStatus
+from oncebitten.learn.security import security_tags
+from oncebitten.model import confidence
+from oncebitten.model.mark import Mark
+from oncebitten.model.pattern import DAY_S, Learning, Pattern, PatternStatus, Sighting, Tally
+from oncebitten.model.thresholds import Thresholds
 
-_CANDIDATE_CONFIDENCE = 0.1
-_CORRECTED_CONFIDENCE = 0.5
-_ACTIVE_OCCURRENCES = 3
+SAMPLE_SIZE = 12
 _SYSTEM_WIDE_AGENTS = 3
 _CROSS_AGENT_PRIORITY = 3
 #: A fingerprint that stands for many causes is frequent without being one problem to solve.
 _WEAK_PRIORITY = 0.1
+_RESOLVING_SESSIONS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What is known of a pattern besides its learnings."""
+
+    solution: str | None = None
+    origin: str | None = None
+    worked: int = 0
+    tried: int = 0
+    withheld: str | None = None
+    hit_count: int = 0
+    #: When its advice was last followed.
+    last_used: float = 0.0
+    #: Sessions since its last occurrence in which the failing command worked unaided.
+    unaided: int = 0
+    #: Those that have not been overtaken by a correction, or by other advice.
+    marks: Sequence[Mark] = ()
 
 
 def pattern_of(
-    pattern_id: str,
-    project: str,
-    learnings: Sequence[Learning],
-    solution: str | None,
+    names: tuple[str, str, str],
+    tally: Tally,
+    standing: Standing,
     now: float,
-    *,
-    is_corrected: bool = False,
+    unmatched_days: int = Thresholds().unmatched_days,
 ) -> Pattern:
-    """From all learnings with one fingerprint, oldest first."""
-    latest = learnings[-1]
-    agents = tuple(sorted({learning.agent for learning in learnings}))
-    last_seen = max(learning.last_at for learning in learnings)
-    occurrences, age_s = len(learnings), now - last_seen
-    resolution = sum(learning.solution is not None for learning in learnings) / occurrences
-    score = _CANDIDATE_CONFIDENCE
-    if occurrences >= _ACTIVE_OCCURRENCES:
-        score = confidence(occurrences, age_s, len(agents), resolution)
-    status = _status(occurrences, score, age_s, resolution)
-    if is_corrected and status != "stale":
-        score = max(score, _CORRECTED_CONFIDENCE)
-    tags = dict.fromkeys(tag for learning in learnings for tag in learning.tags[1:])
-    priority = occurrences * recency(age_s) * (_CROSS_AGENT_PRIORITY if len(agents) > 1 else 1)
+    """`names` are its id, its project's name and its fingerprint."""
+    latest, agents = tally.sample[0], tally.agents
+    last_matched = max(tally.last_seen, standing.last_used)
+    resolution = tally.resolved / tally.occurrences
+    evidence = tally.occurrences, len(agents), resolution, now - last_matched
+    score = confidence.earned(*evidence)
+    status, reason = _retirement(standing, score, last_matched, now, unmatched_days)
+    if status:
+        score = confidence.STALE_CONFIDENCE if status == "stale" else 0.0
+    else:
+        status = _earned_status(tally.occurrences, score, resolution)
+        score = confidence.with_floor(score, is_corrected=standing.origin == "person")
+    symptom = Counter(one.symptom for one in tally.sample).most_common(1)[0][0]
+    tags = [tag for one in reversed(tally.sample) for tag in one.tags[1:]]
+    tags += [*security_tags(symptom, [latest.tags[0], *tags]), *_scope(agents)]
+    priority = tally.occurrences * confidence.recency(now - tally.last_seen)
+    priority *= _CROSS_AGENT_PRIORITY if len(agents) > 1 else 1
     return Pattern(
-        id=pattern_id,
-        project=project,
-        fingerprint=latest.fingerprint,
-        symptom=Counter(learning.symptom for learning in reversed(learnings)).most_common(1)[0][0],
-        solution=solution,
+        *names,
+        symptom=symptom,
+        solution=standing.solution,
         category=latest.tags[0],
-        tags=(*tags, *_scope(agents)),
+        tags=tuple(dict.fromkeys(tags)),
         status=status,
         confidence=score,
-        occurrences=occurrences,
+        occurrences=tally.occurrences,
         agents=agents,
         resolution_rate=round(resolution, 4),
         priority=round(priority * (_WEAK_PRIORITY if latest.weak else 1), 4),
-        first_seen=learnings[0].at,
-        last_seen=last_seen,
-        last_matched=last_seen,
-        wasted_calls=sum(learning.wasted_calls for learning in learnings[1:]),
+        first_seen=tally.first_seen,
+        last_seen=tally.last_seen,
+        wasted_calls=tally.wasted_calls,
         weak=latest.weak,
+        withheld=standing.withheld,
+        last_matched=last_matched,
+        hit_count=standing.hit_count,
+        reason=reason,
+        origin=standing.origin,
+        worked=standing.worked,
+        tried=standing.tried,
+        confidence_terms=confidence.factors(*evidence),
     )
 
 
-def confidence(occurrences: int, age_s: float, agents: int, resolution: float) -> float:
-    base, diversity = min(1.0, occurrences / 10), min(1.0, agents / 5)
-    # Rounded, so that a sum that is 0.8 on paper is not 0.7999… at the threshold.
-    return round(0.4 * base + 0.2 * recency(age_s) + 0.2 * diversity + 0.2 * resolution, 4)
+def tally_of(learnings: Sequence[tuple[Learning, str]]) -> Tally:
+    """From learnings with their sessions' tasks, oldest first. A store adds them up in SQL."""
+    return Tally(
+        occurrences=len(learnings),
+        resolved=sum(one.solution is not None for one, _ in learnings),
+        agents=tuple(sorted({one.agent for one, _ in learnings})),
+        first_seen=learnings[0][0].at,
+        last_seen=max(one.last_at for one, _ in learnings),
+        wasted_calls=sum(one.wasted_calls for one, _ in learnings[1:]),
+        sample=tuple(
+            Sighting(one.symptom, one.tags, one.weak, one.context, task)
+            for one, task in reversed(learnings[-SAMPLE_SIZE:])
+        ),
+    )
 
 
-def recency(age_s: float) -> float:
-    for days, factor in ((1, 1.0), (7, 0.8), (30, 0.5)):
-        if age_s < days * DAY_S:
-            return factor
-    return 0.2
+def _retirement(
+    standing: Standing, score: float, last_matched: float, now: float, unmatched_days: int
+) -> tuple[PatternStatus | None, str | None]:
+    marks = {mark.kind: mark for mark in standing.marks}
+    if mark := marks.get("invalid") or marks.get("disputed"):
+        return "invalid", mark.reason
+    if "gone" in marks:
+        return "stale", marks["gone"].reason
+    if "stale" in marks and marks["stale"].at >= last_matched:
+        return "stale", marks["stale"].reason
+    if standing.solution and standing.unaided >= _RESOLVING_SESSIONS:
+        return "stale", "it is resolved: the command has since worked unaided in three sessions"
+    if now - last_matched > unmatched_days * DAY_S:
+        return "stale", f"nothing has matched it for over {unmatched_days} days"
+    if confidence.has_faded(score, now - last_matched):
+        return "stale", "its confidence is under 0.3, and it has not been seen for over 30 days"
+    return None, None
 
 
-def _status(occurrences: int, score: float, age_s: float, resolution: float) -> PatternStatus:
-    if score < 0.3 and age_s > 30 * DAY_S:
-        return "stale"
-    if occurrences < _ACTIVE_OCCURRENCES:
+def _earned_status(occurrences: int, score: float, resolution: float) -> PatternStatus:
+    if occurrences < confidence.ACTIVE_OCCURRENCES:
         return "candidate"
     return "validated" if score >= 0.8 and resolution >= 0.7 else "active"
 

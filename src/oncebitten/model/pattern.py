@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 PatternStatus = Literal["candidate", "active", "validated", "stale", "invalid"]
@@ -85,3 +85,32 @@ class Pattern:
     #: In how many sessions the solution worked, of those in which it was tried.
     worked: int = 0
     tried: int = 0
+    #: The four factors of the formula, before they are weighted.
+    confidence_terms: dict[str, float] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What all the learnings of one pattern add up to."""
+
+    occurrences: int
+    resolved: int
+    agents: tuple[str, ...]
+    first_seen: float
+    last_seen: float
+    #: In every occurrence but the first.
+    wasted_calls: int
+    #: A few of the learnings, the latest first.
+    sample: tuple[Sighting, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """As much of a learning, and of its session, as it takes to describe a pattern."""
+
+    symptom: str
+    tags: tuple[str, ...]
+    weak: bool
+    context: str = ""
+    task: str = ""
+    work_type: str = ""

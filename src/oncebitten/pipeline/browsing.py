@@ -18,8 +18,10 @@ from oncebitten.recall.vetting import advice_for as advice_for
 from oncebitten.recall.vetting import offered_correction as offered_correction
 from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
 from oncebitten.recall.vetting import withheld_risk as withheld_risk
-from oncebitten.store import failures, learnings, merges, patterns, projects, totals
+from oncebitten.store import failures, learnings, merges, patterns, projects, recovery, totals
 from oncebitten.store.database import Database as Database
+from oncebitten.store.recovery import Effects as Effects
+from oncebitten.store.recovery import Told as Told
 from oncebitten.text.clean import clean
 
 _OCCURRENCES_SHOWN = 5
@@ -34,6 +36,8 @@ class PatternDetail:
     failures: list[StoredFailure]
     #: More than one if it was merged.
     fingerprints: tuple[str, ...]
+    #: How it has fared as a "hint" and in a "briefing".
+    told: dict[str, recovery.Told]
 
 
 def open_database() -> Database:
@@ -100,13 +104,15 @@ def find(
             matches = patterns.with_prefix(connection, ids, prefix, now)
             for project_id, pattern in matches[:2]:
                 where = project_id, pattern.fingerprint, _OCCURRENCES_SHOWN
+                group = merges.group_of(connection, project_id, pattern.fingerprint)
                 found.append(
                     PatternDetail(
                         pattern,
                         project_id,
                         learnings.of_pattern(connection, *where),
                         failures.of_pattern(connection, *where),
-                        merges.group_of(connection, project_id, pattern.fingerprint),
+                        group,
+                        recovery.told_in(connection, [project_id], group),
                     )
                 )
     if len(found) > 1:
@@ -134,6 +140,13 @@ def totals_of(database: Database, project: Project | None) -> totals.Totals:
         return totals.Totals()
     with database.read() as connection:
         return totals.of_projects(connection, project_ids(connection, project))
+
+
+def effects_in(database: Database, project: Project | None) -> recovery.Effects:
+    if not database.exists():
+        return recovery.Effects()
+    with database.read() as connection:
+        return recovery.of_projects(connection, project_ids(connection, project))
 
 
 def withheld_because(stored: StoredFailure) -> str | None:

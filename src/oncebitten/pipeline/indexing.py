@@ -17,6 +17,7 @@ from oncebitten.model.session import Skipped
 from oncebitten.pipeline import captures, sightings
 from oncebitten.pipeline.folder_changes import Changes, ReadFile, find_changes
 from oncebitten.pipeline.occurrences import rebuild_learnings, remove_failures
+from oncebitten.pipeline.records import index_records
 from oncebitten.pipeline.regrouping import Regrouped, upgrade
 from oncebitten.pipeline.suggestions import ids_suggesting
 from oncebitten.pipeline.synthesis import synthesize
@@ -48,6 +49,7 @@ def index_captures(database: Database, now: float, roots: Sequence[str] = ()) ->
 
     With no capture to index, no store is created.
     """
+    index_records(database)
     indexed, host = Indexed(), capture_files.this_host(database)
     known, with_advice = {}, {}
     if database.exists():

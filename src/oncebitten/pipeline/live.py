@@ -12,8 +12,11 @@ from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
-from oncebitten.recall.hints import Hint, Lesson, choose, from_terms
-from oncebitten.recall.lookup import keys_for, project_key
+from oncebitten.pipeline.origin import MAX_NAME_CHARS
+from oncebitten.pipeline.origin import Origin as Origin
+from oncebitten.pipeline.origin import agent_name as agent_name
+from oncebitten.recall.hints import ALL_ADVICE, Hint, Lesson, choose, from_terms
+from oncebitten.recall.lookup import keys_for, project_id_in, silenced_for
 from oncebitten.store import capture_writer
 from oncebitten.store.snapshot import Snapshot
 from oncebitten.text.clean import clean
@@ -24,30 +27,9 @@ if TYPE_CHECKING:
 
     from oncebitten.diagnose.verdict import Verdict
     from oncebitten.model.diagnosis import Diagnosis
-    from oncebitten.model.project import Project
-    from oncebitten.model.settings import Settings
     from oncebitten.model.step import Step
 
-_MAX_NAME_CHARS = 200
 _IGNORED = "the configuration says to ignore that command"
-
-
-class Origin:
-    """Where a failure happened. The client and session are empty for one given by hand."""
-
-    def __init__(
-        self,
-        project: Project,
-        settings: Settings,
-        home: str,
-        client: str = "",
-        session_id: str = "",
-    ) -> None:
-        self.project = project
-        self.settings = settings
-        self.home = home
-        self.client = client
-        self.session_id = session_id
 
 
 class Captured:
@@ -57,10 +39,6 @@ class Captured:
         #: "project" or "global": which folder holds it.
         self.source = source
         self.hint = hint
-
-
-def agent_name(client: str) -> str:
-    return clean(os.environ.get("ONCEBITTEN_AGENT", "")).strip()[:_MAX_NAME_CHARS] or client
 
 
 def capture_failure(
@@ -108,16 +86,17 @@ def capture_failure(
 def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hint | None:
     """What the snapshot, or the user's terms, have to say of a failure."""
     assert diagnosis.problem
-    project, command = origin.project, diagnosis.failed_command or diagnosis.command
-    aliases = [project.key, project.root, f"name:{project.name}"]
-    if project.key.startswith("name:"):
-        aliases.append(f"alias:{project.name}")
+    problem, command = diagnosis.problem, diagnosis.failed_command or diagnosis.command
     with Snapshot(origin.home) as snapshot:
-        project_id = next(filter(None, (snapshot.get(project_key(one)) for one in aliases)), None)
-        keys = keys_for(project_id, diagnosis.problem, diagnosis.program, command)
+        project_id = project_id_in(snapshot.get, origin.project)
+        silenced = silenced_for(snapshot.get, project_id, problem.fingerprint)
+        if ALL_ADVICE in silenced:
+            return None
+        keys = keys_for(project_id, problem, diagnosis.program, command)
         lessons = (Lesson.from_plain(plain) for one in keys for plain in snapshot.get(one) or ())
-        hint = choose(lessons, diagnosis.problem, diagnosis.command, cwd, now)
-    return hint or from_terms(origin.settings.terms, command, diagnosis.problem.headline)
+        allowed = (lesson for lesson in lessons if lesson.remedy.advice not in silenced)
+        hint = choose(allowed, problem, diagnosis.command, cwd, now)
+    return hint or from_terms(origin.settings.terms, command, problem.headline)
 
 
 def _capture(
@@ -135,13 +114,13 @@ def _capture(
         masked=diagnosis.masked,
         fingerprint=diagnosis.problem.fingerprint,
         fingerprint_version=fingerprint.VERSION,
-        tool=clean(step.tool)[:_MAX_NAME_CHARS],
+        tool=clean(step.tool)[:MAX_NAME_CHARS],
         project=origin.project.key,
         project_name=origin.project.name,
         project_root=origin.project.root,
         working_dir=redactor.text(step.cwd),
         client=origin.client,
-        agent=agent_name(origin.client),
-        session_id=clean(origin.session_id)[:_MAX_NAME_CHARS],
-        call_id=clean(step.call_id)[:_MAX_NAME_CHARS],
+        agent=origin.agent,
+        session_id=clean(origin.session_id)[:MAX_NAME_CHARS],
+        call_id=clean(step.call_id)[:MAX_NAME_CHARS],
     )

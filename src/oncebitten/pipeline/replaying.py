@@ -2,29 +2,54 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oncebitten.learn.analysis import Analysis
+from oncebitten.learn.following import Watchlist
+from oncebitten.learn.identity import short_id
+from oncebitten.learn.learnings import learnings_of
+from oncebitten.learn.patterns import tally_of
+from oncebitten.model.confidence import ACTIVE_OCCURRENCES
 from oncebitten.model.failure import Failure, Outcome
+from oncebitten.model.pattern import Learning
 from oncebitten.model.session import Skipped
+from oncebitten.model.thresholds import Thresholds
+from oncebitten.pipeline.feedback import watch
+from oncebitten.pipeline.origin import agent_name
 from oncebitten.pipeline.reading import ReadSession, size_of
+from oncebitten.pipeline.scoring import Scorer
 from oncebitten.pipeline.workers import read_files
+from oncebitten.recall.briefings import Briefing, briefing_for
 from oncebitten.recall.hints import choose
 from oncebitten.recall.memory import Memory
+
+#: A project and a fingerprint.
+_Error = tuple[str, str]
 
 
 @dataclass(frozen=True, slots=True)
 class Replayed:
     """One real failure, and the hint that earlier sessions would have given it."""
 
-    path: str
-    session_id: str
-    project: str
     failure: Failure
     hint: str | None
     #: This session's first meeting with an error that an earlier session had met.
     is_repeat: bool
+    #: Its session's briefing held its pattern.
+    is_briefed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayedSession:
+    path: str
+    id: str
+    project: str
+    #: None for a sub-agent or a copy, which have no first prompt of their own.
+    briefing: Briefing | None
+    failures: list[Replayed]
 
 
 def replay(
@@ -33,14 +58,14 @@ def replay(
     project: str | None = None,
     on_progress: Callable[[int], object] = lambda _bytes: None,
     workers: int = 1,
-) -> Iterator[Replayed | Skipped]:
+) -> Iterator[ReplayedSession | Skipped]:
     """With `project`, all sessions count as that project's; without, each as its own."""
     sessions: list[ReadSession] = []
     for file, items in read_files(files, now, workers):
         for item in items:
             if isinstance(item, Skipped):
                 yield item
-            elif item.analysis.failures:
+            else:
                 for failure in item.analysis.failures:
                     failure.output = ""
                 sessions.append(item)
@@ -48,31 +73,52 @@ def replay(
     sessions.sort(key=lambda read: (read.analysis.first_call_at, len(read.analysis.call_ids)))
     replayer = _Replayer()
     for read in sessions:
-        yield from replayer.play(read, project or read.project.key, project or read.project.name)
+        yield replayer.play(read, project or read.project.key, project or read.project.name)
 
 
 class _Replayer:
+    """Holds in memory what a store holds in its tables."""
+
     def __init__(self) -> None:
         self.memory = Memory()
         self.outcomes: dict[str, Outcome] = {}
-        self.met: set[tuple[str, str]] = set()
+        self.calls: set[str] = set()
+        self.learnings: defaultdict[_Error, list[tuple[Learning, str]]] = defaultdict(list)
+        self.repeated: dict[_Error, None] = {}
+        self.watched: defaultdict[str, Watchlist] = defaultdict(Watchlist)
+        self.followed: dict[tuple[str, str, str], float] = {}
+        self.unaided: dict[_Error, int] = {}
 
-    def play(self, read: ReadSession, project: str, name: str) -> list[Replayed]:
+    def play(self, read: ReadSession, project: str, name: str) -> ReplayedSession:
         analysis, rows = read.analysis, []
-        met_here: set[tuple[str, str]] = set()
-        for failure in analysis.failures:
-            if failure.id not in self.outcomes:
-                text = self._hint(project, failure)
-                error = project, failure.problem.fingerprint
-                is_repeat = error in self.met and error not in met_here
-                rows.append(
-                    Replayed(read.path, analysis.session.id, name, failure, text, is_repeat)
-                )
-                met_here.add(error)
-        self.met |= met_here
+        calls = {one for ids in analysis.call_ids for one in ids}
+        seen = calls & self.calls
+        is_briefed = not analysis.session.parent_id and not (seen and seen == calls)
+        briefing = self._briefing(project, analysis) if is_briefed else None
+        new = [failure for failure in analysis.failures if failure.id not in self.outcomes]
+        met_here: set[_Error] = set()
+        for failure in new:
+            error = project, failure.problem.fingerprint
+            is_repeat = error in self.learnings and error not in met_here
+            is_warned = (
+                any(one.fingerprint == error[1] for one in briefing.lessons) if briefing else False
+            )
+            rows.append(Replayed(failure, self._hint(project, failure), is_repeat, is_warned))
+            met_here.add(error)
         for failure in analysis.failures:
             self._learn(project, analysis.id, failure)
-        return rows
+        self._take_feedback(project, analysis, new, seen)
+        self.calls |= calls
+        return ReplayedSession(read.path, analysis.session.id, name, briefing, rows)
+
+    def _briefing(self, project: str, analysis: Analysis) -> Briefing:
+        session, now = analysis.session, analysis.first_call_at
+        scorer = Scorer(self.memory, self.followed, self.unaided, {})
+        for error in self.repeated:
+            names, tally = (short_id(*error), *error), tally_of(self.learnings[error])
+            scorer.score(error[0], names, tally, now, Thresholds().unmatched_days)
+        get, agent = scorer.cards.entries().get, agent_name(session.client)
+        return briefing_for(get, project, session.task, agent, "", now)
 
     def _hint(self, project: str, failure: Failure) -> str | None:
         lessons = self.memory.lessons(project, failure.problem, failure.program, failure.command)
@@ -90,3 +136,19 @@ class _Replayer:
             outcome = replace(outcome, session_id=original.session_id)
         self.outcomes[failure.id] = outcome
         self.memory.add(project, outcome)
+
+    def _take_feedback(
+        self, project: str, analysis: Analysis, new: list[Failure], seen: set[str]
+    ) -> None:
+        for learning in learnings_of(new, agent_name(analysis.session.client)):
+            error = project, learning.fingerprint
+            self.learnings[error].append((learning, analysis.session.task))
+            self.unaided.pop(error, None)
+            if len(self.learnings[error]) >= ACTIVE_OCCURRENCES and not learning.weak:
+                self.repeated[error] = None
+        for use in watch(self.watched[project], analysis, seen):
+            error = project, use.fingerprint
+            if use.kind == "followed":
+                self.followed[*error, use.advice_id] = use.at
+            elif use.kind == "unaided":
+                self.unaided[error] = self.unaided.get(error, 0) + 1

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
-from itertools import groupby
+from typing import Any
 
 from sqlalchemy import Connection
 
+from oncebitten import config
+from oncebitten.errors import InputError
 from oncebitten.learn.identity import pattern_id
-from oncebitten.learn.patterns import pattern_of
+from oncebitten.learn.patterns import SAMPLE_SIZE
 from oncebitten.model.project import Project
+from oncebitten.model.thresholds import Thresholds
+from oncebitten.pipeline.scoring import Scorer
 from oncebitten.recall.lookup import project_key
 from oncebitten.recall.memory import Memory
 from oncebitten.store import (
     approvals,
     corrections,
     failures,
-    learnings,
+    marks,
     merges,
     patterns,
     projects,
     snapshot,
+    tallies,
+    uses,
 )
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
@@ -31,34 +36,50 @@ def synthesize(database: Database, now: float) -> None:
     with database.write() as connection:
         known = projects.all_projects(connection)
         memory = memory_of(connection)
+        scorer = Scorer(
+            memory,
+            uses.last_followed(connection),
+            uses.unaided_since_last_seen(connection),
+            tallies.hit_counts(connection),
+        )
+        days = {number: _thresholds(project).unmatched_days for number, project in known.items()}
         found = []
-        for (project_id, fingerprint), rows in groupby(
-            learnings.by_pattern(connection), key=lambda row: (row[0], row[1].fingerprint)
-        ):
-            lesson = memory.best_lesson(project_id, fingerprint)
-            pattern = pattern_of(
-                pattern_id(project_id, fingerprint),
-                known[project_id].name,
-                [learning for _, learning in rows],
-                lesson.remedy.advice if lesson else None,
-                now,
-                is_corrected=lesson is not None and lesson.scope == "person",
-            )
-            risk = memory.withheld_risk(project_id, fingerprint)
-            found.append((project_id, replace(pattern, withheld=risk)))
+        for (number, fingerprint), tally in tallies.by_pattern(connection, SAMPLE_SIZE):
+            names = pattern_id(number, fingerprint), known[number].name, fingerprint
+            found.append((number, scorer.score(number, names, tally, now, days[number])))
         patterns.save(connection, found)
         # Under the database's lock, so that an older snapshot never replaces a newer one.
-        lessons = {key: [one.as_plain() for one in some] for key, some in memory.all_lessons()}
-        snapshot.write(home_folder(), lessons | _aliases(known))
+        snapshot.write(home_folder(), _hints(memory) | scorer.cards.entries() | _aliases(known))
 
 
 def memory_of(connection: Connection) -> Memory:
     memory = Memory(
-        failures.outcomes(connection), approvals.by_project(connection), merges.groups(connection)
+        failures.outcomes(connection),
+        approvals.by_project(connection),
+        merges.groups(connection),
+        marks.by_pattern(connection),
+        uses.trials(connection),
     )
     for project_id, correction in corrections.all_corrections(connection):
         memory.correct(project_id, correction)
     return memory
+
+
+def _thresholds(project: Project) -> Thresholds:
+    try:
+        settings = config.load(project.root, home_folder())
+    except InputError:  # whoever works in that project is told
+        return Thresholds()
+    return Thresholds(**settings.section("thresholds"))
+
+
+def _hints(memory: Memory) -> dict[str, Any]:
+    entries: dict[str, Any] = {
+        name: [lesson.as_plain() for lesson in found] for name, found in memory.all_lessons()
+    }
+    for name, advice in memory.objections.silences():
+        entries.setdefault(name, []).append(advice)
+    return entries
 
 
 def _aliases(known: dict[int, Project]) -> dict[str, int]:
@@ -68,5 +89,5 @@ def _aliases(known: dict[int, Project]) -> dict[str, int]:
         for project_id, project in known.items()
         for alias in {project.key, project.root, f"alias:{project.name}"}
     ]
-    uses = Counter(alias for alias, _ in pairs)
-    return {project_key(alias): number for alias, number in pairs if alias and uses[alias] == 1}
+    times = Counter(alias for alias, _ in pairs)
+    return {project_key(alias): number for alias, number in pairs if alias and times[alias] == 1}

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 MAX_HINT_CHARS = 600
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
-_EVIDENCE = " What worked: {advice} (Worked {worked} of {tried} {times}, last {ago}.)"
+_EVIDENCE = " What worked: {advice} ({evidence})"
+_REPORTED = "an earlier agent's report gives a fix for this error: {advice} ({evidence})"
 _WORDINGS = {
     "error": "this error was fixed before in this project." + _EVIDENCE,
     "shape": "errors like this one were fixed before in this project." + _EVIDENCE,
@@ -22,7 +23,10 @@ _WORDINGS = {
     "global": "this error was fixed before in other projects." + _EVIDENCE,
     "person": "the user has recorded a correction for this error: {advice}",
     "agent": "an earlier agent left a note on this error, which nobody has checked: {advice}",
+    "proven": "an earlier agent left a note on this error." + _EVIDENCE,
 }
+#: Among the advice that is silenced for an error, this stands for all.
+ALL_ADVICE = "*"
 
 
 class Lesson:
@@ -35,6 +39,20 @@ class Lesson:
         self.last_at = last_at
         #: Where it is from: a key of `_WORDINGS`.
         self.scope = scope
+
+    @property
+    def origin(self) -> str:
+        """Whose word it is."""
+        if self.scope in ("person", "agent"):
+            return self.scope
+        return "reported" if self.remedy.reported else "observed"
+
+    def evidence(self, now: float) -> str:
+        last = f"last {ago(now - self.last_at)}."
+        times = "time" if self.tried == 1 else "times"
+        if self.remedy.reported:
+            return f"Reported to work {self.worked} of {self.tried} {times}, {last}"
+        return f"Worked {self.worked} of {self.tried} {times}, {last}"
 
     def as_plain(self) -> dict[str, Any]:
         return vars(self) | {"remedy": vars(self.remedy)}
@@ -86,14 +104,9 @@ def ago(seconds: float) -> str:
 
 
 def _worded(lesson: Lesson, now: float) -> Hint:
-    text = _WORDINGS[lesson.scope].format(
-        advice=lesson.remedy.advice,
-        worked=lesson.worked,
-        tried=lesson.tried,
-        times="time" if lesson.tried == 1 else "times",
-        ago=ago(now - lesson.last_at),
-    )
-    return Hint(lesson.remedy.advice, text)
+    wording = _REPORTED if lesson.remedy.reported else _WORDINGS[lesson.scope]
+    advice = lesson.remedy.advice
+    return Hint(advice, wording.format(advice=advice, evidence=lesson.evidence(now)))
 
 
 def _applies(remedy: Remedy, problem: Problem, command: str, cwd: str) -> bool:

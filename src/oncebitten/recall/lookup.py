@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.signs import signs_of
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from oncebitten.model.diagnosis import Problem
+    from oncebitten.model.project import Project
+
+    #: Reads one key of a snapshot.
+    Get = Callable[[str], Any]
 
 #: Stands for the project in the keys of lessons that hold everywhere.
 EVERYWHERE = "*"
@@ -22,9 +27,25 @@ def project_key(alias: str) -> str:
     return key("", "project", alias)
 
 
+def project_id_in(get: Get, project: Project) -> int | None:
+    aliases = [project.key, project.root, f"name:{project.name}"]
+    if project.key.startswith("name:"):
+        aliases.append(f"alias:{project.name}")
+    return next(filter(None, (get(project_key(one)) for one in aliases)), None)
+
+
 def correction_key(project: object, fingerprint: str, command: str, author: str) -> str:
     """`command` is empty, or the one command to which a weak error's correction applies."""
     return key(project, author, fingerprint, " ".join(command.split()))
+
+
+def silence_key(project: object, fingerprint: str = "") -> str:
+    """Holds the advice that is not to be given for this error, or with none for any."""
+    return key(project, "silenced", fingerprint)
+
+
+def silenced_for(get: Get, project: object, fingerprint: str) -> list[str]:
+    return [one for what in (fingerprint, "") for one in get(silence_key(project, what)) or ()]
 
 
 def shape_key(project: object, program: str, problem: Problem) -> str:
@@ -35,6 +56,8 @@ def shape_key(project: object, program: str, problem: Problem) -> str:
 
 def keys_for(project: object, problem: Problem, program: str, command: str) -> list[str]:
     """The most specific first. `command` is the part that failed."""
+    from oncebitten.diagnose.signs import signs_of  # a briefing needs none of `diagnose`
+
     by_person, by_agent = (
         [
             correction_key(place, problem.fingerprint, command if problem.weak else "", author)

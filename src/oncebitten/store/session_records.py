@@ -6,24 +6,26 @@ import marshal
 import os
 
 from oncebitten.store.files import make_folder, write_whole
+from oncebitten.text import json_text
 from oncebitten.text.digest import digest
 
 _KEPT_S = 30 * 86400
 
 
-def is_first_hint(home: str, session_id: str, fingerprint: str, now: float) -> bool:
-    """Note that a session is to be told of an error, and say whether it has not been already.
+def record_folder(home: str) -> str:
+    return os.path.join(home, "sessions")
+
+
+def add_once(home: str, session_id: str, name: str, fields: dict[str, str]) -> bool:
+    """Add a line to a session's record, and say whether it is the first with this name.
 
     Parallel hooks each append a line and then read; the one whose line came first speaks.
     """
-    folder = os.path.join(home, "sessions")
-    make_folder(folder)
-    start = f"hint {fingerprint} ".encode()
-    line = start + f"{now:.3f} {os.urandom(4).hex()}\n".encode()
+    make_folder(record_folder(home))
+    start = f"\n{name}\t".encode()
+    line = start + json_text.dumps(fields | {"nonce": os.urandom(4).hex()}).encode()
     flags = os.O_RDWR | os.O_APPEND | os.O_CREAT
-    with open(
-        os.open(os.path.join(folder, digest(session_id)[:32]), flags, 0o600), "r+b", 0
-    ) as file:
+    with open(os.open(_record_path(home, session_id), flags, 0o600), "r+b", 0) as file:
         if start in file.read():
             return False
         file.write(line)
@@ -32,8 +34,51 @@ def is_first_hint(home: str, session_id: str, fingerprint: str, now: float) -> b
     return record.startswith(line, record.find(start))
 
 
+def lines_of(home: str, session_id: str) -> dict[str, dict[str, str]]:
+    return lines_in(_record_path(home, session_id))
+
+
+def lines_in(path: str) -> dict[str, dict[str, str]]:
+    """The first line of each name, in their order. A damaged one is passed over."""
+    found: dict[str, dict[str, str]] = {}
+    for line in _read(path).decode(errors="replace").split("\n"):
+        name, _, text = line.partition("\t")
+        try:
+            fields = json_text.loads(text)
+        except ValueError:
+            continue
+        if isinstance(fields, dict) and all(isinstance(one, str) for one in fields.values()):
+            found.setdefault(name, fields)
+    return found
+
+
+def compactions(home: str, session_id: str) -> tuple[int, bool]:
+    """How often a session has lost its context, and whether it was briefed since the last time."""
+    record = _read(_record_path(home, session_id))
+    count = 0
+    while f"\ncompacted {count + 1}\t".encode() in record:
+        count += 1
+    return count, f"\nbriefed {count}\t".encode() in record
+
+
+def is_briefing_due(home: str, session_id: str) -> bool:
+    return not compactions(home, session_id)[1]
+
+
+def _record_path(home: str, session_id: str) -> str:
+    return os.path.join(record_folder(home), digest(session_id)[:32])
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
 def drop_old(home: str, now: float) -> None:
-    folder = os.path.join(home, "sessions")
+    folder = record_folder(home)
     for entry in os.scandir(folder) if os.path.isdir(folder) else ():
         if entry.stat().st_mtime < now - _KEPT_S:
             os.unlink(entry.path)

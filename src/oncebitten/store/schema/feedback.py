@@ -24,8 +24,8 @@ injections = Table(
     Column("project_id", Integer, ForeignKey("projects.id"), nullable=False),
     Column("agent_name", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
-    Column("remedy_key", Text, nullable=False),
-    Column("advice", Text, nullable=False),
+    # Of a briefing's lesson, which may be another project's.
+    Column("pattern_id", Text, nullable=False),
     Column("tokens", Integer, nullable=False),
     Column("matched", Boolean),
     Column("followed", Boolean),
@@ -33,7 +33,7 @@ injections = Table(
     Index(None, "project_id", "fingerprint"),
 )
 
-#: Sessions in which a pattern's advice was used, or its failing command worked without it.
+#: What sessions did about a pattern's advice, whether or not they were told it: see `model.Use`.
 uses = Table(
     "uses",
     metadata,
@@ -41,6 +41,7 @@ uses = Table(
     Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
     Column("kind", Text, primary_key=True),
+    Column("advice_id", Text, primary_key=True),
     Column("created_at", Moment, nullable=False),
     Index(None, "project_id", "fingerprint"),
 )

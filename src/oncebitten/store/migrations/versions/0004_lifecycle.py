@@ -13,6 +13,8 @@ def upgrade() -> None:
     for name in ("hit_count", "worked", "tried"):
         column = sa.Column(name, sa.Integer(), nullable=False, server_default="0")
         op.add_column("knowledge_patterns", column)
+    terms = sa.Column("confidence_terms", sa.JSON(), nullable=False, server_default="{}")
+    op.add_column("knowledge_patterns", terms)
     for name in ("reason", "origin"):
         op.add_column("knowledge_patterns", sa.Column(name, sa.Text()))
     op.create_table(
@@ -63,8 +65,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("agent_name", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("remedy_key", sa.Text(), nullable=False),
-        sa.Column("advice", sa.Text(), nullable=False),
+        sa.Column("pattern_id", sa.Text(), nullable=False),
         sa.Column("tokens", sa.Integer(), nullable=False),
         sa.Column("matched", sa.Boolean()),
         sa.Column("followed", sa.Boolean()),
@@ -81,8 +82,11 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Integer(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("advice_id", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_uses_project_id"),
-        sa.PrimaryKeyConstraint("session_id", "project_id", "fingerprint", "kind", name="pk_uses"),
+        sa.PrimaryKeyConstraint(
+            "session_id", "project_id", "fingerprint", "kind", "advice_id", name="pk_uses"
+        ),
     )
     op.create_index("ix_uses_project_id_fingerprint", "uses", ["project_id", "fingerprint"])

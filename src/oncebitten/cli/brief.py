@@ -1,0 +1,70 @@
+"""`oncebitten brief`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen
+from oncebitten.pipeline.briefing import brief
+from oncebitten.pipeline.explaining import origin_here, refresh_snapshot
+from oncebitten.pipeline.origin import Origin
+from oncebitten.pipeline.telling import note_briefing, note_start
+
+
+@click.command("brief")
+@click.argument("task")
+@click.option("--agent", default="", metavar="NAME", help="Its own lessons count double.")
+@click.option(
+    "--work-type",
+    default="",
+    metavar="TYPE",
+    help="Any word. code_review, infrastructure and security_audit put their own errors first.",
+)
+@click.option(
+    "--session",
+    metavar="CLIENT:ID",
+    help="Record that this session was told, so that its transcript can show what came of it.",
+)
+@common_options
+def brief_command(
+    common: Common, task: str, agent: str, work_type: str, session: str | None
+) -> None:
+    """Print the lessons that bear on TASK, as an agent is given them; `-` reads it from stdin.
+
+    At most five lessons and 500 tokens, each with a confidence of 0.5 or more. When none
+    applies, nothing is printed.
+
+    \b
+    Examples:
+      oncebitten brief "render the deploy manifests"
+      oncebitten brief - --agent builder --work-type infrastructure < task.md
+    """
+    client, _, session_id = (session or "").partition(":")
+    if session is not None and not (client and session_id):
+        raise click.BadParameter("write it as in claude-code:ID.", param_hint="--session")
+    if task == "-":
+        task = sys.stdin.buffer.read().decode(errors="replace")
+    show_warnings(refresh_snapshot(common.now))
+    here = origin_here(common.project)
+    origin = Origin(here.project, here.settings, here.home, client, session_id, agent)
+    briefing = brief(origin, task, common.now, work_type=work_type)
+    if origin.settings.enabled:
+        note_start(origin, common.now)
+        note_briefing(origin, briefing, common.now)
+    if common.as_json:
+        shapes.print_json(shapes.of_briefing(briefing))
+    elif briefing.text:
+        screen = Screen()
+        for line in briefing.text.split("\n"):
+            screen.say(line, "bold" if line.startswith("LEARNING") else "")
+    else:
+        Screen(stderr=True).say(
+            f"No lesson of {origin.project.name} applies. One needs a fix, a confidence of 0.5 and "
+            "a word in common with the task; `oncebitten patterns --fixed` lists them.",
+            "dim",
+        )

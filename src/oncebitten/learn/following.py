@@ -1,0 +1,147 @@
+"""Tell from what a session ran whether it followed advice, and what came of that."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from oncebitten.diagnose.words import command_words
+from oncebitten.learn.conduct import Deed
+from oncebitten.learn.markers import Markers, markers_of
+from oncebitten.model.failure import Failure
+from oncebitten.model.feedback import Judgement, Use, advice_id
+
+#: A hint that is not acted on within this many calls was not what the agent went by.
+_ANSWER_CALLS = 15
+_NAMES = re.compile(r"[^\s\"'`,=();|&/]+")
+_LEADING_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
+_VIEWING = re.compile(r"(?: *2>&1| *\| *(?:head|tail)(?: +-?\w+){0,2})+$")
+
+
+@dataclass(frozen=True, slots=True)
+class Advised:
+    """One error's advice."""
+
+    fingerprint: str
+    advice: str
+    #: The program that failed.
+    program: str
+
+    @property
+    def markers(self) -> Markers:
+        return markers_of(self.advice, self.program)
+
+
+class Watchlist:
+    """The advice of one project, and the commands whose failure it answers."""
+
+    def __init__(self) -> None:
+        self._by_error: defaultdict[str, set[Advised]] = defaultdict(set)
+        #: By one word that every command which follows it has.
+        self._by_word: defaultdict[str, set[Advised]] = defaultdict(set)
+        self._by_command: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, advised: Advised, failed_command: str = "") -> None:
+        self._by_error[advised.fingerprint].add(advised)
+        names = [name for word in advised.markers.words for name in _NAMES.findall(word)]
+        if names := [name for name in names if name != "N"]:
+            self._by_word[max(sorted(names), key=len)].add(advised)
+        # The same words work in another folder, so their working shows nothing.
+        if failed_command and not re.search(r"\bfrom (?:`|the project)|`cd`", advised.advice):
+            self._by_command[_essence(failed_command)].add(advised.fingerprint)
+
+    def uses(
+        self, deeds: Sequence[Deed], failures: Sequence[Failure], is_new: Callable[[Deed], bool]
+    ) -> list[Use]:
+        """Only a call that `is_new` counts: a copy neither confirms a fix nor refreshes it."""
+        deeds = [deed for deed in deeds if "oncebitten " not in deed.text]
+        found = [*self._followed(deeds, is_new), *self._unaided(deeds, is_new)]
+        for fingerprint in {deed.fingerprint for deed in deeds} & self._by_error.keys():
+            for advised in self._by_error[fingerprint]:
+                answer, worked = _trial(advised, deeds, failures)
+                if answer and worked is not None and any(map(is_new, deeds[deeds.index(answer) :])):
+                    name = advice_id(advised.advice)
+                    found.append(
+                        Use(fingerprint, "worked" if worked else "failed", name, answer.at)
+                    )
+        return found
+
+    def _followed(self, deeds: Sequence[Deed], is_new: Callable[[Deed], bool]) -> Iterator[Use]:
+        left = set[Advised]()
+        for deed in reversed(deeds) if self._by_word else ():
+            names = self._by_word.keys() & _NAMES.findall(deed.text) if deed.worked else ()
+            for advised in {one for name in names for one in self._by_word[name]} - left:
+                if advised.markers.are_in(deed.text, advised.program):
+                    left.add(advised)
+                    if is_new(deed):
+                        yield Use(
+                            advised.fingerprint, "followed", advice_id(advised.advice), deed.at
+                        )
+
+    def _unaided(self, deeds: Sequence[Deed], is_new: Callable[[Deed], bool]) -> Iterator[Use]:
+        settled = {deed.fingerprint for deed in deeds}
+        for index, deed in enumerate(deeds) if self._by_command else ():
+            errors = self._by_command.get(_essence(deed.text), ()) if deed.worked else ()
+            for fingerprint in set(errors) - settled:
+                settled.add(fingerprint)
+                is_aided = any(
+                    one.markers.is_positive and one.markers.are_in(earlier.text, one.program)
+                    for one in self._by_error[fingerprint]
+                    for earlier in deeds[: index + 1]
+                )
+                if not is_aided and is_new(deed):
+                    yield Use(fingerprint, "unaided", "", deed.at)
+
+
+def judge_hint(advised: Advised, deeds: Sequence[Deed], failures: Sequence[Failure]) -> Judgement:
+    answer, worked = _trial(advised, deeds, failures)
+    return Judgement(matched=True, followed=answer is not None, worked=worked)
+
+
+def judge_briefing(
+    advised: Advised, deeds: Sequence[Deed], failures: Sequence[Failure]
+) -> Judgement:
+    """It worked if the advised command did, and the error did not come after that."""
+    errors = [index for index, deed in enumerate(deeds) if deed.fingerprint == advised.fingerprint]
+    for index, deed in enumerate(deeds):
+        if advised.markers.are_in(deed.text, advised.program):
+            if errors and errors[-1] >= index:
+                return Judgement(matched=True, followed=True, worked=False)
+            return Judgement(matched=True, followed=True, worked=deed.worked or None)
+    if errors:
+        return judge_hint(advised, deeds, failures)
+    program = advised.program.split()
+    matched = bool(program) and any(command_words(one.text).issuperset(program) for one in deeds)
+    return Judgement(matched, followed=False, worked=None)
+
+
+def _trial(
+    advised: Advised, deeds: Sequence[Deed], failures: Sequence[Failure]
+) -> tuple[Deed | None, bool | None]:
+    """The call that followed the advice after the error, and whether the error was then gone."""
+    theirs = [one for one in failures if one.problem.fingerprint == advised.fingerprint]
+    start = next((n for n, one in enumerate(deeds) if one.fingerprint == advised.fingerprint), None)
+    if start is None:
+        return None, None
+    later, fixes = deeds[start + 1 :], [one.fix for one in theirs if one.fix]
+    for known in fixes:
+        if known.remedy and known.remedy.advice == advised.advice:
+            shown = (deed for deed in later if deed.call_id == known.verify_call_id)
+            return next(shown, deeds[start]), True
+    for index, answer in enumerate(later[:_ANSWER_CALLS]):
+        if advised.markers.are_in(answer.text, advised.program):
+            for deed in later[index:]:
+                if deed.fingerprint == advised.fingerprint:
+                    return answer, False
+                if fix := next((f for f in fixes if f.verify_call_id == deed.call_id), None):
+                    # An edit or a lucky retry is no credit to the advice.
+                    return answer, answer.call_id in (*fix.call_ids, deed.call_id) or None
+            return answer, None
+    return None, None
+
+
+def _essence(command: str) -> str:
+    """Without the `cd` before it and the pager after it."""
+    return _VIEWING.sub("", _LEADING_CD.sub("", " ".join(command[:400].split())))

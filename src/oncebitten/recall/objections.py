@@ -1,0 +1,75 @@
+"""Which of the marks on patterns still hold, and which advice they silence."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+from oncebitten.model.correction import Correction
+from oncebitten.model.mark import Mark, MarkKind
+from oncebitten.recall.hints import ALL_ADVICE
+from oncebitten.recall.lookup import silence_key
+
+
+class Objections:
+    """A pattern is named by its project and its own fingerprint, not one merged into it."""
+
+    def __init__(
+        self,
+        marks: Mapping[tuple[Any, str], Sequence[Mark]],
+        merged: Mapping[tuple[Any, str], Sequence[str]],
+    ) -> None:
+        self._merged = merged
+        self._marks: dict[tuple[Hashable, str, MarkKind], Mark] = {
+            (place[0], merged.get(place, place[1:])[0], mark.kind): mark
+            for place, found in marks.items()
+            for mark in found
+        }
+        self._corrected: set[tuple[Hashable, str]] = set()
+
+    def is_void(self, project: Hashable, fingerprint: str) -> bool:
+        """Whether a person has said that what sessions taught of this error is wrong."""
+        return (project, fingerprint, "invalid") in self._marks
+
+    def note_success(self, project: Hashable, fingerprint: str, advice: str, at: float) -> None:
+        mark = self._marks.get((project, fingerprint, "disputed"))
+        if mark and mark.advice == advice and at > mark.at:
+            del self._marks[project, fingerprint, "disputed"]
+
+    def admits(self, project: Hashable, fingerprint: str, correction: Correction) -> bool:
+        """Only a person's later word answers a person's objection."""
+        mark = self._marks.get((project, fingerprint, "invalid"))
+        is_other = mark and " ".join(correction.text.split()) != mark.advice
+        is_later = mark and (correction.at > mark.at or (is_other and correction.at == mark.at))
+        if mark and (correction.by_agent or not is_later):
+            return False
+        if not correction.by_agent:
+            self._corrected.add((project, fingerprint))
+        return True
+
+    def disputed_advice(self, project: Hashable, fingerprint: str) -> str | None:
+        mark = self._marks.get((project, fingerprint, "disputed"))
+        return mark.advice if mark else None
+
+    def holding(self, project: Hashable, fingerprint: str, advice: str | None) -> list[Mark]:
+        """The marks that bear on a pattern's status, given the advice that it now has."""
+        holds: dict[MarkKind, bool] = {
+            "invalid": advice is None,
+            "disputed": advice is None,
+            "gone": advice is not None,
+            "stale": True,
+        }
+        found = (self._marks.get((project, fingerprint, kind)) for kind in holds if holds[kind])
+        return [mark for mark in found if mark and (mark.kind != "gone" or mark.advice == advice)]
+
+    def silences(self) -> Iterator[tuple[str, str]]:
+        """Keys of `lookup.silence_key`, each with a piece of advice that belongs under it."""
+        for (project, fingerprint, kind), mark in self._marks.items():
+            if kind == "gone":
+                yield silence_key(project), mark.advice
+            elif kind != "stale" and (project, fingerprint) not in self._corrected:
+                for one in self._merged.get((project, fingerprint), (fingerprint,)):
+                    yield (
+                        silence_key(project, one),
+                        ALL_ADVICE if kind == "invalid" else mark.advice,
+                    )

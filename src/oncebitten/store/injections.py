@@ -1,0 +1,50 @@
+"""The sessions that were seen starting, and what each was told, as rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, exists, select
+
+from oncebitten.model.feedback import Injection, Judgement
+from oncebitten.store.database import insert
+from oncebitten.store.schema import failures
+from oncebitten.store.schema.feedback import injections, session_starts
+
+_COLUMNS = {"agent": "agent_name", "at": "created_at"}
+_FIELDS = {name: _COLUMNS.get(name, name) for name in Injection.__dataclass_fields__}
+
+
+def add(connection: Connection, found: Iterable[Injection]) -> None:
+    """One that is stored already keeps its judgement. A hint matches by its nature."""
+    rows = [
+        {column: getattr(one, name) for name, column in _FIELDS.items()}
+        | {"matched": one.kind == "hint" or None}
+        for one in found
+    ]
+    if rows:
+        connection.execute(insert(connection, injections).on_conflict_do_nothing(), rows)
+
+
+def add_starts(connection: Connection, starts: Sequence[tuple[str, int, str, float]]) -> None:
+    """Each is a session's id, its project's id, its agent and its time."""
+    rows = [dict(zip(session_starts.c.keys(), start, strict=True)) for start in starts]
+    if rows:
+        connection.execute(insert(connection, session_starts).on_conflict_do_nothing(), rows)
+
+
+def of_session(connection: Connection, session_id: str) -> list[Injection]:
+    rows = connection.execute(select(injections).filter_by(session_id=session_id)).mappings()
+    return [Injection(**{name: row[column] for name, column in _FIELDS.items()}) for row in rows]
+
+
+def judge(connection: Connection, injection: Injection, judgement: Judgement) -> None:
+    key = {name: getattr(injection, name) for name in ("session_id", "kind", "fingerprint")}
+    values = {name: getattr(judgement, name) for name in Judgement.__dataclass_fields__}
+    connection.execute(injections.update().filter_by(**key).values(values))
+
+
+def remove_orphans(connection: Connection) -> None:
+    """Remove those of errors that no project has any more."""
+    is_known = exists().where(failures.c.fingerprint == injections.c.fingerprint)
+    connection.execute(injections.delete().where(~is_known))
