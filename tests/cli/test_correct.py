@@ -91,3 +91,25 @@ def test_forgotten_command_is_not_kept_as_an_attempt(oncebitten, tmp_path):
     oncebitten("forget", second["id"])
     oncebitten("learn", write_history(tmp_path, story.bash("ls"), fixed(1)))
     assert "zebra" not in oncebitten("export", "--all").stdout
+
+
+def test_correction_from_an_agents_shell_is_an_agents_claim(oncebitten, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI", "1")
+    words = "correct", capture(), "--correction", "uv sync"
+    assert "--by-person" in oncebitten(*words).stderr
+    assert "nobody has checked" in hint()
+    assert oncebitten(*words, "--by-agent").stderr == ""
+    assert "only a person" in oncebitten(*words, "--global", status=2).stderr
+    assert hint(cwd="/src/web") == ""
+    assert "not both" in oncebitten(*words, "--by-agent", "--by-person", status=2).stderr
+    assert oncebitten(*words, "--by-person").stderr == ""
+    assert "the user has recorded" in hint()
+    assert "person" in oncebitten(*words[:-1], "", status=2).stderr
+
+
+def test_agent_records_nothing_where_capture_is_off(oncebitten, home):
+    words = "correct", capture(), "--correction", "ask Quentin"
+    (home / ".oncebitten" / "config.toml").write_text("[learnings]\nenabled = false\n")
+    assert "turned off" in oncebitten(*words, "--by-agent", status=2).stderr
+    assert files_holding(home, "Quentin") == []
+    oncebitten(*words)

@@ -7,10 +7,13 @@ from dataclasses import asdict
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.asking import agent_variable
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS
+from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.browsing import PatternDetail, find
 from oncebitten.pipeline.correcting import correct
@@ -24,23 +27,40 @@ from oncebitten.pipeline.forgetting import forget
 )
 @click.option("--global", "is_global", is_flag=True, help="Serve it in every project.")
 @click.option("--by-agent", is_flag=True, help="It is an agent's claim, and is served as one.")
+@click.option("--by-person", is_flag=True, help="It is your own word, though in an agent's shell.")
 @common_options
 def correct_command(
-    common: Common, given: str, correction: str, is_global: bool, by_agent: bool
+    common: Common, given: str, correction: str, is_global: bool, by_agent: bool, by_person: bool
 ) -> None:
     """Say what fixes a failure or pattern. The next agent to meet that error is told.
 
-    ID is a unique start of an id, or the name of a capture's file.
+    ID is a unique start of an id, or the name of a capture's file. In a coding agent's shell
+    the correction counts as an agent's claim.
 
     \b
     Example:
       oncebitten correct 3f9a --correction "Use bun install; this project has no npm lock file"
     """
+    if by_agent and by_person:
+        raise click.UsageError("Give --by-agent or --by-person, not both.")
+    variable = None if by_person else agent_variable()
+    if variable and is_global:
+        raise InputError(
+            "only a person may give a correction for every project, and this is a coding agent's "
+            f"shell ({variable} is set).\nNothing was changed. Leave out --global."
+        )
     database = open_current_store(common)
     subject = chosen_subject(common, database, given)
+    is_claim = by_agent or variable is not None
     done = correct(
-        database, subject, correction, common.now, is_global=is_global, by_agent=by_agent
+        database, subject, correction, common.now, is_global=is_global, by_agent=is_claim
     )
+    if variable and not by_agent and done.text:
+        notice = (
+            f"Recorded as an agent's claim, as this is a coding agent's shell ({variable} is set). "
+            "A person who typed it can run it again with --by-person."
+        )
+        show_warnings([notice])
     for warning in done.warnings:
         Screen(stderr=True).say(warning, "yellow")
     if common.as_json:

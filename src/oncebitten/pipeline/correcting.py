@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.correction import MAX_CORRECTION_CHARS, Correction
 from oncebitten.model.failure import StoredFailure
+from oncebitten.model.settings import Settings
 from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.captures import redacted_advice
 from oncebitten.pipeline.folders import Folders
@@ -41,7 +43,10 @@ def correct(
     latest, given = members[0], clean(text).strip()
     with database.read() as connection:
         root = projects.all_projects(connection)[latest.project_id].root
-    text = _checked(given, redacted_advice(given, Folders().redactor(root)))
+    folders = Folders()
+    if by_agent:
+        require_capture_on(folders.settings(root))
+    text = storable(given, folders.redactor(root))
     failure = latest.failure
     correction = Correction(
         failure.problem.fingerprint, text, now, failure.command, by_agent, is_global
@@ -80,7 +85,15 @@ def correct(
     return Corrected(text, _warnings(given, correction, latest) if text else [])
 
 
-def _checked(given: str, text: str) -> str:
+def require_capture_on(settings: Settings) -> None:
+    """A person may still edit what is stored. An agent may not add to it."""
+    if not settings.enabled:
+        raise InputError("capture is turned off in this project.\nNothing was recorded.")
+
+
+def storable(given: str, redactor: Redactor) -> str:
+    """A correction as it is stored. One that is too long for a hint is refused."""
+    text = redacted_advice(given, redactor)
     if len(text) > MAX_CORRECTION_CHARS:
         once_redacted = "" if text == given else " once redacted"
         raise InputError(

@@ -1,0 +1,12 @@
+"""The Python API, for people who write their own agents. Import its names from `oncebitten`."""
+
+from oncebitten.api.entry import Oncebitten as Oncebitten
+from oncebitten.api.results import Briefing as Briefing
+from oncebitten.api.results import Capture as Capture
+from oncebitten.api.results import Hint as Hint
+from oncebitten.api.results import Learned as Learned
+from oncebitten.api.results import Lesson as Lesson
+from oncebitten.api.results import Skipped as Skipped
+from oncebitten.api.session import Session as Session
+from oncebitten.errors import InputError as InputError
+from oncebitten.errors import OncebittenError as OncebittenError
