@@ -97,7 +97,7 @@ def test_text_is_cleaned_redacted_and_capped():
     assert found.context == "red line"
     assert len(found.failed_because) <= 300
     assert not leaks(token, found.failed_because)
-    assert (len(found.tried), found.tags) == (5, ("api:auth",))
+    assert (len(found.tried), found.tags) == (3, ("api:auth",))
 
 
 @pytest.mark.parametrize("wrapping", ["```json\n%s\n```", "<think>{hm}</think>%s", "Here: %s"])
@@ -129,3 +129,8 @@ def test_output_stays_the_value_of_one_field():
     request = request_for(EXCERPT)
     assert json.loads(request.message)["output"].endswith(BAIT)
     assert "evil" not in request.instructions
+
+
+def test_a_text_without_words_is_dropped():
+    found = refined(failed_because="][", solution="][", solution_calls=[5])
+    assert (found.failed_because, found.solution) == ("", None)

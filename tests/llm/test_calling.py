@@ -10,7 +10,7 @@ from oncebitten.llm.exchange import Reply, Request, Unavailable
 from tests.support.fakes import Fakes, leaks
 from tests.support.llm_server import DRIBBLE, HANG_UP, PROVIDERS, Raw, Say, serving
 
-REQUEST = Request("Be brief.", {"error": "ошибка"}, {"summary": {"type": "string"}})
+REQUEST = Request("Be brief.", {"error": "ошибка"}, {"summary": {"type": "string", "maxLength": 9}})
 KEY = Fakes().word()
 
 pytestmark = pytest.mark.parametrize("provider", PROVIDERS)
@@ -39,6 +39,7 @@ def test_a_request_carries_the_key_the_schema_and_the_limit(server, provider):
         assert sent.path == "/v1/chat/completions"
         schema = sent.body["response_format"]["json_schema"]["schema"]
     assert (schema["required"], schema["additionalProperties"]) == (["summary"], False)
+    assert ("maxLength" in schema["properties"]["summary"]) == (provider == "openai")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from oncebitten.pipeline.summarising import summarise
@@ -120,3 +122,12 @@ def test_stored_texts_pass_through_a_redactor(world):
         changed = llm_texts.redact(connection, project_id, lambda t: t.replace("package", "gap"))
     left = str(world.rows(llm_analyses) + world.rows(pattern_summaries))
     assert (len(changed), left.count("gap"), left.count("package")) == (4, 4 * 4 + 3, 0)
+
+
+def test_a_slow_model_leaves_the_rest_for_the_next_run(world, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 45 * len(world.server.requests))
+    monkeypatch.setattr("oncebitten.pipeline.summarising.time", clock)
+    summarise(world.database, "one", NOW)
+    assert asked(world) == "dc"
+    summarise(world.database, "two", NOW)
+    assert asked(world) == "dcb"

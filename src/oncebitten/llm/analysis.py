@@ -21,7 +21,8 @@ TAGS = (
     *("api:auth", "api:validation", "api:ratelimit"),
 )
 _MAX_TAGS = 2
-_MAX_TRIED = 5
+_MAX_TRIED = 3
+_MAX_CITED = 5
 _MAX_CHARS = 300
 #: Below the 0.6 of a reusable fix that the rules saw work.
 _CONFIDENCE_RANGE = (0.1, 0.5)
@@ -41,15 +42,20 @@ failed_call and have the result "worked". Empty if solution is null.
 - confidence: in the solution, from 0.1 to 1.0.
 - tags: up to two that plainly apply, of {", ".join(TAGS)}.
 Put commands in backticks, copied exactly from the calls. Quote nothing else."""
-_TEXT = {"type": "string"}
+#: With no limits in the schema, a small model runs on until its answer is cut short.
+_TEXT = {"type": "string", "maxLength": _MAX_CHARS}
 _FIELDS = {
     "context": _TEXT,
-    "tried": {"type": "array", "items": _TEXT},
+    "tried": {"type": "array", "items": _TEXT, "maxItems": _MAX_TRIED},
     "failed_because": _TEXT,
     "solution": {"anyOf": [_TEXT, {"type": "null"}]},
-    "solution_calls": {"type": "array", "items": {"type": "integer"}},
+    "solution_calls": {"type": "array", "items": {"type": "integer"}, "maxItems": _MAX_CITED},
     "confidence": {"type": "number"},
-    "tags": {"type": "array", "items": {"type": "string", "enum": list(TAGS)}},
+    "tags": {
+        "type": "array",
+        "items": {"type": "string", "enum": list(TAGS)},
+        "maxItems": _MAX_TAGS,
+    },
 }
 
 

@@ -28,7 +28,9 @@ def _anthropic(endpoint: Endpoint, request: Request, sends_schema: bool) -> Repl
 
     more: dict[str, Any] = {}
     if sends_schema:
-        more["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
+        # The API refuses limits on length, which this turns into descriptions.
+        schema = anthropic.transform_schema(request.schema)
+        more["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
     with anthropic.Anthropic(**_client_options(anthropic, endpoint), open_telemetry=False) as sdk:
         message = sdk.messages.create(
             model=endpoint.model,

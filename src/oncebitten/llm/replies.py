@@ -25,5 +25,8 @@ def decode(text: str, shape: type[_Answer]) -> _Answer:
 
 
 def safe_line(text: str, redactor: Redactor, max_chars: int) -> str:
+    """Empty if it holds no word, as when a small model fills a field with brackets."""
+    if not any(map(str.isalpha, text)):
+        return ""
     # Redacted on its own lines and again as one: a rule may need either form.
     return shorten(redactor.text(" ".join(redactor.call("", text)[1].split())), max_chars)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 
 from oncebitten.learn.identity import short_id
@@ -12,6 +13,8 @@ from oncebitten.store.spend import CYCLE_TIER, Account
 from oncebitten.store.summaries import Subject
 from oncebitten.text.clean import shorten
 
+#: The hook's detached process has five minutes for everything. The rest wait for the next cycle.
+_PATIENCE_S = 90
 _EXAMPLES = 3
 _MAX_COMMAND_CHARS = 200
 _MAX_TEXT_CHARS = 600
@@ -34,9 +37,9 @@ def summarise(database: Database, run_id: str, now: float) -> list[str]:
     if consultant.roots:
         with database.read() as connection:
             subjects = summaries.lacking(connection, consultant.roots)
-        account = Account(CYCLE_TIER, run_id, now)
+        account, deadline = Account(CYCLE_TIER, run_id, now), time.monotonic() + _PATIENCE_S
         for subject in subjects:
-            if consultant.is_open(subject.project_id, account):
+            if time.monotonic() < deadline and consultant.is_open(subject.project_id, account):
                 _summarise(database, consultant, account, subject)
     return consultant.warnings
 
