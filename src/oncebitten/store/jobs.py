@@ -9,7 +9,9 @@ from sqlalchemy import Connection, func, select
 
 from oncebitten.store.schema.knowledge import job_runs
 
-Job = Literal["synthesize", "sweep"]
+Job = Literal["synthesize", "synthesize one project", "sweep"]
+#: A cycle for one project counts as a cycle, but does not put off the one for all.
+CYCLES: tuple[Job, ...] = ("synthesize", "synthesize one project")
 
 
 def record(connection: Connection, job: Job, now: float) -> str:

@@ -1,0 +1,82 @@
+"""`oncebitten health`."""
+
+from __future__ import annotations
+
+import click
+
+from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.views import show_nothing
+from oncebitten.model.health import Health, Metric
+from oncebitten.pipeline.browsing import project_names
+from oncebitten.pipeline.health import health_of, is_known
+
+_BREACH = 3
+_VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}
+
+
+@click.command("health")
+@every_project_option
+@common_options
+def health_command(common: Common, every_project: bool) -> None:
+    """Show the pipeline's seven metrics against their targets.
+
+    The exit status is 3 when under 90% of sessions report, or over 20% of learnings were marked
+    invalid. Outside any known project, it covers them all.
+
+    \b
+    Examples:
+      oncebitten health
+      oncebitten health --all --json
+    """
+    database = open_current_store(common)
+    project = None if every_project else chosen_project(common)
+    if project and not common.project and not is_known(database, project):
+        project = None
+    health = health_of(database, project)
+    if common.as_json:
+        print_json(health.as_plain())
+    else:
+        screen = Screen()
+        _show(screen, health)
+        if all(metric.value is None for metric in health.metrics.values()):
+            screen.say()
+            show_nothing(screen, "sessions", project, project_names(database))
+    if health.alerts:
+        click.get_current_context().exit(_BREACH)
+
+
+def _show(screen: Screen, health: Health) -> None:
+    screen.say(f"Health of {health.project or 'all projects'}", "bold")
+    screen.say()
+    for name, metric in health.metrics.items():
+        verdict, style = _VERDICTS[metric.ok]
+        basis = _basis(metric)
+        if name == "learning_reuse_rate" and health.unjudged_injections:
+            basis += f"{', ' if basis else ''}{health.unjudged_injections:,} not yet judged"
+        line = f"{_value(metric):>7}  {_target(metric):<8} {verdict:<7} {basis}"
+        screen.say(line, style, lead=f"{name:<26}")
+    for alert in health.alerts:
+        screen.say()
+        screen.say(alert, "red", lead="ALERT  ")
+
+
+def _value(metric: Metric) -> str:
+    if metric.value is None:
+        return "no data"
+    return f"${metric.value:.4f}" if metric.unit == "usd" else f"{metric.value:.1%}"
+
+
+def _target(metric: Metric) -> str:
+    sign = ">" if metric.direction == "above" else "<"
+    return f"{sign} ${metric.target:.2f}" if metric.unit == "usd" else f"{sign} {metric.target:.0%}"
+
+
+def _basis(metric: Metric) -> str:
+    part, whole = metric.share
+    if not whole:
+        return ""
+    counted = count(whole, metric.counted)
+    return f"${part:,.2f} over {counted}" if metric.unit == "usd" else f"{part:,} of {counted}"
