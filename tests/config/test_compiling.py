@@ -1,5 +1,4 @@
 import re
-import tomllib
 
 import pytest
 
@@ -77,7 +76,7 @@ def test_every_example_in_the_template_is_valid(own):
     text = re.sub(r"(?m)^# (\w+ = )", r"\1", template.CONFIG)
     own.write(CONFIG, text)
     assert own.load().keep_env == ("NODE_ENV",)
-    assert tomllib.loads(template.CONFIG) == {"learnings": {"ignore": {}, "redaction": {}}}
+    assert "=" not in re.sub(r"(?m)^#.*", "", template.CONFIG)
 
 
 def test_every_key_is_in_the_manual(request):

@@ -21,6 +21,19 @@ CONFIG = """\
 
 # Variables whose values are kept. Any other VAR=value loses its value.
 # keep_env = ["NODE_ENV"]
+
+[briefing]
+# Whether an agent is given the lessons for its task when a session starts.
+# enabled = true
+
+[publishing]
+# Whether lessons are written into this repository. Only a marked block of each file is touched.
+# enabled = true
+
+# Where they go, from the project's root. `false` turns one off.
+# project_file = "LEARNINGS.md"
+# agent_file = "wiki/docs/learnings/agents/{agent}/LEARNINGS.md"
+# wiki_dir = "wiki/docs/learnings/patterns"
 """
 
 GITIGNORE = """\

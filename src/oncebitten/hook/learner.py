@@ -6,14 +6,19 @@ import json
 import os
 import signal
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oncebitten.errors import OncebittenError
 from oncebitten.store import session_records
 from oncebitten.store.files import write_whole
 from oncebitten.store.learner_lock import try_lock
 from oncebitten.store.session_records import Due
+
+if TYPE_CHECKING:
+    from oncebitten.pipeline.scheduling import Scheduled
 
 _DEADLINE_S = 300
 #: Claude Code's transcript lags behind its hooks.
@@ -37,18 +42,33 @@ def main(home: str) -> None:
 
 def _learn_and_report(home: str) -> None:
     time.sleep(_SETTLE_S)
-    fault = None
-    for due in session_records.take_due(home):
-        try:
+    faults: list[str] = []
+    warnings: list[str] = []
+    taken = session_records.take_due(home)
+    for due in taken:
+        with _noting(faults, "Run `oncebitten learn --debug`."):
             _learn(due, time.time())
-        except OncebittenError as error:
-            fault = str(error)
-        except Exception as error:  # its message may quote a transcript
-            fault = f"a fault of its own ({type(error).__name__}). Run `oncebitten learn --debug`."
-    report = json.dumps({"at": time.time(), "error": fault})
+    with _noting(faults, "It came while the LLM was being asked."):
+        warnings += _enrich(taken, time.time())
+    with _noting(faults, "Run `oncebitten synthesize --debug`."):
+        scheduled = _run_due(time.time())
+        faults += scheduled.faults
+        warnings += scheduled.warnings
+    fault = "\n".join(dict.fromkeys(faults)) or None
+    report = json.dumps({"at": time.time(), "error": fault, "warnings": warnings})
     write_whole(os.path.join(home, "learner.json"), report.encode())
     session_records.drop_old(home, time.time())
     _renew_launcher(home)
+
+
+@contextmanager
+def _noting(faults: list[str], next_step: str) -> Iterator[None]:
+    try:
+        yield
+    except OncebittenError as error:
+        faults.append(str(error))
+    except Exception as error:  # its message may quote a transcript
+        faults.append(f"a fault of its own ({type(error).__name__}). {next_step}")
 
 
 def _renew_launcher(home: str) -> None:
@@ -75,3 +95,22 @@ def _learn(due: Due, now: float) -> None:
     files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
     with closing(Database()) as database:
         learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])
+
+
+def _enrich(taken: list[Due], now: float) -> list[str]:
+    from oncebitten.learn.identity import session_id
+    from oncebitten.model.session import Session
+    from oncebitten.pipeline.enriching import enrich
+    from oncebitten.store.database import Database
+
+    ids = sorted({session_id(Session(due.client, due.session_id)) for due in taken})
+    with closing(Database()) as database:
+        return enrich(database, ids, now) if database.exists() else []
+
+
+def _run_due(now: float) -> Scheduled:
+    from oncebitten.pipeline.scheduling import run_due
+    from oncebitten.store.database import Database
+
+    with closing(Database()) as database:
+        return run_due(database, now)

@@ -1,0 +1,107 @@
+"""`oncebitten synthesize`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import ID_CHARS, show_nothing
+from oncebitten.model.pattern import Pattern
+from oncebitten.pipeline.browsing import project_names
+from oncebitten.pipeline.cycle import Cycle, run_cycle
+from oncebitten.pipeline.publishing import Published
+
+_SHOWN = 10
+
+
+@click.command("synthesize")
+@common_options
+def synthesize_command(common: Common) -> None:
+    """Run one Tier 3 cycle: score every pattern, and write LEARNINGS.md and the wiki's pages.
+
+    It covers every project, unless --project names one. Files go into a repository only where
+    you ran `oncebitten init`, and only their marked block is touched. With the hook installed,
+    this runs by itself every six hours.
+
+    \b
+    Examples:
+      oncebitten synthesize
+      oncebitten synthesize --project shop --json
+    """
+    database = open_store(common)
+    project = chosen_project(common) if common.project else None
+    cycle = run_cycle(database, common.now, project)
+    warn_of_skipped(cycle.skipped, every_one=common.is_debug)
+    show_warnings(cycle.warnings)
+    if common.as_json:
+        shapes.print_json(_shape(cycle))
+        return
+    screen = Screen()
+    if cycle.patterns:
+        statuses = (f"{number:,} {status}" for status, number in cycle.by_status.items() if number)
+        where = project.name if project else "all projects"
+        total = count(len(cycle.patterns), "pattern")
+        screen.say(f"{total} in {where}: {', '.join(statuses)}", "bold")
+        _show_patterns(screen, "Incidents in the last hour", cycle.incidents)
+        _show_patterns(screen, "Newly validated", cycle.newly("validated"))
+        _show_patterns(screen, "Newly stale", cycle.newly("stale"))
+    elif project and (known := project_names(database)):
+        screen.say(f"No patterns in the project {project.name}. Known: {', '.join(known)}.")
+    else:
+        show_nothing(screen, "patterns", None, project_names(database))
+    if cycle.published.files:
+        _show_files(screen, cycle.published)
+    elif cycle.patterns and not cycle.warnings:
+        screen.say()
+        screen.say("No file was written: no lesson is proven enough yet, or publishing is off.")
+
+
+def _shape(cycle: Cycle) -> shapes.Json:
+    return {
+        "patterns": cycle.by_status,
+        "incidents": list(map(shapes.of_pattern, cycle.incidents)),
+        "newly_validated": list(map(shapes.of_pattern, cycle.newly("validated"))),
+        "newly_stale": list(map(shapes.of_pattern, cycle.newly("stale"))),
+        "files": list(map(asdict, cycle.published.files)),
+        "skipped": list(map(asdict, cycle.skipped)),
+        "warnings": cycle.warnings,
+    }
+
+
+def _show_patterns(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:
+    if not patterns:
+        return
+    screen.heading(heading)
+    for pattern in sorted(patterns, key=lambda one: -one.priority)[:_SHOWN]:
+        lead = f"  {pattern.id[:ID_CHARS]}  "
+        screen.say(f"{pattern.project}: {pattern.symptom}", lead=lead, max_lines=1)
+        if pattern.reason:
+            screen.say(pattern.reason, "dim", lead=" " * len(lead))
+    _show_rest(screen, len(patterns))
+
+
+def _show_files(screen: Screen, published: Published) -> None:
+    screen.heading("Files")
+    changed = [file for file in published.files if file.change != "unchanged"]
+    for file in changed[:_SHOWN]:
+        screen.say(file.path, lead=f"  {file.change}  ")
+    _show_rest(screen, len(changed))
+    if same := len(published.files) - len(changed):
+        screen.say(f"{count(same, 'file')} already up to date", lead="  ")
+    if published.in_home:
+        screen.heading("Kept outside their repositories, where `oncebitten init` has not run")
+        for folder, name in list(published.in_home.items())[:_SHOWN]:
+            screen.say(f"{name}: {folder}", lead="  ")
+        _show_rest(screen, len(published.in_home), hint="")
+
+
+def _show_rest(screen: Screen, total: int, hint: str = "; --json names all") -> None:
+    if total > _SHOWN:
+        screen.say(f"and {total - _SHOWN:,} more{hint}", "dim", lead="  ")

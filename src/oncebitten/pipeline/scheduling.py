@@ -1,0 +1,86 @@
+"""Run the six-hourly cycle and the weekly sweep when they are due, with no cron."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from oncebitten.errors import OncebittenError
+from oncebitten.model.pattern import DAY_S, HOUR_S
+from oncebitten.pipeline import cycle, publishing, sweeping
+from oncebitten.store import jobs
+from oncebitten.store.cycle_notes import Notes
+from oncebitten.store.database import Database
+
+_RETRY_S = HOUR_S
+
+
+@dataclass(slots=True)
+class Scheduled:
+    ran: list[str] = field(default_factory=list)
+    #: Why a job's last attempt failed, for as long as it has not run since.
+    faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    at: float
+    fault: str = ""
+
+
+def run_due(database: Database, now: float) -> Scheduled:
+    """For one caller at a time, such as the learner. A job that fails waits an hour."""
+    scheduled = Scheduled()
+    if not database.exists():
+        return scheduled
+    notes = Notes(database, "attempts", _Attempt)
+    attempts = notes.read()
+    for job, interval_s, run in _JOBS:
+        with database.read() as connection:
+            last = jobs.last_run(connection, job, now)
+        attempt = attempts.get(job)
+        if attempt and (attempt.at > now or (last is not None and last > attempt.at)):
+            attempt = None
+        is_resting = attempt is not None and now - attempt.at < _RETRY_S
+        if (last is None or now - last >= interval_s) and not is_resting:
+            # Noted first, or a job that outlasts the learner would be begun at every turn.
+            attempt = attempts[job] = _Attempt(now, "it was ended before it had finished.")
+            notes.write(attempts)
+            try:
+                scheduled.warnings += run(database, now)
+                scheduled.ran.append(job)
+                attempt = _Attempt(now)
+            except Exception as error:
+                attempt = _Attempt(now, _in_words(error))
+            attempts[job] = attempt
+            notes.write(attempts)
+        if attempt and attempt.fault:
+            scheduled.faults.append(
+                f"the scheduled `{job}` failed: {attempt.fault} Run `oncebitten {job} --debug`."
+            )
+    scheduled.warnings = list(dict.fromkeys(scheduled.warnings))
+    return scheduled
+
+
+def _in_words(error: Exception) -> str:
+    """Only our own messages are repeated: another may quote a transcript."""
+    if isinstance(error, OncebittenError):
+        return str(error)
+    return f"a fault of its own ({type(error).__name__})."
+
+
+def _sweep(database: Database, now: float) -> list[str]:
+    sweeping.sweep(database, now)
+    return publishing.republish(database, now)
+
+
+def _cycle(database: Database, now: float) -> list[str]:
+    return cycle.run_cycle(database, now).warnings
+
+
+#: The sweep comes first, so that the cycle does not publish what is about to be retired.
+_JOBS: tuple[tuple[jobs.Job, int, Callable[[Database, float], list[str]]], ...] = (
+    ("sweep", 7 * DAY_S, _sweep),
+    ("synthesize", 6 * HOUR_S, _cycle),
+)
