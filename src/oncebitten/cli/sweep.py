@@ -1,0 +1,106 @@
+"""`oncebitten sweep`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli import shapes
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import ID_CHARS, show_nothing
+from oncebitten.model.pattern import Pattern
+from oncebitten.pipeline.browsing import project_names
+from oncebitten.pipeline.publishing import republish
+from oncebitten.pipeline.sweeping import Checkout, Sweep, sweep
+
+_SHOWN = 20
+_NAMED = 3
+
+
+@click.command("sweep")
+@click.option(
+    "--dry-run", is_flag=True, help="Say what the checkouts would change, and store nothing."
+)
+@common_options
+def sweep_command(common: Common, dry_run: bool) -> None:
+    """Retire the lessons that the code has outgrown, and bring back those that hold again.
+
+    A lesson goes stale when a file that it is about is gone or reworked, when a package that it
+    is about is upgraded, or when nothing matches it for long. It is then left out of briefings,
+    and never deleted. Every project is swept, unless --project names one. With the hook
+    installed, this runs by itself once a week.
+
+    \b
+    Examples:
+      oncebitten sweep
+      oncebitten sweep --project shop --dry-run
+    """
+    database = open_store(common)
+    project = chosen_project(common) if common.project else None
+    done = sweep(database, common.now, project, dry_run=dry_run)
+    warn_of_skipped(done.skipped, every_one=common.is_debug)
+    show_warnings([] if dry_run else republish(database, common.now))
+    if common.as_json:
+        shapes.print_json(
+            {
+                "patterns": len(done.patterns),
+                "stale": _stale(done),
+                "newly_stale": list(map(shapes.of_pattern, done.newly_stale)),
+                "revived": list(map(shapes.of_pattern, done.revived)),
+                "checkouts": list(map(asdict, done.checkouts)),
+                "skipped": list(map(asdict, done.skipped)),
+                "dry_run": dry_run,
+            }
+        )
+        return
+    screen = Screen()
+    if not done.patterns:
+        if project and (known := project_names(database)):
+            screen.say(f"No patterns in the project {project.name}. Known: {', '.join(known)}.")
+        else:
+            show_nothing(screen, "patterns", None, project_names(database))
+        return
+    where = project.name if project else count(len(done.checkouts), "project")
+    screen.say(f"{count(len(done.patterns), 'pattern')} in {where}: {_stale(done):,} stale", "bold")
+    if not (done.newly_stale or done.revived):
+        screen.say("Nothing would change." if dry_run else "Nothing has gone stale or come back.")
+    _show(screen, "Would go stale" if dry_run else "Newly stale", done.newly_stale)
+    _show(screen, "Would come back" if dry_run else "Back in use", done.revived)
+    _show_unseen(screen, [one for one in done.checkouts if one.skipped])
+
+
+def _stale(done: Sweep) -> int:
+    return sum(pattern.status == "stale" for pattern in done.patterns)
+
+
+def _show(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:
+    """Lessons lead, and among them those with the rarer reasons, which are the checkouts'."""
+    if not patterns:
+        return
+    screen.heading(f"{heading} ({len(patterns):,})")
+    alike = Counter(pattern.reason for pattern in patterns)
+    for one in sorted(patterns, key=lambda p: (not p.solution, alike[p.reason]))[:_SHOWN]:
+        lead = f"  {one.id[:ID_CHARS]}  "
+        screen.say(f"{one.project}: {one.symptom}", lead=lead, max_lines=1)
+        if one.solution:
+            screen.say(one.solution, "green", lead="fix  ".rjust(len(lead)), max_lines=2)
+        if one.reason:
+            screen.say(one.reason, "yellow", lead="why  ".rjust(len(lead)))
+    if len(patterns) > _SHOWN:
+        screen.say(f"and {len(patterns) - _SHOWN:,} more; --json names all", "dim", lead="  ")
+
+
+def _show_unseen(screen: Screen, checkouts: Sequence[Checkout]) -> None:
+    if not checkouts:
+        return
+    screen.heading("Judged by age and use alone")
+    for reason in dict.fromkeys(one.skipped for one in checkouts):
+        names = [one.root or one.project for one in checkouts if one.skipped == reason]
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        screen.say(f"{', '.join(names[:_NAMED])}{more}: {reason}", lead="  ")
