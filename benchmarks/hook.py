@@ -20,7 +20,8 @@ from pathlib import Path
 
 from oncebitten import config
 from oncebitten.model.step import Step
-from oncebitten.pipeline.live import Origin, capture_failure
+from oncebitten.pipeline.live import capture_failure
+from oncebitten.pipeline.origin import Origin
 from oncebitten.store.checkouts import identify
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
@@ -28,6 +29,9 @@ from tests.support.transcripts import ClaudeCode
 
 LOG_LINE = "compiling src/module.py: 120 lines, 4 warnings suppressed\n"
 GREEN = "tests/test_cart.py ........\n" * 9 + "72 passed in 1.31s"
+#: Enough for each pattern to be briefed. All share the task's words, which is the worst case.
+SESSIONS_PER_PATTERN = 5
+TASK = "Make python main.py start again, then tidy the imports of the cart module."
 
 
 def name(number: int) -> str:
@@ -39,6 +43,10 @@ def traceback(number: int) -> str:
         'Traceback (most recent call last):\n  File "/src/app/main.py", line 2, in <module>\n'
         f"    import {name(number)}\nModuleNotFoundError: No module named '{name(number)}'"
     )
+
+
+def snapshot_mb(home: Path) -> float:
+    return (home / ".oncebitten" / "snapshot").stat().st_size / 1e6
 
 
 def fill(project: Path, environment: dict[str, str], captures: int, patterns: int) -> str:
@@ -54,10 +62,11 @@ def fill(project: Path, environment: dict[str, str], captures: int, patterns: in
     for number in range(captures):
         step = Step(command="python main.py", output=traceback(number % patterns), status="error")
         capture_failure(step, origin, time.time() - number)
-    for number in range(patterns):
-        session = ClaudeCode(f"s{number}", cwd=str(project))
+    for run in range(patterns * SESSIONS_PER_PATTERN):
+        number = run % patterns
+        session = ClaudeCode(f"s{run}", cwd=str(project), at=time.time() - 7200 - run)
         session.bash("python main.py", traceback(number), 1).bash(f"pip install {name(number)}")
-        session.bash("python main.py", "ok").write(home / "history" / f"{number}.jsonl")
+        session.bash("python main.py", "ok").write(home / "history" / f"{run}.jsonl")
     oncebitten("learn", str(home / "history"))
     oncebitten("install", "claude-code", "--no-learn")
     hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
@@ -76,6 +85,16 @@ def event(project: Path, run: int, command: str, output: str, *, failed: bool) -
         "tool_input": {"command": command},
     }
     return json.dumps(fields | result).encode()
+
+
+def prompt(project: Path, session_id: str, text: str) -> bytes:
+    fields = {"session_id": session_id, "cwd": str(project), "prompt": text}
+    return json.dumps({"hook_event_name": "UserPromptSubmit", **fields}).encode()
+
+
+def compaction(project: Path, session_id: str) -> bytes:
+    fields = {"session_id": session_id, "cwd": str(project), "source": "compact"}
+    return json.dumps({"hook_event_name": "SessionStart", **fields}).encode()
 
 
 def measure(
@@ -115,6 +134,11 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
         "failure, 1 MB": lambda n: event(
             project, n, "python main.py", long_log + traceback(0), failed=True
         ),
+        "first prompt": lambda n: prompt(project, f"short-{n}", TASK),
+        "first prompt, 1 MB": lambda n: prompt(project, f"long-{n}", f"{TASK}\n{long_log}"),
+        "later prompt": lambda n: prompt(project, f"short-{n}", TASK),
+        "later prompt, 1 MB": lambda n: prompt(project, f"long-{n}", f"{TASK}\n{long_log}"),
+        "compaction": lambda n: compaction(project, f"short-{n}"),
     }
     times: dict[str, list[tuple[float, float]]] = {case: [] for case in cases}
     for run in range(runs):
@@ -122,16 +146,20 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
             (home / "event").write_bytes(make(run))
             command = [sys.executable, "-c", "pass"] if case.startswith("python") else hook
             cpu_ms, wall_ms, printed = measure(command, home / "event", environment)
-            if (b"pip install" not in printed) if case.startswith("failure") else printed:
+            should_speak = case.startswith(("failure", "first", "compaction"))
+            if (b"pip install" not in printed) if should_speak else printed:
                 sys.exit(f"{case}: the hook's reply was wrong: {printed!r}")
             times[case].append((cpu_ms, wall_ms))
     bare_ms = statistics.median(cpu for cpu, _ in times["python -c pass"])
-    print(f"{captures:,} captures, {patterns:,} patterns, {runs} runs; Python {sys.version[:6]}")
-    print(f"{'':18}{'CPU ms':>8}{'× bare':>8}{'wall p95 ms':>13}")
+    stored = (
+        f"{captures:,} captures, {patterns:,} patterns, a snapshot of {snapshot_mb(home):.1f} MB"
+    )
+    print(f"{stored}; {runs} runs; Python {sys.version[:6]}")
+    print(f"{'':20}{'CPU ms':>8}{'× bare':>8}{'wall p95 ms':>13}")
     for case, found in times.items():
         cpu_ms = statistics.median(cpu for cpu, _ in found)
         p95_ms = statistics.quantiles([wall for _, wall in found], n=20)[-1]
-        print(f"{case:18}{cpu_ms:8.1f}{cpu_ms / bare_ms:8.2f}{p95_ms:13.1f}")
+        print(f"{case:20}{cpu_ms:8.1f}{cpu_ms / bare_ms:8.2f}{p95_ms:13.1f}")
 
 
 def main() -> None:

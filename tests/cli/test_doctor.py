@@ -60,6 +60,21 @@ def test_missing_part_is_named_and_install_mends_it(oncebitten, store, part):
     oncebitten("doctor")
 
 
+@pytest.mark.parametrize(
+    ("client", "file", "event"),
+    [
+        ("claude-code", ".claude/settings.json", "UserPromptSubmit"),
+        ("opencode", ".config/opencode/plugins/oncebitten.js", "chat.message"),
+    ],
+)
+def test_missing_event_is_named_and_install_adds_it(oncebitten, home, client, file, event):
+    oncebitten("install", client)
+    (home / file).write_text((home / file).read_text().replace(event, "Retired"))
+    assert f"out of date: it does not run on {event}. Run `oncebitten install" in faults(oncebitten)
+    assert oncebitten.json("install", client)["clients"][0]["action"] == "updated"
+    oncebitten("doctor")
+
+
 def test_stale_launcher_that_captures_nothing_is_found(oncebitten, store):
     (store / "bin" / "hook").write_text("#!/bin/sh\necho out of order >&2\n")
     found = faults(oncebitten)

@@ -36,8 +36,15 @@ def test_each_clients_events_come_out_alike(folder):
     assert [parse(folder, name).kind for name in ("stop", "pre-tool", "prompt")] == [
         "end",
         "other",
-        "other",
+        "prompt",
     ]
+    prompt, start = parse(folder, "prompt"), parse(folder, "session-start")
+    assert prompt.task.strip('"') == "Run the project checks."
+    assert (start.kind, start.session_id, start.is_compacted) == ("start", prompt.session_id, False)
+
+
+def test_news_of_a_background_command_is_no_prompt():
+    assert parse("claude", "edge/background-failed").kind == "other"
 
 
 @pytest.mark.parametrize("folder", ["claude", "codex", "gemini", "opencode"])

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import oncebitten
 from oncebitten.hook import launcher
+from tests.support import shop
 from tests.support.command import finish
 from tests.support.hook import NO_YAML
 
 SLOW = {"re", "json", "typing", "dataclasses", "enum", "hashlib", "pathlib", "socket", "sqlite3"}
 
 
-def imports(hook, event):
+def imports(hook, event, client="claude-code"):
     done = subprocess.run(
-        [sys.executable, "-IS", "-X", "importtime", hook.program, "claude-code"],
+        [sys.executable, "-IS", "-X", "importtime", hook.program, client],
         input=json.dumps(event),
         env=hook.environment,
         capture_output=True,
@@ -35,6 +36,25 @@ def test_a_success_loads_no_error_rule(hook):
     loaded = imports(hook, hook.success("pytest | tail", "tests/test_a.py ....\n4 passed in 0.1s"))
     assert "oncebitten.diagnose.verdict" in loaded
     assert not loaded & {*SLOW, "os", "oncebitten.diagnose.rules"}
+
+
+def test_a_briefing_imports_nothing_slow_and_a_later_prompt_next_to_nothing(hook, oncebitten):
+    shop.teach(oncebitten, hook.project)
+    first, later = (imports(hook, hook.prompt(shop.TASK)) for _ in range(2))
+    again = imports(hook, hook.event("SessionStart", source="compact"))
+    assert "oncebitten.recall.briefings" in first & again
+    assert not (first | again) & {*SLOW, "oncebitten.diagnose.rules"}
+    assert "oncebitten.store.session_records" in later
+    assert not later & {*SLOW, "oncebitten.config", "oncebitten.pipeline", "oncebitten.diagnose"}
+
+
+def test_looking_for_geminis_compression_imports_nothing_slow(hook, home):
+    fields = {"transcript_path": str(home / "chat.jsonl")}
+    first = imports(hook, hook.event("BeforeAgent", prompt="Go.", **fields), "gemini-cli")
+    call = imports(hook, hook.event("AfterTool", **fields), "gemini-cli")
+    assert "oncebitten.hook.bookmarks" in first & call
+    assert not first & SLOW
+    assert not call & {*SLOW, "oncebitten.config", "oncebitten.pipeline"}
 
 
 def test_the_command_and_the_launcher_capture_alike(hook, oncebitten):

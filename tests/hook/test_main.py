@@ -138,6 +138,8 @@ def test_a_module_in_the_project_cannot_stand_in_for_ours(hook):
 def test_with_capture_off_nothing_is_written(hook):
     hook.configure("[learnings]\nenabled = false\n")
     hook(hook.failure())
+    hook(hook.prompt("Go."))
+    hook(hook.event("BeforeAgent", prompt="Go.", transcript_path="chat.jsonl"), "gemini-cli")
     hook(hook.event("Stop", transcript_path=str(recovery(hook))))
     assert os.listdir(hook.store) == ["config.toml"]
 

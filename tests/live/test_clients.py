@@ -1,52 +1,17 @@
 """The real clients, with the hook as `oncebitten install` wrote it."""
 
-import json
-import os
 import shutil
 
 import pytest
 
-from oncebitten.store import session_records
-from oncebitten.store.learner_lock import try_lock
 from tests.support import rig
-from tests.support.git import repository
+from tests.support.rig import wait_for_learner
 from tests.support.shared import REPOSITORY
+from tests.support.shop import ERROR, FAILING, FIX
 
-FAILING = "python3 render.py"
-ERROR = "the following arguments are required: --theme"
-FIX = "--theme dark"
-SCRIPT = """
-import argparse
-parser = argparse.ArgumentParser()
-parser.add_argument("--theme", required=True)
-print("rendered in", parser.parse_args().theme)
-"""
 HINT_MARK = "oncebitten: "
 
 every_client = pytest.mark.parametrize("client", rig.CLIENTS)
-
-
-@pytest.fixture
-def project(tmp_path, oncebitten, monkeypatch):
-    folder = tmp_path / "shop"
-    folder.mkdir()
-    (folder / "render.py").write_text(SCRIPT)
-    monkeypatch.chdir(repository(folder))
-    return folder
-
-
-def wait_for_learner(home):
-    store = home / ".oncebitten"
-
-    def is_idle():
-        if not (store / "learner.json").exists() or session_records.due_files(str(store)):
-            return False
-        lock = try_lock(str(store))
-        return lock is not None and os.close(lock) is None
-
-    rig.wait_until(is_idle, "the learner")
-    assert json.loads((store / "learner.json").read_text())["error"] is None
-    (store / "learner.json").unlink()
 
 
 def fail_and_recover(client, home, project):

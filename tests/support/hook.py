@@ -48,8 +48,12 @@ class Hook:
         call = {"tool_name": "Bash", "tool_input": {"command": command}}
         return self.event("PostToolUse", **call, tool_response={"stdout": output}, **fields)
 
-    def hint(self, event):
-        stdout, stderr = self(event)
+    def prompt(self, text, **fields):
+        return self.event("UserPromptSubmit", prompt=text, **fields)
+
+    def hint(self, event, *words):
+        """What reaches the model, be it a hint or a briefing."""
+        stdout, stderr = self(event, *words)
         assert not stderr
         return json.loads(stdout)["hookSpecificOutput"]["additionalContext"] if stdout else None
 

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from oncebitten.store import session_records
+from oncebitten.store.learner_lock import try_lock
 from tests.support.needs import lacking
 from tests.support.shared import REPOSITORY, shared
 
@@ -24,8 +26,18 @@ _INSTALLED_IN = Path(os.environ.get("ONCEBITTEN_CLIENTS") or REPOSITORY / ".tool
 _PATIENCE_S = 120
 
 
-def play(client: str, home: Path, project: Path, *commands: str, approve: bool = True) -> list[str]:
-    """One session that runs the commands. Gives each request that reached the model."""
+def play(
+    client: str,
+    home: Path,
+    project: Path,
+    *commands: str,
+    approve: bool = True,
+    options: Sequence[str] = (),
+) -> list[str]:
+    """One session that runs the commands. Gives each request that reached the model.
+
+    `options` are the rig's, and after `--` the client's own.
+    """
     name = CLIENTS[client]
     _require(name)
     log = home / "requests.jsonl"
@@ -33,6 +45,7 @@ def play(client: str, home: Path, project: Path, *commands: str, approve: bool =
     words += ["--home", home, "--cwd", project, "--requests", log, "--timeout", _PATIENCE_S]
     words += [word for command in commands for word in ("--run", command)]
     words += ["--approve-hooks"] if approve else []
+    words += options
     session = subprocess.run(
         list(map(str, words)), env={"PATH": os.environ["PATH"]}, capture_output=True, text=True
     )
@@ -46,6 +59,21 @@ def wait_until(is_done: Callable[[], object], what: str) -> None:
     while not is_done():
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.1)
+
+
+def wait_for_learner(home: Path) -> None:
+    store = home / ".oncebitten"
+
+    def is_idle():
+        if not (store / "learner.json").exists() or session_records.due_files(str(store)):
+            return False
+        lock = try_lock(str(store))
+        return lock is not None and os.close(lock) is None
+
+    wait_until(is_idle, "the learner")
+    error = json.loads((store / "learner.json").read_text())["error"]
+    assert error is None, error
+    (store / "learner.json").unlink()
 
 
 def _require(name: str) -> None:

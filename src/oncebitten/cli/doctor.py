@@ -22,8 +22,9 @@ _STYLES = {"ok": "", "warning": "yellow", "fault": "red"}
 def doctor_command(common: Common) -> None:
     """Send a test failure through each installed hook, check the store, and say what to do.
 
-    The test leaves no capture behind, and the report is safe to paste. Exits 3 if it finds a
-    fault. Run it in a project to have that project's hooks and config checked too.
+    It also starts the MCP server, if that is registered. The test leaves no capture behind, and
+    the report is safe to paste. Exits 3 if it finds a fault. Run it in a project to have that
+    project's hooks and config checked too.
     """
     report = examine(common.now)
     if common.as_json:

@@ -41,6 +41,7 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command("install")
 @_scope_options
+@click.option("--mcp", "with_mcp", is_flag=True, help="Register the MCP server too.")
 @click.option(
     "--learn/--no-learn",
     "should_learn",
@@ -54,6 +55,7 @@ def install_command(
     clients: tuple[str, ...],
     is_local: bool,
     dry_run: bool,
+    with_mcp: bool,
     should_learn: bool | None,
     yes: bool,
 ) -> None:
@@ -64,10 +66,11 @@ def install_command(
     \b
     Examples:
       oncebitten install
+      oncebitten install --mcp
       oncebitten install codex --local --dry-run
     """
     _refuse_other_project(common, is_local)
-    changes = plan_install(clients, is_local=is_local)
+    changes = plan_install(clients, is_local=is_local, with_mcp=with_mcp)
     if not dry_run:
         apply_install(changes)
     screen, learned = Screen(), None
@@ -93,9 +96,9 @@ def install_command(
 def uninstall_command(
     common: Common, clients: tuple[str, ...], is_local: bool, dry_run: bool
 ) -> None:
-    """Take our hook out of a client's settings; with no CLIENT, out of all of them.
+    """Take our hook and MCP server out of a client's settings; with no CLIENT, out of all.
 
-    Other hooks stay, and so does everything that was captured and learned.
+    Other hooks and servers stay, and so does everything that was captured and learned.
     """
     _refuse_other_project(common, is_local)
     changes = plan_uninstall(clients, is_local=is_local)
@@ -121,7 +124,8 @@ def _refuse_other_project(common: Common, is_local: bool) -> None:
 def _learn_from_history(
     common: Common, changes: Sequence[Change], *, is_wanted: bool
 ) -> Learned | None:
-    targets = [change.target for change in changes if is_wanted or change.action == "installed"]
+    hooks = [change for change in changes if change.target.PART == "hook"]
+    targets = [change.target for change in hooks if is_wanted or change.action == "installed"]
     folders = [one for target in targets for one in history_of(target.client.NAME, target.places)]
     files = find_files(folders) if folders else []
     if not files:
@@ -146,9 +150,9 @@ def _agrees(common: Common, history: str) -> bool:
 
 def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
     for change in changes:
-        screen.field(
-            change.target.client.NAME, f"{_WORDS[change.action][dry_run]} {change.file.path}"
-        )
+        done = f"{_WORDS[change.action][dry_run]} {change.file.path}"
+        part = "" if change.target.PART == "hook" else f" ({change.target.NOUN})"
+        screen.field(change.target.client.NAME, done + part)
         for line in change.diff().splitlines() if dry_run else ():
             screen.say(line, _DIFF_STYLES.get(line[0], "dim"))
     steps = [
@@ -156,7 +160,7 @@ def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
     ]
     if steps:
         screen.heading("Left for you to do")
-    for client, step in steps:
+    for client, step in dict.fromkeys(steps):
         screen.field(client, step, "yellow")
 
 
@@ -164,6 +168,7 @@ def _shape(changes: Sequence[Change], dry_run: bool) -> dict[str, object]:
     clients = [
         {
             "client": change.target.client.NAME,
+            "part": change.target.PART,
             "path": str(change.file.path),
             "action": change.action,
             "command": change.target.command,

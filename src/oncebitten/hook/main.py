@@ -1,6 +1,6 @@
 """`oncebitten hook CLIENT`: one event in, at most one reply out, and never any harm.
 
-Most events are a call that worked, so all else is imported only when it is needed.
+Most events are a call that worked or a later prompt, so all else is imported only when needed.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ from oncebitten.text import json_text
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from oncebitten.model.event import Event
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 _MAX_EVENT_BYTES = 32 << 20
@@ -52,12 +54,34 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
 
         verdict = judge(event.step)
         debug(f"verdict: {'a' if verdict.failed else 'no'} failure, as {verdict.reason}")
-    if event.kind != "end" and not (verdict and verdict.failed):
+    if event.look_for_compaction:
+        from oncebitten.hook.bookmarks import is_compacted
+
+        event.is_compacted = is_compacted(_home(), event.transcripts[0], event.look_for_compaction)
+    if not (verdict and verdict.failed) and not _is_news(event):
         return ""
     from oncebitten.hook.responding import respond
 
-    hint = respond(client, event, verdict, arguments, debug)
-    return json_text.dumps(events.reply(event, hint)) if hint else ""
+    text = respond(client, event, verdict, arguments, debug)
+    return json_text.dumps(events.reply(event, text)) if text else ""
+
+
+def _is_news(event: Event) -> bool:
+    if event.kind == "end":
+        return True
+    if not event.session_id:
+        return False
+    if event.kind == "prompt" and not event.is_compacted:
+        from oncebitten.store.session_records import is_briefing_due
+
+        return is_briefing_due(_home(), event.session_id)
+    return event.is_compacted or event.kind in ("start", "request")
+
+
+def _home() -> str:
+    from oncebitten.store.home import home_folder
+
+    return home_folder()
 
 
 def _read_event() -> dict[str, object]:
@@ -65,7 +89,7 @@ def _read_event() -> dict[str, object]:
     if len(data) > _MAX_EVENT_BYTES:
         while sys.stdin.buffer.read(1 << 20):
             pass  # a client may take a broken pipe for a failure of its own
-        raise OncebittenError("the event on stdin is over 32 MiB, and was not captured.")
+        raise OncebittenError("the event on stdin is over 32 MiB, and was passed over.")
     try:
         payload = json_text.loads(data.decode(errors="replace"))
     except ValueError:
@@ -81,7 +105,7 @@ def _in_words(error: BaseException) -> str:
     cause = f"a fault of its own ({type(error).__name__})"  # its message may quote a secret
     if isinstance(error, OSError) and error.strerror:
         cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-    return f"nothing was captured: {cause}. Run `oncebitten doctor`."
+    return f"the hook could not do its work: {cause}. Run `oncebitten doctor`."
 
 
 def _give_up(*_signal_and_frame: object) -> None:

@@ -1,4 +1,4 @@
-"""What the hook does about a failure, and about the end of a turn."""
+"""What the hook does about a prompt, a failure, a compaction and the end of a turn."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import time
 
 from oncebitten.config import load_at
 from oncebitten.model.project import Project
+from oncebitten.pipeline import telling
 from oncebitten.pipeline.identifying import project_at
-from oncebitten.pipeline.live import Origin, agent_name, capture_failure
+from oncebitten.pipeline.origin import Origin, agent_name
 from oncebitten.store.home import home_folder
-from oncebitten.store.session_records import Due, is_first_hint, mark_due
+from oncebitten.store.session_records import Due, mark_due
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from oncebitten.diagnose.verdict import Verdict
     from oncebitten.model.event import Event
+    from oncebitten.model.step import Step
 
 
 def respond(
@@ -26,34 +28,67 @@ def respond(
     verdict: Verdict | None,
     arguments: list[str],
     debug: Callable[[str], None],
-) -> str | None:
-    """The hint for the model, if there is one to give."""
+) -> str:
+    """The hint or briefing for the model; empty if there is none to give."""
     home, cwd = home_folder(), event.cwd or os.getcwd()
     project = project_at(cwd)
     settings = load_at(cwd, project.root, home)
     if not settings.enabled:
         debug("capture is turned off")
-        return None
+        return ""
     # No event ends a sub-agent's turn, so it is learned from when its parent's ends.
     if event.kind == "end" or event.parent_id:
         due = Due(client, event.session_id, project.root, agent_name(client), event.transcripts)
         mark_due(home, due)
-    if event.step is None:
+    if event.kind == "end":
         from oncebitten.hook.detaching import start_learner
 
         debug("started the learner" if start_learner(home) else "a learner is running already")
-        return None
+        return ""
     now = _clock(arguments)
     if name := _option(arguments, "--project"):
         project = Project(f"name:{name}", name)
     origin = Origin(project, settings, home, client, event.session_id)
-    for captured in capture_failure(event.step, origin, now, verdict, debug):
+    if event.is_compacted:
+        debug("the conversation was compacted")
+        telling.note_compaction(origin, now)
+    hint = None
+    if event.step and verdict and verdict.failed:
+        hint = _hint(event.step, verdict, origin, now, debug)
+    briefing = _briefing(event, origin, now)
+    if event.kind != "tool" or briefing:
+        debug(f"briefing: {briefing or 'none'}")
+    return "\n\n".join(filter(None, (hint, briefing)))
+
+
+def _hint(
+    step: Step, verdict: Verdict, origin: Origin, now: float, debug: Callable[[str], None]
+) -> str | None:
+    from oncebitten.pipeline.live import capture_failure
+
+    for captured in capture_failure(step, origin, now, verdict, debug):
         if captured.hint is None:
             continue
-        fingerprint = captured.capture.fingerprint
-        if not event.session_id or is_first_hint(home, event.session_id, fingerprint, now):
-            return captured.hint.text
+        if text := telling.tell_hint(origin, captured, now):
+            return text
         debug("this session has had that hint")
+    return None
+
+
+def _briefing(event: Event, origin: Origin, now: float) -> str | None:
+    if event.kind == "start":
+        telling.note_start(origin, now)
+    elif event.kind == "prompt":
+        from oncebitten.clients.markup import drop_leading
+
+        if event.look_for_compaction:
+            from oncebitten.hook import bookmarks
+
+            bookmarks.start(origin.home, event.transcripts[0], time.time())
+        # A script's prompt may be all tags, which would leave nothing.
+        return telling.brief_session(origin, drop_leading(event.task) or event.task, now)
+    elif event.kind == "request" or (event.kind == "tool" and event.is_compacted):
+        return telling.brief_again(origin, now)
     return None
 
 

@@ -1,1 +1,1 @@
-"""Put the hook into each client's settings, take it out again, and check that it works."""
+"""Put the hook and the MCP server into each client's settings, take them out, and check them."""

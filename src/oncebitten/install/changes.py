@@ -9,13 +9,15 @@ import difflib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from oncebitten.clients.wiring.jsonc import SettingsError
+from oncebitten.clients.wiring.protocol import Places
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
-from oncebitten.install.targets import CLIENTS, Target, is_present, places_here
+from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present, places_here
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 
@@ -52,11 +54,16 @@ class Change:
         return [f"{obstacle.cause} {obstacle.advice}" for obstacle in obstacles]
 
     def _has_ours(self, text: str | None) -> bool:
-        return self.target.client.EDITOR.is_installed(text or "")
+        return self.target.editor.is_installed(text or "")
 
 
-def plan_install(clients: Sequence[str], *, is_local: bool) -> list[Change]:
+def plan_install(clients: Sequence[str], *, is_local: bool, with_mcp: bool) -> list[Change]:
     """For the clients named, or else for those on this machine."""
+    if with_mcp and not program.has_mcp_extra():
+        raise OncebittenError(
+            "--mcp needs version 2 of the `mcp` package, which is not installed.\n"
+            f"Nothing was changed. {program.MCP_EXTRA_ADVICE}"
+        )
     places = places_here()
     clients = clients or [name for name, client in CLIENTS.items() if is_present(client, places)]
     if not clients:
@@ -64,13 +71,15 @@ def plan_install(clients: Sequence[str], *, is_local: bool) -> list[Change]:
             "no client was found on PATH or in your home folder.\n"
             f"Nothing was changed. Name one to install it anyway: {', '.join(CLIENTS)}."
         )
-    return _plan([Target(CLIENTS[name], places, is_local) for name in clients], is_install=True)
+    kinds = (Target, ServerTarget) if with_mcp else (Target,)
+    return _plan(_targets(clients, kinds, places, is_local), is_install=True)
 
 
 def plan_uninstall(clients: Sequence[str], *, is_local: bool) -> list[Change]:
-    places = places_here()
-    targets = [Target(CLIENTS[name], places, is_local) for name in clients or CLIENTS]
-    return _plan(targets, is_install=False)
+    # The server goes first, since it came last: one file may hold both.
+    targets = _targets(clients or list(CLIENTS), (ServerTarget, Target), places_here(), is_local)
+    changes = _plan(targets, is_install=False)
+    return [one for one in changes if one.is_needed or not isinstance(one.target, ServerTarget)]
 
 
 def apply_install(changes: Sequence[Change]) -> None:
@@ -101,25 +110,35 @@ def apply(changes: Sequence[Change]) -> None:
             change.file.forget_original()
 
 
+def _targets(
+    clients: Sequence[str], kinds: Sequence[type[Target]], places: Places, is_local: bool
+) -> list[Target]:
+    return [
+        kind(CLIENTS[name], places, is_local) for name in dict.fromkeys(clients) for kind in kinds
+    ]
+
+
 def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
-    changes = {}
+    changes = []
+    planned: dict[Path, str | None] = {}
     for target in targets:
-        file = SettingsFile(target.file)
+        file = target.settings_file
         with _refusing(target, "install" if is_install else "uninstall"):
-            before = file.read()
+            before = planned[file.path] if file.path in planned else file.read()
             if is_install:
-                after: str | None = target.client.EDITOR.add(before or "", target.command)
+                after: str | None = target.editor.add(before or "", target.command)
             else:
                 after = before and _without_ours(target, file, before)
             if after != before:
                 file.check_writable()
-        changes[target.file] = Change(target, file, before, after)
-    return list(changes.values())
+        planned[file.path] = after
+        changes.append(Change(target, file, before, after))
+    return changes
 
 
 def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
     """The text alone can't tell whether an empty list, or the file itself, was there before."""
-    editor, original = target.client.EDITOR, file.original()
+    editor, original = target.editor, file.original()
     stripped = editor.remove(text)
     if original is None or stripped == text:
         return stripped

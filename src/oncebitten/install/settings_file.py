@@ -18,7 +18,7 @@ from oncebitten.text.digest import digest
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    """How things were before our hook went in."""
+    """How things were before our entry went in."""
 
     #: None where there was no file.
     text: str | None
@@ -28,10 +28,11 @@ class Original:
 class SettingsFile:
     """Text stands for the exact bytes, valid UTF-8 or not; None stands for no file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, entry: tuple[str, ...] = ()) -> None:
+        """`entry` keeps apart the records of two things of ours that are in one file."""
         self.path = path
         self._real = Path(os.path.realpath(path))
-        name = f"{digest(ascii(str(self._real)))[:12]}-{path.name}"
+        name = f"{digest(ascii(str(self._real)) + ''.join(map(ascii, entry)))[:12]}-{path.name}"
         self.backup = Path(home_folder(), "backups", name)
         self._record = self.backup.with_name(f"{name}.original")
 

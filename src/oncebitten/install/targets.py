@@ -1,4 +1,4 @@
-"""The files that our hook goes into: one for each client and scope."""
+"""The files that our hook and our MCP server go into: one for each client and scope."""
 
 from __future__ import annotations
 
@@ -6,15 +6,21 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from oncebitten.clients.claude_code import settings as claude_code
 from oncebitten.clients.codex import settings as codex
+from oncebitten.clients.fields import nested
 from oncebitten.clients.gemini_cli import settings as gemini_cli
 from oncebitten.clients.history import history_folders
 from oncebitten.clients.opencode import settings as opencode
-from oncebitten.clients.wiring.command_line import command_for
-from oncebitten.clients.wiring.protocol import ClientSettings, Obstacle, Places
+from oncebitten.clients.wiring.command_line import command_for, server_command_for
+from oncebitten.clients.wiring.protocol import ClientSettings, Editor, Obstacle, Places
+from oncebitten.clients.wiring.server_table import ServerTable
 from oncebitten.hook import launcher
+from oncebitten.install import program
+from oncebitten.install.settings_file import SettingsFile
+from oncebitten.store.checkouts import identify
 from oncebitten.store.home import home_folder
 
 _MODULES: tuple[ClientSettings, ...] = (claude_code, codex, gemini_cli, opencode)
@@ -23,6 +29,11 @@ CLIENTS = {module.NAME: module for module in _MODULES}
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """The hook's place in one client."""
+
+    PART: ClassVar[str] = "hook"
+    NOUN: ClassVar[str] = "hook"
+
     client: ClientSettings
     places: Places
     is_local: bool
@@ -30,6 +41,14 @@ class Target:
     @property
     def file(self) -> Path:
         return self.client.file(self.places, is_local=self.is_local)
+
+    @property
+    def settings_file(self) -> SettingsFile:
+        return SettingsFile(self.file)
+
+    @property
+    def editor(self) -> Editor:
+        return self.client.EDITOR
 
     @property
     def is_shared(self) -> bool:
@@ -50,19 +69,59 @@ class Target:
         return f"oncebitten install {self.client.NAME}{' --local' if self.is_local else ''}"
 
     def obstacles(self, text: str) -> list[Obstacle]:
+        found = self._client_obstacles(text)
+        if "ONCEBITTEN_HOME" in self.command and self.places.environ.get("ONCEBITTEN_HOME"):
+            cause = f"{self.file} may be shared, so it finds oncebitten through ONCEBITTEN_HOME."
+            found.append(Obstacle(cause, "Start the client with that set.", is_certain=False))
+        return found
+
+    def _client_obstacles(self, text: str) -> list[Obstacle]:
         found = self.client.obstacles(self.places, self.file, text)
         if unreadable := self.client.EDITOR.not_tolerated(text):
             cause = f"{self.client.NAME} can't read {self.file}: it has {' and '.join(unreadable)}."
             found.insert(0, Obstacle(cause, "Make it plain JSON."))
-        if "ONCEBITTEN_HOME" in self.command and self.places.environ.get("ONCEBITTEN_HOME"):
-            cause = f"{self.file} may be shared, so it finds the hook through ONCEBITTEN_HOME."
-            found.append(Obstacle(cause, "Start the client with that set.", is_certain=False))
+        return found
+
+
+class ServerTarget(Target):
+    """The MCP server's place in one client."""
+
+    PART = "mcp"
+    NOUN = "MCP server"
+
+    @property
+    def file(self) -> Path:
+        return self.client.server_file(self.places, is_local=self.is_local)
+
+    @property
+    def settings_file(self) -> SettingsFile:
+        return SettingsFile(self.file, self.editor.route)
+
+    @property
+    def editor(self) -> ServerTable:
+        return self.client.server_table(self.places, is_local=self.is_local)
+
+    @property
+    def command(self) -> str:
+        server, user_home = program.server_in(home_folder()), self.places.user_home
+        return server_command_for(self.client.NAME, server, user_home, is_shared=self.is_shared)
+
+    @property
+    def install_command(self) -> str:
+        return f"{super().install_command} --mcp"
+
+    def _client_obstacles(self, text: str) -> list[Obstacle]:
+        found = self.client.server_obstacles(self.places, self.file)
+        if nested(self.editor.entry(text), "enabled") is False:
+            found.append(Obstacle(f"{self.file} turns our MCP server off.", "Remove `enabled`."))
         return found
 
 
 def places_here() -> Places:
     here = Path.cwd()
-    return Places(Path.home(), os.environ, _checkout_of(here) or here)
+    checkout = _checkout_of(here)
+    main_checkout = checkout and Path(identify(str(checkout)).root or checkout)
+    return Places(Path.home(), os.environ, checkout or here, main_checkout or here)
 
 
 def is_present(client: ClientSettings, places: Places) -> bool:

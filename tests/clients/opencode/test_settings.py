@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from oncebitten.clients.opencode.events import parse
 from oncebitten.clients.opencode.settings import EDITOR
 from tests.support.needs import lacking
 
@@ -22,14 +23,29 @@ console.log(JSON.stringify(output.output.replaceAll("boom", "")));
 """  # noqa: E501
 
 
-def appended_by(command, folder):
+BRIEFING_DRIVER = """
+import { Oncebitten } from "./plugin.mjs";
+const plugin = await Oncebitten({ directory: "/src/app" });
+const parts = [{ id: "prt_2", type: "text", text: "Go." }, { id: "prt_1", type: "file", url: "data:" }];
+await plugin["chat.message"]({ sessionID: "s" }, { message: { id: "m", sessionID: "s" }, parts });
+await plugin["chat.message"]({ sessionID: "s" }, {});
+const system = [];
+const request = (sessionID) => plugin["experimental.chat.system.transform"]({ sessionID }, { system });
+await request("s");
+plugin.event({ event: { type: "session.compacted", properties: { sessionID: "s" } } });
+for (const sessionID of ["s", "s", "other", undefined]) await request(sessionID);
+console.log(JSON.stringify([parts.slice(2), system]));
+"""  # noqa: E501
+
+
+def appended_by(command, folder, driver=DRIVER):
     if not shutil.which("node"):
         lacking("node")
     plugin = EDITOR.add("", command)
     if "sleep" in command:
         plugin = plugin.replace("TIMEOUT_MS = 10_000", "TIMEOUT_MS = 50")
     (folder / "plugin.mjs").write_text(plugin)
-    (folder / "driver.mjs").write_text(DRIVER)
+    (folder / "driver.mjs").write_text(driver)
     run = subprocess.run(["node", "driver.mjs"], cwd=folder, capture_output=True, timeout=120)
     assert (run.returncode, run.stderr) == (0, b"")
     return json.loads(run.stdout)
@@ -46,3 +62,24 @@ def test_plugin_appends_the_hint_and_ends_a_turn_that_was_cut_short(tmp_path):
 @pytest.mark.parametrize("command", ["true", "echo not json; exit 2", "echo null", "sleep 600"])
 def test_broken_hook_leaves_the_output_alone(tmp_path, command):
     assert appended_by(command, tmp_path) == ""
+    assert appended_by(command, tmp_path, BRIEFING_DRIVER) == [[], []]
+
+
+def test_briefing_is_a_synthetic_last_part_and_after_compaction_in_each_request(tmp_path):
+    command = """cat >> sent; echo >> sent; echo '{"additionalContext": "mind"}'"""
+    (part,), system = appended_by(command, tmp_path, BRIEFING_DRIVER)
+    assert part.pop("id") > "prt_2"
+    assert part == {
+        "messageID": "m",
+        "sessionID": "s",
+        "type": "text",
+        "synthetic": True,
+        "text": "mind",
+    }
+    assert system == ["mind", "mind"]
+    sent = map(json.loads, (tmp_path / "sent").read_text().splitlines())
+    assert [(event.kind, event.task) for event in map(parse, sent)] == [
+        ("prompt", "Go."),
+        ("compaction", ""),
+        ("request", ""),
+    ]

@@ -11,7 +11,9 @@ __all__ = ["parse", "reply"]
 
 
 def parse(payload: dict[str, object]) -> Event:
-    event = event_of(payload, ("PostToolUse", "PostToolUseFailure"), "Stop")
+    event = event_of(payload, ("PostToolUse", "PostToolUseFailure"), "UserPromptSubmit", "Stop")
+    if event.task.startswith("<task-notification>"):  # a background command has ended
+        event.kind = "other"
     for transcript in event.transcripts:
         event.transcripts += (transcript.removesuffix(".jsonl") + "/subagents",)
     if agent := first_text(payload, "agent_id"):

@@ -1,12 +1,16 @@
-"""Our hook in Claude Code's settings."""
+"""Our hook and our MCP server in Claude Code's settings."""
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from pathlib import Path
 
+from oncebitten.clients.fields import nested
 from oncebitten.clients.wiring.hook_table import HookTable, Registration
 from oncebitten.clients.wiring.jsonc import BYTE_ORDER_MARK
 from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding
+from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable, program_and_arguments
 
 NAME = "claude-code"
 PROGRAM = "claude"
@@ -21,6 +25,8 @@ EDITOR = HookTable(
         Registration("PostToolUseFailure", _OPTIONS),
         Registration("Stop", _OPTIONS),
         Registration("SessionEnd", _OPTIONS),
+        Registration("UserPromptSubmit", _OPTIONS),
+        Registration("SessionStart", _OPTIONS, "compact"),
     ),
     tolerates=(BYTE_ORDER_MARK,),
 )
@@ -49,3 +55,27 @@ def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
     if is_off is True:
         return [Obstacle(f"{source} turns all hooks off.", "Remove `disableAllHooks` from it.")]
     return []
+
+
+def server_file(places: Places, *, is_local: bool) -> Path:
+    """A project's own servers are in it too, under the project's path."""
+    is_moved = places.environ.get("CLAUDE_CONFIG_DIR")
+    return (places.folder_of(NAME) if is_moved else places.user_home) / ".claude.json"
+
+
+def server_table(places: Places, *, is_local: bool) -> ServerTable:
+    route = (*_project_route(places), "mcpServers") if is_local else ("mcpServers",)
+    return ServerTable(route, lambda command: {"type": "stdio", **program_and_arguments(command)})
+
+
+def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
+    with suppress(OSError, ValueError):
+        off = nested(json.loads(file.read_bytes()), *_project_route(places), "disabledMcpServers")
+        if isinstance(off, list) and SERVER_NAME in off:
+            cause = "The MCP server is turned off in this project."
+            return [Obstacle(cause, "In Claude Code, type `/mcp` and turn it on.")]
+    return []
+
+
+def _project_route(places: Places) -> tuple[str, ...]:
+    return "projects", str(places.main_checkout)

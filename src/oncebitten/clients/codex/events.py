@@ -15,7 +15,7 @@ _TAILS_BYTES = (1 << 16, 1 << 22)
 
 
 def parse(payload: dict[str, object]) -> Event:
-    event = event_of(payload, ("PostToolUse",), "Stop")
+    event = event_of(payload, ("PostToolUse",), "UserPromptSubmit", "Stop")
     if agent := first_text(payload, "agent_id"):
         event.session_id, event.parent_id = agent, event.session_id
     if event.kind != "tool":

@@ -1,4 +1,4 @@
-"""Our hook in Codex's hooks.json, and the approval that Codex keeps in config.toml."""
+"""Our hook in Codex's hooks.json, and in config.toml its approval and our MCP server."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from oncebitten.clients.fields import mapping, nested
 from oncebitten.clients.wiring.document import Document
 from oncebitten.clients.wiring.hook_table import Entry, HookTable, Registration, entries
 from oncebitten.clients.wiring.protocol import Obstacle, Places
+from oncebitten.clients.wiring.server_table import program_and_arguments
+from oncebitten.clients.wiring.server_toml import TomlServerTable
 
 NAME = "codex"
 PROGRAM = "codex"
@@ -25,9 +27,13 @@ EDITOR = HookTable(
         Registration("PostToolUse", {"timeout": _TIMEOUT_S}, "Bash"),
         Registration("Stop", {"timeout": _TIMEOUT_S}),
         Registration("SessionEnd", {"timeout": _MAX_SESSION_END_TIMEOUT_S}),
+        Registration("UserPromptSubmit", {"timeout": _TIMEOUT_S}),
+        Registration("SessionStart", {"timeout": _TIMEOUT_S}, "compact"),
     )
 )
 _APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
+#: Codex keeps from a server every variable that its entry does not name.
+_SERVER_VARIABLES = ["ONCEBITTEN_HOME", "ONCEBITTEN_AGENT", "ONCEBITTEN_DATABASE_URL"]
 
 
 def file(places: Places, *, is_local: bool) -> Path:
@@ -58,9 +64,24 @@ def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
     ]
     is_local = hooks_file.parent != source.parent
     if is_local and nested(config, "projects", str(places.project), "trust_level") != "trusted":
-        cause = "Codex reads a project's hooks only once it trusts the project."
+        cause = "Codex reads a project's settings only once it trusts the project."
         found.append(Obstacle(cause, "Start Codex here, and trust it if asked.", is_certain=False))
     return found + _approvals(config, hooks_file, text)
+
+
+def server_file(places: Places, *, is_local: bool) -> Path:
+    return file(places, is_local=is_local).with_name("config.toml")
+
+
+def server_table(places: Places, *, is_local: bool) -> TomlServerTable:
+    return TomlServerTable(
+        ("mcp_servers",),
+        lambda command: {**program_and_arguments(command), "env_vars": _SERVER_VARIABLES},
+    )
+
+
+def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
+    return []
 
 
 def _approvals(config: dict[str, object], hooks_file: Path, text: str) -> list[Obstacle]:

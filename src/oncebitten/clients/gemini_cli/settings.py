@@ -1,4 +1,4 @@
-"""Our hook in Gemini CLI's settings."""
+"""Our hook and our MCP server in Gemini CLI's settings."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from oncebitten.clients.wiring.hook_table import HookTable, Registration
 from oncebitten.clients.wiring.jsonc import COMMENTS
 from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding, peek
+from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable
 
 NAME = "gemini-cli"
 PROGRAM = "gemini"
@@ -20,6 +21,7 @@ EDITOR = HookTable(
         Registration("AfterTool", _OPTIONS, "run_shell_command"),
         Registration("AfterAgent", _OPTIONS),
         Registration("SessionEnd", _OPTIONS),
+        Registration("BeforeAgent", _OPTIONS),
     ),
     tolerates=(COMMENTS,),
 )
@@ -40,8 +42,7 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
 
 
 def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
-    layers = list(dict.fromkeys(file(places, is_local=is_local) for is_local in (True, False)))
-    found = []
+    layers, found = _layers(places), []
     source, is_on = deciding(layers, "hooksConfig", "enabled")
     if is_on is False:
         found.append(Obstacle(f"{source} turns all hooks off.", "Remove `hooksConfig.enabled`."))
@@ -55,6 +56,29 @@ def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
         advice = "Start it in your project, and trust the folder if asked."
         found.append(Obstacle(cause, advice, is_certain=False))
     return found
+
+
+server_file = file
+
+
+def server_table(places: Places, *, is_local: bool) -> ServerTable:
+    return ServerTable(("mcpServers",))
+
+
+def server_obstacles(places: Places, _file: Path) -> list[Obstacle]:
+    found = []
+    for layer in _layers(places):
+        excluded, allowed = (peek(layer, "mcp", key) for key in ("excluded", "allowed"))
+        cause = f"{layer} shuts our MCP server out."
+        if isinstance(excluded, list) and SERVER_NAME in excluded:
+            found.append(Obstacle(cause, f"Remove `{SERVER_NAME}` from `mcp.excluded`."))
+        elif isinstance(allowed, list) and allowed and SERVER_NAME not in allowed:
+            found.append(Obstacle(cause, f"Add `{SERVER_NAME}` to `mcp.allowed`."))
+    return found
+
+
+def _layers(places: Places) -> list[Path]:
+    return list(dict.fromkeys(file(places, is_local=is_local) for is_local in (True, False)))
 
 
 def _is_trusted(places: Places) -> bool:

@@ -6,6 +6,17 @@ from oncebitten.clients.fields import first_text, mapping
 from oncebitten.clients.opencode import tools
 from oncebitten.model.event import Event
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.model.event import EventKind
+
+_KINDS: dict[str, EventKind] = {
+    "session.created": "start",
+    "session.compacted": "compaction",
+    "experimental.chat.system.transform": "request",
+    "session.idle": "end",
+}
+
 
 def parse(payload: dict[str, object]) -> Event:
     cwd, call = first_text(payload, "directory"), mapping(payload, "input")
@@ -16,12 +27,22 @@ def parse(payload: dict[str, object]) -> Event:
         tools.finish(step, first_text(result, "output"), mapping(result, "metadata"))
         session_id = first_text(call, "sessionID")
         return Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
+    if isinstance(parts := result.get("parts"), list):
+        typed = (
+            first_text(part, "text") for part in map(mapping, parts) if not part.get("synthetic")
+        )
+        task = "\n".join(filter(None, typed))
+        session_id = first_text(call, "sessionID")
+        return Event(
+            "prompt" if task else "other", "chat.message", session_id=session_id, cwd=cwd, task=task
+        )
     notice = mapping(payload, "event") or payload
     name, session_id = (
         first_text(notice, "type"),
         first_text(mapping(notice, "properties"), "sessionID"),
     )
-    return Event("end" if name == "session.idle" else "other", name, session_id=session_id, cwd=cwd)
+    kind = _KINDS.get(name, "other")
+    return Event(kind, name, session_id=session_id, cwd=cwd, is_compacted=kind == "compaction")
 
 
 def reply(_event: Event, text: str) -> dict[str, object]:

@@ -1,5 +1,6 @@
 // Written by `oncebitten install`, which replaces it. `oncebitten uninstall` removes it.
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 
 const COMMAND = "@COMMAND@";
 const TIMEOUT_MS = 10_000;
@@ -30,10 +31,19 @@ function runHook(payload, warn) {
     .catch(() => null);
 }
 
+// Parts are ordered by id, and ours must follow the user's. `synthetic` marks it as not typed.
+function partAfter(parts, { id: messageID, sessionID }, text) {
+  const last = parts.map((part) => part.id).sort().at(-1);
+  const id = last + randomBytes(4).toString("hex");
+  return { id, messageID, sessionID, type: "text", synthetic: true, text };
+}
+
 export const Oncebitten = async ({ client, directory }) => {
   const parents = new Map();
   const unlearned = new Set();
   const running = new Set();
+  // For each session that was compacted: the hook's taking note of it, and then its briefing.
+  const compactions = new Map();
 
   async function warn(message) {
     try {
@@ -43,31 +53,62 @@ export const Oncebitten = async ({ client, directory }) => {
     } catch {}
   }
 
-  function send(sessionID, payload) {
+  // Gives the text that the hook has for the model, or "".
+  async function send(sessionID, payload) {
     const reply = runHook({ ...payload, directory, parentID: parents.get(sessionID) }, warn);
     running.add(reply);
-    return reply.finally(() => running.delete(reply));
+    const text = (await reply)?.additionalContext;
+    running.delete(reply);
+    return typeof text === "string" ? text : "";
+  }
+
+  function announce(type, sessionID) {
+    return send(sessionID, { event: { type, properties: { sessionID } } });
   }
 
   function endTurn(sessionID) {
     unlearned.delete(sessionID);
-    return send(sessionID, { event: { type: "session.idle", properties: { sessionID } } });
+    return announce("session.idle", sessionID);
   }
 
   return {
+    "chat.message": async ({ sessionID }, output) => {
+      try {
+        unlearned.add(sessionID);
+        await compactions.get(sessionID)?.noted;
+        // An attached file can be many megabytes, and is no part of the task.
+        const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
+        const briefing = await send(sessionID, { input: { sessionID }, output: { parts } });
+        if (briefing) output.parts.push(partAfter(output.parts, output.message, briefing));
+      } catch {}
+    },
+    // An automatic compaction is followed by no prompt. The system prompt is built anew for each
+    // request, so the briefing goes into every one.
+    "experimental.chat.system.transform": async ({ sessionID }, output) => {
+      try {
+        const compaction = compactions.get(sessionID);
+        if (!compaction) return;
+        await compaction.noted;
+        compaction.briefing ??= announce("experimental.chat.system.transform", sessionID);
+        const briefing = await compaction.briefing;
+        if (briefing) output.system.push(briefing);
+      } catch {}
+    },
     "tool.execute.after": async (input, output) => {
       try {
         unlearned.add(input.sessionID);
         if (input.tool !== "bash") return;
-        const hint = (await send(input.sessionID, { input, output }))?.additionalContext;
-        if (typeof hint === "string" && hint) output.output += `\n\n${hint}`;
+        const hint = await send(input.sessionID, { input, output });
+        if (hint) output.output += `\n\n${hint}`;
       } catch {}
     },
     event: async (notice) => {
       try {
         const { type, properties } = notice.event;
         if (type === "session.idle") await endTurn(properties.sessionID);
-        else if (type === "session.created" && properties.info.parentID) {
+        else if (type === "session.compacted") {
+          compactions.set(properties.sessionID, { noted: announce(type, properties.sessionID) });
+        } else if (type === "session.created" && properties.info.parentID) {
           parents.set(properties.info.id, properties.info.parentID);
         }
       } catch {}

@@ -1,13 +1,16 @@
-"""Our plugin for OpenCode, which has no command hooks. The whole file is ours."""
+"""Our MCP server in OpenCode's config, and a plugin, all ours, as it has no command hooks."""
 
 from __future__ import annotations
 
 import json
+import os
 from importlib.resources import files
 from pathlib import Path
 
+from oncebitten.clients.wiring.command_line import server_words
 from oncebitten.clients.wiring.jsonc import SettingsError
-from oncebitten.clients.wiring.protocol import Obstacle, Places
+from oncebitten.clients.wiring.protocol import Obstacle, Places, peek
+from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable
 
 NAME = "opencode"
 PROGRAM = "opencode"
@@ -15,6 +18,7 @@ SHARES_PROJECT_FILE = True
 
 #: Every version of the plugin starts with this.
 _MARK = "// Written by `oncebitten install`"
+_EVENTS = ("tool.execute.after", "session.idle", "chat.message", "session.compacted")
 
 
 class _Plugin:
@@ -32,6 +36,9 @@ class _Plugin:
 
     def runs(self, text: str, command: str) -> bool:
         return text.splitlines() == self.add("", command).splitlines()
+
+    def missing_events(self, text: str) -> list[str]:
+        return [event for event in _EVENTS if f'"{event}"' not in text]
 
     def not_tolerated(self, text: str) -> list[str]:
         return []
@@ -56,4 +63,23 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
 def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
     if places.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
         return [Obstacle("OPENCODE_PURE turns all plugins off.", "Unset it.")]
+    return []
+
+
+def server_file(places: Places, *, is_local: bool) -> Path:
+    """OpenCode reads them all, so take the one that has our server, or else one that is there."""
+    folders = (
+        [places.project, places.project / ".opencode"] if is_local else [places.folder_of(NAME)]
+    )
+    read = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
+    return min(read, key=lambda one: (not peek(one, "mcp", SERVER_NAME), not os.path.lexists(one)))
+
+
+def server_table(places: Places, *, is_local: bool) -> ServerTable:
+    return ServerTable(
+        ("mcp",), lambda command: {"type": "local", "command": server_words(command)}
+    )
+
+
+def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
     return []

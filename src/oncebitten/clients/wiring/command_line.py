@@ -1,4 +1,4 @@
-"""The shell command that a client runs, and how to know it again."""
+"""The shell commands that a client runs, and how to know them again."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ _NAME = "oncebitten"
 INTERPRETER_LINK = "python"
 _GUARDS = ("[", "test", "true", ":", "exit", "command")
 _OUR_PROGRAM = re.compile(rf"(^|[ /]){_NAME} hook( |$)")
+_OUR_SERVER = re.compile(rf"/bin'?/mcp [a-z-]+( # {_NAME})?$|(^|[ /]){_NAME} mcp( |$)")
 
 
 def command_for(client: str, launcher: Path, user_home: Path, *, is_shared: bool) -> str:
@@ -21,8 +22,27 @@ def command_for(client: str, launcher: Path, user_home: Path, *, is_shared: bool
     """
     folder = _spelled(launcher.parent, user_home, is_shared=is_shared)
     hook = f"{folder}/{launcher.name}"
-    line = f"[ -x {folder}/{INTERPRETER_LINK} ] && [ -x {hook} ] && {hook} {client} || true"
-    return line if _NAME in line else f"{line} # {_NAME}"
+    return _signed(
+        f"[ -x {folder}/{INTERPRETER_LINK} ] && [ -x {hook} ] && {hook} {client} || true"
+    )
+
+
+def server_command_for(client: str, launcher: Path, user_home: Path, *, is_shared: bool) -> str:
+    folder = _spelled(launcher.parent, user_home, is_shared=is_shared)
+    return _signed(f"exec {folder}/{launcher.name} {client}")
+
+
+def server_words(command: str) -> list[str]:
+    """Clients start a server with no shell, and only a shell can find the home folder."""
+    return ["/bin/sh", "-c", command]
+
+
+def is_our_server(entry: object) -> bool:
+    """Whether a client's entry starts our server, as `install` or as a person would spell it."""
+    parts = [entry.get("command"), entry.get("args")] if isinstance(entry, dict) else []
+    words = [word for part in parts for word in (part if isinstance(part, list) else [part])]
+    line = " ".join(word for word in words if isinstance(word, str))
+    return _NAME in line and bool(_OUR_SERVER.search(line))
 
 
 def is_ours(command: object) -> bool:
@@ -45,6 +65,10 @@ def is_ours(command: object) -> bool:
         any(word.endswith("/bin/hook") for word in work[0][:2])
         or bool(_OUR_PROGRAM.search(" ".join(work[0])))
     )
+
+
+def _signed(line: str) -> str:
+    return line if _NAME in line else f"{line} # {_NAME}"
 
 
 def _spelled(folder: Path, user_home: Path, *, is_shared: bool) -> str:

@@ -16,7 +16,7 @@ class Registration:
     event: str
     #: The handler's other keys, its timeout among them, as the client wants them.
     options: Mapping[str, object]
-    #: Empty for every tool, and for an event that has none.
+    #: A tool, or why a session starts. Empty for any, and for an event that has neither.
     matcher: str = ""
 
 
@@ -78,6 +78,10 @@ class HookTable:
             any(one.serves(wanted) and one.handler["command"] == command for one in found)
             for wanted in self.registrations
         )
+
+    def missing_events(self, text: str) -> list[str]:
+        found = {entry.event for entry in entries(Document(text))}
+        return [wanted.event for wanted in self.registrations if wanted.event not in found]
 
     def not_tolerated(self, text: str) -> list[str]:
         return sorted(Parser(text).liberties.difference(self.tolerates))

@@ -10,6 +10,7 @@ from typing import Protocol
 from oncebitten.clients.folders import client_folder
 from oncebitten.clients.wiring.document import Document
 from oncebitten.clients.wiring.jsonc import SettingsError
+from oncebitten.clients.wiring.server_table import ServerTable
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,8 @@ class Places:
     environ: Mapping[str, str]
     #: The top of the checkout that the command runs in, or else its working directory.
     project: Path
+    #: The same, unless that is a worktree.
+    main_checkout: Path
 
     def folder_of(self, client: str) -> Path:
         return client_folder(client, self.user_home, self.environ).absolute()
@@ -25,7 +28,7 @@ class Places:
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
-    """Why a client would not run a hook that is installed, and what the user can do."""
+    """Why a client would not run a hook or a server that is installed, and what the user can do."""
 
     cause: str
     advice: str
@@ -47,6 +50,11 @@ class Editor(Protocol):
     def runs(self, text: str, command: str) -> bool:
         """Whether it runs this command, once, on each event that this version needs."""
 
+
+class HookEditor(Editor, Protocol):
+    def missing_events(self, text: str) -> list[str]:
+        """Those that this version needs, and on which it runs nothing of ours."""
+
     def not_tolerated(self, text: str) -> list[str]:
         """What it has that we can read and the client can't."""
 
@@ -58,7 +66,7 @@ class ClientSettings(Protocol):
     SHARES_PROJECT_FILE: bool
 
     @property
-    def EDITOR(self) -> Editor: ...
+    def EDITOR(self) -> HookEditor: ...
 
     def file(self, places: Places, *, is_local: bool) -> Path: ...
 
@@ -66,6 +74,13 @@ class ClientSettings(Protocol):
         """What the client sends when a shell command fails."""
 
     def obstacles(self, places: Places, file: Path, text: str) -> list[Obstacle]: ...
+
+    def server_file(self, places: Places, *, is_local: bool) -> Path:
+        """Where the client keeps its MCP servers."""
+
+    def server_table(self, places: Places, *, is_local: bool) -> ServerTable: ...
+
+    def server_obstacles(self, places: Places, file: Path) -> list[Obstacle]: ...
 
 
 def peek(file: Path, *route: str) -> object:

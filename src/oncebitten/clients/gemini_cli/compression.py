@@ -1,0 +1,24 @@
+"""Tell from the transcript that Gemini CLI has compressed its history. Light.
+
+Its PreCompress event can't: that comes before every request to the model, compressed or not.
+"""
+
+from __future__ import annotations
+
+#: The reply that the client makes up to follow its summary. Inside a tool's output or a prompt,
+#: the quotation marks would be escaped.
+_MARK = b'{"text":"Got it. Thanks for the additional context!"}'
+_MAX_READ_BYTES = 4 << 20
+
+
+def look(transcript: str, start: int) -> tuple[bool, int]:
+    """Whether it has done so past byte `start`, and where to start the next time."""
+    try:
+        with open(transcript, "rb", buffering=0) as file:
+            size = file.seek(0, 2)
+            start = file.seek(max(min(start, size), size - _MAX_READ_BYTES))
+            added = file.read(_MAX_READ_BYTES)
+    except (OSError, ValueError):
+        return False, start
+    whole = added.rfind(b"\n") + 1
+    return added.find(_MARK, 0, whole) >= 0, start + whole

@@ -1,0 +1,124 @@
+"""Briefings, through the launcher."""
+
+import json
+
+import pytest
+
+from oncebitten.store import session_records
+from tests.support import shop
+from tests.support.fakes import Fakes
+from tests.support.shop import ERROR, FAILING, FIX, TASK
+
+NOTIFICATION = "<task-notification>\n<summary>render ended</summary>\n</task-notification>"
+SUMMARY_REPLY = {
+    "type": "gemini",
+    "content": [{"text": "Got it. Thanks for the additional context!"}],
+}
+
+
+@pytest.fixture
+def taught(hook, oncebitten):
+    shop.teach(oncebitten, hook.project)
+    return hook
+
+
+@pytest.mark.parametrize(
+    ("client", "name"),
+    [
+        ("claude-code", "UserPromptSubmit"),
+        ("codex", "UserPromptSubmit"),
+        ("gemini-cli", "BeforeAgent"),
+    ],
+)
+def test_only_the_first_prompt_is_briefed_and_the_reply_holds_nothing_else(taught, client, name):
+    event = taught.event(name, prompt=TASK)
+    reply = json.loads(taught(event, client)[0])
+    assert FIX in reply["hookSpecificOutput"].pop("additionalContext")
+    assert reply == {"hookSpecificOutput": {"hookEventName": name}}
+    assert taught(event, client) == ("", "")
+
+
+def test_each_compaction_brings_the_briefing_back_once(taught):
+    briefing = taught.hint(taught.prompt(TASK))
+    for _ in range(2):
+        assert taught.hint(taught.event("SessionStart", source="compact")) == briefing
+        assert taught.hint(taught.prompt(TASK)) is None
+    assert FIX in briefing
+
+
+def test_a_plain_start_is_noted_and_leaves_the_briefing_to_the_prompt(taught):
+    assert taught.hint(taught.event("SessionStart", source="startup")) is None
+    assert list(session_records.lines_of(str(taught.store), "now")) == ["start"]
+    assert FIX in taught.hint(taught.prompt(TASK))
+
+
+def test_a_notification_does_not_use_up_the_briefing(taught):
+    assert taught.hint(taught.prompt(NOTIFICATION)) is None
+    assert FIX in taught.hint(taught.prompt(f"<my_task>{TASK}</my_task>"))
+
+
+def test_an_editors_context_does_not_crowd_out_the_task(taught):
+    context = f"<ide_selection>{'cart total ' * 100_000}</ide_selection>"
+    assert FIX in taught.hint(taught.prompt(f"{context}\n{TASK}"))
+
+
+def test_a_sub_agent_has_a_briefing_of_its_own(taught):
+    assert FIX in taught.hint(taught.prompt(TASK), "codex")
+    assert FIX in taught.hint(taught.prompt(TASK, agent_id="child"), "codex")
+
+
+def test_the_prompt_reaches_no_file_and_no_debug_line(taught):
+    token = Fakes(1).github_token()
+    stdout, stages = taught(taught.prompt(f"{TASK} {token}"), "claude-code", "--debug")
+    assert FIX in stdout
+    stored = b"".join(file.read_bytes() for file in taught.store.rglob("*") if file.is_file())
+    for word in (token[4:20], "catalogue"):
+        assert word.encode() not in stored + stages.encode()
+
+
+@pytest.mark.parametrize(
+    "fields", [{"prompt": None}, {"prompt": [1]}, {"prompt": "\ud83c\0"}, {"session_id": ""}]
+)
+def test_an_odd_prompt_is_passed_over(taught, fields):
+    assert taught(taught.prompt(TASK) | fields) == ("", "")
+
+
+@pytest.mark.parametrize("broken", ["snapshot", "config.toml", "sessions"])
+def test_a_broken_store_says_nothing_to_the_model(taught, broken):
+    (taught.store / broken).write_text("[broken")
+    stdout, stderr = taught(taught.prompt(TASK))
+    assert (stdout, stderr.count("\n")) == ("", 1)
+    assert broken in stderr
+
+
+def test_briefings_can_be_turned_off_and_hints_stay(taught):
+    taught.configure("[briefing]\nenabled = false\n")
+    assert taught.hint(taught.prompt(TASK)) is None
+    assert taught.hint(taught.event("SessionStart", source="compact")) is None
+    assert FIX in taught.hint(taught.failure(FAILING, f"render.py: error: {ERROR}"))
+
+
+def test_geminis_compression_is_found_in_its_transcript(taught, home):
+    def record(value):
+        with open(home / "chat.jsonl", "a") as file:
+            file.write(json.dumps(value, separators=(",", ":")) + "\n")
+
+    def told(name, output="ok", **fields):
+        call = {"tool_name": "run_shell_command", "tool_input": {"command": FAILING}}
+        fields |= call | {"tool_response": {"llmContent": f"Output: {output}"}}
+        event = taught.event(name, transcript_path=str(home / "chat.jsonl"), **fields)
+        return taught.hint(event, "gemini-cli")
+
+    record(SUMMARY_REPLY)
+    briefing = told("BeforeAgent", prompt=TASK)
+    assert FIX in briefing
+    record({"result": json.dumps(SUMMARY_REPLY, separators=(",", ":"))})
+    assert (told("PreCompress"), told("AfterTool")) == (None, None)
+    record(SUMMARY_REPLY)
+    assert [told("AfterTool"), told("AfterTool")] == [briefing, None]
+    record(SUMMARY_REPLY)
+    assert [told("BeforeAgent", prompt="Go on."), told("AfterTool")] == [briefing, None]
+    record(SUMMARY_REPLY)
+    hint, _, rest = told("AfterTool", f"render.py: error: {ERROR}\nExit Code: 2").partition("\n\n")
+    assert FIX in hint
+    assert rest == briefing
