@@ -96,6 +96,23 @@ def test_switching_the_branch_back_clears_the_finding(scripted):
     assert scripted.reason(5) is None
 
 
+def test_a_report_s_lesson_is_swept_from_within_its_project(app, oncebitten, tmp_path, monkeypatch):
+    app.commit(-5, {SCRIPT: lines(10), **pinned("5.4")})
+    report = tmp_path / "builder/outbox/COMP-1.md"
+    report.parent.mkdir(parents=True)
+    error = json.dumps([{"error": ERROR, "command": FAILING, "solution": FIX}])
+    report.write_text(
+        f"---\nproject: app\nfinished_at: {iso(0)}\nerrors_encountered: {error}\n---\n"
+    )
+    oncebitten("sync", report.parent, "--as-of", iso(0.5))
+    app.commit(2, pinned("6.0"))
+    assert app.sweep(3)["checkouts"][0]["skipped"] == "no checkout of it is known"
+    monkeypatch.chdir(app.root)
+    assert app.reason(3) == UPGRADED
+    app.commit(4, {SCRIPT: None})
+    assert app.reason(5) == "its advice names `tools/render.py`, which is gone"
+
+
 def test_a_move_says_where_to(scripted):
     scripted.commit(2, {SCRIPT: None, "bin/render.py": lines(10)})
     assert scripted.reason(3) == "`tools/render.py` was moved to `bin/render.py`"

@@ -39,6 +39,7 @@ def first_paths(references):
         ("Run `rm -f app.cache` first.", []),
         ("Run `mkdir -p data/raw` first.", []),
         ("Run `bun run build` first.", []),
+        ("Run `node dist/cli.js` first.", []),
         ("Use `xxd` in place of `cat`, as in `xxd docs/a.mjs`.", []),
         ("Use `/usr/bin/head` in place of `head`.", []),
         ("Run it as `./node_modules/.bin/tsc`.", []),

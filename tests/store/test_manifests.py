@@ -142,7 +142,8 @@ def test_node_lock_files_of_one_workspace(sample, name, at_top, in_web):
 @pytest.mark.parametrize(
     ("name", "text", "why"),
     [
-        ("package.json", '{"dependencies": {', "syntax"),
+        ("package.json", '{"dependencies": {', "line 1: its syntax"),
+        ("Cargo.toml", "[dependencies]\nrand 0.8\n", "line 2: its syntax"),
         ("package.json", "[]", "laid out"),
         ("uv.lock", "package = [1]", "laid out"),
         ("pnpm-lock.yaml", "importers: [", "syntax"),

@@ -17,10 +17,10 @@ from oncebitten.model.trace import Trace
 _INTERPRETER = re.compile(r"python[0-9.]*|(?:ba|z)?sh|bun|deno|node|perl|php|ruby|ts-node|tsx")
 #: A line number, a test's name, or Go's "and all below".
 _SUFFIX = re.compile(r"(?:::.*|(?::[0-9]+)+:?|\([0-9,]+\)|/\.\.\.)$")
-_NEVER_OURS = names(".git, .venv, __pycache__, node_modules, site-packages")
+#: What is installed, built or temporary comes and goes, even where someone has committed it.
 _PASSING_FOLDERS = names(
-    ".cache, .next, .tox, build, coverage, dist, htmlcov, log, logs, out, scratch, target, temp,"
-    "tmp, venv"
+    ".cache, .git, .next, .tox, .venv, __pycache__, build, coverage, dist, htmlcov, logs,"
+    "node_modules, out, scratch, site-packages, target, temp, tmp, venv"
 )
 _PASSING_ENDINGS = (".bak", ".db", ".lock", ".log", ".o", ".out", ".pid", ".pyc", ".sock", ".tmp")
 _MAX_PATH_CHARS = 400
@@ -86,11 +86,6 @@ def stages_of(trace: Trace) -> list[Stage]:
     return [stage for part in split(trace.command) for stage in part.leaves() if does_work(stage)]
 
 
-def is_passing(path: str) -> bool:
-    """Whether a file that git never tracked is of a sort that comes and goes."""
-    return path.endswith(_PASSING_ENDINGS) or bool(_PASSING_FOLDERS & set(path.split("/")))
-
-
 def _files_of(trace: Trace) -> Iterator[str]:
     problem, stages = trace.problem, stages_of(trace)
     operands = [word for stage in stages for word in launched(stage)[1:]]
@@ -125,4 +120,5 @@ def _as_path(word: str) -> str:
 
 
 def _ours(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(p for p in paths if p and not _NEVER_OURS & set(p.split("/"))))
+    lasting = (path for path in paths if path and not path.endswith(_PASSING_ENDINGS))
+    return tuple(dict.fromkeys(p for p in lasting if not _PASSING_FOLDERS & set(p.split("/"))))

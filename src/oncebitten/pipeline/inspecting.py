@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from oncebitten.learn import outgrowing
 from oncebitten.learn.premises import Premise
-from oncebitten.learn.references import Reference, is_passing
+from oncebitten.learn.references import Reference
 from oncebitten.model.trace import Baseline, hashed
 from oncebitten.pipeline.timeline import Timeline
 from oncebitten.pipeline.upgrades import Upgrades
@@ -57,7 +57,7 @@ class Inspector:
             seen = [p for p in file.paths if keys[p] in before.files | before.advised_files]
             there = [p for p in file.paths if self._tree.has(p)][:1]
             noted = advised_files if file.is_advised else files
-            noted.update(keys[path] for path in there + seen if not is_passing(path))
+            noted.update(keys[path] for path in there + seen)
             if there:
                 stale += self._reworked(premise, file, there[0])
             else:

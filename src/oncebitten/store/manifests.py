@@ -43,8 +43,10 @@ def parse(path: str, content: bytes) -> Manifest:
     try:
         for name, version, workspace in entries(text):
             manifest.add(name, version.strip(), workspace)
-    except (ValueError, yaml.YAMLError, RecursionError):
-        raise UnreadableError("its syntax is broken") from None
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        # Only the number is taken, since a parser's message may quote the file.
+        line = re.search(r"line ([0-9]{1,9}),? column", str(error))
+        raise UnreadableError("its syntax is broken", int(line[1]) if line else 0) from None
     except (AttributeError, LookupError, TypeError):
         raise UnreadableError("it is not laid out as its package manager writes it") from None
     return manifest
