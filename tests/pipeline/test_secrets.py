@@ -4,6 +4,7 @@ from sqlalchemy import select
 from oncebitten.store.schema import metadata
 from tests.support.fakes import Fakes, leaks
 from tests.support.git import repository
+from tests.support.reports import Fleet, report
 from tests.support.stories import ERROR, FAILING, FIX, fixed
 from tests.support.transcripts import Codex
 
@@ -40,3 +41,25 @@ def test_token_in_a_remote_is_stored_nowhere(store, home, remote):
     store.learn(recorded, fixed(1, str(repository(home / "checkout", remote))))
     assert [(p.project, p.occurrences) for p in store.patterns()] == [("shop", 2)]
     assert not leaks(TOKEN.lower(), everything_in(store, home).lower())
+
+
+def test_token_in_any_field_of_a_report_is_stored_nowhere(store, home):
+    names = ("task_id", "agent", "project", "work_type", "task", "session_id", "client", "model")
+    lists = ("tools_used", "files_modified", "transcript", "cost", "outcome")
+    error = {"error": f"{TOKEN} is refused", "command": f"gh {TOKEN}", "solution": f"gh {TOKEN} -v"}
+    done = Fleet(store.database, store.folder).sync(
+        report(error, **dict.fromkeys((*names, *lists), TOKEN))
+    )
+    stored = everything_in(store, home) + str(done.warnings)
+    assert "is refused" in stored
+    assert not leaks(TOKEN.lower(), stored.lower())
+
+
+@pytest.mark.parametrize("telling", ["error", "command", "solution"])
+def test_secret_that_shows_in_one_part_of_a_reported_error_goes_from_all(store, home, telling):
+    secret = Fakes("reported").password()
+    error = dict.fromkeys(("error", "command", "solution"), f"login {secret} failed")
+    error[telling] = f"psql postgres://app:{secret}@db/app"
+    Fleet(store.database, store.folder).sync(report(error))
+    assert len(store.failures()) == 1
+    assert not leaks(secret, everything_in(store, home))

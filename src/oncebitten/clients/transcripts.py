@@ -35,11 +35,14 @@ _FORMATS: tuple[Format, ...] = (
 )
 
 
-def read(path: Path, only_session: str = "") -> Iterator[Step | Session | Skipped]:
+def read(
+    path: Path, only_session: str = "", *, with_contents: bool = False
+) -> Iterator[Step | Session | Skipped]:
     """Each session's steps in call order, then its `Session`; last, what had to be skipped.
 
     Bad input never raises. If the file fails midway, the steps before the `Skipped` have no
     `Session` to close them. Of a database, `only_session` picks one session and its sub-agents.
+    What a read or a search found is left out, unless `with_contents` asks for it.
     """
     try:
         source = Source(path)
@@ -49,7 +52,7 @@ def read(path: Path, only_session: str = "") -> Iterator[Step | Session | Skippe
             items = detect(source, _FORMATS).read(source)
         for item in items:
             if isinstance(item, Step):
-                if item.status == "ok" and item.kind in ("read", "search"):
+                if item.status == "ok" and item.kind in ("read", "search") and not with_contents:
                     item.output = ""
             elif not item.id:
                 item.id = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:16]

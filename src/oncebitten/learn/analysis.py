@@ -4,18 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.learn import identity, shell_fixes, tool_fixes
 from oncebitten.learn.actions import Action
 from oncebitten.learn.conduct import Conduct
+from oncebitten.learn.repeats import Repeat, repeats
+from oncebitten.learn.work import outcome_of, work_type_of
 from oncebitten.model.failure import Failure
 from oncebitten.model.session import Session
+from oncebitten.model.thresholds import Thresholds
 from oncebitten.text.clean import clean, shorten
 
 #: Beyond this many calls, those between a failure and its fix were mostly other work.
 _RECOVERY_CALLS = 10
-_MAX_TASK_CHARS = 500
+MAX_TASK_CHARS = 500
+#: Of tools, and of files.
+MAX_LISTED = 200
+MAX_NAME_CHARS = 200
+_DEFAULTS = Thresholds()
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +38,19 @@ class Analysis:
     first_call_at: float
     #: Not redacted, and never stored.
     conduct: Conduct
+    #: The turn in which each of `call_ids` was made, and how many prompts came before it.
+    places: Sequence[tuple[int, int]] = ()
+    repeats: Sequence[Repeat] = ()
+    thresholds: Thresholds = _DEFAULTS
 
 
-def analyse(session: Session, actions: Sequence[Action], redactor: Redactor, at: float) -> Analysis:
+def analyse(
+    session: Session,
+    actions: Sequence[Action],
+    redactor: Redactor,
+    at: float,
+    thresholds: Thresholds = _DEFAULTS,
+) -> Analysis:
     """`at` stands in for the times that the transcript lacks."""
     session = _redacted(session, redactor, at)
     started_at = session.started_at or at
@@ -43,14 +61,41 @@ def analyse(session: Session, actions: Sequence[Action], redactor: Redactor, at:
             later = actions[index + 1 : index + 1 + shell_fixes.WINDOW_CALLS]
             failure = _failure(session, action, later, root, action.step.at or started_at)
             failures.setdefault(failure.id, failure)
+    calls = {_ids(session, one): (one.step.turn, one.step.prompt) for one in actions}
+    _describe_work(session, actions, list(failures.values()), redactor, root)
     return Analysis(
         id=identity.session_id(session),
         session=session,
-        call_ids=list(dict.fromkeys(_ids(session, action) for action in actions)),
+        call_ids=list(calls),
         failures=list(failures.values()),
         first_call_at=(actions[0].step.at if actions else None) or started_at,
         conduct=Conduct(actions, started_at),
+        places=list(calls.values()),
+        repeats=repeats(actions, thresholds.repeated_calls, redactor),
+        thresholds=thresholds,
     )
+
+
+def _describe_work(
+    session: Session,
+    actions: Sequence[Action],
+    failures: Sequence[Failure],
+    redactor: Redactor,
+    root: str,
+) -> None:
+    """Fill in what a completion report would have said."""
+    tools = list(dict.fromkeys(action.step.tool for action in actions))[:MAX_LISTED]
+    session.tools_used = tuple(_tool_name(tool, redactor) for tool in tools if tool)
+    edited = (path for one in actions if one.kind == "edit" and one.worked for path in one.paths)
+    files = dict.fromkeys(path.removeprefix(f"{root}/") if root else path for path in edited)
+    session.files_modified = tuple(files)[:MAX_LISTED]
+    session.outcome = session.outcome or outcome_of(session, actions, failures)
+    session.work_type = session.work_type or work_type_of(session)
+
+
+@lru_cache(maxsize=1024)
+def _tool_name(tool: str, redactor: Redactor) -> str:
+    return redactor.text(tool)[:MAX_NAME_CHARS]
 
 
 def _failure(
@@ -111,7 +156,7 @@ def _redacted(session: Session, redactor: Redactor, at: float) -> Session:
         parent_id=session.parent_id and clean(session.parent_id),
         cwd=redactor.text(clean(session.cwd)),
         remote="",
-        task=shorten(redactor.call("", session.task)[1], _MAX_TASK_CHARS),
+        task=shorten(redactor.call("", session.task)[1], MAX_TASK_CHARS),
         model=clean(session.model),
         started_at=session.started_at or at,
         ended_at=session.ended_at or session.started_at or at,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from oncebitten.learn.findings import cause_of
 from oncebitten.model.failure import Failure, Fix
 from oncebitten.model.pattern import Learning
 from oncebitten.text.clean import shorten
@@ -44,7 +45,8 @@ def _learning(group: list[Failure], agent: str) -> Learning:
         symptom=problem.headline,
         context=shorten(first.command, 200) + (f" (in {first.cwd})" if first.cwd else ""),
         tried=tuple(tried)[:_MAX_TRIED],
-        failed_because=_CAUSES_BY_FIX.get(fix.kind if fix else "", _CAUSES[problem.cause]),
+        failed_because=cause_of(first)
+        or _CAUSES_BY_FIX.get(fix.kind if fix else "", _CAUSES[problem.cause]),
         solution=fix.summary if fix else None,
         confidence=_confidence(fix),
         tags=tuple(dict.fromkeys((problem.category, *problem.tags, *flaky))),
@@ -62,4 +64,6 @@ def _confidence(fix: Fix | None) -> float:
         return 0.1
     if fix.kind == "retry":
         return 0.2
+    if fix.kind == "reported":
+        return 0.5 if fix.remedy else 0.3
     return (0.6 if fix.remedy else 0.3) + (0.2 if len(fix.call_ids) == 1 else 0.0)

@@ -2,9 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 OUTCOMES = ("success", "failure", "partial")
+#: The `tool` of a failure that a report lists, and of one that stands for a whole session.
+REPORT_TOOL = "report"
+FINDING_TOOL = "session"
+
+
+class Tokens(NamedTuple):
+    fresh: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+
+class Usage(NamedTuple):
+    """What one reply of the model used."""
+
+    tokens: Tokens
+    model: str = ""
+    at: float | None = None
+    turn: int = 0
+    #: How many prompts a person had typed before it.
+    prompt: int = 0
+    #: Those of the cache writes that are kept for an hour, which cost more.
+    long_writes: int = 0
+    cost_usd: float | None = None
+    #: It sums many replies, so it does not show how long any one request was.
+    is_total: bool = False
 
 
 @dataclass(slots=True)
@@ -43,6 +70,17 @@ class Session:
     outcome: str = ""
     tools_used: tuple[str, ...] = ()
     files_modified: tuple[str, ...] = ()
+    #: The turns that it took over from a session that it resumed, which has paid for them.
+    copied_turns: int = 0
+    #: As its transcript has it. Not stored.
+    usage: tuple[Usage, ...] = field(default=(), compare=False, repr=False)
+
+    def count(self, usage: tuple[Usage, ...]) -> None:
+        """Make this all that the session used."""
+        total = Tokens(*map(sum, zip(*(one.tokens for one in usage), strict=True)))
+        self.input_tokens, self.cache_read_tokens = total.fresh, total.cache_read
+        self.cache_write_tokens, self.output_tokens = total.cache_write, total.output
+        self.usage, self.tokens = usage, sum(total)
 
 
 @dataclass(frozen=True, slots=True)

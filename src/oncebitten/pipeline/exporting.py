@@ -87,7 +87,7 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
 
 def _session(stored: StoredSession, project: str) -> Record:
     values = asdict(stored.session)
-    del values["remote"]
+    del values["remote"], values["usage"]
     values["client_session_id"] = values.pop("id")
     values |= {name: Moment(values[name]) for name in ("started_at", "ended_at")}
     return exports.SessionRecord(stored.id, project, stored.agent, transcript=stored.path, **values)

@@ -10,10 +10,13 @@ from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
 from oncebitten.diagnose import fingerprint
+from oncebitten.learn import costs, identity
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline import derived, joining
+from oncebitten.pipeline.auditing import Audit, Entry
 from oncebitten.pipeline.feedback import Feedback
 from oncebitten.pipeline.folders import resolved
 from oncebitten.pipeline.indexing import index_captures
@@ -23,7 +26,7 @@ from oncebitten.pipeline.reading import ReadSession, oldest_first, size_of
 from oncebitten.pipeline.sightings import Sightings, add_sequel, withdraw
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.pipeline.workers import read_files
-from oncebitten.store import failures, projects, sessions
+from oncebitten.store import failures, forgotten, projects, sessions
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
 from oncebitten.text.clean import clean
@@ -66,7 +69,7 @@ def learn(
     changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
     project = project and resolved(database, project)
-    feedback = Feedback()
+    feedback, audit = Feedback(), Audit()
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     for file, items in read_files(oldest_first(changed), now, workers, **scope):
         holds_session = False
@@ -76,26 +79,102 @@ def learn(
             else:
                 holds_session = True
                 with database.write() as connection:
-                    _store(connection, item, project or item.project, agent, learned, feedback)
+                    target = project or item.project
+                    store_session(connection, item, target, agent, learned, feedback, audit)
         if holds_session and not only_session:
             with database.write() as connection:
                 sessions.mark_read(connection, clean(str(file)), stamps[file])
         on_progress(size_of(file))
+    if changed:
+        with database.write() as connection:
+            rebuild_learnings(connection, audit.close(connection))
     synthesize(database, now)
     return learned
 
 
-def _store(
+def store_session(
     connection: Connection,
     read: ReadSession,
     project: Project,
     agent: str,
     learned: Learned,
     feedback: Feedback,
-) -> None:
+    audit: Audit | None = None,
+) -> bool:
+    """Say whether it was stored: a mere copy of another session is not.
+
+    Whoever passes an `audit` closes it.
+    """
     analysis = read.analysis
     seen = sessions.add_calls(connection, analysis.call_ids)
     learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
+    # A report that names no client has waited for this transcript under an id of its own.
+    waiting_id = identity.report_session_id("", "", analysis.session.id)
+    found = sessions.with_ids(connection, [analysis.id, waiting_id])
+    if any(one.is_report_only for one in found.values()):
+        _keep_forgotten(connection, analysis, list(found))
+    new, touched = _new_failures(connection, analysis, seen, learned)
+    has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
+    if not found and has_only_seen_calls and not new:
+        rebuild_learnings(connection, touched)
+        return False
+    known = found.get(analysis.id)
+    if waiting := found.get(waiting_id) if waiting_id != analysis.id else None:
+        known = replace(joining.with_report(known, waiting), id=analysis.id)
+        sessions.overwrite(connection, [known])
+        joining.fold(connection, {waiting_id: analysis.id})
+    is_first = not (known and known.has_transcript)
+    own_audit = audit or Audit()
+    if known and not is_first and _is_shorter(analysis, known):
+        stored = known
+    else:
+        copied = known.session.copied_turns if known else 0
+        copied = costs.copied_turns(analysis, seen) if is_first else copied
+        session, shape = costs.charged(analysis.session, copied, own_audit.prices.cost_of)
+        has_project = known and (not is_first or "project" in (known.reported or ()))
+        project_id = (
+            known.project_id if known and has_project else projects.ensure(connection, project)
+        )
+        agent = agent or (known.agent if known else agent_name(session.client))
+        stored = StoredSession(analysis.id, session, project_id, agent, read.path)
+        stored = joining.with_transcript(known, stored)
+        entry = Entry(stored, analysis.thresholds, shape, analysis.repeats, is_new=known is None)
+        touched |= own_audit.save(connection, [entry])
+    if known and known.is_report_only:
+        derived.move(connection, {stored.id: stored.project_id})
+    rows = [StoredFailure(failure, stored.project_id, stored.id, key) for failure, key in new]
+    failures.save(connection, rows, fingerprint.VERSION)
+    if new or (known and is_first):
+        touched.add(stored.id)
+    learned.sessions += is_first
+    rebuild_learnings(connection, touched if audit else touched | own_audit.close(connection))
+    feedback.take(connection, analysis, stored.id, seen)
+    return True
+
+
+_store = store_session
+
+
+def _is_shorter(analysis: Analysis, known: StoredSession) -> bool:
+    """An older copy of the transcript must not wind the totals back."""
+    return "turns" not in (known.reported or ()) and analysis.session.turns < known.session.turns
+
+
+def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Sequence[str]) -> None:
+    """An error that was forgotten as a report told it must not come back as a call."""
+    calls = [
+        (identity.error_key(session_id, failure.problem.template), failure.id)
+        for session_id in session_ids
+        for failure in analysis.failures
+    ]
+    gone = forgotten.among(connection, (key for key, _ in calls))
+    forgotten.add(connection, (call for key, call in calls if key in gone))
+
+
+def _new_failures(
+    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned
+) -> tuple[list[tuple[Failure, str]], set[str]]:
+    """Those not yet stored, each with its call's key; and the sessions of those that gained."""
     withdrawn = _withdraw_unfinished(connection, analysis, seen)
     touched = {stored.session_id for stored in withdrawn.values()}
     aliases = {ids[0]: ids for ids in analysis.call_ids}
@@ -115,24 +194,7 @@ def _store(
             earlier = withdrawn.get(failure.id)
             learned.failures += earlier is None
             learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
-    known = sessions.with_id(connection, analysis.id)
-    has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
-    is_copy = known is None and has_only_seen_calls and not new
-    if not is_copy:
-        project_id = (
-            known.project_id if known and known.path else projects.ensure(connection, project)
-        )
-        agent = agent or (known.agent if known else agent_name(analysis.session.client))
-        learned.sessions += sessions.save(
-            connection, StoredSession(analysis.id, analysis.session, project_id, agent, read.path)
-        )
-        rows = [StoredFailure(failure, project_id, analysis.id, key) for failure, key in new]
-        failures.save(connection, rows, fingerprint.VERSION)
-        if new or (known and not known.path):
-            touched.add(analysis.id)
-    rebuild_learnings(connection, touched)
-    if not is_copy:
-        feedback.take(connection, analysis, analysis.id, seen)
+    return new, touched
 
 
 def _withdraw_unfinished(

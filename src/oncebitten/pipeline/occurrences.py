@@ -8,10 +8,13 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from oncebitten.learn.identity import error_key
 from oncebitten.learn.learnings import learnings_of
 from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.pipeline.doubles import without_doubles
 from oncebitten.recall.vetting import agents_remedies, seal_of
 from oncebitten.store import (
+    analyses,
     approvals,
     corrections,
     failures,
@@ -22,22 +25,28 @@ from oncebitten.store import (
 )
 
 
-def rebuild_learnings(connection: Connection, session_ids: Collection[str]) -> None:
+def rebuild_learnings(
+    connection: Connection, session_ids: Collection[str], *, is_regrouped: bool = False
+) -> None:
+    """`is_regrouped`: no error is new, though some have another fingerprint."""
+    if not session_ids:
+        return
     groups: dict[tuple[str, int], list[StoredFailure]] = {}
-    for stored in failures.of_sessions(connection, session_ids):
+    for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
     merged = merges.groups(connection) if groups else {}
     found = {
         place: learnings_of([_in_pattern(stored, merged) for stored in group], group[0].agent)
         for place, group in groups.items()
     }
-    learnings.replace(connection, session_ids, found)
+    found = analyses.overlay(connection, found)
+    learnings.replace(connection, session_ids, found, is_regrouped=is_regrouped)
     sessions.remove_empty(connection, set(session_ids) - {session_id for session_id, _ in groups})
 
 
 def rebuild_patterns_learnings(connection: Connection, project_id: int, fingerprint: str) -> None:
     members = failures.of_pattern(connection, project_id, fingerprint)
-    rebuild_learnings(connection, {stored.session_id for stored in members})
+    rebuild_learnings(connection, {stored.session_id for stored in members}, is_regrouped=True)
 
 
 def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> None:
@@ -45,6 +54,8 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
     if gone:
         failures.remove(connection, (stored.failure.id for stored in gone))
         forgotten.add(connection, (stored.call_key for stored in gone))
+        errors = ((one.session_id, one.failure.problem.template) for one in gone)
+        forgotten.add(connection, (error_key(*error) for error in errors))
         corrections.remove_orphans(connection)
         merges.remove_orphans(connection)
         _remove_orphan_approvals(connection, {one.project_id for one in gone if one.approved})

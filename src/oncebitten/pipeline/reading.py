@@ -13,9 +13,11 @@ from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.errors import InputError
 from oncebitten.learn.actions import Action
 from oncebitten.learn.analysis import Analysis, analyse
+from oncebitten.learn.repeats import MarkedAction
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.model.step import Step
+from oncebitten.model.thresholds import Thresholds
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
@@ -69,7 +71,7 @@ def read_sessions(
     """
     actions: list[Action] = []
     rules: _Rules | None = None
-    for item in transcripts.read(file, only_session):
+    for item in transcripts.read(file, only_session, with_contents=True):
         if isinstance(item, Skipped):
             yield Skipped(clean(item.path), item.reason)
             continue
@@ -80,7 +82,8 @@ def read_sessions(
         if rules.refusal:
             yield Skipped(clean(str(file)), rules.refusal)
         else:
-            analysis = analyse(item, actions, rules.redactor, _modified_at(file, now))
+            thresholds = Thresholds(**rules.settings.section("thresholds"))
+            analysis = analyse(item, actions, rules.redactor, _modified_at(file, now), thresholds)
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(clean(str(file)), project, analysis)
         actions, rules = [], None
@@ -105,7 +108,7 @@ class _Rules:
     def action_of(self, step: Step) -> list[Action]:
         if self.refusal:
             return []
-        action = Action(step, self.redactor)
+        action = MarkedAction(step, self.redactor)
         commands = (step.command, action.diagnosis.failed_command or "") if action.diagnosis else ()
         if any(map(self.settings.ignores, commands)):
             action.ignore()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
+from oncebitten.learn.findings import is_finding, problem_of
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import Skipped
@@ -43,7 +44,8 @@ class Regrouped:
 
 
 def rereadings(found: Iterable[StoredFailure]) -> list[Rereading]:
-    return [(stored, reread(stored.failure)) for stored in found]
+    calls = (stored for stored in found if not is_finding(stored.failure))
+    return [(stored, _as_it_is_known(reread(stored.failure))) for stored in calls]
 
 
 def upgrade(database: Database) -> Regrouped:
@@ -52,13 +54,16 @@ def upgrade(database: Database) -> Regrouped:
         if not failures.older_than(connection, fingerprint.VERSION, 1):
             return Regrouped()
     with database.write() as connection:
-        found = rereadings(failures.older_than(connection, fingerprint.VERSION))
-        affected = regroup(connection, found)
+        outdated = failures.older_than(connection, fingerprint.VERSION)
+        found = rereadings(outdated)
+        findings = [(one, one.failure) for one in outdated if is_finding(one.failure)]
+        affected = regroup(connection, found + findings)
     return replace(Regrouped.of(found), skipped=align_files(database, affected))
 
 
 def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     """Store the new readings. Gives the ids of the failures whose files now need aligning."""
+    found = [(stored, _as_it_is_known(new)) for stored, new in found]
     moved = [pair for pair in found if _moves(pair)]
     before = _members_before(connection, moved)
     changed = [replace(pair[0], failure=pair[1]) for pair in found if _differs(pair)]
@@ -74,8 +79,15 @@ def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     after = {place: [current[one] for one in ids] for place, ids in before.items()}
     rehomed = _move_pattern_corrections(connection, after)
     touched = {stored.session_id for stored in changed} | _move_merges(connection, after)
-    rebuild_learnings(connection, touched)
+    rebuild_learnings(connection, touched, is_regrouped=True)
     return rehomed | {failure.id for _, failure in moved}
+
+
+def _as_it_is_known(failure: Failure) -> Failure:
+    """A finding has no output to diagnose, and a report may name no command."""
+    if is_finding(failure):
+        return replace(failure, problem=problem_of(failure.call_id), program="")
+    return failure if failure.full_chain else replace(failure, program="")
 
 
 def _moves(pair: Rereading) -> bool:

@@ -105,8 +105,11 @@ def absorb_transcripts(
 def add_sequel(connection: Connection, stored: StoredFailure, failure: Failure) -> bool:
     """Store what came after a failure, if this sighting knows more of that. Say whether it did."""
     known = stored.failure
-    if known.fix or not (failure.fix or len(failure.tried) > len(known.tried)):
+    is_seen_fixed = known.fix is not None and known.fix.kind != "reported"
+    is_news = failure.fix not in (None, known.fix) or len(failure.tried) > len(known.tried)
+    if is_seen_fixed or not is_news:
         return False
+    failure = replace(failure, fix=failure.fix or known.fix)
     failures.update_sequel(connection, known.id, failure)
     return True
 

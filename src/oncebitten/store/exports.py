@@ -70,6 +70,7 @@ class SessionRecord(Struct, tag="session"):
     outcome: str = ""
     tools_used: tuple[str, ...] = ()
     files_modified: tuple[str, ...] = ()
+    copied_turns: Count = 0
 
 
 class RemedyRecord(Struct):

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, case, or_, select, true
 
 from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
 from oncebitten.model.remedy import Remedy
+from oncebitten.model.session import FINDING_TOOL
 from oncebitten.store import approvals, merges
 from oncebitten.store.corrections import correction_in, of_patterns
 from oncebitten.store.database import in_batches, upsert
@@ -44,6 +45,8 @@ _ORIGIN_FIELDS = (
     "suggestion",
     "is_trusted",
 )
+#: It is no finding about a whole session.
+IS_CALL = failures.c.tool != FINDING_TOOL
 _REMEDY_FIELDS = frozenset(vars(Remedy(key="", advice="")))
 _OWN, _OF_PATTERN = corrections.alias("own"), corrections.alias("of_pattern")
 _WHOLE = (
@@ -92,9 +95,22 @@ def update(connection: Connection, ids: Iterable[str], **origin: object) -> None
         connection.execute(failures.update().where(failures.c.id.in_(batch)), origin)
 
 
+def has_others(connection: Connection, stored: StoredFailure) -> bool:
+    """Whether another failure of its project has its fingerprint."""
+    same = {"project_id": stored.project_id, "fingerprint": stored.failure.problem.fingerprint}
+    query = select(failures.c.id).filter_by(**same).where(failures.c.id != stored.failure.id)
+    return connection.scalar(query.limit(1)) is not None
+
+
 def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> None:
     """Replace what is known of what came after a stored failure."""
     connection.execute(failures.update().where(failures.c.id == failure_id), _sequel(failure))
+
+
+def update_sequels(connection: Connection, found: Sequence[Failure]) -> None:
+    if found:
+        rows = [_sequel(failure) | {"key": failure.id} for failure in found]
+        connection.execute(failures.update().where(failures.c.id == bindparam("key")), rows)
 
 
 def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredFailure]:
@@ -165,7 +181,9 @@ def with_file_name(
 def recent(
     connection: Connection, project_ids: Sequence[int], limit: int | None = None
 ) -> list[StoredFailure]:
-    return _select(connection, visible_in(project_ids), limit=limit)
+    """The latest failed calls; with no limit, all that is stored, findings too."""
+    where = visible_in(project_ids)
+    return _select(connection, where if limit is None else where & IS_CALL, limit=limit)
 
 
 def search(
@@ -184,7 +202,8 @@ def search(
         *(failures.c[name] for name in ("command", "headline", "solution", "suggestion")),
         *(table.c.text for table in (_OWN, _OF_PATTERN)),
     )
-    where = visible_in(project_ids) & holds_all(*gist, failures.c.full_chain, failures.c.output)
+    anywhere = holds_all(*gist, failures.c.full_chain, failures.c.output)
+    where = visible_in(project_ids) & IS_CALL & anywhere
     leading = (failures.c.source == "project", failures.c.project_id.in_(project_ids))
     first = [case((test, 0), else_=1) for test in (*leading, holds_all(*gist))]
     return _select(connection, where, limit=limit, first=first)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from oncebitten.model.pattern import Learning
-from oncebitten.store.database import in_batches
-from oncebitten.store.schema import session_learnings
+from oncebitten.store.database import in_batches, insert
+from oncebitten.store.schema import knowledge_patterns, session_learnings
+from oncebitten.store.schema.knowledge import hits
 
 _COLUMNS = {
     "agent": "agent_name",
@@ -17,17 +18,38 @@ _COLUMNS = {
     "last_at": "last_seen_at",
 }
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Learning.__dataclass_fields__}
+_KEY = ("session_id", "project_id", "fingerprint")
+_Key = tuple[Any, ...]
+#: 0.8, less what a sum of floats may lack.
+_TRUSTED_FROM = 0.8 - 1e-9
+_THEIRS = session_learnings.c.session_id.in_(bindparam("ids", expanding=True))
+_KEYS = select(*(session_learnings.c[name] for name in _KEY)).where(_THEIRS)
+_DELETE = session_learnings.delete().where(_THEIRS)
+_DROP_HIT = hits.delete().where(*(hits.c[name] == bindparam(name) for name in _KEY))
+_TRUSTED = select(knowledge_patterns.c.project_id, knowledge_patterns.c.fingerprint).where(
+    knowledge_patterns.c.project_id.in_(bindparam("project_ids", expanding=True)),
+    knowledge_patterns.c.fingerprint.in_(bindparam("fingerprints", expanding=True)),
+    knowledge_patterns.c.confidence >= _TRUSTED_FROM,
+    knowledge_patterns.c.solution.is_not(None),
+)
 
 
 def replace(
     connection: Connection,
     session_ids: Iterable[str],
     learnings: Mapping[tuple[str, int], Sequence[Learning]],
+    *,
+    is_regrouped: bool = False,
 ) -> None:
-    """Make these, by session and project, all the learnings of the sessions."""
+    """Make these, by session and project, all the learnings of the sessions.
+
+    A new one whose pattern is trusted already is a hit, unless it was only regrouped.
+    """
+    before: set[_Key] = set()
     for batch in in_batches(session_ids):
-        theirs = session_learnings.c.session_id.in_(batch)
-        connection.execute(session_learnings.delete().where(theirs))
+        before.update(map(tuple, connection.execute(_KEYS, {"ids": batch})))
+        if before:
+            connection.execute(_DELETE, {"ids": batch})
     rows = [
         {"session_id": session_id, "project_id": project_id}
         | {column: getattr(learning, name) for name, column in _FIELDS.items()}
@@ -36,6 +58,20 @@ def replace(
     ]
     if rows:
         connection.execute(session_learnings.insert(), rows)
+    after = {(row["session_id"], row["project_id"], row["fingerprint"]) for row in rows}
+    if gone := [dict(zip(_KEY, key, strict=True)) for key in before - after]:
+        connection.execute(_DROP_HIT, gone)
+    if not is_regrouped:
+        _add_hits(connection, after - before)
+
+
+def _add_hits(connection: Connection, new: Collection[_Key]) -> None:
+    trusted: set[tuple[int, str]] = set()
+    for batch in in_batches(key[2] for key in new):
+        asked = {"project_ids": list({key[1] for key in new}), "fingerprints": batch}
+        trusted.update(map(tuple, connection.execute(_TRUSTED, asked)))
+    if rows := [dict(zip(_KEY, key, strict=True)) for key in new if key[1:] in trusted]:
+        connection.execute(insert(connection, hits).on_conflict_do_nothing(), rows)
 
 
 def of_pattern(

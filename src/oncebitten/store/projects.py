@@ -20,7 +20,10 @@ def all_projects(connection: Connection) -> dict[int, Project]:
 
 def find(connection: Connection, project: Project) -> int | None:
     """The stored project that this one is, by its key, its checkout, or a name that was given."""
-    known = all_projects(connection)
+    return find_among(all_projects(connection), project)
+
+
+def find_among(known: dict[int, Project], project: Project) -> int | None:
     for project_id, other in known.items():
         if other.key == project.key:
             return project_id
@@ -35,12 +38,13 @@ def find(connection: Connection, project: Project) -> int | None:
 def ensure(connection: Connection, project: Project) -> int:
     """The project's id, storing it if it is new, or its identity if that is now firmer."""
     values = vars(project)
-    project_id = find(connection, project)
+    known = all_projects(connection)
+    project_id = find_among(known, project)
     if project_id is None:
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
         return int(found.scalar_one())
-    if _firmness(project) > _firmness(all_projects(connection)[project_id]):
+    if _firmness(project) > _firmness(known[project_id]):
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
     return project_id
 

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, select
 
 from oncebitten.model.session import Session
 from oncebitten.store.database import in_batches, insert, upsert
-from oncebitten.store.schema import calls, failures, sessions, sources
+from oncebitten.store.schema import calls, failures, metadata, sessions, sources
 
 #: A call's id is 64 bits in hex, and its column is signed.
 _SIGN = 1 << 63
 _COLUMNS = {"id": "client_session_id", "parent_id": "parent_session_id", "cost_usd": "cost"}
 _FIELDS = {
-    name: _COLUMNS.get(name, name) for name in Session.__dataclass_fields__ if name != "remote"
+    name: _COLUMNS.get(name, name)
+    for name in Session.__dataclass_fields__
+    if name not in ("remote", "usage")
 }
 _IDENTITY = (
     "id",
@@ -27,7 +29,13 @@ _IDENTITY = (
     "agent_name",
     "cwd",
     "started_at",
+    "reported",
+    "is_report_only",
 )
+_BY_COLUMN = {
+    name: select(sessions).where(sessions.c[name].in_(bindparam("values", expanding=True)))
+    for name in ("id", "client_session_id", "parent_session_id")
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +44,15 @@ class StoredSession:
     session: Session
     project_id: int
     agent: str
-    #: Its transcript. Empty while only captures tell of it.
+    #: Its transcript, else its report. Empty while only captures tell of it.
     path: str = ""
+    #: The fields that its report gave, "agent" and "project" among them. None without a report.
+    reported: tuple[str, ...] | None = None
+    is_report_only: bool = False
+
+    @property
+    def has_transcript(self) -> bool:
+        return bool(self.path) and not self.is_report_only
 
 
 def stamps(connection: Connection) -> dict[str, str]:
@@ -82,8 +97,46 @@ def remove_empty(connection: Connection, ids: Iterable[str]) -> None:
 
 
 def with_id(connection: Connection, session_id: str) -> StoredSession | None:
-    row = connection.execute(select(sessions).where(sessions.c.id == session_id)).first()
-    return _session(row) if row else None
+    return with_ids(connection, [session_id]).get(session_id)
+
+
+def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredSession]:
+    return {stored.id: stored for stored in _having(connection, "id", ids)}
+
+
+def named(connection: Connection, client_session_ids: Iterable[str]) -> list[StoredSession]:
+    """Those that any client knows by one of these ids."""
+    return _having(connection, "client_session_id", client_session_ids)
+
+
+def children_of(connection: Connection, client_session_ids: Iterable[str]) -> list[StoredSession]:
+    return _having(connection, "parent_session_id", client_session_ids)
+
+
+def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
+    """Give all that is stored under some sessions' ids to other, stored, sessions."""
+    for batch in in_batches(heirs):
+        for table in metadata.sorted_tables:
+            column = table.c.get("session_id", table.c.get("subject"))
+            if column is not None:
+                _repoint(connection, column, {old: heirs[old] for old in batch})
+        connection.execute(sessions.delete().where(sessions.c.id.in_(batch)))
+
+
+def _repoint(connection: Connection, column: ColumnElement[str], heirs: Mapping[str, str]) -> None:
+    """Where the heir has a row with the same key, that one stands."""
+    table = column.table
+    found = connection.execute(select(table).where(column.in_(list(heirs)))).mappings().all()
+    if found:
+        connection.execute(table.delete().where(column.in_(list(heirs))))
+        rows = [{**row, column.name: heirs[row[column.name]]} for row in found]
+        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def _having(connection: Connection, name: str, values: Iterable[str]) -> list[StoredSession]:
+    query = _BY_COLUMN[name]
+    batches = (connection.execute(query, {"values": batch}) for batch in in_batches(values))
+    return [_session(row) for rows in batches for row in rows]
 
 
 def all_sessions(connection: Connection) -> Iterator[StoredSession]:
@@ -113,11 +166,14 @@ def _row(stored: StoredSession) -> dict[str, Any]:
         "project_id": stored.project_id,
         "agent_name": stored.agent,
         "path": stored.path,
+        "reported": stored.reported,
+        "is_report_only": stored.is_report_only,
     }
 
 
 def _session(row: Row[Any]) -> StoredSession:
     values = {name: getattr(row, column) for name, column in _FIELDS.items()}
     values.update(tools_used=tuple(row.tools_used), files_modified=tuple(row.files_modified))
-    session = Session(**values)
-    return StoredSession(row.id, session, row.project_id, row.agent_name, row.path)
+    reported = None if row.reported is None else tuple(row.reported)
+    origin = row.project_id, row.agent_name, row.path, reported, row.is_report_only
+    return StoredSession(row.id, Session(**values), *origin)

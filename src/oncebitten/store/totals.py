@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from oncebitten.store.failures import visible_in
+from oncebitten.store.failures import IS_CALL, visible_in
 from oncebitten.store.schema import corrections, failures, knowledge_patterns, sessions
 
 
@@ -32,8 +32,12 @@ class Totals:
 
 
 def of_projects(connection: Connection, project_ids: Sequence[int]) -> Totals:
-    """Over the failures that `failures.recent` gives."""
-    visible, has_file, count = visible_in(project_ids), failures.c.file != "", func.count()
+    """Over the failures that `list` shows."""
+    visible, has_file, count = (
+        visible_in(project_ids) & IS_CALL,
+        failures.c.file != "",
+        func.count(),
+    )
     counts = select(
         count.label("failures"),
         count.filter(has_file).label("captures"),

@@ -10,11 +10,20 @@ from oncebitten.clients.reading.builder import Tokens
 from oncebitten.clients.reading.source import Record
 
 
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
 class Usage(Struct, gc=False):
     input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_creation: CacheWrites | None = None
+
+    @property
+    def long_writes(self) -> int:
+        return (self.cache_creation.ephemeral_1h_input_tokens or 0) if self.cache_creation else 0
 
     def tokens(self) -> Tokens:
         return Tokens(

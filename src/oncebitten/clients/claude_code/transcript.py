@@ -90,8 +90,8 @@ class _Builder(SessionBuilder[Line]):
             return
         self.session.model = message.model or self.session.model
         turn = self.note_reply(message.id)
-        if message.usage:
-            self.tokens[str(turn)] = message.usage.tokens()
+        if used := message.usage:
+            self.note_usage(str(turn), used.tokens(), long_writes=used.long_writes)
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
                 self.open_call(tools.start(block.name, block.input, self.cwd), block.id, time, turn)
@@ -149,9 +149,10 @@ class _Builder(SessionBuilder[Line]):
     def _add_totals(self, line: Line) -> None:
         self.session.cost_usd = line.stream_total_cost
         self.session.hit_turn_limit |= line.subtype == "error_max_turns"
-        if line.stream_usage:
+        if total := line.stream_usage:
             # A stream prints each reply before its output is counted, so this total replaces
             # the replies' own counts. It covers the run since the result before.
-            self.tokens = {key: used for key, used in self.tokens.items() if not key.isdigit()}
+            self.usage = {key: used for key, used in self.usage.items() if not key.isdigit()}
             self._results += 1
-            self.tokens[f"result {self._results}"] = line.stream_usage.tokens()
+            key = f"result {self._results}"
+            self.note_usage(key, total.tokens(), long_writes=total.long_writes, is_total=True)

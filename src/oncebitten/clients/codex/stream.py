@@ -37,7 +37,7 @@ class _Builder(SessionBuilder[Event]):
         elif record.type == "turn.completed":
             self.end_reply()
             if record.usage:
-                self.tokens["thread"] = record.usage.tokens()
+                self.note_usage("thread", record.usage.tokens(), is_total=True)
         elif record.type in ("item.started", "item.completed") and record.item:
             self._add_item(record.item, is_complete=record.type == "item.completed")
 

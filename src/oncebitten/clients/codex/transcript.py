@@ -73,7 +73,7 @@ class _Builder(SessionBuilder[Line]):
             self.session.model = payload.model or self.session.model
         elif record.type == "token_usage_record" and payload.usage:
             self._has_usage_records = True
-            self.tokens[payload.response_id or str(len(self.tokens))] = payload.usage.tokens()
+            self.note_usage(payload.response_id or str(len(self.usage)), payload.usage.tokens())
         elif record.type == "event_msg":
             self._add_event(payload, time)
         elif record.type == "response_item" or record.payload is None:
@@ -92,7 +92,8 @@ class _Builder(SessionBuilder[Line]):
         if event.type == "token_count" and event.info and not self._has_usage_records:
             # A count that is repeated has the same running total.
             if last := event.info.last_token_usage:
-                self.tokens[repr(event.info.total_token_usage or len(self.tokens))] = last.tokens()
+                key = repr(event.info.total_token_usage or len(self.usage))
+                self.note_usage(key, last.tokens())
         elif event.type == "user_message":
             self._add_typed_text(event.message)
         elif event.type == "exec_command_end" and event.call_id:

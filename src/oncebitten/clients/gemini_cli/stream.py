@@ -67,7 +67,7 @@ class _Builder(SessionBuilder[Event]):
 
     def _add_ending(self, event: Event) -> None:
         if event.stats:
-            self.tokens[str(len(self.tokens))] = event.stats.tokens()
+            self.note_usage(str(len(self.usage)), event.stats.tokens(), is_total=True)
         is_limit = event.error is not None and event.error.type == "FatalTurnLimitedError"
         if is_limit or event.message.startswith("Maximum session turns"):
             self.session.hit_turn_limit = True

@@ -71,7 +71,7 @@ class _Builder(SessionBuilder[Line]):
         turn = self.note_reply(message.id)
         self.session.model = message.model or self.session.model
         if message.tokens:
-            self.tokens[str(turn)] = message.tokens.tokens()
+            self.note_usage(str(turn), message.tokens.tokens())
         for position, call in enumerate(message.tool_calls):
             self.note_time(call.timestamp)
             key = call.id or f"{message.id or turn}/{position}"

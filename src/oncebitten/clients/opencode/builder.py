@@ -38,7 +38,7 @@ class Builder(SessionBuilder[Entry]):
         self.note_cwd(message.path.cwd)
         self.session.model = message.model_id or self.session.model
         if message.tokens:
-            self.tokens[message.id] = message.tokens.tokens()
+            self.note_usage(message.id, message.tokens.tokens(), cost_usd=message.cost)
         if message.cost is not None and 0 <= message.cost < MAX_COST_USD:
             added = message.cost - self._costs.get(message.id, 0)
             self.session.cost_usd = (self.session.cost_usd or 0) + added

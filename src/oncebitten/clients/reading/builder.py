@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from oncebitten.clients.reading.calls import CallQueue
-from oncebitten.model.session import Session
+from oncebitten.model.session import Session, Usage
+from oncebitten.model.session import Tokens as Tokens
 from oncebitten.model.step import Step
 
 R = TypeVar("R")
@@ -20,13 +21,6 @@ _MAX_TOKENS = 10**12
 MAX_COST_USD = 10**9
 #: Arguments nested deeper would overflow the stack of whatever walks or encodes them.
 _MAX_INPUT_DEPTH = 50
-
-
-class Tokens(NamedTuple):
-    fresh: int = 0
-    cache_read: int = 0
-    cache_write: int = 0
-    output: int = 0
 
 
 def seconds(time: Time) -> float | None:
@@ -54,7 +48,7 @@ class SessionBuilder(ABC, Generic[R]):
         self.cwd = ""
         self.prompts = 0
         #: Clients repeat a reply's usage, so it is kept by the reply's id and the last wins.
-        self.tokens: dict[str, Tokens] = {}
+        self.usage: dict[str, Usage] = {}
         self._turns: dict[str, int] = {}
         self._call_count = 0
         self._first_call_id = ""
@@ -95,6 +89,27 @@ class SessionBuilder(ABC, Generic[R]):
                 self._turns[reply_id] = turn
         return turn
 
+    def note_usage(
+        self,
+        key: str,
+        tokens: Tokens,
+        *,
+        long_writes: int = 0,
+        cost_usd: float | None = None,
+        is_total: bool = False,
+    ) -> None:
+        if min(tokens) < 0 or max(tokens) >= _MAX_TOKENS:
+            tokens = Tokens(*(count if 0 < count < _MAX_TOKENS else 0 for count in tokens))
+        if cost_usd is not None and not 0 <= cost_usd < MAX_COST_USD:
+            cost_usd = None
+        first = self.usage.get(key)
+        place = (first.at, first.turn, first.prompt) if first else self._place()
+        long_writes = max(0, min(long_writes, tokens.cache_write))
+        self.usage[key] = Usage(tokens, self.session.model, *place, long_writes, cost_usd, is_total)
+
+    def _place(self) -> tuple[float | None, int, int]:
+        return seconds(self._last_time), self.session.turns, self.prompts
+
     def continue_reply(self) -> int:
         """The turn, in a format whose replies have no ids: a new one after `end_reply`."""
         if not self._is_replying:
@@ -125,16 +140,8 @@ class SessionBuilder(ABC, Generic[R]):
         session.ended_at = max(filter(None, times), default=None)
         if session.cost_usd is not None and not 0 <= session.cost_usd < MAX_COST_USD:
             session.cost_usd = None
-        if self.tokens:
-            (
-                session.input_tokens,
-                session.cache_read_tokens,
-                session.cache_write_tokens,
-                session.output_tokens,
-            ) = (
-                sum(count for count in counts if 0 < count < _MAX_TOKENS)
-                for counts in zip(*self.tokens.values(), strict=True)
-            )
+        if self.usage:
+            session.count(tuple(self.usage.values()))
         return session
 
 

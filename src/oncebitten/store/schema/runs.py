@@ -63,7 +63,58 @@ sessions = Table(
     Column("outcome", Text, nullable=False, server_default=text("''")),
     Column("tools_used", JSON, nullable=False, server_default=text("'[]'")),
     Column("files_modified", JSON, nullable=False, server_default=text("'[]'")),
+    Column("copied_turns", Integer, nullable=False, server_default="0"),
+    # The fields of `Session` that its report gave, and a transcript must leave. Null without one.
+    Column("reported", JSON(none_as_null=True)),
+    # `path` then names its report.
+    Column("is_report_only", Boolean, nullable=False, server_default=false()),
     Index(None, "agent_name", "ended_at"),
+    Index(None, "client_session_id"),
+    Index(None, "parent_session_id"),
+)
+
+#: Each content that a report has had, in each place. The keys are hashes.
+reports = Table(
+    "reports",
+    metadata,
+    Column("place", Text, primary_key=True),
+    Column("digest", Text, primary_key=True, index=True),
+    Column("is_current", Boolean, nullable=False),
+    # The same for every version and copy of a report.
+    Column("report_id", Text, nullable=False, index=True),
+    Column("session_id", Text, nullable=False, index=True),
+    Column("path", Text, nullable=False),
+    Column("stamp", Text, nullable=False),
+    Column("transcript", Text, nullable=False),
+    Column("transcript_stamp", Text, nullable=False),
+    Column("name_key", Text, nullable=False),
+    Column("agent_key", Text, nullable=False),
+    # These three are empty where the report gave none.
+    Column("task_key", Text, nullable=False),
+    Column("project_id", Integer, ForeignKey("projects.id")),
+    Column("finished_at", Moment),
+)
+
+#: A session's cost, in slices of up to five minutes.
+spending = Table(
+    "spending",
+    metadata,
+    Column("session_id", Text, primary_key=True),
+    Column("created_at", Moment, primary_key=True),
+    Column("agent_name", Text, nullable=False),
+    Column("cost", Double, nullable=False),
+    Index(None, "agent_name", "created_at"),
+)
+
+#: The ends of hours in which an agent spent too much, each with the session that tipped it over.
+overspends = Table(
+    "overspends",
+    metadata,
+    Column("agent_name", Text, primary_key=True),
+    Column("created_at", Moment, primary_key=True),
+    Column("session_id", Text, nullable=False, index=True),
+    Column("cost", Double, nullable=False),
+    Column("cost_limit", Double, nullable=False),
 )
 
 #: A hash of each call's identity, so that a call seen twice counts once.

@@ -1,0 +1,142 @@
+"""Loops and burns: what is wrong with a session as a whole, in the shape of a failure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from oncebitten.diagnose.fingerprint import fingerprint
+from oncebitten.learn.identity import short_id
+from oncebitten.learn.repeats import Repeat
+from oncebitten.model.diagnosis import Problem
+from oncebitten.model.failure import Failure
+from oncebitten.model.session import FINDING_TOOL, Session
+from oncebitten.model.thresholds import Thresholds
+
+TURN_LIMIT = "turn-limit"
+REPEATED_CALL = "repeated-call"
+SESSION_COST = "session-cost"
+HOURLY_COST = "hourly-cost"
+
+
+class _Kind(NamedTuple):
+    category: str
+    symptom: str
+    cause: str
+
+
+KINDS = {
+    TURN_LIMIT: _Kind(
+        "loop:infinite",
+        "The session hit its turn limit",
+        "the work was not done within the turns allowed",
+    ),
+    REPEATED_CALL: _Kind(
+        "loop:infinite",
+        "The same call was made again and again without progress",
+        "nothing was changed between one try and the next",
+    ),
+    SESSION_COST: _Kind(
+        "cost:burn",
+        "The session cost more than its limit",
+        "the session was long, or its model dear",
+    ),
+    HOURLY_COST: _Kind(
+        "cost:burn",
+        "The agent spent more than its limit in one hour",
+        "the agent's sessions within one hour added up to too much",
+    ),
+}
+
+
+def finding_id(session_id: str, kind: str) -> str:
+    return short_id(session_id, "finding", kind)
+
+
+def is_finding(failure: Failure) -> bool:
+    return failure.tool == FINDING_TOOL and failure.call_id in KINDS
+
+
+def cause_of(failure: Failure) -> str:
+    """Empty for a failure that is no finding."""
+    return KINDS[failure.call_id].cause if is_finding(failure) else ""
+
+
+def problem_of(kind: str) -> Problem:
+    """A finding keeps its kind in `call_id`. It is weak, since no command's error can match it."""
+    category, symptom, _ = KINDS[kind]
+    return Problem(
+        headline=symptom,
+        error_class=category,
+        template=kind,
+        fingerprint=fingerprint(category, kind),
+        shape=f"{category}: {kind}",
+        category=category,
+        tags=(kind,),
+        weak=True,
+        rule=FINDING_TOOL,
+    )
+
+
+def is_over(dollars: float, limit: float) -> bool:
+    """A sum of floats may pass a limit that the amounts only reach."""
+    return round(dollars, 6) > limit
+
+
+def of_session(
+    session_id: str, session: Session, limits: Thresholds, repeats: Sequence[Repeat] | None
+) -> dict[str, Failure | None]:
+    """By id, each finding or None. Without `repeats`, nothing is said of repeated calls."""
+    at, cost = session.ended_at or 0.0, session.cost_usd or 0.0
+    details: dict[str, str] = {TURN_LIMIT: "", SESSION_COST: ""}
+    if session.hit_turn_limit:
+        details[TURN_LIMIT] = (
+            f"stopped after {session.turns:,} turns" if session.turns else "stopped"
+        )
+    if is_over(cost, limits.session_cost):
+        source = " at list prices" if session.is_cost_estimated else ""
+        details[SESSION_COST] = f"${cost:,.2f}{source}; the limit is ${limits.session_cost:,.2f}"
+    found = {
+        finding_id(session_id, kind): _finding(session_id, kind, at, text) if text else None
+        for kind, text in details.items()
+    }
+    if repeats is not None:
+        own = [one for one in repeats if not 0 < one.turn <= session.copied_turns]
+        worst = max(own, key=lambda one: one.times, default=None)
+        found[finding_id(session_id, REPEATED_CALL)] = worst and _loop(session_id, worst, at)
+    return found
+
+
+def overspend(session_id: str, at: float, dollars: float, limit: float) -> Failure:
+    detail = f"${dollars:,.2f} in one hour; the limit is ${limit:,.2f}"
+    return _finding(session_id, HOURLY_COST, at, detail)
+
+
+def _loop(session_id: str, repeat: Repeat, at: float) -> Failure:
+    detail = f"{repeat.times:,} times with the same result"
+    found = _finding(session_id, REPEATED_CALL, repeat.at or at, detail)
+    found.command = found.full_chain = repeat.call
+    found.wasted_calls = repeat.times - 1
+    return found
+
+
+def _finding(session_id: str, kind: str, at: float, detail: str) -> Failure:
+    problem = problem_of(kind)
+    # In brackets, since a learning's context and `show` give a failure's command.
+    command = f"({detail})"
+    return Failure(
+        id=finding_id(session_id, kind),
+        call_id=kind,
+        at=at,
+        tool=FINDING_TOOL,
+        command=command,
+        full_chain=command,
+        failed_at=None,
+        program="",
+        output=f"{problem.headline}: {detail}.",
+        exit_code=None,
+        masked=False,
+        cwd="",
+        problem=problem,
+        wasted_calls=0,
+    )

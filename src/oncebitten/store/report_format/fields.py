@@ -1,0 +1,192 @@
+"""Find a report's fields, in its front matter and in its text, and check each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from oncebitten.model.report import Completion, ReportedError
+from oncebitten.store.documents import UnreadableError
+from oncebitten.store.report_format import markdown, values, yaml_fields
+from oncebitten.store.report_format.markdown import FENCE
+from oncebitten.store.report_format.names import (
+    ERRORS,
+    Value,
+    field_named,
+    is_own_name,
+    says_nothing,
+)
+from oncebitten.store.report_format.values import UnclearError
+from oncebitten.text.clean import clean
+
+MAX_REPORT_BYTES = 1 << 20
+MAX_ERRORS = 100
+_REQUIRED = (
+    *("task_id", "outcome", ERRORS, "tools_used", "files_modified"),
+    *("cost", "tokens", "turns"),
+)
+_READERS: dict[str, Callable[[Value], object]] = {
+    "work_type": values.slug,
+    "outcome": values.outcome,
+    "finished_at": values.moment,
+    "started_at": values.moment,
+    "cost": values.dollars,
+    "tokens": values.tokens,
+    "turns": values.count_below(1 << 31),
+    "tools_used": values.names,
+    "files_modified": values.names,
+    "hit_turn_limit": values.switch,
+}
+_MAY_BE_EMPTY = (ERRORS, "tools_used", "files_modified", "hit_turn_limit")
+#: A title, or an agent's "Here is the report:", may come before the front matter.
+_MAX_LINES_ABOVE = 40
+_FIELD_LINE = re.compile(r""" ?[{\s]*["']?([A-Za-z][\w -]{0,40}?)["']?[ \t]*:""")
+_DASHES = re.compile(r"-{3,}[ \t]*|\.\.\.[ \t]*")
+_UNSOLVED = re.compile(
+    r"\W*(?:(?:still |remains |left )?(?:un(?:re)?solved|unfixed|open|pending|failing|failed"
+    r"|blocked|skipped|ignored|true|yes|resolved|fixed)(?:\W*$| ?[,;:(–—]| -)|unresolved\b"
+    r"|not (?:yet )?(?:fixed|found|(?:re)?solved|known)|no (?:known )?(?:fix|solution|workaround)"
+    r"|(?:could ?n[o'’]t|unable to|did ?n[o'’]t) (?:be )?(?:find|fix|resolve|solve)|gave up)",
+    re.IGNORECASE,
+)
+
+
+def parse(content: str) -> Completion:
+    """Raises UnreadableError only where there is nothing to read."""
+    if len(content) > MAX_REPORT_BYTES:
+        raise UnreadableError(f"larger than {MAX_REPORT_BYTES >> 20} MB")
+    text = clean(content)
+    if not text.strip():
+        raise UnreadableError("not text" if content.strip("\ufeff \t\r\n") else "empty")
+    found = Completion()
+    if "\0" in content:
+        found.warnings.append("it holds a NUL byte, and was read up to there")
+    matter, rest = _split(_unwrapped(text.split("\n")), found.warnings)
+    given = _by_name(yaml_fields.fields(matter), found.warnings) if matter else {}
+    if not all(name in given for name in _REQUIRED):
+        given = _by_name(markdown.fields(rest, only_marked=bool(given)), found.warnings) | given
+    settled = {name for name, value in given.items() if _take(found, name, value)}
+    if missing := [name for name in _REQUIRED if name not in settled]:
+        found.warnings.append(f"it gives no {', '.join(missing)}; the rest was ingested")
+    return found
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Without a fence round the whole report, or an indent before all of it."""
+    indent = min(len(line) - len(line.lstrip(" ")) for line in lines if line.strip())
+    lines = [line[indent:] for line in lines] if indent else lines
+    for start, line in enumerate(lines[:_MAX_LINES_ABOVE]):
+        if _DASHES.fullmatch(line) or line.startswith("**"):
+            break
+        if fence := FENCE.match(line):
+            is_first = not any(map(str.strip, lines[:start]))
+            if fence[2].lower() in ("markdown", "md") or (is_first and not _has_field(lines[1:])):
+                ends = [n for n, one in enumerate(lines) if n > start and one.strip() == fence[1]]
+                end = ends[-1] if ends else len(lines)
+                return lines[:start] + lines[start + 1 : end] + lines[end + 1 :]
+            break
+    return lines
+
+
+def _split(lines: list[str], warnings: list[str]) -> tuple[list[str], list[str]]:
+    """The front matter, and all other lines."""
+    for start, line in enumerate(lines[:_MAX_LINES_ABOVE]):
+        is_fence = bool(FENCE.match(line))
+        if (is_fence or _DASHES.fullmatch(line)) and _has_field(lines[start + 1 :]):
+            end = _end_of(lines, start + 1)
+            if end == len(lines):
+                warnings.append("its front matter has no end; it is read again if it changes")
+            above, below = lines[:start], lines[end + 1 :]
+            if above and FENCE.match(above[-1]) and below and FENCE.match(below[0]):
+                above, below = above[:-1], below[1:]
+            return lines[start + 1 : end], above + below
+        if _has_field([line]) or (line.lstrip().startswith("{") and _has_field(lines[start:])):
+            end = _end_of(lines, start, also="## ")
+            return lines[start:end], lines[:start] + lines[end:]
+        if field_named(line.strip("#* ")) == ERRORS:
+            break
+    return [], lines
+
+
+def _end_of(lines: Sequence[str], start: int, also: str = "\n") -> int:
+    for number in range(start, len(lines)):
+        line = lines[number]
+        if _DASHES.fullmatch(line) or line.startswith(("```", "~~~", also)):
+            return number
+    return len(lines)
+
+
+def _has_field(lines: Sequence[str]) -> bool:
+    """Whether they begin as YAML does, and soon give one of a report's fields."""
+    for line in lines[:_MAX_LINES_ABOVE]:
+        if match := _FIELD_LINE.match(line):
+            if field_named(match[1]):
+                return True
+        elif line.strip(" {") and not line.startswith(("# ", " ", "\t", "- ")):
+            break
+    return False
+
+
+def _by_name(pairs: Sequence[tuple[str, Value]], warnings: list[str]) -> dict[str, Value]:
+    """A field's own name counts before another word for it."""
+    found: dict[str, Value] = {}
+    for label, value in pairs:
+        name = field_named(label)
+        if name and is_own_name(label):
+            if name == ERRORS and isinstance(found.get(name), list) and isinstance(value, list):
+                found[name] = found[name] + value
+            elif not found.get(name):
+                found[name] = value
+            elif value and (not isinstance(value, str) or value != found[name]):
+                warnings.append(f"{name} is given twice; the first was used")
+    others = {field_named(label): value for label, value in reversed(pairs) if field_named(label)}
+    return others | found
+
+
+def _take(found: Completion, name: str, value: Value) -> bool:
+    """Say whether the field was given, or has had a warning."""
+    if isinstance(value, str) and says_nothing(value) and name in _MAY_BE_EMPTY:
+        value = "no" if name == "hit_turn_limit" else []
+    elif isinstance(value, str) and value.strip().lower() in ("", "~", "null", "none", "n/a", "-"):
+        return False
+    try:
+        if name == ERRORS:
+            found.errors = _errors(value, found.warnings)
+        else:
+            found.values[name] = _READERS.get(name, values.text)(value)
+    except UnclearError as error:
+        found.warnings.append(f"{name} {error}. It was left out")
+    return True
+
+
+def _errors(value: Value, warnings: list[str]) -> list[ReportedError]:
+    if isinstance(value, str):
+        if value.strip().isdecimal():
+            if value.strip("0 "):
+                raise UnclearError("must list the errors, not count them")
+            return []
+        is_list = value.lstrip().startswith(("- ", "* "))
+        value = markdown.errors_in(value.split("\n")) if is_list else [value]
+    if value is None:
+        raise UnclearError("must be a list of errors")
+    items = value if isinstance(value, list) else [value]
+    if len(items) > MAX_ERRORS:
+        warnings.append(f"{ERRORS} has more than {MAX_ERRORS} entries; the rest were left out")
+    found = []
+    for number, item in enumerate(items[:MAX_ERRORS], 1):
+        parts = {"error": item} if isinstance(item, str) else item
+        if not isinstance(parts, dict) or not isinstance(parts.get("error"), str):
+            warnings.append(f"entry {number} of {ERRORS} has no error text. It was left out")
+        elif not says_nothing(parts["error"]) and parts["error"].strip() != "0":
+            command, solution = (_lines(parts.get(name)) for name in ("command", "solution"))
+            solution = "" if _UNSOLVED.match(solution[:200]) else solution
+            command = markdown.bare(command).removeprefix("$ ") if command[:1] in "`$" else command
+            found.append(ReportedError(parts["error"].strip(), command, solution))
+    return list(dict.fromkeys(found))
+
+
+def _lines(value: Value) -> str:
+    """Steps may be given as a list."""
+    steps = value if isinstance(value, list) else [value]
+    text = "\n".join(one.strip() for one in steps[:20] if isinstance(one, str))
+    return "" if says_nothing(text) else text

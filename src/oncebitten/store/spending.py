@@ -1,0 +1,99 @@
+"""When each session's cost was spent, and the hours in which an agent spent too much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, or_, select
+
+from oncebitten.store.database import in_batches, insert
+from oncebitten.store.schema.runs import overspends, spending
+
+#: SQLite refuses a deeper expression than 1,000.
+_SPANS_PER_QUERY = 200
+_SLICES = select(*(spending.c[n] for n in ("agent_name", "created_at", "session_id", "cost")))
+_THEIRS = spending.c.session_id.in_(bindparam("ids", expanding=True))
+_OF_SESSIONS, _DELETE = _SLICES.where(_THEIRS), spending.delete().where(_THEIRS)
+
+
+class Spent(NamedTuple):
+    agent_name: str
+    created_at: float
+    session_id: str
+    cost: float
+
+
+class Overspend(NamedTuple):
+    agent_name: str
+    created_at: float
+    session_id: str
+    #: Of the whole hour.
+    cost: float
+    cost_limit: float
+
+
+class Span(NamedTuple):
+    agent: str
+    since: float
+    until: float
+
+    def widened(self, before: float, after: float) -> Span:
+        return Span(self.agent, self.since - before, self.until + after)
+
+    def holds(self, one: Spent | Overspend) -> bool:
+        return one.agent_name == self.agent and self.since <= one.created_at <= self.until
+
+
+def take(connection: Connection, session_ids: Iterable[str]) -> list[Spent]:
+    """Remove the sessions' slices, and give them."""
+    found = []
+    for batch in in_batches(session_ids):
+        if rows := connection.execute(_OF_SESSIONS, {"ids": batch}).all():
+            connection.execute(_DELETE, {"ids": batch})
+            found += [Spent(*row) for row in rows]
+    return found
+
+
+def add(connection: Connection, slices: Sequence[Spent]) -> None:
+    if slices:
+        connection.execute(spending.insert(), [one._asdict() for one in slices])
+
+
+def within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:
+    """By agent, oldest first."""
+    queries = (_SLICES.where(where) for where in _in_spans(spending, spans))
+    return sorted({Spent(*row) for query in queries for row in connection.execute(query)})
+
+
+def overspends_within(connection: Connection, spans: Sequence[Span]) -> list[Overspend]:
+    queries = (select(overspends).where(where) for where in _in_spans(overspends, spans))
+    return sorted({Overspend(*row) for query in queries for row in connection.execute(query)})
+
+
+def overspends_of(connection: Connection, session_ids: Iterable[str]) -> list[Overspend]:
+    wheres = (overspends.c.session_id.in_(batch) for batch in in_batches(session_ids))
+    queries = (select(overspends).where(where) for where in wheres)
+    return [Overspend(*row) for query in queries for row in connection.execute(query)]
+
+
+def replace_overspends(
+    connection: Connection, gone: Sequence[Overspend], new: Sequence[Overspend]
+) -> None:
+    if gone:
+        same = (column == bindparam(column.name) for column in overspends.primary_key)
+        keys = [{"agent_name": one.agent_name, "created_at": one.created_at} for one in gone]
+        connection.execute(overspends.delete().where(*same), keys)
+    if new:
+        rows = [one._asdict() for one in new]
+        connection.execute(insert(connection, overspends).on_conflict_do_nothing(), rows)
+
+
+def _in_spans(table: Table, spans: Sequence[Span]) -> Iterator[ColumnElement[bool]]:
+    for start in range(0, len(spans), _SPANS_PER_QUERY):
+        yield or_(
+            *(
+                and_(table.c.agent_name == agent, table.c.created_at.between(since, until))
+                for agent, since, until in spans[start : start + _SPANS_PER_QUERY]
+            )
+        )
