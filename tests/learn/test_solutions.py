@@ -5,7 +5,7 @@ from oncebitten.recall.risks import risk_of
 
 
 def remedy(text):
-    return reported_fix(text, 0).remedy
+    return reported_fix(text).remedy
 
 
 def test_trivially_different_spellings_are_one_fix():

@@ -131,3 +131,14 @@ def test_sub_agent_is_counted_once(fleet, is_parent_first, total, costs):
 def test_unknown_model_has_no_cost(fleet):
     fleet.learn(stories.fixed())
     assert fleet.rows("sessions", "cost", "tokens") == [(None, 430)]
+
+
+def test_transcript_that_comes_late_spreads_the_reported_cost(fleet):
+    spend(fleet, "a", 12, 6 * HOUR, transcript="../../long.jsonl")
+    assert fleet.findings() == [("hourly-cost", "a"), ("session-cost", "a")]
+    transcript = ClaudeCode("long").bash("make a")
+    transcript.at += 5 * HOUR
+    priced(transcript.bash("make b")).write(fleet.folder / "long.jsonl")
+    fleet.sync()
+    assert fleet.rows("spending", "cost") == [6, 6]
+    assert fleet.findings() == [("session-cost", "a")]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,7 @@ from oncebitten.text.clean import clean, shorten
 
 _MAX_COMMAND_CHARS = 8000
 _MAX_PATH_CHARS = 500
+_MAX_KEPT_CHARS = 2000
 _FAILED = Verdict("a report says so", failed=True)
 #: The fields that have another name in `Session`.
 _RENAMED = {"cost": "cost_usd", "finished_at": "ended_at"}
@@ -66,7 +68,9 @@ def failures_of(
     """One for each distinct error, the solved one if there is one. Their ids are still empty."""
     found: dict[str, Failure] = {}
     for error in errors:
-        failure = _failure(error, redactor, at)
+        is_short = sum(map(len, error)) <= _MAX_KEPT_CHARS
+        failure = (_kept_failure if is_short else _failure)(error, redactor)
+        failure = replace(failure, at=at, fix=failure.fix and replace(failure.fix, at=at))
         if error.command and (ignores(error.command) or ignores(failure.command)):
             continue
         earlier = found.get(failure.problem.fingerprint)
@@ -75,7 +79,7 @@ def failures_of(
     return list(found.values())
 
 
-def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
+def _failure(reported: ReportedError, redactor: Redactor) -> Failure:
     error, command, solution = reported
     command = command if len(command) <= _MAX_COMMAND_CHARS else ""
     fix = None
@@ -87,13 +91,13 @@ def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
         if safe != clean(solution):
             error = redactor.call(f"{solution}\n{command}", error)[1]
             command = redactor.call(command, f"{solution}\n{reported.error}")[0]
-        fix = reported_fix(safe, at)
+        fix = reported_fix(safe)
     diagnosis = diagnose(Step(command=command, output=error, status="error"), redactor, _FAILED)
     assert diagnosis.problem
     return Failure(
         id="",
         call_id="",
-        at=at,
+        at=0.0,
         tool=REPORT_TOOL,
         command=diagnosis.failed_command or diagnosis.command,
         full_chain=diagnosis.command,
@@ -106,3 +110,7 @@ def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
         problem=diagnosis.problem,
         fix=fix,
     )
+
+
+#: A fleet reports the same few errors over and over.
+_kept_failure = lru_cache(maxsize=4096)(_failure)

@@ -29,14 +29,14 @@ _PROGRAMS = names(
 )
 
 
-def reported_fix(solution: str, at: float) -> Fix:
+def reported_fix(solution: str) -> Fix:
     """From redacted text. It has no remedy where it can't be told whole."""
     line = _one_line(solution)
     advice, commands = _advice(line), _commands(solution, line)
     remedy = None
     if advice and len(commands) <= _MAX_COMMANDS:
         remedy = Remedy(key=_key(advice), advice=advice, commands=commands, reported=True)
-    return Fix("reported", (), "", shorten(line, _MAX_SUMMARY_CHARS), remedy, at)
+    return Fix("reported", (), "", shorten(line, _MAX_SUMMARY_CHARS), remedy)
 
 
 def _one_line(text: str) -> str:

@@ -64,12 +64,11 @@ class Audit:
         return self._hours.settle(connection)
 
     def _spend(self, connection: Connection, entries: Sequence[Entry]) -> None:
-        before: dict[str, list[Spent]] = {}
-        for one in spending.take(connection, (e.stored.id for e in entries if not e.is_new)):
-            before.setdefault(one.session_id, []).append(one)
+        before = spending.of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
+        spending.remove(connection, before)
         rows = []
         for entry in entries:
-            run, old = entry.stored, sorted(before.get(entry.stored.id, ()))
+            run, old = entry.stored, before.get(entry.stored.id, [])
             shape = [(one.created_at, one.cost) for one in old]
             slices = costs.spread(run.session, shape if entry.shape is None else entry.shape)
             new = [Spent(run.agent, at, run.id, dollars) for at, dollars in slices]

@@ -16,7 +16,7 @@ from oncebitten.pipeline.drafting import Draft
 from oncebitten.pipeline.feedback import Feedback
 from oncebitten.pipeline.learning import Learned, store_session
 from oncebitten.pipeline.occurrences import rebuild_learnings
-from oncebitten.store import failures, forgotten, sessions
+from oncebitten.store import failures, forgotten, sessions, spending
 from oncebitten.store.sessions import StoredSession
 
 
@@ -58,15 +58,25 @@ def file_reports(connection: Connection, batch: Sequence[Filing]) -> None:
                 heirs[other] = key
     heirs = {old: new for old, new in heirs.items() if old not in entries}
     if heirs:
-        sessions.add_missing(connection, (entries[key].stored for key in heirs.values()))
-        joining.fold(connection, heirs)
-        for key in heirs.values():
-            entries[key].is_new, moved[key] = False, entries[key].stored.project_id
+        _fold(connection, heirs, entries)
+        moved |= {key: entries[key].stored.project_id for key in heirs.values()}
     touched = audit.save(connection, list(entries.values()))
     derived.move(connection, moved)
     touched |= _renew_errors(connection, batch, entries)
     touched |= audit.close(connection)
     rebuild_learnings(connection, touched | set(entries))
+
+
+def _fold(connection: Connection, heirs: Mapping[str, str], entries: Mapping[str, Entry]) -> None:
+    # Taken first: a transcript knows better than a report when the cost was spent.
+    slices = spending.of_sessions(connection, heirs.values())
+    for key in heirs.values():
+        entry = entries[key]
+        entry.is_new = False
+        if entry.shape is None:
+            entry.shape = [(one.created_at, one.cost) for one in slices.get(key, ())]
+    sessions.add_missing(connection, (entries[key].stored for key in heirs.values()))
+    joining.fold(connection, heirs)
 
 
 def _find_sessions(connection: Connection, batch: Sequence[Filing], audit: Audit) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -34,9 +35,10 @@ class Hours:
         """One session's slices, oldest first, before and after it was stored."""
         for slices, others, is_loss in ((old, new, True), (new, old, False)):
             same = set(map(_rounded, others))
-            if changed := [one for one in slices if _rounded(one) not in same]:
-                span = Span(changed[0].agent_name, changed[0].created_at, changed[-1].created_at)
-                self._changes.append(_Change(span, limit, is_loss))
+            changed = (one for one in slices if _rounded(one) not in same)
+            for agent, theirs in groupby(changed, key=lambda one: one.agent_name):
+                times = [one.created_at for one in theirs]
+                self._changes.append(_Change(Span(agent, min(times), max(times)), limit, is_loss))
 
     def settle(self, connection: Connection) -> set[str]:
         """Gives the sessions whose findings changed."""

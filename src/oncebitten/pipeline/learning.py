@@ -152,9 +152,6 @@ def store_session(
     return True
 
 
-_store = store_session
-
-
 def _is_shorter(analysis: Analysis, known: StoredSession) -> bool:
     """An older copy of the transcript must not wind the totals back."""
     return "turns" not in (known.reported or ()) and analysis.session.turns < known.session.turns

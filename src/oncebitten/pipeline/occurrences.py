@@ -19,9 +19,13 @@ from oncebitten.store import (
     corrections,
     failures,
     forgotten,
+    injections,
     learnings,
+    llm_texts,
+    marks,
     merges,
     sessions,
+    uses,
 )
 
 
@@ -56,8 +60,9 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
         forgotten.add(connection, (stored.call_key for stored in gone))
         errors = ((one.session_id, one.failure.problem.template) for one in gone)
         forgotten.add(connection, (error_key(*error) for error in errors))
-        corrections.remove_orphans(connection)
-        merges.remove_orphans(connection)
+        llm_texts.remove_orphans(connection, gone)
+        for table in (corrections, marks, uses, injections, merges):
+            table.remove_orphans(connection)
         _remove_orphan_approvals(connection, {one.project_id for one in gone if one.approved})
         rebuild_learnings(connection, {stored.session_id for stored in gone})
 

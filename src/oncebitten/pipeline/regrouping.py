@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
-from oncebitten.learn.findings import is_finding, problem_of
+from oncebitten.learn.findings import is_finding
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.captures import reread
+from oncebitten.pipeline.captures import as_it_is_known, reread
 from oncebitten.pipeline.occurrences import rebuild_learnings
 from oncebitten.pipeline.rewriting import align_files
-from oncebitten.store import corrections, failures, merges
+from oncebitten.store import corrections, failures, ledgers, merges
 from oncebitten.store.database import Database
 
 #: A failure as it is stored, and as it reads now.
@@ -45,7 +45,7 @@ class Regrouped:
 
 def rereadings(found: Iterable[StoredFailure]) -> list[Rereading]:
     calls = (stored for stored in found if not is_finding(stored.failure))
-    return [(stored, _as_it_is_known(reread(stored.failure))) for stored in calls]
+    return [(stored, as_it_is_known(reread(stored.failure))) for stored in calls]
 
 
 def upgrade(database: Database) -> Regrouped:
@@ -63,7 +63,7 @@ def upgrade(database: Database) -> Regrouped:
 
 def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     """Store the new readings. Gives the ids of the failures whose files now need aligning."""
-    found = [(stored, _as_it_is_known(new)) for stored, new in found]
+    found = [(stored, as_it_is_known(new)) for stored, new in found]
     moved = [pair for pair in found if _moves(pair)]
     before = _members_before(connection, moved)
     changed = [replace(pair[0], failure=pair[1]) for pair in found if _differs(pair)]
@@ -77,17 +77,14 @@ def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
             corrections.save(connection, stored.project_id, failure.id, own)
     current = failures.with_ids(connection, (one for ids in before.values() for one in ids))
     after = {place: [current[one] for one in ids] for place, ids in before.items()}
+    for place, members in after.items():
+        heirs = list(dict.fromkeys(one.failure.problem.fingerprint for one in members))
+        if heirs and heirs != [place[1]]:
+            ledgers.follow(connection, *place, heirs)
     rehomed = _move_pattern_corrections(connection, after)
     touched = {stored.session_id for stored in changed} | _move_merges(connection, after)
     rebuild_learnings(connection, touched, is_regrouped=True)
     return rehomed | {failure.id for _, failure in moved}
-
-
-def _as_it_is_known(failure: Failure) -> Failure:
-    """A finding has no output to diagnose, and a report may name no command."""
-    if is_finding(failure):
-        return replace(failure, problem=problem_of(failure.call_id), program="")
-    return failure if failure.full_chain else replace(failure, program="")
 
 
 def _moves(pair: Rereading) -> bool:

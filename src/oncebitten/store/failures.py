@@ -15,7 +15,7 @@ from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
 from oncebitten.model.remedy import Remedy
 from oncebitten.model.session import FINDING_TOOL
-from oncebitten.store import approvals, merges
+from oncebitten.store import approvals, marks, merges
 from oncebitten.store.corrections import correction_in, of_patterns
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import capture_files, corrections, failures, projects, sessions
@@ -254,6 +254,8 @@ def _select(
     if not rows:
         return []
     approved, pooled = approvals.by_project(connection), _pooled_corrections(connection)
+    groups = merges.groups(connection) if (invalid := marks.invalid_patterns(connection)) else {}
+    invalid |= {(place[0], one) for place in invalid for one in groups.get(place, ())}
     return [
         StoredFailure(
             _failure(row),
@@ -266,6 +268,7 @@ def _select(
             pattern_correction=correction_in(row, _OF_PATTERN)
             or pooled.get((row.project_id, row.fingerprint)),
             approved=approved.get(row.project_id, frozenset()),
+            is_invalid=(row.project_id, row.fingerprint) in invalid,
         )
         for row in rows
     ]

@@ -45,14 +45,18 @@ class Span(NamedTuple):
         return one.agent_name == self.agent and self.since <= one.created_at <= self.until
 
 
-def take(connection: Connection, session_ids: Iterable[str]) -> list[Spent]:
-    """Remove the sessions' slices, and give them."""
-    found = []
+def of_sessions(connection: Connection, session_ids: Iterable[str]) -> dict[str, list[Spent]]:
+    """Each session's slices, oldest first."""
+    found: dict[str, list[Spent]] = {}
     for batch in in_batches(session_ids):
-        if rows := connection.execute(_OF_SESSIONS, {"ids": batch}).all():
-            connection.execute(_DELETE, {"ids": batch})
-            found += [Spent(*row) for row in rows]
+        for one in sorted(Spent(*row) for row in connection.execute(_OF_SESSIONS, {"ids": batch})):
+            found.setdefault(one.session_id, []).append(one)
     return found
+
+
+def remove(connection: Connection, session_ids: Iterable[str]) -> None:
+    for batch in in_batches(session_ids):
+        connection.execute(_DELETE, {"ids": batch})
 
 
 def add(connection: Connection, slices: Sequence[Spent]) -> None:

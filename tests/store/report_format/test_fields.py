@@ -107,6 +107,8 @@ LISTS = {
 SPELLINGS = {
     "clean": CLEAN,
     "crlf and a bom": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "no-break spaces and a nul": CLEAN.replace(" ", "\xa0").replace("shop", "shop\0"),
+    "trailing spaces": BOLD.format(LISTS["nested"]).replace("\n", "  \n"),
     "a title above": f"# Report\n\nHere it is:\n\n{CLEAN}",
     "a fence round all": f"Done!\n\n```markdown\n{CLEAN}```\n",
     "a bare fence round all": f"```\n{CLEAN}```\n",
@@ -256,6 +258,7 @@ def test_report_cut_anywhere_gives_what_it_has_so_far():
         found = parse(CLEAN[:end])
         whole_lines = CLEAN[:end].rpartition("\n")[0]
         assert all(found.values[n] == v for n, v in VALUES.items() if f"\n{n}:" in whole_lines)
+        assert {error.solution for error in found.errors} <= {"", FIX}
 
 
 def test_alias_is_shared_and_never_expanded():

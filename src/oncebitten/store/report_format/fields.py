@@ -55,13 +55,13 @@ def parse(content: str) -> Completion:
     """Raises UnreadableError only where there is nothing to read."""
     if len(content) > MAX_REPORT_BYTES:
         raise UnreadableError(f"larger than {MAX_REPORT_BYTES >> 20} MB")
-    text = clean(content)
+    if "\0" in content and "\ufffd" in content:
+        raise UnreadableError("not text")
+    text = clean(content.replace("\0", "")).replace("\xa0", " ")
     if not text.strip():
-        raise UnreadableError("not text" if content.strip("\ufeff \t\r\n") else "empty")
+        raise UnreadableError("empty")
     found = Completion()
-    if "\0" in content:
-        found.warnings.append("it holds a NUL byte, and was read up to there")
-    matter, rest = _split(_unwrapped(text.split("\n")), found.warnings)
+    matter, rest = _split(_unwrapped([line.rstrip() for line in text.split("\n")]), found.warnings)
     given = _by_name(yaml_fields.fields(matter), found.warnings) if matter else {}
     if not all(name in given for name in _REQUIRED):
         given = _by_name(markdown.fields(rest, only_marked=bool(given)), found.warnings) | given
@@ -96,6 +96,8 @@ def _split(lines: list[str], warnings: list[str]) -> tuple[list[str], list[str]]
             end = _end_of(lines, start + 1)
             if end == len(lines):
                 warnings.append("its front matter has no end; it is read again if it changes")
+                # Half a line may be half a command.
+                return lines[start + 1 : -1], lines[:start]
             above, below = lines[:start], lines[end + 1 :]
             if above and FENCE.match(above[-1]) and below and FENCE.match(below[0]):
                 above, below = above[:-1], below[1:]
