@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oncebitten.cli.approve import AGENT_VARIABLES
+from oncebitten.cli.asking import AGENT_VARIABLES
 from oncebitten.hook import launcher
 from oncebitten.store.database import Database
 from tests.support import postgresql

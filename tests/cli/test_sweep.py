@@ -203,21 +203,21 @@ def test_only_a_higher_version_of_the_lesson_s_package_counts(scripted, files, r
     assert scripted.reason(3) == reason
 
 
-@pytest.mark.parametrize(("day", "reason"), [(0.99, None), (1.01, UPGRADED)])
-def test_an_upgrade_within_a_day_is_the_same_piece_of_work(scripted, day, reason):
+@pytest.mark.parametrize(("day", "reason"), [(0.04, None), (0.045, UPGRADED)])
+def test_an_upgrade_within_an_hour_is_the_same_piece_of_work(scripted, day, reason):
     scripted.commit(day, pinned("6.0"))
     assert scripted.reason(3) == reason
 
 
 def test_an_upgrade_in_hand_is_not_yet_evidence(scripted):
     scripted.write(pinned("6.0"))
-    assert scripted.reason(0.5) is None
+    assert scripted.reason(0.02) is None
 
 
 @pytest.mark.parametrize("landing", ["merge", "rebase"])
 def test_a_lesson_from_a_branch_outlives_that_branch_s_landing(scripted, landing, monkeypatch):
     scripted.git(0, "switch", "--create", "work")
-    scripted.commit(0.1, {SCRIPT: lines(10, "other"), **pinned("6.0")})
+    scripted.commit(0.02, {SCRIPT: lines(10, "other"), **pinned("6.0")})
     scripted.git(0, "switch", "main")
     scripted.commit(0.5, {"other.txt": "x"})
     if landing == "merge":
@@ -312,7 +312,7 @@ def test_an_unreadable_lock_file_is_named_and_changes_nothing(app):
         (2, lines(6) + lines(4, "new"), None),
         (2, lines(10) + lines(90, "new"), None),
         (2, lines(10).replace(" = ", "=").replace("\n", "\r\n"), None),
-        (0.2, lines(10, "fixed"), None),
+        (0.02, lines(10, "fixed"), None),
     ],
 )
 def test_reworked_is_half_of_the_lines_after_the_fix(scripted, day, content, reason):

@@ -4,7 +4,7 @@ import pytest
 
 from oncebitten.pipeline.summarising import summarise
 from oncebitten.store import failures as stored_failures
-from oncebitten.store import llm_texts
+from oncebitten.store import ledgers, llm_texts
 from oncebitten.store.schema import knowledge_patterns, sessions
 from oncebitten.store.schema.llm import llm_analyses, llm_spend, pattern_summaries
 from tests.support.llm_server import Raw, Say, analysis
@@ -118,8 +118,8 @@ def test_stored_texts_pass_through_a_redactor(world):
     world.enrich()
     project_id = world.rows(sessions)[0].project_id
     with world.database.write() as connection:
-        assert llm_texts.redact(connection, project_id + 1, str.upper) == set()
-        changed = llm_texts.redact(connection, project_id, lambda t: t.replace("package", "gap"))
+        assert ledgers.redact(connection, project_id + 1, (), str.upper) == set()
+        changed = ledgers.redact(connection, project_id, (), lambda t: t.replace("package", "gap"))
     left = str(world.rows(llm_analyses) + world.rows(pattern_summaries))
     assert (len(changed), left.count("gap"), left.count("package")) == (4, 4 * 4 + 3, 0)
 

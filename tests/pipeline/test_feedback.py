@@ -139,7 +139,8 @@ def test_an_agents_claim_is_a_claim_until_it_is_seen_to_work(store):
     assert store.pattern(1)["confidence"] >= 0.5
     assert store.brief(1) is None
     assert "nobody has checked" in store.hint(1.1)
-    story = failed(1.2, store.cwd).bash("./warm.sh", "ok").bash(FAILING, "done")
+    # Pairing makes no advice of its own from an argument with a space in it.
+    story = failed(1.2, store.cwd).bash("./warm.sh 'a b'", "ok").bash(FAILING, "done")
     assert store.learn(1.3, story)["origin"] == "observed"
     assert f"left a note on this error. What worked: {claim} (Worked 1 of 1" in store.hint(1.4)
     assert "warm.sh" in store.brief(1.5)

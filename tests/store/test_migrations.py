@@ -14,6 +14,9 @@ def test_rows_of_an_old_schema_survive_and_meet_their_captures(
 ):
     story = fixed()
     oncebitten("learn", write_history(tmp_path, story))
+    with database.write() as connection:
+        connection.execute(schema.feedback.uses.delete())  # no old schema has them
+    oncebitten("synthesize")
     before = oncebitten.json("list", "--all"), oncebitten.json("patterns", "--all")
     with database.write() as connection:
         rows = {
@@ -34,6 +37,7 @@ def test_rows_of_an_old_schema_survive_and_meet_their_captures(
             values = [{c: row[c] for c in table.columns.keys()} for row in rows[table.name]]  # noqa: SIM118
             if values:
                 connection.execute(table.insert(), values)
+    oncebitten("synthesize")
     assert (oncebitten.json("list", "--all"), oncebitten.json("patterns", "--all")) == before
     call = {"client": "claude-code", "session_id": story.session_id}
     path = capture(cwd=story.cwd, call_id=before[0][0]["call_id"], **call)

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.asking import AGENT_VARIABLES as AGENT_VARIABLES
-from oncebitten.cli.asking import agent_variable, can_ask, confirm
+from oncebitten.cli.asking import can_ask, confirm, refuse_agents
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.errors import InputError
 from oncebitten.pipeline import approving
-
-
-class _NotAPersonError(OncebittenError):
-    exit_status = 3
 
 
 @click.command("approve")
@@ -35,7 +30,7 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
       oncebitten approve 3f9a
     """
     if not revoke:
-        _refuse_agents()
+        refuse_agents("approve a fix", "approved")
     database = open_current_store(common)
     subject = chosen_subject(common, database, given)
     if revoke:
@@ -58,14 +53,6 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         print_json(shown | {"project": request.stored.project, "served": is_served})
     else:
         Screen().say(f"Approved in {request.stored.project}. `--revoke` takes it back.")
-
-
-def _refuse_agents() -> None:
-    if name := agent_variable():
-        raise _NotAPersonError(
-            f"only a person may approve a fix, and this is a coding agent's shell ({name} is set)."
-            "\nNothing was approved. Ask the user to run this in a terminal of their own."
-        )
 
 
 def _show(request: approving.Request) -> None:

@@ -8,6 +8,7 @@ import sys
 import click
 
 from oncebitten.cli.terminal import Screen
+from oncebitten.errors import OncebittenError
 
 #: What coding agents' clients set in the shells that they start.
 AGENT_VARIABLES = (
@@ -21,6 +22,10 @@ AGENT_VARIABLES = (
 )
 
 
+class _NotAPersonError(OncebittenError):
+    exit_status = 3
+
+
 def agent_variable() -> str | None:
     """The variable that shows this to be a coding agent's shell, if one is set."""
     return next(filter(os.environ.get, AGENT_VARIABLES), None)
@@ -28,6 +33,15 @@ def agent_variable() -> str | None:
 
 def is_agent_shell() -> bool:
     return agent_variable() is not None
+
+
+def refuse_agents(deed: str, done: str) -> None:
+    """That stops a mistake, and no agent that sets out to get round it."""
+    if name := agent_variable():
+        raise _NotAPersonError(
+            f"only a person may {deed}, and this is a coding agent's shell ({name} is set).\n"
+            f"Nothing was {done}. Ask the user to run this in a terminal of their own."
+        )
 
 
 def can_ask() -> bool:

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from oncebitten.cli.asking import refuse_agents
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
@@ -38,6 +39,12 @@ def init_command(common: Common) -> None:
     for path in created:
         screen.say(os.path.relpath(path, root), lead="created  ")
     screen.say(f"{root} is set up." if created else f"{root} has all that `init` makes.")
+    if created:
+        screen.say(
+            "Lessons that have proved themselves will be written to LEARNINGS.md and "
+            "wiki/docs/learnings/ here. [publishing] in config.toml moves them, or turns that off.",
+            "dim",
+        )
 
 
 @click.command("trust")
@@ -60,6 +67,8 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         raise click.UsageError(
             "--dry-run lists what would be trusted, so it can't go with --revoke."
         )
+    if not (revoke or dry_run):
+        refuse_agents("trust a repository's files", "trusted")
     root, screen = _root(common), Screen()
     files = [] if revoke else trusting.trustable_files(root)
     if not common.as_json:

@@ -66,7 +66,7 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
         screen.field("Fix", "none seen", "dim")
     screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
     reason = withheld_because(stored)
-    is_risky = withheld and stored.is_trusted
+    is_risky = withheld and stored.is_trusted and not stored.is_invalid
     screen.field(
         "Withheld", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
     )

@@ -79,7 +79,8 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
         withheld = withheld_risk(stored)
-        seen = None if withheld or offered_correction(stored) else failure.fix
+        is_overruled = withheld or stored.is_invalid or offered_correction(stored)
+        seen = None if is_overruled else failure.fix
         if fix := seen.summary if seen else advice_for(stored):
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
         if withheld:

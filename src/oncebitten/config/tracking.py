@@ -6,6 +6,7 @@ import os
 import subprocess
 from collections.abc import Iterable
 
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""}
 _TIMEOUT_S = 3
 #: A repository's own config can name programs for git to run.
 _NEUTRAL = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
@@ -28,7 +29,7 @@ def tracked_among(root: str, names: Iterable[str]) -> set[str] | None:
             capture_output=True,
             check=True,
             timeout=_TIMEOUT_S,
-            env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"},
+            env=environment | _OFFLINE,
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return None

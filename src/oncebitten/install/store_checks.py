@@ -78,8 +78,11 @@ def check_learner(home: str) -> tuple[Finding, float | None]:
     except (OSError, ValueError, LookupError, TypeError, OverflowError):
         return Finding("learner", "ok", "No run is on record. It runs when a turn ends."), None
     if error:
-        advice = "It tries again when an agent's next turn ends."
+        advice = "It tries again when an agent's next turn ends; a scheduled job, an hour later."
         return Finding("learner", "fault", f"Its last run failed: {error}", advice), at
+    if warnings := report.get("warnings"):
+        said = "\n".join(map(str, warnings)) if isinstance(warnings, list) else str(warnings)
+        return Finding("learner", "warning", f"Its last run ended with warnings:\n{said}"), at
     return Finding("learner", "ok", "Its last run ended well."), at
 
 

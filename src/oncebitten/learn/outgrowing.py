@@ -13,11 +13,11 @@ from packaging.version import InvalidVersion, Version
 
 from oncebitten.model.manifest import Ecosystem, Manifest
 from oncebitten.model.mark import Mark, MarkKind
-from oncebitten.model.pattern import DAY_S, Pattern
+from oncebitten.model.pattern import HOUR_S, Pattern
 
 #: What is committed this soon after a match is the same piece of work: the edit that fixed the
 #: error, or the upgrade that brought it on.
-SETTLING_S = DAY_S
+SETTLING_S = HOUR_S
 _FEWEST_LINES = 3
 #: What a formatter changes.
 _LAYOUT = b" \t\r\"';,"

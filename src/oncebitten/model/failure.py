@@ -92,6 +92,8 @@ class StoredFailure:
     pattern_correction: Correction | None = None
     #: The seals of the risky fixes that are approved in its project.
     approved: frozenset[str] = frozenset()
+    #: Its pattern was marked wrong.
+    is_invalid: bool = False
 
     @property
     def path(self) -> str:

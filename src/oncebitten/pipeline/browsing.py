@@ -151,6 +151,8 @@ def effects_in(database: Database, project: Project | None) -> recovery.Effects:
 
 def withheld_because(stored: StoredFailure) -> str | None:
     """Why this failure's fix is kept from agents, if it is."""
+    if stored.is_invalid:
+        return "its lesson was marked wrong"
     if not stored.is_trusted:
         return "its file came with the repository; read it, then run `oncebitten trust`"
     return withheld_risk(stored)

@@ -18,6 +18,7 @@ from oncebitten.diagnose.shell import split
 from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.diagnose.verdict import Verdict
 from oncebitten.learn import identity
+from oncebitten.learn.findings import is_finding, problem_of
 from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure, StoredFailure
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _FINGERPRINT = re.compile("sha256:[0-9a-f]{64}")
 _MAX_NAME_CHARS = 200
 #: The agent of a capture that names none.
-_BY_HAND = "manual"
+BY_HAND = "manual"
 #: The file that a client's tool for reading was aimed at, as `describe_call` writes it.
 _READ_TARGET = re.compile(
     r"(?:read|view)\w*\((?:.*?, )??(?:\w*path|file): (.*?)(?:, \w+: .*)?\)", re.IGNORECASE
@@ -124,6 +125,13 @@ def reread(failure: Failure) -> Failure:
     return replace(failure, problem=problem, program=program)
 
 
+def as_it_is_known(failure: Failure) -> Failure:
+    """A finding has no output to diagnose, and a report may name no command."""
+    if is_finding(failure):
+        return replace(failure, problem=problem_of(failure.call_id), program="")
+    return failure if failure.full_chain else replace(failure, program="")
+
+
 def session_of(capture: Capture) -> tuple[str, Session]:
     """Its session's id, and all that it tells of that session. With none, it is one of its own."""
     at = capture.captured_at
@@ -136,7 +144,7 @@ def session_of(capture: Capture) -> tuple[str, Session]:
 
 
 def agent_of(capture: Capture) -> str:
-    return capture.agent or capture.client or _BY_HAND
+    return capture.agent or capture.client or BY_HAND
 
 
 def as_stored(capture: Capture, path: str, source: str) -> StoredFailure:

@@ -10,25 +10,22 @@ from oncebitten.model.failure import StoredFailure
 from oncebitten.model.step import Step
 from oncebitten.pipeline import browsing
 from oncebitten.pipeline.browsing import PatternDetail
-from oncebitten.pipeline.captures import redacted_advice
 from oncebitten.pipeline.consulting import hint_for, look_up
 from oncebitten.pipeline.correcting import correct, require_capture_on, storable
 from oncebitten.pipeline.explaining import explain
 from oncebitten.pipeline.folders import Folders
 from oncebitten.pipeline.indexing import refresh
-from oncebitten.pipeline.invalidating import invalidate
+from oncebitten.pipeline.invalidating import invalidate, refuse_persons_word
 from oncebitten.pipeline.live import Origin, capture_failure
 from oncebitten.recall.hints import Hint
-from oncebitten.recall.vetting import remedy_of
-from oncebitten.store import corrections, projects
+from oncebitten.store import projects
 from oncebitten.store.database import Database
-from oncebitten.text.clean import clean, shorten
+from oncebitten.text.clean import clean
 
 Subject = StoredFailure | PatternDetail
 
 #: A shorter start of an id could be a slip, and match something else.
 _MIN_ID_CHARS = 6
-_MAX_REASON_CHARS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +64,10 @@ def report_wrong(
     subject, owner = _subject(database, origin, about, now, needs_hint=True)
     latest = _latest(subject)
     if hint := hint_for(latest.failure, owner, now):
-        _refuse_persons_word(database, hint)
         # It may be a like error's or another project's, of which this failure has no record.
         latest = replace(latest, suggestion=hint.advice)
-    reason = shorten(redacted_advice(reason, Redactor.of(owner.settings)), _MAX_REASON_CHARS)
-    invalidate(database, latest, now, reason=reason, by_agent=True)
-    return Claimed(_id(subject), reason, hint_for(latest.failure, owner, now), [])
+    done = invalidate(database, latest, now, reason=reason, by_agent=True)
+    return Claimed(_id(subject), done.reason, hint_for(latest.failure, owner, now), [])
 
 
 def _said(text: str, what: str) -> str:
@@ -126,25 +121,12 @@ def _id_once_stored(
     if needs_hint:
         if known.hint is None:
             raise InputError("no advice is given for this error.\nNothing was recorded.")
-        _refuse_persons_word(database, known.hint)
+        refuse_persons_word(database, known.hint.advice)
     found = capture_failure(step, origin, now)
     if not found:
         raise InputError("the configuration says to ignore that command.\nNothing was recorded.")
     refresh(database, now, [origin.project.root])
     return look_up(database, origin, diagnosis, step.cwd, now).id or found[-1].capture.id
-
-
-def _refuse_persons_word(database: Database, hint: Hint) -> None:
-    """It may have been given in another project, for all of them."""
-    if not database.exists():
-        return
-    with database.read() as connection:
-        said = (one for _, one in corrections.all_corrections(connection) if not one.by_agent)
-        if any(remedy_of(one).advice == hint.advice for one in said):
-            raise InputError(
-                "this is a person's correction, and an agent may not set that aside.\n"
-                "Nothing was changed. Tell the user what happened."
-            )
 
 
 def _latest(subject: Subject) -> StoredFailure:

@@ -14,7 +14,16 @@ from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.browsing import project_ids
-from oncebitten.store import approvals, exports, failures, forgotten, merges, projects, sessions
+from oncebitten.store import (
+    approvals,
+    exports,
+    failures,
+    forgotten,
+    ledgers,
+    merges,
+    projects,
+    sessions,
+)
 from oncebitten.store.database import Database, in_batches
 from oncebitten.store.exports import Moment, Record
 from oncebitten.store.files import write_whole
@@ -80,6 +89,8 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     for (project_id, fingerprint), group in merges.groups(connection).items():
         if project_id in ids and fingerprint == group[0]:
             yield exports.MergeRecord(known[project_id].key, list(group))
+    keys = {project_id: known[project_id].key for project_id in ids}
+    yield from ledgers.records(connection, keys, {run.id for run in runs} if project else None)
     if project is None:
         yield from map(exports.Calls, in_batches(sessions.all_calls(connection)))
     yield from map(exports.ForgottenIds, in_batches(forgotten.all_ids(connection)))
@@ -90,6 +101,7 @@ def _session(stored: StoredSession, project: str) -> Record:
     del values["remote"], values["usage"]
     values["client_session_id"] = values.pop("id")
     values |= {name: Moment(values[name]) for name in ("started_at", "ended_at")}
+    values |= {"reported": stored.reported, "is_report_only": stored.is_report_only}
     return exports.SessionRecord(stored.id, project, stored.agent, transcript=stored.path, **values)
 
 

@@ -11,10 +11,11 @@ from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.occurrences import remove_failures
+from oncebitten.pipeline.publishing import republish
 from oncebitten.pipeline.sightings import without_attempts
 from oncebitten.pipeline.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.store import capture_editor, capture_files, failures, forgotten
+from oncebitten.store import capture_editor, capture_files, failures, forgotten, marks
 from oncebitten.store.database import Database
 
 
@@ -43,10 +44,12 @@ def forget(database: Database, subject: StoredFailure | PatternDetail, now: floa
     capture_editor.delete(deleted)
     with database.write() as connection:
         _drop_mentions(connection, gone)
+        marks.forget_advice(connection, _advice_of(gone) - _advice_of(others))
         remove_failures(connection, gone)
         forgotten.add(connection, ids)
     index_captures(database, now)
     synthesize(database, now)
+    republish(database, now)
     database.scrub()
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
     return Forgotten(sorted(ids), deleted, elsewhere, len(others))

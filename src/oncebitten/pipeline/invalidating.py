@@ -11,8 +11,10 @@ from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.browsing import PatternDetail, failures_of
 from oncebitten.pipeline.captures import redacted_advice
 from oncebitten.pipeline.folders import Folders
+from oncebitten.pipeline.publishing import republish
 from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.store import marks, merges, patterns, projects
+from oncebitten.recall.vetting import remedy_of
+from oncebitten.store import corrections, marks, merges, patterns, projects
 from oncebitten.store.database import Database
 from oncebitten.text.clean import clean, shorten
 
@@ -25,6 +27,8 @@ class Invalidated:
     pattern: Pattern
     #: What it advised before.
     advice: str | None
+    #: As it is stored.
+    reason: str
 
 
 def invalidate(
@@ -40,8 +44,13 @@ def invalidate(
     project_id, pattern = _pattern_of(database, members[0], now)
     # A pattern with no fix of its own may have been given that of a like error.
     advice = pattern.solution or next((one.suggestion for one in members if one.suggestion), None)
-    if by_agent:
-        _check_dispute(pattern, advice)
+    if by_agent and advice is None:
+        raise InputError(
+            "no advice is given for this error, so none can be wrong.\n"
+            "Nothing was changed. If you know the fix, record it as a correction."
+        )
+    if by_agent and advice:
+        refuse_persons_word(database, advice)
     with database.write() as connection:
         root = projects.all_projects(connection)[project_id].root
         said = shorten(redacted_advice(clean(reason), Folders().redactor(root)), _MAX_REASON_CHARS)
@@ -53,7 +62,8 @@ def invalidate(
         mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
         marks.save(connection, project_id, pattern.fingerprint, mark)
     synthesize(database, now)
-    return Invalidated(_pattern_of(database, members[0], now)[1], advice)
+    republish(database, now)
+    return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
 
 
 def restore(
@@ -76,6 +86,7 @@ def restore(
             "Nothing was changed. `oncebitten show ID` gives its status."
         )
     synthesize(database, now)
+    republish(database, now)
     return _pattern_of(database, member, now)[1]
 
 
@@ -88,14 +99,14 @@ def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[
     return found[0]
 
 
-def _check_dispute(pattern: Pattern, advice: str | None) -> None:
-    if pattern.origin == "person":
-        raise InputError(
-            "this is a person's correction, and an agent may not set that aside.\n"
-            f"Nothing was changed. Ask them to run `oncebitten invalidate {pattern.id[:8]}`."
-        )
-    if advice is None:
-        raise InputError(
-            "no advice is given for this error, so none can be wrong.\n"
-            "Nothing was changed. If you know the fix, record it as a correction."
-        )
+def refuse_persons_word(database: Database, advice: str) -> None:
+    """For an agent's objection. The correction may have been given in another project."""
+    if not database.exists():
+        return
+    with database.read() as connection:
+        said = (one for _, one in corrections.all_corrections(connection) if not one.by_agent)
+        if any(remedy_of(one).advice == advice for one in said):
+            raise InputError(
+                "this is a person's correction, and an agent may not set that aside.\n"
+                "Nothing was changed. Tell the user what happened."
+            )

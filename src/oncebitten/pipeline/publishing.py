@@ -18,7 +18,7 @@ from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
 from oncebitten.model.settings import Settings
 from oncebitten.pipeline.browsing import project_ids
-from oncebitten.pipeline.captures import _BY_HAND
+from oncebitten.pipeline.captures import BY_HAND
 from oncebitten.pipeline.destinations import (
     Destination,
     destinations,
@@ -210,7 +210,7 @@ def _lessons(
     most = settings.section("publishing").get("max_lessons", DEFAULT_MAX_LESSONS)
     if lessons and (path := place.path(settings, "project_file")):
         yield _Draft(path, pages.learnings(lessons, most))
-    agents = {agent: agent for one in lessons for agent in one.agents if agent != _BY_HAND}
+    agents = {agent: agent for one in lessons for agent in one.agents if agent != BY_HAND}
     for agent, name in sorted(file_names(agents).items()):
         if path := place.path(settings, "agent_file", name):
             yield _Draft(path, pages.learnings(for_agent(lessons, agent), most, agent))

@@ -20,6 +20,7 @@ from oncebitten.pipeline.folders import Folder, Folders, project_named, project_
 from oncebitten.pipeline.indexing import index_captures
 from oncebitten.pipeline.leftovers import knowing
 from oncebitten.pipeline.occurrences import rebuild_learnings
+from oncebitten.pipeline.publishing import republish
 from oncebitten.pipeline.regrouping import regroup
 from oncebitten.pipeline.rewriting import align_files, keeping_trust
 from oncebitten.pipeline.scrubbing import Scrubber
@@ -31,6 +32,7 @@ from oncebitten.store import (
     capture_reader,
     corrections,
     failures,
+    ledgers,
     projects,
     sessions,
     terraphim,
@@ -62,6 +64,8 @@ class _Changes:
     #: With their project's id and their failure's.
     corrections: list[tuple[int, str, Correction]] = field(default_factory=list)
     files: dict[str, Scrubber] = field(default_factory=dict)
+    #: By project: its scrubber and its sessions, for the ledgers.
+    projects: dict[int, tuple[Scrubber, list[str]]] = field(default_factory=dict)
 
 
 def redact_text(database: Database, project: Project | None, text: str) -> str:
@@ -107,6 +111,7 @@ def redact_stored(
         align_files(database, {old.failure.id for old, _ in changes.failures})
         index_captures(database, now)
         synthesize(database, now)
+        done.skipped += [Skipped("", warning) for warning in republish(database, now)]
         database.scrub()
     return done
 
@@ -186,8 +191,10 @@ def _changes(
     for (project_id, _), given in corrections.of_patterns(connection).items():
         if project_id in scrubbers and (new := scrubbers[project_id].correction(given)) != given:
             changes.corrections.append((project_id, corrections.WHOLE_PATTERN, new))
+    changes.projects = {n: (one, []) for n, one in scrubbers.items() if isinstance(n, int)}
     for run in sessions.all_sessions(connection):
         if scrubber := scrubbers.get(run.project_id):
+            changes.projects[run.project_id][1].append(run.id)
             session, agent = scrubber.session(run.session), scrubber.text(run.agent)
             if (session, agent) != (run.session, run.agent):
                 changes.sessions.append(replace(run, session=session, agent=agent))
@@ -213,7 +220,10 @@ def _store(connection: Connection, changes: _Changes) -> None:
         failures.update(connection, [old.failure.id], suggestion=new.suggestion)
         found.append((replace(new, failure=old.failure), captures.reread(new.failure)))
     regroup(connection, found)
-    rebuild_learnings(connection, {run.id for run in changes.sessions})
+    touched = {run.id for run in changes.sessions}
+    for project_id, (scrubber, session_ids) in changes.projects.items():
+        touched |= ledgers.redact(connection, project_id, session_ids, scrubber.text)
+    rebuild_learnings(connection, touched, is_regrouped=True)
 
 
 def _carry_approvals(connection: Connection, old: StoredFailure, new: StoredFailure) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
@@ -27,6 +27,7 @@ from oncebitten.store import (
     exports,
     failures,
     forgotten,
+    ledgers,
     merges,
     projects,
     sessions,
@@ -53,6 +54,8 @@ def restore(
         except KeyError:
             reason = "the record names a project, session or failure that no earlier line gives"
             raise UnreadableError(reason, line) from None
+        except ValidationError as error:
+            raise UnreadableError(f"not a valid row: {error}", line) from None
     with database.write() as connection:
         new, to_write = _merge(connection, content)
     for failure_id in to_write:
@@ -78,6 +81,7 @@ class _Content:
         self.merges: list[exports.MergeRecord] = []
         #: The failures whose fingerprints are of another version.
         self.outdated: set[str] = set()
+        self.ledgers: list[tuple[str, list[ledgers.Row]]] = []
         self.calls: list[str] = []
         self.forgotten: list[str] = []
 
@@ -91,6 +95,9 @@ class _Content:
             self.calls += record.ids
         elif isinstance(record, exports.ForgottenIds):
             self.forgotten += record.ids
+        elif isinstance(record, exports.RowsRecord):
+            rows = [self._safe_row(record.table, row) for row in ledgers.checked(record)]
+            self.ledgers += [(record.table, rows)] if rows else []
         else:
             redactor = self.folders.redactor(self.projects[record.project].root)
             if isinstance(record, exports.SessionRecord):
@@ -104,12 +111,17 @@ class _Content:
             else:
                 self._add_correction(record, redactor)
 
+    def _safe_row(self, table: str, row: ledgers.Row) -> ledgers.Row:
+        root = self.projects[row["project"]].root if row.get("project") else ""
+        return ledgers.redacted(table, row, self.folders.redactor(root).text)
+
     def _add_session(self, record: exports.SessionRecord, redactor: Redactor) -> None:
         values = _redacted(record, redactor)
         agent, path = values.pop("agent"), values.pop("transcript")
         values["id"] = values.pop("client_session_id")
         del values["project"]
-        stored = StoredSession(record.id, Session(**values), 0, agent, path)
+        report = values.pop("reported"), values.pop("is_report_only")
+        stored = StoredSession(record.id, Session(**values), 0, agent, path, *report)
         self.sessions[record.id] = record.project, stored
 
     def _add_failure(self, record: exports.FailureRecord, redactor: Redactor) -> None:
@@ -125,7 +137,7 @@ class _Content:
         )
         capture = captures.redacted(capture, redactor)
         failure = replace(
-            captures.failure_of(capture),
+            captures.as_it_is_known(captures.failure_of(capture)),
             fix=_fix(record.fix, redactor) if record.fix else None,
             tried=_redacted(record.tried, redactor),
             refuted=tuple(redactor.text(key) for key in record.refuted),
@@ -209,7 +221,9 @@ def _merge(connection: Connection, content: _Content) -> tuple[int, list[str]]:
     forgotten.add(
         connection, set(content.forgotten) - set(failures.with_ids(connection, content.forgotten))
     )
-    rebuild_learnings(connection, touched)
+    for table, entries in content.ledgers:
+        ledgers.add(connection, table, entries, ids)
+    rebuild_learnings(connection, touched, is_regrouped=True)
     return len(new), to_write
 
 

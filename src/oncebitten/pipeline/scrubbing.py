@@ -16,6 +16,7 @@ from oncebitten.store import capture_editor, capture_reader
 from oncebitten.store.documents import UnreadableError
 from oncebitten.text.clean import clean
 
+_SESSION_TEXTS = ("task", "cwd", "model", "task_id", "work_type")
 _FILE_FIELDS = ("command", "full_chain", "correction", "suggestion", "working_dir", "agent")
 
 
@@ -36,8 +37,10 @@ class Scrubber:
         return self._noted(text, captures.redacted_advice(text, self._redactor))
 
     def session(self, session: Session) -> Session:
-        task, cwd, model = map(self.text, (session.task, session.cwd, session.model))
-        return replace(session, task=task, cwd=cwd, model=model)
+        texts: dict[str, Any] = {name: self.text(getattr(session, name)) for name in _SESSION_TEXTS}
+        for name in ("tools_used", "files_modified"):
+            texts[name] = tuple(map(self.text, getattr(session, name)))
+        return replace(session, **texts)
 
     def correction(self, correction: Correction) -> Correction:
         text, command = self.advice(correction.text), self.command(correction.command)

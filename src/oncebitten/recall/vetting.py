@@ -51,7 +51,7 @@ def withheld_risk(stored: StoredFailure) -> str | None:
 
 
 def offered_correction(stored: StoredFailure) -> Correction | None:
-    correction = stored.served_correction
+    correction = None if stored.is_invalid else stored.served_correction
     if correction and correction.by_agent and remedy_of(correction) in withheld_remedies(stored):
         return None
     return correction
@@ -59,6 +59,8 @@ def offered_correction(stored: StoredFailure) -> Correction | None:
 
 def advice_for(stored: StoredFailure) -> str | None:
     """A correction, else the suggestion made at the time, else what was learned."""
+    if stored.is_invalid:
+        return None
     if correction := offered_correction(stored):
         return correction.text
     withheld = {remedy.advice for remedy in withheld_remedies(stored)}

@@ -71,6 +71,9 @@ class SessionRecord(Struct, tag="session"):
     tools_used: tuple[str, ...] = ()
     files_modified: tuple[str, ...] = ()
     copied_turns: Count = 0
+    #: The fields that its completion report gave. None if it has no report.
+    reported: tuple[str, ...] | None = None
+    is_report_only: bool = False
 
 
 class RemedyRecord(Struct):
@@ -157,6 +160,13 @@ class MergeRecord(Struct, tag="merge"):
     fingerprints: list[Fingerprint]
 
 
+class RowsRecord(Struct, tag="rows"):
+    """Rows of one of `ledgers.LEDGERS`."""
+
+    table: str
+    rows: list[dict[str, Any]]
+
+
 class Calls(Struct, tag="calls"):
     ids: list[Id]
 
@@ -176,6 +186,7 @@ Record = (
     | CorrectionRecord
     | ApprovalRecord
     | MergeRecord
+    | RowsRecord
     | Calls
     | ForgottenIds
 )
@@ -205,13 +216,18 @@ def read(content: bytes) -> list[tuple[int, Record]]:
             raise UnreadableError("the record has no `type`", line)
         if kind in _KINDS:
             try:
-                found.append((line, msgspec.convert(value, _KINDS[kind], dec_hook=_moment)))
+                found.append((line, converted(value, _KINDS[kind])))
             except msgspec.ValidationError as error:
                 where = re.sub("(Invalid enum value) .*( - at )", r"\1\2", str(error))
                 raise UnreadableError(f"not a valid {kind} record: {where}", line) from None
     if is_open or not line:
         raise UnreadableError("the export is cut short after this line" if line else "empty", line)
     return found
+
+
+def converted(value: object, kind: Any) -> Any:
+    """Plain JSON as one of these types. Raises msgspec.ValidationError."""
+    return msgspec.convert(value, kind, dec_hook=_moment)
 
 
 def _check_header(value: dict[str, Any], line: int) -> None:

@@ -1,14 +1,13 @@
-"""Remove or redact what the optional LLM wrote, along with what it was written from."""
+"""Remove what the optional LLM wrote, along with what it was written from."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, exists, select
 
 from oncebitten.model.failure import StoredFailure
-from oncebitten.store import analyses, summaries
+from oncebitten.store import summaries
 from oncebitten.store.database import in_batches
 from oncebitten.store.schema import merges, session_learnings
 from oncebitten.store.schema.llm import llm_analyses, pattern_summaries
@@ -33,24 +32,3 @@ def remove_orphans(connection: Connection, gone: Sequence[StoredFailure]) -> Non
     written = select(pattern_summaries.c.project_id, pattern_summaries.c.fingerprint)
     theirs = places.intersection(map(tuple, connection.execute(written)))
     summaries.remove(connection, theirs.union(summaries.outdated(connection)))
-
-
-def redact(connection: Connection, project_id: int, redacted: Callable[[str], str]) -> set[str]:
-    """Pass a project's texts through a redactor. Gives the sessions whose learnings to rebuild."""
-    changed = set()
-    for place, old in analyses.of_project(connection, project_id).items():
-        new = replace(
-            old,
-            context=redacted(old.context),
-            tried=tuple(map(redacted, old.tried)),
-            failed_because=redacted(old.failed_because),
-            solution=old.solution and redacted(old.solution),
-        )
-        if new != old:
-            analyses.save(connection, place, new)
-            changed.add(place[0])
-    for row in connection.execute(select(pattern_summaries).filter_by(project_id=project_id)).all():
-        if (text := redacted(row.text)) != row.text:
-            own = {"project_id": project_id, "fingerprint": row.fingerprint}
-            connection.execute(pattern_summaries.update().filter_by(**own), {"text": text})
-    return changed

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exists, select
 
 from oncebitten.model.mark import Mark, MarkKind
 from oncebitten.store.database import upsert
-from oncebitten.store.schema import failures
+from oncebitten.store.schema import failures, knowledge_patterns
 from oncebitten.store.schema.knowledge import pattern_marks
 
 
@@ -33,6 +33,19 @@ def remove(
     """Returns how many there were."""
     theirs = pattern_marks.delete().filter_by(project_id=project_id, fingerprint=fingerprint)
     return connection.execute(theirs.where(pattern_marks.c.kind.in_(kinds))).rowcount
+
+
+def forget_advice(connection: Connection, advice: Collection[str]) -> None:
+    quotes_it = pattern_marks.c.advice.in_(advice)
+    connection.execute(pattern_marks.update().where(quotes_it), {"advice": ""})
+
+
+def invalid_patterns(connection: Connection) -> set[tuple[int, str]]:
+    """By project and fingerprint. Only a mark makes one so, and marks are few."""
+    place = pattern_marks.c.project_id, pattern_marks.c.fingerprint
+    same = [knowledge_patterns.c[column.name] == column for column in place]
+    query = select(*place).where(*same, knowledge_patterns.c.status == "invalid")
+    return {(row[0], row[1]) for row in connection.execute(query)}
 
 
 def remove_orphans(connection: Connection) -> None:
