@@ -65,8 +65,9 @@ def fill(project: Path, environment: dict[str, str], captures: int, patterns: in
     for run in range(patterns * SESSIONS_PER_PATTERN):
         number = run % patterns
         session = ClaudeCode(f"s{run}", cwd=str(project), at=time.time() - 7200 - run)
-        session.bash("python main.py", traceback(number), 1).bash(f"pip install {name(number)}")
-        session.bash("python main.py", "ok").write(home / "history" / f"{run}.jsonl")
+        command = f"python main.py {name(number)}"
+        session.bash(command, traceback(number), 1).bash(f"pip install {name(number)}")
+        session.bash(command, "ok").write(home / "history" / f"{run}.jsonl")
     oncebitten("learn", str(home / "history"))
     oncebitten("install", "claude-code", "--no-learn")
     hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
