@@ -10,6 +10,7 @@ from oncebitten.store.database import Database
 from tests.support import postgresql
 from tests.support.command import Command
 from tests.support.hook import Hook
+from tests.support.redis_server import private_server as private_redis
 
 #: What would point a test at the user's own store or history, or restyle its output.
 _OUTSIDE_SETTINGS = (
@@ -40,6 +41,14 @@ def oncebitten(home, monkeypatch):
 @pytest.fixture(scope="session")
 def postgresql_server():
     with postgresql.private_server() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server(home, monkeypatch):
+    """A new one, which the command uses too."""
+    with private_redis() as server:
+        monkeypatch.setenv("ONCEBITTEN_REDIS_URL", server.url)
         yield server
 
 

@@ -48,6 +48,11 @@ _COMMANDS = {
     "import": ("transfer", "Read an export, or a folder of captures."),
     "doctor": ("doctor", "Check that the hooks work, and say what to do if not."),
     "uninstall": ("install", "Take the hooks out again."),
+    "serve": ("serve", "Run the fleet's HTTP API."),
+    "token": ("token", "Make, list and revoke the server's tokens."),
+    "enqueue": ("enqueue", "Give an agent a task, through its stream."),
+    "dispatch": ("dispatch", "Run an agent on each task of its stream."),
+    "fleet": ("fleet", "Check streams, cost and loops, or ask whether an agent may start."),
     "hook": ("hook", "Answer one client event. Clients run this."),
 }
 _INTERRUPTED = 130

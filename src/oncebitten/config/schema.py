@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 
+from oncebitten.config.fleet_keys import FLEET_KEYS
 from oncebitten.config.keys import BadValue, Key, amount, count, option, switch
 from oncebitten.config.llm_keys import LLM_KEYS
 from oncebitten.config.publishing_keys import PUBLISHING_KEYS
@@ -89,6 +90,7 @@ KEYS = {
     "thresholds.agent_hourly_cost": option(amount),
     "thresholds.repeated_calls": option(count),
     "thresholds.unmatched_days": option(count),
+    **FLEET_KEYS,
     **PUBLISHING_KEYS,
     **LLM_KEYS,
 }

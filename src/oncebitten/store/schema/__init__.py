@@ -1,6 +1,6 @@
 """The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
 
-from oncebitten.store.schema import checkouts, feedback, llm  # noqa: F401
+from oncebitten.store.schema import alerts, checkouts, feedback, llm, outbox, tokens  # noqa: F401
 from oncebitten.store.schema.base import Moment, metadata
 from oncebitten.store.schema.errors import (
     approvals,
@@ -32,4 +32,4 @@ __all__ = [
 ]
 
 #: The last migration.
-REVISION = "0007"
+REVISION = "0011"

@@ -51,7 +51,7 @@ knowledge_patterns = Table(
     Column("hit_count", Integer, nullable=False, server_default="0"),
     Column("reason", Text),
     Column("origin", Text),
-    Column("confidence_terms", JSON, nullable=False, server_default="{}"),
+    Column("confidence_terms", JSON, nullable=False, server_default=text("'{}'")),
     Column("worked", Integer, nullable=False, server_default="0"),
     Column("tried", Integer, nullable=False, server_default="0"),
     Index(None, "project_id", "fingerprint", unique=True),

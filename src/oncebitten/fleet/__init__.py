@@ -1,0 +1,1 @@
+"""Many agents on many hosts: the server, the executor, and the checks on them."""

@@ -1,0 +1,70 @@
+"""Reach Redis, and put its faults into words that hold no password."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from oncebitten.errors import InputError, OncebittenError
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+_CONNECT_S = 5
+#: Longer than any read that blocks.
+_REPLY_S = 15
+
+
+class RedisDownError(OncebittenError):
+    """It may be back soon."""
+
+
+def has_redis() -> bool:
+    return bool(os.environ.get("ONCEBITTEN_REDIS_URL"))
+
+
+def open_redis() -> Redis:
+    """Replies are text. Nothing is sent until the first command, which is never sent twice."""
+    if not has_redis():
+        raise InputError(
+            "ONCEBITTEN_REDIS_URL is not set.\nSet it as in redis://:PASSWORD@127.0.0.1:6381/0."
+        )
+    try:
+        from redis import Redis
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+    except ImportError:
+        raise InputError("the Redis client is not installed.\nInstall oncebitten[fleet].") from None
+    try:
+        return Redis.from_url(
+            os.environ["ONCEBITTEN_REDIS_URL"],
+            decode_responses=True,
+            encoding_errors="replace",
+            socket_connect_timeout=_CONNECT_S,
+            socket_timeout=_REPLY_S,
+            retry=Retry(NoBackoff(), 0),
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            "ONCEBITTEN_REDIS_URL is no Redis address.\n"
+            "Write it as redis://:PASSWORD@HOST:PORT/0, with %-escapes in the password."
+        ) from None
+
+
+@contextmanager
+def faults_in_words() -> Iterator[None]:
+    """An address that was written wrongly may have its password where the host should be."""
+    import redis
+
+    try:
+        yield
+    except redis.AuthenticationError:
+        raise OncebittenError("Redis refused the password.\nCheck ONCEBITTEN_REDIS_URL.") from None
+    except (redis.ConnectionError, redis.TimeoutError):
+        raise RedisDownError(
+            "can't reach Redis.\nCheck ONCEBITTEN_REDIS_URL, and that Redis is running."
+        ) from None
+    except redis.RedisError as error:
+        raise OncebittenError(f"Redis said: {error}.\nCheck that it is Redis 7 or later.") from None

@@ -1,0 +1,1 @@
+"""What a host has yet to send to its server."""
