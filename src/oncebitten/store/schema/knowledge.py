@@ -1,6 +1,6 @@
 """Learnings and patterns, and what moves a pattern through its life."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, text
 
 from oncebitten.store.schema.base import Moment, metadata
 
