@@ -1,4 +1,5 @@
-# Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/.
+# Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/, except that
+# root gets PostgreSQL and Redis from apt.
 
 PYTHON ?= python3
 SHARED := ../shared
@@ -16,20 +17,30 @@ NODE_FOLDER := $(CURDIR)/.tools/node
 export ONCEBITTEN_CLIENTS
 export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
-.PHONY: help demo test lint bench score clients node runtime development
+SERVERS := initdb redis-server
+CHECKERS := promtool docker-compose kustomize
+
+.PHONY: help demo fleet-demo test lint bench score clients programs node runtime development
 
 help:
-	@echo "make demo    learn from an example history, and serve a hint"
-	@echo "make test    ruff, mypy, import-linter and the tests"
-	@echo "make lint    the same without the tests"
-	@echo "make clients install the four coding clients for the live tests"
-	@echo "make bench   time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
-	@echo "make score   score against the labelled data in $(SHARED)"
+	@echo "make demo        learn from an example history, and serve a hint"
+	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
+	@echo "make test        ruff, mypy, import-linter and the tests"
+	@echo "make lint        the same without the tests"
+	@echo "make clients     install the four coding clients for the live tests"
+	@echo "make programs    install PostgreSQL, Redis and the checkers of deploy/ for the tests"
+	@echo "make bench       time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
+	@echo "make score       score against the labelled data in $(SHARED)"
 
 demo: runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
-test: lint clients
+fleet-demo: $(UV)
+	@$(SYNC) --no-dev --extra fleet
+	@bash tests/install-programs.sh $(SERVERS)
+	@$(BIN)/python -m examples.fleet.demo
+
+test: lint clients programs
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: development
@@ -46,6 +57,10 @@ score: runtime
 	@test -d $(SHARED)/yardsticks || { \
 	  echo "$(SHARED)/yardsticks is missing. Put shared/ beside this checkout." >&2; exit 2; }
 	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
+
+programs:
+	@bash tests/install-programs.sh $(SERVERS) $(CHECKERS) || { \
+	  echo "The tests that need those programs can't run." >&2; test -z "$$CI"; }
 
 # Without them the live tests are skipped, which CI does not allow.
 clients:

@@ -3,7 +3,6 @@
 import os
 import pwd
 import secrets
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,8 +11,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from tests.support.needs import lacking
 from tests.support.ports import eventually, free_port
+from tests.support.programs import program
 
 _ROLE = "tests"
 
@@ -68,17 +67,18 @@ class Server:
     def _url(self, database: str) -> str:
         return f"postgresql://{_ROLE}:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def _run(self, program: str, *arguments: str) -> None:
+    def _run(self, name: str, *arguments: str) -> None:
         done = subprocess.run(
-            [_programs() / program, "--pgdata=data", *arguments],
+            [program_named(name), "--pgdata=data", *arguments],
             cwd=self._folder,
             env={"LC_ALL": "C"},
             capture_output=True,
             text=True,
+            start_new_session=True,  # a Ctrl-C must not stop it from stopping
             **self._account,
         )
         if done.returncode:
-            raise RuntimeError(f"{program} failed:\n{done.stdout}{done.stderr}")
+            raise RuntimeError(f"{name} failed:\n{done.stdout}{done.stderr}")
 
 
 @contextmanager
@@ -87,8 +87,8 @@ def private_server(**settings: str) -> Iterator[Server]:
     # Not under pytest's own folder, which other users can't enter.
     with tempfile.TemporaryDirectory(prefix="oncebitten-pg") as folder:
         server = Server(folder, {"fsync": "off"} | settings)
-        server.start()
         try:
+            server.start()
             yield server
         finally:
             server.stop()
@@ -101,11 +101,6 @@ def _is_alive(process: int) -> bool:
         return False
 
 
-def _programs() -> Path:
-    """Debian keeps the server's programs off the PATH."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    if not found:
-        lacking("a PostgreSQL server (Debian's package postgresql)")
-    return Path(found).resolve().parent
+def program_named(name: str) -> Path:
+    """From the server's own folder, so that it is of the same version."""
+    return program("initdb").resolve().with_name(name)

@@ -1,7 +1,6 @@
 """A Redis server of the tests' own, on a free loopback port."""
 
 import secrets
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -9,8 +8,8 @@ from contextlib import contextmanager
 
 import redis
 
-from tests.support.needs import lacking
 from tests.support.ports import eventually, free_port
+from tests.support.programs import program
 
 
 class Server:
@@ -20,21 +19,21 @@ class Server:
         self.port, self.password = free_port(), secrets.token_hex(8)
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, decode_responses=True)
-        self._folder = folder
+        self._folder, self._process = folder, None
 
     def start(self) -> None:
-        program = shutil.which("redis-server") or lacking("Redis (Debian's package redis-server)")
         settings = {"bind": "127.0.0.1", "port": self.port, "requirepass": self.password}
         settings |= {"save": "", "appendonly": "yes", "appendfsync": "no"}
         words = [word for name, value in settings.items() for word in (f"--{name}", str(value))]
         self._process = subprocess.Popen(
-            [program, *words], cwd=self._folder, stdout=subprocess.DEVNULL
+            [program("redis-server"), *words], cwd=self._folder, stdout=subprocess.DEVNULL
         )
         eventually(self._answers)
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
 
     def _answers(self) -> bool:
         assert self._process.poll() is None, "Redis did not start"
@@ -48,8 +47,8 @@ class Server:
 def private_server() -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="oncebitten-redis") as folder:
         server = Server(folder)
-        server.start()
         try:
+            server.start()
             yield server
         finally:
             server.client.close()
