@@ -7,7 +7,7 @@ import sys
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import func, inspect, select, text
+from sqlalchemy import JSON, func, inspect, select, text
 
 from oncebitten.errors import OncebittenError
 from oncebitten.store import schema
@@ -41,9 +41,18 @@ sys.exit(any(process.exitcode for process in processes))
 """
 
 
+def differs(_context, _stored, column, stored_default, _default, default):
+    """PostgreSQL can't compare two JSON values. For other types, None leaves it to Alembic."""
+    if isinstance(column.type, JSON):
+        return (stored_default or "").removesuffix("::json").strip("'") != (default or "").strip(
+            "'"
+        )
+    return None
+
+
 def test_migrations_produce_exactly_the_schema(database):
     with database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        context = MigrationContext.configure(connection, opts={"compare_server_default": differs})
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION
         # Alembic compares no primary keys.

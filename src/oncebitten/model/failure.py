@@ -65,6 +65,8 @@ class Outcome:
     problem: Problem
     fix: Fix | None
     refuted: tuple[str, ...]
+    #: How many sessions went the same way, this one among them.
+    sessions: int = 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,8 @@ class Learning:
     last_at: float
     wasted_calls: int
     weak: bool
+    #: Equal for the sessions that are the same evidence, so that one can stand for them all.
+    story: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,12 +57,17 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
         chosen = project_ids(connection, project)
     if project and not chosen:
         return cycle
-    synthesize(database, now)
-    with database.write() as connection:
-        run_id = jobs.record(connection, "synthesize one project" if project else "synthesize", now)
-    warnings = summarise(database, run_id, now)
-    cycle.published = publish(database, now, project)
-    cycle.warnings = list(dict.fromkeys(warnings + cycle.published.warnings))
+    with database.alone("cycle") as is_alone:
+        if is_alone:
+            synthesize(database, now)
+            job: jobs.Job = "synthesize one project" if project else "synthesize"
+            with database.write() as connection:
+                run_id = jobs.record(connection, job, now)
+            warnings = summarise(database, run_id, now)
+            cycle.published = publish(database, now, project)
+            cycle.warnings = list(dict.fromkeys(warnings + cycle.published.warnings))
+        else:
+            cycle.warnings = ["Another cycle is running on this store, so this one did nothing."]
     _compare(database, chosen, now, cycle)
     return cycle
 

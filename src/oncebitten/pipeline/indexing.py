@@ -20,7 +20,7 @@ from oncebitten.pipeline.occurrences import rebuild_learnings, remove_failures
 from oncebitten.pipeline.records import index_records
 from oncebitten.pipeline.regrouping import Regrouped, upgrade
 from oncebitten.pipeline.suggestions import ids_suggesting
-from oncebitten.pipeline.synthesis import synthesize
+from oncebitten.pipeline.synthesis import catch_up, synthesize
 from oncebitten.store import capture_files, corrections, failures, forgotten, projects, sessions
 from oncebitten.store.capture_files import IndexedFile
 from oncebitten.store.database import Database
@@ -41,6 +41,8 @@ def refresh(database: Database, now: float, roots: Sequence[str] = ()) -> Indexe
     indexed = index_captures(database, now, roots)
     if indexed.changed:
         synthesize(database, now)
+    else:
+        catch_up(database)
     return indexed
 
 

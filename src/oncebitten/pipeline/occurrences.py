@@ -11,7 +11,9 @@ from sqlalchemy import Connection
 from oncebitten.learn.identity import error_key
 from oncebitten.learn.learnings import learnings_of
 from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.model.pattern import Learning
 from oncebitten.pipeline.doubles import without_doubles
+from oncebitten.recall.evidence import story_of
 from oncebitten.recall.vetting import agents_remedies, seal_of
 from oncebitten.store import (
     analyses,
@@ -39,10 +41,7 @@ def rebuild_learnings(
     for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
     merged = merges.groups(connection) if groups else {}
-    found = {
-        place: learnings_of([_in_pattern(stored, merged) for stored in group], group[0].agent)
-        for place, group in groups.items()
-    }
+    found = {place: _learnings(group, merged) for place, group in groups.items()}
     found = analyses.overlay(connection, found)
     learnings.replace(connection, session_ids, found, is_regrouped=is_regrouped)
     sessions.remove_empty(connection, set(session_ids) - {session_id for session_id, _ in groups})
@@ -74,6 +73,17 @@ def _remove_orphan_approvals(connection: Connection, project_ids: set[int]) -> N
         shown = {seal_of(remedy) for stored in left for remedy in agents_remedies(stored)}
         given = approvals.by_project(connection).get(project_id, frozenset())
         approvals.remove(connection, project_id, given - shown)
+
+
+def _learnings(
+    group: Sequence[StoredFailure], merged: Mapping[tuple[int, str], Sequence[str]]
+) -> list[Learning]:
+    counted = [_in_pattern(stored, merged) for stored in group]
+    members: dict[str, list[Failure]] = {}
+    for failure, stored in zip(counted, group, strict=True):
+        members.setdefault(failure.problem.fingerprint, []).append(stored.failure)
+    found = learnings_of(counted, group[0].agent)
+    return [replace(one, story=story_of(members[one.fingerprint])) for one in found]
 
 
 def _in_pattern(stored: StoredFailure, merged: Mapping[tuple[int, str], Sequence[str]]) -> Failure:

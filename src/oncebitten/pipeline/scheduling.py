@@ -30,10 +30,21 @@ class _Attempt:
 
 
 def run_due(database: Database, now: float) -> Scheduled:
-    """For one caller at a time, such as the learner. A job that fails waits an hour."""
-    scheduled = Scheduled()
+    """Of the callers on all hosts, one does the work. A job that fails waits an hour."""
     if not database.exists():
-        return scheduled
+        return Scheduled()
+    with database.alone("schedule") as is_alone:
+        return _run_due(database, now) if is_alone else Scheduled()
+
+
+def is_anything_due(database: Database, now: float) -> bool:
+    with database.read() as connection:
+        runs = ((jobs.last_run(connection, job, now), interval_s) for job, interval_s, _ in _JOBS)
+        return any(last is None or now - last >= interval_s for last, interval_s in runs)
+
+
+def _run_due(database: Database, now: float) -> Scheduled:
+    scheduled = Scheduled()
     notes = Notes(database, "attempts", _Attempt)
     attempts = notes.read()
     for job, interval_s, run in _JOBS:

@@ -69,6 +69,16 @@ def sweep(
     done = Sweep(skipped=[] if dry_run else index_captures(database, now).skipped)
     if not database.exists():
         return done
+    with database.alone("sweep") as is_alone:
+        if is_alone or dry_run:
+            return _sweep(database, now, project, done, dry_run=dry_run)
+    done.skipped.append(Skipped(database.location, "another sweep is running on this store"))
+    return done
+
+
+def _sweep(
+    database: Database, now: float, project: Project | None, done: Sweep, *, dry_run: bool
+) -> Sweep:
     with database.read() as connection:
         known, chosen = projects.all_projects(connection), project_ids(connection, project)
     if not dry_run:

@@ -19,21 +19,23 @@ from oncebitten.recall.memory import Memory
 from oncebitten.store import (
     approvals,
     corrections,
-    failures,
     marks,
     merges,
+    outcomes,
     patterns,
     projects,
+    shared_snapshot,
     snapshot,
     tallies,
     uses,
 )
 from oncebitten.store.database import Database
+from oncebitten.store.files import write_whole
 from oncebitten.store.home import home_folder
 
 
 def synthesize(database: Database, now: float) -> None:
-    with database.write() as connection:
+    with database.derive() as connection:
         known = projects.all_projects(connection)
         memory = memory_of(connection)
         scorer = Scorer(
@@ -48,13 +50,27 @@ def synthesize(database: Database, now: float) -> None:
             names = pattern_id(number, fingerprint), known[number].name, fingerprint
             found.append((number, scorer.score(number, names, tally, now, days[number])))
         patterns.save(connection, found)
-        # Under the database's lock, so that an older snapshot never replaces a newer one.
-        snapshot.write(home_folder(), _hints(memory) | scorer.cards.entries() | _aliases(known))
+        content = snapshot.content_of(_hints(memory) | scorer.cards.entries() | _aliases(known))
+        if database.is_shared:
+            shared_snapshot.save(connection, content)
+        # Under the lock, so that an older snapshot never replaces a newer one.
+        write_whole(snapshot.path_in(home_folder()), content)
+
+
+def catch_up(database: Database) -> None:
+    """Take the snapshot that another host has made of a shared database, if it is another."""
+    if not database.is_shared:
+        return
+    with database.read() as connection:
+        with snapshot.Snapshot(home_folder()) as own:
+            is_current = shared_snapshot.version(connection) in ("", own.version())
+        if not is_current:
+            write_whole(snapshot.path_in(home_folder()), shared_snapshot.pieces(connection))
 
 
 def memory_of(connection: Connection) -> Memory:
     memory = Memory(
-        failures.outcomes(connection),
+        outcomes.all_outcomes(connection),
         approvals.by_project(connection),
         merges.groups(connection),
         marks.by_pattern(connection),

@@ -49,7 +49,7 @@ class Memory:
         problem, fix = outcome.problem, outcome.fix
         remedy, group = fix and fix.remedy, self._group(project, problem.fingerprint)
         if outcome.program:
-            self._programs[project, group[0]][outcome.program] += 1
+            self._programs[project, group[0]][outcome.program] += outcome.sessions
         if self.objections.is_void(project, group[0]):
             return
         if fix and remedy:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
+import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -22,6 +24,8 @@ from oncebitten.store.schema import REVISION
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
+#: Enough to add up a million learnings without a temporary file.
+_SORT_MEMORY = "256MB"
 _VALUES_PER_QUERY = 5000
 _Value = TypeVar("_Value")
 
@@ -48,6 +52,8 @@ class Database:
                 parsed,
                 hide_parameters=True,
                 json_serializer=partial(json.dumps, ensure_ascii=False),
+                json_deserializer=msgspec.json.decode,
+                **({} if is_file else _network_options(parsed)),
             )
         except (ArgumentError, ValueError):
             raise InputError(
@@ -88,6 +94,48 @@ class Database:
             self._migrate()
             with self._transaction(writes=True) as connection:
                 yield connection
+
+    @contextmanager
+    def derive(self) -> Iterator[Connection]:
+        """A transaction that sees one moment, and writes only what no `write` does.
+
+        One runs at a time. On PostgreSQL it does not hold up the writers.
+        """
+        if self._file:
+            with self.write() as connection:
+                yield connection
+            return
+        with self.alone("derive", waits=True), self._faults_in_words():
+            steady = self._engine.execution_options(isolation_level="REPEATABLE READ")
+            with steady.begin() as connection:
+                connection.exec_driver_sql(f"SET LOCAL work_mem = '{_SORT_MEMORY}'")
+                connection.exec_driver_sql("SET LOCAL jit = off")
+                yield connection
+
+    @contextmanager
+    def alone(self, job: str, *, waits: bool = False) -> Iterator[bool]:
+        """Hold a job's lock, if no other process on any host has it. It ends with its holder."""
+        with ExitStack() as held:
+            with self._faults_in_words():
+                self._migrate()
+                if self._file:
+                    file = held.enter_context(
+                        open(f"{self._file}.{job}.lock", "ab", opener=_private)
+                    )
+                    is_ours = _lock_file(file, waits)
+                else:
+                    is_ours = self._lock_advisory(held, job, waits)
+            yield is_ours
+
+    def _lock_advisory(self, held: ExitStack, job: str, waits: bool) -> bool:
+        connection = self._engine.execution_options(isolation_level="AUTOCOMMIT").connect()
+        held.callback(connection.close)
+        held.callback(connection.invalidate)  # to end the server's session is to let go
+        function = "pg_advisory_lock" if waits else "pg_try_advisory_lock"
+        query = text(f"SELECT {function}({_WRITE_LOCK}, hashtext(:job))")
+        is_ours = connection.scalar(query, {"job": job}) is not False
+        held.callback(_unlock, connection)
+        return is_ours
 
     def scrub(self) -> None:
         """Rewrite a SQLite file and empty its journal, both of which still hold deleted text."""
@@ -160,6 +208,33 @@ def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
     distinct = list(dict.fromkeys(values))
     for start in range(0, len(distinct), _VALUES_PER_QUERY):
         yield distinct[start : start + _VALUES_PER_QUERY]
+
+
+def _network_options(url: URL) -> dict[str, Any]:
+    """A server that has gone away is noticed soon, and one that is back is used again."""
+    waits = {"connect_timeout": 5, "keepalives_idle": 20, "tcp_user_timeout": 30_000}
+    return {
+        "pool_pre_ping": True,
+        "connect_args": {name: value for name, value in waits.items() if name not in url.query},
+    }
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _lock_file(file: IO[bytes], waits: bool) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _unlock(connection: Connection) -> None:
+    """At once: the server may take a moment to see that a session has ended."""
+    with suppress(DBAPIError):
+        connection.exec_driver_sql("SELECT pg_advisory_unlock_all()")
 
 
 def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: object) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, case, or
 
 from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
-from oncebitten.model.failure import Failure, Fix, Outcome, StoredFailure
+from oncebitten.model.failure import Failure, Fix, StoredFailure
 from oncebitten.model.remedy import Remedy
 from oncebitten.model.session import FINDING_TOOL
 from oncebitten.store import approvals, marks, merges
@@ -218,17 +218,6 @@ def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
     )
 
 
-def outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
-    """Every failure's project id and outcome, oldest first."""
-    names = ("project_id", "session_id", "captured_at", "program", "problem", "fix", "refuted")
-    query = select(*(failures.c[name] for name in names)).order_by(failures.c.captured_at)
-    for project_id, session_id, at, program, problem, fix, refuted in connection.execute(query):
-        yield (
-            project_id,
-            Outcome(session_id, at, program, _problem(problem), _fix(fix), tuple(refuted)),
-        )
-
-
 def _in_any_case(term: str) -> str:
     """A regex for the term. SQL's lower() knows only ASCII in SQLite and in the C locale."""
     cases = ({form for form in (c, c.lower(), c.upper()) if len(form) == 1} for c in term)
@@ -300,18 +289,18 @@ def _failure(row: Row[Any]) -> Failure:
     return Failure(
         **{name: getattr(row, name) for name in _PLAIN_FIELDS},
         at=row.captured_at,
-        problem=_problem(row.problem),
-        fix=_fix(row.fix),
+        problem=problem_in(row.problem),
+        fix=fix_in(row.fix),
         tried=tuple(row.tried),
         refuted=tuple(row.refuted),
     )
 
 
-def _problem(stored: dict[str, Any]) -> Problem:
+def problem_in(stored: dict[str, Any]) -> Problem:
     return Problem(**_with_tuples(stored))
 
 
-def _fix(stored: dict[str, Any] | None) -> Fix | None:
+def fix_in(stored: dict[str, Any] | None) -> Fix | None:
     if stored is None:
         return None
     values = _with_tuples(stored)

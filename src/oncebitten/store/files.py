@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 
 def make_folder(path: str) -> None:
     """Like `os.makedirs`, which gives only the last folder the mode that it is asked for."""
@@ -16,14 +20,14 @@ def make_folder(path: str) -> None:
                 raise
 
 
-def write_whole(path: str, content: bytes, mode: int = 0o600) -> None:
+def write_whole(path: str, content: bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """Put the content in place in one step, so that no reader sees half of it."""
     folder, name = os.path.split(os.path.abspath(path))
     make_folder(folder)
     draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
         os.replace(draft, path)
     except BaseException:
         if os.path.lexists(draft):

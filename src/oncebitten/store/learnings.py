@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
@@ -74,6 +74,11 @@ def _add_hits(connection: Connection, new: Collection[_Key]) -> None:
         connection.execute(insert(connection, hits).on_conflict_do_nothing(), rows)
 
 
+def has_more_than(connection: Connection, count: int) -> bool:
+    beyond = select(session_learnings.c.project_id).offset(count).limit(1)
+    return connection.scalar(beyond) is not None
+
+
 def of_pattern(
     connection: Connection, project_id: int, fingerprint: str, limit: int
 ) -> list[Learning]:
@@ -85,13 +90,6 @@ def of_pattern(
         .limit(limit)
     )
     return [_learning(row) for row in connection.execute(query)]
-
-
-def by_pattern(connection: Connection) -> Iterator[tuple[int, Learning]]:
-    """Every learning with its project's id, those of one pattern together, oldest first."""
-    query = select(session_learnings).order_by("project_id", "fingerprint", "created_at")
-    for row in connection.execute(query):
-        yield row.project_id, _learning(row)
 
 
 def _learning(row: Row[Any]) -> Learning:

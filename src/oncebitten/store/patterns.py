@@ -11,6 +11,7 @@ from oncebitten.model.pattern import WINDOW_SECONDS, Pattern, Windows
 from oncebitten.store.database import upsert
 from oncebitten.store.schema import knowledge_patterns, projects, session_learnings
 
+_FEW_PATTERNS = 1000
 _FIELDS = {
     name: "last_matched_at" if name == "last_matched" else name
     for name in Pattern.__dataclass_fields__
@@ -30,10 +31,20 @@ def save(connection: Connection, patterns: Sequence[tuple[int, Pattern]]) -> Non
     upsert(connection, knowledge_patterns, rows)
 
 
-def of_projects(connection: Connection, project_ids: Sequence[int], now: float) -> list[Pattern]:
+def of_projects(
+    connection: Connection,
+    project_ids: Sequence[int],
+    now: float,
+    *,
+    status: str = "",
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Pattern]:
     """The most pressing first."""
-    where = knowledge_patterns.c.project_id.in_(project_ids)
-    return [pattern for _, pattern in _select(connection, where, now)]
+    where: ColumnElement[bool] = knowledge_patterns.c.project_id.in_(project_ids)
+    if status:
+        where &= knowledge_patterns.c.status == status
+    return [pattern for _, pattern in _select(connection, where, now, limit, offset)]
 
 
 def with_prefix(
@@ -46,9 +57,12 @@ def with_prefix(
 
 
 def _select(
-    connection: Connection, where: ColumnElement[bool], now: float
+    connection: Connection,
+    where: ColumnElement[bool],
+    now: float,
+    limit: int | None = None,
+    offset: int = 0,
 ) -> list[tuple[int, Pattern]]:
-    windows = _windows(connection, now)
     query = (
         select(knowledge_patterns, projects.c.name)
         .join(projects)
@@ -60,17 +74,24 @@ def _select(
             knowledge_patterns.c.id,
         )
     )
-    return [(row.project_id, _pattern(row, windows)) for row in connection.execute(query)]
+    rows = connection.execute(query.limit(limit).offset(offset or None)).all()
+    windows = _windows(connection, rows, now)
+    return [(row.project_id, _pattern(row, windows)) for row in rows]
 
 
-def _windows(connection: Connection, now: float) -> dict[tuple[int, str], Windows]:
+def _windows(
+    connection: Connection, rows: Sequence[Row[Any]], now: float
+) -> dict[tuple[int, str], Windows]:
     at = session_learnings.c.created_at
     group = (session_learnings.c.project_id, session_learnings.c.fingerprint)
     query = (
         select(*group, *(func.count().filter(at > now - span) for span in WINDOW_SECONDS))
         .where(at > now - max(WINDOW_SECONDS), at <= now)
+        .where(group[0].in_({row.project_id for row in rows}))
         .group_by(*group)
     )
+    if len(rows) <= _FEW_PATTERNS:
+        query = query.where(group[1].in_({row.fingerprint for row in rows}))
     return {(row[0], row[1]): Windows(*row[2:]) for row in connection.execute(query)}
 
 

@@ -2,51 +2,71 @@
 
 A look-up reads one small bucket, so it takes the same time however much is known.
 
-    header | where each bucket starts, and the last ends | buckets: a checksum, then marshal data
+    header | version | where each bucket starts, and the last ends | buckets: a checksum, then JSON
+
+It holds only data, so a host can take one from its server as it is.
 """
 
 from __future__ import annotations
 
-import marshal
 import os
 
 from oncebitten.errors import OncebittenError
 from oncebitten.store.files import write_whole
+from oncebitten.text import json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-_MAGIC = b"oncebitten snapshot 1\n"
+_MAGIC = b"oncebitten snapshot 2\n"
+_VERSION_BYTES = 16
+_HEAD_BYTES = len(_MAGIC) + _VERSION_BYTES
 _WORD = 4
 _KEYS_PER_BUCKET = 4
 _PRIME = 4_294_967_291
 
 
-def path_in(home: str) -> str:
-    return os.path.join(home, "snapshot")
+def path_in(home: str, name: str = "snapshot") -> str:
+    return os.path.join(home, name)
 
 
 def write(home: str, entries: Mapping[str, Any]) -> None:
-    """Replace the snapshot. The values are plain data."""
+    write_whole(path_in(home), content_of(entries))
+
+
+def content_of(entries: Mapping[str, Any]) -> bytes:
+    """The values are plain data."""
+    from hashlib import sha256
+
+    from msgspec.json import encode
+
     count = len(entries) // _KEYS_PER_BUCKET + 1
     buckets: list[dict[str, Any]] = [{} for _ in range(count)]
     for key, value in entries.items():
         buckets[_hash(key.encode()) % count][key] = value
-    blocks = [_word(_hash(data)) + data for data in map(marshal.dumps, buckets)]
-    offsets = [len(_MAGIC) + _WORD * (count + 2)]
+    blocks = [_word(_hash(data)) + data for data in map(encode, buckets)]
+    offsets = [_HEAD_BYTES + _WORD * (count + 2)]
     for block in blocks:
         offsets.append(offsets[-1] + len(block))
-    write_whole(path_in(home), b"".join([_MAGIC, _word(count), *map(_word, offsets), *blocks]))
+    body = b"".join([_word(count), *map(_word, offsets), *blocks])
+    return _MAGIC + sha256(body).hexdigest()[:_VERSION_BYTES].encode() + body
+
+
+def version_in(content: bytes) -> str:
+    """Equal for two snapshots that hold the same. Empty if this is not the start of one."""
+    version = content[len(_MAGIC) : _HEAD_BYTES]
+    return version.decode() if content.startswith(_MAGIC) and version.isalnum() else ""
 
 
 class Snapshot:
     """Open for as long as the `with` lasts. Where there is no file, nothing is known."""
 
-    def __init__(self, home: str) -> None:
-        self._path = path_in(home)
+    def __init__(self, home: str, name: str = "snapshot") -> None:
+        self._path = path_in(home, name)
         self._file = -1
+        self._buckets = 0
 
     def __enter__(self) -> Snapshot:
         try:
@@ -62,7 +82,11 @@ class Snapshot:
     def get(self, key: str) -> Any:
         if self._file < 0:
             return None
-        return self._bucket(_hash(key.encode()) % self._count()).get(key)
+        return self._bucket(_hash(key.encode(errors="replace")) % self._count()).get(key)
+
+    def version(self) -> str:
+        """Empty if there is no file, or it is no snapshot."""
+        return version_in(os.pread(self._file, _HEAD_BYTES, 0)) if self._file >= 0 else ""
 
     def verify(self) -> None:
         """Raise if any part of the file is damaged."""
@@ -70,22 +94,27 @@ class Snapshot:
             self._bucket(number)
 
     def _count(self) -> int:
-        header = os.pread(self._file, len(_MAGIC) + _WORD, 0)
-        count = int.from_bytes(header[len(_MAGIC) :])
-        if not (header.startswith(_MAGIC) and count):
+        if not self._buckets:
+            header = os.pread(self._file, _HEAD_BYTES + _WORD, 0)
+            self._buckets = int.from_bytes(header[_HEAD_BYTES:]) if version_in(header) else 0
+        if not self._buckets:
             raise self._damaged()
-        return count
+        return self._buckets
 
     def _bucket(self, number: int) -> dict[str, Any]:
-        bounds = os.pread(self._file, 2 * _WORD, len(_MAGIC) + _WORD * (number + 1))
+        bounds = os.pread(self._file, 2 * _WORD, _HEAD_BYTES + _WORD * (number + 1))
         start, end = int.from_bytes(bounds[:_WORD]), int.from_bytes(bounds[_WORD:])
         if not start + _WORD < end <= os.fstat(self._file).st_size:
             raise self._damaged()
         block = os.pread(self._file, end - start, start)
-        # marshal trusts its input, and damaged data can bring the interpreter down.
         if block[:_WORD] != _word(_hash(block[_WORD:])):
             raise self._damaged()
-        bucket: dict[str, Any] = marshal.loads(block[_WORD:])
+        try:
+            bucket = json_text.loads(block[_WORD:].decode())
+        except ValueError:
+            bucket = None
+        if not isinstance(bucket, dict):
+            raise self._damaged()
         return bucket
 
     def _damaged(self) -> OncebittenError:

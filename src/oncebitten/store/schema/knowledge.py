@@ -1,6 +1,18 @@
 """Learnings and patterns, and what moves a pattern through its life."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text, text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
 
 from oncebitten.store.schema.base import Moment, metadata
 
@@ -23,7 +35,8 @@ session_learnings = Table(
     Column("tags", JSON, nullable=False),
     Column("wasted_calls", Integer, nullable=False),
     Column("weak", Boolean, nullable=False),
-    Index(None, "project_id", "fingerprint"),
+    Column("story", Text, nullable=False, server_default=text("''")),
+    Index(None, "project_id", "fingerprint", "created_at"),
 )
 
 knowledge_patterns = Table(
@@ -85,4 +98,13 @@ job_runs = Table(
     Column("job", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Index(None, "job", "created_at"),
+)
+
+#: The latest snapshot, compressed and in parts, for the other hosts of a shared database.
+snapshot_parts = Table(
+    "snapshot_parts",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("version", Text, nullable=False),
+    Column("content", LargeBinary, nullable=False),
 )
