@@ -5,13 +5,11 @@ from __future__ import annotations
 import json
 import sys
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
-from oncebitten.model.pattern import Learning, Pattern
-from oncebitten.pipeline.briefing import Briefing
+from oncebitten.model.pattern import Learning
 from oncebitten.pipeline.browsing import (
     PatternDetail,
     advice_for,
@@ -19,17 +17,15 @@ from oncebitten.pipeline.browsing import (
     withheld_because,
 )
 from oncebitten.pipeline.captures import as_stored
-
-Json = dict[str, object]
+from oncebitten.pipeline.shapes import Json as Json
+from oncebitten.pipeline.shapes import iso as iso
+from oncebitten.pipeline.shapes import of_briefing as of_briefing
+from oncebitten.pipeline.shapes import of_pattern as of_pattern
 
 
 def print_json(value: object) -> None:
     # ASCII, so that it is the same JSON whatever the terminal's encoding.
     sys.stdout.write(json.dumps(value) + "\n")
-
-
-def iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def of_diagnosis(diagnosis: Diagnosis) -> Json:
@@ -97,21 +93,6 @@ def of_learning(learning: Learning) -> Json:
     return {name: getattr(learning, name) for name in (*names, "fingerprint", "agent")} | {
         "created_at": iso(learning.at)
     }
-
-
-def of_pattern(pattern: Pattern) -> Json:
-    return asdict(pattern) | {
-        "first_seen": iso(pattern.first_seen),
-        "last_seen": iso(pattern.last_seen),
-        "last_matched": iso(pattern.last_matched),
-        "incident": pattern.windows.is_incident,
-    }
-
-
-def of_briefing(briefing: Briefing) -> Json:
-    names = ("id", "fingerprint", "confidence", "score", "advice")
-    lessons = [{name: getattr(lesson, name) for name in names} for lesson in briefing.lessons]
-    return {"text": briefing.text, "tokens": briefing.tokens, "lessons": lessons}
 
 
 def of_subject(found: StoredFailure | PatternDetail) -> Json:

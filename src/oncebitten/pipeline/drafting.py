@@ -27,6 +27,8 @@ from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 
 _NO_AGENT = "unknown"
+#: The project of what is sent from elsewhere and names none.
+NO_PROJECT = "unknown"
 
 
 @dataclass(slots=True)
@@ -56,16 +58,25 @@ class Drafter:
     """For one batch. It looks each project and its settings up once."""
 
     def __init__(
-        self, known: dict[int, Project], project: Project | None, now: float, *, is_local: bool
+        self,
+        known: dict[int, Project],
+        project: Project | None,
+        now: float,
+        *,
+        is_local: bool,
+        sole_agent: str | None = None,
     ) -> None:
         self._known, self._chosen, self._now, self._is_local = known, project, now, is_local
-        self._here = project_named(None)
+        self._here = project_named(None if is_local else NO_PROJECT)
+        self._sole_agent = sole_agent
         self._projects: dict[str, Project] = {}
         self._rules: dict[tuple[str, str], tuple[Settings, Redactor]] = {}
 
     def draft(self, report: Report) -> Draft:
         """Raises UnreadableError, or InputError for a mistake in its project's config."""
         said = report_format.parse(report.content)
+        if self._sole_agent and _agent_of(said, report) != self._sole_agent:
+            raise UnreadableError(f"it names another agent, and the token is {self._sole_agent}'s")
         named = reported.safe_name(said.text("project"), DEFAULT)
         chosen = project_named(named) if named else self._chosen
         project = self._resolved(chosen or self._here)
@@ -106,7 +117,7 @@ class Drafter:
             wanted = project
             if project.key.startswith("name:"):
                 names = [one.name for one in (*self._known.values(), *self._projects.values())]
-                alike = (one for one in (*names, self._here.name) if _is_alike(one, project.name))
+                alike = (one for one in (*names, self._here.name) if is_alike(one, project.name))
                 wanted = (
                     project if project.name in names else project_named(next(alike, project.name))
                 )
@@ -123,11 +134,10 @@ class Drafter:
         return self._projects[project.key]
 
     def _rules_of(self, project: Project, report: Report) -> tuple[Settings, Redactor]:
-        place = (os.path.dirname(report.path) if self._is_local else ""), project.root
+        # A stored project's root, too, may have come from another host.
+        place = (os.path.dirname(report.path), project.root) if self._is_local else ("", "")
         if place not in self._rules:
-            root = (
-                project.root if os.path.isabs(project.root) and os.path.isdir(project.root) else ""
-            )
+            root = place[1] if os.path.isabs(place[1]) and os.path.isdir(place[1]) else ""
             settings = config.load_at(place[0], root, home_folder())
             is_special = settings.custom_patterns or settings.keep_env
             self._rules[place] = settings, Redactor.of(settings) if is_special else DEFAULT
@@ -168,10 +178,10 @@ class Drafter:
 
 def _agent_of(said: Completion, report: Report) -> str:
     named = said.text("agent")
-    return report.agent if not named or _is_alike(named, report.agent) else named
+    return report.agent if not named or is_alike(named, report.agent) else named
 
 
-def _is_alike(one: str, other: str) -> bool:
+def is_alike(one: str, other: str) -> bool:
     return one.casefold() == other.casefold()
 
 

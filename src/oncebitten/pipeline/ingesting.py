@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from oncebitten.learn.identity import report_session_id as report_session_id
 from oncebitten.learn.identity import short_id
 from oncebitten.model.project import Project
 from oncebitten.model.report import Notice, Report
+from oncebitten.pipeline import owning
 from oncebitten.pipeline.drafting import Draft, Drafter
 from oncebitten.pipeline.filing import Filing, file_reports
 from oncebitten.pipeline.recognising import NO_AGENT, Register, choices_of_id
@@ -47,13 +48,17 @@ def ingest(
     project: Project | None = None,
     *,
     is_local: bool = False,
+    sole_agent: str | None = None,
 ) -> Ingested:
     """Store reports and their learnings, a batch to a transaction. The caller synthesizes.
 
     `project` is for those that name none. Only with `is_local`, which says that they are files of
-    this host, is any path looked at that a report gives.
+    this host, is any path looked at that a report gives. With `sole_agent`, they are all that
+    agent's, and change nothing of another's.
     """
     done, rest = Ingested(), iter(reports)
+    if sole_agent:
+        rest = (replace(one, agent=sole_agent, path="") for one in rest)
     while batch := list(islice(rest, BATCH_SIZE)):
         host = capture_files.this_host(database) if is_local else ""
         keys = [(place_of(one, host, project), _digest(one.content)) for one in batch]
@@ -61,7 +66,7 @@ def ingest(
             known = projects.all_projects(connection)
             seen = seen_reports.having(connection, "place", (place for place, _ in keys))
         current = {(one.place, one.digest): one for one in seen if one.is_current}
-        drafter = Drafter(known, project, now, is_local=is_local)
+        drafter = Drafter(known, project, now, is_local=is_local, sole_agent=sole_agent)
         drafts, touched = [], []
         for report, key in zip(batch, keys, strict=True):
             old = current.get(key)
@@ -73,7 +78,9 @@ def ingest(
         if drafts or touched:
             with database.write() as connection:
                 seen_reports.save(connection, touched)
-                _store(connection, drafts, known, done, is_local)
+                if sole_agent:
+                    owning.leave_others_sessions(connection, [one for _, one in drafts], sole_agent)
+                _store(connection, drafts, known, done, is_local, sole_agent)
     return done
 
 
@@ -115,6 +122,7 @@ def _store(
     known: dict[int, Project],
     done: Ingested,
     is_local: bool,
+    sole_agent: str | None,
 ) -> None:
     project_ids = {project.key: project_id for project_id, project in known.items()}
     batch = []
@@ -126,6 +134,8 @@ def _store(
         batch.append((draft, seen, choices))
     ids = (one for _, _, choices in batch for one in choices)
     register = Register(connection, [seen for _, seen, _ in batch], ids, is_local=is_local)
+    if sole_agent:
+        register.keep_to(connection, sole_agent)
     filings: dict[str, Filing] = {}
     for draft, seen, choices in batch:
         original = register.original_of(seen)

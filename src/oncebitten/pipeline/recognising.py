@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import Connection
 
 from oncebitten.learn.identity import report_session_id, short_id
-from oncebitten.store import reports
+from oncebitten.store import owners, reports
 from oncebitten.store.reports import SeenReport
 
 #: The `agent_key` of a report that gives no agent.
@@ -40,8 +40,14 @@ class Register:
         self._rows: dict[tuple[str, str], SeenReport] = {}
         self._changed: dict[tuple[str, str], None] = {}
         self._keys: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+        self._others: set[str] = set()
         for row in found:
             self._add(row)
+
+    def keep_to(self, connection: Connection, agent: str) -> None:
+        """From now on nothing is a copy, or a new version, of another agent's report."""
+        session_ids = (row.session_id for row in self._rows.values())
+        self._others = owners.of_others(connection, session_ids, agent)
 
     def original_of(self, new: SeenReport) -> SeenReport | None:
         """The report of which this is a copy, if it is one, and no step back in its own place."""
@@ -49,7 +55,7 @@ class Register:
             return None
         # With nothing in it to tell runs apart, only its name can.
         is_telling = new.task_key or new.finished_at
-        for old in self._under(new.digest):
+        for old in self._own_under(new.digest):
             is_same_agent = (
                 NO_AGENT in (new.agent_key, old.agent_key) or new.agent_key == old.agent_key
             )
@@ -61,7 +67,7 @@ class Register:
     def version_before(self, new: SeenReport, choices: Sequence[str]) -> SeenReport | None:
         if earlier := self._in_its_place(new):
             return earlier
-        for old in (one for choice in choices for one in self._under(choice) if one.is_current):
+        for old in (one for choice in choices for one in self._own_under(choice) if one.is_current):
             if old.place == new.place and new.path:
                 continue
             differences = _differences(old, new)
@@ -92,7 +98,7 @@ class Register:
 
     def _in_its_place(self, new: SeenReport) -> SeenReport | None:
         """What was last read from its place, unless another run has written over that."""
-        for old in self._under(new.place):
+        for old in self._own_under(new.place):
             if not (old.is_current and (new.path or _shares_project(old, new))):
                 continue
             # A copy under another name that is then edited was a template.
@@ -111,6 +117,9 @@ class Register:
         """By place, digest or id."""
         rows = (self._rows[key] for key in self._keys.get(name, ()))
         return [row for row in rows if name in (row.place, row.digest, row.report_id)]
+
+    def _own_under(self, name: str) -> list[SeenReport]:
+        return [row for row in self._under(name) if row.session_id not in self._others]
 
     def _add(self, row: SeenReport, *, is_changed: bool = False) -> None:
         key = row.place, row.digest

@@ -61,6 +61,7 @@ PREFIXED = (
     ("netlify-token", "nfp_", 30, ""),
     ("newrelic-key", "NRAK- NRII- NRJS-", 19, ""),
     ("notion-token", "ntn_ secret_", 40, ""),
+    ("oncebitten-token", "oncebitten_", 24, ""),
     ("openshift-token", "sha256~", 40, ""),
     ("planetscale-token", "pscale_tkn_ pscale_pw_ pscale_oauth_", 30, "=."),
     ("postman-key", "PMAK-", 40, ""),

@@ -1,0 +1,97 @@
+"""`oncebitten serve`."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from importlib.util import find_spec
+
+import click
+from click.core import ParameterSource
+
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.fleet.server.limits import Limits
+from oncebitten.pipeline.tokens import has_admin
+
+_DEFAULTS = Limits()
+_MIN_SAFE_CHARS = 16
+
+
+@click.command("serve", context_settings={"show_default": True})
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 takes any free one.")
+@click.option(
+    "--rate-limit",
+    default=_DEFAULTS.rate_limit,
+    type=click.FloatRange(0.001, 1e9),
+    metavar="N",
+    envvar="ONCEBITTEN_RATE_LIMIT",
+    show_envvar=True,
+    help="Requests a second, for each token.",
+)
+@click.option(
+    "--max-body-bytes",
+    default=_DEFAULTS.max_body_bytes,
+    type=click.IntRange(min=1024),
+    metavar="N",
+    envvar="ONCEBITTEN_MAX_BODY_BYTES",
+    show_envvar=True,
+    help="The largest request.",
+)
+@common_options
+def serve_command(
+    common: Common, host: str, port: int, rate_limit: float, max_body_bytes: int
+) -> None:
+    """Run the fleet's HTTP API, on the database that ONCEBITTEN_DATABASE_URL names.
+
+    It needs an admin token: ONCEBITTEN_TOKEN, or one from `oncebitten token create --role admin`.
+    --project is for the requests that name none. --debug logs each request.
+
+    \b
+    Example:
+      export ONCEBITTEN_TOKEN=$(openssl rand -hex 32)
+      oncebitten serve --port 8000
+    """
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+        raise OncebittenError(
+            "the server's packages are not installed.\n"
+            "Install oncebitten[fleet], then start it again."
+        )
+    database, secret = open_store(common), _first_secret()
+    # With a secret too: this reaches the database, and migrates it.
+    if not has_admin(database) and not secret:
+        raise InputError(
+            "the server won't start without an admin token.\nSet ONCEBITTEN_TOKEN to a long "
+            "random text, or run `oncebitten token create --role admin`."
+        )
+    from oncebitten.fleet.server.running import listen, serve, url_of
+    from oncebitten.fleet.server.service import Service
+
+    is_live = click.get_current_context().get_parameter_source("as_of") is ParameterSource.DEFAULT
+    clock = time.time if is_live else lambda: common.now
+    with listen(host, port) as listener:
+        limits = Limits(max_body_bytes, rate_limit)
+        service = Service(database, secret, limits, common.project, clock)
+        if common.as_json:
+            print_json({"url": url_of(listener)})
+            sys.stdout.flush()
+        serve(service, listener, is_debug=common.is_debug)
+
+
+def _first_secret() -> str:
+    secret = os.environ.get("ONCEBITTEN_TOKEN", "").strip()
+    if not (secret.isascii() and secret.isprintable()):
+        raise InputError(
+            "ONCEBITTEN_TOKEN has a character that no HTTP header can carry.\n"
+            "Set it to ASCII letters and digits, as `openssl rand -hex 32` gives."
+        )
+    if 0 < len(secret) < _MIN_SAFE_CHARS:
+        show_warnings(
+            [f"ONCEBITTEN_TOKEN has under {_MIN_SAFE_CHARS} characters; it may be guessed"]
+        )
+    return secret

@@ -1,0 +1,1 @@
+"""The HTTP API. Only `limits` can be imported without the `fleet` extra."""

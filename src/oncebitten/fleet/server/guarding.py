@@ -1,0 +1,111 @@
+"""What a route asks of a request before its body is parsed: a role, and a size."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi.routing import APIRoute
+from starlette.requests import Request
+from starlette.responses import Response
+
+from oncebitten.fleet.server import answers
+from oncebitten.fleet.server.faults import Refusal, try_later
+from oncebitten.fleet.server.limits import MAX_SMALL_BODY_BYTES
+from oncebitten.fleet.server.service import service_of, token_of
+from oncebitten.model.token import Role
+
+_BODY_WAIT_S = 60
+_MEANINGS = {
+    401: "No token, or one that is unknown or revoked",
+    403: "The token has too low a role, or is another agent's",
+    404: "There is no such thing",
+    408: f"The body did not arrive within {_BODY_WAIT_S} seconds",
+    413: "The body, or the number of reports, is over the limit",
+    429: "The token is over its rate",
+    503: "The database is down, or too much is waiting to be stored",
+}
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait", "schema": {"type": "integer"}}}
+
+
+def needs(
+    role: Role, *, has_body: bool = False, also: dict[int, Any] | None = None, **extra: Any
+) -> dict[str, Any]:
+    """The arguments of a route for this role. `also` and `extra` add to its OpenAPI entry."""
+    statuses = [401, 403, *[408, 413] * has_body, 429, 503]
+    responses = {status: problem(status) for status in statuses}
+    responses[422] = {"model": answers.Malformed, "description": "A field is malformed"}
+    return {
+        "responses": responses | (also or {}),
+        "openapi_extra": {"x-role": role, "security": [{"token": []}], **extra},
+    }
+
+
+def problem(status: int) -> dict[str, Any]:
+    headers = {"headers": _RETRY_AFTER} if status in (429, 503) else {}
+    return {"model": answers.Problem, "description": _MEANINGS[status], **headers}
+
+
+def require(request: Request, role: Role, what: str = "This route") -> None:
+    if not (token := token_of(request)).allows(role):
+        raise Refusal(403, f"{what} needs the role `{role}`, and the token has `{token.role}`.")
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI would read and parse the whole body before it ran any dependency."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        role = (self.openapi_extra or {})["x-role"]
+
+        async def guarded(request: Request) -> Response:
+            require(request, role)
+            if request.method != "POST":
+                return await handle(request)
+            sized = _SizedRequest(request, is_large=role == "write")
+            try:
+                await sized.read()
+                return await handle(sized)
+            finally:
+                sized.release()
+
+        return guarded
+
+
+class _SizedRequest(Request):
+    def __init__(self, request: Request, *, is_large: bool) -> None:
+        # Every body is JSON, whatever `curl -d` says. No browser sends a token unasked.
+        headers = [one for one in request.scope["headers"] if one[0] != b"content-type"]
+        headers.append((b"content-type", b"application/json"))
+        super().__init__({**request.scope, "headers": headers}, request.receive)
+        self._service, self._is_large, self._held = service_of(request), is_large, 0
+        limit = self._service.limits.max_body_bytes
+        self._limit = limit if is_large else min(limit, MAX_SMALL_BODY_BYTES)
+
+    async def read(self) -> None:
+        self._keep_to_size(int(self.headers.get("content-length", 0)))
+        body = bytearray()
+        try:
+            async with asyncio.timeout(_BODY_WAIT_S):
+                async for chunk in self.stream():
+                    self._keep_to_size(len(body) + len(chunk))
+                    self._hold(len(chunk))
+                    body += chunk
+        except TimeoutError:
+            raise Refusal(408, f"{_MEANINGS[408]}.", {"Connection": "close"}) from None
+        self._body = bytes(body)
+
+    def release(self) -> None:
+        self._service.waiting_bytes -= self._held
+
+    def _keep_to_size(self, size: int) -> None:
+        if size > self._limit:
+            raise Refusal(413, f"The body is over {self._limit:,} bytes. Send less at a time.")
+
+    def _hold(self, size: int) -> None:
+        if self._is_large:
+            if self._service.waiting_bytes + size > self._service.limits.max_waiting_bytes:
+                raise try_later(503, "Too much is waiting to be stored. Send the request again.")
+            self._service.waiting_bytes += size
+            self._held += size

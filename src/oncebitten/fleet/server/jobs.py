@@ -1,0 +1,31 @@
+"""What the worker is asked to do. Each has committed when it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from oncebitten.errors import InputError
+from oncebitten.fleet.server.faults import Refusal, malformed
+from oncebitten.model.report import Report
+from oncebitten.model.token import Token
+from oncebitten.pipeline.browsing import Database, project_named
+from oncebitten.pipeline.ingesting import Ingested, ingest
+
+
+def store_reports(
+    database: Database, reports: Sequence[Report], project: str | None, token: Token, now: float
+) -> Ingested:
+    default = project_named(project) if project else None
+    return ingest(database, reports, now, default, sole_agent=token.agent)
+
+
+def store_learnings(database: Database, body: bytes, token: Token, now: float) -> Any:
+    from oncebitten.pipeline.receiving import ForbiddenError, receive
+
+    try:
+        return receive(database, body, now, agent=token.agent, is_admin=token.allows("admin"))
+    except ForbiddenError as error:
+        raise Refusal(403, str(error)) from None
+    except InputError as error:
+        raise malformed(["body"], str(error)) from None

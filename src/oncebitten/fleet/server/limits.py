@@ -1,0 +1,41 @@
+"""How much, and how often, a client may ask."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+MAX_REPORTS = 1000
+MAX_PATTERNS = 1000
+#: Of a request that brings neither reports nor learnings.
+MAX_SMALL_BODY_BYTES = 256 << 10
+#: A token that has been idle may use this many seconds' requests at once.
+_BURST_S = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_body_bytes: int = 8 << 20
+    #: Requests a second, for each token.
+    rate_limit: float = 250
+
+    @property
+    def max_waiting_bytes(self) -> int:
+        """Of all the large bodies that are in memory, waiting to be stored."""
+        return max(2 * self.max_body_bytes, 16 << 20)
+
+
+class Buckets:
+    """A token bucket for each token."""
+
+    def __init__(self, per_second: float) -> None:
+        self._per_second, self._size = per_second, max(1, per_second * _BURST_S)
+        self._levels: dict[str, tuple[float, float]] = {}
+
+    def take(self, token_id: str, now: float) -> float:
+        """Zero, or how many seconds it has to wait. A refusal costs it nothing."""
+        level, at = self._levels.get(token_id, (self._size, now))
+        level = min(self._size, level + (now - at) * self._per_second)
+        if level < 1:
+            return (1 - level) / self._per_second
+        self._levels[token_id] = level - 1, now
+        return 0

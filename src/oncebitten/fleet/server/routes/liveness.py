@@ -1,0 +1,41 @@
+"""The one route that needs no token."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+
+from oncebitten.fleet.server import answers
+from oncebitten.fleet.server.door import OPEN_PATH, answer
+from oncebitten.fleet.server.faults import refusal_for
+from oncebitten.fleet.server.service import Service, service_of
+from oncebitten.pipeline import tokens
+
+router = APIRouter(tags=["reading"])
+
+#: A database that takes longer is as good as down.
+_PATIENCE_S = 3
+_DOWN = {"model": answers.Liveness, "description": "The process is up, and the database is not"}
+
+
+@router.get(OPEN_PATH, response_model=answers.Liveness, responses={503: _DOWN})
+async def healthz(request: Request) -> Response:
+    """Whether the process and its database are up."""
+    service = service_of(request)
+    # Anyone may ask, so all who ask at once share one query.
+    if service.probe is None or service.probe.done():
+        service.probe = asyncio.ensure_future(asyncio.to_thread(_is_up, service))
+    with suppress(TimeoutError):
+        if await asyncio.wait_for(asyncio.shield(service.probe), _PATIENCE_S):
+            return answer({"ok": True, "database": "up"})
+    return answer({"ok": False, "database": "down"}, 503, {"Retry-After": str(_PATIENCE_S)})
+
+
+def _is_up(service: Service) -> bool:
+    try:
+        tokens.version(service.database)
+    except Exception as error:
+        service.faults.note(refusal_for(error).for_log, time.time())
+        return False
+    return True

@@ -1,0 +1,80 @@
+"""What an operator looks at: patterns, health, spend and metrics."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from oncebitten.errors import InputError
+from oncebitten.fleet.server import answers
+from oncebitten.fleet.server.door import answer
+from oncebitten.fleet.server.faults import malformed
+from oncebitten.fleet.server.fields import Name
+from oncebitten.fleet.server.guarding import GuardedRoute, needs
+from oncebitten.fleet.server.limits import MAX_PATTERNS
+from oncebitten.fleet.server.service import service_of
+from oncebitten.model.pattern import PatternStatus
+from oncebitten.pipeline import shapes
+from oncebitten.pipeline.browsing import list_patterns, project_named
+from oncebitten.pipeline.health import health_of
+
+router = APIRouter(route_class=GuardedRoute, tags=["reading"])
+
+_Project = Annotated[Name, Query(description="Its name or its remote. Without it, all projects")]
+
+
+@router.get("/api/patterns", response_model=list[answers.Pattern], **needs("read"))
+def patterns(
+    request: Request,
+    project: _Project = "",
+    status: PatternStatus | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_PATTERNS)] = MAX_PATTERNS,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Response:
+    """The patterns, the most pressing first. A page shorter than `limit` is the last."""
+    service, chosen = service_of(request), project_named(project) if project else None
+    with one_project("query"):
+        found = list_patterns(service.database, chosen, service.clock())
+    found = [one for one in found if status in (None, one.status)][offset : offset + limit]
+    return answer([shapes.of_pattern(one) for one in found])
+
+
+@router.get("/api/health", response_model=answers.Health, **needs("read"))
+def health(request: Request, project: _Project = "") -> Response:
+    """The pipeline's seven metrics against their targets."""
+    with one_project("query"):
+        found = health_of(service_of(request).database, project_named(project) if project else None)
+    return answer(found.as_plain())
+
+
+@router.get("/api/spend", **needs("read"))
+def spend(request: Request) -> Response:
+    """What each agent has spent in the last hour, and all of them in the last day."""
+    from oncebitten.pipeline.spend import spend_of
+
+    service = service_of(request)
+    return answer(spend_of(service.database, service.clock()))
+
+
+@router.get("/metrics", response_class=PlainTextResponse, **needs("read"))
+def metrics(request: Request) -> Response:
+    """The fleet's metrics and this server's, for Prometheus."""
+    from oncebitten.fleet.metrics import render
+
+    service = service_of(request)
+    fleet = render(service.database, service.redis, service.options, service.clock())
+    return Response(fleet + service.meters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@contextmanager
+def one_project(place: str) -> Iterator[None]:
+    """Round a call whose only complaint can be of a name that several projects have."""
+    try:
+        yield
+    except InputError as error:
+        choices = ", ".join(line.strip() for line in str(error).split("\n")[1:])
+        message = f"Several projects have this name. Give one of these instead: {choices}"
+        raise malformed([place, "project"], message) from None

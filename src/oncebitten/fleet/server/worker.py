@@ -1,0 +1,86 @@
+"""A process that does the server's writing, so that answers never wait for its share of the GIL."""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+from oncebitten.fleet.server.faults import Refusal, refusal_for, try_later
+from oncebitten.pipeline.browsing import open_database
+
+#: On a busy machine, briefings go first.
+_NICENESS = 5
+
+
+class Worker:
+    """For one thread. It is started again if it dies, and ends when the server does."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> tuple[IO[bytes], IO[bytes]]:
+        if self._process is None or self._process.poll() is not None:
+            self.stop()
+            # -P: no file of the working directory is imported.
+            command = [sys.executable, "-P", "-m", __name__]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._process.stdin
+        assert self._process.stdout
+        return self._process.stdin, self._process.stdout
+
+    def call(self, job: Callable[..., Any], *arguments: object) -> Any:
+        """What `job(database, *arguments)` gives there. Raises only Refusal."""
+        try:
+            jobs, results = self.start()
+            pickle.dump((job, arguments), jobs)
+            jobs.flush()
+            result = pickle.load(results)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self.stop()
+            detail = "The request may not have been stored. Send it again; nothing counts twice."
+            cause = "the process that writes has ended, perhaps for want of memory"
+            raise try_later(503, detail, for_log=cause) from None
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    def stop(self) -> None:
+        """A transaction that it is in is rolled back."""
+        if process := self._process:
+            process.kill()
+            with suppress(OSError), process:
+                self._process = None
+
+
+def _work(jobs: IO[bytes], results: IO[bytes]) -> None:
+    # Here, so that the first request does not wait for the imports.
+    import oncebitten.fleet.server.jobs  # noqa: F401
+
+    database = open_database()
+    gc.freeze()
+    while True:
+        job, arguments = pickle.load(jobs)
+        try:
+            result = job(database, *arguments)
+        except Exception as error:
+            result = refusal_for(error)
+        pickle.dump(result, results)
+        results.flush()
+
+
+if __name__ == "__main__":
+    # These reach the whole group, and the server still has requests to finish.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(_NICENESS)
+    pipe, sys.stdout = sys.stdout.buffer, sys.stderr
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
+        _work(sys.stdin.buffer, pipe)
+    os._exit(0)

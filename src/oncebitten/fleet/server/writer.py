@@ -1,0 +1,88 @@
+"""The server's writes, one at a time and in order, and the work that need not delay an answer."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from oncebitten.fleet.server.faults import FaultLog, Refusal, refusal_for
+from oncebitten.fleet.server.worker import Worker
+from oncebitten.pipeline.browsing import Database
+from oncebitten.pipeline.enriching import enrich
+from oncebitten.pipeline.starting import Start, record_starts
+
+_Result = TypeVar("_Result")
+_PAUSE_S = 0.25
+#: Beyond this, the oldest starts go unrecorded and the oldest sessions go without the LLM.
+_MAX_WAITING = 20_000
+_SESSIONS_AT_ONCE = 500
+
+
+class Writer:
+    def __init__(self, database: Database, faults: FaultLog) -> None:
+        self._database, self._faults = database, faults
+        self._worker, self._line = Worker(), ThreadPoolExecutor(1, "writer")
+        self._starts: deque[Start] = deque(maxlen=_MAX_WAITING)
+        self._sessions: deque[str] = deque(maxlen=_MAX_WAITING)
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        self._worker.start()
+        for chore in (self._send_starts, self._enrich):
+            threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._line.submit(self._record_starts)
+        self._line.shutdown()
+        self._worker.stop()
+
+    async def run(self, job: Callable[..., _Result], *arguments: object) -> _Result:
+        """What `job(database, *arguments)` gives in the worker."""
+        return await asyncio.wrap_future(self._line.submit(self._call, job, *arguments))
+
+    def note_start(self, start: Start) -> None:
+        """It is recorded soon, and before any write that is asked for later."""
+        self._starts.append(start)
+
+    def enrich_later(self, session_ids: Iterable[str]) -> None:
+        self._sessions.extend(session_ids)
+
+    def _call(self, job: Callable[..., Any], *arguments: object) -> Any:
+        self._record_starts()
+        return self._worker.call(job, *arguments)
+
+    def _send_starts(self) -> None:
+        if self._starts:
+            self._line.submit(self._record_starts).result()
+
+    def _record_starts(self) -> None:
+        if starts := _taken(self._starts, _MAX_WAITING):
+            try:
+                self._worker.call(record_starts, starts)
+            except Refusal as refusal:
+                self._faults.note(refusal.for_log, time.time())
+                if refusal.status == 503:
+                    self._starts.extendleft(reversed(starts))
+
+    def _enrich(self) -> None:
+        while session_ids := _taken(self._sessions, _SESSIONS_AT_ONCE):
+            for warning in enrich(self._database, session_ids, time.time()):
+                self._faults.note(warning, time.time())
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        while not self._stopped.wait(_PAUSE_S):
+            try:
+                chore()
+            except Exception as error:
+                if not self._stopped.is_set():
+                    self._faults.note(refusal_for(error).for_log, time.time())
+
+
+def _taken(waiting: deque[_Result], most: int) -> list[_Result]:
+    return [waiting.popleft() for _ in range(min(len(waiting), most))]
