@@ -134,3 +134,8 @@ def test_output_stays_the_value_of_one_field():
 def test_a_text_without_words_is_dropped():
     found = refined(failed_because="][", solution="][", solution_calls=[5])
     assert (found.failed_because, found.solution) == ("", None)
+
+
+@pytest.mark.parametrize(("cited", "tags"), [([5], ("api:auth",)), ([1], ())])
+def test_an_answer_that_makes_up_a_solution_gives_no_tags(cited, tags):
+    assert refined(solution="Added it.", solution_calls=cited, tags=["api:auth"]).tags == tags

@@ -114,6 +114,8 @@ def refinement_of(reply: str, excerpt: Excerpt, redactor: Redactor) -> Refinemen
 
     fixes = cited_fixes(answer.solution_calls, excerpt.calls, excerpt.failed_number)
     solution = checked(answer.solution or "") if fixes else ""
+    # Tags steer briefings, so none is taken from an answer that made up a solution.
+    tags = [] if answer.solution and not solution else answer.tags
     lowest, highest = _CONFIDENCE_RANGE
     return Refinement(
         context=checked(answer.context, excerpt.task),
@@ -121,7 +123,7 @@ def refinement_of(reply: str, excerpt: Excerpt, redactor: Redactor) -> Refinemen
         failed_because=checked(answer.failed_because, excerpt.error),
         solution=f"{solution} ({_evidence(fixes)})" if solution else None,
         confidence=min(max(answer.confidence, lowest), highest) if solution else lowest,
-        tags=tuple(dict.fromkeys(tag for tag in answer.tags if tag in TAGS))[:_MAX_TAGS],
+        tags=tuple(dict.fromkeys(tag for tag in tags if tag in TAGS))[:_MAX_TAGS],
     )
 
 
