@@ -5,6 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from oncebitten.learn import findings
+from oncebitten.learn.identity import short_id
+
+STREAM_LENGTH = "stream-length"
+CONSUMER_LAG = "consumer-lag"
+DEAD_LETTERS = "dead-letters"
+REDIS_UNREADABLE = "redis-unreadable"
+SPEND_UNREADABLE = "spend-unreadable"
+
+COST_KINDS = (findings.SESSION_COST, findings.HOURLY_COST, findings.DAILY_COST)
+STREAM_KINDS = (STREAM_LENGTH, CONSUMER_LAG, DEAD_LETTERS)
+LOOP_KINDS = (
+    findings.POSSIBLE_LOOP,
+    findings.HOOK_CYCLE,
+    findings.HOOK_DEPTH,
+    findings.MONITORING_TRIGGER,
+)
+KINDS = (*COST_KINDS, *STREAM_KINDS, *LOOP_KINDS, REDIS_UNREADABLE, SPEND_UNREADABLE)
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:
@@ -13,3 +32,8 @@ class Finding:
     #: The agent, stream or session.
     subject: str
     message: str
+
+    @property
+    def key(self) -> str:
+        """The same while it stands, however its figures change."""
+        return short_id(self.kind, self.severity, self.subject)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 
 from oncebitten import config
+from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.model.thresholds import Thresholds
 from oncebitten.store.home import home_folder
 
@@ -18,15 +20,20 @@ class FleetOptions:
     #: The executors' consumer group.
     group: str = "oncebitten"
     escalation_stream: str = ""
-    webhook_url: str = ""
+    #: A secret.
+    webhook_url: str = field(default="", repr=False)
     monitoring_agents: tuple[str, ...] = ()
     limits: Thresholds = field(default_factory=Thresholds)
+    redactor: Redactor = field(default=DEFAULT, compare=False, repr=False)
 
 
 def load_options() -> FleetOptions:
     settings = config.load("", home_folder())
     limits = Thresholds(**settings.section("thresholds"))
-    return FleetOptions(**settings.section("fleet"), limits=limits)
+    given = dict(settings.section("fleet"))
+    if url := os.environ.get("ONCEBITTEN_WEBHOOK_URL", "").strip():
+        given["webhook_url"] = url
+    return FleetOptions(**given, limits=limits, redactor=Redactor.of(settings))
 
 
 def key_of(template: str, agent: str) -> str:

@@ -1,4 +1,4 @@
-"""Loops and burns: what is wrong with a session as a whole, in the shape of a failure."""
+"""Loops and burns: what is wrong with a whole session or fleet, in the shape of a failure."""
 
 from __future__ import annotations
 
@@ -17,6 +17,13 @@ TURN_LIMIT = "turn-limit"
 REPEATED_CALL = "repeated-call"
 SESSION_COST = "session-cost"
 HOURLY_COST = "hourly-cost"
+DAILY_COST = "daily-cost"
+POSSIBLE_LOOP = "possible-loop"
+HOOK_CYCLE = "hook-cycle"
+HOOK_DEPTH = "hook-depth"
+MONITORING_TRIGGER = "monitoring-trigger"
+#: No one session shows these. The others are found when their session is stored.
+OF_FLEET = (DAILY_COST, POSSIBLE_LOOP, HOOK_CYCLE, HOOK_DEPTH, MONITORING_TRIGGER)
 
 
 class _Kind(NamedTuple):
@@ -45,6 +52,31 @@ KINDS = {
         "cost:burn",
         "The agent spent more than its limit in one hour",
         "the agent's sessions within one hour added up to too much",
+    ),
+    DAILY_COST: _Kind(
+        "cost:burn",
+        "The fleet spent more than its limit in 24 hours",
+        "all agents' sessions within 24 hours added up to too much",
+    ),
+    POSSIBLE_LOOP: _Kind(
+        "loop:hook",
+        "An agent was triggered, and triggered another",
+        "a hook fired on work that a hook had started",
+    ),
+    HOOK_CYCLE: _Kind(
+        "loop:hook",
+        "Agents triggered each other in a cycle",
+        "a hook triggered an agent that was already in its chain",
+    ),
+    HOOK_DEPTH: _Kind(
+        "loop:hook",
+        "A chain of triggers went too deep",
+        "a hook fired without looking at hook_origin_depth",
+    ),
+    MONITORING_TRIGGER: _Kind(
+        "loop:hook",
+        "One monitoring agent triggered another",
+        "the hooks do not keep the monitoring agents apart",
     ),
 }
 
@@ -110,6 +142,10 @@ def of_session(
 def overspend(session_id: str, at: float, dollars: float, limit: float) -> Failure:
     detail = f"${dollars:,.2f} in one hour; the limit is ${limit:,.2f}"
     return _finding(session_id, HOURLY_COST, at, detail)
+
+
+def of_fleet(session_id: str, kind: str, at: float, message: str) -> Failure:
+    return _finding(session_id, kind, at, message.removesuffix("."))
 
 
 def _loop(session_id: str, repeat: Repeat, at: float) -> Failure:

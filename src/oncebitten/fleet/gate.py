@@ -1,0 +1,88 @@
+"""May this agent start work?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from oncebitten.errors import OncebittenError
+from oncebitten.fleet.alerting import raise_alerts
+from oncebitten.fleet.checks import costs
+from oncebitten.fleet.checks.names import in_words, shown
+from oncebitten.fleet.connection import has_redis, open_redis
+from oncebitten.fleet.finding import Finding
+from oncebitten.fleet.options import FleetOptions
+from oncebitten.learn.findings import HOURLY_COST, is_over
+from oncebitten.learn.reported import safe_name
+from oncebitten.model.project import Project
+from oncebitten.pipeline.spend import current_spend
+from oncebitten.store.database import Database
+
+
+def gate(
+    database: Database,
+    options: FleetOptions,
+    agent: str,
+    now: float,
+    *,
+    is_critical: bool,
+    escalates: bool = True,
+    project: Project | None = None,
+    warn: Callable[[str], None] = lambda _: None,
+) -> list[Finding]:
+    """The reasons to wait; none to go ahead. It never raises.
+
+    What critical work is let past is escalated all the same, and given to `warn`.
+    """
+    found, ruled_out = _look(database, options, agent, now)
+    reasons = [one for one in found if not is_critical or one.kind == HOURLY_COST]
+    warnings = [one.message for one in found if one not in reasons]
+    if escalates:
+        try:
+            warnings += _escalate(database, options, found, ruled_out, now, project)
+        except Exception as error:
+            warnings.append(f"Nothing was escalated: {in_words(error, options.redactor)}")
+    for warning in warnings:
+        warn(warning)
+    return reasons
+
+
+def _look(
+    database: Database, options: FleetOptions, agent: str, now: float
+) -> tuple[list[Finding], list[Finding]]:
+    """What is so, and what is known not to be."""
+    limits, name = options.limits, safe_name(agent, options.redactor)
+    try:
+        spend = current_spend(database, now, name)
+    except Exception as error:
+        return [costs.unreadable(in_words(error, options.redactor))], []
+    own = sum(one.total_cost for one in spend.agents if one.agent == name)
+    is_so = {
+        costs.hourly(shown(name, options.redactor), own, limits): is_over(
+            own, limits.agent_hourly_cost
+        ),
+        costs.daily(spend.daily_cost, limits): is_over(spend.daily_cost, limits.daily_cost),
+        costs.unreadable(""): False,
+    }
+    return [one for one in is_so if is_so[one]], [one for one in is_so if not is_so[one]]
+
+
+def _escalate(
+    database: Database,
+    options: FleetOptions,
+    found: list[Finding],
+    ruled_out: list[Finding],
+    now: float,
+    project: Project | None,
+) -> list[str]:
+    with ExitStack() as stack:
+        redis, warnings = None, []
+        if has_redis() and (options.escalation_stream or options.webhook_url):
+            try:
+                redis = open_redis()
+                stack.callback(redis.close)
+            except OncebittenError as error:
+                warnings.append(in_words(error, options.redactor))
+        return warnings + raise_alerts(
+            database, redis, options, found, now, ruled_out=ruled_out, project=project
+        )

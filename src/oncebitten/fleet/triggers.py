@@ -1,0 +1,83 @@
+"""Whether one agent may trigger another, and the graph of those that did."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from oncebitten.errors import OncebittenError
+from oncebitten.fleet.checks import loops
+from oncebitten.fleet.checks.graph import read_edges, shortest_path
+from oncebitten.fleet.checks.keyspace import Keyspace
+from oncebitten.fleet.checks.names import encoded, shown
+from oncebitten.fleet.connection import faults_in_words
+from oncebitten.fleet.finding import Finding
+from oncebitten.fleet.options import FleetOptions, key_of
+from oncebitten.learn.findings import HOOK_CYCLE, HOOK_DEPTH, MONITORING_TRIGGER
+from oncebitten.model.pattern import DAY_S
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+MAX_TARGETS = 10_000
+
+
+def refusal(
+    redis: Redis,
+    options: FleetOptions,
+    source_agent: str,
+    target_agent: str,
+    depth: int,
+    now: float,
+) -> Finding | None:
+    """`source_agent` is empty for work that no agent asked for. Raises if Redis can't be read."""
+    source, target = shown(source_agent, options.redactor), shown(target_agent, options.redactor)
+    limits = options.limits
+    if depth >= limits.hook_depth:
+        message = (
+            f"The chain of triggers that leads to {target} is too deep: hook_origin_depth is "
+            f"{depth:,}, and must be under {limits.hook_depth:,}."
+        )
+        return Finding(HOOK_DEPTH, "critical", target, message)
+    if not source_agent:
+        return None
+    if source_agent == target_agent:
+        message = f"{source} may not trigger itself: that is a loop."
+        return Finding(HOOK_CYCLE, "critical", loops.cycle_subject([source]), message)
+    if {source_agent, target_agent} <= set(options.monitoring_agents):
+        message = f"{source} may not trigger {target}: both are monitoring agents."
+        return Finding(MONITORING_TRIGGER, "critical", loops.chain(source, target), message)
+    if path := _way_back(redis, options, source_agent, target_agent, now):
+        agents = [shown(agent, options.redactor) for agent in path]
+        message = (
+            f"{source} may not trigger {target}: with the triggers of the last "
+            f"{limits.loop_window_minutes:,} minutes, that closes the loop {loops.ring(agents)}."
+        )
+        return Finding(HOOK_CYCLE, "critical", loops.cycle_subject(agents), message)
+    return None
+
+
+def record(redis: Redis, options: FleetOptions, source: str, target: str, now: float) -> None:
+    """`redis` may be a pipeline. An edge is kept for a day, or the loop window if that is more."""
+    if not source:
+        return
+    key = encoded(key_of(options.graph_key, source))
+    kept_s = int(max(DAY_S, options.limits.loop_window_minutes * 60))
+    redis.zadd(key, {encoded(target): now}, gt=True)
+    redis.zremrangebyscore(key, "-inf", f"({now - kept_s}")
+    redis.zremrangebyrank(key, 0, -MAX_TARGETS - 1)
+    redis.expire(key, kept_s)
+
+
+def _way_back(
+    redis: Redis, options: FleetOptions, source: str, target: str, now: float
+) -> list[str]:
+    """It ends at the source, so it never reads the trigger's own edge."""
+    keyspace = Keyspace(redis)
+    with faults_in_words():
+        path = shortest_path(target, source, lambda some: read_edges(keyspace, options, some, now))
+    if keyspace.denied and not path:
+        raise OncebittenError(
+            f"this Redis user may not read {shown(min(keyspace.denied), options.redactor)}, so a "
+            "loop can't be ruled out.\nWiden its ACL."
+        )
+    return path
