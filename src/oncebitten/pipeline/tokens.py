@@ -25,6 +25,15 @@ def create(
     database: Database, role: Role, agent: str | None, note: str, now: float
 ) -> tuple[Token, str]:
     """With its secret, which is not stored. The secret begins with the id, to trace a leak by."""
+    check(role, agent)
+    token = Token(secrets.token_hex(_ID_BYTES), role, agent, safe_name(note, DEFAULT), now)
+    secret = PREFIX + token.id + secrets.token_hex(_SECRET_BYTES)
+    with database.write() as connection:
+        tokens.add(connection, token, digest(secret))
+    return token, secret
+
+
+def check(role: Role, agent: str | None) -> None:
     if agent is not None and role == "admin":
         raise InputError(
             "an admin token can make any other, so it can't be bound to an agent.\n"
@@ -35,11 +44,6 @@ def create(
             "the agent's name would not be stored as it is given.\n"
             "Give a short name on one line, which does not look like a secret."
         )
-    token = Token(secrets.token_hex(_ID_BYTES), role, agent, safe_name(note, DEFAULT), now)
-    secret = PREFIX + token.id + secrets.token_hex(_SECRET_BYTES)
-    with database.write() as connection:
-        tokens.add(connection, token, digest(secret))
-    return token, secret
 
 
 def list_tokens(database: Database) -> list[Token]:
@@ -60,9 +64,13 @@ def id_in(given: str) -> str:
     return given.removeprefix(PREFIX)[: 2 * _ID_BYTES] if given.startswith(PREFIX) else given
 
 
+def is_id(text: str) -> bool:
+    return len(text) == 2 * _ID_BYTES and text.isascii() and text.isalnum()
+
+
 def revoke(database: Database, token_id: str, now: float) -> Token | None:
     """None if there is no such token. Once this returns, no server accepts it."""
-    if not (token_id.isascii() and token_id.isalnum() and database.exists()):
+    if not (is_id(token_id) and database.exists()):
         return None
     with database.write() as connection:
         tokens.revoke(connection, token_id, now)

@@ -17,6 +17,7 @@ log = logging.getLogger("oncebitten.server")
 
 _RETRY_S = 2
 _FIELDS_NAMED = 20
+_FRAMES_LOGGED = 12
 #: What a database does when it is away, full or locked, whatever it was asked.
 _OUTAGES = (
     *(exc.OperationalError, exc.InterfaceError, exc.TimeoutError),
@@ -64,7 +65,7 @@ def refusal_for(error: Exception) -> Refusal:
         detail = "The server is not set up rightly; its log says why. Send the request again."
         return try_later(503, detail, for_log=_first_line(error))
     # The exception's own message may quote a report, which is not yet redacted.
-    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+    frames = "".join(traceback.format_tb(error.__traceback__, -_FRAMES_LOGGED)).rstrip()
     kind = type(error.__cause__ or error).__name__
     detail = "A fault of the server's own. Its log says where; please report that."
     return Refusal(500, detail, for_log=f"a fault of its own ({kind}):\n{frames}")

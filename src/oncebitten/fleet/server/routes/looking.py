@@ -18,8 +18,10 @@ from oncebitten.fleet.server.limits import MAX_PATTERNS
 from oncebitten.fleet.server.service import service_of
 from oncebitten.model.pattern import PatternStatus
 from oncebitten.pipeline import shapes
-from oncebitten.pipeline.browsing import list_patterns, project_named
+from oncebitten.pipeline.browsing import project_ids, project_named
 from oncebitten.pipeline.health import health_of
+from oncebitten.pipeline.spend import Spend, spend_of
+from oncebitten.store.patterns import of_projects
 
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
 
@@ -36,9 +38,9 @@ def patterns(
 ) -> Response:
     """The patterns, the most pressing first. A page shorter than `limit` is the last."""
     service, chosen = service_of(request), project_named(project) if project else None
-    with one_project("query"):
-        found = list_patterns(service.database, chosen, service.clock())
-    found = [one for one in found if status in (None, one.status)][offset : offset + limit]
+    with service.database.read() as connection, one_project("query"):
+        ids, now = project_ids(connection, chosen), service.clock()
+        found = of_projects(connection, ids, now, status=status or "", limit=limit, offset=offset)
     return answer([shapes.of_pattern(one) for one in found])
 
 
@@ -50,13 +52,13 @@ def health(request: Request, project: _Project = "") -> Response:
     return answer(found.as_plain())
 
 
-@router.get("/api/spend", **needs("read"))
-def spend(request: Request) -> Response:
+@router.get("/api/spend", response_model=Spend, **needs("read"))
+def spend(
+    request: Request, agent: Annotated[Name, Query(description="List no other agent")] = ""
+) -> Response:
     """What each agent has spent in the last hour, and all of them in the last day."""
-    from oncebitten.pipeline.spend import spend_of
-
     service = service_of(request)
-    return answer(spend_of(service.database, service.clock()))
+    return answer(spend_of(service.database, service.clock(), agent or None))
 
 
 @router.get("/metrics", response_class=PlainTextResponse, **needs("read"))

@@ -1,0 +1,89 @@
+"""`oncebitten token`."""
+
+from __future__ import annotations
+
+import click
+
+from oncebitten.cli.opening import open_store
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen
+from oncebitten.model.token import ROLES, Role
+from oncebitten.pipeline import token_keepers
+from oncebitten.pipeline.token_keepers import Keeper, Shown
+
+
+@click.group("token")
+def token_command() -> None:
+    """Make, list and revoke the tokens of `oncebitten serve`.
+
+    With ONCEBITTEN_SERVER_URL it asks that server, and ONCEBITTEN_TOKEN must be an admin's.
+    Without it, it works on the database.
+
+    \b
+    Examples:
+      oncebitten token create --agent builder
+      oncebitten token create --role read --note prometheus
+      oncebitten token revoke 13f25c05ab18
+    """
+
+
+@token_command.command("create")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    help="The only agent as which it may write. Leave it out for a host that syncs many outboxes.",
+)
+@click.option("--role", type=click.Choice(ROLES), default="write", show_default=True)
+@click.option("--note", default="", metavar="TEXT", help="What it is for.")
+@common_options
+def create(common: Common, agent: str | None, role: Role, note: str) -> None:
+    """Make a token and print it, for the only time."""
+    made = _keeper(common).create(role, agent, note)
+    if common.as_json:
+        print_json(made)
+    else:
+        click.echo(made["token"])
+        Screen(stderr=True).say(f"Made {_described(made)}. It is not shown again.", "dim")
+
+
+@token_command.command("list")
+@common_options
+def list_tokens(common: Common) -> None:
+    """List the stored tokens, without their secrets."""
+    found, screen = _keeper(common).all_tokens(), Screen()
+    if common.as_json:
+        print_json(found)
+    elif not found:
+        screen.say("No token is stored. `oncebitten token create` makes one.")
+    else:
+        rows = [("ID", "ROLE", "AGENT", "MADE", "REVOKED", "NOTE"), *map(_cells, found)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for number, row in enumerate(rows):
+            line = "  ".join(map(str.ljust, row, widths))
+            screen.say(line, "" if number else "bold")
+
+
+@token_command.command("revoke")
+@click.argument("given", metavar="ID")
+@common_options
+def revoke(common: Common, given: str) -> None:
+    """Revoke a token, by its id or by itself. No server accepts it afterwards."""
+    revoked = token_keepers.revoke(_keeper(common), given)
+    if common.as_json:
+        print_json(revoked)
+    else:
+        Screen().say(f"Revoked {_described(revoked)}.")
+
+
+def _keeper(common: Common) -> Keeper:
+    return token_keepers.keeper(lambda: open_store(common), common.now)
+
+
+def _described(token: Shown) -> str:
+    return f"the {token['role']} token {token['id']}, for {token['agent'] or 'any agent'}"
+
+
+def _cells(token: Shown) -> tuple[str, ...]:
+    days = token["created_at"][:10], (token["revoked_at"] or "-")[:10]
+    return token["id"], token["role"], token["agent"] or "(any)", *days, token["note"]
