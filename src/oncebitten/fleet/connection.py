@@ -15,10 +15,16 @@ if TYPE_CHECKING:
 _CONNECT_S = 5
 #: Longer than any read that blocks.
 _REPLY_S = 15
+#: How the answers start of a Redis that is up, but takes no work for now.
+_PASSING = ("BUSY ", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN")
 
 
 class RedisDownError(OncebittenError):
     """It may be back soon."""
+
+
+class GroupGoneError(OncebittenError):
+    """The stream, or its consumer group, does not exist."""
 
 
 def has_redis() -> bool:
@@ -67,4 +73,15 @@ def faults_in_words() -> Iterator[None]:
             "can't reach Redis.\nCheck ONCEBITTEN_REDIS_URL, and that Redis is running."
         ) from None
     except redis.RedisError as error:
-        raise OncebittenError(f"Redis said: {error}.\nCheck that it is Redis 7 or later.") from None
+        answer = str(error).partition(" script: ")[0].rstrip(".")
+        said = f"Redis said: {answer}."
+        passing = redis.ReadOnlyError, redis.OutOfMemoryError, redis.exceptions.MasterDownError
+        if isinstance(error, passing) or answer.startswith(_PASSING):
+            raise RedisDownError(f"{said}\nLook at its log, then try again.") from None
+        if answer.startswith(("NOGROUP", "UNBLOCKED")):
+            raise GroupGoneError(f"{said}\nTry again.") from None
+        if "WRONGTYPE" in answer:
+            raise OncebittenError(
+                f"{said}\nAnother program uses one of the keys that [fleet] in the config names."
+            ) from None
+        raise OncebittenError(f"{said}\nCheck that it is Redis 7 or later.") from None

@@ -5,6 +5,8 @@ The record holds names, ids and times. No text of a prompt or of advice goes int
 
 from __future__ import annotations
 
+import os
+
 from oncebitten.pipeline.origin import MAX_NAME_CHARS
 from oncebitten.store.session_records import add_once, compactions, lines_of
 from oncebitten.text.clean import clean
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
     from oncebitten.pipeline.briefing import Briefing
     from oncebitten.pipeline.live import Captured
     from oncebitten.pipeline.origin import Origin
+
+#: Set by an executor, which has put the briefing in the prompt already.
+RUN_VARIABLE = "ONCEBITTEN_RUN_ID"
 
 
 def note_start(origin: Origin, now: float) -> None:
@@ -31,7 +36,7 @@ def brief_session(origin: Origin, task: str, now: float) -> str | None:
     """The briefing for a prompt, if it is the session's first or the first since a compaction."""
     note_start(origin, now)
     earlier = _briefed_ids(origin)
-    if not _claim_briefing(origin, now):
+    if not _claim_briefing(origin, now) or _is_briefed_by_executor(origin):
         return None
     from oncebitten.pipeline.briefing import brief, repeat
 
@@ -75,6 +80,26 @@ def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:
 
     is_first = _add(origin, name, now, tokens=str(estimate_tokens(text)), **_who(origin))
     return text if is_first else None
+
+
+def hooked_session(home: str, run_id: str) -> tuple[str, str] | None:
+    """The client and the session to which, as the hook saw, an executor's prompt went."""
+    fields = lines_of(home, run_id).get("prompted", {})
+    return (fields.get("client", ""), fields["session"]) if "session" in fields else None
+
+
+def claim_for_run(home: str, session_id: str) -> bool:
+    """Whether this is the first of executors' runs to be in that session."""
+    try:
+        return add_once(home, session_id, "dispatched", {})
+    except OSError:
+        return False
+
+
+def _is_briefed_by_executor(origin: Origin) -> bool:
+    """Only a run's first session has had its prompt. A script may go on to start others."""
+    run_id = os.environ.get(RUN_VARIABLE)
+    return bool(run_id and add_once(origin.home, run_id, "prompted", _who(origin)))
 
 
 def _claim_briefing(origin: Origin, now: float) -> bool:

@@ -1,0 +1,156 @@
+"""`oncebitten dispatch`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import open_store
+from oncebitten.cli.options import MAX_COUNT, Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen, count
+from oncebitten.fleet.connection import open_redis
+from oncebitten.fleet.dispatch.executor import dispatch
+from oncebitten.fleet.dispatch.plan import Plan, model_in, own_consumer
+from oncebitten.fleet.dispatch.shift import Shift, Tally
+from oncebitten.fleet.options import load_options
+from oncebitten.fleet.task import checked_agent
+
+_BLOCKED = 3
+_COUNT = click.IntRange(1, MAX_COUNT)
+
+
+def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any], Any]:
+    def check(_context: click.Context, _option: click.Parameter, value: float) -> float:
+        if not least <= value <= MAX_COUNT:
+            raise click.BadParameter(f"give a number of seconds, {least:g} or more.")
+        return value
+
+    name = flag.removeprefix("--").replace("-", "_") + "_s"
+    return click.option(
+        flag,
+        name,
+        type=float,
+        default=default,
+        callback=check,
+        metavar="SECONDS",
+        help=f"{text}  [default: {default}]",
+    )
+
+
+@click.command("dispatch", context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.option("--agent", required=True, metavar="NAME", help="Whose tasks to take.")
+@click.option(
+    "--outbox",
+    default="",
+    metavar="FOLDER",
+    help="Where reports go.  [default: ONCEBITTEN_HOME/agents/NAME/outbox]",
+)
+@click.option("--once", is_flag=True, help="The same as --max-tasks 1 --exit-when-idle.")
+@click.option("--max-tasks", type=_COUNT, metavar="N", help="End after N runs of the command.")
+@click.option(
+    "--exit-when-idle", is_flag=True, help="End when nothing can run; status 3 if work is blocked."
+)
+@_seconds("--timeout", 3600, 0, "Stop a run that takes longer; 0 is never.")
+@click.option(
+    "--max-attempts",
+    type=_COUNT,
+    default=3,
+    metavar="N",
+    help="Then a task goes to the dead-letter stream.  [default: 3]",
+)
+@_seconds("--retry-after", 5, 0, "The pause before a task that failed is tried again.")
+@_seconds("--claim-after", 60, 0.5, "Take over a task whose executor has been silent this long.")
+@click.option("--consumer", default="", metavar="NAME", help="Its name in the group; no other's.")
+@click.option("--model", default="", metavar="NAME", help="Prices tokens if the client can't.")
+@click.option(
+    "--pass-env",
+    "passed_variables",
+    multiple=True,
+    metavar="NAME",
+    help="Give the agent a variable that it would not get, such as ONCEBITTEN_TOKEN.",
+)
+@click.option(
+    "--withhold-env",
+    "withheld_variables",
+    multiple=True,
+    metavar="NAME",
+    help="Keep a variable from it, such as ONCEBITTEN_REDIS_URL.",
+)
+@click.option("--quiet", is_flag=True, help="Do not pass the agent's output on.")
+@common_options
+def dispatch_command(
+    common: Common,
+    command: tuple[str, ...],
+    agent: str,
+    once: bool,
+    max_tasks: int | None,
+    exit_when_idle: bool,
+    consumer: str,
+    model: str,
+    quiet: bool,
+    **settings: Any,
+) -> None:
+    """Run COMMAND on each task of an agent's stream in ONCEBITTEN_REDIS_URL.
+
+    A task passes the cost gate and gets its briefing. The prompt goes to stdin, or takes the place
+    of an argument that is exactly {prompt}; no shell is used. A report is written before the task
+    is acknowledged. Ctrl-C and SIGTERM stop the agent and hand its task back.
+
+    With --json, the agent's own output goes to stderr.
+
+    \b
+    Examples:
+      oncebitten dispatch --agent builder -- claude -p --output-format stream-json --verbose
+      oncebitten dispatch --agent builder --once -- ./agent.sh {prompt}
+    """
+    if consumer.startswith("(") or not consumer.isprintable():
+        raise click.BadParameter(
+            "give a name that starts with no bracket.", param_hint="--consumer"
+        )
+    plan = Plan(
+        agent=checked_agent(agent),
+        command=command,
+        consumer=consumer or own_consumer(),
+        project=common.project,
+        model=model or model_in(command),
+        max_tasks=1 if once else max_tasks,
+        exits_when_idle=once or exit_when_idle,
+        output=None if quiet else (2 if common.as_json else 1, 2),
+        **settings,
+    )
+    shift = Shift(common.now, _tell)
+    with open_redis() as redis:
+        dispatch(open_store(common), redis, load_options(), plan, shift)
+    if common.as_json:
+        print_json(asdict(shift.tally))
+    else:
+        _tell(_summary(shift.tally), False)
+    if shift.tally.waiting:
+        click.get_current_context().exit(_BLOCKED)
+
+
+def _tell(message: str, is_warning: bool) -> None:
+    # A log that has been closed must not come between a task and its report.
+    with suppress(OSError, SystemExit):
+        if is_warning:
+            show_warnings([message])
+        else:
+            Screen(stderr=True).say(message, lead="dispatch ")
+
+
+def _summary(tally: Tally) -> str:
+    others = {
+        count(tally.failed, "failed attempt"): tally.failed,
+        count(tally.dead_lettered, "dead letter"): tally.dead_lettered,
+        f"{tally.handed_back:,} handed back": tally.handed_back,
+        f"{tally.waiting:,} waiting": tally.waiting,
+        f"${tally.cost:,.2f} spent": tally.cost,
+    }
+    return ", ".join([f"{count(tally.done, 'task')} done", *filter(others.get, others)]) + "."

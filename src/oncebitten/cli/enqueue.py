@@ -1,0 +1,69 @@
+"""`oncebitten enqueue`."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen
+from oncebitten.errors import InputError
+from oncebitten.fleet.connection import open_redis
+from oncebitten.fleet.enqueuing import enqueue, in_this_chain
+from oncebitten.fleet.options import load_options
+from oncebitten.fleet.task import MAX_TASK_BYTES, UnfitError, checked_agent, task_of
+
+_REFUSED = 3
+
+
+@click.command("enqueue")
+@click.argument("text", metavar="TASK")
+@click.option("--agent", required=True, metavar="NAME", help="The agent that is to do it.")
+@click.option("--task-id", default="", metavar="ID", help="For its report. Else the entry's id.")
+@click.option("--work-type", default="", metavar="TYPE", help="As for `brief`.")
+@click.option("--critical", is_flag=True, help="It runs even when the day's budget is spent.")
+@click.option("--source-agent", default="", metavar="NAME", help="The agent that triggers it.")
+@click.option("--depth", default="", metavar="N", help="How many triggers led to it.")
+@common_options
+def enqueue_command(
+    common: Common, text: str, agent: str, critical: bool, depth: str, **names: str
+) -> None:
+    """Add TASK to an agent's stream in ONCEBITTEN_REDIS_URL; `-` reads it from stdin.
+
+    Refuses, with status 3, a trigger that loops or goes too deep, and a task for which there is
+    no room but by dropping one that is not done. Run by an agent under `dispatch`, it knows the
+    source and the depth. Without --project, the task is of the executor's project.
+
+    \b
+    Examples:
+      oncebitten enqueue "Render the deploy manifests" --agent builder --task-id T-1042
+      oncebitten enqueue - --agent builder --critical < incident.md
+    """
+    agent = checked_agent(agent)
+    if text == "-":
+        text = sys.stdin.buffer.read(MAX_TASK_BYTES + 1).decode(errors="replace")
+    entry = {"task": text, "project": common.project or "", "hook_origin_depth": depth, **names}
+    try:
+        task = in_this_chain(task_of(entry | {"critical": str(critical)}))
+    except UnfitError as error:
+        raise InputError(f"{error}.\nNothing was queued.") from None
+    with open_redis() as redis:
+        stream, entry_id, refusal = enqueue(redis, load_options(), agent, task, common.now)
+    if common.as_json:
+        print_json(
+            {
+                "ok": refusal is None,
+                "id": entry_id or None,
+                "task_id": task.task_id or entry_id or None,
+                "stream": stream,
+                "findings": [asdict(refusal)] if refusal else [],
+            }
+        )
+    elif entry_id:
+        Screen().say(f"Queued {task.task_id or 'the task'} on {stream} as {entry_id}.")
+    if refusal:
+        Screen(stderr=True).say(f"oncebitten: {refusal.message.rstrip('.')}.\nNothing was queued.")
+        click.get_current_context().exit(_REFUSED)

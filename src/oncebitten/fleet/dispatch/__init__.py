@@ -1,0 +1,1 @@
+"""The executor: it takes an agent's tasks from Redis, runs them, and reports on each."""

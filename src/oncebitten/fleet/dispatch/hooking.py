@@ -1,0 +1,36 @@
+"""Work with the hook, where it is installed in the agent's client."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from contextlib import suppress
+
+from oncebitten.hook.detaching import start_learner
+from oncebitten.store.files import make_folder
+from oncebitten.store.session_records import due_files
+
+
+class LearnerHold:
+    """Keeps the hook from starting its learner in an environment that lacks the fleet's keys.
+
+    The hook leaves its mark, as when a learner is running, and the executor starts one afterwards.
+    """
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        make_folder(home)
+        self._lock = os.open(os.path.join(home, "learner.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+
+    def take(self) -> None:
+        """Unless a learner has it for now. Executors with one home hold it together."""
+        with suppress(BlockingIOError):
+            fcntl.flock(self._lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+    def close(self) -> None:
+        os.close(self._lock)
+        with suppress(OSError):  # no other child is left by now, and an earlier learner is over
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        if due_files(self._home):
+            start_learner(self._home)

@@ -1,0 +1,257 @@
+"""One delivery of a task, from taking it to acknowledging it or setting it aside."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from oncebitten.diagnose.redact import Redactor
+from oncebitten.errors import OncebittenError
+from oncebitten.fleet.connection import RedisDownError
+from oncebitten.fleet.dispatch import report
+from oncebitten.fleet.dispatch.admission import Admission
+from oncebitten.fleet.dispatch.lease import Lease
+from oncebitten.fleet.dispatch.memory import Memory
+from oncebitten.fleet.dispatch.outbox import Outbox
+from oncebitten.fleet.dispatch.patience import patiently
+from oncebitten.fleet.dispatch.plan import Plan
+from oncebitten.fleet.dispatch.queue import RETRYING, WAITING, Delivery, Queue
+from oncebitten.fleet.dispatch.run import NO_CLIENT, Run
+from oncebitten.fleet.dispatch.shift import Shift
+from oncebitten.fleet.task import Task, UnfitError, task_of
+from oncebitten.learn.findings import is_over
+from oncebitten.pipeline.origin import Origin
+from oncebitten.pipeline.telling import note_start
+from oncebitten.text.moments import parse_moment
+
+T = TypeVar("T")
+
+_DISK_RETRY_S = 2
+_MAX_REPORTS_LISTED = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    """What every job of one executor works with."""
+
+    plan: Plan
+    shift: Shift
+    queue: Queue
+    outbox: Outbox
+    memory: Memory
+    admission: Admission
+    session_limit_usd: float
+    #: That of the working directory.
+    redactor: Redactor
+
+
+class Job:
+    def __init__(self, desk: Desk, delivery: Delivery) -> None:
+        self._desk, self._delivery = desk, delivery
+        self._plan, self._shift, self._queue = desk.plan, desk.shift, desk.queue
+        self._lease = Lease(desk.queue, delivery, desk.plan.claim_after_s)
+        self._name = delivery.entry_id
+
+    def do(self) -> None:
+        with self._lease:
+            try:
+                self._consider()
+            except UnfitError as error:
+                self._bury(str(error))
+            except RedisDownError:
+                raise
+            except Exception:
+                with suppress(OncebittenError):
+                    self._lease.end()
+                    self._queue.set_aside(self._delivery, WAITING)
+                raise
+
+    def _consider(self) -> None:
+        desk, delivery = self._desk, self._delivery
+        if delivery.fields is None:
+            raise UnfitError("it was trimmed or deleted from the stream before it was done")
+        task = task_of(delivery.fields)
+        task = replace(task, task_id=task.task_id or delivery.entry_id)
+        self._name = desk.redactor.text(task.task_id)
+        if ending := desk.outbox.ending(self._name, delivery.key):
+            self._shift.say(f"{self._name}: has its report already, and is not run again.")
+            desk.memory.expect(ending.path)
+            self._end(ending.dead_letter)
+            return
+        if delivery.owner not in ("", WAITING, RETRYING):
+            self._shift.say(f"{self._name}: reclaimed from {delivery.owner}.")
+            self._report_lost_run(task)
+        if delivery.attempts >= self._plan.max_attempts:
+            raise UnfitError(f"it did not succeed in {_attempts(delivery.attempts)}")
+        # A task that has been let in is not refused for what others did while it waited.
+        is_new = delivery.owner not in (WAITING, RETRYING) and not delivery.attempts
+        if is_new and (refused := self._patiently(lambda: desk.admission.refusal(task, delivery))):
+            desk.admission.alert(refused)
+            raise UnfitError(refused.message.rstrip("."))
+        desk.memory.sync(self._shift.now())  # or the gate would miss the last task's cost
+        if desk.admission.blocks(task, delivery):
+            self._set_aside(WAITING)
+        else:
+            self._attempt(task)
+
+    def _attempt(self, task: Task) -> None:
+        desk, delivery, shift, lease = self._desk, self._delivery, self._shift, self._lease
+        origin, project = desk.memory.origin(task)
+        briefing = desk.memory.brief(origin, task, shift.now())
+        run = Run(self._plan, replace(task, project=project), origin, briefing, shift.now())
+        if shift.is_ending:
+            self._hand_back()
+            return
+        delivery.attempts += 1
+
+        def may_go_on() -> bool:
+            lease.note = json.dumps([run.id, report.so_far(run, delivery.attempts, shift.now())])
+            return not (shift.is_ending or lease.is_lost)
+
+        may_go_on()
+        self._patiently(lease.beat)
+        if lease.is_lost:
+            return
+        lessons = len(briefing.lessons)
+        shift.say(
+            f"{self._name}: attempt {delivery.attempts} of {self._plan.max_attempts}, "
+            f"with {lessons} lesson{'s' * (lessons != 1)}."
+        )
+        try:
+            run.execute(delivery.attempts, desk.session_limit_usd, may_go_on)
+        except (OncebittenError, OSError):
+            delivery.attempts -= 1
+            raise
+        shift.runs += 1
+        shift.tally.cost = round(shift.tally.cost + (run.cost_usd or 0), 6)
+        may_go_on()
+        self._conclude(run)
+
+    def _conclude(self, run: Run) -> None:
+        desk, delivery, shift = self._desk, self._delivery, self._shift
+        if run.status and not run.stop and shift.is_ending:
+            run.stop = "asked"  # the same signal has reached the agent
+        analyses = report.analyses_of(run, shift.now())
+        fields = report.in_full(run, analyses, delivery.attempts, shift.now())
+        failure, dead_letter = self._failure(run), self._reason_to_give_up(run)
+        is_done = not (run.status or run.stop)
+        has_news = run.cost_usd or fields["tokens"] or fields["errors_encountered"]
+        if run.stop != "asked" or has_news:
+            is_last = is_done or bool(dead_letter)
+            self._write(run.id, fields | {"dead_letter": dead_letter}, is_last=is_last)
+        for warning in _warnings(run):
+            shift.warn(warning)
+        if is_done:
+            shift.say(f"{self._name}: done" + (f", ${run.cost_usd:,.2f}." if run.cost_usd else "."))
+            self._end("")
+        elif self._lease.is_lost:
+            shift.say(f"{self._name}: stopped, since another executor has taken it.")
+        elif dead_letter:
+            shift.tally.failed += 1
+            self._end(dead_letter)
+        elif run.stop == "asked":
+            delivery.attempts -= 1
+            self._hand_back()
+        else:
+            shift.tally.failed += 1
+            shift.say(f"{self._name}: {failure}. Again in {self._plan.retry_after_s:g} s.")
+            self._set_aside(RETRYING)
+        if analyses and run.origin.settings.enabled and not run.is_hooked:
+            desk.memory.learn(run.origin, analyses)
+
+    def _failure(self, run: Run) -> str:
+        if run.stop == "timeout":
+            return f"timed out after {self._plan.timeout_s:g} s"
+        return f"ended with exit status {run.status}"
+
+    def _reason_to_give_up(self, run: Run) -> str:
+        limit, attempts = self._desk.session_limit_usd, self._delivery.attempts
+        if not (run.status or run.stop) or self._lease.is_lost:
+            return ""
+        if is_over(run.cost_usd or 0, limit):
+            return f"cost:burn: the session cost ${run.cost_usd:,.2f}; the limit is ${limit:,.2f}"
+        if run.stop != "asked" and attempts >= self._plan.max_attempts:
+            return f"it did not succeed in {_attempts(attempts)}; the last {self._failure(run)}"
+        return ""
+
+    def _report_lost_run(self, task: Task) -> None:
+        """Count what a dead executor's agent had spent, by the note of its last heartbeat."""
+        note = self._patiently(lambda: self._queue.note_of(self._delivery))
+        with suppress(ValueError, LookupError, TypeError, OSError, OncebittenError):
+            run_id, fields = json.loads(note)
+            if not str(run_id).replace("-", "").isalnum():
+                return
+            path = self._desk.outbox.path(self._name, self._delivery.key, run_id)
+            if (fields["cost"] or fields["tokens"]) and not os.path.exists(path):
+                self._write(run_id, fields, is_last=False)
+            here, _ = self._desk.memory.origin(task)
+            client, session_id = fields["client"] or NO_CLIENT, fields["session_id"]
+            if here.settings.enabled:
+                lost = Origin(
+                    here.project, here.settings, here.home, client, session_id, here.agent
+                )
+                note_start(lost, parse_moment(fields["started_at"]))
+
+    def _write(self, run_id: str, fields: report.Fields, *, is_last: bool) -> None:
+        """The task is held until there is room for its report, or it would only be run again."""
+        outbox, key = self._desk.outbox, self._delivery.key
+        is_last = is_last and not outbox.ending(self._name, key)
+        path = outbox.path(self._name, key, "" if is_last else run_id)
+        while True:
+            try:
+                outbox.write(path, report.text_of(fields))
+                break
+            except OSError as error:
+                trouble = f"can't write {path}: {error.strerror}."
+                if self._shift.is_ending:
+                    raise OncebittenError(f"{trouble}\nIts task stays queued.") from None
+                self._shift.warn(f"{trouble} Waiting until it can be.")
+                self._shift.pause(_DISK_RETRY_S)
+        self._desk.memory.expect(path)
+        self._shift.tally.reports[:] = [*self._shift.tally.reports, path][-_MAX_REPORTS_LISTED:]
+
+    def _end(self, dead_letter: str) -> None:
+        if dead_letter:
+            self._bury(dead_letter)
+        else:
+            self._lease.end()
+            self._patiently(lambda: self._queue.acknowledge(self._delivery))
+            self._shift.tally.done += 1
+
+    def _bury(self, reason: str) -> None:
+        self._lease.end()
+        at = report.iso(self._shift.now())
+        if self._patiently(lambda: self._queue.bury(self._delivery, reason, at)):
+            self._shift.tally.dead_lettered += 1
+            self._shift.say(f"{self._name}: moved to {self._queue.dead_letters}: {reason}.")
+
+    def _hand_back(self) -> None:
+        self._set_aside(WAITING)
+        self._shift.tally.handed_back += 1
+        self._shift.say(f"{self._name}: handed back.")
+
+    def _set_aside(self, owner: str) -> None:
+        self._lease.end()
+        self._patiently(lambda: self._queue.set_aside(self._delivery, owner))
+
+    def _patiently(self, step: Callable[[], T]) -> T:
+        return patiently(self._queue, self._shift, step)
+
+
+def _attempts(number: int) -> str:
+    return f"{number} attempt{'s' * (number != 1)}"
+
+
+def _warnings(run: Run) -> list[str]:
+    # A file with only some of the fields is what is asked for.
+    unclear = [one for one in run.stated.warnings if not one.startswith("it gives no ")]
+    found = [f"the agent's report file: {one}" for one in unclear]
+    if run.output.fault:
+        found.append(f"a fault of its own ({run.output.fault}) kept it from reading the output")
+    if run.meter.has_unpriced_tokens and run.cost_usd is None:
+        found.append("the agent's tokens have no price, so no limit holds. Give --model.")
+    return found
