@@ -11,6 +11,7 @@ SAMPLES = {
     "telegram": ["GET https://api.telegram.org/bot1234567890:AA«chars 33»/getMe"],
     "azure-client-secret": ["got abc8Q~«chars 34» back"],
     "mailchimp": ["got «hex»-us14 back"],
+    "oncebitten": ["got oncebitten_«hex 60» back"],
     "terraform": ["got «chars 14».atlasv1.«chars 64»"],
     "crypt": ["ann:$2b$12$«chars 53»", "root:$6$«chars 8»$«chars 86»:19000:0"],
     "putty": ["Private-Lines: 2\n«base64 48»\n«base64 12»\nPrivate-MAC: x"],

@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 
 from oncebitten import __version__
+from oncebitten.fleet.server import upload_schema
 from oncebitten.fleet.server.door import Door
 from oncebitten.fleet.server.faults import invalid, malformed
 from oncebitten.fleet.server.routes import briefing, liveness, looking, tokens, writing
@@ -44,6 +45,7 @@ def build(service: Service) -> FastAPI:
     for module in (writing, briefing, looking, tokens, liveness):
         app.include_router(module.router)
     spec = app.openapi()
+    spec["components"]["schemas"] |= upload_schema.COMPONENTS
     spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     app.add_middleware(Door, service, [*spec["paths"], "/openapi.json"])
     return app

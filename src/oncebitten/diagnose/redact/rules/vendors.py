@@ -61,7 +61,6 @@ PREFIXED = (
     ("netlify-token", "nfp_", 30, ""),
     ("newrelic-key", "NRAK- NRII- NRJS-", 19, ""),
     ("notion-token", "ntn_ secret_", 40, ""),
-    ("oncebitten-token", "oncebitten_", 24, ""),
     ("openshift-token", "sha256~", 40, ""),
     ("planetscale-token", "pscale_tkn_ pscale_pw_ pscale_oauth_", 30, "=."),
     ("postman-key", "PMAK-", 40, ""),
@@ -97,6 +96,7 @@ SHAPED = (
         r"\b([0-9a-f]{32}-us\d\d?)\b",
         words="-us1|-us2|-us3|-us4|-us5|-us6|-us7|-us8|-us9",
     ),
+    Rule("oncebitten", "oncebitten-token", r"(oncebitten_[0-9a-f]{20,200})", words="oncebitten_"),
     Rule("terraform", "terraform-token", r"\b(\w{14}\.atlasv1\.[\w=-]{20,200})", words=".atlasv1."),
     Rule(
         "crypt",

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from oncebitten.fleet.server import answers, jobs
+from oncebitten.fleet.server import answers, jobs, upload_schema
 from oncebitten.fleet.server.door import answer
 from oncebitten.fleet.server.faults import Refusal
 from oncebitten.fleet.server.fields import Body, Document, Name
@@ -14,6 +14,7 @@ from oncebitten.fleet.server.service import service_of, token_of
 from oncebitten.model.report import Report
 from oncebitten.model.token import Token
 from oncebitten.pipeline.drafting import is_alike
+from oncebitten.store import uploads
 
 router = APIRouter(route_class=GuardedRoute, tags=["writing"])
 
@@ -53,7 +54,11 @@ async def sync_completions(body: Completions, request: Request) -> Response:
     return answer({"ingested": done.ingested, "unchanged": done.unchanged, "warnings": warnings})
 
 
-@router.post("/api/learnings", **needs("write", has_body=True))
+@router.post(
+    uploads.PATH,
+    response_model=uploads.Received,
+    **needs("write", has_body=True, requestBody=upload_schema.REQUEST_BODY),
+)
 async def upload_learnings(request: Request) -> Response:
     """Store what a host has learned by itself. `oncebitten sync` sends this."""
     service, body = service_of(request), await request.body()

@@ -1,0 +1,19 @@
+"""An upload, as OpenAPI describes it. The worker reads it, so FastAPI knows nothing of its shape."""
+
+from __future__ import annotations
+
+import json
+
+import msgspec
+
+from oncebitten.store.exports import Moment
+from oncebitten.store.uploads import Upload
+
+_OWN_TYPES: dict[type, dict[str, str]] = {Moment: {"type": "string", "format": "date-time"}}
+(_SCHEMA,), _COMPONENTS = msgspec.json.schema_components(
+    [Upload], schema_hook=_OWN_TYPES.__getitem__, ref_template="#/components/schemas/{name}"
+)
+
+REQUEST_BODY = {"required": True, "content": {"application/json": {"schema": _SCHEMA}}}
+#: JSON Schema's expressions have no \Z.
+COMPONENTS = json.loads(json.dumps(_COMPONENTS).replace(r'\\Z"', '$"'))
