@@ -1,5 +1,7 @@
 """Lessons earn and lose trust from what later sessions do."""
 
+import os
+
 import pytest
 
 from oncebitten.cli.shapes import iso
@@ -216,3 +218,19 @@ def test_no_text_of_a_prompt_is_stored(store, home):
     store.run("stats")
     files = [file for file in (home / ".oncebitten").rglob("*") if file.is_file()]
     assert not [file for file in files if b"quetzal" in file.read_bytes()]
+
+
+def test_one_store_and_one_clock_give_one_answer_whatever_ran_last(store):
+    name = store.teach()["id"]
+    store.run("synthesize", *store.at(200))
+    assert "LEARNING" in store.brief(0.5)
+    assert store.pattern(0.5)["confidence"] == 0.56
+    assert store.run.json("show", name, *store.at(10))["confidence"] == 0.46
+    assert store.pattern(61)["status"] == "stale"
+
+
+def test_an_idle_store_is_scored_again_when_somebody_looks(oncebitten, tmp_path, home):
+    oncebitten("learn", write_history(tmp_path, fixed(0)), "--as-of", iso(START))
+    assert oncebitten.json("patterns", "--all")[0]["status"] == "candidate"
+    os.utime(home / ".oncebitten" / "snapshot", (START, START))
+    assert oncebitten.json("patterns", "--all")[0]["status"] == "stale"

@@ -32,7 +32,8 @@ class Shop:
         lesson = Lesson(Remedy(key=name, advice=advice), 3, 3, at, scope) if advice else None
         standing = Standing(advice, lesson and lesson.origin)
         pattern = pattern_of((name, "shop", f"sha256:{name}"), tally, standing, NOW)
-        self.index.add("shop", pattern, lesson, sample, 60)
+        if lesson:
+            self.index.add("shop", pattern, lesson, sample, 60)
         return self
 
     def brief(self, task="deploy", agent="eve", work_type="", now=NOW):
@@ -59,7 +60,7 @@ def test_score_is_the_weighted_sum_and_doubles_for_an_own_lesson(given, task, ag
 
 def test_own_lesson_comes_before_a_surer_one():
     shop = Shop().lesson("sure").lesson("own", occurrences=3, agents=("eve",))
-    assert (shop.names(agent="eve"), shop.names(agent="ivy")) == (["own", "sure"], ["sure", "own"])
+    assert (shop.names(agent="Eve"), shop.names(agent="ivy")) == (["own", "sure"], ["sure", "own"])
 
 
 def test_nothing_is_said_when_nothing_applies():
@@ -70,6 +71,22 @@ def test_nothing_is_said_when_nothing_applies():
 @pytest.mark.parametrize("task", ["Deploying", "the deployment", "DEPLOYED", "ops/deploy.sh"])
 def test_a_keyword_matches_in_its_other_forms(task):
     assert Shop().lesson("aa").names(task) == ["aa"]
+
+
+@pytest.mark.parametrize(
+    ("words", "task", "near_miss"),
+    [
+        ("go vet ./...", "fix the Go code", "Go on, and let it go"),
+        ("cargo build", "speed up the rust parser", "trust the parser"),
+        ("kubectl get pods", "k8s access", "access"),
+        ("docker build .", "Dockerfile tweaks", "tweaks"),
+        ("pip install psycopg2", "the psycopg pool", "the pool"),
+        ("free some space for the user", "user space", "the space between the buttons"),
+    ],
+)
+def test_a_tool_stands_for_its_topic_and_one_everyday_word_for_nothing(words, task, near_miss):
+    shop = Shop().lesson("aa", words)
+    assert (shop.names(task), shop.names(near_miss)) == (["aa"], [])
 
 
 def test_work_type_gives_keywords_too():

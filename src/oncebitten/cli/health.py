@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.opening import chosen_project, open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
@@ -31,7 +31,7 @@ def health_command(common: Common, every_project: bool) -> None:
       oncebitten health
       oncebitten health --all --json
     """
-    database = open_current_store(common)
+    database = open_scored_store(common)
     project = None if every_project else chosen_project(common)
     if project and not common.project and not is_known(database, project):
         project = None

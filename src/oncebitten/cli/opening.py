@@ -7,7 +7,9 @@ import click
 from oncebitten.cli.options import Common
 from oncebitten.cli.terminal import warn_of_skipped
 from oncebitten.model.failure import StoredFailure
+from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
+from oncebitten.pipeline.ageing import as_of, rescore_if_old
 from oncebitten.pipeline.browsing import (
     Database,
     PatternDetail,
@@ -31,6 +33,18 @@ def open_current_store(common: Common) -> Database:
     database = open_store(common)
     warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
     return database
+
+
+def open_scored_store(common: Common) -> Database:
+    """For a command that shows confidence or status. Looking under `--as-of` rescores nothing."""
+    database = open_current_store(common)
+    if not common.is_clock_set:
+        rescore_if_old(database, common.now)
+    return database
+
+
+def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) -> list[Pattern]:
+    return as_of(database, patterns, common.now) if common.is_clock_set else patterns
 
 
 def chosen_subject(common: Common, database: Database, given: str) -> StoredFailure | PatternDetail:

@@ -24,6 +24,8 @@ class Common:
     #: The clock, in Unix seconds.
     now: float
     is_debug: bool
+    #: `--as-of` was given.
+    is_clock_set: bool = False
 
     def debug(self, message: str) -> None:
         if self.is_debug:
@@ -46,9 +48,10 @@ def common_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--debug", is_flag=True, help="Say on stderr what is being done.")
     @wraps(command)
     def with_options(
-        as_json: bool, project: str | None, as_of: float, debug: bool, **rest: Any
+        as_json: bool, project: str | None, as_of: float | None, debug: bool, **rest: Any
     ) -> None:
-        command(Common(as_json, project, as_of, debug), **rest)
+        now = time.time() if as_of is None else as_of
+        command(Common(as_json, project, now, debug, as_of is not None), **rest)
 
     return with_options
 
@@ -64,9 +67,9 @@ def _name(_context: click.Context, _option: click.Parameter, value: str | None) 
     return value and clean(value).strip()
 
 
-def _moment(_context: click.Context, _option: click.Parameter, value: str | None) -> float:
+def _moment(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:
     if value is None:
-        return time.time()
+        return None
     try:
         return parse_moment(value)
     except InputError as error:

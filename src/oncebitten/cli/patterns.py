@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.opening import by_the_clock, chosen_project, open_scored_store
 from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import show_nothing, show_patterns
@@ -34,9 +34,10 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
       oncebitten patterns
       oncebitten patterns --all --fixed
     """
-    database = open_current_store(common)
+    database = open_scored_store(common)
     project = None if every_project else chosen_project(common)
     found = [p for p in list_patterns(database, project, common.now) if p.solution or not fixed]
+    found = by_the_clock(common, database, found)
     if common.as_json:
         shapes.print_json([shapes.of_pattern(pattern) for pattern in found[:limit]])
         return

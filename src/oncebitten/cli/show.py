@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_subject, open_current_store
+from oncebitten.cli.opening import by_the_clock, chosen_subject, open_scored_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_came_of
@@ -30,7 +32,10 @@ def show_command(common: Common, prefix: str) -> None:
     Example:
       oncebitten show 3f9a
     """
-    found = chosen_subject(common, open_current_store(common), prefix)
+    database = open_scored_store(common)
+    found = chosen_subject(common, database, prefix)
+    if isinstance(found, PatternDetail):
+        found = replace(found, pattern=by_the_clock(common, database, [found.pattern])[0])
     if common.as_json:
         shapes.print_json(shapes.of_subject(found))
     elif isinstance(found, StoredFailure):
@@ -113,7 +118,7 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field(label, "\n".join(one[:39] for one in detail.fingerprints), "dim")
     for learning in detail.learnings:
         screen.heading(f"{minute(learning.at)} · {learning.agent}")
-        screen.field("  Running", learning.context)
+        screen.field("  Context", learning.context)
         screen.field("  Because", learning.failed_because)
         screen.field("  Tried", "\n".join(learning.tried))
         screen.field(

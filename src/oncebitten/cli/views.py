@@ -63,6 +63,8 @@ def show_patterns(
 
 
 def _why_no_fix(pattern: Pattern) -> str:
+    if pattern.category.startswith(("cost:", "loop:")) and pattern.weak:
+        return "About whole sessions, and no one command."
     if pattern.weak:
         return "Too general an error to have one fix."
     if pattern.resolution_rate:
@@ -75,7 +77,7 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         failure, indent = stored.failure, " " * (ID_CHARS + 2)
         if number:
             screen.say()
-        command = shorten(failure.command, 300)
+        command = shorten(failure.command, 300) or "(no command given)"
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
         withheld = withheld_risk(stored)

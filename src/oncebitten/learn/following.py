@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from oncebitten.diagnose.words import command_words
 from oncebitten.learn.conduct import Deed
@@ -15,6 +16,8 @@ from oncebitten.model.feedback import Judgement, Use, advice_id
 
 #: A hint that is not acted on within this many calls was not what the agent went by.
 _ANSWER_CALLS = 15
+#: Of the errors that share a command, or a word of advice, only the latest are watched.
+_MAX_ALIKE = 40
 _NAMES = re.compile(r"[^\s\"'`,=();|&/]+")
 _LEADING_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
 _VIEWING = re.compile(r"(?: *2>&1| *\| *(?:head|tail)(?: +-?\w+){0,2})+$")
@@ -40,17 +43,18 @@ class Watchlist:
     def __init__(self) -> None:
         self._by_error: defaultdict[str, set[Advised]] = defaultdict(set)
         #: By one word that every command which follows it has.
-        self._by_word: defaultdict[str, set[Advised]] = defaultdict(set)
-        self._by_command: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_word: defaultdict[str, dict[Advised, None]] = defaultdict(dict)
+        self._by_command: defaultdict[str, dict[str, None]] = defaultdict(dict)
 
     def add(self, advised: Advised, failed_command: str = "") -> None:
+        """Oldest first."""
         self._by_error[advised.fingerprint].add(advised)
         names = [name for word in advised.markers.words for name in _NAMES.findall(word)]
         if names := [name for name in names if name != "N"]:
-            self._by_word[max(sorted(names), key=len)].add(advised)
+            _remember(self._by_word[max(sorted(names), key=len)], advised)
         # The same words work in another folder, so their working shows nothing.
         if failed_command and not re.search(r"\bfrom (?:`|the project)|`cd`", advised.advice):
-            self._by_command[_essence(failed_command)].add(advised.fingerprint)
+            _remember(self._by_command[_essence(failed_command)], advised.fingerprint)
 
     def uses(
         self, deeds: Sequence[Deed], failures: Sequence[Failure], is_new: Callable[[Deed], bool]
@@ -140,6 +144,13 @@ def _trial(
                     return answer, answer.call_id in (*fix.call_ids, deed.call_id) or None
             return answer, None
     return None, None
+
+
+def _remember(latest: dict[Any, None], item: object) -> None:
+    latest.pop(item, None)
+    latest[item] = None
+    if len(latest) > _MAX_ALIKE:
+        del latest[next(iter(latest))]
 
 
 def _essence(command: str) -> str:

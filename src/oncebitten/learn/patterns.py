@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oncebitten.learn.security import security_tags
 from oncebitten.model import confidence
@@ -18,6 +18,9 @@ _CROSS_AGENT_PRIORITY = 3
 #: A fingerprint that stands for many causes is frequent without being one problem to solve.
 _WEAK_PRIORITY = 0.1
 _RESOLVING_SESSIONS = 3
+_UNMATCHED_DAYS = Thresholds().unmatched_days
+_UNMATCHED = "nothing has matched it for over"
+_FADED = "its confidence is under 0.3, and it has not been seen for over 30 days"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,37 +46,26 @@ def pattern_of(
     tally: Tally,
     standing: Standing,
     now: float,
-    unmatched_days: int = Thresholds().unmatched_days,
+    unmatched_days: int = _UNMATCHED_DAYS,
 ) -> Pattern:
     """`names` are its id, its project's name and its fingerprint."""
-    latest, agents = tally.sample[0], tally.agents
-    last_matched = max(tally.last_seen, standing.last_used)
-    resolution = tally.resolved / tally.occurrences
-    evidence = tally.occurrences, len(agents), resolution, now - last_matched
-    score = confidence.earned(*evidence)
-    status, reason = _retirement(standing, score, last_matched, now, unmatched_days)
-    if status:
-        score = confidence.STALE_CONFIDENCE if status == "stale" else 0.0
-    else:
-        status = _earned_status(tally.occurrences, score, resolution)
-        score = confidence.with_floor(score, is_corrected=standing.origin == "person")
+    latest, last_matched = tally.sample[0], max(tally.last_seen, standing.last_used)
+    status, reason = _retirement(standing, last_matched)
     symptom = Counter(one.symptom for one in tally.sample).most_common(1)[0][0]
-    tags = [tag for one in reversed(tally.sample) for tag in one.tags[1:]]
-    tags += [*security_tags(symptom, [latest.tags[0], *tags]), *_scope(agents)]
-    priority = tally.occurrences * confidence.recency(now - tally.last_seen)
-    priority *= _CROSS_AGENT_PRIORITY if len(agents) > 1 else 1
-    return Pattern(
+    tags = list(dict.fromkeys(tag for one in reversed(tally.sample) for tag in one.tags[1:]))
+    tags += [*security_tags(symptom, [latest.tags[0], *tags]), *_scope(tally.agents)]
+    timeless = Pattern(
         *names,
         symptom=symptom,
         solution=standing.solution,
         category=latest.tags[0],
         tags=tuple(dict.fromkeys(tags)),
         status=status,
-        confidence=score,
+        confidence=0.0,
         occurrences=tally.occurrences,
-        agents=agents,
-        resolution_rate=round(resolution, 4),
-        priority=round(priority * (_WEAK_PRIORITY if latest.weak else 1), 4),
+        agents=tally.agents,
+        resolution_rate=tally.resolved / tally.occurrences,
+        priority=0.0,
         first_seen=tally.first_seen,
         last_seen=tally.last_seen,
         wasted_calls=tally.wasted_calls,
@@ -85,7 +77,34 @@ def pattern_of(
         origin=standing.origin,
         worked=standing.worked,
         tried=standing.tried,
+    )
+    return scored_at(timeless, now, unmatched_days)
+
+
+def scored_at(pattern: Pattern, now: float, unmatched_days: int = _UNMATCHED_DAYS) -> Pattern:
+    """With all that depends on the clock worked out for this moment."""
+    age_s, resolution = now - pattern.last_matched, pattern.resolution_rate
+    evidence = pattern.occurrences, len(pattern.agents), resolution, age_s
+    score = confidence.earned(*evidence)
+    status, reason = pattern.status, pattern.reason
+    if not reason or reason.startswith((_UNMATCHED, _FADED)):
+        reason = _FADED if confidence.has_faded(score, age_s) else None
+        if age_s > unmatched_days * DAY_S:
+            reason = f"{_UNMATCHED} {unmatched_days} days"
+        status = "stale" if reason else _earned_status(pattern.occurrences, score, resolution)
+    if reason:
+        score = confidence.STALE_CONFIDENCE if status == "stale" else 0.0
+    else:
+        score = confidence.with_floor(score, is_corrected=pattern.origin == "person")
+    priority = pattern.occurrences * confidence.recency(now - pattern.last_seen)
+    priority *= _CROSS_AGENT_PRIORITY if len(pattern.agents) > 1 else 1
+    return replace(
+        pattern,
+        status=status,
+        reason=reason,
+        confidence=score,
         confidence_terms=confidence.factors(*evidence),
+        priority=round(priority * (_WEAK_PRIORITY if pattern.weak else 1), 4),
     )
 
 
@@ -105,9 +124,8 @@ def tally_of(learnings: Sequence[tuple[Learning, str]]) -> Tally:
     )
 
 
-def _retirement(
-    standing: Standing, score: float, last_matched: float, now: float, unmatched_days: int
-) -> tuple[PatternStatus | None, str | None]:
+def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus, str | None]:
+    """Why it is out of use whatever the time, if it is."""
     marks = {mark.kind: mark for mark in standing.marks}
     if mark := marks.get("invalid") or marks.get("disputed"):
         return "invalid", mark.reason
@@ -117,11 +135,7 @@ def _retirement(
         return "stale", marks["stale"].reason
     if standing.solution and standing.unaided >= _RESOLVING_SESSIONS:
         return "stale", "it is resolved: the command has since worked unaided in three sessions"
-    if now - last_matched > unmatched_days * DAY_S:
-        return "stale", f"nothing has matched it for over {unmatched_days} days"
-    if confidence.has_faded(score, now - last_matched):
-        return "stale", "its confidence is under 0.3, and it has not been seen for over 30 days"
-    return None, None
+    return "candidate", None
 
 
 def _earned_status(occurrences: int, score: float, resolution: float) -> PatternStatus:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from oncebitten.learn.patterns import Standing, pattern_of
+from oncebitten.learn.patterns import Standing, pattern_of, scored_at
 from oncebitten.model.feedback import advice_id
 from oncebitten.model.pattern import Pattern, Tally
+from oncebitten.recall.briefings import MIN_CONFIDENCE
 from oncebitten.recall.cards import CardIndex
 from oncebitten.recall.memory import Memory
 
@@ -50,5 +51,7 @@ class Scorer:
             marks=self._memory.objections.holding(*place, advice),
         )
         pattern = pattern_of(names, tally, standing, now, unmatched_days)
-        self.cards.add(project, pattern, lesson, tally.sample, unmatched_days)
+        # A briefing allows for age itself, by whatever clock it is asked for.
+        if lesson and scored_at(pattern, pattern.last_matched).confidence >= MIN_CONFIDENCE:
+            self.cards.add(project, pattern, lesson, tally.sample, unmatched_days)
         return pattern

@@ -44,7 +44,7 @@ def synthesize(database: Database, now: float) -> None:
             uses.unaided_since_last_seen(connection),
             tallies.hit_counts(connection),
         )
-        days = {number: _thresholds(project).unmatched_days for number, project in known.items()}
+        days = {number: thresholds_of(project).unmatched_days for number, project in known.items()}
         found = []
         for (number, fingerprint), tally in tallies.by_pattern(connection, SAMPLE_SIZE):
             names = pattern_id(number, fingerprint), known[number].name, fingerprint
@@ -81,7 +81,7 @@ def memory_of(connection: Connection) -> Memory:
     return memory
 
 
-def _thresholds(project: Project) -> Thresholds:
+def thresholds_of(project: Project) -> Thresholds:
     try:
         settings = config.load(project.root, home_folder())
     except InputError:  # whoever works in that project is told

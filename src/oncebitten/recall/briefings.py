@@ -6,6 +6,7 @@ from oncebitten.model import confidence
 from oncebitten.recall.hints import ALL_ADVICE, Lesson
 from oncebitten.recall.keywords import keywords
 from oncebitten.recall.lookup import EVERYWHERE, key, silenced_for
+from oncebitten.recall.sources import Source
 from oncebitten.recall.tokens import estimate_tokens
 
 TYPE_CHECKING = False
@@ -82,11 +83,54 @@ class Briefing:
 
 
 def briefing_for(
-    get: Get, project: object, task: str, agent: str, work_type: str, now: float
+    get: Get,
+    project: object,
+    task: str,
+    agent: str,
+    work_type: str,
+    now: float,
+    fleet: Source | None = None,
 ) -> Briefing:
     """`get` reads the index that `recall.cards` builds."""
     work_type = "_".join(work_type.lower().replace("-", " ").split())
     words = list(dict.fromkeys(keywords(work_type) + keywords(task)))[:_MAX_KEYWORDS]
+    own = Source(get, project)
+    ranked = _ranked(own, words, agent, work_type, now)
+    if fleet:
+        fleets = _ranked(fleet, words, agent, work_type, now)
+        fleets = [one for one in fleets if _is_taken(one[3], own)]
+        told = {one[3]["fingerprint"] for one in fleets}
+        kept = (one for one in ranked if one[3]["fingerprint"] not in told)
+        ranked = fleets + [one for one in kept if _is_kept(one[3], fleet)]
+    ranked.sort(key=lambda one: one[:3])
+    best = ranked[: 2 * MAX_LESSONS]
+    return Briefing(Briefed(card, trust, -score, now) for score, _, _, card, trust in best)
+
+
+def briefing_of(
+    get: Get, project: object, pattern_ids: Iterable[str], now: float, fleet: Source | None = None
+) -> Briefing:
+    """Those of these lessons that may still be given."""
+    own, found = Source(get, project), []
+    for name in map(card_key, pattern_ids):
+        cards = []
+        if fleet and (card := fleet.get(name)) and _is_taken(card, own):
+            cards.append((card, fleet))
+        if (card := get(name)) and (fleet is None or _is_kept(card, fleet)):
+            cards.append((card, own))
+        if cards:
+            # Each store numbers its projects, so one id may be of two projects' patterns.
+            card, source = min(cards, key=lambda one: one[0]["project"] != one[1].project)
+            if trust := _confidence(source.get, source.project, card, now):
+                found.append(Briefed(card, trust, 0.0, now))
+    return Briefing(found)
+
+
+def _ranked(
+    source: Source, words: list[str], agent: str, work_type: str, now: float
+) -> list[tuple[float, bool, str, dict[str, Any], float]]:
+    """Three keys to sort by, then the card and its confidence."""
+    get, project = source.get, source.project
     shared: dict[str, float] = {}
     for word in words:
         found = dict(get(word_key(EVERYWHERE, word)) or ()) | dict(
@@ -105,16 +149,24 @@ def briefing_for(
             match = min(1.0, applicable[pattern_id] / min(len(words) or 1, _FULL_MATCH))
             score = _score(card, match, trust, agent, work_type, now)
             ranked.append((-score, card["project"] != project, pattern_id, card, trust))
-    ranked.sort(key=lambda one: one[:3])
-    best = ranked[: 2 * MAX_LESSONS]
-    return Briefing(Briefed(card, trust, -score, now) for score, _, _, card, trust in best)
+    return ranked
 
 
-def briefing_of(get: Get, project: object, pattern_ids: Iterable[str], now: float) -> Briefing:
-    """Those of these lessons that may still be given."""
-    cards = filter(None, (get(card_key(one)) for one in pattern_ids))
-    trusted = ((card, _confidence(get, project, card, now)) for card in cards)
-    return Briefing(Briefed(card, trust, 0.0, now) for card, trust in trusted if trust)
+def _is_taken(fleets_card: dict[str, Any], own: Source) -> bool:
+    fingerprint = fleets_card["fingerprint"]
+    return not (own.is_corrected(fingerprint) or _is_among(fleets_card, own.silenced(fingerprint)))
+
+
+def _is_kept(own_card: dict[str, Any], fleet: Source) -> bool:
+    """As for a hint, only a person's objection outweighs this person's correction."""
+    silenced = fleet.silenced(own_card["fingerprint"])
+    if own_card["lesson"]["scope"] == "person":
+        return ALL_ADVICE not in silenced
+    return not _is_among(own_card, silenced)
+
+
+def _is_among(card: dict[str, Any], silenced: list[str]) -> bool:
+    return ALL_ADVICE in silenced or card["lesson"]["remedy"]["advice"] in silenced
 
 
 def _confidence(get: Get, project: object, card: dict[str, Any], now: float) -> float:
@@ -124,17 +176,16 @@ def _confidence(get: Get, project: object, card: dict[str, Any], now: float) -> 
     trust = confidence.with_floor(earned, is_corrected=card["lesson"]["scope"] == "person")
     if trust < MIN_CONFIDENCE or now > card["expires"] or confidence.has_faded(earned, age_s):
         return 0.0
-    if card["project"] != project:
-        silenced = silenced_for(get, project, card["fingerprint"])
-        if ALL_ADVICE in silenced or card["lesson"]["remedy"]["advice"] in silenced:
-            return 0.0
+    is_foreign = card["project"] != project
+    if is_foreign and _is_among(card, silenced_for(get, project, card["fingerprint"])):
+        return 0.0
     return trust
 
 
 def _score(
     card: dict[str, Any], match: float, trust: float, agent: str, work_type: str, now: float
 ) -> float:
-    is_own = agent in card["agents"]
+    is_own = agent.casefold() in map(str.casefold, card["agents"])
     relevance = 1.0 if is_own else 0.5 if len(card["agents"]) > 1 else 0.0
     recency = confidence.recency(now - card["last_matched"])
     score = 0.4 * match + 0.3 * trust + 0.2 * recency + 0.1 * relevance

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from oncebitten.model.pattern import DAY_S, Pattern, Sighting
 from oncebitten.model.remedy import Remedy
-from oncebitten.recall.briefings import ANY_TASK, MIN_CONFIDENCE, PRIORITIES, card_key, word_key
+from oncebitten.recall.briefings import ANY_TASK, PRIORITIES, card_key, word_key
 from oncebitten.recall.hints import Lesson
 from oncebitten.recall.keywords import keywords
 from oncebitten.recall.lookup import EVERYWHERE
 from oncebitten.recall.memory import Memory
 from oncebitten.recall.quoting import quoted_error
+from oncebitten.recall.topics import weighed
 from oncebitten.recall.vetting import quotes_a_sentence
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.
 _MAX_LESSONS_PER_WORD = 40
-#: The weight of a word that goes with a lesson without being part of it.
-_RELATED = 0.5
 #: An error that came up in this many tasks, which are not about it, is part of the project.
 _UNRELATED_TASKS = 5
 _MAX_PROGRAM_CHARS = 40
+_words = lru_cache(maxsize=8192)(keywords)
 
 
 class CardIndex:
@@ -35,19 +36,19 @@ class CardIndex:
         self,
         project: Hashable,
         pattern: Pattern,
-        lesson: Lesson | None,
+        lesson: Lesson,
         sample: Sequence[Sighting],
         unmatched_days: int,
     ) -> None:
-        """A pattern that may not be briefed is passed over."""
-        if lesson is None or lesson.scope == "agent" or pattern.confidence < MIN_CONFIDENCE:
+        """An agent's unchecked claim is passed over."""
+        if lesson.scope == "agent":
             return
         program = self._memory.program_of(project, pattern.fingerprint)
         tags = (pattern.category, *pattern.tags)
         work_types = [
             name for name, starts in PRIORITIES.items() if any(t.startswith(starts) for t in tags)
         ]
-        commands = [one.context.partition(" (in ")[0] for one in sample]
+        commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
         self._cards[card_key(pattern.id)] = {
             "id": pattern.id,
             "project": project,
@@ -63,15 +64,15 @@ class CardIndex:
             "work_types": work_types,
         }
         own = [*_usual(commands), *_usual([_gist(one.symptom) for one in sample])]
-        own += keywords(f"{program} {lesson.remedy.advice}")
+        own += [*_words(program), *_words(lesson.remedy.advice)]
         tasks = list(dict.fromkeys(one.task for one in sample if one.task))
         related = [*_usual(tasks, least=2), *_usual([one.work_type for one in sample])]
-        related += keywords(" ".join(t.partition(":")[2] or t for t in tags if "scope:" not in t))
-        weights = dict.fromkeys(related, _RELATED) | dict.fromkeys(own, 1.0)
+        related += _words(" ".join(t.partition(":")[2] or t for t in tags if "scope:" not in t))
+        weights = weighed(own, related)
         if self._memory.is_global(pattern.fingerprint, lesson):
             self._file(EVERYWHERE, pattern, weights)
         weights |= {f"for {name}": 0.0 for name in work_types}
-        if sum(set(own).isdisjoint(keywords(task)) for task in tasks) >= _UNRELATED_TASKS:
+        if sum(set(own).isdisjoint(_words(task)) for task in tasks) >= _UNRELATED_TASKS:
             weights[ANY_TASK] = 0.0
         self._file(project, pattern, weights)
 
@@ -90,10 +91,11 @@ def _usual(texts: Sequence[str], least: int = 1) -> list[str]:
     """The keywords that at least half of the texts have."""
     counts: Counter[str] = Counter()
     for text, times in Counter(texts).items():
-        counts.update(dict.fromkeys(keywords(text), times))
+        counts.update(dict.fromkeys(_words(text), times))
     return [word for word, times in counts.items() if times >= max(least, len(texts) / 2)]
 
 
+@lru_cache(maxsize=4096)
 def _gist(symptom: str) -> str:
     """Without the folders of absolute paths, which say whose machine it was."""
     words = (word.strip("'\"`(") for word in symptom.split())

@@ -19,12 +19,17 @@ than that the their them then there these they this those to too try two unable 
 us use used uses using want warning was we were what when where which while who why will with
 without work would write yes you your
 """
+#: They tell the language from the verb.
+_GO_SIGNS = (" Go ", ".go ", "go.mod", "go.sum", "go build", "go mod ", "go test", "go vet")
 _COMMON = frozenset(_LISTED.split())
 
 
 def keywords(text: str) -> list[str]:
     """Its distinct words that say something, in lower case and without their endings."""
-    words = dict.fromkeys(text[:_MAX_CHARS].lower().translate(_SPACES).split())
+    text = text[:_MAX_CHARS]
+    words = dict.fromkeys(text.lower().translate(_SPACES).split())
+    if "go" in words and any(sign in f"{text} " for sign in _GO_SIGNS):
+        words["golang"] = None
     found = (
         _stem(word)
         for word in words
@@ -35,6 +40,8 @@ def keywords(text: str) -> list[str]:
 
 def _stem(word: str) -> str:
     """Enough to join deploy, deploys, deployed, deploying and deployment."""
+    if len(bare := word.rstrip("0123456789")) >= 4:
+        word = bare  # psycopg2, python3
     if len(word) > 3 and word[-1] == "s" and word[-2] not in "sui":
         word = word[:-3] + "y" if word.endswith("ies") else word[:-1]
     for ending in ("ing", "ed", "ment", "ion", "er", "e"):

@@ -40,10 +40,11 @@ def _select(connection: Connection, where: ColumnElement[bool]) -> Iterator[Row]
     same = [failures.c[name] == _PATTERN[name] for name in ("project_id", "fingerprint")]
     ranked = (
         select(_PATTERN.fingerprint, _PATTERN.solution, failures.c.program, failures.c.command)
-        .add_columns(rank.label("rank"))
+        .add_columns(rank.label("rank"), _PATTERN.last_matched_at)
         .join_from(knowledge_patterns, failures, same[0] & same[1])
         .where(where, _PATTERN.solution.is_not(None))
         .subquery()
     )
-    rows = connection.execute(select(ranked).where(ranked.c.rank <= _COMMANDS_EACH)).all()
+    query = select(ranked).where(ranked.c.rank <= _COMMANDS_EACH)
+    rows = connection.execute(query.order_by(ranked.c.last_matched_at, ranked.c.rank)).all()
     return ((row[0], row[1], row[2], row[3]) for row in rows)

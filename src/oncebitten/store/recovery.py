@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, and_, exists, func, select
 
-from oncebitten.store.schema import knowledge_patterns, session_learnings
+from oncebitten.store.schema import knowledge_patterns, session_learnings, sessions
 from oncebitten.store.schema.feedback import injections
 
 
@@ -52,7 +52,9 @@ def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
         injections.c.kind == "hint",
         injections.c.fingerprint == learning.fingerprint,
     )
-    is_compared = learning.solution.is_not(None) & pattern.solution.is_not(None)
+    # A report does not say how many calls an error took.
+    is_told_only = exists().where(sessions.c.id == learning.session_id, sessions.c.is_report_only)
+    is_compared = learning.solution.is_not(None) & pattern.solution.is_not(None) & ~is_told_only
     repeats = (
         select(is_hinted.label("hinted"), is_compared.label("compared"), learning.wasted_calls)
         .join_from(

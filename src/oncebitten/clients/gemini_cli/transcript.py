@@ -8,7 +8,7 @@ from pathlib import Path
 from oncebitten.clients.fields import content_text, first_text, nested
 from oncebitten.clients.gemini_cli import project_root, tools
 from oncebitten.clients.gemini_cli.records import Line, Message, ToolCall
-from oncebitten.clients.markup import drop_leading
+from oncebitten.clients.markup import drop_appended, drop_leading
 from oncebitten.clients.reading.builder import SessionBuilder
 from oncebitten.clients.reading.sessions import build_sessions, keyed_by_latest
 from oncebitten.clients.reading.source import Source
@@ -65,7 +65,7 @@ class _Builder(SessionBuilder[Line]):
         text = content_text(message.content)
         if not self.cwd and text.startswith("<session_context>"):
             self.note_cwd(project_root.from_context(text))
-        self.note_prompt(drop_leading(text))
+        self.note_prompt(drop_appended(drop_leading(text), "hook_context"))
 
     def _add_reply(self, message: Message) -> None:
         turn = self.note_reply(message.id)
