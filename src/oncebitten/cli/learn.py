@@ -8,6 +8,8 @@ from pathlib import Path
 
 import click
 
+from oncebitten.cli.exchanging import as_json, show_exchange
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
@@ -15,6 +17,7 @@ from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_patterns
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.browsing import list_patterns
+from oncebitten.pipeline.exchanging import exchange
 from oncebitten.pipeline.learning import Learned, learn
 from oncebitten.pipeline.reading import find_files, history_folders, size_of
 from oncebitten.pipeline.workers import worker_count
@@ -32,7 +35,8 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     """Learn from transcript files or folders; with no PATH, from each client's history.
 
     Only what is new is added, so it is safe to run again. Each session goes to the project in
-    which it ran. With PATH and --project, all of them go to that project.
+    which it ran. With PATH and --project, all of them go to that project. With
+    ONCEBITTEN_SERVER_URL it then exchanges lessons with the fleet, as `sync` does.
 
     \b
     Examples:
@@ -52,10 +56,14 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
         warn_of_skipped(learned.skipped, every_one=common.is_debug)
     else:
         show_no_history(paths or history_folders())
+    exchanged = exchange(database, common.now)
+    show_warnings(exchanged.warnings)
     if common.as_json:
-        print_json(asdict(learned))
-    elif files:
+        print_json(asdict(learned) | as_json(exchanged))
+        return
+    if files:
         _summarise(Screen(), learned, list_patterns(database, project, common.now))
+    show_exchange(exchanged)
 
 
 def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) -> None:

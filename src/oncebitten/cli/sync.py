@@ -6,11 +6,15 @@ from pathlib import Path
 
 import click
 
+from oncebitten.cli.exchanging import as_json, show_exchange
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
+from oncebitten.errors import InputError
+from oncebitten.pipeline.exchanging import exchange, is_configured, leave
+from oncebitten.pipeline.ingesting import Ingested
 from oncebitten.pipeline.syncing import sync
 
 _WARNINGS_SHOWN = 20
@@ -18,34 +22,59 @@ _WARNINGS_SHOWN = 20
 
 @click.command("sync")
 @click.argument(
-    "paths",
-    metavar="PATH...",
-    nargs=-1,
-    required=True,
-    type=click.Path(path_type=Path, readable=False),
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
+)
+@click.option("--resend", is_flag=True, help="Send the server all that this host has, again.")
+@click.option(
+    "--leave", "is_leaving", is_flag=True, help="Drop the fleet's lessons, and stop queueing."
 )
 @common_options
-def sync_command(common: Common, paths: tuple[Path, ...]) -> None:
+def sync_command(common: Common, paths: tuple[Path, ...], resend: bool, is_leaving: bool) -> None:
     """Ingest the completion reports (COMP-*.md) under each PATH, and learn from their errors.
 
     Only what is new or has changed is read, so it is safe to run every minute. A report goes to
     the project that it names; --project is for those that name none.
+
+    With ONCEBITTEN_SERVER_URL and ONCEBITTEN_TOKEN it then sends the server what this host has
+    learned, and fetches the fleet's lessons. PATH may then be left out. What the server does not
+    take stays queued.
 
     \b
     Examples:
       oncebitten sync /srv/agents
       oncebitten sync builder/outbox --project shop
     """
-    project = chosen_project(common) if common.project else None
-    done = sync(open_store(common), paths, common.now, project)
+    if is_leaving:
+        if paths or resend:
+            raise click.UsageError("--leave takes neither PATH nor --resend.")
+        _leave(common)
+        return
+    if (resend or not paths) and not is_configured():
+        raise InputError(
+            "there is no server to send to.\nSet ONCEBITTEN_SERVER_URL and ONCEBITTEN_TOKEN."
+            if resend
+            else "no PATH was given.\nName a folder of reports, or set ONCEBITTEN_SERVER_URL."
+        )
+    database, project = open_store(common), chosen_project(common) if common.project else None
+    done = sync(database, paths, common.now, project)
+    exchanged = exchange(database, common.now, resend=resend)
     lines = [f"{path}: {message}" if path else message for path, message in done.warnings]
     if len(lines) > _WARNINGS_SHOWN and not common.is_debug:
         lines[_WARNINGS_SHOWN:] = [f"{len(lines) - _WARNINGS_SHOWN:,} more; --json gives all"]
-    show_warnings(lines)
+    show_warnings(lines + exchanged.warnings)
     if common.as_json:
         warnings = [warning._asdict() for warning in done.warnings]
-        print_json({"ingested": done.ingested, "unchanged": done.unchanged, "warnings": warnings})
-    elif done.ingested:
+        warnings += [{"path": "", "message": one} for one in exchanged.warnings]
+        counts = {"ingested": done.ingested, "unchanged": done.unchanged}
+        print_json(counts | {"warnings": warnings} | as_json(exchanged))
+        return
+    if paths:
+        _summarise(done)
+    show_exchange(exchanged)
+
+
+def _summarise(done: Ingested) -> None:
+    if done.ingested:
         rest = f"; {done.unchanged:,} unchanged" if done.unchanged else ""
         Screen().say(f"Ingested {count(done.ingested, 'report')}{rest}.")
         Screen().say("`oncebitten patterns --all` lists the errors that they tell of.", "dim")
@@ -53,3 +82,16 @@ def sync_command(common: Common, paths: tuple[Path, ...]) -> None:
         Screen().say(f"Nothing new: {count(done.unchanged, 'report')} unchanged.")
     else:
         Screen().say("No report was found. Reports are named AGENT/outbox/COMP-*.md.")
+
+
+def _leave(common: Common) -> None:
+    unsent = leave(open_store(common))
+    if is_configured():
+        show_warnings(["unset ONCEBITTEN_SERVER_URL, or the next run joins the fleet again."])
+    if common.as_json:
+        print_json({"left": unsent is not None, "unsent": unsent or 0})
+    elif unsent is None:
+        Screen().say("This host is in no fleet.")
+    else:
+        rest = f" {count(unsent, 'item was', 'items were')} never sent." if unsent else ""
+        Screen().say(f"This host has left the fleet, and keeps what it learned itself.{rest}")

@@ -32,12 +32,17 @@ def main(home: str) -> None:
     os.nice(10)
     os.environ["ONCEBITTEN_HOME"] = home
     os.chdir(home)
+    has_learned = False
     # A hook that finds the lock held leaves its mark and goes, so look again after letting go.
     while session_records.due_files(home) and (lock := try_lock(home)) is not None:
         try:
             _learn_and_report(home)
         finally:
             os.close(lock)
+        has_learned = True
+    # Without the lock, so that a slow server holds up no learning here.
+    if has_learned and os.environ.get("ONCEBITTEN_SERVER_URL"):
+        _exchange(time.time())
 
 
 def _learn_and_report(home: str) -> None:
@@ -106,6 +111,15 @@ def _enrich(taken: list[Due], now: float) -> list[str]:
     ids = sorted({session_id(Session(due.client, due.session_id)) for due in taken})
     with closing(Database()) as database:
         return enrich(database, ids, now) if database.exists() else []
+
+
+def _exchange(now: float) -> None:
+    """It leaves its warnings for `doctor`."""
+    from oncebitten.pipeline.exchanging import exchange
+    from oncebitten.store.database import Database
+
+    with closing(Database()) as database:
+        exchange(database, now)
 
 
 def _run_due(now: float) -> Scheduled:

@@ -13,6 +13,7 @@ from oncebitten.errors import OncebittenError
 from oncebitten.install import store_checks
 from oncebitten.install.client_checks import check_clients
 from oncebitten.install.finding import Finding
+from oncebitten.install.fleet_checks import check_fleet
 from oncebitten.install.targets import places_here
 from oncebitten.model.settings import Settings
 from oncebitten.store.checkouts import identify
@@ -37,14 +38,16 @@ def examine(now: float) -> Report:
     capture_folders = [folder for folder in (settings.global_dir, settings.project_dir) if folder]
     folders = list(map(store_checks.check_folder, dict.fromkeys([home, *capture_folders])))
     learner, last_learned_at = store_checks.check_learner(home)
+    database = store_checks.check_database(home)
     findings = [
         *check_clients(places_here(), home),
         *config_findings,
         *([finding for finding in folders if finding.status != "ok"] or folders[:1]),
         store_checks.check_snapshot(home),
-        store_checks.check_database(home),
+        database,
         learner,
         *store_checks.check_backlog(home, now),
+        *check_fleet(home, now, can_read=database.status == "ok"),
     ]
     redactor = Redactor(settings.custom_patterns)
     return Report(

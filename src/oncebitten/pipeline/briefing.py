@@ -1,12 +1,11 @@
-"""The briefing for a task, from the snapshot. Light."""
+"""The briefing for a task, from the snapshots. Light."""
 
 from __future__ import annotations
 
+from oncebitten.pipeline.sources import Sources
 from oncebitten.recall.briefings import Briefed as Briefed
 from oncebitten.recall.briefings import Briefing as Briefing
 from oncebitten.recall.briefings import briefing_for, briefing_of
-from oncebitten.recall.lookup import project_id_in
-from oncebitten.store.snapshot import Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +18,12 @@ def brief(
     origin: Origin, task: str, now: float, *, agent: str = "", work_type: str = ""
 ) -> Briefing:
     """Stores nothing."""
-    with Snapshot(origin.home) as snapshot:
-        project_id = project_id_in(snapshot.get, origin.project)
-        return briefing_for(snapshot.get, project_id, task, agent or origin.agent, work_type, now)
+    with Sources(origin.home, origin.project) as (own, fleet):
+        return briefing_for(
+            own.get, own.project, task, agent or origin.agent, work_type, now, fleet
+        )
 
 
 def repeat(origin: Origin, pattern_ids: Iterable[str], now: float) -> Briefing:
-    with Snapshot(origin.home) as snapshot:
-        project_id = project_id_in(snapshot.get, origin.project)
-        return briefing_of(snapshot.get, project_id, pattern_ids, now)
+    with Sources(origin.home, origin.project) as (own, fleet):
+        return briefing_of(own.get, own.project, pattern_ids, now, fleet)

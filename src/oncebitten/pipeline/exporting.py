@@ -80,8 +80,8 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     ]
     used = {*ids, *(run.project_id for run in runs), *(stored.project_id for stored in found)}
     yield from (exports.ProjectRecord(**vars(known[project_id])) for project_id in sorted(used))
-    yield from (_session(run, known[run.project_id].key) for run in runs)
-    yield from (_failure(stored, known[stored.project_id].key) for stored in found)
+    yield from (session_record(run, known[run.project_id].key) for run in runs)
+    yield from (failure_record(stored, known[stored.project_id].key) for stored in found)
     yield from _corrections(found, known)
     for project_id, seals in sorted(approvals.by_project(connection).items()):
         if project_id in ids:
@@ -96,7 +96,7 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     yield from map(exports.ForgottenIds, in_batches(forgotten.all_ids(connection)))
 
 
-def _session(stored: StoredSession, project: str) -> Record:
+def session_record(stored: StoredSession, project: str) -> exports.SessionRecord:
     values = asdict(stored.session)
     del values["remote"], values["usage"]
     values["client_session_id"] = values.pop("id")
@@ -105,7 +105,7 @@ def _session(stored: StoredSession, project: str) -> Record:
     return exports.SessionRecord(stored.id, project, stored.agent, transcript=stored.path, **values)
 
 
-def _failure(stored: StoredFailure, project: str) -> Record:
+def failure_record(stored: StoredFailure, project: str) -> exports.FailureRecord:
     failure = stored.failure
     return exports.FailureRecord(
         **{name: getattr(failure, name) for name in exports.AS_IN_FAILURE},
@@ -141,16 +141,14 @@ def _corrections(found: Sequence[StoredFailure], known: dict[int, Project]) -> I
         if stored.pattern_correction:
             owners[stored.project_id, None, stored.pattern_correction] = None
     for project_id, failure_id, one in owners:
-        yield exports.CorrectionRecord(
-            known[project_id].key,
-            one.fingerprint,
-            one.text,
-            Moment(one.at),
-            failure_id,
-            one.command,
-            one.by_agent,
-            one.is_global,
-        )
+        yield correction_record(one, known[project_id].key, failure_id)
+
+
+def correction_record(
+    one: Correction, project: str, failure_id: str | None
+) -> exports.CorrectionRecord:
+    rest = failure_id, one.command, one.by_agent, one.is_global
+    return exports.CorrectionRecord(project, one.fingerprint, one.text, Moment(one.at), *rest)
 
 
 def _holds_something_else(path: str) -> bool:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
+
 from sqlalchemy import Connection
 
 from oncebitten.learn import identity
 from oncebitten.learn.analysis import Analysis
 from oncebitten.learn.following import Advised, Watchlist, judge_briefing, judge_hint
 from oncebitten.model.feedback import Use
-from oncebitten.store import advice, injections, sessions, uses
+from oncebitten.pipeline.fleet_advice import FleetAdvice, fleet_advice
+from oncebitten.store import advice, fleet_files, injections, projects, sessions, uses
+from oncebitten.store.home import home_folder
+from oncebitten.store.snapshot import path_in
 
 
 class Feedback:
@@ -16,6 +21,7 @@ class Feedback:
 
     def __init__(self) -> None:
         self._watched: dict[int, Watchlist] = {}
+        self._is_host = os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 
     def take(
         self, connection: Connection, analysis: Analysis, session_id: str, seen: set[str]
@@ -25,19 +31,24 @@ class Feedback:
         if stored is None:
             return
         watchlist = self._watchlist(connection, stored.project_id)
-        uses.save(connection, session_id, stored.project_id, watch(watchlist, analysis, seen))
-        deeds = list(analysis.conduct)
-        for told in injections.of_session(connection, session_id):
+        deeds, given = list(analysis.conduct), injections.of_session(connection, session_id)
+        fleets = FleetAdvice()
+        if self._is_host:
+            project = projects.all_projects(connection)[stored.project_id]
+            fleets = fleet_advice(project, given, deeds)
+        for advised in fleets.related:
+            watchlist.add(advised)
+        for told in given:
             if told.kind == "hint":
-                row, judge = (
-                    advice.suggested_in(connection, session_id, told.fingerprint),
-                    judge_hint,
-                )
+                row = advice.suggested_in(connection, session_id, told.fingerprint)
             else:
-                row, judge = advice.of_pattern(connection, told.pattern_id), judge_briefing
-            if row:
-                judgement = judge(Advised(*row[:3]), deeds, analysis.failures)
-                injections.judge(connection, told, judgement)
+                row = advice.of_pattern(connection, told.pattern_id)
+            if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised(*row[:3])):
+                judge = judge_hint if told.kind == "hint" else judge_briefing
+                injections.judge(connection, told, judge(lesson, deeds, analysis.failures))
+                if self._is_host:  # its pattern may have no solution here
+                    watchlist.add(lesson)
+        uses.save(connection, session_id, stored.project_id, watch(watchlist, analysis, seen))
 
     def _watchlist(self, connection: Connection, project_id: int) -> Watchlist:
         if project_id not in self._watched:

@@ -15,10 +15,10 @@ from oncebitten.model.capture import Capture
 from oncebitten.pipeline.origin import MAX_NAME_CHARS
 from oncebitten.pipeline.origin import Origin as Origin
 from oncebitten.pipeline.origin import agent_name as agent_name
-from oncebitten.recall.hints import ALL_ADVICE, Hint, Lesson, choose, from_terms
-from oncebitten.recall.lookup import keys_for, project_id_in, silenced_for
+from oncebitten.pipeline.sources import Sources
+from oncebitten.recall.hints import Hint, choose, from_terms
+from oncebitten.recall.sources import allowed_lessons
 from oncebitten.store import capture_writer
-from oncebitten.store.snapshot import Snapshot
 from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
@@ -84,18 +84,14 @@ def capture_failure(
 
 
 def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hint | None:
-    """What the snapshot, or the user's terms, have to say of a failure."""
+    """What the snapshots, or the user's terms, have to say of a failure."""
     assert diagnosis.problem
     problem, command = diagnosis.problem, diagnosis.failed_command or diagnosis.command
-    with Snapshot(origin.home) as snapshot:
-        project_id = project_id_in(snapshot.get, origin.project)
-        silenced = silenced_for(snapshot.get, project_id, problem.fingerprint)
-        if ALL_ADVICE in silenced:
+    with Sources(origin.home, origin.project) as (own, fleet):
+        lessons = allowed_lessons(own, fleet, problem, diagnosis.program, command)
+        if lessons is None:
             return None
-        keys = keys_for(project_id, problem, diagnosis.program, command)
-        lessons = (Lesson.from_plain(plain) for one in keys for plain in snapshot.get(one) or ())
-        allowed = (lesson for lesson in lessons if lesson.remedy.advice not in silenced)
-        hint = choose(allowed, problem, diagnosis.command, cwd, now)
+        hint = choose(lessons, problem, diagnosis.command, cwd, now)
     return hint or from_terms(origin.settings.terms, command, problem.headline)
 
 

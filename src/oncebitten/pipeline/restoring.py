@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from msgspec import Struct, ValidationError
-from msgspec.structs import asdict
+from msgspec import ValidationError
 from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
-from oncebitten.diagnose.redact import Redactor, holds_placeholder
+from oncebitten.diagnose.redact import Redactor
 from oncebitten.model.capture import Capture
 from oncebitten.model.correction import Correction
-from oncebitten.model.failure import Fix, StoredFailure
+from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
-from oncebitten.model.remedy import Remedy
-from oncebitten.model.session import Session
-from oncebitten.pipeline import captures, sightings
+from oncebitten.pipeline import captures, sightings, unpacking
 from oncebitten.pipeline.folders import Folders, checked_project
 from oncebitten.pipeline.occurrences import rebuild_learnings, rebuild_patterns_learnings
 from oncebitten.store import (
@@ -35,9 +31,6 @@ from oncebitten.store import (
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.sessions import StoredSession
-
-#: Random by design, and so easily taken for secrets.
-_IDENTIFIERS = ("id", "client_session_id", "parent_id", "call_ids", "verify_call_id", "transcript")
 
 
 def restore(
@@ -101,7 +94,7 @@ class _Content:
         else:
             redactor = self.folders.redactor(self.projects[record.project].root)
             if isinstance(record, exports.SessionRecord):
-                self._add_session(record, redactor)
+                self.sessions[record.id] = record.project, unpacking.session_of(record, redactor)
             elif isinstance(record, exports.FailureRecord):
                 self._add_failure(record, redactor)
             elif isinstance(record, exports.ApprovalRecord):
@@ -115,34 +108,10 @@ class _Content:
         root = self.projects[row["project"]].root if row.get("project") else ""
         return ledgers.redacted(table, row, self.folders.redactor(root).text)
 
-    def _add_session(self, record: exports.SessionRecord, redactor: Redactor) -> None:
-        values = _redacted(record, redactor)
-        agent, path = values.pop("agent"), values.pop("transcript")
-        values["id"] = values.pop("client_session_id")
-        del values["project"]
-        report = values.pop("reported"), values.pop("is_report_only")
-        stored = StoredSession(record.id, Session(**values), 0, agent, path, *report)
-        self.sessions[record.id] = record.project, stored
-
     def _add_failure(self, record: exports.FailureRecord, redactor: Redactor) -> None:
         run = self.sessions[record.session][1]
-        names = ("error", "fingerprint", "working_dir", "suggestion", "project", "captured_at")
-        capture = Capture(
-            **{name: getattr(record, name) for name in (*exports.AS_IN_FAILURE, *names)},
-            client=run.session.client,
-            session_id=run.session.id,
-            agent=run.agent,
-            # An outdated one is kept too, until what was said of it can be moved along.
-            fingerprint_version=fingerprint.VERSION,
-        )
-        capture = captures.redacted(capture, redactor)
-        failure = replace(
-            captures.as_it_is_known(captures.failure_of(capture)),
-            fix=_fix(record.fix, redactor) if record.fix else None,
-            tried=_redacted(record.tried, redactor),
-            refuted=tuple(redactor.text(key) for key in record.refuted),
-            wasted_calls=record.wasted_calls,
-        )
+        # An outdated fingerprint is kept too, until what was said of it can be moved along.
+        capture, failure = unpacking.failure_of(record, run, redactor, fingerprint.VERSION)
         stored = StoredFailure(failure, 0, record.session, record.call_key or "")
         self.failures[record.id] = record.project, stored
         if record.fingerprint_version != fingerprint.VERSION:
@@ -245,27 +214,3 @@ def _merge_corrections(
                 connection, owner.project_id if owner else project_ids[key], correction
             )
     corrections.remove_orphans(connection)
-
-
-def _fix(record: exports.FixRecord, redactor: Redactor) -> Fix:
-    values = _redacted(record, redactor)
-    values["summary"], remedy = redactor.text(record.summary), None
-    if given := record.remedy:
-        key, advice = (redactor.text(one) for one in (given.key, given.advice))
-        remedy = Remedy(**values["remedy"] | {"key": key, "advice": advice})
-    is_usable = remedy and not holds_placeholder(remedy.advice)
-    return Fix(**values | {"remedy": remedy if is_usable else None})
-
-
-def _redacted(value: Any, redactor: Redactor) -> Any:
-    """A record as a dict of plain values, with each text redacted."""
-    if isinstance(value, Struct):
-        return {
-            name: item if name in _IDENTIFIERS else _redacted(item, redactor)
-            for name, item in asdict(value).items()
-        }
-    if isinstance(value, tuple):
-        return tuple(_redacted(item, redactor) for item in value)
-    if isinstance(value, exports.Moment):
-        return float(value)
-    return captures.redacted_text(value, redactor) if isinstance(value, str) else value

@@ -34,6 +34,13 @@ def project_id_in(get: Get, project: Project) -> int | None:
     return next(filter(None, (get(project_key(one)) for one in aliases)), None)
 
 
+def hosts_key(host: str, local_key: str) -> str:
+    """The key that a fleet gives one host's project without a remote. It holds no path."""
+    from oncebitten.text.digest import digest
+
+    return f"{local_key.partition(':')[0]}:{digest(f'{host} {local_key}')[:16]}"
+
+
 def correction_key(project: object, fingerprint: str, command: str, author: str) -> str:
     """`command` is empty, or the one command to which a weak error's correction applies."""
     return key(project, author, fingerprint, " ".join(command.split()))

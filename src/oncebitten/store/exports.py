@@ -23,6 +23,7 @@ VERSION = 1
 
 Id = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Fingerprint = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+Seal = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
 Large = Annotated[int, Meta(gt=-(1 << 62), lt=1 << 62)]
 
@@ -151,7 +152,7 @@ class CorrectionRecord(Struct, tag="correction"):
 
 class ApprovalRecord(Struct, tag="approval"):
     project: str
-    seal: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    seal: Seal
 
 
 class MergeRecord(Struct, tag="merge"):
@@ -197,10 +198,10 @@ _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 def lines(records: Iterable[Record], now: float, *, as_array: bool = False) -> Iterator[str]:
     """In ASCII, one record to a line."""
     opening, comma, closing = ("[", ",", "]") if as_array else ("", "", "")
-    yield f"{opening}{_encoded(Header(FORMAT, VERSION, Moment(now)))}{comma}\n"
+    yield f"{opening}{encoded(Header(FORMAT, VERSION, Moment(now)))}{comma}\n"
     for record in records:
-        yield f"{_encoded(record)}{comma}\n"
-    yield f"{_encoded(End())}{closing}\n"
+        yield f"{encoded(record)}{comma}\n"
+    yield f"{encoded(End())}{closing}\n"
 
 
 def read(content: bytes) -> list[tuple[int, Record]]:
@@ -239,7 +240,7 @@ def _check_header(value: dict[str, Any], line: int) -> None:
 
 def _values(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The objects in the text, however they are laid out."""
-    decoder, start, end, line = json.JSONDecoder(object_hook=_cleaned), 0, 0, 1
+    decoder, start, end, line = json.JSONDecoder(object_hook=cleaned), 0, 0, 1
     while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
@@ -251,15 +252,15 @@ def _values(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield line, value
 
 
-def _cleaned(value: Any) -> Any:
+def cleaned(value: Any) -> Any:
     if isinstance(value, dict):
-        return {clean(k): v if isinstance(v, dict) else _cleaned(v) for k, v in value.items()}
+        return {clean(k): v if isinstance(v, dict) else cleaned(v) for k, v in value.items()}
     if isinstance(value, list):
-        return list(map(_cleaned, value))
+        return list(map(cleaned, value))
     return clean(value) if isinstance(value, str) else value
 
 
-def _encoded(record: Struct) -> str:
+def encoded(record: Struct) -> str:
     return json.dumps(msgspec.to_builtins(record, enc_hook=_iso))
 
 

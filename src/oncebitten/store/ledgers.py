@@ -13,7 +13,7 @@ import msgspec
 from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, Table, select
 
 from oncebitten.store import exports
-from oncebitten.store.database import in_batches, insert
+from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import Moment, metadata
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.
@@ -57,6 +57,15 @@ def records(
             yield exports.RowsRecord(name, rows[start : start + 500])
 
 
+def of_sessions(
+    connection: Connection, name: str, session_ids: Collection[str], keys: Mapping[int, str]
+) -> Iterator[Row]:
+    table = metadata.tables[name]
+    for batch in in_batches(session_ids):
+        query = select(table).where(table.c.session_id.in_(batch)).order_by(*table.primary_key)
+        yield from (plain(table, row, keys) for row in connection.execute(query).mappings())
+
+
 def plain(table: Table, row: Mapping[Any, Any], keys: Mapping[int, str]) -> Row:
     found: Row = {}
     for column in table.c:
@@ -95,6 +104,24 @@ def add(
     if rows:
         values = [{column.name: row[column.name] for column in table.c} for row in rows]
         connection.execute(insert(connection, table).on_conflict_do_nothing(), values)
+
+
+def overwrite(
+    connection: Connection, name: str, rows: Sequence[Row], project_ids: Mapping[str, int]
+) -> None:
+    """For a table with projects. Of two rows with one key, the last stands."""
+    table, latest = metadata.tables[name], {}
+    for row in rows:
+        values = row | {"project_id": project_ids[row["project"]]}
+        key = tuple(values[column.name] for column in table.primary_key)
+        latest[key] = {column.name: values[column.name] for column in table.c}
+    upsert(connection, table, list(latest.values()))
+
+
+def remove_of_sessions(connection: Connection, name: str, session_ids: Collection[str]) -> None:
+    table = metadata.tables[name]
+    for batch in in_batches(session_ids):
+        connection.execute(table.delete().where(table.c.session_id.in_(batch)))
 
 
 def redact(
