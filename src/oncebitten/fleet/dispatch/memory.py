@@ -116,6 +116,8 @@ class Memory:
             self._warn(str(error))
         except OSError as error:
             self._warn(f"{error.filename or 'the store'}: {error.strerror}")
+        except Exception as error:  # its message may quote a task
+            self._warn(f"a fault of its own ({type(error).__name__}) while using the store")
 
 
 def _is_here(project: Project) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import select
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -28,23 +28,36 @@ _POLL_S = 0.1
 _MAX_STEPS = 20_000
 
 
+class _Ends:
+    def __init__(self) -> None:
+        self.kept = bytearray()
+
+    def add(self, text: bytes) -> None:
+        self.kept += text
+        del self.kept[_KEPT_BYTES:-_KEPT_BYTES]
+
+    def add_all(self, chunks: Iterator[bytes]) -> None:
+        for chunk in chunks:
+            self.add(chunk)
+
+
 class Output:
     """Its fields are whole once `close` has returned."""
 
     def __init__(self, meter: Meter, settings: Settings, targets: tuple[int, int] | None) -> None:
         self._settings, self._redactor = settings, Redactor.of(settings)
         self._targets = targets or (None, None)
-        self._kept, self._lock = bytearray(), threading.Lock()
+        self._stdout, self._stderr = _Ends(), _Ends()
         self._has_ended = False
         self._threads: list[threading.Thread] = []
-        self.stream = StreamedOutput(meter, self._keep)
+        self.stream = StreamedOutput(meter, self._stdout.add)
         #: Those of a client's stream, sub-agents' too, each with its calls.
         self.sessions: list[tuple[Session, list[Action]]] = []
         #: The name of an exception that stopped the stream from being read.
         self.fault = ""
 
     def follow(self, stdout: IO[bytes], stderr: IO[bytes]) -> None:
-        readers: tuple[Callable[[Iterator[bytes]], None], ...] = self._read, self._keep_all
+        readers = self._read, self._stderr.add_all
         for read, pipe, target in zip(readers, (stdout, stderr), self._targets, strict=True):
             thread = threading.Thread(target=read, args=[self._chunks(pipe, target)], daemon=True)
             thread.start()
@@ -57,8 +70,9 @@ class Output:
             thread.join()
 
     def text(self) -> str:
-        """Both ends of all that was no client's record. Not redacted."""
-        return self._kept.decode(errors="replace").replace("\0", "")
+        """What was no client's record: stdout, then stderr. Not redacted."""
+        kept = b"\n".join((self._stdout.kept, self._stderr.kept))
+        return kept.decode(errors="replace").replace("\0", "")
 
     def _read(self, chunks: Iterator[bytes]) -> None:
         actions: list[Action] = []
@@ -72,7 +86,7 @@ class Output:
                     actions.append(self._action(item))
         except Exception as error:  # an agent whose output is not read would hang
             self.fault = type(error).__name__
-            self._keep_all(chunks)
+            self._stdout.add_all(chunks)
 
     def _action(self, step: Step) -> Action:
         action = MarkedAction(step, self._redactor)
@@ -80,15 +94,6 @@ class Output:
         if found and any(map(self._settings.ignores, (step.command, found.failed_command or ""))):
             action.ignore()
         return action
-
-    def _keep_all(self, chunks: Iterator[bytes]) -> None:
-        for chunk in chunks:
-            self._keep(chunk)
-
-    def _keep(self, text: bytes) -> None:
-        with self._lock:
-            self._kept += text
-            del self._kept[_KEPT_BYTES:-_KEPT_BYTES]
 
     def _chunks(self, pipe: IO[bytes], target: int | None) -> Iterator[bytes]:
         with pipe:
