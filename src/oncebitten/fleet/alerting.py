@@ -15,6 +15,7 @@ from oncebitten.fleet.checks.names import in_words
 from oncebitten.fleet.finding import SPEND_UNREADABLE, Finding
 from oncebitten.fleet.markers import Markers
 from oncebitten.fleet.options import FleetOptions
+from oncebitten.learn.reported import safe_name
 from oncebitten.model.project import Project
 from oncebitten.pipeline import alerts
 from oncebitten.pipeline.synthesis import synthesize
@@ -43,17 +44,20 @@ def raise_alerts(
     checked_kinds: Collection[str] = (),
     ruled_out: Collection[Finding] = (),
     project: Project | None = None,
+    agent: str = "",
+    learns: bool = True,
 ) -> list[str]:
     """Gives warnings, and never raises for a fault of the store or a channel.
 
     An earlier finding has cleared if it is `ruled_out`, or is of the `checked_kinds` and is not
-    among these. The learnings go to `project`, by default this folder's.
+    among these. The last three are those of `Survey`.
     """
     courier = _Courier(redis, options)
     found = {one.key: _words(one, options) for one in findings}
-    survey = alerts.Survey(found, checked_kinds, [one.key for one in ruled_out])
+    keys, agent = [one.key for one in ruled_out], safe_name(agent, options.redactor)
+    survey = alerts.Survey(found, checked_kinds, keys, project, agent, learns)
     try:
-        changes = alerts.record(database, survey, list(courier.channels), now, project)
+        changes = alerts.record(database, survey, list(courier.channels), now)
     except OncebittenError as error:
         for outage in (one for one in findings if one.kind == SPEND_UNREADABLE):
             courier.tell_of_outage(Alert(os.urandom(8).hex(), outage.key, *found[outage.key], now))

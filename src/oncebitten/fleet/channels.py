@@ -7,12 +7,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from oncebitten.errors import OncebittenError
 from oncebitten.fleet.checks.keyspace import agent_in
 from oncebitten.fleet.connection import faults_in_words
+from oncebitten.fleet.enqueuing import enqueue
 from oncebitten.fleet.options import FleetOptions
+from oncebitten.fleet.task import Task
 from oncebitten.store.alerts import Alert
 
 if TYPE_CHECKING:
@@ -29,7 +31,10 @@ Send = Callable[[Alert], None]
 def channels_of(redis: Redis | None, options: FleetOptions) -> dict[str, Send]:
     found: dict[str, Send] = {}
     if options.escalation_stream and redis is not None:
-        found[STREAM] = partial(_add, redis, options)
+        if agent := agent_in(options.escalation_stream, options.agent_stream):
+            found[STREAM] = partial(_assign, redis, options, agent)
+        else:
+            found[STREAM] = partial(_add, redis, options)
     if options.webhook_url:
         found[WEBHOOK] = partial(_post, options.webhook_url)
     return found
@@ -51,17 +56,17 @@ def _line(alert: Alert) -> str:
 
 
 def _add(redis: Redis, options: FleetOptions, alert: Alert) -> None:
-    """With a task, so that it may be an agent's own stream. That agent must run under a halt."""
-    key, limits = options.escalation_stream, options.limits
-    is_agents = bool(agent_in(key, options.agent_stream))
-    entry = _fields(alert) | {
-        "task_id": f"alert-{alert.id}",
-        "task": _line(alert),
-        "critical": str(int(alert.severity == "critical")),
-    }
-    most = limits.agent_stream_length if is_agents else limits.system_stream_length
+    entry: dict[Any, Any] = _fields(alert)
+    most = options.limits.system_stream_length
     with faults_in_words():
-        redis.xadd(key, {**entry}, maxlen=most, approximate=False)  # type: ignore[dict-item]
+        redis.xadd(options.escalation_stream, entry, maxlen=most, approximate=False)
+
+
+def _assign(redis: Redis, options: FleetOptions, agent: str, alert: Alert) -> None:
+    """An agent's own stream holds work, which must not be trimmed to make room."""
+    task = Task(_line(alert), f"alert-{alert.id}", critical=alert.severity == "critical")
+    if refusal := enqueue(redis, options, agent, task, alert.raised_at).refusal:
+        raise OncebittenError(f"{refusal.message}.")
 
 
 def _post(url: str, alert: Alert) -> None:

@@ -16,6 +16,7 @@ from oncebitten.learn.findings import HOURLY_COST, is_over
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.project import Project
 from oncebitten.pipeline.spend import current_spend
+from oncebitten.store import remote
 from oncebitten.store.database import Database
 
 
@@ -57,14 +58,11 @@ def _look(
     except Exception as error:
         return [costs.unreadable(in_words(error, options.redactor))], []
     own = sum(one.total_cost for one in spend.agents if one.agent == name)
-    is_so = {
-        costs.hourly(shown(name, options.redactor), own, limits): is_over(
-            own, limits.agent_hourly_cost
-        ),
-        costs.daily(spend.daily_cost, limits): is_over(spend.daily_cost, limits.daily_cost),
-        costs.unreadable(""): False,
-    }
-    return [one for one in is_so if is_so[one]], [one for one in is_so if not is_so[one]]
+    hourly = costs.hourly(shown(name, options.redactor), own, limits)
+    daily = costs.daily(spend.daily_cost, limits)
+    found = [hourly] if is_over(own, limits.agent_hourly_cost) else []
+    found += [daily] if is_over(spend.daily_cost, limits.daily_cost) else []
+    return found, [one for one in (hourly, daily, costs.unreadable("")) if one not in found]
 
 
 def _escalate(
@@ -83,6 +81,15 @@ def _escalate(
                 stack.callback(redis.close)
             except OncebittenError as error:
                 warnings.append(in_words(error, options.redactor))
+        # Each host of a server would send it the same learning. `fleet check` makes that once.
+        learns = database.is_shared or not remote.is_configured()
         return warnings + raise_alerts(
-            database, redis, options, found, now, ruled_out=ruled_out, project=project
+            database,
+            redis,
+            options,
+            found,
+            now,
+            ruled_out=ruled_out,
+            project=project,
+            learns=learns,
         )

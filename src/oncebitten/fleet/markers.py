@@ -10,7 +10,7 @@ from oncebitten.errors import OncebittenError
 from oncebitten.fleet.connection import faults_in_words
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.pipeline.alerts import CLAIM_S
-from oncebitten.pipeline.spend import has_server
+from oncebitten.store import remote
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -23,7 +23,8 @@ class Markers:
     """Where Redis is down or may only be read, each host sends for itself."""
 
     def __init__(self, redis: Redis | None, options: FleetOptions, channels: Sequence[str]) -> None:
-        self._redis = redis if channels and (options.escalation_stream or has_server()) else None
+        may_write = options.escalation_stream or remote.is_configured()
+        self._redis = redis if may_write else None
         self._channels = channels
 
     def take(self, key: str, channel: str) -> bool:

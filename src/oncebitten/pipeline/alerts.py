@@ -16,6 +16,7 @@ from oncebitten.model.session import Session
 from oncebitten.pipeline import derived
 from oncebitten.pipeline.folders import project_named, resolved
 from oncebitten.pipeline.occurrences import rebuild_learnings
+from oncebitten.pipeline.origin import agent_name
 from oncebitten.store import alerts, projects, sessions
 from oncebitten.store.alerts import Alert, Delivery
 from oncebitten.store.database import Database
@@ -25,8 +26,8 @@ from oncebitten.store.sessions import StoredSession
 CLAIM_S = 600
 #: For each channel, in one run.
 MAX_DELIVERIES = 100
-#: Stands where a learning names its agent.
-_AGENT = "fleet"
+#: A learning's agent, where none made the survey.
+_NO_AGENT = "fleet"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,11 @@ class Survey:
     found: Mapping[str, tuple[str, str, str, str]]
     kinds: Collection[str] = ()
     keys: Collection[str] = ()
+    #: Of its learnings. By default, this folder's project and ONCEBITTEN_AGENT.
+    project: Project | None = None
+    agent: str = ""
+    #: False where every host finds the same, and one occurrence would be counted many times.
+    learns: bool = True
 
 
 @dataclass(slots=True)
@@ -45,20 +51,11 @@ class Changes:
     cleared: list[Alert] = field(default_factory=list)
     #: This process must send them, or give them back.
     claimed: list[Delivery] = field(default_factory=list)
-
-    @property
-    def learned(self) -> list[Alert]:
-        return [one for one in self.raised if one.kind in findings.OF_FLEET]
+    learned: list[Alert] = field(default_factory=list)
 
 
-def record(
-    database: Database,
-    survey: Survey,
-    channels: Sequence[str],
-    now: float,
-    project: Project | None = None,
-) -> Changes:
-    """A finding that is new becomes a learning of the project, by default this folder's."""
+def record(database: Database, survey: Survey, channels: Sequence[str], now: float) -> Changes:
+    """A finding that is new becomes a learning, unless its session's storing has made one."""
     if not (survey.found or database.exists()):
         return Changes()
     # Executors ask all the time, and seldom have news: they must not queue up to write.
@@ -66,14 +63,16 @@ def record(
         changes, unqueued = _compare(connection, survey, channels, now)
         if not (changes.raised or changes.cleared or unqueued or _due(connection, channels, now)):
             return changes
-    project = resolved(database, project or project_named(None))
+    project = resolved(database, survey.project or project_named(None))
     with database.write() as connection:
         changes, unqueued = _compare(connection, survey, channels, now)
         alerts.remove_cleared(connection, now - DAY_S)
         alerts.clear(connection, (one.id for one in changes.cleared), now)
         alerts.add(connection, changes.raised)
         alerts.queue(connection, unqueued)
-        _learn(connection, changes.learned, project)
+        if survey.learns:
+            changes.learned = [one for one in changes.raised if one.kind in findings.OF_FLEET]
+            _learn(connection, changes.learned, project, survey.agent or agent_name(_NO_AGENT))
         changes.claimed = _due(connection, channels, now)
         alerts.update(connection, changes.claimed, claimed_until=now + CLAIM_S)
     return changes
@@ -115,7 +114,7 @@ def _due(connection: Connection, channels: Sequence[str], now: float) -> list[De
     return [one for name in channels for one in alerts.due(connection, name, now, MAX_DELIVERIES)]
 
 
-def _learn(connection: Connection, new: Sequence[Alert], project: Project) -> None:
+def _learn(connection: Connection, new: Sequence[Alert], project: Project, agent: str) -> None:
     """Each in a session with no client, path or cost, so neither health nor spend counts it."""
     if not new:
         return
@@ -123,7 +122,7 @@ def _learn(connection: Connection, new: Sequence[Alert], project: Project) -> No
     runs, wanted = [], {}
     for one in new:
         session = Session("", "", started_at=one.raised_at, ended_at=one.raised_at)
-        runs.append(StoredSession(one.id, session, project_id, _AGENT))
+        runs.append(StoredSession(one.id, session, project_id, agent))
         failure = findings.of_fleet(one.id, one.kind, one.raised_at, one.message)
         wanted[failure.id] = StoredFailure(failure, project_id, one.id, failure.id)
     sessions.add_missing(connection, runs)

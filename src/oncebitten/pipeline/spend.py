@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
 from oncebitten.errors import OncebittenError
 from oncebitten.model.pattern import DAY_S, HOUR_S
-from oncebitten.store import cost_totals
+from oncebitten.store import cost_totals, sessions
 from oncebitten.store.database import Database
+from oncebitten.store.remote import Remote
 
 MAX_SESSIONS = 100
 
@@ -44,6 +46,12 @@ class Spend:
     sessions: list[SessionSpend] = field(default_factory=list)
 
 
+class _Unsent(NamedTuple):
+    session: SessionSpend
+    in_hour: float
+    in_day: float
+
+
 def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
     """With an agent, no other is listed. Looking never creates a store."""
     if not database.exists():
@@ -51,36 +59,72 @@ def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
     with database.read() as connection:
         daily = cost_totals.total(connection, now - DAY_S, now)
         agents = cost_totals.by_agent(connection, now - HOUR_S, now, agent)
-        sessions = cost_totals.dearest(connection, now - HOUR_S, now, MAX_SESSIONS, agent)
+        dearest = cost_totals.dearest(connection, now - HOUR_S, now, MAX_SESSIONS, agent)
     return Spend(
         round(daily, 6),
         sorted((_agent_spend(*row) for row in agents), key=_dearest_first),
-        [SessionSpend(*row) for row in sessions],
+        [SessionSpend(*row) for row in dearest],
     )
 
 
-def has_server() -> bool:
-    return bool(os.environ.get("ONCEBITTEN_SERVER_URL"))
-
-
 def current_spend(database: Database, now: float, agent: str | None = None) -> Spend:
-    """The server's, if there is one. Raises OncebittenError if it can't be read."""
-    if not has_server():
-        return spend_of(database, now, agent)
-    from oncebitten.store.remote import Remote
+    """With a server: its spend, by its own clock, and what this host has yet to send it.
 
+    Raises OncebittenError if it can't be read.
+    """
     remote = Remote.from_environment()
-    assert remote
+    if remote is None:
+        return spend_of(database, now, agent)
+    # First, so that a session that is sent meanwhile is not missed on both sides.
+    unsent = _unsent(database, now)
     try:
-        return msgspec.convert(remote.get_json("/api/spend"), Spend)
+        answer = remote.get_json("/api/spend", **({"agent": agent} if agent else {}))
+        return _with_unsent(msgspec.convert(answer, Spend), unsent)
     except msgspec.ValidationError:
         raise OncebittenError(
-            "the server's answer does not say what was spent.\nCheck ONCEBITTEN_SERVER_URL."
+            f"the answer of {remote.url} does not say what was spent.\nCheck ONCEBITTEN_SERVER_URL."
         ) from None
 
 
+def _unsent(database: Database, now: float) -> list[_Unsent]:
+    if database.is_shared or not database.exists():
+        return []
+    with database.read() as connection:
+        daily = cost_totals.unsent(connection, now - DAY_S, now)
+        hourly = cost_totals.unsent(connection, now - HOUR_S, now)
+        known = sessions.with_ids(connection, daily)
+    return [
+        _Unsent(
+            SessionSpend(key, one.agent, one.session.task_id, one.session.cost_usd or 0.0),
+            hourly.get(key, 0.0),
+            daily[key],
+        )
+        for key, one in known.items()
+    ]
+
+
+def _with_unsent(spend: Spend, unsent: Sequence[_Unsent]) -> Spend:
+    """Of a session that the server lists, only what it has cost since is added."""
+    daily = spend.daily_cost
+    agents = {one.agent: one for one in spend.agents}
+    listed = {one.id: one for one in spend.sessions}
+    for session, in_hour, in_day in unsent:
+        sent = listed.get(session.id)
+        more = max(0.0, session.cost - (sent.cost if sent else 0.0))
+        daily += min(more, in_day)
+        if more and in_hour:
+            old = agents.get(session.agent) or AgentSpend(session.agent, 0.0, 0, 0.0, 0.0)
+            total, count = old.total_cost + min(more, in_hour), old.session_count + (not sent)
+            agents[old.agent] = _agent_spend(old.agent, total, count, max(old.max_cost, in_hour))
+            listed[session.id] = session
+    dearest = sorted(listed.values(), key=lambda one: (-one.cost, one.id))[:MAX_SESSIONS]
+    return Spend(round(daily, 6), sorted(agents.values(), key=_dearest_first), dearest)
+
+
 def _agent_spend(agent: str, total: float, count: int, most: float) -> AgentSpend:
-    return AgentSpend(agent, round(total, 6), count, round(total / count, 6), round(most, 6))
+    return AgentSpend(
+        agent, round(total, 6), count, round(total / max(1, count), 6), round(most, 6)
+    )
 
 
 def _dearest_first(one: AgentSpend) -> tuple[float, str]:

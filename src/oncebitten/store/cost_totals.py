@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from sqlalchemy import ColumnElement, Connection, func, select, true, union_all
 
+from oncebitten.store.outbox import SESSION
+from oncebitten.store.schema.outbox import outbox
 from oncebitten.store.schema.runs import sessions, spending
 
 
@@ -43,6 +45,17 @@ def dearest(
         .order_by(row.cost.desc(), row.id)
     )
     return [tuple(found) for found in connection.execute(query.limit(limit))]
+
+
+def unsent(connection: Connection, since: float, until: float) -> dict[str, float]:
+    """What each session spent that has changed since the server last acknowledged it."""
+    waiting = select(outbox.c.subject).where(outbox.c.kind == SESSION)
+    query = (
+        select(spending.c.session_id, func.sum(spending.c.cost))
+        .where(spending.c.session_id.in_(waiting), _within(spending.c.created_at, since, until))
+        .group_by(spending.c.session_id)
+    )
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def _within(moment: ColumnElement[float], since: float, until: float) -> ColumnElement[bool]:
