@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from oncebitten.model.pattern import Pattern
 from oncebitten.recall.inert import LocalPaths, prose
-from oncebitten.recall.pages import Pages, for_agent, may_advise
+from oncebitten.recall.pages import Pages, for_agent, in_order, may_advise
 from oncebitten.store.marked_block import BEGIN, END, with_block, without_block
 
 PATHS = LocalPaths(["/srv/ci/shop"], "/data/al")
@@ -132,7 +132,7 @@ def test_the_most_seen_are_kept_in_an_order_that_counts_do_not_change():
     def lesson(digit, times):
         return replace(PATTERN, fingerprint=f"sha256:{digit * 64}", occurrences=times)
 
-    text = PAGES.learnings([lesson("3", 30), lesson("2", 5), lesson("1", 20)], 2)
+    text = PAGES.learnings(in_order([lesson("3", 30), lesson("2", 5), lesson("1", 20)]), 2)
     assert text.index("sha256:111") < text.index("sha256:333")
     assert "sha256:222" not in text
     assert "has 1 more" in text

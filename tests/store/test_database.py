@@ -39,6 +39,12 @@ for process in processes:
     process.join()
 sys.exit(any(process.exitcode for process in processes))
 """
+HOLD_A_JOB = """
+from oncebitten.store.database import Database
+with Database().alone("cycle") as is_ours:
+    print(is_ours, flush=True)
+    input()
+"""
 
 
 def differs(_context, _stored, column, stored_default, _default, default):
@@ -145,3 +151,16 @@ def test_server_that_is_down_is_named_without_its_password(oncebitten, tmp_path,
     message = oncebitten("list", "--debug", status=1).stderr
     assert "ONCEBITTEN_DATABASE_URL" in message
     assert password not in message
+
+
+def test_one_process_at_a_time_has_a_job_and_its_lock_ends_with_it(database):
+    holder = subprocess.Popen([sys.executable, "-c", HOLD_A_JOB], stdin=-1, stdout=-1)
+    assert holder.stdout.readline() == b"True\n"
+    with database.alone("cycle") as is_ours, database.alone("sweep") as is_other_ours:
+        assert (is_ours, is_other_ours) == (False, True)
+    holder.kill()
+    holder.communicate()
+    with database.alone("cycle", waits=True) as is_ours:
+        assert is_ours
+    with database.alone("cycle") as is_ours:
+        assert is_ours

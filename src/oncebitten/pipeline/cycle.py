@@ -77,12 +77,14 @@ def _compare(database: Database, chosen: list[int], now: float, cycle: Cycle) ->
     notes = Notes(database, "statuses", dict[str, str])
     with notes.locked():
         statuses = notes.read()
+        found = dict(cycle.published.patterns)
         with database.read() as connection:
-            found = patterns_by_project(connection, chosen, now)
+            unread = [project_id for project_id in chosen if project_id not in found]
+            found |= patterns_by_project(connection, unread, now)
         for project_id in chosen:
             before = statuses.get(str(project_id), {})
-            notable = [one for one in found[project_id] if one.status in _NEWSWORTHY]
-            cycle.patterns += found[project_id]
+            notable = [one for one in found.get(project_id, ()) if one.status in _NEWSWORTHY]
+            cycle.patterns += found.get(project_id, ())
             cycle.news += [one for one in notable if before.get(one.id) != one.status]
             statuses[str(project_id)] = {one.id: one.status for one in notable}
         notes.write(statuses)

@@ -28,7 +28,7 @@ from oncebitten.pipeline.destinations import (
 )
 from oncebitten.pipeline.folders import Folders
 from oncebitten.recall.inert import LocalPaths
-from oncebitten.recall.pages import Pages, for_agent, may_advise, page_name
+from oncebitten.recall.pages import Pages, for_agent, in_order, may_advise, page_name
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
@@ -52,6 +52,8 @@ class Published:
     #: The folder of each project whose files are under home, since `init` has not run in it.
     in_home: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    #: What the files were written from, by project.
+    patterns: Mapping[int, list[Pattern]] = field(default_factory=dict)
 
 
 def publish(database: Database, now: float, project: Project | None = None) -> Published:
@@ -89,6 +91,7 @@ def _publish(
             found = patterns_by_project(connection, [one.project_id for one in places], now)
             summaries = summaries_by_project(connection)
         writer = _Writer(ours, may_create=may_create)
+        writer.published.patterns = found
         try:
             for place in places:
                 writer.write(place, found[place.project_id], summaries[place.project_id])
@@ -206,7 +209,7 @@ class _Writer:
 def _lessons(
     place: Destination, settings: Settings, pages: Pages, patterns: Sequence[Pattern]
 ) -> Iterator[_Draft]:
-    lessons = list(filter(may_advise, patterns))
+    lessons = in_order(filter(may_advise, patterns))
     most = settings.section("publishing").get("max_lessons", DEFAULT_MAX_LESSONS)
     if lessons and (path := place.path(settings, "project_file")):
         yield _Draft(path, pages.learnings(lessons, most))

@@ -52,6 +52,9 @@ class Scorer:
         )
         pattern = pattern_of(names, tally, standing, now, unmatched_days)
         # A briefing allows for age itself, by whatever clock it is asked for.
-        if lesson and scored_at(pattern, pattern.last_matched).confidence >= MIN_CONFIDENCE:
+        is_sure = pattern.confidence >= MIN_CONFIDENCE
+        if lesson and (
+            is_sure or scored_at(pattern, pattern.last_matched).confidence >= MIN_CONFIDENCE
+        ):
             self.cards.add(project, pattern, lesson, tally.sample, unmatched_days)
         return pattern

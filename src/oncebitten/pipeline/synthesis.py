@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection
@@ -35,7 +38,7 @@ from oncebitten.store.home import home_folder
 
 
 def synthesize(database: Database, now: float) -> None:
-    with database.derive() as connection:
+    with _without_collecting(), database.derive() as connection:
         known = projects.all_projects(connection)
         memory = memory_of(connection)
         scorer = Scorer(
@@ -55,6 +58,18 @@ def synthesize(database: Database, now: float) -> None:
             shared_snapshot.save(connection, content)
         # Under the lock, so that an older snapshot never replaces a newer one.
         write_whole(snapshot.path_in(home_folder()), content)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large store makes millions of objects and no cycle, and the search for one is slow."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def catch_up(database: Database) -> None:

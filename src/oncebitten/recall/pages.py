@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from itertools import groupby
 
 from oncebitten.model.pattern import Pattern
@@ -36,8 +37,12 @@ def page_name(pattern: Pattern) -> str:
     return f"{_digits(pattern)}.md"
 
 
+def in_order(lessons: Iterable[Pattern]) -> list[Pattern]:
+    return sorted(lessons, key=_weight)
+
+
 def for_agent(lessons: Sequence[Pattern], agent: str) -> list[Pattern]:
-    return [one for one in lessons if agent in one.agents or "scope:system" in one.tags]
+    return [one for one in lessons if "scope:system" in one.tags or agent in one.agents]
 
 
 class Pages:
@@ -46,7 +51,10 @@ class Pages:
     def __init__(self, paths: LocalPaths, redact: Callable[[str], str]) -> None:
         self._paths = paths
         # Again, since these files get committed: the project may have gained a pattern since.
-        self._redact = redact
+        self._redact = cache(redact)
+        #: A lesson stands in the file of every agent that it concerns.
+        self._entry = cache(self._worded_entry)
+        self._name = cache(lambda name: code(self._told(name)))
 
     def page(self, pattern: Pattern, summary: str | None) -> str:
         parts = [f"# {self._symptom(pattern)}", self._verdict(pattern)]
@@ -67,8 +75,8 @@ class Pages:
         return "\n\n".join(parts)
 
     def learnings(self, lessons: Sequence[Pattern], max_lessons: int, agent: str = "") -> str:
-        """From patterns that may advise."""
-        shown = sorted(lessons, key=_weight)[:max_lessons]
+        """From patterns that may advise, as `in_order` gives them."""
+        shown = list(lessons[:max_lessons])
         shown.sort(key=lambda one: (one.category, one.fingerprint))
         parts = [
             f"## Learnings for {self._names([agent])}" if agent else "## Learnings",
@@ -82,7 +90,7 @@ class Pages:
         parts.append(f"`oncebitten show sha256:…` gives a lesson's evidence. {_NOTICE}")
         return "\n\n".join(parts)
 
-    def _entry(self, pattern: Pattern) -> str:
+    def _worded_entry(self, pattern: Pattern) -> str:
         label, advice, evidence = self._advice(pattern)
         return (
             f"- {self._symptom(pattern)}\n  - {label}: {advice}\n"
@@ -115,7 +123,7 @@ class Pages:
         return code(shorten(self._told(pattern.symptom), _MAX_SYMPTOM_CHARS))
 
     def _names(self, names: Sequence[str]) -> str:
-        return ", ".join(code(self._told(name)) for name in names)
+        return ", ".join(map(self._name, names))
 
     def _told(self, text: str) -> str:
         return self._paths.hidden(self._redact(text))
@@ -127,7 +135,7 @@ def _weight(pattern: Pattern) -> tuple[bool, int, str]:
 
 
 def _digits(pattern: Pattern) -> str:
-    return "".join(filter(str.isalnum, pattern.fingerprint.removeprefix("sha256:")))[:_NAME_CHARS]
+    return "".join(filter(str.isalnum, pattern.fingerprint.removeprefix("sha256:")[:_NAME_CHARS]))
 
 
 def _day(at: float) -> str:

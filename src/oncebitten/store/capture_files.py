@@ -52,8 +52,10 @@ def of_failures(connection: Connection, failure_ids: Iterable[str]) -> dict[str,
 def with_advice(connection: Connection) -> dict[str, tuple[str, bool]]:
     """The files in projects' folders that give advice, each with its failure's id and trust."""
     has_advice = (failures.c.suggestion != "") | failures.c.id.in_(select(corrections.c.failure_id))
+    # By way of the files, since a fleet's million failures have none.
+    has_file = failures.c.id.in_(select(capture_files.c.failure_id)) & (failures.c.file != "")
     query = select(failures.c.file, failures.c.id, failures.c.is_trusted).where(
-        failures.c.source == "project", failures.c.file != "", has_advice
+        failures.c.source == "project", has_file, has_advice
     )
     return {row.file: (row.id, row.is_trusted) for row in connection.execute(query)}
 

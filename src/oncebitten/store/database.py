@@ -24,8 +24,8 @@ from oncebitten.store.schema import REVISION
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
-#: Enough to add up a million learnings without a temporary file.
-_SORT_MEMORY = "256MB"
+#: So that a million learnings need no temporary file, and rows are fetched by index.
+_FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
 _VALUES_PER_QUERY = 5000
 _Value = TypeVar("_Value")
 
@@ -108,8 +108,8 @@ class Database:
         with self.alone("derive", waits=True), self._faults_in_words():
             steady = self._engine.execution_options(isolation_level="REPEATABLE READ")
             with steady.begin() as connection:
-                connection.exec_driver_sql(f"SET LOCAL work_mem = '{_SORT_MEMORY}'")
-                connection.exec_driver_sql("SET LOCAL jit = off")
+                for setting in _FOR_ADDING_UP:
+                    connection.exec_driver_sql(f"SET LOCAL {setting}")
                 yield connection
 
     @contextmanager

@@ -9,7 +9,19 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
-from sqlalchemy import JSON, Connection, Select, Text, cast, func, select
+from sqlalchemy import (
+    JSON,
+    Connection,
+    FromClause,
+    Integer,
+    Select,
+    Text,
+    cast,
+    func,
+    literal_column,
+    select,
+    true,
+)
 
 from oncebitten.model.pattern import Sighting, Tally
 from oncebitten.store.schema import session_learnings, sessions
@@ -25,10 +37,10 @@ _ROWS_AT_ONCE = 5000
 def by_pattern(connection: Connection, sample_size: int) -> Iterator[tuple[Place, Tally]]:
     is_sqlite = connection.dialect.name == "sqlite"
     sums = {(row[0], row[1]): row[2:] for row in connection.execute(_sums(is_sqlite))}
-    samples = _samples(sample_size).execution_options(yield_per=_ROWS_AT_ONCE)
+    samples = _samples(sample_size, is_sqlite).execution_options(yield_per=_ROWS_AT_ONCE)
     for place, group in groupby(connection.execute(samples), lambda row: row[:2]):
         occurrences, resolved, agents, first_seen, last_seen, wasted_calls = sums.pop(place)
-        sample = tuple(Sighting(row[2], _tags(row[3]), *row[4:]) for row in group)
+        sample = tuple(_sighting(*row[2:]) for row in group)
         agents = tuple(sorted(map(sys.intern, agents)))
         yield (
             place,
@@ -63,21 +75,33 @@ def _sums(is_sqlite: bool) -> Select[*tuple[Any, ...]]:
     ).group_by(*_PLACE)
 
 
-def _samples(size: int) -> Select[*tuple[Any, ...]]:
-    """Each pattern's latest learnings, the latest first."""
-    latest_first = _LEARNING.created_at.desc(), _LEARNING.session_id
-    rank = func.row_number().over(partition_by=_PLACE, order_by=latest_first).label("rank")
-    tags = cast(_LEARNING.tags, Text).label("tags")
-    shown = _LEARNING.symptom, tags, _LEARNING.weak, _LEARNING.context
-    ranked = select(*_PLACE, *shown, _LEARNING.session_id, rank).subquery()
+def _samples(size: int, is_sqlite: bool) -> Select[*tuple[Any, ...]]:
+    """Each pattern's latest learnings, the latest first. An index finds them, with no sorting."""
+    places = select(*_PLACE).group_by(*_PLACE).subquery()
+    own = session_learnings.alias("own")
+    latest = (
+        select(own)
+        .where(*(own.c[column.name] == column for column in places.c))
+        .order_by(own.c.created_at.desc(), own.c.session_id)
+        .limit(size)
+        .correlate(places)
+    )
+    if is_sqlite:  # it has no LATERAL
+        found: FromClause = session_learnings.alias("found")
+        row_ids = latest.with_only_columns(literal_column("own.rowid", Integer)).select_from(own)
+        source = places.join(found, literal_column("found.rowid").in_(row_ids))
+    else:
+        found = latest.lateral()
+        source = places.join(found, true())
+    learning = found.c
+    shown = learning.symptom, cast(learning.tags, Text), learning.weak, learning.context
     return (
-        select(*list(ranked.c)[:-2], sessions.c.task, sessions.c.work_type)
-        .join_from(ranked, sessions, sessions.c.id == ranked.c.session_id)
-        .where(ranked.c.rank <= size)
-        .order_by(ranked.c.project_id, ranked.c.fingerprint, ranked.c.rank)
+        select(*places.c, *shown, sessions.c.task, sessions.c.work_type)
+        .select_from(source.join(sessions, sessions.c.id == learning.session_id))
+        .order_by(*places.c, learning.created_at.desc(), learning.session_id)
     )
 
 
-@lru_cache(maxsize=1024)
-def _tags(text: str) -> tuple[str, ...]:
-    return msgspec.json.decode(text, type=tuple[str, ...])
+@lru_cache(maxsize=256)
+def _sighting(symptom: str, tags: str, *rest: Any) -> Sighting:
+    return Sighting(symptom, msgspec.json.decode(tags, type=tuple[str, ...]), *rest)
