@@ -8,20 +8,18 @@ from functools import lru_cache
 from typing import Any
 
 from oncebitten.diagnose.redact import Redactor
-from oncebitten.diagnose.steps import diagnose
-from oncebitten.diagnose.verdict import Verdict
 from oncebitten.learn.analysis import MAX_LISTED, MAX_NAME_CHARS, MAX_TASK_CHARS
+from oncebitten.learn.kept_diagnoses import KeptDiagnoses
 from oncebitten.learn.solutions import reported_fix
 from oncebitten.model.failure import Failure
 from oncebitten.model.report import Completion, ReportedError
 from oncebitten.model.session import REPORT_TOOL, Session
-from oncebitten.model.step import Step
 from oncebitten.text.clean import clean, shorten
 
 _MAX_COMMAND_CHARS = 8000
 _MAX_PATH_CHARS = 500
-_MAX_KEPT_CHARS = 2000
-_FAILED = Verdict("a report says so", failed=True)
+#: Room for about 25,000 errors of one line.
+_DIAGNOSES = KeptDiagnoses(max_bytes=16 << 20)
 #: The fields that have another name in `Session`.
 _RENAMED = {"cost": "cost_usd", "finished_at": "ended_at"}
 _NUMBERS = ("cost", "finished_at", "started_at", "tokens", "turns", "outcome")
@@ -68,21 +66,20 @@ def failures_of(
     """One for each distinct error, the solved one if there is one. Their ids are still empty."""
     found: dict[str, Failure] = {}
     for error in errors:
-        is_short = sum(map(len, error)) <= _MAX_KEPT_CHARS
-        failure = (_kept_failure if is_short else _failure)(error, redactor)
-        failure = replace(failure, at=at, fix=failure.fix and replace(failure.fix, at=at))
+        failure = _failure(error, redactor, at)
         if error.command and (ignores(error.command) or ignores(failure.command)):
             continue
         earlier = found.get(failure.problem.fingerprint)
-        if earlier is None or failure.fix:
+        has_advice = earlier and earlier.fix and earlier.fix.remedy
+        if earlier is None or (failure.fix and (failure.fix.remedy or not has_advice)):
             found[failure.problem.fingerprint] = failure
     return list(found.values())
 
 
-def _failure(reported: ReportedError, redactor: Redactor) -> Failure:
+def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
     error, command, solution = reported
     command = command if len(command) <= _MAX_COMMAND_CHARS else ""
-    fix = None
+    safe = ""
     if solution:
         # A secret may be recognisable in only one of the three, and stand bare in the others.
         if len(solution) > _MAX_COMMAND_CHARS:
@@ -91,13 +88,12 @@ def _failure(reported: ReportedError, redactor: Redactor) -> Failure:
         if safe != clean(solution):
             error = redactor.call(f"{solution}\n{command}", error)[1]
             command = redactor.call(command, f"{solution}\n{reported.error}")[0]
-        fix = reported_fix(safe)
-    diagnosis = diagnose(Step(command=command, output=error, status="error"), redactor, _FAILED)
+    diagnosis = _DIAGNOSES.of(command, error, redactor)
     assert diagnosis.problem
-    return Failure(
+    failure = Failure(
         id="",
         call_id="",
-        at=0.0,
+        at=at,
         tool=REPORT_TOOL,
         command=diagnosis.failed_command or diagnosis.command,
         full_chain=diagnosis.command,
@@ -108,9 +104,6 @@ def _failure(reported: ReportedError, redactor: Redactor) -> Failure:
         masked=False,
         cwd="",
         problem=diagnosis.problem,
-        fix=fix,
     )
-
-
-#: A fleet reports the same few errors over and over.
-_kept_failure = lru_cache(maxsize=4096)(_failure)
+    failure.fix = replace(reported_fix(safe, failure), at=at) if safe else None
+    return failure

@@ -18,6 +18,7 @@ from oncebitten.model.report import Completion, Report
 from oncebitten.model.session import Session, Skipped
 from oncebitten.model.settings import Settings
 from oncebitten.model.thresholds import Thresholds
+from oncebitten.pipeline.bulk_redacting import redactor_of
 from oncebitten.pipeline.folders import project_named
 from oncebitten.pipeline.live import agent_name
 from oncebitten.pipeline.reading import ReadSession, read_sessions
@@ -139,8 +140,7 @@ class Drafter:
         if place not in self._rules:
             root = place[1] if os.path.isabs(place[1]) and os.path.isdir(place[1]) else ""
             settings = config.load_at(place[0], root, home_folder())
-            is_special = settings.custom_patterns or settings.keep_env
-            self._rules[place] = settings, Redactor.of(settings) if is_special else DEFAULT
+            self._rules[place] = settings, redactor_of(settings)
         return self._rules[place]
 
     def _label(self, report: Report, redactor: Redactor) -> str:

@@ -52,6 +52,7 @@ class Hours:
             standing.setdefault(one.agent_name, []).append(one.created_at)
         # This keeps the work small for an agent with thousands of sessions an hour.
         changes = [one for one in changes if one.is_loss or not _is_answered(one.span, standing)]
+        changes = _near_limit(connection, changes)
         spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
         slices = spending.within(connection, spans)
         found = [new for change in changes for new in _overspends(change, slices, standing)]
@@ -71,6 +72,13 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
         else:
             found.append(span)
     return found
+
+
+def _near_limit(connection: Connection, changes: Sequence[_Change]) -> list[_Change]:
+    """Most agents are far under it, and a sum shows that without a slice being read."""
+    spans = [change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes]
+    most = spending.most_within(connection, spans)
+    return [one for one, span in zip(changes, spans, strict=True) if most[span] >= one.limit]
 
 
 def _is_answered(span: Span, standing: dict[str, list[float]]) -> bool:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, or_, select
 
 from oncebitten.store.database import in_batches, insert
 from oncebitten.store.schema.runs import overspends, spending
 
 #: SQLite refuses a deeper expression than 1,000.
 _SPANS_PER_QUERY = 200
+_NEAR_S = 6 * 3600
 _SLICES = select(*(spending.c[n] for n in ("agent_name", "created_at", "session_id", "cost")))
 _THEIRS = spending.c.session_id.in_(bindparam("ids", expanding=True))
 _OF_SESSIONS, _DELETE = _SLICES.where(_THEIRS), spending.delete().where(_THEIRS)
@@ -31,6 +32,9 @@ class Overspend(NamedTuple):
     #: Of the whole hour.
     cost: float
     cost_limit: float
+
+
+_Row = TypeVar("_Row", Spent, Overspend)
 
 
 class Span(NamedTuple):
@@ -66,13 +70,23 @@ def add(connection: Connection, slices: Sequence[Spent]) -> None:
 
 def within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:
     """By agent, oldest first."""
-    queries = (_SLICES.where(where) for where in _in_spans(spending, spans))
-    return sorted({Spent(*row) for query in queries for row in connection.execute(query)})
+    queries = (_SLICES.where(where) for _, where in _around(spending, spans))
+    return _held({Spent(*row) for query in queries for row in connection.execute(query)}, spans)
+
+
+def most_within(connection: Connection, spans: Sequence[Span]) -> dict[Span, float]:
+    """For each span, a sum that is at least what its agent spent in it."""
+    sums = select(spending.c.agent_name, func.sum(spending.c.cost)).group_by("agent_name")
+    found: dict[Span, float] = {}
+    for group, where in _around(spending, spans):
+        totals = {row[0]: row[1] for row in connection.execute(sums.where(where))}
+        found |= {span: totals.get(span.agent, 0.0) for span in group}
+    return found
 
 
 def overspends_within(connection: Connection, spans: Sequence[Span]) -> list[Overspend]:
-    queries = (select(overspends).where(where) for where in _in_spans(overspends, spans))
-    return sorted({Overspend(*row) for query in queries for row in connection.execute(query)})
+    queries = (select(overspends).where(where) for _, where in _around(overspends, spans))
+    return _held({Overspend(*row) for query in queries for row in connection.execute(query)}, spans)
 
 
 def overspends_of(connection: Connection, session_ids: Iterable[str]) -> list[Overspend]:
@@ -93,11 +107,27 @@ def replace_overspends(
         connection.execute(insert(connection, overspends).on_conflict_do_nothing(), rows)
 
 
-def _in_spans(table: Table, spans: Sequence[Span]) -> Iterator[ColumnElement[bool]]:
+def _around(
+    table: Table, spans: Sequence[Span]
+) -> Iterator[tuple[Sequence[Span], ColumnElement[bool]]]:
+    """A query's worth of spans, with a test that lets a little more through.
+
+    Those of about the same time share a term, which is far quicker to build than one for each.
+    """
     for start in range(0, len(spans), _SPANS_PER_QUERY):
-        yield or_(
-            *(
-                and_(table.c.agent_name == agent, table.c.created_at.between(since, until))
-                for agent, since, until in spans[start : start + _SPANS_PER_QUERY]
-            )
+        some = spans[start : start + _SPANS_PER_QUERY]
+        groups: dict[tuple[float, float], list[Span]] = {}
+        for span in some:
+            groups.setdefault((span.since // _NEAR_S, span.until // _NEAR_S), []).append(span)
+        terms = (
+            table.c.agent_name.in_(set(agents)) & table.c.created_at.between(min(starts), max(ends))
+            for agents, starts, ends in (zip(*group, strict=True) for group in groups.values())
         )
+        yield some, or_(*terms)
+
+
+def _held(rows: Iterable[_Row], spans: Sequence[Span]) -> list[_Row]:
+    theirs: dict[str, list[Span]] = {}
+    for span in spans:
+        theirs.setdefault(span.agent, []).append(span)
+    return sorted(row for row in rows if any(span.holds(row) for span in theirs[row.agent_name]))

@@ -8,11 +8,12 @@ from typing import NoReturn
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from oncebitten import __version__
 from oncebitten.fleet.server import upload_schema
 from oncebitten.fleet.server.door import Door
-from oncebitten.fleet.server.faults import invalid, malformed
+from oncebitten.fleet.server.faults import Refusal, invalid, malformed
 from oncebitten.fleet.server.routes import briefing, liveness, looking, tokens, writing
 from oncebitten.fleet.server.service import Service
 
@@ -39,7 +40,11 @@ def build(service: Service) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={RequestValidationError: _refuse_fields, 400: _refuse_body},
+        exception_handlers={
+            RequestValidationError: _refuse_fields,
+            400: _refuse_body,
+            405: _refuse_method,
+        },
     )
     app.state.service = service
     for module in (writing, briefing, looking, tokens, liveness):
@@ -53,6 +58,13 @@ def build(service: Service) -> FastAPI:
 
 async def _refuse_fields(_request: Request, error: RequestValidationError) -> NoReturn:
     raise invalid(error.errors())
+
+
+async def _refuse_method(request: Request, error: HTTPException) -> NoReturn:
+    """Starlette names the methods of only the first route with this path."""
+    methods = request.app.openapi()["paths"].get(request.scope["path"])
+    headers = {"Allow": ", ".join(methods).upper()} if methods else error.headers
+    raise Refusal(405, "This path takes another method.", headers)
 
 
 async def _refuse_body(_request: Request, _error: Exception) -> NoReturn:

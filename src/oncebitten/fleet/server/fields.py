@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from oncebitten.text.clean import clean
 
@@ -12,8 +12,8 @@ from oncebitten.text.clean import clean
 _MAX_NAME_CHARS = 1000
 
 
-def _cleaned(value: object) -> object:
-    return clean(value.replace("\0", "")).strip() if isinstance(value, str) else value
+def _cleaned(text: str) -> str:
+    return clean(text.replace("\0", "")).strip()
 
 
 def _mended(value: object) -> object:
@@ -23,9 +23,11 @@ def _mended(value: object) -> object:
     return value
 
 
-Name = Annotated[str, Field(max_length=_MAX_NAME_CHARS), BeforeValidator(_cleaned)]
-Prose = Annotated[str, BeforeValidator(_cleaned)]
+Name = Annotated[
+    str, Field(max_length=_MAX_NAME_CHARS), BeforeValidator(_mended), AfterValidator(_cleaned)
+]
 Document = Annotated[str, BeforeValidator(_mended)]
+Prose = Annotated[Document, AfterValidator(_cleaned)]
 
 
 class Body(BaseModel):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from oncebitten.errors import InputError
 from oncebitten.fleet.server.faults import Refusal, malformed
@@ -11,6 +10,7 @@ from oncebitten.model.report import Report
 from oncebitten.model.token import Token
 from oncebitten.pipeline.browsing import Database, project_named
 from oncebitten.pipeline.ingesting import Ingested, ingest
+from oncebitten.pipeline.receiving import ForbiddenError, Received, receive
 
 
 def store_reports(
@@ -20,9 +20,7 @@ def store_reports(
     return ingest(database, reports, now, default, sole_agent=token.agent)
 
 
-def store_learnings(database: Database, body: bytes, token: Token, now: float) -> Any:
-    from oncebitten.pipeline.receiving import ForbiddenError, receive
-
+def store_learnings(database: Database, body: bytes, token: Token, now: float) -> Received:
     try:
         return receive(database, body, now, agent=token.agent, is_admin=token.allows("admin"))
     except ForbiddenError as error:

@@ -1,4 +1,4 @@
-"""An upload, as OpenAPI describes it. The worker reads it, so FastAPI knows nothing of its shape."""
+"""An upload, as OpenAPI describes it. The worker reads it, so FastAPI does not know its shape."""
 
 from __future__ import annotations
 
@@ -17,3 +17,6 @@ _OWN_TYPES: dict[type, dict[str, str]] = {Moment: {"type": "string", "format": "
 REQUEST_BODY = {"required": True, "content": {"application/json": {"schema": _SCHEMA}}}
 #: JSON Schema's expressions have no \Z.
 COMPONENTS = json.loads(json.dumps(_COMPONENTS).replace(r'\\Z"', '$"'))
+# An export tells its records apart by their tags. Here a record's place does.
+for _record in COMPONENTS.values():
+    _record["required"] = [name for name in _record.get("required", ()) if name != "type"]

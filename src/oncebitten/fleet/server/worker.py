@@ -15,8 +15,8 @@ from typing import IO, Any
 from oncebitten.fleet.server.faults import Refusal, refusal_for, try_later
 from oncebitten.pipeline.browsing import open_database
 
-#: On a busy machine, briefings go first.
-_NICENESS = 5
+#: A batch makes many objects, and hardly a cycle.
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 class Worker:
@@ -65,6 +65,7 @@ def _work(jobs: IO[bytes], results: IO[bytes]) -> None:
 
     database = open_database()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     while True:
         job, arguments = pickle.load(jobs)
         try:
@@ -79,7 +80,6 @@ if __name__ == "__main__":
     # These reach the whole group, and the server still has requests to finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(_NICENESS)
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         _work(sys.stdin.buffer, pipe)

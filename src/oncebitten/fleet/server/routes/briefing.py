@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from oncebitten.fleet.server import answers
 from oncebitten.fleet.server.door import answer
+from oncebitten.fleet.server.faults import try_later
 from oncebitten.fleet.server.fields import Body, Name, Prose
 from oncebitten.fleet.server.guarding import GuardedRoute, needs, require
 from oncebitten.fleet.server.routes.looking import one_project
@@ -67,6 +68,8 @@ _SNAPSHOT = {
 def snapshot(request: Request, if_none_match: Annotated[str, Header()] = "") -> Response:
     """The file from which a host's hook gives hints and briefings."""
     path, version = service_of(request).knowledge.snapshot()
+    if not version:
+        raise try_later(503, "The first snapshot is still being made.")
     headers = {"ETag": f'"{version}"', "Vary": "Accept-Encoding", "Cache-Control": "private"}
     held = (one.strip().removeprefix("W/") for one in if_none_match.split(","))
     if headers["ETag"] in held:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from oncebitten.errors import InputError
+from oncebitten.fleet.metrics import render
 from oncebitten.fleet.server import answers
 from oncebitten.fleet.server.door import answer
 from oncebitten.fleet.server.faults import malformed
@@ -25,6 +25,7 @@ from oncebitten.store.patterns import of_projects
 
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
 
+_TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
 _Project = Annotated[Name, Query(description="Its name or its remote. Without it, all projects")]
 
 
@@ -61,11 +62,9 @@ def spend(
     return answer(spend_of(service.database, service.clock(), agent or None))
 
 
-@router.get("/metrics", response_class=PlainTextResponse, **needs("read"))
+@router.get("/metrics", response_class=Response, **needs("read", also={200: _TEXT}))
 def metrics(request: Request) -> Response:
     """The fleet's metrics and this server's, for Prometheus."""
-    from oncebitten.fleet.metrics import render
-
     service = service_of(request)
     fleet = render(service.database, service.redis, service.options, service.clock())
     return Response(fleet + service.meters.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

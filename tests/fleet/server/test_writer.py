@@ -1,0 +1,32 @@
+import threading
+from contextlib import closing
+
+from oncebitten.store.database import Database
+from tests.support.command import TIMEOUT_S
+from tests.support.llm_server import Say, analysis, serving
+from tests.support.ports import eventually
+from tests.support.reports import UNSOLVED, Fleet, report
+from tests.support.server import private_server
+
+
+def test_the_llm_holds_up_no_answer():
+    may_reply = threading.Event()
+    with serving() as llm, private_server() as server:
+        llm.script = [lambda _: may_reply.wait(TIMEOUT_S) and Say(analysis())]
+        (server.home / "config.toml").write_text(llm.config())
+        server.send(("COMP-1.md", "builder", report(UNSOLVED))).raise_for_status()
+        eventually(lambda: llm.requests)
+        assert server.send(("COMP-2.md", "builder", report(task_id="T-2"))).json()["ingested"] == 1
+        with closing(Database(server.database_url)) as database:
+            stored = Fleet(database, None)
+            assert stored.rows("llm_analyses", "session_id") == []
+            may_reply.set()
+            eventually(lambda: stored.rows("llm_analyses", "session_id"))
+
+
+def test_a_start_that_is_not_yet_recorded_outlives_an_orderly_stop():
+    with private_server() as server, closing(Database(server.database_url)) as database:
+        server.client.post("/api/briefing", json={"task": "x", "agent": "a", "session_id": "s"})
+        server.process.terminate()
+        server.process.wait()
+        assert Fleet(database, None).rows("session_starts", "agent_name") == ["a"]
