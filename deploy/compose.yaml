@@ -91,8 +91,10 @@ services:
   check:
     <<: *oncebitten
     logging: *logging
-    command: [sh, -c, "while true; do oncebitten fleet check; sleep 60; done"]
-    environment: *stores
+    command: [sh, -c, "while true; do oncebitten fleet check --project fleet; sleep 60; done"]
+    environment:
+      <<: *stores
+      ONCEBITTEN_WEBHOOK_URL: ${ONCEBITTEN_WEBHOOK_URL:-}
     volumes:
       - check:/var/lib/oncebitten
       - ./config.toml:/var/lib/oncebitten/config.toml:ro

@@ -20,8 +20,6 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # Time for the task in hand. After that it is killed, and another executor reclaims the task.
-      terminationGracePeriodSeconds: 600
       securityContext:
         runAsNonRoot: true
         fsGroup: 10001

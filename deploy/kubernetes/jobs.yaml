@@ -38,7 +38,7 @@ metadata:
   name: oncebitten-check
 spec:
   schedule: "* * * * *"
-  # Else 100 missed minutes are counted against it.
+  # A minute that was missed is not made up for.
   startingDeadlineSeconds: 60
   jobTemplate:
     spec:
@@ -50,4 +50,4 @@ spec:
           containers:
             - name: job
               # Status 3 means that the check ran, and has reported what it found.
-              command: [sh, -c, "oncebitten fleet check || test $? -eq 3"]
+              command: [sh, -c, "oncebitten fleet check --project fleet || test $? -eq 3"]
