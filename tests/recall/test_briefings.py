@@ -137,6 +137,14 @@ def test_error_that_comes_up_whatever_the_task_applies_to_any(count, names):
     assert Shop().lesson("aa", tasks=[*tasks[:count], tasks[-1]]).names("draw a logo") == names
 
 
+@pytest.mark.parametrize(("count", "applies"), [(12, True), (13, False)])
+def test_words_of_every_task_say_nothing_of_a_lesson(count, applies):
+    shop = Shop()
+    for number in range(count):
+        shop.lesson(f"n{number}", tasks=["sprint ticket one", "sprint ticket two"])
+    assert bool(shop.names("sprint ticket: draw a logo")) == applies
+
+
 def test_the_best_five_are_given_as_blocks():
     shop = Shop()
     for count in range(3, 11):

@@ -15,11 +15,13 @@ from oncebitten.recall.keywords import keywords
 from oncebitten.recall.lookup import EVERYWHERE
 from oncebitten.recall.memory import Memory
 from oncebitten.recall.quoting import quoted_error
-from oncebitten.recall.topics import weighed
+from oncebitten.recall.topics import RELATED, weighed
 from oncebitten.recall.vetting import quotes_a_sentence
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.
 _MAX_LESSONS_PER_WORD = 40
+#: A word that merely goes with more lessons than this is boilerplate of the project's tasks.
+_MAX_RELATED_LESSONS = 12
 #: An error that came up in this many tasks, which are not about it, is part of the project.
 _UNRELATED_TASKS = 5
 _MAX_PROGRAM_CHARS = 40
@@ -77,14 +79,17 @@ class CardIndex:
         self._file(project, pattern, weights)
 
     def entries(self) -> dict[str, Any]:
-        return self._cards | {
-            name: [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]
-            for name, found in self._words.items()
-        }
+        return self._cards | {name: _best(found) for name, found in self._words.items()}
 
     def _file(self, place: Hashable, pattern: Pattern, weights: dict[str, float]) -> None:
         for word, weight in weights.items():
             self._words[word_key(place, word)].append((-pattern.confidence, pattern.id, weight))
+
+
+def _best(found: list[tuple[float, str, float]]) -> list[tuple[str, float]]:
+    if sum(weight == RELATED for _, _, weight in found) > _MAX_RELATED_LESSONS:
+        found = [one for one in found if one[2] != RELATED]
+    return [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]
 
 
 def _usual(texts: Sequence[str], least: int = 1) -> list[str]:

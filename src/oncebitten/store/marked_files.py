@@ -89,6 +89,7 @@ class MarkedFile:
                     with suppress(PermissionError):
                         os.chown(draft, status.st_uid, status.st_gid)
                     os.chmod(draft, stat.S_IMODE(status.st_mode))
+                if self._content is not None and not self._is_private:  # ours can be made again
                     file.flush()
                     os.fsync(file.fileno())
             self._check_may_replace()
