@@ -51,6 +51,13 @@ def test_advice_is_one_line_of_whole_sentences():
             "Set `GOCACHE` to a temporary folder, then: go vet",
         ),
         ("Set GOCACHE=[REDACTED:temp-path] first", "Set `GOCACHE` to a temporary folder first"),
+        (
+            "NODE_OPTIONS=[REDACTED:value] npm run build",
+            "Set `NODE_OPTIONS` to command-line flags, then: npm run build",
+        ),
+        ("Ran `PYTHONPATH=[REDACTED:value] pytest`", "Set `PYTHONPATH` to a path, then: pytest"),
+        ("export GOFLAGS=[REDACTED:path]", "Set `GOFLAGS` to a path."),
+        ("export COLOUR=[REDACTED:value]", "Set `COLOUR` to a suitable value."),
         ("login --token [REDACTED:token]", None),
     ],
 )

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from oncebitten.learn.findings import cause_of
+from oncebitten.learn.gist import is_retry
 from oncebitten.model.failure import Failure, Fix
 from oncebitten.model.pattern import Learning
 from oncebitten.text.clean import shorten
 
 _MAX_TRIED = 8
+_RETRY_CONFIDENCE = 0.2
 _CAUSES = {
     "setup": "something that the command needs was missing or not set up",
     "usage": "the tool was called in a way that it does not accept",
@@ -39,16 +41,16 @@ def _learning(group: list[Failure], agent: str) -> Learning:
     fixes = [failure.fix for failure in group if failure.fix]
     fix = max(reversed(fixes), key=_confidence, default=None)
     tried = dict.fromkeys(attempt for failure in group for attempt in failure.tried)
-    flaky = ("flaky",) if fix and fix.kind == "retry" else ()
+    kind = _kind(fix, first.command) if fix else ""
+    flaky = ("flaky",) if kind == "retry" else ()
     return Learning(
         fingerprint=problem.fingerprint,
         symptom=problem.headline,
         context=shorten(first.command, 200) + (f" (in {first.cwd})" if first.cwd else ""),
         tried=tuple(tried)[:_MAX_TRIED],
-        failed_because=cause_of(first)
-        or _CAUSES_BY_FIX.get(fix.kind if fix else "", _CAUSES[problem.cause]),
+        failed_because=cause_of(first) or _CAUSES_BY_FIX.get(kind, _CAUSES[problem.cause]),
         solution=fix.summary if fix else None,
-        confidence=_confidence(fix),
+        confidence=_RETRY_CONFIDENCE if flaky else _confidence(fix),
         tags=tuple(dict.fromkeys((problem.category, *problem.tags, *flaky))),
         agent=agent,
         at=first.at,
@@ -58,12 +60,17 @@ def _learning(group: list[Failure], agent: str) -> Learning:
     )
 
 
+def _kind(fix: Fix, command: str) -> str:
+    is_told_retry = fix.kind == "reported" and not fix.remedy and is_retry(fix.summary, command)
+    return "retry" if is_told_retry else fix.kind
+
+
 def _confidence(fix: Fix | None) -> float:
     """How sure one session can make us of a solution: the fewer calls it took, the surer."""
     if fix is None:
         return 0.1
     if fix.kind == "retry":
-        return 0.2
+        return _RETRY_CONFIDENCE
     if fix.kind == "reported":
         return 0.5 if fix.remedy else 0.3
     return (0.6 if fix.remedy else 0.3) + (0.2 if len(fix.call_ids) == 1 else 0.0)

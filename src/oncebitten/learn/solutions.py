@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 
-from oncebitten.diagnose.programs import names
+from oncebitten.diagnose import fit
 from oncebitten.diagnose.redact import holds_placeholder
+from oncebitten.diagnose.words import command_words, plain_words
+from oncebitten.learn.gist import gist_of, is_retry
 from oncebitten.learn.phrasing import listing, variable
-from oncebitten.model.failure import Fix
+from oncebitten.model.failure import Failure, Fix
 from oncebitten.model.remedy import Remedy
 from oncebitten.text.clean import shorten
 
@@ -15,28 +17,55 @@ from oncebitten.text.clean import shorten
 _MAX_ADVICE_CHARS = 300
 _MAX_SUMMARY_CHARS = 500
 _MAX_COMMANDS = 40
-_LEAD = re.compile(
-    r"(?:(?:i|we|just) )?(?:(?:fixed|resolved|solved)(?: it)? (?:by|with) )?"
-    r"(?:(?:re-?)?(?:running|ran|run)|used?|using)?:? ?(?:\$ )?"
-)
+_LEAD = re.compile(r"(?i)(?:re-?)?(?:ran|run|used?)(?: it)?(?: with| as)?:? (?=\w+=)")
 _VARIABLE = re.compile(r"""(?:export |env )?(\w+=["']?\[REDACTED:[a-z-]+\]["']?)(?:;| &&)? ?""")
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?=[A-Z])")
-#: In prose, a command with a risk may begin at any of these.
-_PROGRAMS = names(
-    "aws, bash, chmod, curl, dd, doas, docker, dropdb, eval, gcloud, gh, git, helm, iwr, kill,"
-    "killall, kubectl, mkfs, pkill, remove-item, rm, rmdir, sh, shred, su, sudo, terraform,"
-    "truncate, wget"
+#: Where the value showed no kind, the end of the variable's name may.
+_KINDS_BY_NAME = (
+    (("OPTIONS", "OPTS", "FLAGS", "ARGS"), "command-line flags"),
+    (("PATH", "DIR", "HOME", "ROOT", "FILE"), "a path"),
+    (("URL", "URI", "DSN", "PROXY"), "a URL"),
+    (("HOST",), "a host's name"),
+    (("TOKEN", "KEY", "SECRET", "PASSWORD"), "your own secret"),
+    (("ENV", "PROFILE", "REGION", "USER", "NAME", "MODE", "LEVEL"), "a name"),
+    (("",), "a suitable value"),
 )
 
 
-def reported_fix(solution: str) -> Fix:
-    """From redacted text. It has no remedy where it can't be told whole."""
-    line = _one_line(solution)
-    advice, commands = _advice(line), _commands(solution, line)
-    remedy = None
-    if advice and len(commands) <= _MAX_COMMANDS:
-        remedy = Remedy(key=_key(advice), advice=advice, commands=commands, reported=True)
-    return Fix("reported", (), "", shorten(line, _MAX_SUMMARY_CHARS), remedy)
+def reported_fix(solution: str, failure: Failure | None = None) -> Fix:
+    """From redacted text. It has no remedy where it is a mere retry, or can't be told whole."""
+    line, command = _one_line(solution), failure.command if failure else ""
+    summary = shorten(line, _MAX_SUMMARY_CHARS)
+    lines = map(str.strip, solution.replace("\\\n", " ").split("\n"))
+    advice, commands = _advice(line), tuple(dict.fromkeys(filter(None, (line, *lines))))
+    if not advice or len(commands) > _MAX_COMMANDS or is_retry(summary, command):
+        return Fix("reported", (), "", summary)
+    is_missing = bool(failure and failure.problem.category == "runtime:import")
+    key, added = gist_of(advice, command, is_missing=is_missing)
+    needs, sign = _fit(failure) if failure else ((), "")
+    remedy = Remedy(
+        key=key,
+        advice=advice,
+        needs=needs,
+        lacks=tuple(plain_words(" ".join(added))),
+        sign=sign,
+        commands=commands,
+        reported=True,
+    )
+    return Fix("reported", (), "", summary, remedy)
+
+
+def _fit(failure: Failure) -> tuple[tuple[str, ...], str]:
+    """A remedy's `needs` and `sign`. An error that names its cause asks for neither."""
+    problem, name = failure.problem, failure.program.split()
+    if not fit.is_general(problem):
+        return (), fit.port_sign(problem)
+    # A program's name is in lower case, and the command's word may not be.
+    needs = tuple(sorted(word for word in command_words(failure.command) if word.lower() in name))
+    if problem.weak and failure.command:
+        return needs, fit.FOR_COMMAND + " ".join(failure.command.split())
+    is_placed = needs or "<PORT>" in problem.template
+    return needs, fit.port_sign(problem) if is_placed else fit.UNPLACED
 
 
 def _one_line(text: str) -> str:
@@ -49,8 +78,11 @@ def _one_line(text: str) -> str:
 def _advice(line: str) -> str:
     """As many whole sentences as fit: half a command may do harm."""
     settings = []
+    if "=[REDACTED:" in line:
+        line = re.sub(r"`([^`=]{1,80}=\[REDACTED:[^`]*)`", r"\1", line)
+        line = line[lead.end() :] if (lead := _LEAD.match(line)) else line
     while match := _VARIABLE.match(line):
-        settings.append(variable(match[1]))
+        settings.append(_variable(match[1]))
         line = line[match.end() :]
     line = _VARIABLE.sub(_as_prose, line)
     if settings:
@@ -68,31 +100,12 @@ def _as_prose(assignment: re.Match[str]) -> str:
     """Only after "set" does a variable read well without its value."""
     if not assignment.string[: assignment.start()].lower().endswith(("set ", "setting ")):
         return assignment[0]
-    return variable(assignment[1]) + assignment.string[assignment.end(1) : assignment.end()]
+    return _variable(assignment[1]) + assignment.string[assignment.end(1) : assignment.end()]
 
 
-def _key(advice: str) -> str:
-    words = " ".join(re.sub("[`\"']", "", advice).split())
-    # A flag's case may be all that differs.
-    words = " ".join(one if one[:1] == "-" else one.lower() for one in words.split(" "))
-    lead = _LEAD.match(f"{words} ")
-    is_whole_word = lead and lead[0].endswith(" ")
-    return "reported " + re.sub(
-        r"(?<=[^\s.])[.!]$", "", words[lead.end() :] if lead and is_whole_word else words
-    )
-
-
-def _commands(solution: str, line: str) -> tuple[str, ...]:
-    """Every stretch of it that may be a command, so that each can be vetted."""
-    found = [line, *line.split("`"), *solution.replace("\\\n", " ").split("\n")]
-    for sentence in _SENTENCE_END.split(line):
-        words = [
-            re.sub(r"^[(\"']+|(?<=[^.])[.,!)\"']+$", "", one)
-            for one in sentence.replace("`", "").split()
-        ]
-        found += [
-            " ".join(words[start : start + 30])
-            for start, word in enumerate(words)
-            if not start or word.lower() in _PROGRAMS
-        ]
-    return tuple(dict.fromkeys(filter(None, map(str.strip, found))))
+def _variable(assignment: str) -> str:
+    """Its name, and always a kind of value: with none, the advice reads as if any would do."""
+    told, name = variable(assignment), assignment.partition("=")[0].upper()
+    if not told.endswith("`"):
+        return told
+    return f"{told} to {next(kind for ends, kind in _KINDS_BY_NAME if name.endswith(ends))}"

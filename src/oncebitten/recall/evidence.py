@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from oncebitten.model.failure import Failure, Outcome
 from oncebitten.model.remedy import Remedy
 from oncebitten.recall.hints import Lesson
 from oncebitten.recall.risks import risk_of
 from oncebitten.recall.vetting import quotes_a_sentence
+from oncebitten.recall.wordings import Wordings, clarity
 from oncebitten.text.digest import digest
 
 #: With this many different fixes and none seen twice, the error has no fix of its own.
@@ -32,6 +34,9 @@ class _Record:
     failed: int = 0
     projects: set[Hashable] = field(default_factory=set)
     fingerprints: set[str] = field(default_factory=set)
+    #: Of a reported one: each wording, and each `needs` and `sign` that it came with.
+    wordings: tuple[str, ...] = ()
+    fits: tuple[tuple[tuple[str, ...], str], ...] = ()
 
 
 class Evidence:
@@ -45,6 +50,7 @@ class Evidence:
         self.fixed_otherwise: _Sessions = {}
         #: By reported advice, which pairing can't recognise: the sessions that followed it in vain.
         self.failed_trials: dict[str, int] = {}
+        self._wordings: Wordings | None = None
 
     def add(self, project: Hashable, outcome: Outcome, *, is_approved: bool) -> None:
         for name in outcome.refuted:
@@ -52,15 +58,18 @@ class Evidence:
         fix = outcome.fix
         if fix and fix.remedy:
             at = fix.at or outcome.at
-            record = self.records.setdefault(fix.remedy.key, _Record(fix.remedy, at))
-            if at >= record.last_at:
-                record.remedy, record.last_at = fix.remedy, at
+            record = self.records.setdefault(self._name_of(fix.remedy), _Record(fix.remedy, at))
+            if fix.remedy.reported:
+                _reword(record, fix.remedy)
+            elif at >= record.last_at:
+                record.remedy = fix.remedy
+            record.last_at = max(at, record.last_at)
             if is_approved and self.scope != "global":
                 record.approved = fix.remedy
             _note(record.worked_in, outcome)
             record.projects.add(project)
             record.fingerprints.add(outcome.problem.fingerprint)
-        elif fix and fix.kind != "command":
+        elif fix and fix.kind not in ("command", "reported"):
             _note(self.fixed_otherwise, outcome)
 
     def lessons(self) -> list[Lesson]:
@@ -76,22 +85,36 @@ class Evidence:
                 continue
             worked = _count(record.worked_in)
             tried = worked + record.failed
-            found.append(Lesson(remedy, worked, tried, record.last_at, self.scope))
+            for fitted in _fitted(remedy, record):
+                found.append(Lesson(fitted, worked, tried, record.last_at, self.scope))
         return found
+
+    def _name_of(self, remedy: Remedy) -> str:
+        """Of the record that it belongs in."""
+        # Apart, so that a harmless wording neither vouches for a risky one nor is held with it.
+        if remedy.reported and risk_of(remedy):
+            return f"risky {remedy.key}"
+        # Between two errors, a detail may be all that matters.
+        if not remedy.reported or self.scope != "error":
+            return remedy.key
+        self._wordings = self._wordings or Wordings()
+        return self._wordings.group_of(remedy.key)
 
     def _supported(self) -> list[_Record]:
         """The remedies that the evidence bears out, the most often and lately seen first.
 
-        One that was only reported comes after those that were seen.
+        One that was only reported comes after those that were seen. It is an agent's word that it
+        worked, and no guess from what came next, so other fixes cast no doubt on it.
         """
         found = []
-        rivals = Counter(record.remedy.needs for record in self.records.values())
+        rivals = Counter(r.remedy.needs for r in self.records.values() if not r.remedy.reported)
         for name, record in self.records.items():
             record.failed = _count(self.refuted.get(name, {}), record.worked_in)
-            record.failed += self.failed_trials.get(record.remedy.advice, 0)
+            record.failed += sum(self.failed_trials.get(advice, 0) for advice in record.wordings)
             worked = _count(record.worked_in)
             others = _count(self.fixed_otherwise, record.worked_in)
             is_scattered = worked == 1 and rivals[record.remedy.needs] + others >= _SCATTERED
+            is_scattered = is_scattered and not record.remedy.reported
             if worked == 1 and record.remedy.tentative:
                 continue
             if worked > record.failed and 2 * worked >= others and not is_scattered:
@@ -113,6 +136,23 @@ def story_of(failures: Iterable[Failure]) -> str:
         error = problem.fingerprint, problem.shape, problem.weak, failure.program
         told.add(ascii((error, fix and fix.kind, taught, sorted(set(failure.refuted)))))
     return digest("".join(sorted(told)))[:16]
+
+
+def _reword(record: _Record, remedy: Remedy) -> None:
+    """The clearest wording stands, and of equals the latest."""
+    if remedy.advice == record.remedy.advice or clarity(remedy) >= clarity(record.remedy):
+        record.remedy = remedy
+    if remedy.advice not in record.wordings:
+        record.wordings += (remedy.advice,)
+    if (remedy.needs, remedy.sign) not in record.fits:
+        record.fits += ((remedy.needs, remedy.sign),)
+
+
+def _fitted(remedy: Remedy, record: _Record) -> list[Remedy]:
+    """The remedy, once for each kind of command that it was reported for."""
+    others = (fit for fit in record.fits if fit != (remedy.needs, remedy.sign))
+    changes: list[dict[str, Any]] = [{"needs": needs, "sign": sign} for needs, sign in others]
+    return [remedy, *(Remedy(**vars(remedy) | change) for change in changes)]
 
 
 def _note(sessions: _Sessions, outcome: Outcome) -> None:

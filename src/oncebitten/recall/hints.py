@@ -111,7 +111,16 @@ def _worded(lesson: Lesson, now: float) -> Hint:
 
 def _applies(remedy: Remedy, problem: Problem, command: str, cwd: str) -> bool:
     words = command_words(command)
-    if not words.issuperset(remedy.needs) or (remedy.lacks and words.issuperset(remedy.lacks)):
+    if remedy.lacks and words.issuperset(remedy.lacks):
+        return False
+    if remedy.reported and remedy.sign:
+        from oncebitten.diagnose import fit
+
+        if remedy.sign == fit.UNPLACED:
+            return False
+        if remedy.sign.startswith(fit.FOR_PORT) and (port := fit.port_sign(problem)):
+            return port == remedy.sign
+    if not words.issuperset(remedy.needs):
         return False
     if remedy.only_if_inside:
         cwd = cwd.replace("\\", "/")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from oncebitten.diagnose.fit import FOR_COMMAND
 from oncebitten.model.correction import Correction
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Outcome
@@ -41,6 +42,10 @@ class Memory:
         self._corrections: dict[str, Lesson] = {}
         self._corrected: dict[tuple[Hashable, str], Lesson] = {}
         self._programs: defaultdict[tuple[Hashable, str], Counter[str]] = defaultdict(Counter)
+        #: For each weak error, the keys of the commands that reports give a fix for.
+        self._commands: defaultdict[tuple[Hashable, str], set[str]] = defaultdict(set)
+        #: The program that a reported fix of a general error is for, by the remedy's `needs`.
+        self._needed: dict[tuple[str, ...], str] = {}
         for project, outcome in outcomes:
             self.add(project, outcome)
 
@@ -55,16 +60,11 @@ class Memory:
         if fix and remedy:
             self._withhold(project, problem.fingerprint, remedy)
             self.objections.note_success(project, group[0], remedy.advice, fix.at or outcome.at)
-        if problem.weak or not (fix or outcome.refuted):
+        if not (fix or outcome.refuted):
             return
-        scopes = {key(project, "error", one): "error" for one in group} | {
-            key(EVERYWHERE, "error", problem.fingerprint): "global",
-            shape_key(project, outcome.program, problem): "shape",
-        }
-        if remedy and remedy.portable:
-            scopes[key(project, "any tool", problem.shape)] = "shape"
-        if remedy and remedy.sign:
-            scopes[key(project, "sign", remedy.sign)] = "sign"
+        if remedy and remedy.reported and remedy.needs and outcome.program:
+            self._needed[remedy.needs] = outcome.program
+        scopes = self._scopes(project, outcome, group)
         seals = self._approved.get(project)
         is_approved = bool(seals and remedy and seal_of(remedy) in seals)
         trials = self._trials_of(project, group[0], remedy if remedy and remedy.reported else None)
@@ -105,7 +105,10 @@ class Memory:
         return self._withheld.get((project, fingerprint))
 
     def program_of(self, project: Hashable, fingerprint: str) -> str:
-        """The program that has failed with this error most often. Empty if none is known."""
+        """The one that its advice is for, else that which met it most often. Empty if unknown."""
+        lesson = self.best_lesson(project, fingerprint) if self._needed else None
+        if lesson and lesson.remedy.reported and lesson.remedy.needs in self._needed:
+            return self._needed[lesson.remedy.needs]
         programs = self._programs.get((project, fingerprint))
         return programs.most_common(1)[0][0] if programs else ""
 
@@ -121,6 +124,7 @@ class Memory:
         if corrected := self._corrected.get((project, fingerprint)):
             return corrected
         found = self._under(key(project, "error", fingerprint))
+        found += self._for_sole_command(project, fingerprint)
         found += self._under(correction_key(project, fingerprint, "", "agent"))
         disputed = self.objections.disputed_advice(project, fingerprint)
         return next((lesson for lesson in found if lesson.remedy.advice != disputed), None)
@@ -134,9 +138,39 @@ class Memory:
         return any(one.remedy.key == lesson.remedy.key for n in names for one in self._under(n))
 
     def all_lessons(self) -> Iterator[tuple[str, list[Lesson]]]:
-        for name in (*self._corrections, *self._evidence):
+        for name in dict.fromkeys((*self._corrections, *self._evidence)):
             if found := self._under(name):
                 yield name, found
+
+    def _scopes(self, project: Hashable, outcome: Outcome, group: Sequence[str]) -> dict[str, str]:
+        """The keys under which an outcome is evidence, each with its scope."""
+        problem, remedy = outcome.problem, outcome.fix.remedy if outcome.fix else None
+        if problem.weak:
+            if not (remedy and remedy.reported and remedy.sign.startswith(FOR_COMMAND)):
+                return {}
+            command = remedy.sign.removeprefix(FOR_COMMAND)
+            name = correction_key(project, problem.fingerprint, command, "agent")
+            self._commands[project, problem.fingerprint].add(name)
+            return {name: "error"}
+        scopes = {key(project, "error", one): "error" for one in group} | {
+            key(EVERYWHERE, "error", problem.fingerprint): "global",
+            shape_key(project, outcome.program, problem): "shape",
+        }
+        if remedy and remedy.portable:
+            scopes[key(project, "any tool", problem.shape)] = "shape"
+        if remedy and remedy.sign and not remedy.reported:
+            scopes[key(project, "sign", remedy.sign)] = "sign"
+        return scopes
+
+    def _for_sole_command(self, project: Hashable, fingerprint: str) -> list[Lesson]:
+        """A weak error's reported fixes, if all are for one command, of its usual program."""
+        names = self._commands.get((project, fingerprint), ())
+        if len(names) != 1:
+            return []
+        programs = self._programs.get((project, fingerprint), Counter())
+        most = max(programs.values(), default=0)
+        found = self._evidence[next(iter(names))].lessons()
+        return [one for one in found if programs[self._needed.get(one.remedy.needs, "")] == most]
 
     def _group(self, project: Hashable, fingerprint: str) -> Sequence[str]:
         return self._merged.get((project, fingerprint), (fingerprint,))
@@ -154,6 +188,5 @@ class Memory:
         return risk is not None
 
     def _under(self, name: str) -> list[Lesson]:
-        if name in self._corrections:
-            return [self._corrections[name]]
-        return self._evidence[name].lessons() if name in self._evidence else []
+        found = self._evidence[name].lessons() if name in self._evidence else []
+        return [*found, self._corrections[name]] if name in self._corrections else found

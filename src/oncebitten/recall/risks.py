@@ -2,43 +2,51 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import takewhile
+
 from oncebitten.diagnose.programs import base_name, launched, names, program
 from oncebitten.diagnose.shell import Part, Stage, split
 from oncebitten.model.remedy import Remedy
-
-_SKIPS_GUARD = "it skips a check"
-_SKIPS_TLS = "it turns off a security check"
-_DESTROYS = "it can destroy data"
+from oncebitten.recall.prose_risks import (
+    DESTROYS,
+    DOWNLOADS,
+    SKIPS_GUARD,
+    SKIPS_TLS,
+    SUPERUSER,
+    commands_in,
+    risk_in_words,
+)
 
 _FLAGS = {
-    _SKIPS_GUARD: names(
+    SKIPS_GUARD: names(
         "--admin, --allow-root, --allow-unauthenticated, --break-system-packages, --force,"
         "--force-with-lease, --ignore-engines, --ignore-platform-reqs, --no-gpg-sign, --no-sandbox,"
         "--no-verify, --nogpgcheck, --privileged, --skip-checks, --unsafe-perm, -auto-approve,"
         "--auto-approve, -dskiptests, -dmaven.test.skip, --exit-zero, --passwithnotests, -lock"
     ),
-    _SKIPS_TLS: names(
+    SKIPS_TLS: names(
         "--insecure, --insecure-skip-tls-verify, --no-check-certificate, --no-verify-ssl,"
         "--trusted-host, --no-strict-ssl, --skip-ssl, --disable-tls"
     ),
-    _DESTROYS: names("--hard, --delete, -delete, --accept-data-loss, --purge, --volumes"),
+    DESTROYS: names("--hard, --delete, -delete, --accept-data-loss, --purge, --volumes"),
 }
 #: Short flags that mean the same for one program.
 _SHORT_FLAGS = {
-    "curl": ("k", _SKIPS_TLS),
-    "git add": ("f", _SKIPS_GUARD),
-    "git branch": ("Df", _DESTROYS),
-    "git checkout": ("fB", _DESTROYS),
-    "git commit": ("n", _SKIPS_GUARD),
-    "git push": ("fd", _DESTROYS),
-    "git tag": ("fd", _DESTROYS),
-    "git worktree remove": ("f", _DESTROYS),
-    "docker compose down": ("v", _DESTROYS),
+    "curl": ("k", SKIPS_TLS),
+    "git add": ("f", SKIPS_GUARD),
+    "git branch": ("Df", DESTROYS),
+    "git checkout": ("fB", DESTROYS),
+    "git commit": ("n", SKIPS_GUARD),
+    "git push": ("fd", DESTROYS),
+    "git tag": ("fd", DESTROYS),
+    "git worktree remove": ("f", DESTROYS),
+    "docker compose down": ("v", DESTROYS),
 }
 #: Lower-case text of settings and variables.
 _SETTINGS = {
-    _SKIPS_GUARD: ("core.hookspath", "husky=", "skip=", "lefthook=", "gpgsign", "--dangerously"),
-    _SKIPS_TLS: (
+    SKIPS_GUARD: ("core.hookspath", "husky=", "skip=", "lefthook=", "gpgsign", "--dangerously"),
+    SKIPS_TLS: (
         "sslverify",
         "ssl_no_verify",
         "strict-ssl",
@@ -51,7 +59,7 @@ _SETTINGS = {
         "verify=false",
         "safe.directory",
     ),
-    _DESTROYS: (
+    DESTROYS: (
         "drop table",
         "drop database",
         "drop schema",
@@ -75,7 +83,20 @@ _REBUILDABLE = names(
 
 def risk_of(remedy: Remedy) -> str | None:
     """Why a remedy must be approved by a person before it is advised, if it must."""
-    for command in remedy.commands:
+    # An agent's note is its own first command, as a report's solution is.
+    return _risk_of(remedy.commands, remedy.reported or remedy.commands[:1] == (remedy.advice,))
+
+
+@lru_cache(maxsize=1 << 16)
+def _risk_of(commands: tuple[str, ...], is_prose: bool) -> str | None:
+    if not (is_prose and commands):
+        return _risk_of_commands(commands)
+    stretches = dict.fromkeys((*commands, *commands_in(commands[0])))
+    return _risk_of_commands(tuple(stretches)) or risk_in_words(commands[0])
+
+
+def _risk_of_commands(commands: tuple[str, ...]) -> str | None:
+    for command in commands:
         text = command.lower()
         for risk, settings in _SETTINGS.items():
             if any(setting in text for setting in settings):
@@ -90,7 +111,7 @@ def _risk_of_parts(parts: list[Part], depth: int = 0) -> str | None:
         stages = part.leaves(substituted=True)
         tools = {program(stage) for stage in stages}
         if tools & {"curl", "wget", "iwr"} and tools & (_INTERPRETERS | {"eval", "source"}):
-            return "it runs code straight from the network"
+            return DOWNLOADS
         for stage in stages:
             words = launched(stage)
             if program(stage) in ("bash", "sh", "zsh", "eval") and depth < 3:
@@ -105,9 +126,9 @@ def _risk_of_parts(parts: list[Part], depth: int = 0) -> str | None:
 def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     name, operands = program(stage), [word for word in words[1:] if not word.startswith("-")]
     if any(base_name(word) in ("sudo", "doas", "su") for word in stage.words[:2]):
-        return "it runs as the superuser"
+        return SUPERUSER
     if name in ("rm", "rmdir", "remove-item"):
-        return None if operands and all(map(_is_rebuildable, operands)) else _DESTROYS
+        return None if operands and all(map(_is_rebuildable, operands)) else DESTROYS
     flags = {word.partition("=")[0].lower() for word in words}
     for risk, risky in _FLAGS.items():
         if flags & risky:
@@ -117,12 +138,14 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     if any(letter in clusters for letter in letters):
         return risk
     if name == "chmod" and any(word.endswith(("777", "666", "a+w", "o+w")) for word in operands):
-        return _SKIPS_TLS
+        return SKIPS_TLS
     discards = name == "git checkout" and ("--" in words or "." in words)
     overwrites = name == "git push" and any(word[:1] in "+:" for word in operands)
-    verbs = {verb for word in operands[:3] for verb in word.lower().split(":")}
+    # Prose is read as a command too, and its "the delete route" is no verb.
+    early = takewhile(lambda word: word not in ("an", "the"), operands[:3])
+    verbs = {verb for word in early for verb in word.lower().split(":")}
     if discards or overwrites or name in _DESTRUCTIVE or verbs & _DESTRUCTIVE_VERBS:
-        return _DESTROYS
+        return DESTROYS
     return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from oncebitten.model.report import Completion, ReportedError
 from oncebitten.store.documents import UnreadableError
-from oncebitten.store.report_format import markdown, values, yaml_fields
+from oncebitten.store.report_format import entries, markdown, values, yaml_fields
 from oncebitten.store.report_format.markdown import FENCE
 from oncebitten.store.report_format.names import (
     ERRORS,
@@ -42,13 +42,6 @@ _MAY_BE_EMPTY = (ERRORS, "tools_used", "files_modified", "hit_turn_limit")
 _MAX_LINES_ABOVE = 40
 _FIELD_LINE = re.compile(r""" ?[{\s]*["']?([A-Za-z][\w -]{0,40}?)["']?[ \t]*:""")
 _DASHES = re.compile(r"-{3,}[ \t]*|\.\.\.[ \t]*")
-_UNSOLVED = re.compile(
-    r"\W*(?:(?:still |remains |left )?(?:un(?:re)?solved|unfixed|open|pending|failing|failed"
-    r"|blocked|skipped|ignored|true|yes|resolved|fixed)(?:\W*$| ?[,;:(–—]| -)|unresolved\b"
-    r"|not (?:yet )?(?:fixed|found|(?:re)?solved|known)|no (?:known )?(?:fix|solution|workaround)"
-    r"|(?:could ?n[o'’]t|unable to|did ?n[o'’]t) (?:be )?(?:find|fix|resolve|solve)|gave up)",
-    re.IGNORECASE,
-)
 
 
 def parse(content: str) -> Completion:
@@ -179,12 +172,24 @@ def _errors(value: Value, warnings: list[str]) -> list[ReportedError]:
         parts = {"error": item} if isinstance(item, str) else item
         if not isinstance(parts, dict) or not isinstance(parts.get("error"), str):
             warnings.append(f"entry {number} of {ERRORS} has no error text. It was left out")
-        elif not says_nothing(parts["error"]) and parts["error"].strip() != "0":
-            command, solution = (_lines(parts.get(name)) for name in ("command", "solution"))
-            solution = "" if _UNSOLVED.match(solution[:200]) else solution
-            command = markdown.bare(command).removeprefix("$ ") if command[:1] in "`$" else command
-            found.append(ReportedError(parts["error"].strip(), command, solution))
+        elif not entries.is_no_error(parts["error"]):
+            error = _entry(parts)
+            if error.solution and entries.is_denial(parts.get("resolved")):
+                warnings.append(
+                    f"entry {number} of {ERRORS} has a solution but is marked as not resolved. "
+                    "The solution was left out"
+                )
+                error = error._replace(solution="")
+            found.append(error)
     return list(dict.fromkeys(found))
+
+
+def _entry(parts: dict[str, Value]) -> ReportedError:
+    command, solution = (_lines(parts.get(name)) for name in ("command", "solution"))
+    error, aside = entries.split(parts["error"].strip(), is_quoted=bool(command or solution))
+    command = markdown.bare(command).removeprefix("$ ") if command[:1] in "`$" else command
+    remark = "" if entries.is_denial(parts.get("resolved")) else _lines(parts.get("resolved"))
+    return ReportedError(error, command, entries.as_solution(solution or aside or remark))
 
 
 def _lines(value: Value) -> str:

@@ -34,7 +34,8 @@ _SPELLINGS = {
 _PARTS = {
     "error": ("message", "symptom", "errormessage"),
     "command": ("cmd", "failedcommand"),
-    "solution": ("fix", "resolution"),
+    "solution": ("fix", "resolution", "workaround", "fixedby", "resolvedby"),
+    "resolved": ("fixed", "solved", "isresolved"),
 }
 _FIELD_OF, _PART_OF = (
     {one: name for name, others in table.items() for one in (name.replace("_", ""), *others)}

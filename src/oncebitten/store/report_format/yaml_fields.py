@@ -9,6 +9,7 @@ from itertools import takewhile
 import yaml
 
 from oncebitten.store.report_format import markdown
+from oncebitten.store.report_format.entries import is_denial
 from oncebitten.store.report_format.names import (
     ERRORS,
     Value,
@@ -132,6 +133,9 @@ def _error(item: Value) -> Value:
     parts = {part: item[label] for label in item if (part := part_named(label))}
     label = next((one for one in item if part_named(one) == "error"), None)
     if label is not None:
+        # Elsewhere `status` is the report's outcome, or the start of an error.
+        if any(one.lower() == "status" and is_denial(item[one]) for one in item):
+            parts.setdefault("resolved", "no")
         if isinstance(item[label], _Plain):
             parts["error"] = labelled_error(label, item[label])
         return parts
