@@ -12,10 +12,8 @@ from oncebitten.errors import InputError, OncebittenError
 from oncebitten.learn import findings
 from oncebitten.learn.analysis import MAX_LISTED, MAX_NAME_CHARS, MAX_TASK_CHARS
 from oncebitten.learn.reported import safe_name
-from oncebitten.learn.solutions import reported_fix
 from oncebitten.model.failure import Failure, Fix
 from oncebitten.model.project import Project
-from oncebitten.model.remedy import Remedy
 from oncebitten.model.session import FINDING_TOOL, Session
 from oncebitten.model.thresholds import Thresholds
 from oncebitten.pipeline import unpacking
@@ -167,21 +165,15 @@ def _vetted(fix: Fix, failed_command: str, horizon: float) -> Fix:
     if remedy is None:
         return fix
     advice = " ".join(remedy.advice.split())
-    as_prose = reported_fix(advice).remedy if len(advice) <= MAX_HINT_CHARS else None
-    if as_prose is None:
+    if not 0 < len(advice) <= MAX_HINT_CHARS:
         return replace(fix, remedy=None)
-    remedy = copy(remedy)
-    remedy.advice = advice
-    if not risk_of(remedy):
-        quoted = advice.split("`")[1::2]
-        flags = (f"{failed_command} {one}" for one in quoted if one.startswith("-"))
-        risky = (
-            one
-            for one in (*as_prose.commands, *flags)
-            if risk_of(Remedy(key="", advice="", commands=(one,)))
-        )
-        remedy.commands += tuple(risky)
-    return replace(fix, remedy=remedy)
+    given, as_told = copy(remedy), copy(remedy)
+    given.advice = as_told.advice = advice
+    # With the advice as its first command, it is vetted as an agent's note is.
+    quoted = advice.split("`")[1::2]
+    flags = (f"{failed_command} {one}" for one in quoted if one.startswith("-"))
+    as_told.commands = (advice, *quoted, *flags)
+    return replace(fix, remedy=given if risk_of(given) or not risk_of(as_told) else as_told)
 
 
 def _rows(admitted: Admitted, record: exports.RowsRecord, where: str) -> list[ledgers.Row]:

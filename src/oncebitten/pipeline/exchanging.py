@@ -48,7 +48,7 @@ def exchange(database: Database, now: float, *, resend: bool = False) -> Exchang
             remote = Remote.from_environment()
             assert remote
             if remote.url != status.url:
-                status.url, status.etag = remote.url, ""
+                status = fleet_status.Status(remote.url)
             done.server = remote.url
             done.warnings += [remote.warning] if remote.warning else []
             if _push(database, remote, home, now, done, resend):

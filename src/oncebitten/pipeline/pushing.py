@@ -70,14 +70,19 @@ class Push:
             with self._database.read() as connection:
                 items = outbox.due(connection, of_sessions, self._token_hash, self._now - HOUR_S)
             for start in range(0, len(items), _BATCH_ITEMS):
+                if self._is_spent():
+                    return
                 with self._database.read() as connection:
                     parcels = pack(connection, items[start : start + _BATCH_ITEMS])
                 for batch in _batches(parcels):
                     self._send(batch)
 
+    def _is_spent(self) -> bool:
+        return time.monotonic() > self._deadline or self._singled_out >= _MAX_REFUSALS
+
     def _send(self, batch: Sequence[Parcel]) -> None:
         batch = self._without_others(batch)
-        if not batch or time.monotonic() > self._deadline or self._singled_out >= _MAX_REFUSALS:
+        if not batch or self._is_spent():
             return
         try:
             received = self._post(batch)

@@ -98,11 +98,11 @@ def due(
         query = query.where(outbox.c.kind == SESSION)
     else:
         other = outbox.alias()
-        refused = select(other.c.subject).where(other.c.kind == SESSION, other.c.refusal != "")
+        unsent = select(other.c.subject).where(other.c.kind == SESSION)
         has_failure = exists().where(
             failures.c.project_id == outbox.c.project_id, failures.c.fingerprint == outbox.c.subject
         )
-        is_known = has_failure.where(failures.c.session_id.not_in(refused))
+        is_known = has_failure.where(failures.c.session_id.not_in(unsent))
         query = query.where(outbox.c.kind != SESSION, is_known | ~has_failure)
     order = outbox.c.refused_at, outbox.c.since, outbox.c.subject
     return [Item(*row) for row in connection.execute(query.order_by(*order))]

@@ -37,8 +37,8 @@ class Author(NamedTuple):
 
 
 def seal_of(values: Values) -> str:
-    plain = {name: round(one, 3) if isinstance(one, float) else one for name, one in values.items()}
-    return digest(ascii(sorted(plain.items())))[:16]
+    """Without the time, which moves on when an objection is repeated."""
+    return digest(ascii(sorted(one for one in values.items() if one[0] != "created_at")))[:16]
 
 
 def about(connection: Connection, subjects: Collection[tuple[int, str]]) -> dict[Slot, Values]:
