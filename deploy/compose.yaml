@@ -24,7 +24,7 @@ services:
     image: postgres:17-bookworm
     restart: unless-stopped
     logging: *logging
-    shm_size: 256m
+    shm_size: 1g  # for parallel queries; the default is 64 MB
     environment:
       POSTGRES_USER: oncebitten
       POSTGRES_DB: oncebitten
