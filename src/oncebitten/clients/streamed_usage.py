@@ -44,8 +44,10 @@ class _Ending(Struct, gc=False):
 class Meter:
     """One thread adds lines, and any may read the sums."""
 
-    def __init__(self, price: Callable[[Usage], float | None], model: str = "") -> None:
-        self._price, self.model = price, model
+    def __init__(self, price: Callable[[Usage], float | None]) -> None:
+        self._price = price
+        #: The first that the output names.
+        self.model = ""
         #: Of the first session in the output.
         self.session_id = ""
         #: None while nothing has had a price.
@@ -53,7 +55,6 @@ class Meter:
         self.tokens = 0
         #: The latest figure was the total of a run that has ended.
         self.is_settled = False
-        self.has_unpriced_tokens = False
         #: Why the client gave up, if it said. Not redacted.
         self.complaint = ""
         self._session = ""
@@ -82,7 +83,7 @@ class Meter:
                 reply = self._counted[key][0]
                 tokens = reply.tokens._replace(output=line.event.usage.output_tokens or 0)
                 self._count(key[1], reply._replace(tokens=tokens))
-        elif line.type == "result" and line.stream_total_cost:
+        elif line.type == "result" and 0 < (line.stream_total_cost or 0) < MAX_COST_USD:
             # Its cost is that of all so far, sub-agents included; its tokens may be of a part.
             own = [key for key in self._counted if key[0] == self._session]
             counts = (self._counted[key][0].tokens for key in own)
@@ -98,7 +99,7 @@ class Meter:
         if event := decode(data, codex.Event):
             self._note_session(event.thread_id)
             if event.type == "turn.completed" and event.usage:
-                self._count("thread", Usage(event.usage.tokens(), self.model, is_total=True))
+                self._count("thread", Usage(event.usage.tokens(), is_total=True))
 
     def _gemini_cli(self, data: bytes) -> None:
         if event := decode(data, gemini_cli.Event):
@@ -113,8 +114,9 @@ class Meter:
             self._note_session(line.session_id)
             if (part := line.part) and part.tokens:
                 # It gives 0 for a model whose price it does not know.
-                cost = part.cost or (None if self.model else part.cost)
-                self._count(part.message_id, Usage(part.tokens.tokens(), cost_usd=cost))
+                self._count(
+                    part.message_id, Usage(part.tokens.tokens(), cost_usd=part.cost or None)
+                )
 
     def _note_session(self, session_id: str) -> None:
         self._session = session_id or self._session
@@ -128,13 +130,10 @@ class Meter:
         dollars = used.cost_usd
         if dollars is None or not 0 <= dollars < MAX_COST_USD:
             dollars = self._price(used)
-        if dollars is None:
-            dollars = self._price(used._replace(model=self.model))
         self.is_settled = used.is_total
         self._forget((self._session, name))
         self._counted[self._session, name] = used, dollars or 0.0
         self.tokens += sum(tokens)
-        self.has_unpriced_tokens |= dollars is None and any(tokens)
         if dollars is not None:
             self.cost_usd = (self.cost_usd or 0.0) + dollars
 

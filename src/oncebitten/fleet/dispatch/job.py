@@ -144,7 +144,7 @@ class Job:
             is_last = is_done or bool(dead_letter)
             self._write(run.id, fields | {"dead_letter": dead_letter}, is_last=is_last)
         for warning in _warnings(run):
-            shift.warn(warning)
+            shift.warn(desk.redactor.text(warning))
         if is_done:
             shift.say(f"{self._name}: done" + (f", ${run.cost_usd:,.2f}." if run.cost_usd else "."))
             self._end("")
@@ -252,6 +252,10 @@ def _warnings(run: Run) -> list[str]:
     found = [f"the agent's report file: {one}" for one in unclear]
     if run.output.fault:
         found.append(f"a fault of its own ({run.output.fault}) kept it from reading the output")
-    if run.meter.has_unpriced_tokens and run.cost_usd is None:
-        found.append("the agent's tokens have no price, so no limit holds. Give --model.")
+    for model, stand_in in run.pricing.stand_ins.items():
+        unknown = f"the price of {model or 'its model'} is not known"
+        if not stand_in:
+            found.append(f"{unknown}, so a run can't be stopped at its limit. Give --model.")
+        elif stand_in not in (model, run.plan.model):
+            found.append(f"{unknown}, so that of {stand_in} stands in. --model picks another.")
     return found

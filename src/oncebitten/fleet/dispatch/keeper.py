@@ -20,7 +20,9 @@ import time
 from contextlib import suppress
 
 _POLL_S = 0.05
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+#: The hook's learner, which is no part of the agent and ends by itself.
+_SPARED = b"from oncebitten.hook.learner import main; main(sys.argv[2])\0"
 
 
 def main(link: socket.socket) -> int:
@@ -28,12 +30,14 @@ def main(link: socket.socket) -> int:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     orders = json.loads(link.makefile("rb").readline())
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # an orphan stays among the keeper's descendants
     try:
         agent = subprocess.Popen(
             orders["command"],
             env=orders["environment"],
             start_new_session=True,
-            preexec_fn=_die_with_parent,
+            # For when the keeper is killed along with the executor.
+            preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
         )
     except OSError as error:
         link.sendall(json.dumps({"errno": error.errno}).encode() + b"\n")
@@ -47,39 +51,57 @@ def main(link: socket.socket) -> int:
 
 
 def _watch(agent: subprocess.Popen[bytes], link: socket.socket, grace_s: float) -> bool:
-    """Until the agent and its group are gone. Says whether the executor is still there."""
-    groups, deadline, has_executor = {agent.pid}, float("inf"), True
-    while has_executor and agent.poll() is None:
-        if time.monotonic() > deadline:
-            groups |= _groups_under(agent.pid)
+    """Until the agent and what it started are gone. Says whether the executor is still there."""
+    deadline, has_executor = None, True
+    while has_executor and not _has_ended(agent):
+        if deadline and time.monotonic() > deadline:
             break
         if select.select([link], [], [], _POLL_S)[0]:
-            # Now, while they can still be told by their parents.
-            groups |= _groups_under(agent.pid)
             try:
                 has_executor = bool(link.recv(1))
             except OSError:
                 has_executor = False
-            if has_executor:
-                _signal(groups, signal.SIGTERM)
-                deadline = min(deadline, time.monotonic() + grace_s)
-    _signal(groups, signal.SIGKILL)
+            if has_executor and not deadline:
+                _signal({agent.pid, *_descendants_groups()}, signal.SIGTERM)
+                deadline = time.monotonic() + grace_s
+    _signal({agent.pid}, signal.SIGKILL)
+    # A run that went well may have been asked to start a daemon.
+    if deadline or agent.returncode != 0:
+        _signal(_descendants_groups(), signal.SIGKILL)
     return has_executor
 
 
-def _groups_under(pid: int) -> set[int]:
+def _has_ended(agent: subprocess.Popen[bytes]) -> bool:
+    """Waits for the orphans that have ended, too."""
+    while agent.returncode is None:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if not pid:
+            return False
+        if pid == agent.pid:
+            agent.returncode = os.waitstatus_to_exitcode(status)
+    return True
+
+
+def _descendants_groups() -> set[int]:
     """Clients give each of their shell commands a process group of its own. Needs /proc."""
     children: dict[int, list[tuple[int, int]]] = {}
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
             parent, group = map(int, file.read().rpartition(b")")[2].split()[1:3])
             children.setdefault(parent, []).append((int(name), group))
-    groups, parents = set(), [pid]
+    groups, parents = set(), [os.getpid()]
     while parents:
         for child, group in children.pop(parents.pop(), ()):
-            parents.append(child)
-            groups.add(group)
-    return groups - {0, 1}
+            if not _is_spared(child):
+                parents.append(child)
+                groups.add(group)
+    return groups - {0, 1, os.getpgrp()}
+
+
+def _is_spared(pid: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+        return _SPARED in file.read()
+    return False
 
 
 def _signal(groups: set[int], number: int) -> None:
@@ -88,10 +110,9 @@ def _signal(groups: set[int], number: int) -> None:
             os.killpg(group, number)
 
 
-def _die_with_parent() -> None:
-    """For when the keeper is killed along with the executor."""
+def _prctl(option: int, value: int) -> None:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
 
 
 if __name__ == "__main__":

@@ -55,6 +55,8 @@ class Output:
         self.sessions: list[tuple[Session, list[Action]]] = []
         #: The name of an exception that stopped the stream from being read.
         self.fault = ""
+        #: The agent is being stopped, which is why any call fails from now on.
+        self.is_cut_off = False
 
     def follow(self, stdout: IO[bytes], stderr: IO[bytes]) -> None:
         readers = self._read, self._stderr.add_all
@@ -90,8 +92,8 @@ class Output:
 
     def _action(self, step: Step) -> Action:
         action = MarkedAction(step, self._redactor)
-        found = action.diagnosis
-        if found and any(map(self._settings.ignores, (step.command, found.failed_command or ""))):
+        commands = (step.command, action.diagnosis.failed_command or "") if action.diagnosis else ()
+        if commands and (self.is_cut_off or any(map(self._settings.ignores, commands))):
             action.ignore()
         return action
 

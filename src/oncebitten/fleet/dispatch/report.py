@@ -85,7 +85,7 @@ def in_full(run: Run, analyses: list[Analysis], attempt: int, now: float) -> Fie
         "tools_used": [name for one in sessions for name in one.tools_used],
         "files_modified": [name for one in sessions for name in one.files_modified],
         "hit_turn_limit": any(one.hit_turn_limit for one in sessions),
-        "model": run.meter.model,
+        "model": run.meter.model or run.plan.model,
     } | {name: value for name, value in run.stated.values.items() if name in _MAY_BE_STATED}
     said, _ = reported.session_of(Completion(values), redactor, now)
     fields |= {"outcome": _outcome(run), "exit_status": run.status, **_work(said)}

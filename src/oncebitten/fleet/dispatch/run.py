@@ -17,6 +17,7 @@ from oncebitten.fleet.dispatch import environment
 from oncebitten.fleet.dispatch.hooking import LearnerHold
 from oncebitten.fleet.dispatch.output import Output
 from oncebitten.fleet.dispatch.plan import PROMPT, Plan, cannot_start
+from oncebitten.fleet.dispatch.pricing import Pricing
 from oncebitten.fleet.dispatch.process import AgentProcess
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.findings import is_over
@@ -26,7 +27,6 @@ from oncebitten.pipeline.briefing import Briefing
 from oncebitten.pipeline.origin import Origin
 from oncebitten.store import report_format
 from oncebitten.store.documents import UnreadableError, read_text
-from oncebitten.store.prices import Prices
 
 Stop = Literal["", "timeout", "cost", "asked"]
 
@@ -44,8 +44,8 @@ class Run:
     ) -> None:
         self.plan, self.task, self.origin, self.briefing = plan, task, origin, briefing
         self.id, self.started_at = str(uuid.uuid4()), now
-        self._prices = Prices(origin.home)
-        self.meter = Meter(lambda used: self._prices.cost_of(used, now), plan.model)
+        self.pricing = Pricing(origin.home, plan.model, now)
+        self.meter = Meter(self.pricing.cost_of)
         self.output = Output(self.meter, origin.settings, plan.output)
         #: What the agent wrote in its report file.
         self.stated = Completion()
@@ -97,7 +97,7 @@ class Run:
         self._find_session()
         if not self.origin.session_id:
             self._record(self.output.stream.client or NO_CLIENT, self.id)
-        self._prices.keep()
+        self.pricing.prices.keep()
 
     def _start(self, given: dict[str, str], scratch: str) -> AgentProcess:
         is_argument = PROMPT in self.plan.command
@@ -123,6 +123,7 @@ class Run:
         if not self.stop:
             self.stop = reason
             self._cost_at_stop = (self.cost_usd or 0) if reason == "cost" else 0
+            self.output.is_cut_off = True
             process.stop()
 
     def _read_stated(self, path: str) -> None:
