@@ -66,6 +66,12 @@ _VERSIONED = re.compile(
     r"(?:@[\^~v]?[0-9]| ?(?:[=~<>]=|<) ?[0-9]| v[0-9]"
     r"| (?:to |version )?[0-9]+(?:\.(?:[0-9]+|x)){1,2}(?!\.?\w))"
 )
+#: "We are on react 17". After other words, a bare number is as likely a count or a port.
+_MAJOR = re.compile(
+    r"(?i)\b(?:on|use[sd]?|using|needs?|requires?|have|has|with|for|in|since|is|pin|keep|to)"
+    r" ((?:@[\w.-]+/)?[a-z][\w.-]*) (?:version |at )?[\^~]?[0-9]{1,2}\+?(?![\w.:/%-])"
+    r"(?! (?:times|seconds?|minutes?|hours?|ms|workers|threads|retries)\b)"
+)
 _INSTALLING = names(
     "--with, add, bump, bumped, downgrade, downgraded, get, i, install, installed, pin, pinned,"
     "reinstall, update, upgrade, upgraded"
@@ -130,6 +136,7 @@ def _of_advice(advice: str) -> Iterator[Dependency]:
         start = next((at for at, word in enumerate(words) if word in _MANAGERS), None)
         ecosystem = None if start is None else _MANAGERS[words[start]]
         yield from (Dependency(name, ecosystem) for name in _VERSIONED.findall(" ".join(words)))
+        yield from (Dependency(name.lower(), ecosystem) for name in _MAJOR.findall(" ".join(words)))
         if start is not None:
             yield from _tool(words[start:])
         for at, word in enumerate(map(str.lower, words)):

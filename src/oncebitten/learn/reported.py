@@ -104,6 +104,7 @@ def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
         masked=False,
         cwd="",
         problem=diagnosis.problem,
+        wasted_calls=0,  # a report does not say
     )
     failure.fix = replace(reported_fix(safe, failure), at=at) if safe else None
     return failure

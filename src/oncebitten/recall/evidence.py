@@ -21,7 +21,7 @@ _SCATTERED = 3
 _Sessions = dict[str, int]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Record:
     """One remedy's history."""
 
@@ -51,14 +51,19 @@ class Evidence:
         #: By reported advice, which pairing can't recognise: the sessions that followed it in vain.
         self.failed_trials: dict[str, int] = {}
         self._wordings: Wordings | None = None
+        self._lessons: list[Lesson] | None = None
 
     def add(self, project: Hashable, outcome: Outcome, *, is_approved: bool) -> None:
+        self._lessons = None
         for name in outcome.refuted:
             _note(self.refuted[name], outcome)
         fix = outcome.fix
         if fix and fix.remedy:
             at = fix.at or outcome.at
-            record = self.records.setdefault(self._name_of(fix.remedy), _Record(fix.remedy, at))
+            name = self._name_of(fix.remedy)
+            record = self.records.get(name) or self.records.setdefault(
+                name, _Record(fix.remedy, at)
+            )
             if fix.remedy.reported:
                 _reword(record, fix.remedy)
             elif at >= record.last_at:
@@ -73,12 +78,20 @@ class Evidence:
             _note(self.fixed_otherwise, outcome)
 
     def lessons(self) -> list[Lesson]:
+        if self._lessons is None:
+            self._lessons = self._drawn() if any(map(self._carries, self.records.values())) else []
+        return list(self._lessons)
+
+    def _carries(self, record: _Record) -> bool:
+        """Whether a remedy has worked widely enough for this scope."""
+        if self.scope == "shape":
+            return record.remedy.portable or len(record.fingerprints) > 1
+        return self.scope != "global" or len(record.projects) > 1
+
+    def _drawn(self) -> list[Lesson]:
         found = []
-        for record in self._supported():
-            is_general = len(record.fingerprints) > 1 and not record.failed
-            if self.scope == "shape" and not (is_general or record.remedy.portable):
-                continue
-            if self.scope == "global" and len(record.projects) < 2:
+        for record in filter(self._carries, self._supported()):
+            if self.scope == "shape" and record.failed and not record.remedy.portable:
                 continue
             remedy = record.approved if risk_of(record.remedy) else record.remedy
             if remedy is None or quotes_a_sentence(remedy):
