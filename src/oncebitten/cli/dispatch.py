@@ -67,8 +67,18 @@ def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any]
 )
 @_seconds("--retry-after", 5, 0, "The pause before a task that failed is tried again.")
 @_seconds("--claim-after", 60, 0.5, "Take over a task whose executor has been silent this long.")
-@click.option("--consumer", default="", metavar="NAME", help="Its name in the group; no other's.")
-@click.option("--model", default="", metavar="NAME", help="Prices tokens if the client can't.")
+@click.option(
+    "--consumer",
+    default="",
+    metavar="NAME",
+    help="Its name in the group, which no other executor may have.",
+)
+@click.option(
+    "--model",
+    default="",
+    metavar="NAME",
+    help="Whose prices hold, if the client names no model that has any.",
+)
 @click.option(
     "--pass-env",
     "passed_variables",
