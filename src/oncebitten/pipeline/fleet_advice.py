@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,7 +21,6 @@ from oncebitten.store.home import home_folder
 
 #: Advice is followed at the start of a command. The rest of a long one is a script or a message.
 _COMMAND_CHARS = 200
-_PROGRAM = re.compile("`([^`]+)` fails")
 
 
 @dataclass(slots=True)
@@ -58,5 +56,4 @@ def _related(fleet: Source, deeds: Sequence[Deed]) -> list[Advised]:
 
 
 def _advised(card: dict[str, Any]) -> Advised:
-    program = match[1] if (match := _PROGRAM.match(card["when"])) else card["tool"]
-    return Advised(card["fingerprint"], card["lesson"]["remedy"]["advice"], program)
+    return Advised(card["fingerprint"], card["lesson"]["remedy"]["advice"], card["program"])

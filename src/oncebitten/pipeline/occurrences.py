@@ -29,6 +29,7 @@ from oncebitten.store import (
     sessions,
     uses,
 )
+from oncebitten.store.database import in_batches
 
 
 def rebuild_learnings(
@@ -60,8 +61,12 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
         errors = ((one.session_id, one.failure.problem.template) for one in gone)
         forgotten.add(connection, (error_key(*error) for error in errors))
         llm_texts.remove_orphans(connection, gone)
-        for table in (corrections, marks, uses, injections, merges):
+        for table in (corrections, marks, merges):
             table.remove_orphans(connection)
+        # Only of these errors: a host also has rows about the fleet's, which it never met.
+        for batch in in_batches(one.failure.problem.fingerprint for one in gone):
+            uses.remove_orphans(connection, batch)
+            injections.remove_orphans(connection, batch)
         _remove_orphan_approvals(connection, {one.project_id for one in gone if one.approved})
         rebuild_learnings(connection, {stored.session_id for stored in gone})
 

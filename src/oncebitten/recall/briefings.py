@@ -63,7 +63,11 @@ class Briefed:
         )
         self.tokens = estimate_tokens("\n\n" + self.block)
         #: Equal for two errors that one fix was seen to clear.
-        self.gist = (self.advice, card["tool"]) if lesson.origin == "observed" else self.id
+        self.gist = (
+            (self.advice, card["program"].partition(" ")[0])
+            if lesson.origin == "observed"
+            else self.id
+        )
 
 
 class Briefing:

@@ -57,7 +57,7 @@ class CardIndex:
             "fingerprint": pattern.fingerprint,
             "lesson": lesson.as_plain(),
             "when": _when(program, pattern.symptom, [lesson.remedy.advice, commands[0]]),
-            "tool": program.partition(" ")[0],
+            "program": program,
             "occurrences": pattern.occurrences,
             "agents": pattern.agents,
             "resolution": pattern.resolution_rate,

@@ -44,7 +44,8 @@ def judge(connection: Connection, injection: Injection, judgement: Judgement) ->
     connection.execute(injections.update().filter_by(**key).values(values))
 
 
-def remove_orphans(connection: Connection) -> None:
-    """Remove those of errors that no project has any more."""
+def remove_orphans(connection: Connection, fingerprints: Sequence[str]) -> None:
+    """Remove those of these errors, if no project has them any more."""
     is_known = exists().where(failures.c.fingerprint == injections.c.fingerprint)
-    connection.execute(injections.delete().where(~is_known))
+    theirs = injections.c.fingerprint.in_(fingerprints)
+    connection.execute(injections.delete().where(theirs, ~is_known))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, exists, func, select
 
@@ -63,8 +63,8 @@ def unaided_since_last_seen(connection: Connection) -> dict[tuple[int, str], int
     return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
 
 
-def remove_orphans(connection: Connection) -> None:
+def remove_orphans(connection: Connection, fingerprints: Sequence[str]) -> None:
     has_failures = exists().where(
         failures.c.project_id == uses.c.project_id, failures.c.fingerprint == uses.c.fingerprint
     )
-    connection.execute(uses.delete().where(~has_failures))
+    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), ~has_failures))
