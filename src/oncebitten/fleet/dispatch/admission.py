@@ -48,7 +48,8 @@ class Admission:
 
     def alert(self, finding: Finding) -> None:
         now = self._shift.now()
-        for warning in raise_alerts(self._database, self._redis, self._options, [finding], now):
+        stores = self._database, self._redis
+        for warning in raise_alerts(*stores, self._options, [finding], now, agent=self._agent):
             self._shift.warn(warning)
 
     def blocks(self, task: Task, delivery: Delivery) -> bool:
