@@ -15,7 +15,6 @@ RUN uv sync --frozen --no-dev --extra fleet --extra llm --no-editable
 
 FROM python:3.11-slim-bookworm
 # `sweep` reads a checkout's history with git. Debian keeps only the latest version of a package.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends git \
     && rm -rf /var/lib/apt/lists/* \

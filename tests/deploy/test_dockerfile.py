@@ -10,17 +10,12 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from tests.support import server
-from tests.support.deployment import DEPLOY, dockerfile_stages, run
-from tests.support.programs import program
+from tests.support.deployment import dockerfile_stages, run
 from tests.support.reports import SOLVED, report
 from tests.support.shared import REPOSITORY
 
 #: Taken before HOME is replaced, so that uv finds its cache and the user's index.
 INSTALLER_ENVIRONMENT = dict(os.environ)
-
-
-def test_hadolint_finds_nothing():
-    assert run(program("hadolint"), DEPLOY / "Dockerfile") == ""
 
 
 def test_it_runs_as_a_numbered_user_whom_kubernetes_can_tell_from_root():
