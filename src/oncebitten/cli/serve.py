@@ -43,9 +43,16 @@ _MIN_SAFE_CHARS = 16
     show_envvar=True,
     help="The largest request.",
 )
+@click.option(
+    "--workers",
+    default=_DEFAULTS.workers,
+    type=click.IntRange(1, 16),
+    metavar="N",
+    help="The most processes that store reports. Each takes up to 80 MB.",
+)
 @common_options
 def serve_command(
-    common: Common, host: str, port: int, rate_limit: float, max_body_bytes: int
+    common: Common, host: str, port: int, rate_limit: float, max_body_bytes: int, workers: int
 ) -> None:
     """Run the fleet's HTTP API, on the database that ONCEBITTEN_DATABASE_URL names.
 
@@ -75,7 +82,7 @@ def serve_command(
     is_live = click.get_current_context().get_parameter_source("as_of") is ParameterSource.DEFAULT
     clock = time.time if is_live else lambda: common.now
     with listen(host, port) as listener:
-        limits = Limits(max_body_bytes, rate_limit)
+        limits = Limits(max_body_bytes, rate_limit, workers)
         service = Service(database, secret, limits, common.project, clock)
         if common.as_json:
             print_json({"url": url_of(listener)})

@@ -90,8 +90,7 @@ def assert_each_stored_once(server, senders):
 def worker_of(server):
     tasks = Path(f"/proc/{server.process.pid}/task").glob("*/children")
     children = [child for task in tasks for child in task.read_text().split()]
-    (worker,) = (one for one in children if b"worker" in Path(f"/proc/{one}/cmdline").read_bytes())
-    return int(worker)
+    return min(int(n) for n in children if b"worker" in Path(f"/proc/{n}/cmdline").read_bytes())
 
 
 @pytest.fixture

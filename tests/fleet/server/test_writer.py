@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from oncebitten.store.database import Database
@@ -22,6 +23,14 @@ def test_the_llm_holds_up_no_answer():
             assert stored.rows("llm_analyses", "session_id") == []
             may_reply.set()
             eventually(lambda: stored.rows("llm_analyses", "session_id"))
+
+
+def test_a_batch_that_is_sent_several_times_at_once_counts_once(server, stored, name):
+    batch = [(f"COMP-{n}.md", name, report(UNSOLVED, task_id=n, project=name)) for n in range(50)]
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: server.send(*batch).json(), range(4)))
+    assert sum(one["ingested"] for one in answers) == 50
+    assert stored.rows("sessions", "agent_name").count(name) == 50
 
 
 def test_a_start_that_is_not_yet_recorded_outlives_an_orderly_stop():

@@ -17,6 +17,8 @@ class Limits:
     max_body_bytes: int = 8 << 20
     #: Requests a second, for each token.
     rate_limit: float = 250
+    #: Processes that write. One reads reports while the other has the write lock.
+    workers: int = 2
 
     @property
     def max_waiting_bytes(self) -> int:

@@ -35,7 +35,8 @@ class Service:
         self.redis = open_redis() if has_redis() else None
         self.keyring, self.buckets = Keyring(database, first_secret), Buckets(limits.rate_limit)
         self.faults, self.meters = FaultLog(), Meters()
-        self.knowledge, self.writer = Knowledge(database, clock), Writer(database, self.faults)
+        self.knowledge = Knowledge(database, clock)
+        self.writer = Writer(database, self.faults, limits.workers)
         #: Of the large bodies that have been read, and not yet answered.
         self.waiting_bytes = 0
         #: The last look at whether the database is up.

@@ -1,4 +1,4 @@
-"""The server's writes, one at a time and in order, and the work that need not delay an answer."""
+"""The server's writes, and the work that need not delay an answer."""
 
 from __future__ import annotations
 
@@ -24,15 +24,17 @@ _SESSIONS_AT_ONCE = 500
 
 
 class Writer:
-    def __init__(self, database: Database, faults: FaultLog) -> None:
+    def __init__(self, database: Database, faults: FaultLog, workers: int) -> None:
         self._database, self._faults = database, faults
-        self._worker, self._line = Worker(), ThreadPoolExecutor(1, "writer")
+        self._line, self._recording = ThreadPoolExecutor(workers, "writer"), threading.Lock()
+        #: One for each thread. The last is taken, so a second starts only if writes overlap.
+        self._idle = [Worker() for _ in range(workers)]
         self._starts: deque[Start] = deque(maxlen=_MAX_WAITING)
         self._sessions: deque[str] = deque(maxlen=_MAX_WAITING)
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        self._worker.start()
+        self._idle[-1].start()
         for chore in (self._send_starts, self._enrich):
             threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
 
@@ -40,7 +42,8 @@ class Writer:
         self._stopped.set()
         self._line.submit(self._record_starts)
         self._line.shutdown()
-        self._worker.stop()
+        for worker in self._idle:
+            worker.stop()
 
     async def run(self, job: Callable[..., _Result], *arguments: object) -> _Result:
         """What `job(database, *arguments)` gives in the worker."""
@@ -55,16 +58,24 @@ class Writer:
 
     def _call(self, job: Callable[..., Any], *arguments: object) -> Any:
         self._record_starts()
-        return self._worker.call(job, *arguments)
+        return self._in_worker(job, *arguments)
+
+    def _in_worker(self, job: Callable[..., Any], *arguments: object) -> Any:
+        worker = self._idle.pop()
+        try:
+            return worker.call(job, *arguments)
+        finally:
+            self._idle.append(worker)
 
     def _send_starts(self) -> None:
         if self._starts:
             self._line.submit(self._record_starts).result()
 
     def _record_starts(self) -> None:
-        if starts := _taken(self._starts, _MAX_WAITING):
+        with self._recording:
             try:
-                self._worker.call(record_starts, starts)
+                if starts := _taken(self._starts, _MAX_WAITING):
+                    self._in_worker(record_starts, starts)
             except Refusal as refusal:
                 self._faults.note(refusal.for_log, time.time())
                 if refusal.status == 503:
