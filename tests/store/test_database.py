@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import JSON, func, inspect, select, text
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import InputError, OncebittenError
 from oncebitten.store import schema
 from oncebitten.store.database import Database
 from tests.support import stories
@@ -164,3 +164,10 @@ def test_one_process_at_a_time_has_a_job_and_its_lock_ends_with_it(database):
         assert is_ours
     with database.alone("cycle") as is_ours:
         assert is_ours
+
+
+@pytest.mark.parametrize("password", ["aaa@hunter", "aaa@hunter/x", "aaa@x?hunter"])
+def test_a_password_with_a_bare_at_sign_is_not_shown(password):
+    with pytest.raises(InputError, match="%40") as refusal:
+        Database(f"postgresql://me:{password}@127.0.0.1:1/db")
+    assert "hunter" not in str(refusal.value)

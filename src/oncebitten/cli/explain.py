@@ -112,6 +112,9 @@ def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None) -> None
     screen.field("Template", problem.template)
     screen.field("File type", problem.extension)
     screen.field("Fingerprint", problem.fingerprint[:39])
-    screen.field("Weak", "it could have many causes, so only advice for this very command is given" * problem.weak)
+    screen.field(
+        "Weak",
+        "it could have many causes, so only advice for this very command is given" * problem.weak,
+    )
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
     screen.field("Hint", hint or "none", "green" if hint else "dim")

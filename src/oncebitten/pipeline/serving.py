@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import msgspec
+
 from oncebitten.errors import OncebittenError
 from oncebitten.model.project import Project
 from oncebitten.pipeline.folders import project_named
@@ -49,6 +51,7 @@ class Knowledge:
 
     def start(self) -> None:
         make_folder(self._home)
+        self._catch_up()
         self.note_write(self._clock())
         self._keeper.start()
 
@@ -74,7 +77,7 @@ class Knowledge:
         """Raises InputError for a name that several projects have."""
         self._catch_up()
         project = project_named(project_name)
-        with snapshot.Snapshot(self._home) as known:
+        with snapshot.Snapshot(self._home, loads=msgspec.json.decode) as known:
             project_id = project_id_in(known.get, project) or self._stored_id(project)
             return briefing_for(known.get, project_id, task, agent, work_type, now)
 
@@ -89,12 +92,10 @@ class Knowledge:
             return projects.find(connection, project)
 
     def _catch_up(self) -> None:
-        """While one thread copies a large snapshot, the others go on with the old."""
-        if self._copying.acquire(blocking=self._is_small):
-            try:
+        """A large snapshot takes too long to copy, so that is left to the keeper."""
+        if self._is_small or threading.current_thread() is self._keeper:
+            with self._copying:
                 catch_up(self._database)
-            finally:
-                self._copying.release()
 
     def _has_credit(self) -> bool:
         earned_s = (time.monotonic() - self._credited_at) * _SHARE
@@ -117,6 +118,7 @@ class Knowledge:
         next_look = time.monotonic() + _SCHEDULE_S
         while not self._stopping.wait(_TICK_S):
             try:
+                self._catch_up()
                 if self._is_behind and self._has_credit() and not self._synthesizing.locked():
                     self._synthesize(lambda: self._run("synthesize"))
                 if time.monotonic() > next_look:

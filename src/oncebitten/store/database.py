@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ _WRITE_LOCK = 0x6F6E6365
 #: So that a million learnings need no temporary file, and rows are fetched by index.
 _FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
 _VALUES_PER_QUERY = 5000
+_BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^?@]*@")
 _Value = TypeVar("_Value")
 
 
@@ -41,12 +43,15 @@ class Database:
 
     def __init__(self, url: str | None = None, *, lock_wait_s: int = _LOCK_WAIT_S) -> None:
         try:
-            parsed = make_url(url or default_url())
+            parsed = make_url(url := url or default_url())
             if parsed.drivername in ("postgres", "postgresql"):
                 parsed = parsed.set(drivername="postgresql+psycopg")
             backend = parsed.get_backend_name()
             is_file = backend == "sqlite" and parsed.database not in (None, "", ":memory:")
             if not is_file and backend != "postgresql":
+                raise ArgumentError
+            # The rest of a password with a bare @ in it, which every message would then show.
+            if not is_file and _BARE_AT.search(url):
                 raise ArgumentError
             self._engine = create_engine(
                 parsed,
@@ -58,7 +63,8 @@ class Database:
         except (ArgumentError, ValueError):
             raise InputError(
                 "ONCEBITTEN_DATABASE_URL names no SQLite file or PostgreSQL database.\n"
-                "Write it as sqlite:///PATH or postgresql://USER@HOST/NAME, or unset it."
+                "Write it as sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME, with %40 "
+                "for an @ in the password; or unset it."
             ) from None
         except ImportError:
             raise InputError(

@@ -17,14 +17,13 @@ from oncebitten.text import json_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 _MAGIC = b"oncebitten snapshot 2\n"
 _VERSION_BYTES = 16
 _HEAD_BYTES = len(_MAGIC) + _VERSION_BYTES
 _WORD = 4
-_KEYS_PER_BUCKET = 4
 _PRIME = 4_294_967_291
 
 
@@ -42,16 +41,19 @@ def content_of(entries: Mapping[str, Any]) -> bytes:
 
     from msgspec.json import encode
 
-    count = len(entries) // _KEYS_PER_BUCKET + 1
-    buckets: list[dict[str, Any]] = [{} for _ in range(count)]
-    for key, value in entries.items():
-        buckets[_hash(key.encode()) % count][key] = value
-    blocks = [_word(_hash(data)) + data for data in map(encode, buckets)]
+    count = len(entries) + 1
+    buckets: list[list[str]] = [[] for _ in range(count)]
+    for key in entries:
+        buckets[_hash(key.encode()) % count].append(key)
+    encoded = (encode({key: entries[key] for key in keys}) for keys in buckets)
+    blocks = [_word(_hash(data)) + data for data in encoded]
     offsets = [_HEAD_BYTES + _WORD * (count + 2)]
     for block in blocks:
         offsets.append(offsets[-1] + len(block))
-    body = b"".join([_word(count), *map(_word, offsets), *blocks])
-    return _MAGIC + sha256(body).hexdigest()[:_VERSION_BYTES].encode() + body
+    body, version = [_word(count), *map(_word, offsets), *blocks], sha256()
+    for piece in body:
+        version.update(piece)
+    return b"".join([_MAGIC, version.hexdigest()[:_VERSION_BYTES].encode(), *body])
 
 
 def version_in(content: bytes) -> str:
@@ -63,10 +65,13 @@ def version_in(content: bytes) -> str:
 class Snapshot:
     """Open for as long as the `with` lasts. Where there is no file, nothing is known."""
 
-    def __init__(self, home: str, name: str = "snapshot") -> None:
-        self._path = path_in(home, name)
+    def __init__(
+        self, home: str, name: str = "snapshot", loads: Callable[[str], Any] = json_text.loads
+    ) -> None:
+        """`loads` may be a faster reader of JSON than the hook can afford to import."""
+        self._path, self._loads = path_in(home, name), loads
         self._file = -1
-        self._buckets = 0
+        self._buckets = self._size = 0
 
     def __enter__(self) -> Snapshot:
         try:
@@ -95,6 +100,7 @@ class Snapshot:
 
     def _count(self) -> int:
         if not self._buckets:
+            self._size = os.fstat(self._file).st_size
             header = os.pread(self._file, _HEAD_BYTES + _WORD, 0)
             self._buckets = int.from_bytes(header[_HEAD_BYTES:]) if version_in(header) else 0
         if not self._buckets:
@@ -104,13 +110,13 @@ class Snapshot:
     def _bucket(self, number: int) -> dict[str, Any]:
         bounds = os.pread(self._file, 2 * _WORD, _HEAD_BYTES + _WORD * (number + 1))
         start, end = int.from_bytes(bounds[:_WORD]), int.from_bytes(bounds[_WORD:])
-        if not start + _WORD < end <= os.fstat(self._file).st_size:
+        if not start + _WORD < end <= self._size:
             raise self._damaged()
         block = os.pread(self._file, end - start, start)
         if block[:_WORD] != _word(_hash(block[_WORD:])):
             raise self._damaged()
         try:
-            bucket = json_text.loads(block[_WORD:].decode())
+            bucket = self._loads(block[_WORD:].decode())
         except ValueError:
             bucket = None
         if not isinstance(bucket, dict):
