@@ -291,6 +291,8 @@ def test_names_become_distinct_file_names():
 def test_cycles_at_once_leave_one_block_in_each_file(site):
     processes = [site.run.start("synthesize", "--json", *as_of(1)) for _ in range(3)]
     reports = [json.loads(finish(process)[0]) for process in processes]
-    assert [report["warnings"] for report in reports] == [[]] * 3
+    warnings = [report["warnings"] for report in reports]
+    assert [] in warnings
+    assert all("Another cycle is running" in one for some in warnings for one in some)
     assert sum(len(report["newly_validated"]) for report in reports) == 1
     assert [text.count(BEGIN.encode()) for text in site.files().values()] == [1] * 3

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from oncebitten.model.pattern import Pattern
 from oncebitten.recall.inert import LocalPaths, prose
-from oncebitten.recall.pages import Pages, for_agent, in_order, may_advise
+from oncebitten.recall.pages import Pages, by_agent, in_order, may_advise
 from oncebitten.store.marked_block import BEGIN, END, with_block, without_block
 
 PATHS = LocalPaths(["/srv/ci/shop"], "/data/al")
@@ -141,4 +141,4 @@ def test_the_most_seen_are_kept_in_an_order_that_counts_do_not_change():
 def test_agent_gets_its_own_lessons_and_the_system_wide_ones():
     everyones = replace(PATTERN, agents=("a", "b", "c"), tags=("scope:system",))
     anothers = replace(PATTERN, agents=("a",))
-    assert for_agent([PATTERN, everyones, anothers], "builder") == [PATTERN, everyones]
+    assert by_agent([PATTERN, everyones, anothers])["builder"] == in_order([everyones, PATTERN])

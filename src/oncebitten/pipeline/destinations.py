@@ -53,7 +53,10 @@ class Destination:
 
     def refusal(self, path: str, settings: Settings) -> str | None:
         """Why this file may not be written, if it may not."""
-        real, root = os.path.realpath(path), self.root and os.path.realpath(self.root)
+        real = os.path.realpath(path)
+        if not self.is_checkout and real == path and is_inside(path, self.folder):
+            return None  # in our own folder, by no link
+        root = self.root and os.path.realpath(self.root)
         if refusal := refusal_in(self.folder, path):
             return refusal
         if is_inside(real, published_folder()):

@@ -28,7 +28,7 @@ from oncebitten.pipeline.destinations import (
 )
 from oncebitten.pipeline.folders import Folders
 from oncebitten.recall.inert import LocalPaths
-from oncebitten.recall.pages import Pages, for_agent, in_order, may_advise, page_name
+from oncebitten.recall.pages import Pages, by_agent, in_order, may_advise, page_name
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
@@ -118,7 +118,7 @@ class _Writer:
         """`ours` holds the files with a block from this store, and is kept up to date."""
         self.published = Published()
         self._ours, self._may_create = ours, may_create
-        self._folders = Folders()
+        self._folders, self._private = Folders(), published_folder()
         #: What each real path has been given in this run.
         self._bodies: dict[str, str] = {}
         self._left: list[tuple[str, str]] = []
@@ -165,12 +165,11 @@ class _Writer:
     def _put(self, place: Destination, settings: Settings, draft: _Draft) -> None:
         if refusal := place.refusal(draft.path, settings):
             raise UnreadableError(refusal)
-        file = MarkedFile(draft.path, is_private=is_inside(draft.path, published_folder()))
+        file = MarkedFile(draft.path, is_private=is_inside(draft.path, self._private))
         if not (file.has_block or (draft.may_create and self._may_create)):
             self._ours[place.folder].discard(draft.path)
             return
-        real = os.path.realpath(draft.path)
-        if real not in self._bodies:
+        if (real := file.real) not in self._bodies:
             self._bodies[real] = draft.body
             self.published.files.append(PublishedFile(draft.path, file.put(draft.body)))
         elif self._bodies[real] != draft.body:
@@ -213,10 +212,11 @@ def _lessons(
     most = settings.section("publishing").get("max_lessons", DEFAULT_MAX_LESSONS)
     if lessons and (path := place.path(settings, "project_file")):
         yield _Draft(path, pages.learnings(lessons, most))
-    agents = {agent: agent for one in lessons for agent in one.agents if agent != BY_HAND}
+    theirs = by_agent(lessons)
+    agents = {agent: agent for agent in theirs if agent != BY_HAND}
     for agent, name in sorted(file_names(agents).items()):
         if path := place.path(settings, "agent_file", name):
-            yield _Draft(path, pages.learnings(for_agent(lessons, agent), most, agent))
+            yield _Draft(path, pages.learnings(theirs[agent], most, agent))
 
 
 def _wiki(

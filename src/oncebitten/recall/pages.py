@@ -41,8 +41,14 @@ def in_order(lessons: Iterable[Pattern]) -> list[Pattern]:
     return sorted(lessons, key=_weight)
 
 
-def for_agent(lessons: Sequence[Pattern], agent: str) -> list[Pattern]:
-    return [one for one in lessons if "scope:system" in one.tags or agent in one.agents]
+def by_agent(lessons: Sequence[Pattern]) -> dict[str, list[Pattern]]:
+    """For each agent that met any, its own and the system-wide ones, as `in_order` gives them."""
+    everyones = in_order(one for one in lessons if "scope:system" in one.tags)
+    own: dict[str, list[Pattern]] = {agent: [] for one in lessons for agent in one.agents}
+    for lesson in lessons:
+        for agent in lesson.agents if "scope:system" not in lesson.tags else ():
+            own[agent].append(lesson)
+    return {agent: in_order(everyones + some) if some else everyones for agent, some in own.items()}
 
 
 class Pages:

@@ -20,7 +20,7 @@ class MarkedFile:
     """A file as it was when it was read. Raises UnreadableError or OSError."""
 
     def __init__(self, path: str, *, is_private: bool = False) -> None:
-        self._path, self._real = path, os.path.realpath(path)
+        self._path, self.real = path, os.path.realpath(path)
         self._is_private = is_private
         self._content = self._read()
         self._encoding = encoding_of(self._content or b"")
@@ -47,21 +47,21 @@ class MarkedFile:
         text = marked_block.without_block(self._text)
         if marked_block.is_blank(text) and not os.path.islink(self._path):
             self._check_may_replace()
-            os.unlink(self._real)
+            os.unlink(self.real)
             return "removed"
         self._replace(text)
         return "updated"
 
     def _read(self) -> bytes | None:
         try:
-            status = os.stat(self._real)
+            status = os.stat(self.real)
         except FileNotFoundError:
             return None
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("it is not a plain file")
         if status.st_size > _MAX_BYTES:
             raise UnreadableError(f"it is larger than {_MAX_BYTES >> 20} MB")
-        with open(self._real, "rb") as file:
+        with open(self.real, "rb") as file:
             return file.read()
 
     def _check_may_replace(self) -> None:
@@ -69,12 +69,12 @@ class MarkedFile:
             raise OSError(errno.EBUSY, "another program changed it just now")
         # Renaming over a file takes no permission on the file itself.
         if self._content is not None and not (
-            os.access(self._real, os.W_OK) and os.stat(self._real).st_mode & 0o222
+            os.access(self.real, os.W_OK) and os.stat(self.real).st_mode & 0o222
         ):
             raise OSError(errno.EACCES, "it is read-only")
 
     def _replace(self, text: str) -> None:
-        folder = os.path.dirname(self._real)
+        folder = os.path.dirname(self.real)
         if self._is_private:
             make_folder(folder)
         else:
@@ -85,7 +85,7 @@ class MarkedFile:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                 file.write(text.encode(self._encoding, self._errors))
                 if self._content is not None:
-                    status = os.stat(self._real)
+                    status = os.stat(self.real)
                     with suppress(PermissionError):
                         os.chown(draft, status.st_uid, status.st_gid)
                     os.chmod(draft, stat.S_IMODE(status.st_mode))
@@ -93,7 +93,7 @@ class MarkedFile:
                     file.flush()
                     os.fsync(file.fileno())
             self._check_may_replace()
-            os.replace(draft, self._real)
+            os.replace(draft, self.real)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
