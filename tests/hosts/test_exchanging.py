@@ -194,3 +194,9 @@ def test_a_host_that_leaves_keeps_only_its_own(server, east, west):
     with closing(sqlite3.connect(west.store / "oncebitten.db")) as connection:
         assert connection.execute("SELECT count(*) FROM outbox").fetchone() == (0,)
     assert west("sync", "--leave").output == "This host is in no fleet.\n"
+
+
+def test_a_gate_on_a_host_asks_for_the_spend_of_the_time_that_is_set(server, east):
+    east.report(report(at=LATELY + 3000, cost=11))
+    east("fleet", "gate", "--agent", "builder", "--no-alerts", status=3)
+    east("fleet", "gate", "--agent", "builder", "--as-of", "2040-01-01T00:00:00Z")

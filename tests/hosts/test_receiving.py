@@ -326,3 +326,35 @@ def test_thirty_sessions_take_as_many_queries_as_three(fleet, new_host):
         assert fleet.take(upload, host.agent).sessions == 2 * size
         counts.append(len(queries))
     assert counts[1] == counts[2]
+
+
+def test_a_finding_of_a_check_on_a_host_reaches_the_fleet(fleet, east, redis_server):
+    redis_server.client.xadd("triggers.tester", {"task": "x", "hook_origin_depth": 2})
+    east("fleet", "check", status=3)
+    fleet.take(east)
+    assert [one.category for one in fleet.patterns()] == ["loop:hook"]
+
+
+def test_reports_of_two_tasks_under_one_name_are_two_sessions(fleet):
+    for task in ("S1", "S2", "S2"):
+        fleet.post(report(at=None, task_id=task), "latest")
+    assert fleet.rows("sessions", "task_id") == ["S1", "S2"]
+
+
+def test_a_name_that_only_hosts_own_projects_have_does_not_turn_a_report_away(fleet, new_host):
+    for host in (new_host("a", remote=""), new_host("b", remote="")):
+        host.learn(host.fixed())
+        fleet.take(host)
+    assert fleet.post(report(SOLVED, at=LATELY)).ingested == 1
+    assert "name:app" in fleet.rows("projects", "key")
+
+
+def test_a_project_that_was_imported_is_joined_by_its_name(fleet, oncebitten, new_host):
+    fleet.post(report(SOLVED, at=LATELY))
+    person = new_host("person", remote="")
+    person.learn(person.fixed())
+    oncebitten("import", "-", stdin=person("export", "--all").stdout)
+    reporter = new_host("reporter", remote="")
+    reporter.report(report(SOLVED, at=LATELY, task_id="T-2"), "2")
+    fleet.take(reporter)
+    assert fleet.pattern().occurrences == 3

@@ -39,12 +39,15 @@ def token_command() -> None:
 @common_options
 def create(common: Common, agent: str | None, role: Role, note: str) -> None:
     """Make a token and print it, for the only time."""
-    made = _keeper(common).create(role, agent, note)
+    keeper = _keeper(common)
+    made = keeper.create(role, agent, note)
     if common.as_json:
         print_json(made)
     else:
         click.echo(made["token"])
-        Screen(stderr=True).say(f"Made {_described(made)}. It is not shown again.", "dim")
+        Screen(stderr=True).say(
+            f"Made {_described(made)}, in {keeper.location}. It is not shown again.", "dim"
+        )
 
 
 @token_command.command("list")

@@ -44,7 +44,7 @@ def open_redis() -> Redis:
     except ImportError:
         raise InputError("the Redis client is not installed.\nInstall oncebitten[fleet].") from None
     try:
-        return Redis.from_url(
+        client = Redis.from_url(
             os.environ["ONCEBITTEN_REDIS_URL"],
             decode_responses=True,
             encoding_errors="replace",
@@ -52,6 +52,9 @@ def open_redis() -> Redis:
             socket_timeout=_REPLY_S,
             retry=Retry(NoBackoff(), 0),
         )
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # only here is an unknown option noticed
+        return client
     except (TypeError, ValueError):
         raise InputError(
             "ONCEBITTEN_REDIS_URL is no Redis address.\n"

@@ -89,6 +89,11 @@ def is_finding(failure: Failure) -> bool:
     return failure.tool == FINDING_TOOL and failure.call_id in KINDS
 
 
+def is_derived(failure: Failure) -> bool:
+    """Whether it is a finding that any store makes by itself, from its sessions' totals."""
+    return is_finding(failure) and failure.call_id in (TURN_LIMIT, SESSION_COST, HOURLY_COST)
+
+
 def cause_of(failure: Failure) -> str:
     """Empty for a failure that is no finding."""
     return KINDS[failure.call_id].cause if is_finding(failure) else ""

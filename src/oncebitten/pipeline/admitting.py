@@ -123,9 +123,10 @@ def _arrival(admitted: Admitted, part: SessionPart, where: str, sender: Sender) 
         if arrival.run is None:
             raise InputError(f"`{where}.failures` are given without `{where}.session`.")
         project = admitted.project(record.project, f"{where}.failures[{number}]")
-        if record.tool != FINDING_TOOL or record.call_id == findings.REPEATED_CALL:
+        if record.tool != FINDING_TOOL or record.call_id in findings.KINDS:
             failure = _failure(admitted, record, arrival.run)
-            arrival.failures.append((failure, project, record.call_key or ""))
+            if not findings.is_derived(failure):
+                arrival.failures.append((failure, project, record.call_key or ""))
     for number, rows in enumerate(part.rows):
         if rows.table in uploads.LEDGERS:
             checked = _rows(admitted, rows, f"{where}.rows[{number}].rows")

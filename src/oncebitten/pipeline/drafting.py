@@ -123,7 +123,7 @@ class Drafter:
                     project if project.name in names else project_named(next(alike, project.name))
                 )
             try:
-                project_id = projects.find_among(self._known, wanted)
+                project_id = projects.find_among(self._known, wanted, to_store=True)
             except InputError:
                 raise UnreadableError(
                     "several projects have the name that it gives; give the remote or the "

@@ -102,9 +102,7 @@ def _sessions(
 
 def _is_sent(stored: StoredFailure) -> bool:
     """Not what came with a repository and awaits trust, nor what the server finds for itself."""
-    failure = stored.failure
-    is_derived = findings.is_finding(failure) and failure.call_id != findings.REPEATED_CALL
-    return stored.is_trusted and not is_derived
+    return stored.is_trusted and not findings.is_derived(stored.failure)
 
 
 def _verdicts(

@@ -46,8 +46,8 @@ def project_ids_of(
     for key, project in given.items():
         kind, named = project.key.partition(":")[0], f"name:{project.name}"
         if kind == "name" and project.key not in by_key:
-            remotes = (one for one in known.values() if one.key.startswith("remote:"))
-            alike = [one for one in remotes if one.name == project.name]
+            shared = (one for one in known.values() if not projects.is_a_hosts(one))
+            alike = [one for one in shared if one.name == project.name]
             project = alike[0] if len(alike) == 1 else project
         elif kind not in ("remote", "name"):
             own = hosts_key(host, project.key)

@@ -135,6 +135,8 @@ def _shares_project(old: SeenReport, new: SeenReport) -> bool:
 
 
 def _differences(old: SeenReport, new: SeenReport) -> int:
-    """In how many of task and end they differ, of those that both give."""
+    """Two make another run. Another task is enough, unless a file shows that it ended as before."""
     pairs = (old.task_key, new.task_key), (old.finished_at, new.finished_at)
-    return sum(bool(one and other) and one != other for one, other in pairs)
+    in_task, in_end = (bool(one and other) and one != other for one, other in pairs)
+    is_same_end = bool(new.path and new.finished_at) and old.finished_at == new.finished_at
+    return 2 if in_task and not is_same_end else in_task + in_end

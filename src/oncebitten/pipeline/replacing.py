@@ -33,7 +33,7 @@ class _Scope:
     report: bool
 
     def covers(self, failure: Failure) -> bool:
-        if findings.is_finding(failure) and failure.call_id != findings.REPEATED_CALL:
+        if findings.is_derived(failure):
             return False  # the server makes these itself
         return self.report if failure.tool == REPORT_TOOL else self.calls
 

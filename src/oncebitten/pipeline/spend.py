@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from oncebitten.store.database import Database
 from oncebitten.store.remote import Remote
 
 MAX_SESSIONS = 100
+#: A time further than this from the machine's was asked for. Otherwise the server's clock holds.
+_SET_CLOCK_S = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
 
 
 def current_spend(database: Database, now: float, agent: str | None = None) -> Spend:
-    """With a server: its spend, by its own clock, and what this host has yet to send it.
+    """With a server: its spend, and what this host has yet to send it.
 
     Raises OncebittenError if it can't be read.
     """
@@ -78,7 +81,10 @@ def current_spend(database: Database, now: float, agent: str | None = None) -> S
     # First, so that a session that is sent meanwhile is not missed on both sides.
     unsent = _unsent(database, now)
     try:
-        answer = remote.get_json("/api/spend", **({"agent": agent} if agent else {}))
+        asked = {"agent": agent} if agent else {}
+        if abs(now - time.time()) > _SET_CLOCK_S:
+            asked["as_of"] = repr(now)
+        answer = remote.get_json("/api/spend", **asked)
         return _with_unsent(msgspec.convert(answer, Spend), unsent)
     except msgspec.ValidationError:
         raise OncebittenError(

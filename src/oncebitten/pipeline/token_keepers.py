@@ -18,6 +18,9 @@ _PATH = "/api/tokens"
 
 
 class Keeper(Protocol):
+    #: Safe to print.
+    location: str
+
     def create(self, role: Role, agent: str | None, note: str) -> Shown: ...
 
     def all_tokens(self) -> list[Shown]: ...
@@ -32,7 +35,7 @@ def keeper(open_database: Callable[[], Database], now: float) -> Keeper:
 
 class InDatabase:
     def __init__(self, database: Database, now: float) -> None:
-        self._database, self._now = database, now
+        self._database, self._now, self.location = database, now, database.location
 
     def create(self, role: Role, agent: str | None, note: str) -> Shown:
         token, secret = tokens.create(self._database, role, agent, note, self._now)
@@ -48,7 +51,7 @@ class InDatabase:
 
 class _OnServer:
     def __init__(self, remote: Remote) -> None:
-        self._remote = remote
+        self._remote, self.location = remote, remote.url
 
     def create(self, role: Role, agent: str | None, note: str) -> Shown:
         tokens.check(role, agent)

@@ -23,11 +23,17 @@ def find(connection: Connection, project: Project) -> int | None:
     return find_among(all_projects(connection), project)
 
 
-def find_among(known: dict[int, Project], project: Project) -> int | None:
+def find_among(
+    known: dict[int, Project], project: Project, *, to_store: bool = False
+) -> int | None:
+    """`to_store`: a name that only several hosts' own projects have is that of a new one."""
     for project_id, other in known.items():
         if other.key == project.key:
             return project_id
     if _firmness(project) == 0:
+        alike = [one for one in known.values() if one.name == project.name]
+        if to_store and len(alike) > 1 and all(map(is_a_hosts, alike)):
+            return None
         return _by_name(known, project.name)
     for project_id, other in known.items():
         if project.root and other.root == project.root and _firmness(other) != _firmness(project):
@@ -39,7 +45,7 @@ def ensure(connection: Connection, project: Project) -> int:
     """The project's id, storing it if it is new, or its identity if that is now firmer."""
     values = vars(project)
     known = all_projects(connection)
-    project_id = find_among(known, project)
+    project_id = find_among(known, project, to_store=True)
     if project_id is None:
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
@@ -47,6 +53,11 @@ def ensure(connection: Connection, project: Project) -> int:
     if _firmness(project) > _firmness(known[project_id]):
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
     return project_id
+
+
+def is_a_hosts(project: Project) -> bool:
+    """Whether it is a folder on another machine, of which a server knows only a hash."""
+    return project.key.startswith(("folder:", "git:")) and not project.root
 
 
 def is_key(key: str) -> bool:

@@ -231,3 +231,17 @@ def test_output_is_passed_on_and_never_held_whole(fleet, oncebitten):
         assert finish(oncebitten.start(*words, stderr=nowhere))[0] == b"out\n"
     peak_kb = int((fleet.folder / "status").read_text().split("VmHWM:")[1].split()[0])
     assert peak_kb < megabytes * 1024 / 2
+
+
+def test_a_new_group_beside_another_is_warned_of(fleet):
+    fleet.add()
+    fleet.redis.xgroup_create(STREAM, "theirs", "$")
+    fleet.drain()
+    assert "fleet.group" in fleet.said
+
+
+def test_an_unknown_option_of_the_redis_url_is_bad_input(oncebitten, redis_server, monkeypatch):
+    monkeypatch.setenv("ONCEBITTEN_REDIS_URL", f"{redis_server.url}?foo=1")
+    said = oncebitten("enqueue", "x", "--agent", "builder", status=2).stderr
+    assert "ONCEBITTEN_REDIS_URL" in said
+    assert redis_server.password not in said

@@ -36,7 +36,7 @@ def dispatch(
 ) -> None:
     check_command(plan.command)
     outbox = Outbox(plan.outbox or os.path.join(home_folder(), "agents", plan.agent, "outbox"))
-    queue = Queue(redis, options, plan)
+    queue = Queue(redis, options, plan, shift.warn)
     memory = Memory(database, plan, outbox.folder, shift.warn)
     admission = Admission(database, redis, options, plan.agent, shift)
     redactor = Redactor.of(origin_without_database(plan.project, os.getcwd()).settings)

@@ -9,6 +9,7 @@ attempts that were begun.
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,10 @@ class Delivery:
 class Queue:
     """Each call may be made again if its answer was lost."""
 
-    def __init__(self, redis: Redis, options: FleetOptions, plan: Plan) -> None:
+    def __init__(
+        self, redis: Redis, options: FleetOptions, plan: Plan, warn: Callable[[str], object] = len
+    ) -> None:
+        self._warn = warn
         self._redis, self._group, self._plan = redis, options.group, plan
         self.stream = key_of(options.agent_stream, plan.agent)
         self.dead_letters = key_of(options.dead_letter_stream, plan.agent)
@@ -56,7 +60,12 @@ class Queue:
     def join(self) -> None:
         """Make the group if it is missing, from the start of the stream."""
         if self._joined_at is None:
-            self._run(scripts.JOIN)
+            if self._run(scripts.JOIN):
+                self._warn(
+                    f"{self.stream} has another consumer group, and the new group {self._group} "
+                    "takes every task in it again. If executors read that one, stop this, and name "
+                    "it as `fleet.group` in the config."
+                )
             self._joined_at = time.monotonic()
 
     def note_outage(self) -> None:

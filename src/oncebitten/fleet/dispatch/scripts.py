@@ -18,6 +18,7 @@ end
 JOIN = f"""{_START}
 local answer = redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
 if answer.err and not answer.err:find('BUSYGROUP') then return answer end
+if not answer.err then return #redis.call('XINFO', 'GROUPS', stream) - 1 end
 """
 
 # XAUTOCLAIM can't tell one owner from another, and drops a trimmed entry from the list.

@@ -55,11 +55,15 @@ def health(request: Request, project: _Project = "") -> Response:
 
 @router.get("/api/spend", response_model=Spend, **needs("read"))
 def spend(
-    request: Request, agent: Annotated[Name, Query(description="List no other agent")] = ""
+    request: Request,
+    agent: Annotated[Name, Query(description="List no other agent")] = "",
+    as_of: Annotated[
+        float | None, Query(gt=86400, lt=1e11, description="Unix seconds; else now")
+    ] = None,
 ) -> Response:
     """What each agent has spent in the last hour, and all of them in the last day."""
     service = service_of(request)
-    return answer(spend_of(service.database, service.clock(), agent or None))
+    return answer(spend_of(service.database, as_of or service.clock(), agent or None))
 
 
 @router.get("/metrics", response_class=Response, **needs("read", also={200: _TEXT}))
