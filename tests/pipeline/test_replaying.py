@@ -43,4 +43,4 @@ def test_briefing_warns_once_earlier_sessions_have_earned_its_confidence(tmp_pat
     rows = oncebitten.jsonl("replay", history)
     assert [row["briefed"] for row in rows] == [False, False, False, True]
     assert [row["briefing_tokens"] > 0 for row in rows] == [False, False, False, True]
-    assert "would have warned of 1 of them (33%)" in oncebitten("replay", history).stdout
+    assert "would have warned of 1 of the repeats (33%)" in oncebitten("replay", history).stdout

@@ -58,9 +58,7 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
     elif common.as_json:
         shapes.print_json(list(lines))
     elif files:
-        rows = [row for session in played for row in session.failures]
-        _summarise(Screen(), rows)
-        _summarise_briefings(Screen(), played, [row for row in rows if row.is_repeat])
+        _summarise(Screen(), played)
 
 
 def _shape(session: ReplayedSession, row: Replayed) -> shapes.Json:
@@ -81,7 +79,8 @@ def _shape(session: ReplayedSession, row: Replayed) -> shapes.Json:
     } | shapes.of_fix(failure.fix)
 
 
-def _summarise(screen: Screen, rows: Sequence[Replayed]) -> None:
+def _summarise(screen: Screen, played: Sequence[ReplayedSession]) -> None:
+    rows = [row for session in played for row in session.failures]
     repeats = [row for row in rows if row.is_repeat]
     answered = [row for row in repeats if row.hint]
     latest = {row.failure.problem.fingerprint: row for row in answered}
@@ -102,6 +101,7 @@ def _summarise(screen: Screen, rows: Sequence[Replayed]) -> None:
         f"{len(repeats):,} repeated an earlier session's error; "
         f"{vague:,} of those errors are too general to have one fix."
     )
+    _summarise_briefings(screen, played, repeats)
     screen.say(
         f"{len(answered):,} of {count(len(repeats), 'repeat')} would have been answered at once.",
         "bold",
@@ -116,7 +116,7 @@ def _summarise_briefings(
         return
     warned = sum(row.is_briefed for row in repeats)
     screen.say(
-        f"A briefing would have warned of {warned:,} of them ({warned / len(repeats):.0%}) "
+        f"A briefing would have warned of {warned:,} of the repeats ({warned / len(repeats):.0%}) "
         f"beforehand. {sum(map(bool, tokens)):,} of {count(len(tokens), 'session')} would have had "
         f"one. That is {sum(tokens) / len(tokens):.0f} tokens a session, and {max(tokens)} at most."
     )

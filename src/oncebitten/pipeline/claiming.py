@@ -17,6 +17,7 @@ from oncebitten.pipeline.folders import Folders
 from oncebitten.pipeline.indexing import refresh
 from oncebitten.pipeline.invalidating import invalidate, refuse_persons_word
 from oncebitten.pipeline.live import Origin, capture_failure
+from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.recall.hints import Hint
 from oncebitten.store import projects
 from oncebitten.store.database import Database
@@ -90,6 +91,10 @@ def _subject(
     refresh(database, now, [origin.project.root])
     if isinstance(about, Step):
         about = _id_once_stored(database, origin, about, now, needs_hint)
+        try:
+            browsing.find(database, about, now)
+        except InputError:  # another process has indexed it, and has yet to make its pattern
+            synthesize(database, now)
     try:
         if len(about) < _MIN_ID_CHARS:
             raise InputError

@@ -35,6 +35,7 @@ from oncebitten.store import (
 from oncebitten.store.database import Database
 from oncebitten.store.files import write_whole
 from oncebitten.store.home import home_folder
+from oncebitten.store.locks import locked
 
 
 def synthesize(database: Database, now: float) -> None:
@@ -56,8 +57,9 @@ def synthesize(database: Database, now: float) -> None:
         content = snapshot.content_of(_hints(memory) | scorer.cards.entries() | _aliases(known))
         if database.is_shared:
             shared_snapshot.save(connection, content)
-        # Under the lock, so that an older snapshot never replaces a newer one.
-        write_whole(snapshot.path_in(home_folder()), content)
+        else:  # under the lock, so that an older snapshot never replaces a newer one
+            write_whole(snapshot.path_in(home_folder()), content)
+    catch_up(database, content)
 
 
 @contextmanager
@@ -72,15 +74,25 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def catch_up(database: Database) -> None:
-    """Take the snapshot that another host has made of a shared database, if it is another."""
+def catch_up(database: Database, at_hand: bytes = b"") -> None:
+    """Give this host the latest snapshot of a shared database, which may be the one `at_hand`."""
     if not database.is_shared:
         return
+    path = snapshot.path_in(home_folder())
     with database.read() as connection:
-        with snapshot.Snapshot(home_folder()) as own:
-            is_current = shared_snapshot.version(connection) in ("", own.version())
-        if not is_current:
-            write_whole(snapshot.path_in(home_folder()), shared_snapshot.pieces(connection))
+        if not _newer_version(connection):
+            return
+    with locked(f"{path}.lock"), database.read() as connection:
+        if version := _newer_version(connection):
+            is_at_hand = version == snapshot.version_in(at_hand)
+            write_whole(path, at_hand if is_at_hand else shared_snapshot.pieces(connection))
+
+
+def _newer_version(connection: Connection) -> str:
+    """The database's, unless this host has it."""
+    version = shared_snapshot.version(connection)
+    with snapshot.Snapshot(home_folder()) as own:
+        return "" if version == own.version() else version
 
 
 def memory_of(connection: Connection) -> Memory:

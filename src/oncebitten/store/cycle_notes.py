@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -11,8 +10,9 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from oncebitten.store import locks
 from oncebitten.store.database import Database
-from oncebitten.store.files import make_folder, write_whole
+from oncebitten.store.files import write_whole
 from oncebitten.store.home import home_folder
 from oncebitten.text.digest import digest
 
@@ -43,10 +43,5 @@ class Notes(Generic[_Value]):
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Wait for any other process that is at work on these notes."""
-        make_folder(os.path.dirname(self._path))
-        lock = os.open(f"{self._path.removesuffix('.json')}.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locks.locked(f"{self._path.removesuffix('.json')}.lock"):
             yield
-        finally:
-            os.close(lock)

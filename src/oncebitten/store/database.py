@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
@@ -21,6 +20,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.store.home import home_folder
+from oncebitten.store.locks import locked
 from oncebitten.store.schema import REVISION
 
 _LOCK_WAIT_S = 60
@@ -125,10 +125,7 @@ class Database:
             with self._faults_in_words():
                 self._migrate()
                 if self._file:
-                    file = held.enter_context(
-                        open(f"{self._file}.{job}.lock", "ab", opener=_private)
-                    )
-                    is_ours = _lock_file(file, waits)
+                    is_ours = held.enter_context(locked(f"{self._file}.{job}.lock", waits=waits))
                 else:
                     is_ours = self._lock_advisory(held, job, waits)
             yield is_ours
@@ -223,18 +220,6 @@ def _network_options(url: URL) -> dict[str, Any]:
         "pool_pre_ping": True,
         "connect_args": {name: value for name, value in waits.items() if name not in url.query},
     }
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def _lock_file(file: IO[bytes], waits: bool) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _unlock(connection: Connection) -> None:
