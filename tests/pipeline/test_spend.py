@@ -51,6 +51,6 @@ def test_a_host_adds_what_it_has_not_sent_to_the_server_s_spend(monkeypatch):
 def test_an_answer_that_is_no_spend_is_not_taken_for_none(monkeypatch, answer):
     monkeypatch.setenv("ONCEBITTEN_SERVER_URL", "http://127.0.0.1")
     monkeypatch.setenv("ONCEBITTEN_TOKEN", "t" * 20)
-    monkeypatch.setattr(Remote, "get_json", lambda *_: answer)
+    monkeypatch.setattr(Remote, "get_json", lambda *_, **_query: answer)
     with pytest.raises(OncebittenError, match="does not say what was spent"):
         current_spend(Database(), NOW)
