@@ -11,3 +11,10 @@ class InputError(OncebittenError):
     """What the user gave can't be used."""
 
     exit_status = 2
+
+
+def in_words(error: Exception, next_step: str = "") -> str:
+    """Only our own messages are repeated: another may quote a transcript, or what is stored."""
+    if isinstance(error, OncebittenError):
+        return str(error)
+    return f"a fault of its own ({type(error).__name__}). {next_step}".rstrip()

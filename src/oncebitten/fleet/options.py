@@ -29,7 +29,7 @@ class FleetOptions:
 
 def load_options() -> FleetOptions:
     settings = config.load("", home_folder())
-    limits = Thresholds(**settings.section("thresholds"))
+    limits = Thresholds.of(settings)
     given = dict(settings.section("fleet"))
     if url := os.environ.get("ONCEBITTEN_WEBHOOK_URL", "").strip():
         given["webhook_url"] = url

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import in_words
 from oncebitten.store import session_records
 from oncebitten.store.files import write_whole
 from oncebitten.store.learner_lock import try_lock
@@ -70,10 +70,8 @@ def _learn_and_report(home: str) -> None:
 def _noting(faults: list[str], next_step: str) -> Iterator[None]:
     try:
         yield
-    except OncebittenError as error:
-        faults.append(str(error))
-    except Exception as error:  # its message may quote a transcript
-        faults.append(f"a fault of its own ({type(error).__name__}). {next_step}")
+    except Exception as error:
+        faults.append(in_words(error, next_step))
 
 
 def _renew_launcher(home: str) -> None:

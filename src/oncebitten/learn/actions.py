@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -88,9 +89,11 @@ class Action:
         if step.kind in ("shell", "edit"):
             step.input = {}
 
-    def ignore(self) -> None:
-        """Make it neither a failure nor a sign that one is gone."""
-        self.diagnosis, self.step.status = None, "cancelled"
+    def ignore_if(self, ignores: Callable[[str], bool]) -> None:
+        """Make a failure of an ignored command neither a failure nor a sign that one is gone."""
+        failed = self.diagnosis
+        if failed and any(map(ignores, (self.step.command, failed.failed_command or ""))):
+            self.diagnosis, self.step.status = None, "cancelled"
 
     @cached_property
     def cwd(self) -> str:

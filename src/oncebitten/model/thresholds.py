@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from oncebitten.model.settings import Settings
+
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
@@ -26,3 +28,7 @@ class Thresholds:
     loop_window_minutes: int = 30
     #: A chain of triggers this deep is too deep.
     hook_depth: int = 2
+
+    @staticmethod
+    def of(settings: Settings) -> Thresholds:
+        return Thresholds(**settings.section("thresholds"))

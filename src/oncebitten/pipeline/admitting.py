@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import ValidationError, structs
 
-from oncebitten.diagnose.redact import DEFAULT, Redactor
+from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.learn import findings
 from oncebitten.learn.analysis import MAX_LISTED, MAX_NAME_CHARS, MAX_TASK_CHARS
@@ -87,8 +87,7 @@ def admit(upload: Upload, sender: Sender, now: float) -> Admitted:
         settings = Folders().settings("")
     except InputError as error:  # no fault of the upload
         raise OncebittenError(str(error)) from None
-    is_special = settings.custom_patterns or settings.keep_env
-    redactor = Redactor.of(settings) if is_special else DEFAULT
+    redactor = Redactor.of(settings)
     admitted = Admitted(upload, redactor, now + _SKEW_S)
     for number, record in enumerate(upload.projects):
         if not projects.is_key(record.key):
@@ -97,7 +96,7 @@ def admit(upload: Upload, sender: Sender, now: float) -> Admitted:
         kind, _, place = project.key.partition(":")
         place = redactor.text(place) if kind in ("remote", "name") else place
         admitted.projects[record.key] = Project(f"{kind}:{place}", redactor.text(project.name))
-    thresholds = Thresholds(**settings.section("thresholds"))
+    thresholds = Thresholds.of(settings)
     for number, part in enumerate(upload.sessions):
         arrival = _arrival(admitted, part, f"$.sessions[{number}]", sender)
         admitted.arrivals.append(replace(arrival, thresholds=thresholds))

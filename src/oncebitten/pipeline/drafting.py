@@ -99,7 +99,7 @@ class Drafter:
             session,
             (*given, *["agent"] * bool(agent), *["project"] * bool(chosen)),
             reported.failures_of(said.errors, redactor, settings.ignores, at),
-            Thresholds(**settings.section("thresholds")),
+            Thresholds.of(settings),
             said.warnings,
             self._label(report, redactor),
             clean(said.text("session_id")),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -15,8 +14,8 @@ from oncebitten.pipeline.pulling import pull
 from oncebitten.pipeline.pushing import Push
 from oncebitten.store import fleet_files, fleet_status, outbox
 from oncebitten.store.database import Database
-from oncebitten.store.files import make_folder
 from oncebitten.store.home import home_folder
+from oncebitten.store.locks import locked
 from oncebitten.store.remote import RefusedError, Remote, UnreachableError
 from oncebitten.store.remote import is_configured as is_configured
 
@@ -121,24 +120,15 @@ def _remarks(push: Push) -> Iterator[str]:
 @contextmanager
 def _alone(home: str) -> Iterator[None]:
     """Two at once could deliver an older state of a session after a newer one."""
-    make_folder(home)
-    lock = os.open(os.path.join(home, fleet_files.LOCK), os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        deadline = time.monotonic() + _LOCK_WAIT_S
-        while not _takes(lock):
-            if time.monotonic() > deadline:
-                raise OncebittenError("another process is still at work with the server.")
-            time.sleep(0.05)
-        yield
-    finally:
-        os.close(lock)
-
-
-def _takes(lock: int) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        with locked(os.path.join(home, fleet_files.LOCK), waits=False) as is_held:
+            if is_held:
+                yield
+                return
+        if time.monotonic() > deadline:
+            raise OncebittenError("another process is still at work with the server.")
+        time.sleep(0.05)
 
 
 @contextmanager

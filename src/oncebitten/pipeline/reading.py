@@ -82,7 +82,7 @@ def read_sessions(
         if rules.refusal:
             yield Skipped(clean(str(file)), rules.refusal)
         else:
-            thresholds = Thresholds(**rules.settings.section("thresholds"))
+            thresholds = Thresholds.of(rules.settings)
             analysis = analyse(item, actions, rules.redactor, _modified_at(file, now), thresholds)
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(clean(str(file)), project, analysis)
@@ -102,16 +102,14 @@ class _Rules:
             return
         if not self.settings.enabled:
             self.refusal = "capture is turned off in its project"
-        elif self.settings.custom_patterns or self.settings.keep_env:
+        else:
             self.redactor = Redactor.of(self.settings)
 
     def action_of(self, step: Step) -> list[Action]:
         if self.refusal:
             return []
         action = MarkedAction(step, self.redactor)
-        commands = (step.command, action.diagnosis.failed_command or "") if action.diagnosis else ()
-        if any(map(self.settings.ignores, commands)):
-            action.ignore()
+        action.ignore_if(self.settings.ignores)
         return [action]
 
 

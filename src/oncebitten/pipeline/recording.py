@@ -46,9 +46,7 @@ class Recording:
         if not settings.enabled:
             return
         action = MarkedAction(copy(step), Redactor.of(settings))
-        diagnosis = action.diagnosis
-        if diagnosis and any(map(settings.ignores, (step.command, diagnosis.failed_command or ""))):
-            action.ignore()
+        action.ignore_if(settings.ignores)
         self._actions.append(action)
 
     def add_command(self, step: Step, origin: Origin, now: float) -> Captured | None:
@@ -63,7 +61,7 @@ class Recording:
             return Learned()
         redactor = Redactor.of(origin.settings)
         session = replace(self._session, ended_at=now, work_type=redactor.text(self._work_type))
-        thresholds = Thresholds(**origin.settings.section("thresholds"))
+        thresholds = Thresholds.of(origin.settings)
         analysis = analyse(session, self._actions, redactor, now, thresholds)
         learned = Learned(skipped=index_captures(database, now, [origin.project.root]).skipped)
         project = resolved(database, origin.project)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import in_words
 from oncebitten.model.pattern import DAY_S, HOUR_S
 from oncebitten.pipeline import cycle, publishing, sweeping
 from oncebitten.store import jobs
@@ -40,7 +40,7 @@ def run_due(database: Database, now: float) -> Scheduled:
 def is_anything_due(database: Database, now: float) -> bool:
     with database.read() as connection:
         runs = ((jobs.last_run(connection, job, now), interval_s) for job, interval_s, _ in _JOBS)
-        return any(last is None or now - last >= interval_s for last, interval_s in runs)
+        return any(_is_due(last, interval_s, now) for last, interval_s in runs)
 
 
 def _run_due(database: Database, now: float) -> Scheduled:
@@ -54,7 +54,7 @@ def _run_due(database: Database, now: float) -> Scheduled:
         if attempt and (attempt.at > now or (last is not None and last > attempt.at)):
             attempt = None
         is_resting = attempt is not None and now - attempt.at < _RETRY_S
-        if (last is None or now - last >= interval_s) and not is_resting:
+        if _is_due(last, interval_s, now) and not is_resting:
             # Noted first, or a job that outlasts the learner would be begun at every turn.
             attempt = attempts[job] = _Attempt(now, "it was ended before it had finished.")
             notes.write(attempts)
@@ -63,7 +63,7 @@ def _run_due(database: Database, now: float) -> Scheduled:
                 scheduled.ran.append(job)
                 attempt = _Attempt(now)
             except Exception as error:
-                attempt = _Attempt(now, _in_words(error))
+                attempt = _Attempt(now, in_words(error))
             attempts[job] = attempt
             notes.write(attempts)
         if attempt and attempt.fault:
@@ -74,11 +74,8 @@ def _run_due(database: Database, now: float) -> Scheduled:
     return scheduled
 
 
-def _in_words(error: Exception) -> str:
-    """Only our own messages are repeated: another may quote a transcript."""
-    if isinstance(error, OncebittenError):
-        return str(error)
-    return f"a fault of its own ({type(error).__name__})."
+def _is_due(last: float | None, interval_s: int, now: float) -> bool:
+    return last is None or now - last >= interval_s
 
 
 def _sweep(database: Database, now: float) -> list[str]:

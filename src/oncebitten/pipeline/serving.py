@@ -45,7 +45,7 @@ class Knowledge:
         # The last server may have been killed between a write and its synthesis.
         self._is_behind, self._is_small = True, True
         self._credit_s, self._credited_at = _ALLOWANCE_S, time.monotonic()
-        self._synthesizing, self._copying = threading.Lock(), threading.Lock()
+        self._synthesizing = threading.Lock()
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep_up, daemon=True)
 
@@ -94,8 +94,7 @@ class Knowledge:
     def _catch_up(self) -> None:
         """A large snapshot takes too long to copy, so that is left to the keeper."""
         if self._is_small or threading.current_thread() is self._keeper:
-            with self._copying:
-                catch_up(self._database)
+            catch_up(self._database)
 
     def _has_credit(self) -> bool:
         earned_s = (time.monotonic() - self._credited_at) * _SHARE

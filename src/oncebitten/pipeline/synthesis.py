@@ -113,7 +113,7 @@ def thresholds_of(project: Project) -> Thresholds:
         settings = config.load(project.root, home_folder())
     except InputError:  # whoever works in that project is told
         return Thresholds()
-    return Thresholds(**settings.section("thresholds"))
+    return Thresholds.of(settings)
 
 
 def _hints(memory: Memory) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import sys
 import threading
 from contextlib import closing
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import in_words
 from oncebitten.pipeline.scheduling import run_due
 from oncebitten.pipeline.synthesis import synthesize
 from oncebitten.store.database import Database
@@ -24,12 +24,8 @@ def main(job: str, now: float) -> list[str]:
             if job == "schedule":
                 return run_due(database, now).faults
             synthesize(database, now)
-    except OncebittenError as error:
-        return [str(error)]
-    except Exception as error:  # its message may quote what is stored
-        return [
-            f"a fault of its own ({type(error).__name__}). Run `oncebitten synthesize --debug`."
-        ]
+    except Exception as error:
+        return [in_words(error, "Run `oncebitten synthesize --debug`.")]
     return []
 
 

@@ -8,10 +8,10 @@ from functools import cache
 from itertools import groupby
 
 from oncebitten.model.pattern import Pattern
+from oncebitten.recall.briefings import MIN_CONFIDENCE
 from oncebitten.recall.inert import LocalPaths, code, prose
 from oncebitten.text.clean import shorten
 
-_MIN_CONFIDENCE = 0.5
 _NAME_CHARS = 12
 _MAX_SYMPTOM_CHARS = 300
 _MAX_AGENTS = 20
@@ -28,7 +28,7 @@ def may_advise(pattern: Pattern) -> bool:
         return False
     if pattern.origin == "person":
         return True
-    is_proven = pattern.status != "candidate" and pattern.confidence >= _MIN_CONFIDENCE
+    is_proven = pattern.status != "candidate" and pattern.confidence >= MIN_CONFIDENCE
     return is_proven and not pattern.withheld
 
 

@@ -42,7 +42,9 @@ class Redactor:
 
     @staticmethod
     def of(settings: Settings) -> Redactor:
-        return Redactor(settings.custom_patterns, settings.keep_env)
+        """The shared one where that will do, since what is redacted is cached by redactor."""
+        is_special = settings.custom_patterns or settings.keep_env
+        return Redactor(settings.custom_patterns, settings.keep_env) if is_special else DEFAULT
 
     def text(self, text: str) -> str:
         """Clean and redact any text: a task, an edit, a correction, a URL."""

@@ -92,9 +92,7 @@ class Output:
 
     def _action(self, step: Step) -> Action:
         action = MarkedAction(step, self._redactor)
-        commands = (step.command, action.diagnosis.failed_command or "") if action.diagnosis else ()
-        if commands and (self.is_cut_off or any(map(self._settings.ignores, commands))):
-            action.ignore()
+        action.ignore_if(lambda command: self.is_cut_off or self._settings.ignores(command))
         return action
 
     def _chunks(self, pipe: IO[bytes], target: int | None) -> Iterator[bytes]:

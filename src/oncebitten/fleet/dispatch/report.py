@@ -34,7 +34,7 @@ def iso(at: float) -> str:
 def analyses_of(run: Run, now: float) -> list[Analysis]:
     """Of the sessions in its client's stream. The run's own comes first."""
     settings = run.origin.settings
-    limits, redactor = Thresholds(**settings.section("thresholds")), Redactor.of(settings)
+    limits, redactor = Thresholds.of(settings), Redactor.of(settings)
     found = []
     for number, (session, actions) in enumerate(run.output.sessions):
         # As sub-agents, the others have their cost counted once: in the report.
