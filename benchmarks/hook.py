@@ -20,9 +20,9 @@ from pathlib import Path
 
 from oncebitten import config
 from oncebitten.model.step import Step
-from oncebitten.pipeline.live import capture_failure
+from oncebitten.pipeline.advising.live import capture_failure
 from oncebitten.pipeline.origin import Origin
-from oncebitten.store.checkouts import identify
+from oncebitten.store.checkout.checkouts import identify
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from tests.support.transcripts import ClaudeCode

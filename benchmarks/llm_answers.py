@@ -19,11 +19,11 @@ from oncebitten.diagnose.redact import Redactor
 from oncebitten.llm.analysis import Answer, Excerpt, refinement_of
 from oncebitten.llm.replies import decode
 from oncebitten.model.refinement import Refinement
-from oncebitten.pipeline.enriching import enrich
-from oncebitten.pipeline.learning import learn
-from oncebitten.pipeline.reading import find_files
-from oncebitten.store import sessions, spend
+from oncebitten.pipeline.llm.enriching import enrich
+from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.pipeline.transcripts.reading import find_files
 from oncebitten.store.database import Database
+from oncebitten.store.rows import sessions, spend
 
 
 def main() -> None:
@@ -51,7 +51,7 @@ def main() -> None:
         learn(database, find_files(given.paths), now)
         with database.read() as connection:
             ids = [run.id for run in sessions.all_sessions(connection)]
-        with patch("oncebitten.pipeline.refining.refinement_of", counted):
+        with patch("oncebitten.pipeline.llm.refining.refinement_of", counted):
             warnings = enrich(database, ids, now)
         with database.read() as connection:
             accounts = (spend.Account(spend.SESSION_TIER, one, now) for one in ids)

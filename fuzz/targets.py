@@ -8,7 +8,7 @@ from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.diagnose.shell import split
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.model.step import Step
-from oncebitten.store.capture_reader import parse
+from oncebitten.store.captures.capture_reader import parse
 from oncebitten.store.documents import UnreadableError
 from oncebitten.text.clean import clean
 

@@ -11,7 +11,7 @@ from tests.support.stories import ERROR, FAILING
 INTERRUPT_IN_A_FINALISER = """
 import signal, time, weakref
 from oncebitten.cli.main import run
-from oncebitten.pipeline import browsing
+from oncebitten.pipeline.looking import browsing
 
 def list_slowly(*_arguments):
     weakref.finalize(set(), signal.raise_signal, signal.SIGINT)

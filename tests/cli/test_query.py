@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.pipeline import searching
+from oncebitten.pipeline.looking import searching
 from tests.support.projects import CONFIG, Checkout
 
 

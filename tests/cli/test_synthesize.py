@@ -3,8 +3,8 @@ import os
 import pytest
 from sqlalchemy import select
 
-from oncebitten.pipeline import cycle
-from oncebitten.store import jobs, summaries
+from oncebitten.pipeline.lessons import cycle
+from oncebitten.store.rows import jobs, summaries
 from oncebitten.store.schema.knowledge import job_runs
 from tests.support import stories
 from tests.support.captures import capture

@@ -5,7 +5,7 @@ import pytest
 from oncebitten.fleet.alerting import raise_alerts
 from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.pipeline import alerts
+from oncebitten.pipeline.costs import alerts
 from tests.support.command import finish
 from tests.support.fakes import Fakes
 from tests.support.ports import free_port

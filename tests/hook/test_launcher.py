@@ -28,7 +28,7 @@ def test_a_failure_imports_nothing_slow_even_with_a_config(hook):
     hook.configure("[learnings.redaction]\ncustom_patterns = ['tenant-\\d+']\n")
     hook(hook.failure())
     loaded = imports(hook, hook.failure("A=1 python app.py --password hunter22 | tail"))
-    assert "oncebitten.pipeline.live" in loaded
+    assert "oncebitten.pipeline.advising.live" in loaded
     assert not loaded & SLOW
 
 

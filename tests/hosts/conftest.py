@@ -4,11 +4,11 @@ import time
 import pytest
 
 from oncebitten.model.report import Report
-from oncebitten.pipeline import browsing
-from oncebitten.pipeline.ingesting import ingest
-from oncebitten.pipeline.receiving import receive
-from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.store import fleet_files
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.reports.ingesting import ingest
+from oncebitten.pipeline.server.receiving import receive
+from oncebitten.store.fleet import fleet_files
 from tests.support.hosts import Host
 from tests.support.reports import Fleet
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import psycopg
 import pytest
 
-from oncebitten.store import fleet_files
+from oncebitten.store.fleet import fleet_files
 from tests.support.command import Command, finish
 from tests.support.hosts import LATELY
 from tests.support.ports import eventually

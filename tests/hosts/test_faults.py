@@ -10,8 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from oncebitten.errors import InputError, OncebittenError
-from oncebitten.store import fleet_files, snapshot
-from oncebitten.store.remote import Remote
+from oncebitten.store import snapshot
+from oncebitten.store.fleet import fleet_files
+from oncebitten.store.fleet.remote import Remote
 from tests.support.hosts import LATELY
 from tests.support.reports import REFUSED, report
 

@@ -10,11 +10,11 @@ import pytest
 from sqlalchemy import event
 
 from oncebitten.errors import InputError
-from oncebitten.pipeline.cycle import run_cycle
-from oncebitten.pipeline.enriching import enrich
-from oncebitten.pipeline.receiving import ForbiddenError, receive
-from oncebitten.pipeline.sweeping import sweep
-from oncebitten.store import uploads
+from oncebitten.pipeline.lessons.cycle import run_cycle
+from oncebitten.pipeline.llm.enriching import enrich
+from oncebitten.pipeline.server.receiving import ForbiddenError, receive
+from oncebitten.pipeline.staleness.sweeping import sweep
+from oncebitten.store.fleet import uploads
 from tests.support.hosts import LATELY, everything_in
 from tests.support.reports import REFUSED, SOLVED, iso, report
 from tests.support.stories import ERROR, FAILING, FIX

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from oncebitten.store import fleet_files
+from oncebitten.store.fleet import fleet_files
 from tests.support.hosts import LATELY
 from tests.support.reports import REFUSED, iso, report
 from tests.support.stories import ERROR, FAILING, FIX

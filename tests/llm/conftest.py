@@ -3,8 +3,8 @@ import os
 import pytest
 from sqlalchemy import select
 
-from oncebitten.pipeline.enriching import enrich
-from oncebitten.pipeline.learning import learn
+from oncebitten.pipeline.llm.enriching import enrich
+from oncebitten.pipeline.transcripts.learning import learn
 from oncebitten.store.schema import session_learnings, sessions
 from oncebitten.store.schema.llm import llm_spend
 from tests.support import stories

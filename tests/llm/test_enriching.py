@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from oncebitten.pipeline.occurrences import rebuild_learnings
-from oncebitten.pipeline.synthesis import synthesize
+from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.store.schema import failures, knowledge_patterns, session_learnings, sessions
 from oncebitten.store.schema.knowledge import hits
 from oncebitten.store.schema.llm import llm_analyses, llm_spend
@@ -17,8 +17,8 @@ DETOUR = "node tools/render.js"
 SOLVED = analysis(solution="Switched renderers.", solution_calls=[2], tags=["runtime:state"])
 ENRICH = """
 import sys
-from oncebitten.pipeline.enriching import enrich
-from oncebitten.pipeline.summarising import summarise
+from oncebitten.pipeline.llm.enriching import enrich
+from oncebitten.pipeline.llm.summarising import summarise
 from oncebitten.store.database import Database
 enrich(Database(), sys.argv[1:], 0), summarise(Database(), "run", 0)
 print(*sorted({"anthropic", "openai", "genai_prices", "httpx2", "pydantic"} & set(sys.modules)))

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from oncebitten.pipeline.summarising import summarise
-from oncebitten.store import failures as stored_failures
-from oncebitten.store import ledgers, llm_texts
+from oncebitten.pipeline.llm.summarising import summarise
+from oncebitten.store.rows import failures as stored_failures
+from oncebitten.store.rows import ledgers, llm_texts
 from oncebitten.store.schema import knowledge_patterns, sessions
 from oncebitten.store.schema.llm import llm_analyses, llm_spend, pattern_summaries
 from tests.support.llm_server import Raw, Say, analysis
@@ -126,7 +126,7 @@ def test_stored_texts_pass_through_a_redactor(world):
 
 def test_a_slow_model_leaves_the_rest_for_the_next_run(world, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 45 * len(world.server.requests))
-    monkeypatch.setattr("oncebitten.pipeline.summarising.time", clock)
+    monkeypatch.setattr("oncebitten.pipeline.llm.summarising.time", clock)
     summarise(world.database, "one", NOW)
     assert asked(world) == "dc"
     summarise(world.database, "two", NOW)

@@ -1,8 +1,8 @@
 import pytest
 
-from oncebitten.pipeline import browsing
-from oncebitten.pipeline.learning import learn
-from oncebitten.pipeline.reading import find_files
+from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.pipeline.transcripts.reading import find_files
 from tests.support.stories import NOW
 
 

@@ -5,8 +5,8 @@ import pytest
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.learn.gist import gist_of
 from oncebitten.model.step import Step
-from oncebitten.pipeline import browsing
-from oncebitten.pipeline.synthesis import memory_of
+from oncebitten.pipeline.lessons.synthesis import memory_of
+from oncebitten.pipeline.looking import browsing
 from oncebitten.recall.hints import choose
 from oncebitten.recall.wordings import Wordings
 from tests.support.reports import REFUSED, Fleet, report

@@ -21,7 +21,7 @@ OPEN_TOGETHER = """
 import multiprocessing, sys
 import alembic.command, psycopg, sqlalchemy.dialects.postgresql.psycopg
 from oncebitten.model.project import Project
-from oncebitten.store import projects
+from oncebitten.store.rows import projects
 from oncebitten.store.database import Database
 
 def open_store(number):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from oncebitten import config
 from oncebitten.model.settings import Settings
-from oncebitten.pipeline import trusting
+from oncebitten.pipeline.capturing import trusting
 from tests.support.git import git, repository
 
 CONFIG = ".oncebitten/config.toml"

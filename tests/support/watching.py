@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from oncebitten.cli.main import cli
 from oncebitten.model.report import Report
-from oncebitten.pipeline.ingesting import ingest
+from oncebitten.pipeline.reports.ingesting import ingest
 from tests.support.reports import iso, report
 from tests.support.stories import NOW
 

@@ -20,11 +20,11 @@ from oncebitten.api.scope import (
 )
 from oncebitten.api.session import Session
 from oncebitten.errors import InputError
-from oncebitten.pipeline.browsing import open_database
-from oncebitten.pipeline.explaining import explain
-from oncebitten.pipeline.learning import learn
-from oncebitten.pipeline.live import capture_failure, find_hint
-from oncebitten.pipeline.reading import find_files
+from oncebitten.pipeline.advising.explaining import explain
+from oncebitten.pipeline.advising.live import capture_failure, find_hint
+from oncebitten.pipeline.looking.browsing import open_database
+from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.pipeline.transcripts.reading import find_files
 
 
 class Oncebitten:

@@ -12,9 +12,14 @@ from pathlib import Path
 from oncebitten.api.results import Briefing, Hint, Learned, Lesson, Skipped
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.step import Step
-from oncebitten.pipeline import briefing, learning
-from oncebitten.pipeline.explaining import origin_without_database, refresh_snapshot, shell_step
+from oncebitten.pipeline.advising import briefing
+from oncebitten.pipeline.advising.explaining import (
+    origin_without_database,
+    refresh_snapshot,
+    shell_step,
+)
 from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
+from oncebitten.pipeline.transcripts import learning
 from oncebitten.recall import hints
 from oncebitten.text.clean import clean
 

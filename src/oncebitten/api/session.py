@@ -19,9 +19,9 @@ from oncebitten.api.scope import (
 )
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.step import Step
-from oncebitten.pipeline.browsing import open_database
-from oncebitten.pipeline.recording import Recording
-from oncebitten.pipeline.telling import note_briefing, note_start
+from oncebitten.pipeline.advising.telling import note_briefing, note_start
+from oncebitten.pipeline.looking.browsing import open_database
+from oncebitten.pipeline.transcripts.recording import Recording
 
 
 class Session:

@@ -11,7 +11,7 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
-from oncebitten.pipeline import approving
+from oncebitten.pipeline.curating import approving
 
 
 @click.command("approve")

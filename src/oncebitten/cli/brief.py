@@ -10,10 +10,10 @@ from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
-from oncebitten.pipeline.briefing import brief
-from oncebitten.pipeline.explaining import origin_here, refresh_snapshot
+from oncebitten.pipeline.advising.briefing import brief
+from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot
+from oncebitten.pipeline.advising.telling import note_briefing, note_start
 from oncebitten.pipeline.origin import Origin
-from oncebitten.pipeline.telling import note_briefing, note_start
 
 
 @click.command("brief")

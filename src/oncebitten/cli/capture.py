@@ -12,9 +12,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import OncebittenError
-from oncebitten.pipeline import running
-from oncebitten.pipeline.explaining import origin_here, refresh_snapshot, shell_step
-from oncebitten.pipeline.live import Captured, capture_failure
+from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot, shell_step
+from oncebitten.pipeline.advising.live import Captured, capture_failure
+from oncebitten.pipeline.capturing import running
 
 
 @click.command("capture")

@@ -15,9 +15,9 @@ from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.browsing import PatternDetail, find
-from oncebitten.pipeline.correcting import correct
-from oncebitten.pipeline.forgetting import forget
+from oncebitten.pipeline.curating.correcting import correct
+from oncebitten.pipeline.curating.forgetting import forget
+from oncebitten.pipeline.looking.browsing import PatternDetail, find
 
 
 @click.command("correct")

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from oncebitten.cli.terminal import Screen, count
-from oncebitten.pipeline.exchanging import Exchanged
+from oncebitten.pipeline.hosts.exchanging import Exchanged
 
 _SNAPSHOT = {
     "new": "The fleet's lessons were updated.",

@@ -13,8 +13,8 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.pipeline.explaining import explain, origin_here, shell_step
-from oncebitten.pipeline.live import Origin, find_hint
+from oncebitten.pipeline.advising.explaining import explain, origin_here, shell_step
+from oncebitten.pipeline.advising.live import Origin, find_hint
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
 

@@ -13,7 +13,7 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_failures, show_nothing
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
-from oncebitten.pipeline.browsing import Database, list_failures, project_names
+from oncebitten.pipeline.looking.browsing import Database, list_failures, project_names
 
 _SHOWN = 10
 limit_option = partial(

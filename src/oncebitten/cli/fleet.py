@@ -19,7 +19,7 @@ from oncebitten.fleet.connection import has_redis, open_redis
 from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.gate import gate
 from oncebitten.fleet.options import FleetOptions, load_options
-from oncebitten.pipeline.spend import Spend
+from oncebitten.pipeline.costs.spend import Spend
 from oncebitten.text.clean import clean
 
 _BREACH = 3

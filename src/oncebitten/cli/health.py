@@ -10,8 +10,8 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import show_nothing
 from oncebitten.model.health import Health, Metric
-from oncebitten.pipeline.browsing import project_names
-from oncebitten.pipeline.health import health_of, is_known
+from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.health import health_of, is_known
 
 _BREACH = 3
 _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}

@@ -13,8 +13,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.errors import InputError
-from oncebitten.pipeline import browsing, trusting
-from oncebitten.pipeline.explaining import refresh_snapshot
+from oncebitten.pipeline.advising.explaining import refresh_snapshot
+from oncebitten.pipeline.capturing import trusting
+from oncebitten.pipeline.looking import browsing
 from oncebitten.text.clean import shorten
 
 _CAPTURES_SHOWN = 10

@@ -10,7 +10,7 @@ from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
-from oncebitten.pipeline.invalidating import invalidate, restore
+from oncebitten.pipeline.curating.invalidating import invalidate, restore
 
 
 @click.command("invalidate")

@@ -16,11 +16,11 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_patterns
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.browsing import list_patterns
-from oncebitten.pipeline.exchanging import exchange
-from oncebitten.pipeline.learning import Learned, learn
-from oncebitten.pipeline.reading import find_files, history_folders, size_of
-from oncebitten.pipeline.workers import worker_count
+from oncebitten.pipeline.hosts.exchanging import exchange
+from oncebitten.pipeline.looking.browsing import list_patterns
+from oncebitten.pipeline.transcripts.learning import Learned, learn
+from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
+from oncebitten.pipeline.transcripts.workers import worker_count
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3

@@ -9,8 +9,8 @@ from oncebitten.cli.terminal import warn_of_skipped
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.ageing import as_of, rescore_if_old
-from oncebitten.pipeline.browsing import (
+from oncebitten.pipeline.lessons.ageing import as_of, rescore_if_old
+from oncebitten.pipeline.looking.browsing import (
     Database,
     PatternDetail,
     find,

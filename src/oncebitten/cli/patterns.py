@@ -9,7 +9,7 @@ from oncebitten.cli.opening import by_the_clock, chosen_project, open_scored_sto
 from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import show_nothing, show_patterns
-from oncebitten.pipeline.browsing import list_patterns, project_names
+from oncebitten.pipeline.looking.browsing import list_patterns, project_names
 
 _SHOWN = 20
 

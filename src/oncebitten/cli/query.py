@@ -8,7 +8,7 @@ from oncebitten.cli.failures import limit_of, limit_option, print_failures
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options, every_project_option
-from oncebitten.pipeline import searching
+from oncebitten.pipeline.looking import searching
 
 
 @click.command(

@@ -12,7 +12,7 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.redacting import Redacted, redact_stored, redact_text
+from oncebitten.pipeline.upkeep.redacting import Redacted, redact_stored, redact_text
 
 
 @click.command("redact")

@@ -11,9 +11,9 @@ from oncebitten.cli.opening import chosen_project, chosen_subject, open_current_
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.cli.views import ID_CHARS, show_patterns
-from oncebitten.pipeline.browsing import PatternDetail, find
-from oncebitten.pipeline.merging import merge, unmerge
-from oncebitten.pipeline.reindexing import reindex
+from oncebitten.pipeline.curating.merging import merge, unmerge
+from oncebitten.pipeline.looking.browsing import PatternDetail, find
+from oncebitten.pipeline.upkeep.reindexing import reindex
 
 
 @click.command("merge")

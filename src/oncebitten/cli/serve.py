@@ -16,7 +16,7 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.fleet.server.limits import Limits
-from oncebitten.pipeline.tokens import has_admin
+from oncebitten.pipeline.server.tokens import has_admin
 
 _DEFAULTS = Limits()
 _MIN_SAFE_CHARS = 16

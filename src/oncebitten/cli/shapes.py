@@ -10,17 +10,17 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.pattern import Learning
-from oncebitten.pipeline.browsing import (
+from oncebitten.pipeline.capturing.captures import as_stored
+from oncebitten.pipeline.looking.browsing import (
     PatternDetail,
     advice_for,
     offered_correction,
     withheld_because,
 )
-from oncebitten.pipeline.captures import as_stored
-from oncebitten.pipeline.shapes import Json as Json
-from oncebitten.pipeline.shapes import iso as iso
-from oncebitten.pipeline.shapes import of_briefing as of_briefing
-from oncebitten.pipeline.shapes import of_pattern as of_pattern
+from oncebitten.pipeline.looking.shapes import Json as Json
+from oncebitten.pipeline.looking.shapes import iso as iso
+from oncebitten.pipeline.looking.shapes import of_briefing as of_briefing
+from oncebitten.pipeline.looking.shapes import of_pattern as of_pattern
 
 
 def print_json(value: object) -> None:

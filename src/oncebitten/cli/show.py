@@ -14,7 +14,7 @@ from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_
 from oncebitten.model.confidence import ACTIVE_OCCURRENCES, WEIGHTS
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.browsing import (
+from oncebitten.pipeline.looking.browsing import (
     PatternDetail,
     offered_correction,
     withheld_because,

@@ -15,9 +15,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.cli.views import ID_CHARS, show_nothing
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.browsing import project_names
-from oncebitten.pipeline.publishing import republish
-from oncebitten.pipeline.sweeping import Checkout, Sweep, sweep
+from oncebitten.pipeline.lessons.publishing import republish
+from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.staleness.sweeping import Checkout, Sweep, sweep
 
 _SHOWN = 20
 _NAMED = 3

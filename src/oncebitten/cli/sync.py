@@ -13,9 +13,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.errors import InputError
-from oncebitten.pipeline.exchanging import exchange, is_configured, leave
-from oncebitten.pipeline.ingesting import Ingested
-from oncebitten.pipeline.syncing import sync
+from oncebitten.pipeline.hosts.exchanging import exchange, is_configured, leave
+from oncebitten.pipeline.reports.ingesting import Ingested
+from oncebitten.pipeline.reports.syncing import sync
 
 _WARNINGS_SHOWN = 20
 

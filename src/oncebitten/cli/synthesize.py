@@ -14,9 +14,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.cli.views import ID_CHARS, show_nothing
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.browsing import project_names
-from oncebitten.pipeline.cycle import Cycle, run_cycle
-from oncebitten.pipeline.publishing import Published
+from oncebitten.pipeline.lessons.cycle import Cycle, run_cycle
+from oncebitten.pipeline.lessons.publishing import Published
+from oncebitten.pipeline.looking.browsing import project_names
 
 _SHOWN = 10
 

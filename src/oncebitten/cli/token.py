@@ -9,8 +9,8 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.model.token import ROLES, Role
-from oncebitten.pipeline import token_keepers
-from oncebitten.pipeline.token_keepers import Keeper, Shown
+from oncebitten.pipeline.server import token_keepers
+from oncebitten.pipeline.server.token_keepers import Keeper, Shown
 
 
 @click.group("token")

@@ -11,8 +11,8 @@ from oncebitten.cli import shapes
 from oncebitten.cli.opening import chosen_project, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.pipeline.exporting import Export
-from oncebitten.pipeline.importing import import_export, import_path
+from oncebitten.pipeline.transfer.exporting import Export
+from oncebitten.pipeline.transfer.importing import import_export, import_path
 
 
 @click.command("export")

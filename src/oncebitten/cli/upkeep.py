@@ -15,8 +15,8 @@ from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import day, show_nothing, what_came_of
 from oncebitten.errors import InputError
 from oncebitten.model.pattern import DAY_S, HOUR_S
-from oncebitten.pipeline import pruning
-from oncebitten.pipeline.browsing import Effects, effects_in, project_names, totals_of
+from oncebitten.pipeline.looking.browsing import Effects, effects_in, project_names, totals_of
+from oncebitten.pipeline.upkeep import pruning
 
 _MOST_SHOWN = 8
 _AGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *(h|hours?|d|days?|w|weeks?|y|years?)")

@@ -10,7 +10,7 @@ from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.browsing import Told, advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.looking.browsing import Told, advice_for, offered_correction, withheld_risk
 from oncebitten.text.clean import shorten
 
 ID_CHARS = 8

@@ -9,7 +9,7 @@ import os
 
 from oncebitten.config.places import CONFIG_NAME, Places, holds_a_home
 from oncebitten.model.settings import Settings
-from oncebitten.store.checkouts import PROJECT_FOLDER
+from oncebitten.store.checkout.checkouts import PROJECT_FOLDER
 
 
 def load_at(folder: str, root: str, home: str, also: str = "") -> Settings:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from oncebitten.config.inputs import Inputs
 from oncebitten.config.places import is_inside
-from oncebitten.store.checkouts import git_folder_of, record_path, records_folder
+from oncebitten.store.checkout.checkouts import git_folder_of, record_path, records_folder
 from oncebitten.store.files import write_whole
 from oncebitten.text.digest import digest
 

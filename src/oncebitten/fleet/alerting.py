@@ -17,11 +17,11 @@ from oncebitten.fleet.markers import Markers
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.project import Project
-from oncebitten.pipeline import alerts
-from oncebitten.pipeline.synthesis import synthesize
-from oncebitten.store.alerts import Alert, Delivery
+from oncebitten.pipeline.costs import alerts
+from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
+from oncebitten.store.rows.alerts import Alert, Delivery
 from oncebitten.text.clean import shorten
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from oncebitten.fleet.connection import faults_in_words
 from oncebitten.fleet.enqueuing import enqueue
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.task import Task
-from oncebitten.store.alerts import Alert
+from oncebitten.store.rows.alerts import Alert
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -15,9 +15,9 @@ from oncebitten.fleet.options import FleetOptions
 from oncebitten.learn.findings import HOURLY_COST, is_over
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.project import Project
-from oncebitten.pipeline.spend import current_spend
-from oncebitten.store import remote
+from oncebitten.pipeline.costs.spend import current_spend
 from oncebitten.store.database import Database
+from oncebitten.store.fleet import remote
 
 
 def gate(

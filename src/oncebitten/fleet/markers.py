@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from oncebitten.errors import OncebittenError
 from oncebitten.fleet.connection import faults_in_words
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.pipeline.alerts import CLAIM_S
-from oncebitten.store import remote
+from oncebitten.pipeline.costs.alerts import CLAIM_S
+from oncebitten.store.fleet import remote
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -18,10 +18,11 @@ from oncebitten.fleet.resting import Resting
 from oncebitten.model.health import Health
 from oncebitten.model.pattern import PatternStatus
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.pipeline.health import health_of
-from oncebitten.pipeline.spend import Spend
-from oncebitten.store import jobs, overview
+from oncebitten.pipeline.costs.spend import Spend
+from oncebitten.pipeline.looking.health import health_of
+from oncebitten.store.counts import overview
 from oncebitten.store.database import Database
+from oncebitten.store.rows import jobs
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -18,7 +18,7 @@ from oncebitten.store.learner_lock import try_lock
 from oncebitten.store.session_records import Due
 
 if TYPE_CHECKING:
-    from oncebitten.pipeline.scheduling import Scheduled
+    from oncebitten.pipeline.lessons.scheduling import Scheduled
 
 _DEADLINE_S = 300
 #: Claude Code's transcript lags behind its hooks.
@@ -85,7 +85,7 @@ def _renew_launcher(home: str) -> None:
 def _learn(due: Due, now: float) -> None:
     # Imported under the lock: a second learner that starts meanwhile has ended before this is done.
     from oncebitten.clients import transcripts
-    from oncebitten.pipeline.learning import learn
+    from oncebitten.pipeline.transcripts.learning import learn
     from oncebitten.store.database import Database
 
     paths, only_session = [Path(path) for path in due.transcripts], ""
@@ -103,7 +103,7 @@ def _learn(due: Due, now: float) -> None:
 def _enrich(taken: list[Due], now: float) -> list[str]:
     from oncebitten.learn.identity import session_id
     from oncebitten.model.session import Session
-    from oncebitten.pipeline.enriching import enrich
+    from oncebitten.pipeline.llm.enriching import enrich
     from oncebitten.store.database import Database
 
     ids = sorted({session_id(Session(due.client, due.session_id)) for due in taken})
@@ -113,7 +113,7 @@ def _enrich(taken: list[Due], now: float) -> list[str]:
 
 def _exchange(now: float) -> None:
     """It leaves its warnings for `doctor`."""
-    from oncebitten.pipeline.exchanging import exchange
+    from oncebitten.pipeline.hosts.exchanging import exchange
     from oncebitten.store.database import Database
 
     with closing(Database()) as database:
@@ -121,7 +121,7 @@ def _exchange(now: float) -> None:
 
 
 def _run_due(now: float) -> Scheduled:
-    from oncebitten.pipeline.scheduling import run_due
+    from oncebitten.pipeline.lessons.scheduling import run_due
     from oncebitten.store.database import Database
 
     with closing(Database()) as database:

@@ -7,7 +7,7 @@ import time
 
 from oncebitten.config import load_at
 from oncebitten.model.project import Project
-from oncebitten.pipeline import telling
+from oncebitten.pipeline.advising import telling
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.origin import Origin, agent_name
 from oncebitten.store.home import home_folder
@@ -64,7 +64,7 @@ def respond(
 def _hint(
     step: Step, verdict: Verdict, origin: Origin, now: float, debug: Callable[[str], None]
 ) -> str | None:
-    from oncebitten.pipeline.live import capture_failure
+    from oncebitten.pipeline.advising.live import capture_failure
 
     for captured in capture_failure(step, origin, now, verdict, debug):
         if captured.hint is None:

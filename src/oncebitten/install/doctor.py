@@ -16,7 +16,7 @@ from oncebitten.install.finding import Finding
 from oncebitten.install.fleet_checks import check_fleet
 from oncebitten.install.targets import places_here
 from oncebitten.model.settings import Settings
-from oncebitten.store.checkouts import identify
+from oncebitten.store.checkout.checkouts import identify
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
 

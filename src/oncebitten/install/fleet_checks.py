@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 
 from oncebitten.errors import OncebittenError
 from oncebitten.install.finding import Finding
-from oncebitten.store import fleet_files, fleet_status, outbox, snapshot
+from oncebitten.store import snapshot
 from oncebitten.store.database import Database
-from oncebitten.store.remote import Remote
+from oncebitten.store.fleet import fleet_files, fleet_status, outbox
+from oncebitten.store.fleet.remote import Remote
 
 #: Between two runs of a one-minute cron, something is always waiting.
 _OVERDUE_S = 600

@@ -20,7 +20,7 @@ from oncebitten.clients.wiring.server_table import ServerTable
 from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
-from oncebitten.store.checkouts import identify
+from oncebitten.store.checkout.checkouts import identify
 from oncebitten.store.home import home_folder
 
 _MODULES: tuple[ClientSettings, ...] = (claude_code, codex, gemini_cli, opencode)

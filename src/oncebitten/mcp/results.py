@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic import BaseModel, ConfigDict
 
-from oncebitten.pipeline.consulting import Answer
+from oncebitten.pipeline.advising.consulting import Answer
 from oncebitten.text.clean import shorten
 
 _MAX_HEADLINE_CHARS = 160

@@ -12,10 +12,16 @@ from pydantic import Field
 from oncebitten.errors import InputError
 from oncebitten.mcp.results import BriefedLesson, Briefing, Lessons, LookedUp, Recorded, lesson_of
 from oncebitten.model.step import Step
-from oncebitten.pipeline import claiming, consulting
-from oncebitten.pipeline.briefing import brief
-from oncebitten.pipeline.browsing import Database, open_database
-from oncebitten.pipeline.explaining import explain, origin_here, refresh_snapshot, shell_step
+from oncebitten.pipeline.advising import consulting
+from oncebitten.pipeline.advising.briefing import brief
+from oncebitten.pipeline.advising.explaining import (
+    explain,
+    origin_here,
+    refresh_snapshot,
+    shell_step,
+)
+from oncebitten.pipeline.curating import claiming
+from oncebitten.pipeline.looking.browsing import Database, open_database
 from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
 from oncebitten.text.clean import clean, shorten
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.model.project import Project
-from oncebitten.store.checkouts import identify
+from oncebitten.store.checkout.checkouts import identify
 
 
 def project_at(folder: str, remote: str = "") -> Project:

@@ -5,7 +5,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oncebitten.learn.identity import report_session_id
 from oncebitten.model.project import Project
-from oncebitten.store import projects, snapshot
+from oncebitten.store import snapshot
+from oncebitten.store.rows import projects
 from tests.support.fakes import Fakes, leaks
 from tests.support.ports import eventually
 from tests.support.reports import REFUSED, SOLVED, report

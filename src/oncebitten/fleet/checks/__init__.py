@@ -19,7 +19,7 @@ from oncebitten.fleet.finding import (
     Finding,
 )
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.pipeline.spend import current_spend
+from oncebitten.pipeline.costs.spend import current_spend
 from oncebitten.store.database import Database
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from oncebitten.fleet.checks.names import shown
 from oncebitten.fleet.finding import SPEND_UNREADABLE, Finding
 from oncebitten.learn.findings import DAILY_COST, HOURLY_COST, SESSION_COST, is_over
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.pipeline.spend import Spend
+from oncebitten.pipeline.costs.spend import Spend
 
 
 def with_safe_names(spend: Spend, redactor: Redactor) -> Spend:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from oncebitten.pipeline.spend import Spend
+from oncebitten.pipeline.costs.spend import Spend
 
 #: For each agent, those that it triggered.
 Graph = dict[str, set[str]]

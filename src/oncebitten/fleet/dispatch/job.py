@@ -24,8 +24,8 @@ from oncebitten.fleet.dispatch.run import NO_CLIENT, Run
 from oncebitten.fleet.dispatch.shift import Shift
 from oncebitten.fleet.task import Task, UnfitError, task_of
 from oncebitten.learn.findings import is_over
+from oncebitten.pipeline.advising.telling import note_start
 from oncebitten.pipeline.origin import Origin
-from oncebitten.pipeline.telling import note_start
 from oncebitten.text.moments import parse_moment
 
 T = TypeVar("T")

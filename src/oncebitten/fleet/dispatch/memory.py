@@ -14,18 +14,18 @@ from oncebitten.fleet.dispatch.plan import Plan
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.project import Project
-from oncebitten.pipeline.briefing import Briefing, brief
-from oncebitten.pipeline.exchanging import exchange
-from oncebitten.pipeline.explaining import origin_without_database
-from oncebitten.pipeline.feedback import Feedback
-from oncebitten.pipeline.folders import project_named, resolved
-from oncebitten.pipeline.indexing import refresh
-from oncebitten.pipeline.learning import Learned, store_session
+from oncebitten.pipeline.advising.briefing import Briefing, brief
+from oncebitten.pipeline.advising.explaining import origin_without_database
+from oncebitten.pipeline.capturing.folders import project_named, resolved
+from oncebitten.pipeline.capturing.indexing import refresh
+from oncebitten.pipeline.capturing.records import index_records
+from oncebitten.pipeline.hosts.exchanging import exchange
+from oncebitten.pipeline.lessons.synthesis import catch_up
 from oncebitten.pipeline.origin import Origin
-from oncebitten.pipeline.reading import ReadSession
-from oncebitten.pipeline.records import index_records
-from oncebitten.pipeline.syncing import sync
-from oncebitten.pipeline.synthesis import catch_up
+from oncebitten.pipeline.reports.syncing import sync
+from oncebitten.pipeline.transcripts.feedback import Feedback
+from oncebitten.pipeline.transcripts.learning import Learned, store_session
+from oncebitten.pipeline.transcripts.reading import ReadSession
 from oncebitten.store.database import Database
 
 #: Stands where a stored session names its transcript.

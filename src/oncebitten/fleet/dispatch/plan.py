@@ -8,7 +8,7 @@ import socket
 from dataclasses import dataclass
 
 from oncebitten.errors import InputError
-from oncebitten.pipeline.running import command_line
+from oncebitten.pipeline.capturing.running import command_line
 
 #: An argument that the prompt takes the place of.
 PROMPT = "{prompt}"

@@ -16,7 +16,7 @@ from oncebitten.model.failure import Failure
 from oncebitten.model.report import Completion, ReportedError
 from oncebitten.model.session import Session
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.pipeline.running import command_line
+from oncebitten.pipeline.capturing.running import command_line
 from oncebitten.store.report_format import MAX_REPORT_BYTES
 from oncebitten.store.report_format.fields import MAX_ERRORS
 

@@ -22,8 +22,8 @@ from oncebitten.fleet.dispatch.process import AgentProcess
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.findings import is_over
 from oncebitten.model.report import Completion
-from oncebitten.pipeline import telling
-from oncebitten.pipeline.briefing import Briefing
+from oncebitten.pipeline.advising import telling
+from oncebitten.pipeline.advising.briefing import Briefing
 from oncebitten.pipeline.origin import Origin
 from oncebitten.store import report_format
 from oncebitten.store.documents import UnreadableError, read_text

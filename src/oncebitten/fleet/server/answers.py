@@ -1,4 +1,4 @@
-"""The answers, as OpenAPI describes them. `pipeline.shapes` builds those that commands share."""
+"""The answers, as OpenAPI describes them. Those that commands share are built in `pipeline`."""
 
 from __future__ import annotations
 

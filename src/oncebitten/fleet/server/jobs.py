@@ -8,9 +8,9 @@ from oncebitten.errors import InputError
 from oncebitten.fleet.server.faults import Refusal, malformed
 from oncebitten.model.report import Report
 from oncebitten.model.token import Token
-from oncebitten.pipeline.browsing import Database, project_named
-from oncebitten.pipeline.ingesting import Ingested, ingest
-from oncebitten.pipeline.receiving import ForbiddenError, Received, receive
+from oncebitten.pipeline.looking.browsing import Database, project_named
+from oncebitten.pipeline.reports.ingesting import Ingested, ingest
+from oncebitten.pipeline.server.receiving import ForbiddenError, Received, receive
 
 
 def store_reports(

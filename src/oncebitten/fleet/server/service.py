@@ -16,8 +16,8 @@ from oncebitten.fleet.server.limits import Buckets, Limits
 from oncebitten.fleet.server.meters import Meters
 from oncebitten.fleet.server.writer import Writer
 from oncebitten.model.token import Token
-from oncebitten.pipeline.browsing import Database
-from oncebitten.pipeline.serving import Knowledge
+from oncebitten.pipeline.looking.browsing import Database
+from oncebitten.pipeline.server.serving import Knowledge
 
 
 class Service:

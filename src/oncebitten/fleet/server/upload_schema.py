@@ -7,7 +7,7 @@ import json
 import msgspec
 
 from oncebitten.store.exports import Moment
-from oncebitten.store.uploads import Upload
+from oncebitten.store.fleet.uploads import Upload
 
 _OWN_TYPES: dict[type, dict[str, str]] = {Moment: {"type": "string", "format": "date-time"}}
 (_SCHEMA,), _COMPONENTS = msgspec.json.schema_components(

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from oncebitten.fleet.server.faults import Refusal, refusal_for, try_later
-from oncebitten.pipeline.browsing import open_database
+from oncebitten.pipeline.looking.browsing import open_database
 
 #: A batch makes many objects, and hardly a cycle.
 _OBJECTS_PER_COLLECTION = 20_000

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from oncebitten.fleet.server.faults import FaultLog, Refusal, refusal_for
 from oncebitten.fleet.server.worker import Worker
-from oncebitten.pipeline.browsing import Database
-from oncebitten.pipeline.enriching import enrich
-from oncebitten.pipeline.starting import Start, record_starts
+from oncebitten.pipeline.llm.enriching import enrich
+from oncebitten.pipeline.looking.browsing import Database
+from oncebitten.pipeline.server.starting import Start, record_starts
 
 _Result = TypeVar("_Result")
 _PAUSE_S = 0.25

@@ -16,7 +16,7 @@ outbox_link = Table(
     Column("probe", Text, nullable=False),
 )
 
-#: What has changed since the server last acknowledged it. Triggers write it: see `store.outbox`.
+#: What has changed since the server last acknowledged it. The triggers are in `store.fleet`.
 outbox = Table(
     "outbox",
     metadata,

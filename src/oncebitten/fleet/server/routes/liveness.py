@@ -10,7 +10,7 @@ from oncebitten.fleet.server import answers
 from oncebitten.fleet.server.door import OPEN_PATH, answer
 from oncebitten.fleet.server.faults import refusal_for
 from oncebitten.fleet.server.service import Service, service_of
-from oncebitten.pipeline import tokens
+from oncebitten.pipeline.server import tokens
 
 router = APIRouter(tags=["reading"])
 

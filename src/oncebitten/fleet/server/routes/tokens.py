@@ -13,7 +13,7 @@ from oncebitten.fleet.server.fields import Body, Name
 from oncebitten.fleet.server.guarding import GuardedRoute, needs, problem
 from oncebitten.fleet.server.service import service_of, token_of
 from oncebitten.model.token import Role
-from oncebitten.pipeline.token_keepers import InDatabase
+from oncebitten.pipeline.server.token_keepers import InDatabase
 
 router = APIRouter(route_class=GuardedRoute, tags=["tokens"])
 

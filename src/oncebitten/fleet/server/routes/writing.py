@@ -13,8 +13,8 @@ from oncebitten.fleet.server.limits import MAX_REPORTS
 from oncebitten.fleet.server.service import service_of, token_of
 from oncebitten.model.report import Report
 from oncebitten.model.token import Token
-from oncebitten.pipeline.drafting import is_alike
-from oncebitten.store import uploads
+from oncebitten.pipeline.reports.drafting import is_alike
+from oncebitten.store.fleet import uploads
 
 router = APIRouter(route_class=GuardedRoute, tags=["writing"])
 

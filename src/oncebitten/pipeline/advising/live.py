@@ -1,0 +1,122 @@
+"""Capture one failure as it happens, and find its hint. Light: the hook runs this.
+
+`capture` and `run` go through the same function, so all three store and advise alike.
+"""
+
+from __future__ import annotations
+
+import os
+
+from oncebitten.diagnose import fingerprint
+from oncebitten.diagnose.redact import Redactor
+from oncebitten.diagnose.steps import diagnose_each
+from oncebitten.errors import OncebittenError
+from oncebitten.model.capture import Capture
+from oncebitten.pipeline.advising.sources import Sources
+from oncebitten.pipeline.origin import MAX_NAME_CHARS
+from oncebitten.pipeline.origin import Origin as Origin
+from oncebitten.pipeline.origin import agent_name as agent_name
+from oncebitten.recall.hints import Hint, choose, from_terms
+from oncebitten.recall.sources import allowed_lessons
+from oncebitten.store.captures import capture_writer
+from oncebitten.text.clean import clean
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from oncebitten.diagnose.verdict import Verdict
+    from oncebitten.model.diagnosis import Diagnosis
+    from oncebitten.model.step import Step
+
+_IGNORED = "the configuration says to ignore that command"
+
+
+class Captured:
+    def __init__(self, capture: Capture, path: str, source: str, hint: Hint | None) -> None:
+        self.capture = capture
+        self.path = path
+        #: "project" or "global": which folder holds it.
+        self.source = source
+        self.hint = hint
+
+
+def capture_failure(
+    step: Step,
+    origin: Origin,
+    now: float,
+    verdict: Verdict | None = None,
+    debug: Callable[[str], object] = len,
+) -> list[Captured]:
+    """One capture for each part that failed; none if the step is benign or to be ignored.
+
+    A damaged snapshot raises, but only after the captures are stored.
+    """
+    settings = origin.settings
+    if not settings.enabled or settings.ignores(step.command):
+        debug(f"not captured: {_IGNORED if settings.enabled else 'capture is turned off'}")
+        return []
+    if step.kind == "shell" and not clean(step.command).strip():
+        debug("not captured: it has no command")
+        return []
+    redactor = Redactor.of(settings)
+    found, fault = [], None
+    for diagnosis in diagnose_each(step, redactor, verdict):
+        if diagnosis.problem is None or settings.ignores(diagnosis.failed_command or ""):
+            debug(f"not captured: {_IGNORED if diagnosis.problem else diagnosis.reason}")
+            continue
+        capture = _capture(step, diagnosis, origin, redactor, now)
+        debug(f"redacted: part {capture.failed_at} of {capture.full_chain}")
+        debug(f"error: {diagnosis.problem.headline} ({capture.fingerprint})")
+        hint = None
+        try:
+            hint = find_hint(diagnosis, origin, capture.working_dir, now)
+        except OncebittenError as error:
+            fault = error
+        debug(f"hint: {hint.text if hint else 'none'}")
+        capture.suggestion = hint.advice if hint else ""
+        path = capture_writer.write(settings.project_dir or settings.global_dir, capture)
+        debug(f"stored: {path}")
+        found.append(Captured(capture, path, "project" if settings.project_dir else "global", hint))
+    if fault:
+        raise fault
+    return found
+
+
+def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hint | None:
+    """What the snapshots, or the user's terms, have to say of a failure."""
+    assert diagnosis.problem
+    problem, command = diagnosis.problem, diagnosis.failed_command or diagnosis.command
+    with Sources(origin.home, origin.project) as (own, fleet):
+        lessons = allowed_lessons(own, fleet, problem, diagnosis.program, command)
+        if lessons is None:
+            return None
+        hint = choose(lessons, problem, diagnosis.command, cwd, now)
+    return hint or from_terms(origin.settings.terms, command, problem.headline)
+
+
+def _capture(
+    step: Step, diagnosis: Diagnosis, origin: Origin, redactor: Redactor, now: float
+) -> Capture:
+    assert diagnosis.problem
+    return Capture(
+        id=os.urandom(8).hex(),
+        captured_at=now,
+        command=diagnosis.failed_command or diagnosis.command,
+        full_chain=diagnosis.command,
+        error=diagnosis.output,
+        failed_at=diagnosis.position,
+        exit_code=step.exit_code,
+        masked=diagnosis.masked,
+        fingerprint=diagnosis.problem.fingerprint,
+        fingerprint_version=fingerprint.VERSION,
+        tool=clean(step.tool)[:MAX_NAME_CHARS],
+        project=origin.project.key,
+        project_name=origin.project.name,
+        project_root=origin.project.root,
+        working_dir=redactor.text(step.cwd),
+        client=origin.client,
+        agent=origin.agent,
+        session_id=clean(origin.session_id)[:MAX_NAME_CHARS],
+        call_id=clean(step.call_id)[:MAX_NAME_CHARS],
+    )

@@ -1,0 +1,1 @@
+"""Capture files, and the database's index of them."""

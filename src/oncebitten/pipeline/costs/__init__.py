@@ -1,0 +1,1 @@
+"""What sessions cost, and the burns and loops among them."""

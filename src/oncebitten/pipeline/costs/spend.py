@@ -1,0 +1,138 @@
+"""What the fleet has spent: each agent in the last hour, and all of them in the last 24."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from oncebitten.errors import OncebittenError
+from oncebitten.model.pattern import DAY_S, HOUR_S
+from oncebitten.store.counts import cost_totals
+from oncebitten.store.database import Database
+from oncebitten.store.fleet.remote import Remote
+from oncebitten.store.rows import sessions
+
+MAX_SESSIONS = 100
+#: A time further than this from the machine's was asked for. Otherwise the server's clock holds.
+_SET_CLOCK_S = 60
+
+
+@dataclass(frozen=True, slots=True)
+class AgentSpend:
+    """Dollars in the last hour. A session that began before it counts with its share."""
+
+    agent: str
+    total_cost: float
+    session_count: int
+    avg_cost: float
+    max_cost: float
+
+
+@dataclass(frozen=True, slots=True)
+class SessionSpend:
+    id: str
+    agent: str
+    task_id: str
+    cost: float
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    #: Dollars in the last 24 hours, by all agents.
+    daily_cost: float
+    #: The dearest first.
+    agents: list[AgentSpend] = field(default_factory=list)
+    #: The hundred dearest that ended in the last hour, the dearest first.
+    sessions: list[SessionSpend] = field(default_factory=list)
+
+
+class _Unsent(NamedTuple):
+    session: SessionSpend
+    in_hour: float
+    in_day: float
+
+
+def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
+    """With an agent, no other is listed. Looking never creates a store."""
+    if not database.exists():
+        return Spend(0.0)
+    with database.read() as connection:
+        daily = cost_totals.total(connection, now - DAY_S, now)
+        agents = cost_totals.by_agent(connection, now - HOUR_S, now, agent)
+        dearest = cost_totals.dearest(connection, now - HOUR_S, now, MAX_SESSIONS, agent)
+    return Spend(
+        round(daily, 6),
+        sorted((_agent_spend(*row) for row in agents), key=_dearest_first),
+        [SessionSpend(*row) for row in dearest],
+    )
+
+
+def current_spend(database: Database, now: float, agent: str | None = None) -> Spend:
+    """With a server: its spend, and what this host has yet to send it.
+
+    Raises OncebittenError if it can't be read.
+    """
+    remote = Remote.from_environment()
+    if remote is None:
+        return spend_of(database, now, agent)
+    # First, so that a session that is sent meanwhile is not missed on both sides.
+    unsent = _unsent(database, now)
+    try:
+        asked = {"agent": agent} if agent else {}
+        if abs(now - time.time()) > _SET_CLOCK_S:
+            asked["as_of"] = repr(now)
+        answer = remote.get_json("/api/spend", **asked)
+        return _with_unsent(msgspec.convert(answer, Spend), unsent)
+    except msgspec.ValidationError:
+        raise OncebittenError(
+            f"the answer of {remote.url} does not say what was spent.\nCheck ONCEBITTEN_SERVER_URL."
+        ) from None
+
+
+def _unsent(database: Database, now: float) -> list[_Unsent]:
+    if database.is_shared or not database.exists():
+        return []
+    with database.read() as connection:
+        daily = cost_totals.unsent(connection, now - DAY_S, now)
+        hourly = cost_totals.unsent(connection, now - HOUR_S, now)
+        known = sessions.with_ids(connection, daily)
+    return [
+        _Unsent(
+            SessionSpend(key, one.agent, one.session.task_id, one.session.cost_usd or 0.0),
+            hourly.get(key, 0.0),
+            daily[key],
+        )
+        for key, one in known.items()
+    ]
+
+
+def _with_unsent(spend: Spend, unsent: Sequence[_Unsent]) -> Spend:
+    """Of a session that the server lists, only what it has cost since is added."""
+    daily = spend.daily_cost
+    agents = {one.agent: one for one in spend.agents}
+    listed = {one.id: one for one in spend.sessions}
+    for session, in_hour, in_day in unsent:
+        sent = listed.get(session.id)
+        more = max(0.0, session.cost - (sent.cost if sent else 0.0))
+        daily += min(more, in_day)
+        if more and in_hour:
+            old = agents.get(session.agent) or AgentSpend(session.agent, 0.0, 0, 0.0, 0.0)
+            total, count = old.total_cost + min(more, in_hour), old.session_count + (not sent)
+            agents[old.agent] = _agent_spend(old.agent, total, count, max(old.max_cost, in_hour))
+            listed[session.id] = session
+    dearest = sorted(listed.values(), key=lambda one: (-one.cost, one.id))[:MAX_SESSIONS]
+    return Spend(round(daily, 6), sorted(agents.values(), key=_dearest_first), dearest)
+
+
+def _agent_spend(agent: str, total: float, count: int, most: float) -> AgentSpend:
+    return AgentSpend(
+        agent, round(total, 6), count, round(total / max(1, count), 6), round(most, 6)
+    )
+
+
+def _dearest_first(one: AgentSpend) -> tuple[float, str]:
+    return -one.total_cost, one.agent

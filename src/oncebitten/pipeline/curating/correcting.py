@@ -1,0 +1,134 @@
+"""Record somebody's word on what fixes a failure or a pattern."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from oncebitten.diagnose.redact import Redactor
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.model.correction import MAX_CORRECTION_CHARS, Correction
+from oncebitten.model.failure import StoredFailure
+from oncebitten.model.settings import Settings
+from oncebitten.pipeline.capturing.captures import redacted_advice
+from oncebitten.pipeline.capturing.folders import Folders
+from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.rewriting import correction_fields
+from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.recall.vetting import remedy_of, unapproved_risk
+from oncebitten.store.captures import capture_editor
+from oncebitten.store.database import Database
+from oncebitten.store.rows import capture_files, corrections, merges, projects
+from oncebitten.text.clean import clean
+
+
+@dataclass(frozen=True, slots=True)
+class Corrected:
+    #: As it is stored. Empty if the correction was removed.
+    text: str
+    warnings: list[str]
+
+
+def correct(
+    database: Database,
+    subject: StoredFailure | PatternDetail,
+    text: str,
+    now: float,
+    *,
+    is_global: bool = False,
+    by_agent: bool = False,
+) -> Corrected:
+    """The next matching failure is served it. An empty text takes a correction back."""
+    members = failures_of(database, subject)
+    latest, given = members[0], clean(text).strip()
+    with database.read() as connection:
+        root = projects.all_projects(connection)[latest.project_id].root
+    folders = Folders()
+    if by_agent:
+        require_capture_on(folders.settings(root))
+    text = storable(given, folders.redactor(root))
+    failure = latest.failure
+    correction = Correction(
+        failure.problem.fingerprint, text, now, failure.command, by_agent, is_global
+    )
+    is_pattern = isinstance(subject, PatternDetail)
+    if not text:
+        # What `show` gives as a failure's correction may be its pattern's.
+        owners = [stored for stored in members if stored.correction]
+        reaches_pattern = is_pattern or not owners
+    else:
+        is_out_of_reach = latest.file and not capture_files.paths_here(database, {failure.id})
+        reaches_pattern = bool(is_pattern or is_out_of_reach)
+        owners = [] if reaches_pattern else members
+    replaced = [stored.correction for stored in owners]
+    replaced += [latest.pattern_correction] if reaches_pattern else []
+    if by_agent and any(one and not one.by_agent for one in replaced):
+        raise InputError(
+            "a person has corrected this, and an agent may not replace that.\n"
+            "Nothing was changed. Ask them to run `oncebitten correct`."
+        )
+    _write_files(database, owners, correction)
+    ids = [stored.failure.id for stored in owners]
+    with database.write() as connection:
+        places = [(stored.failure.id, stored.failure.problem.fingerprint) for stored in owners]
+        if reaches_pattern:
+            group = merges.group_of(connection, latest.project_id, correction.fingerprint)
+            places += [(corrections.WHOLE_PATTERN, fingerprint) for fingerprint in group]
+        for failure_id, fingerprint in places:
+            placed = replace(correction, fingerprint=fingerprint)
+            corrections.save(connection, latest.project_id, failure_id, placed)
+        capture_files.mark_unread(connection, ids)
+        echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
+    clear_suggestions(database, echoes)
+    index_captures(database, now)
+    synthesize(database, now)
+    return Corrected(text, _warnings(given, correction, latest) if text else [])
+
+
+def require_capture_on(settings: Settings) -> None:
+    """A person may still edit what is stored. An agent may not add to it."""
+    if not settings.enabled:
+        raise InputError("capture is turned off in this project.\nNothing was recorded.")
+
+
+def storable(given: str, redactor: Redactor) -> str:
+    """A correction as it is stored. One that is too long for a hint is refused."""
+    text = redacted_advice(given, redactor)
+    if len(text) > MAX_CORRECTION_CHARS:
+        once_redacted = "" if text == given else " once redacted"
+        raise InputError(
+            f"the correction has {len(text):,} characters{once_redacted}, and a hint has room for "
+            f"{MAX_CORRECTION_CHARS}.\n"
+            "Nothing was changed. Shorten it, or name a file that holds the details."
+        )
+    return text
+
+
+def _write_files(database: Database, owners: list[StoredFailure], correction: Correction) -> None:
+    paths = capture_files.paths_here(database, {stored.failure.id for stored in owners})
+    for stored in owners:
+        if stored.file and stored.failure.id not in paths:
+            raise OncebittenError(
+                f"the correction is in {stored.file}, which is not here.\n"
+                "Nothing was changed. Run this where that file is, or use `oncebitten forget`."
+            )
+    for files in paths.values():
+        for path in files:
+            capture_editor.set_fields(path, correction_fields(correction))
+
+
+def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list[str]:
+    found = []
+    if correction.text != given:
+        found.append(
+            "Part of the correction was redacted. The value in NAME=value is never stored: put it "
+            'in words ("set DEBUG to 1"), or list the name in `keep_env`.'
+        )
+    if stored.failure.problem.weak:
+        found.append(
+            f"This error says little, so the correction is served only for `{correction.command}`."
+        )
+    if correction.by_agent and unapproved_risk(remedy_of(correction), stored.approved):
+        found.append("It is stored but not served: so risky a command needs a person's approval.")
+    return found

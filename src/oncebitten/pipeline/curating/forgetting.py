@@ -1,0 +1,79 @@
+"""Remove a failure or a pattern for good."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from oncebitten.model.failure import StoredFailure
+from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.sightings import without_attempts
+from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
+from oncebitten.pipeline.lessons.occurrences import remove_failures
+from oncebitten.pipeline.lessons.publishing import republish
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.store.captures import capture_editor
+from oncebitten.store.database import Database
+from oncebitten.store.rows import capture_files, failures, forgotten, marks
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    ids: list[str]
+    deleted_files: list[str]
+    #: On another host, or in a folder that is not mounted. They are never indexed again.
+    files_out_of_reach: list[str]
+    #: How many other failures have the same error.
+    others_left: int
+
+
+def forget(database: Database, subject: StoredFailure | PatternDetail, now: float) -> Forgotten:
+    gone = failures_of(database, subject)
+    ids = {stored.failure.id for stored in gone}
+    with database.read() as connection:
+        pattern = gone[0].project_id, gone[0].failure.problem.fingerprint
+        others = [
+            one for one in failures.of_pattern(connection, *pattern) if one.failure.id not in ids
+        ]
+        echoes = _echoes(connection, gone, others)
+    clear_suggestions(database, echoes)
+    files = capture_files.paths_here(database, ids)
+    deleted = [path for paths in files.values() for path in paths]
+    capture_editor.delete(deleted)
+    with database.write() as connection:
+        _drop_mentions(connection, gone)
+        marks.forget_advice(connection, _advice_of(gone) - _advice_of(others))
+        remove_failures(connection, gone)
+        forgotten.add(connection, ids)
+    index_captures(database, now)
+    synthesize(database, now)
+    republish(database, now)
+    database.scrub()
+    elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
+    return Forgotten(sorted(ids), deleted, elsewhere, len(others))
+
+
+def _echoes(
+    connection: Connection, gone: Sequence[StoredFailure], others: Sequence[StoredFailure]
+) -> set[str]:
+    """The captures whose suggestion repeats advice that only these failures stood behind."""
+    echoes = ids_suggesting(connection, _advice_of(gone) - _advice_of(others))
+    return echoes - {stored.failure.id for stored in gone}
+
+
+def _advice_of(found: Sequence[StoredFailure]) -> set[str]:
+    given = (one for stored in found for one in (stored.correction, stored.pattern_correction))
+    texts = [one.text for one in given if one] + [stored.learned_advice for stored in found]
+    return {" ".join(text.split()) for text in texts if text}
+
+
+def _drop_mentions(connection: Connection, gone: Sequence[StoredFailure]) -> None:
+    """A failed command may be on record as something that was tried for an earlier failure."""
+    commands = list({stored.failure.full_chain for stored in gone})
+    for stored in failures.of_sessions(connection, (one.session_id for one in gone)):
+        failure = without_attempts(stored.failure, commands)
+        if failure.tried != stored.failure.tried:
+            failures.update_sequel(connection, failure.id, failure)

@@ -1,0 +1,112 @@
+"""Record that a lesson is wrong, and take that back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from oncebitten.errors import InputError
+from oncebitten.model.failure import StoredFailure
+from oncebitten.model.mark import Mark, MarkKind
+from oncebitten.model.pattern import Pattern
+from oncebitten.pipeline.capturing.captures import redacted_advice
+from oncebitten.pipeline.capturing.folders import Folders
+from oncebitten.pipeline.lessons.publishing import republish
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.recall.vetting import remedy_of
+from oncebitten.store.database import Database
+from oncebitten.store.rows import corrections, marks, merges, patterns, projects
+from oncebitten.text.clean import clean, shorten
+
+_MAX_REASON_CHARS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Invalidated:
+    #: As it now is.
+    pattern: Pattern
+    #: What it advised before.
+    advice: str | None
+    #: As it is stored.
+    reason: str
+
+
+def invalidate(
+    database: Database,
+    subject: StoredFailure | PatternDetail,
+    now: float,
+    *,
+    reason: str = "",
+    by_agent: bool = False,
+) -> Invalidated:
+    """A person's word holds until they undo it. An agent's, until the advice works again."""
+    members = failures_of(database, subject)
+    project_id, pattern = _pattern_of(database, members[0], now)
+    # A pattern with no fix of its own may have been given that of a like error.
+    advice = pattern.solution or next((one.suggestion for one in members if one.suggestion), None)
+    if by_agent and advice is None:
+        raise InputError(
+            "no advice is given for this error, so none can be wrong.\n"
+            "Nothing was changed. If you know the fix, record it as a correction."
+        )
+    if by_agent and advice:
+        refuse_persons_word(database, advice)
+    with database.write() as connection:
+        root = projects.all_projects(connection)[project_id].root
+        said = shorten(redacted_advice(clean(reason), Folders().redactor(root)), _MAX_REASON_CHARS)
+        who = "an agent reported it wrong" if by_agent else "a person marked it wrong"
+        # It overrules every correction so far, whatever clock that was given under.
+        given = [one.served_correction for one in members]
+        at = max([now, *(one.at for one in given if one and not by_agent)])
+        kind: MarkKind = "disputed" if by_agent else "invalid"
+        mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
+        marks.save(connection, project_id, pattern.fingerprint, mark)
+    synthesize(database, now)
+    republish(database, now)
+    return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
+
+
+def restore(
+    database: Database,
+    subject: StoredFailure | PatternDetail,
+    now: float,
+    *,
+    by_agent: bool = False,
+) -> Pattern:
+    """Undo `invalidate`. An agent may undo only an agent's."""
+    member = failures_of(database, subject)[0]
+    kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid"]
+    with database.write() as connection:
+        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        removed = sum(marks.remove(connection, member.project_id, one, kinds) for one in group)
+    if not removed:
+        whose = "no agent has" if by_agent else "nobody has"
+        raise InputError(
+            f"{whose} marked this lesson wrong.\n"
+            "Nothing was changed. `oncebitten show ID` gives its status."
+        )
+    synthesize(database, now)
+    republish(database, now)
+    return _pattern_of(database, member, now)[1]
+
+
+def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[int, Pattern]:
+    with database.read() as connection:
+        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        found = patterns.with_prefix(connection, [member.project_id], group[0], now)
+    if not found:
+        raise InputError("this failure has no pattern yet.\nRun `oncebitten synthesize` first.")
+    return found[0]
+
+
+def refuse_persons_word(database: Database, advice: str) -> None:
+    """For an agent's objection. The correction may have been given in another project."""
+    if not database.exists():
+        return
+    with database.read() as connection:
+        said = (one for _, one in corrections.all_corrections(connection) if not one.by_agent)
+        if any(remedy_of(one).advice == advice for one in said):
+            raise InputError(
+                "this is a person's correction, and an agent may not set that aside.\n"
+                "Nothing was changed. Tell the user what happened."
+            )

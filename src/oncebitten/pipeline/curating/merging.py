@@ -1,0 +1,70 @@
+"""Join two patterns that a person knows are one, or take them apart again."""
+
+from __future__ import annotations
+
+from sqlalchemy import Connection
+
+from oncebitten.errors import InputError
+from oncebitten.learn.identity import pattern_id
+from oncebitten.model.failure import StoredFailure
+from oncebitten.pipeline.lessons.occurrences import rebuild_patterns_learnings
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking.browsing import PatternDetail
+from oncebitten.store.database import Database
+from oncebitten.store.rows import failures, merges
+
+Subject = StoredFailure | PatternDetail
+
+
+def merge(database: Database, first: Subject, second: Subject, now: float) -> str:
+    """Give the id of the joined pattern, which is the first's. A failure stands for its pattern."""
+    one, other = _member(first), _member(second)
+    if one.project_id != other.project_id:
+        raise InputError(
+            f"one pattern is in {one.project}, and the other in {other.project}.\n"
+            "Nothing was changed. To share a fix between projects, use `correct --global`."
+        )
+    for problem in (one.failure.problem, other.failure.problem):
+        if problem.weak:
+            raise InputError(
+                f'"{problem.headline}" says too little to stand for one cause.\n'
+                "Nothing was changed. Use `oncebitten correct` to advise on its command."
+            )
+    with database.write() as connection:
+        groups = _group(connection, one), _group(connection, other)
+        if groups[0] == groups[1]:
+            raise InputError(
+                "both ids are of one pattern already.\n"
+                "Nothing was changed. `oncebitten patterns` shows the ids."
+            )
+        merges.join(connection, one.project_id, [group[0] for group in groups])
+        rebuild_patterns_learnings(connection, one.project_id, groups[0][0])
+    synthesize(database, now)
+    return pattern_id(one.project_id, groups[0][0])
+
+
+def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
+    """Give the ids of the patterns that it was made of."""
+    stored = _member(subject)
+    project_id = stored.project_id
+    with database.write() as connection:
+        group = _group(connection, stored)
+        if len(group) == 1:
+            raise InputError(
+                "this pattern is not a merged one.\n"
+                "Nothing was changed. `oncebitten show ID` says whether one is."
+            )
+        merges.dissolve(connection, project_id, group[0])
+        left = [one for one in group if failures.of_pattern(connection, project_id, one, 1)]
+        for fingerprint in left:
+            rebuild_patterns_learnings(connection, project_id, fingerprint)
+    synthesize(database, now)
+    return [pattern_id(project_id, fingerprint) for fingerprint in left]
+
+
+def _member(subject: Subject) -> StoredFailure:
+    return subject if isinstance(subject, StoredFailure) else subject.failures[0]
+
+
+def _group(connection: Connection, stored: StoredFailure) -> tuple[str, ...]:
+    return merges.group_of(connection, stored.project_id, stored.failure.problem.fingerprint)

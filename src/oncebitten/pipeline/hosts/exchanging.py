@@ -1,0 +1,145 @@
+"""A host's exchange with its server: push what is new here, then pull what the fleet knows."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.capturing.indexing import refresh
+from oncebitten.pipeline.hosts.pulling import pull
+from oncebitten.pipeline.hosts.pushing import Push
+from oncebitten.store.database import Database
+from oncebitten.store.fleet import fleet_files, fleet_status, outbox
+from oncebitten.store.fleet.remote import RefusedError, Remote, UnreachableError
+from oncebitten.store.fleet.remote import is_configured as is_configured
+from oncebitten.store.home import home_folder
+from oncebitten.store.locks import locked
+
+_LOCK_WAIT_S = 15.0
+
+
+@dataclass(slots=True)
+class Exchanged:
+    #: Empty where no server is set, or its address won't do.
+    server: str = ""
+    #: How many sessions, and how many corrections and the like, the server took.
+    sessions: int = 0
+    verdicts: int = 0
+    #: How many sessions, patterns and approvals it has yet to take.
+    waiting: int = 0
+    #: "new", "unchanged", or None if it could not be asked for.
+    snapshot: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def exchange(database: Database, now: float, *, resend: bool = False) -> Exchanged:
+    """Does nothing without ONCEBITTEN_SERVER_URL. Its faults are warnings."""
+    done, home = Exchanged(), home_folder()
+    if not is_configured():
+        return done
+    with _noting(done.warnings), _alone(home):
+        status = fleet_status.read(home)
+        with _noting(done.warnings):
+            remote = Remote.from_environment()
+            assert remote
+            if remote.url != status.url:
+                status = fleet_status.Status(remote.url)
+            done.server = remote.url
+            done.warnings += [remote.warning] if remote.warning else []
+            if _push(database, remote, home, now, done, resend):
+                done.snapshot = "new" if pull(remote, home, status) else "unchanged"
+                status.pulled_at = now
+        done.warnings[:] = status.faults = list(dict.fromkeys(done.warnings))
+        fleet_status.write(home, status)
+    return done
+
+
+def leave(database: Database) -> int | None:
+    """Forget the fleet. Gives how much was never sent, or None if this was no host."""
+    home = home_folder()
+    paths = [os.path.join(home, name) for name in (fleet_files.SNAPSHOT, fleet_files.STATUS)]
+    if not os.path.lexists(os.path.join(home, fleet_files.HOST)):
+        return None
+    with _alone(home):
+        unsent, was_host = 0, any(map(os.path.lexists, paths))
+        if database.exists() and not database.is_shared:
+            with database.write() as connection:
+                unsent = outbox.backlog(connection).size
+                outbox.leave(connection)
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+    return unsent if was_host else None
+
+
+def _push(
+    database: Database, remote: Remote, home: str, now: float, done: Exchanged, resend: bool
+) -> bool:
+    """Say whether the server is worth asking for more."""
+    host = fleet_files.make_host_id(home)
+    with _noting(done.warnings):
+        refresh(database, now)
+    # A store that many hosts share is the fleet's own.
+    if database.is_shared or not database.exists():
+        return True
+    push, is_there = Push(database, remote, host, now), True
+    try:
+        push.queue(resend=resend)
+        push.run()
+    except RefusedError as error:
+        done.warnings.append(_one_line(error))
+        is_there = error.status not in (429, 503)
+    except UnreachableError as error:
+        done.warnings.append(_one_line(error))
+        is_there = False
+    except OncebittenError as error:
+        done.warnings.append(_one_line(error))
+    done.sessions, done.verdicts = push.sessions, push.verdicts
+    done.warnings += _remarks(push)
+    with _noting(done.warnings), database.read() as connection:
+        done.waiting = outbox.backlog(connection).size
+    return is_there
+
+
+def _remarks(push: Push) -> Iterator[str]:
+    if push.is_resending:
+        yield "the server has lost what this host had sent, so all of it was queued again."
+    for reason, count in push.refusals.items():
+        yield f"the server refused {count:,} of this host's items, which stay queued: {reason}."
+    if push.dropped:
+        yield (
+            f"the server set aside {push.dropped:,} of this host's corrections, marks, merges and "
+            "approvals, for want of an admin token or because another's stands. They hold here."
+        )
+
+
+@contextmanager
+def _alone(home: str) -> Iterator[None]:
+    """Two at once could deliver an older state of a session after a newer one."""
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        with locked(os.path.join(home, fleet_files.LOCK), waits=False) as is_held:
+            if is_held:
+                yield
+                return
+        if time.monotonic() > deadline:
+            raise OncebittenError("another process is still at work with the server.")
+        time.sleep(0.05)
+
+
+@contextmanager
+def _noting(warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except OncebittenError as error:
+        warnings.append(_one_line(error))
+    except OSError as error:
+        warnings.append(f"can't write to {home_folder()}: {error.strerror}.")
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split("\n"))

@@ -1,0 +1,1 @@
+"""The optional LLM's passes over sessions and patterns."""

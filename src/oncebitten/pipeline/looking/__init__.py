@@ -1,0 +1,1 @@
+"""Read what a store holds, for people and scripts."""

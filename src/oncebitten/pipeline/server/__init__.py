@@ -1,0 +1,1 @@
+"""A server's side: uploads, tokens and work in the background."""

@@ -1,0 +1,202 @@
+"""Let an upload's sessions take the place of what the server has of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from oncebitten.diagnose import fingerprint
+from oncebitten.learn import findings, identity
+from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.model.session import REPORT_TOOL
+from oncebitten.pipeline.costs.auditing import Audit, Entry
+from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.reports import joining
+from oncebitten.pipeline.server.admitting import Arrival, Sender
+from oncebitten.pipeline.server.placing import Placed, place
+from oncebitten.pipeline.server.verdicts import part_from_failures
+from oncebitten.store.fleet.uploads import Received
+from oncebitten.store.rows import (
+    failures,
+    forgotten,
+    ledgers,
+    llm_texts,
+    owners,
+    sessions,
+    verdicts,
+)
+from oncebitten.store.rows.sessions import StoredSession
+
+#: A host drops such rows when it has no failure of their error, so one that is missing stands.
+_FEEDBACK = ("session_starts", "injections", "uses")
+
+
+@dataclass(frozen=True, slots=True)
+class _Scope:
+    """What of a session an upload replaces. The rest has come another way, and stays."""
+
+    calls: bool
+    report: bool
+
+    def covers(self, failure: Failure) -> bool:
+        if findings.is_derived(failure):
+            return False  # the server makes these itself
+        return self.report if failure.tool == REPORT_TOOL else self.calls
+
+
+def replace_sessions(
+    connection: Connection,
+    arrivals: Sequence[Arrival],
+    project_ids: Mapping[str, int],
+    sender: Sender,
+    received: Received,
+) -> None:
+    found, register = place(connection, arrivals, project_ids, sender)
+    _require_own(connection, found, sender)
+    placed = {one.id: one for one in found}
+    others = {key: one.earlier | _waiting_ids(one) for key, one in placed.items()}
+    known = sessions.with_ids(connection, [*placed, *(k for ids in others.values() for k in ids)])
+    entries, scopes, heirs = [], {}, {}
+    for key, one in placed.items():
+        before = known.get(key)
+        for old in (known[k] for k in sorted(others[key]) if k in known):
+            is_superseded = old.id not in placed or not placed[old.id].arrival.run
+            if old.is_report_only and is_superseded and sender.agent in (None, old.agent):
+                heirs[old.id], before = key, replace(joining.with_report(before, old), id=key)
+        entry, scopes[key] = _entry(one, before, project_ids)
+        entries += [entry] if entry else []
+    register.save(connection, {k: one.id for one in found for k in one.report_ids.values()})
+    if heirs:
+        sessions.add_missing(connection, (entry.stored for entry in entries))
+        joining.fold(connection, heirs)
+    audit = Audit()
+    touched = audit.save(connection, entries)
+    touched |= _replace_failures(connection, placed, scopes, project_ids, sender, received)
+    _save_feedback(connection, placed, {k for k, one in known.items() if one.path}, project_ids)
+    rebuild_learnings(connection, touched | audit.close(connection) | set(placed))
+    received.sessions = len(entries)
+
+
+def _require_own(connection: Connection, placed: Sequence[Placed], sender: Sender) -> None:
+    if not sender.agent:
+        return
+    ids = [key for one in placed for key in (one.id, *one.earlier)]
+    taken = owners.of_others(connection, ids, sender.agent)
+    taken |= verdicts.told_to_others(connection, ids, sender.agent)
+    # A parent's cost is taken to hold its sub-agents', which then lose theirs.
+    names = {one.id: one.arrival.run.session.id for one in placed if one.arrival.run}
+    children = sessions.children_of(connection, filter(None, names.values()))
+    paid = {c.session.parent_id for c in children if c.agent != sender.agent and c.session.cost_usd}
+    for one in placed:
+        if not taken.isdisjoint((one.id, *one.earlier)) or names.get(one.id, "") in paid:
+            raise sender.refusal(f"the session that `{one.arrival.where}` names")
+
+
+def _waiting_ids(placed: Placed) -> set[str]:
+    """A report that named no client waits for its session under an id of its own."""
+    name = placed.arrival.run and placed.arrival.run.session.id
+    return {identity.report_session_id("", "", name)} - {placed.id} if name else set()
+
+
+def _entry(
+    placed: Placed, known: StoredSession | None, project_ids: Mapping[str, int]
+) -> tuple[Entry | None, _Scope]:
+    arrival = placed.arrival
+    if arrival.run is None:
+        return None, _Scope(calls=not (known and known.has_transcript), report=False)
+    run = replace(arrival.run, id=placed.id, project_id=project_ids[arrival.project])
+    scope = _Scope(
+        calls=not (known and known.has_transcript and _is_behind(run, known)),
+        report=run.reported is not None or not known or known.reported is None,
+    )
+    if known and not scope.calls:
+        run = known if run.reported is None else joining.with_report(known, run)
+    elif known and not scope.report:
+        run = joining.with_report(run, known)
+    slices = {round(r["created_at"], 3): r["cost"] for r in arrival.rows.get("spending", ())}
+    shape = sorted(slices.items()) if slices and scope.calls else None
+    return Entry(run, arrival.thresholds, shape, is_new=known is None), scope
+
+
+def _is_behind(run: StoredSession, known: StoredSession) -> bool:
+    """Another host may have an older copy of the transcript, or none."""
+    are_counted = "turns" not in (*(run.reported or ()), *(known.reported or ()))
+    return not run.has_transcript or (are_counted and run.session.turns < known.session.turns)
+
+
+def _replace_failures(
+    connection: Connection,
+    placed: Mapping[str, Placed],
+    scopes: Mapping[str, _Scope],
+    project_ids: Mapping[str, int],
+    sender: Sender,
+    received: Received,
+) -> set[str]:
+    """Gives the sessions that lost one."""
+    given = [
+        _stored(one, failure, project_ids[project], call_key)
+        for one in placed.values()
+        for failure, project, call_key in one.arrival.failures
+        if scopes[one.id].covers(failure)
+    ]
+    old = {
+        one.failure.id: one
+        for one in failures.of_sessions(connection, placed)
+        if scopes[one.session_id].covers(one.failure)
+    }
+    keys = [key for one in given for key in (one.failure.id, one.call_key) if key]
+    barred, ids = forgotten.among(connection, keys), {one.failure.id for one in given}
+    # A resumed session repeats the calls of one that another host may have sent.
+    for one in failures.of_calls(connection, keys):
+        if one.failure.id in ids and sender.agent in (None, one.agent):
+            old[one.failure.id] = one
+        elif one.failure.id not in old:
+            barred |= {one.failure.id} | ({one.call_key} if one.session_id not in placed else set())
+    barred.discard("")
+    new = {
+        one.failure.id: one for one in given if barred.isdisjoint((one.failure.id, one.call_key))
+    }
+    leaving = [one for key, one in old.items() if _pattern(one) != _pattern(new.get(key))]
+    part_from_failures(connection, leaving, sender)
+    failures.remove(connection, (one.failure.id for one in leaving))
+    failures.save(connection, new.values(), fingerprint.VERSION)
+    if leaving:
+        llm_texts.remove_orphans(connection, leaving)
+    received.failures = len(new)
+    return {one.session_id for one in old.values()}
+
+
+def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) -> StoredFailure:
+    """The ids of a finding and of a reported error are made from those that they have here."""
+    if findings.is_finding(failure):
+        call_key = findings.finding_id(placed.id, failure.call_id)
+        failure = replace(failure, id=call_key)
+    elif failure.tool == REPORT_TOOL and (report_id := placed.report_ids.get(failure.call_id)):
+        key = identity.short_id(report_id, failure.problem.fingerprint)
+        call_key = identity.short_id(report_id, failure.output)
+        failure = replace(failure, id=key, call_id=report_id)
+    return StoredFailure(failure, project_id, placed.id, call_key)
+
+
+def _pattern(stored: StoredFailure | None) -> tuple[int, str] | None:
+    return (stored.project_id, stored.failure.problem.fingerprint) if stored else None
+
+
+def _save_feedback(
+    connection: Connection,
+    placed: Mapping[str, Placed],
+    lasting: set[str],
+    project_ids: Mapping[str, int],
+) -> None:
+    emptied = {k for k, one in placed.items() if not (one.arrival.run or one.arrival.rows)}
+    for name in _FEEDBACK:
+        ledgers.remove_of_sessions(connection, name, emptied - lasting)
+        rows = [
+            row | {"session_id": key, "agent_name": one.arrival.agent}
+            for key, one in placed.items()
+            for row in one.arrival.rows.get(name, ())
+            if one.arrival.run or name != "uses"
+        ]
+        ledgers.overwrite(connection, name, rows, project_ids)

@@ -1,0 +1,71 @@
+"""Record the sessions that a server has briefed, so that what came of it can be told later."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.errors import InputError
+from oncebitten.learn.identity import report_session_id
+from oncebitten.learn.reported import safe_name
+from oncebitten.model.feedback import Injection
+from oncebitten.pipeline.advising.briefing import Briefing
+from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.reports.owning import others_sessions
+from oncebitten.store.database import Database
+from oncebitten.store.rows import injections, projects
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Not redacted."""
+
+    client: str
+    session_id: str
+    project: str
+    agent: str
+    #: Its token is that agent's alone, so it may not touch another's session.
+    is_bound: bool
+    at: float
+    #: The fingerprint, the pattern's id and the tokens of each lesson.
+    lessons: tuple[tuple[str, str, int], ...]
+
+
+def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
+    """The heading is counted with the first."""
+    heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
+    return tuple(
+        (one.fingerprint, one.id, one.tokens + (0 if number else heading))
+        for number, one in enumerate(briefing.lessons)
+    )
+
+
+def record_starts(database: Database, starts: Sequence[Start]) -> None:
+    """All in one transaction. A session keeps what was first recorded of it."""
+    with database.write() as connection:
+        project_ids: dict[str, int] = {}
+        for name in {one.project for one in starts}:
+            try:
+                project = project_named(safe_name(name, DEFAULT))
+                project_ids[name] = projects.ensure(connection, project)
+            except InputError:  # a second project has taken the name since
+                continue
+        owners: dict[str, str] = {}
+        rows, told = [], []
+        for one in starts:
+            key = report_session_id("", "", one.session_id, one.client)
+            is_anothers = one.is_bound and (
+                owners.get(key, one.agent) != one.agent
+                or others_sessions(connection, [(one.client, one.session_id)], one.agent)
+            )
+            if one.project in project_ids and not is_anothers:
+                owners.setdefault(key, one.agent)
+                who = project_ids[one.project], safe_name(one.agent, DEFAULT), one.at
+                rows.append((key, *who))
+                told += [
+                    Injection(key, "briefing", fingerprint, *who, pattern_id, tokens)
+                    for fingerprint, pattern_id, tokens in one.lessons
+                ]
+        injections.add_starts(connection, rows)
+        injections.add(connection, told)

@@ -1,0 +1,1 @@
+"""Retire the lessons that a checkout has outgrown."""

@@ -1,0 +1,1 @@
+"""Learn from sessions, or replay them."""

@@ -1,0 +1,211 @@
+"""Learn from transcripts into a store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from oncebitten.clients import transcripts
+from oncebitten.diagnose import fingerprint
+from oncebitten.learn import costs, identity
+from oncebitten.learn.analysis import Analysis
+from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.model.project import Project
+from oncebitten.model.session import Skipped
+from oncebitten.pipeline.advising.live import agent_name
+from oncebitten.pipeline.capturing.folders import resolved
+from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.sightings import Sightings, add_sequel, withdraw
+from oncebitten.pipeline.costs import derived
+from oncebitten.pipeline.costs.auditing import Audit, Entry
+from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.reports import joining
+from oncebitten.pipeline.transcripts.feedback import Feedback
+from oncebitten.pipeline.transcripts.reading import ReadSession, oldest_first, size_of
+from oncebitten.pipeline.transcripts.workers import read_files
+from oncebitten.store.database import Database
+from oncebitten.store.rows import failures, forgotten, projects, sessions
+from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.clean import clean
+
+
+@dataclass(slots=True)
+class Learned:
+    """What was new in one run."""
+
+    sessions: int = 0
+    calls: int = 0
+    failures: int = 0
+    fixes: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def learn(
+    database: Database,
+    files: Sequence[Path],
+    now: float,
+    project: Project | None = None,
+    on_progress: Callable[[int], object] = lambda _bytes: None,
+    workers: int = 1,
+    agent: str = "",
+    only_session: str = "",
+    roots: Sequence[str] = (),
+) -> Learned:
+    """Index the captures, learn what is new in the files, then synthesize.
+
+    With `project`, new sessions are stored under it; without, each under the one in which it ran.
+    Each session is one transaction, so a run that is stopped loses only the file it was in.
+    `only_session` picks one session from a file of many, which then does not count as read.
+    `roots` are further projects whose captures are to be indexed.
+    """
+    learned = Learned(skipped=index_captures(database, now, roots).skipped)
+    with database.read() as connection:
+        known = sessions.stamps(connection)
+    # Taken before reading: a file that grows meanwhile is read again by the next run.
+    stamps = {file: transcripts.stamp(file) for file in files}
+    changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
+    on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
+    project = project and resolved(database, project)
+    feedback, audit = Feedback(), Audit()
+    scope = {"only_session": only_session, "target_root": project.root if project else ""}
+    for file, items in read_files(oldest_first(changed), now, workers, **scope):
+        holds_session = False
+        for item in items:
+            if isinstance(item, Skipped):
+                learned.skipped.append(item)
+            else:
+                holds_session = True
+                with database.write() as connection:
+                    target = project or item.project
+                    store_session(connection, item, target, agent, learned, feedback, audit)
+        if holds_session and not only_session:
+            with database.write() as connection:
+                sessions.mark_read(connection, clean(str(file)), stamps[file])
+        on_progress(size_of(file))
+    if changed:
+        with database.write() as connection:
+            rebuild_learnings(connection, audit.close(connection))
+    synthesize(database, now)
+    return learned
+
+
+def store_session(
+    connection: Connection,
+    read: ReadSession,
+    project: Project,
+    agent: str,
+    learned: Learned,
+    feedback: Feedback,
+    audit: Audit | None = None,
+) -> bool:
+    """Say whether it was stored: a mere copy of another session is not.
+
+    Whoever passes an `audit` closes it.
+    """
+    analysis = read.analysis
+    seen = sessions.add_calls(connection, analysis.call_ids)
+    learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
+    # A report that names no client has waited for this transcript under an id of its own.
+    waiting_id = identity.report_session_id("", "", analysis.session.id)
+    found = sessions.with_ids(connection, [analysis.id, waiting_id])
+    if any(one.is_report_only for one in found.values()):
+        _keep_forgotten(connection, analysis, list(found))
+    new, touched = _new_failures(connection, analysis, seen, learned)
+    has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
+    if not found and has_only_seen_calls and not new:
+        rebuild_learnings(connection, touched)
+        return False
+    known = found.get(analysis.id)
+    if waiting := found.get(waiting_id) if waiting_id != analysis.id else None:
+        known = replace(joining.with_report(known, waiting), id=analysis.id)
+        sessions.overwrite(connection, [known])
+        joining.fold(connection, {waiting_id: analysis.id})
+    is_first = not (known and known.has_transcript)
+    own_audit = audit or Audit()
+    if known and not is_first and _is_shorter(analysis, known):
+        stored = known
+    else:
+        copied = known.session.copied_turns if known else 0
+        copied = costs.copied_turns(analysis, seen) if is_first else copied
+        session, shape = costs.charged(analysis.session, copied, own_audit.prices.cost_of)
+        has_project = known and (not is_first or "project" in (known.reported or ()))
+        project_id = (
+            known.project_id if known and has_project else projects.ensure(connection, project)
+        )
+        agent = agent or (known.agent if known else agent_name(session.client))
+        stored = StoredSession(analysis.id, session, project_id, agent, read.path)
+        stored = joining.with_transcript(known, stored)
+        entry = Entry(stored, analysis.thresholds, shape, analysis.repeats, is_new=known is None)
+        touched |= own_audit.save(connection, [entry])
+    if known and known.is_report_only:
+        derived.move(connection, {stored.id: stored.project_id})
+    rows = [StoredFailure(failure, stored.project_id, stored.id, key) for failure, key in new]
+    failures.save(connection, rows, fingerprint.VERSION)
+    if new or (known and is_first):
+        touched.add(stored.id)
+    learned.sessions += is_first
+    rebuild_learnings(connection, touched if audit else touched | own_audit.close(connection))
+    feedback.take(connection, analysis, stored.id, seen)
+    return True
+
+
+def _is_shorter(analysis: Analysis, known: StoredSession) -> bool:
+    """An older copy of the transcript must not wind the totals back."""
+    return "turns" not in (known.reported or ()) and analysis.session.turns < known.session.turns
+
+
+def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Sequence[str]) -> None:
+    """An error that was forgotten as a report told it must not come back as a call."""
+    calls = [
+        (identity.error_key(session_id, failure.problem.template), failure.id)
+        for session_id in session_ids
+        for failure in analysis.failures
+    ]
+    gone = forgotten.among(connection, (key for key, _ in calls))
+    forgotten.add(connection, (call for key, call in calls if key in gone))
+
+
+def _new_failures(
+    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned
+) -> tuple[list[tuple[Failure, str]], set[str]]:
+    """Those not yet stored, each with its call's key; and the sessions of those that gained."""
+    withdrawn = _withdraw_unfinished(connection, analysis, seen)
+    touched = {stored.session_id for stored in withdrawn.values()}
+    aliases = {ids[0]: ids for ids in analysis.call_ids}
+    calls = [(failure, aliases.get(failure.id, (failure.id,))) for failure in analysis.failures]
+    sightings = Sightings(connection, [(analysis.session, *call) for call in calls])
+    new: list[tuple[Failure, str]] = []
+    for failure, ids in calls:
+        failure = sightings.without_forgotten_attempts(failure)
+        if stored := sightings.claim(analysis.session, failure, ids):
+            # The call stays with the session that had it first, even if a resumed one fixed it.
+            if add_sequel(connection, stored, failure):
+                learned.fixes += failure.fix is not None
+                touched.add(stored.session_id)
+        elif not sightings.is_forgotten(analysis.session, failure, ids):
+            # The last id is the one that the call began with, which even a shorter copy knows.
+            new.append((replace(failure, id=ids[-1]), ids[0]))
+            earlier = withdrawn.get(failure.id)
+            learned.failures += earlier is None
+            learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
+    return new, touched
+
+
+def _withdraw_unfinished(
+    connection: Connection, analysis: Analysis, seen: set[str]
+) -> dict[str, StoredFailure]:
+    """Remove the failures that were judged from half a command's output, now that it has ended.
+
+    Such a call is back under a new id, by which they are returned.
+    """
+    withdrawn = {}
+    for new_id, *old_ids in analysis.call_ids:
+        if new_id not in seen and not seen.isdisjoint(old_ids):
+            for stored in failures.with_ids(connection, old_ids).values():
+                withdraw(connection, stored)
+                withdrawn[new_id] = stored
+    return withdrawn

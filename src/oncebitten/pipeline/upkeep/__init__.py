@@ -1,0 +1,1 @@
+"""Rework what is stored: redact it again, regroup it, or prune it."""

@@ -1,0 +1,226 @@
+"""Apply today's redaction to all that is stored: the database, capture files and the snapshot."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from oncebitten.errors import OncebittenError
+from oncebitten.model.correction import Correction
+from oncebitten.model.failure import Failure, StoredFailure
+from oncebitten.model.project import Project
+from oncebitten.model.session import Skipped
+from oncebitten.pipeline.capturing import captures
+from oncebitten.pipeline.capturing.folders import Folder, Folders, project_named, project_of
+from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.rewriting import align_files, keeping_trust
+from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.lessons.publishing import republish
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.looking.browsing import own_failures, project_ids
+from oncebitten.pipeline.upkeep.leftovers import knowing
+from oncebitten.pipeline.upkeep.regrouping import regroup
+from oncebitten.pipeline.upkeep.scrubbing import Scrubber
+from oncebitten.recall.vetting import agents_remedies, seal_of
+from oncebitten.store.captures import capture_editor, capture_reader, terraphim
+from oncebitten.store.database import Database
+from oncebitten.store.documents import UnreadableError, read_text
+from oncebitten.store.rows import approvals, corrections, failures, ledgers, projects, sessions
+from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.clean import clean
+
+
+@dataclass(slots=True)
+class Redacted:
+    """How many records held a secret, and which files."""
+
+    failures: int = 0
+    sessions: int = 0
+    corrections: int = 0
+    remedies_dropped: int = 0
+    files: list[str] = field(default_factory=list)
+    #: What could not be looked at or changed, and so may still hold a secret.
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Changes:
+    #: Each as it is stored, and redacted.
+    failures: list[tuple[StoredFailure, StoredFailure]] = field(default_factory=list)
+    sessions: list[StoredSession] = field(default_factory=list)
+    #: With their project's id and their failure's.
+    corrections: list[tuple[int, str, Correction]] = field(default_factory=list)
+    files: dict[str, Scrubber] = field(default_factory=dict)
+    #: By project: its scrubber and its sessions, for the ledgers.
+    projects: dict[int, tuple[Scrubber, list[str]]] = field(default_factory=dict)
+
+
+def redact_text(database: Database, project: Project | None, text: str) -> str:
+    """Under the patterns of that project, or else of the working directory's."""
+    root = project_named(None).root
+    if project and database.exists():
+        with database.read() as connection:
+            known = projects.all_projects(connection)
+            root = next((known[one].root for one in project_ids(connection, project)), root)
+    # The redactor stops at a NUL, and a filter must not lose what follows one.
+    return "\0".join(map(Folders().redactor(root).text, text.split("\0")))
+
+
+def redact_stored(
+    database: Database, project: Project | None, now: float, *, dry_run: bool = False
+) -> Redacted:
+    """One project's records, or with none the whole store's."""
+    if not dry_run:
+        index_captures(database, now)
+    done, changes = Redacted(), _Changes()
+    if not database.exists():
+        changes.files = _plan(None, project, done.skipped).files
+    else:
+        with (database.read if dry_run else database.write)() as connection:
+            changes = _plan(connection, project, done.skipped)
+            if not dry_run:
+                _store(connection, changes)
+    done.failures, done.sessions = len(changes.failures), len(changes.sessions)
+    done.corrections, done.files = len(changes.corrections), sorted(changes.files)
+    done.remedies_dropped = sum(
+        bool(old.learned_advice and not new.learned_advice) for old, new in changes.failures
+    )
+    if dry_run:
+        return done
+    for path, scrubber in changes.files.items():
+        try:
+            with keeping_trust(path):
+                capture_editor.edit(path, scrubber.file)
+        except OncebittenError as error:
+            done.files.remove(path)
+            done.skipped.append(Skipped(clean(path), str(error).partition("\n")[0]))
+    if database.exists():
+        align_files(database, {old.failure.id for old, _ in changes.failures})
+        index_captures(database, now)
+        synthesize(database, now)
+        done.skipped += [Skipped("", warning) for warning in republish(database, now)]
+        database.scrub()
+    return done
+
+
+def _plan(
+    connection: Connection | None, project: Project | None, skipped: list[Skipped]
+) -> _Changes:
+    folders = Folders()
+    known = projects.all_projects(connection) if connection else {}
+    chosen = project_ids(connection, project) if connection else []
+    roots = {project_id: known[project_id].root for project_id in chosen}
+    files: dict[str, int | str] = {}
+    for folder in folders.find(roots.values(), skipped):
+        for path, owner in _files_in(folder, skipped).items():
+            project_id = projects.find(connection, owner) if connection else None
+            if project is None or project_id in roots:
+                files[path] = owner.root if project_id is None else project_id
+    # A file that was never indexed may be of a project that has no id.
+    places = {
+        place: roots.get(place, "") if isinstance(place, int) else place
+        for place in (*roots, *files.values())
+    }
+    first = {place: Scrubber(folders.redactor(root)) for place, root in places.items()}
+    changes = _changes(connection, project, files, first)
+    if not any(scrubber.secrets for scrubber in first.values()):
+        return changes
+    # A secret that shows as one in a command may stand bare in a fix, a task or a note.
+    second = {
+        place: Scrubber(knowing(first[place].secrets, folders.settings(root)))
+        for place, root in places.items()
+    }
+    return _changes(connection, project, files, second)
+
+
+def _files_in(folder: Folder, skipped: list[Skipped]) -> dict[str, Project]:
+    found = {}
+    for path in capture_reader.scan(folder.path) if os.path.isdir(folder.path) else ():
+        if os.path.islink(path):
+            # A repository's link could point at any file of the user's.
+            skipped.append(Skipped(clean(path), "a link is not followed; redact its file by hand"))
+        elif not terraphim.is_theirs(path):
+            try:
+                if capture_reader.claims_to_be_one(path, read_text(path)[0]):
+                    found[path] = folder.project or _project_named_in(path)
+            except UnreadableError as error:
+                skipped.append(Skipped(clean(path), str(error)))
+    return found
+
+
+def _project_named_in(path: str) -> Project:
+    """A broken file names none, and gets the patterns of the working directory's."""
+    with suppress(UnreadableError):
+        if capture := capture_reader.read(path):
+            return project_of(capture)
+    return project_named(None)
+
+
+def _changes(
+    connection: Connection | None,
+    project: Project | None,
+    files: Mapping[str, int | str],
+    scrubbers: Mapping[int | str, Scrubber],
+) -> _Changes:
+    changes = _Changes()
+    for path, place in files.items():
+        with suppress(UnreadableError):  # deleted meanwhile
+            text = read_text(path, "surrogateescape")[0]
+            if scrubbers[place].file(text) != text:
+                changes.files[path] = scrubbers[place]
+    if connection is None:
+        return changes
+    for stored in own_failures(connection, project):
+        if (safe := _scrubbed(stored, scrubbers[stored.project_id])) != stored:
+            changes.failures.append((stored, safe))
+        if safe.correction and safe.correction != stored.correction:
+            changes.corrections.append((stored.project_id, stored.failure.id, safe.correction))
+    for (project_id, _), given in corrections.of_patterns(connection).items():
+        if project_id in scrubbers and (new := scrubbers[project_id].correction(given)) != given:
+            changes.corrections.append((project_id, corrections.WHOLE_PATTERN, new))
+    changes.projects = {n: (one, []) for n, one in scrubbers.items() if isinstance(n, int)}
+    for run in sessions.all_sessions(connection):
+        if scrubber := scrubbers.get(run.project_id):
+            changes.projects[run.project_id][1].append(run.id)
+            session, agent = scrubber.session(run.session), scrubber.text(run.agent)
+            if (session, agent) != (run.session, run.agent):
+                changes.sessions.append(replace(run, session=session, agent=agent))
+    return changes
+
+
+def _scrubbed(stored: StoredFailure, scrubber: Scrubber) -> StoredFailure:
+    return replace(
+        stored,
+        failure=scrubber.failure(stored.failure),
+        suggestion=scrubber.advice(stored.suggestion),
+        correction=stored.correction and scrubber.correction(stored.correction),
+    )
+
+
+def _store(connection: Connection, changes: _Changes) -> None:
+    sessions.overwrite(connection, changes.sessions)
+    for correction in changes.corrections:
+        corrections.save(connection, *correction)
+    found: list[tuple[StoredFailure, Failure]] = []
+    for old, new in changes.failures:
+        _carry_approvals(connection, old, new)
+        failures.update(connection, [old.failure.id], suggestion=new.suggestion)
+        found.append((replace(new, failure=old.failure), captures.reread(new.failure)))
+    regroup(connection, found)
+    touched = {run.id for run in changes.sessions}
+    for project_id, (scrubber, session_ids) in changes.projects.items():
+        touched |= ledgers.redact(connection, project_id, session_ids, scrubber.text)
+    rebuild_learnings(connection, touched, is_regrouped=True)
+
+
+def _carry_approvals(connection: Connection, old: StoredFailure, new: StoredFailure) -> None:
+    """A fix is the same fix with a secret gone from its command."""
+    safe = {remedy.advice: seal_of(remedy) for remedy in agents_remedies(new)}
+    for remedy in agents_remedies(old):
+        if seal_of(remedy) in old.approved:
+            approvals.remove(connection, old.project_id, [seal_of(remedy)])
+            approvals.add(connection, old.project_id, filter(None, [safe.get(remedy.advice)]))

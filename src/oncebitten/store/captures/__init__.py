@@ -1,0 +1,1 @@
+"""Capture files, ours and Terraphim's. Light."""

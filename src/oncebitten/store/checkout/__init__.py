@@ -1,0 +1,1 @@
+"""What a project's checkout holds: its identity, history and dependencies. Light."""

@@ -1,0 +1,1 @@
+"""Sums that the database adds up."""

@@ -1,0 +1,1 @@
+"""What a host keeps of its fleet, and sends to it. Light."""

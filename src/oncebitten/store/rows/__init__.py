@@ -1,0 +1,1 @@
+"""Each table, or group of tables, read and written as plain data."""
