@@ -20,10 +20,10 @@ _STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Command:
-    def __call__(self, *words: object, stdin: str | bytes = "", status: int = 0) -> Result:
-        """Run it in this process, and require the exit status."""
+    def __call__(self, *words: object, stdin: str | bytes = "", status: int | None = 0) -> Result:
+        """Run it in this process, and require the exit status unless that is None."""
         result = CliRunner().invoke(cli, list(map(str, words)), stdin, catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (result.exit_code, None), result.output
         return result
 
     def json(self, *words: object) -> Any:
