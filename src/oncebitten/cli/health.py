@@ -7,11 +7,12 @@ import click
 from oncebitten.cli.opening import chosen_project, open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
-from oncebitten.model.health import Health, Metric
+from oncebitten.model.health import Health
 from oncebitten.pipeline.looking.browsing import project_names
 from oncebitten.pipeline.looking.health import health_of, is_known
+from oncebitten.pipeline.looking.wording import basis_of, target_of, value_of
 
 _BREACH = 3
 _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}
@@ -53,30 +54,9 @@ def _show(screen: Screen, health: Health) -> None:
     screen.say()
     for name, metric in health.metrics.items():
         verdict, style = _VERDICTS[metric.ok]
-        basis = _basis(metric)
-        if name == "learning_reuse_rate" and health.unjudged_injections:
-            basis += f"{', ' if basis else ''}{health.unjudged_injections:,} not yet judged"
-        line = f"{_value(metric):>7}  {_target(metric):<8} {verdict:<7} {basis}"
+        basis = basis_of(health, name)
+        line = f"{value_of(metric):>7}  {target_of(metric):<8} {verdict:<7} {basis}"
         screen.say(line, style, lead=f"{name:<26}")
     for alert in health.alerts:
         screen.say()
         screen.say(alert, "red", lead="ALERT  ")
-
-
-def _value(metric: Metric) -> str:
-    if metric.value is None:
-        return "no data"
-    return f"${metric.value:.4f}" if metric.unit == "usd" else f"{metric.value:.1%}"
-
-
-def _target(metric: Metric) -> str:
-    sign = ">" if metric.direction == "above" else "<"
-    return f"{sign} ${metric.target:.2f}" if metric.unit == "usd" else f"{sign} {metric.target:.0%}"
-
-
-def _basis(metric: Metric) -> str:
-    part, whole = metric.share
-    if not whole:
-        return ""
-    counted = count(whole, metric.counted)
-    return f"${part:,.2f} over {counted}" if metric.unit == "usd" else f"{part:,} of {counted}"

@@ -11,15 +11,14 @@ from oncebitten.cli.opening import by_the_clock, chosen_subject, open_scored_sto
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_came_of
-from oncebitten.model.confidence import ACTIVE_OCCURRENCES, WEIGHTS
 from oncebitten.model.failure import StoredFailure
-from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.looking.browsing import (
     PatternDetail,
     offered_correction,
     withheld_because,
     withheld_remedies,
 )
+from oncebitten.pipeline.looking.wording import confidence_of, evidence_for
 
 
 @click.command("show")
@@ -89,7 +88,7 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field(
         "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
     )
-    screen.field("Evidence", _evidence(pattern), "dim")
+    screen.field("Evidence", evidence_for(pattern), "dim")
     if pattern.withheld:
         screen.field("Withheld", awaiting_approval(pattern.withheld, pattern.id), "yellow")
     if untrusted := next((stored for stored in detail.failures if not stored.is_trusted), None):
@@ -106,7 +105,7 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field("Resolved", f"{pattern.resolution_rate:.0%} of the time")
     screen.field("Repeats cost", count(pattern.wasted_calls, "call"))
     screen.field("Status", pattern.status + (f": {pattern.reason}" if pattern.reason else ""))
-    screen.field("Confidence", _confidence(pattern))
+    screen.field("Confidence", confidence_of(pattern))
     if pattern.last_matched > pattern.last_seen:
         screen.field("Last used", day(pattern.last_matched))
     if pattern.hit_count:
@@ -124,29 +123,3 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
         screen.field(
             "  Fix", learning.solution or "none seen", "green" if learning.solution else ""
         )
-
-
-def _evidence(pattern: Pattern) -> str | None:
-    tally = f"{pattern.worked} of {count(pattern.tried, 'session')}"
-    followed = f"; it worked in {tally} that followed it" if pattern.tried else ""
-    return {
-        "observed": f"seen to work in {tally}",
-        "reported": f"reported to work in {tally}",
-        "person": f"a person's correction{followed}",
-        "agent": "an agent's claim, not yet seen to work",
-    }.get(pattern.origin or "")
-
-
-def _confidence(pattern: Pattern) -> str:
-    terms = pattern.confidence_terms
-    formula = " + ".join(f"{WEIGHTS[name]} × {name} {terms[name]:.2f}" for name in terms)
-    total = round(sum(WEIGHTS[name] * terms[name] for name in terms), 4)
-    if pattern.reason:
-        why = f"while it is {pattern.status}"
-    elif pattern.origin == "person" and pattern.confidence > total:
-        why = "as a person has corrected it"
-    elif pattern.occurrences < ACTIVE_OCCURRENCES:
-        why = "until its third occurrence" if pattern.origin != "person" else "as it is corrected"
-    else:
-        return f"{pattern.confidence:.2f} = {formula}"
-    return f"{pattern.confidence:.2f} {why}\nThe formula gives {total:.2f} = {formula}"

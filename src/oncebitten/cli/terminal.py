@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.looking.wording import count as count
 from oncebitten.text.clean import clean
 
 _MAX_WIDTH = 110
@@ -47,10 +48,6 @@ class Screen:
     def field(self, label: str, text: str | None, style: str = "") -> None:
         if text:
             self.say(text, style, lead=f"{label:<13}")
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def warn_of_skipped(skipped: Sequence[Skipped], *, every_one: bool) -> None:

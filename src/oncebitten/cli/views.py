@@ -5,36 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from oncebitten.cli.shapes import iso
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.browsing import Told, advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.looking.browsing import advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.looking.wording import ID_CHARS as ID_CHARS
+from oncebitten.pipeline.looking.wording import awaiting_approval as awaiting_approval
+from oncebitten.pipeline.looking.wording import day as day
+from oncebitten.pipeline.looking.wording import minute as minute
+from oncebitten.pipeline.looking.wording import what_came_of as what_came_of
+from oncebitten.pipeline.looking.wording import why_no_fix
 from oncebitten.text.clean import shorten
 
-ID_CHARS = 8
 _PROJECTS_SHOWN = 12
-
-
-def day(at: float) -> str:
-    return iso(at)[:10]
-
-
-def minute(at: float) -> str:
-    return iso(at)[:16].replace("T", " ")
-
-
-def awaiting_approval(risk: str | None, subject_id: str) -> str:
-    return f"A fix is withheld, since {risk}. See `oncebitten approve {subject_id[:ID_CHARS]}`."
-
-
-def what_came_of(told: Told) -> str:
-    said = f"{told.given:,} given"
-    if told.judged:
-        said += f"; of {told.judged:,} judged, {told.followed:,} followed, {told.worked:,} worked"
-        said += f" and {told.failed:,} did not"
-    return said
 
 
 def show_patterns(
@@ -49,7 +33,7 @@ def show_patterns(
         if pattern.withheld:
             screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead=" held  ")
         elif not pattern.solution and pattern.status != "invalid":
-            screen.say(_why_no_fix(pattern), "dim", lead=indent)
+            screen.say(why_no_fix(pattern), "dim", lead=indent)
         facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
         if pattern.wasted_calls:
             facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
@@ -60,16 +44,6 @@ def show_patterns(
         screen.say(" · ".join(facts), "dim", lead=indent)
         if with_status and pattern.reason:
             screen.say(f"{pattern.status.capitalize()}: {pattern.reason}.", "dim", lead=indent)
-
-
-def _why_no_fix(pattern: Pattern) -> str:
-    if pattern.category.startswith(("cost:", "loop:")) and pattern.weak:
-        return "About whole sessions, and no one command."
-    if pattern.weak:
-        return "Too general an error to have one fix."
-    if pattern.resolution_rate:
-        return "Fixed before, but in no way that would help again."
-    return "No fix seen yet."
 
 
 def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:

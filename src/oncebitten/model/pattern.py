@@ -11,6 +11,8 @@ HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 #: Hot, warm and cold.
 WINDOW_SECONDS = (HOUR_S, DAY_S, 7 * DAY_S)
+#: That meet one error within an hour.
+INCIDENT_SESSIONS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,7 @@ class Windows:
 
     @property
     def is_incident(self) -> bool:
-        return self.hot >= 3
+        return self.hot >= INCIDENT_SESSIONS
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,11 @@ def with_prefix(
     return _select(connection, knowledge_patterns.c.project_id.in_(project_ids) & starts_so, now)
 
 
+def with_ids(connection: Connection, ids: Sequence[str], now: float) -> list[tuple[int, Pattern]]:
+    """Each with its project's id."""
+    return _select(connection, knowledge_patterns.c.id.in_(ids), now)
+
+
 def _select(
     connection: Connection,
     where: ColumnElement[bool],
