@@ -6,7 +6,8 @@ from pathlib import Path
 from oncebitten import config
 from oncebitten.model.step import Step
 from oncebitten.pipeline.advising.explaining import explain
-from oncebitten.pipeline.advising.live import Origin, capture_failure, find_hint
+from oncebitten.pipeline.advising.live import capture_failure, find_hint
+from oncebitten.pipeline.origin import Origin
 from oncebitten.store.checkout.checkouts import identify
 from oncebitten.store.home import home_folder
 from tests.support.stories import ERROR, FAILING, NOW

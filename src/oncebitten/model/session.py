@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-OUTCOMES = ("success", "failure", "partial")
 #: The `tool` of a failure that a report lists, and of one that stands for a whole session.
 REPORT_TOOL = "report"
 FINDING_TOOL = "session"
@@ -66,7 +65,7 @@ class Session:
     is_cost_estimated: bool = False
     task_id: str = ""
     work_type: str = ""
-    #: One of `OUTCOMES`, or empty where it is not known.
+    #: "success", "failure" or "partial", or empty where it is not known.
     outcome: str = ""
     tools_used: tuple[str, ...] = ()
     files_modified: tuple[str, ...] = ()

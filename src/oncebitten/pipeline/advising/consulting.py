@@ -10,8 +10,9 @@ from oncebitten.learn.identity import pattern_id
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Failure
 from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.advising.live import Origin, find_hint
+from oncebitten.pipeline.advising.live import find_hint
 from oncebitten.pipeline.looking import browsing, searching
+from oncebitten.pipeline.origin import Origin
 from oncebitten.recall.hints import Hint
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, merges, patterns, solutions

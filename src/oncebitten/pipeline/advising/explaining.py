@@ -15,8 +15,8 @@ from oncebitten.errors import OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.project import Project
 from oncebitten.model.step import Step
-from oncebitten.pipeline.advising.live import Origin
 from oncebitten.pipeline.identifying import project_at
+from oncebitten.pipeline.origin import Origin
 from oncebitten.store.home import home_folder
 
 #: Somebody is waiting, and a capture does not need the database.

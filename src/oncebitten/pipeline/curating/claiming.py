@@ -10,7 +10,7 @@ from oncebitten.model.failure import StoredFailure
 from oncebitten.model.step import Step
 from oncebitten.pipeline.advising.consulting import hint_for, look_up
 from oncebitten.pipeline.advising.explaining import explain
-from oncebitten.pipeline.advising.live import Origin, capture_failure
+from oncebitten.pipeline.advising.live import capture_failure
 from oncebitten.pipeline.capturing.folders import Folders
 from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.curating.correcting import correct, require_capture_on, storable
@@ -18,6 +18,7 @@ from oncebitten.pipeline.curating.invalidating import invalidate, refuse_persons
 from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking import browsing
 from oncebitten.pipeline.looking.browsing import PatternDetail
+from oncebitten.pipeline.origin import Origin
 from oncebitten.recall.hints import Hint
 from oncebitten.store.database import Database
 from oncebitten.store.rows import projects

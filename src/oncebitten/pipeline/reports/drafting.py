@@ -18,8 +18,8 @@ from oncebitten.model.report import Completion, Report
 from oncebitten.model.session import Session, Skipped
 from oncebitten.model.settings import Settings
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.pipeline.advising.live import agent_name
 from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.origin import agent_name
 from oncebitten.pipeline.reports.bulk_redacting import redactor_of
 from oncebitten.pipeline.transcripts.reading import ReadSession, read_sessions
 from oncebitten.store import report_format

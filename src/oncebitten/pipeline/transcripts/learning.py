@@ -15,7 +15,6 @@ from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.advising.live import agent_name
 from oncebitten.pipeline.capturing.folders import resolved
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.sightings import Sightings, add_sequel, withdraw
@@ -23,6 +22,7 @@ from oncebitten.pipeline.costs import derived
 from oncebitten.pipeline.costs.auditing import Audit, Entry
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.origin import agent_name
 from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.reading import ReadSession, oldest_first, size_of

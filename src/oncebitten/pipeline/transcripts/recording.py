@@ -13,11 +13,12 @@ from oncebitten.learn.repeats import MarkedAction
 from oncebitten.model.session import Session
 from oncebitten.model.step import Step
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.pipeline.advising.live import Captured, Origin, capture_failure
+from oncebitten.pipeline.advising.live import Captured, capture_failure
 from oncebitten.pipeline.advising.telling import tell_hint
 from oncebitten.pipeline.capturing.folders import resolved
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.origin import Origin
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.learning import Learned, store_session
 from oncebitten.pipeline.transcripts.reading import ReadSession
