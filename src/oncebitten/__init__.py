@@ -22,8 +22,13 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'oncebitten' has no attribute {name!r}")
+    import sys
     from importlib import import_module
 
+    from oncebitten.errors import NO_WINDOWS
+
+    if sys.platform == "win32":
+        raise ImportError(f"oncebitten: {NO_WINDOWS}")
     return getattr(import_module("oncebitten.api"), name)
 
 

@@ -1,5 +1,10 @@
 """The errors that a user is told about in words, with no traceback."""
 
+NO_WINDOWS = (
+    "it needs Linux, macOS or WSL, and does not run on Windows itself.\n"
+    "Install it in WSL, where `oncebitten learn /mnt/c/Users/NAME/.claude` reads Windows' history."
+)
+
 
 class OncebittenError(Exception):
     """Something failed. The message names the cause, the file and the next step."""

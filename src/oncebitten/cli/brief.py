@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-
 import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.pipeline.advising.briefing import brief
 from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot
@@ -48,7 +47,7 @@ def brief_command(
     if session is not None and not (client and session_id):
         raise click.BadParameter("write it as in claude-code:ID.", param_hint="--session")
     if task == "-":
-        task = sys.stdin.buffer.read().decode(errors="replace")
+        task = stdin_text()
     show_warnings(refresh_snapshot(common.now))
     here = origin_here(common.project)
     origin = Origin(here.project, here.settings, here.home, client, session_id, agent)

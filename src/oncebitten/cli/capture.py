@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
-
 import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import OncebittenError
@@ -37,7 +36,7 @@ def capture_command(common: Common, command: str, error: str, exit_code: int) ->
       oncebitten capture "npm install" --error "npm: command not found" --exit-code 127
       make 2>&1 | oncebitten capture make --error - --exit-code 2
     """
-    output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
+    output = stdin_text() if error == "-" else error
     found, why_not = _capture(common, command, output, exit_code)
     if common.as_json:
         shapes.print_json(_shape(found))

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import asdict
 
 import click
 
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.fleet.connection import open_redis
 from oncebitten.fleet.enqueuing import enqueue, in_this_chain
 from oncebitten.fleet.options import load_options
-from oncebitten.fleet.task import MAX_TASK_BYTES, UnfitError, checked_agent, task_of
+from oncebitten.fleet.task import UnfitError, checked_agent, task_of
 
 _REFUSED = 3
 
@@ -44,7 +44,7 @@ def enqueue_command(
     """
     agent = checked_agent(agent)
     if text == "-":
-        text = sys.stdin.buffer.read(MAX_TASK_BYTES + 1).decode(errors="replace")
+        text = stdin_text()
     entry = {"task": text, "project": common.project or "", "hook_origin_depth": depth, **names}
     try:
         task = in_this_chain(task_of(entry | {"critical": str(critical)}))

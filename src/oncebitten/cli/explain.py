@@ -10,6 +10,7 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.stdin import TOO_LONG, stdin_lines, stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.model.diagnosis import Diagnosis
@@ -48,7 +49,7 @@ def explain_command(
         return
     if command is None:
         raise click.UsageError("Give the COMMAND that failed, or --jsonl.")
-    output = sys.stdin.buffer.read().decode(errors="replace") if error == "-" else error
+    output = stdin_text() if error == "-" else error
     step = shell_step(command, output, exit_code)
     diagnosis = explain(step, origin)
     found = find_hint(diagnosis, origin, step.cwd, common.now) if diagnosis.problem else None
@@ -61,9 +62,8 @@ def explain_command(
 
 def _explain_stream(origin: Origin) -> None:
     bad_lines = 0
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        text = line.decode("utf-8-sig", errors="replace")
-        if not text.strip():
+    for number, text in enumerate(stdin_lines(), 1):
+        if text is not None and not text.strip():
             continue
         try:
             row = _parse(text)
@@ -82,7 +82,9 @@ def _explain_stream(origin: Origin) -> None:
         )
 
 
-def _parse(line: str) -> dict[str, Any]:
+def _parse(line: str | None) -> dict[str, Any]:
+    if line is None:
+        raise InputError(f"it is {TOO_LONG}")
     try:
         row = json.loads(line, strict=False)
     except (ValueError, RecursionError):

@@ -96,6 +96,9 @@ class _Commands(click.Group):
         except OSError as error:
             _say(f"{error.filename or 'input or output'}: {error.strerror}.\nMend that and retry.")
             ctx.exit(1)
+        except MemoryError:
+            _say("it ran out of memory.\nNothing is half-stored. Give it less at a time.")
+            ctx.exit(1)
         except Exception as error:
             # The exception's own message may quote a transcript, which is not yet redacted.
             if wants_traceback:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import io
+import sys
 import time
+from collections.abc import Iterator
 from importlib import import_module
+from typing import IO
 
 import click
 from click.core import ParameterSource
 
 from oncebitten.cli.asking import can_ask
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.stdin import MAX_STDIN_BYTES, TOO_LONG, stdin_stream
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import OncebittenError
+from oncebitten.text import bounded
 
 
 @click.command("mcp")
@@ -39,4 +45,13 @@ def mcp_command(common: Common) -> None:
         Screen(stderr=True).say("Waiting for an MCP client on stdin. Ctrl-D ends it.")
     # A server outlives the moment at which it started.
     is_live = click.get_current_context().get_parameter_source("as_of") is ParameterSource.DEFAULT
+    sys.stdin = io.TextIOWrapper(bounded.stream_of(_messages(stdin_stream())))
     build(common.project, time.time if is_live else lambda: common.now, common.debug).run("stdio")
+
+
+def _messages(stream: IO[bytes]) -> Iterator[bytes]:
+    """The SDK would hold a line of any length."""
+    for line in bounded.lines(stream, MAX_STDIN_BYTES):
+        if not line:
+            Screen(stderr=True).say(f"oncebitten: a message {TOO_LONG} was passed over.")
+        yield line

@@ -10,6 +10,7 @@ import click
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.upkeep.redacting import Redacted, redact_stored, redact_text
@@ -34,8 +35,7 @@ def redact_command(common: Common, stored: bool, dry_run: bool) -> None:
         raise click.UsageError("--dry-run goes with --stored.")
     database, project = open_store(common), chosen_project(common) if common.project else None
     if not stored:
-        given = sys.stdin.buffer.read().decode(errors="replace") if sys.stdin else ""
-        text = redact_text(database, project, given)
+        text = redact_text(database, project, stdin_text())
         if common.as_json:
             print_json({"text": text})
         else:

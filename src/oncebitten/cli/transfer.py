@@ -10,6 +10,7 @@ import click
 from oncebitten.cli import shapes
 from oncebitten.cli.opening import chosen_project, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
 from oncebitten.pipeline.transfer.exporting import Export
 from oncebitten.pipeline.transfer.importing import import_export, import_path
@@ -62,7 +63,7 @@ def import_command(common: Common, path: str) -> None:
     database = open_store(common)
     project = chosen_project(common) if common.project else None
     if path == "-":
-        done = import_export(database, sys.stdin.buffer.read(), "stdin", project, common.now)
+        done = import_export(database, stdin_stream(), "stdin", project, common.now)
     else:
         done = import_path(database, path, project, common.now)
     warn_of_skipped(done.skipped, every_one=common.is_debug)

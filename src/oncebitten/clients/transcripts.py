@@ -59,6 +59,8 @@ def read(
             yield item
     except UnreadableError as error:
         yield Skipped(str(path), str(error))
+    except MemoryError:
+        yield Skipped(str(path), "too large for the memory that is free")
     except OSError as error:
         yield Skipped(str(path), f"can't be read: {(error.strerror or 'unknown cause').lower()}")
     else:

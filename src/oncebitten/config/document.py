@@ -7,13 +7,14 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from oncebitten.config.inputs import UNDECODED, Inputs
+from oncebitten.config.inputs import Inputs
 from oncebitten.config.keys import BadValue
 from oncebitten.config.places import is_present
 from oncebitten.config.schema import KEYS, SECTIONS
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import UNDECODED
 
 _Path = tuple[str, ...]
 _MAX_LINES_TRIED = 100

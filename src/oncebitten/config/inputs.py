@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import codecs
 import os
-import stat
 import time
 from itertools import filterfalse, islice
 
 from oncebitten.config.cache import stamp_of
+from oncebitten.text import bounded
+from oncebitten.text.decoding import decoded
 
-#: Stands in the text for bytes that are in no Unicode encoding.
-UNDECODED = "\ufffd"
 _MAX_FILE_BYTES = 4 << 20
 #: File times move in steps of up to 10 ms.
 _CLOCK_STEP_S = 0.012
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class Inputs:
@@ -48,19 +40,12 @@ class Inputs:
         """Raises OSError, also for what is no ordinary file of a sensible size."""
         if path not in self._contents:
             self.watch(path)
-            status = os.stat(path)
-            if not stat.S_ISREG(status.st_mode):
-                raise OSError(0, "it is not a file")
-            if status.st_size > _MAX_FILE_BYTES:
-                raise OSError(0, f"it is larger than {_MAX_FILE_BYTES >> 20} MB")
-            with open(path, "rb") as file:
-                self._contents[path] = file.read(_MAX_FILE_BYTES)
+            self._contents[path] = bounded.read_file(path, _MAX_FILE_BYTES)
         return self._contents[path]
 
     def text(self, path: str) -> str:
         """In whichever Unicode encoding it was saved, with its lines ending in LF."""
-        content = self.content(path)
-        text = content.decode(_encoding(content), "replace").replace("\ufeff", "")
+        text = decoded(self.content(path)).replace("\ufeff", "")
         return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
     def markdown_files(self, folder: str, max_folders: int) -> list[str]:
@@ -77,12 +62,3 @@ class Inputs:
                 if name[0] != "." and name.lower().endswith((".md", ".markdown"))
             ]
         return found
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    if b"\0" in content[:2]:
-        return "utf-16-le" if content[0] else "utf-16-be"
-    return "utf-8"

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from oncebitten.config.inputs import UNDECODED
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import UNDECODED
 
 #: A term has to fit in a hint, along with one of its synonyms.
 MAX_PHRASE_CHARS = 200

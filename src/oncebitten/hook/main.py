@@ -10,6 +10,7 @@ import sys
 
 from oncebitten.errors import OncebittenError
 from oncebitten.text import json_text
+from oncebitten.text.decoding import decoded
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,9 +90,11 @@ def _read_event() -> dict[str, object]:
     if len(data) > _MAX_EVENT_BYTES:
         while sys.stdin.buffer.read(1 << 20):
             pass  # a client may take a broken pipe for a failure of its own
-        raise OncebittenError("the event on stdin is over 32 MiB, and was passed over.")
+        raise OncebittenError(
+            f"the event on stdin is over {_MAX_EVENT_BYTES >> 20} MiB, and was passed over."
+        )
     try:
-        payload = json_text.loads(data.decode(errors="replace"))
+        payload = json_text.loads(decoded(data))
     except ValueError:
         payload = None
     if not isinstance(payload, dict):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
-import os
 import re
-import stat
 
 from oncebitten.errors import InputError
+from oncebitten.text import bounded
+from oncebitten.text.decoding import encoding_of
 from oncebitten.text.moments import parse_moment
 
-_MAX_BYTES = 16 << 20
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+MAX_DOCUMENT_BYTES = 16 << 20
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,10})(?:\.0*)?")
 
 
@@ -22,24 +20,18 @@ class UnreadableError(Exception):
         super().__init__(f"line {line}: {reason}" if line else reason)
 
 
-def read_text(path: str, errors: str = "replace") -> tuple[str, str]:
-    """A file's text, with any byte order mark still in it, and its encoding."""
+def read_bytes(path: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> bytes:
     try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableError("not a plain file")
-        if status.st_size > _MAX_BYTES:
-            raise UnreadableError(f"larger than {_MAX_BYTES >> 20} MB")
-        with open(path, "rb") as file:
-            content = file.read()
+        return bounded.read_file(path, max_bytes)
     except OSError as error:
         raise UnreadableError(error.strerror or "can't be read") from None
+
+
+def read_text(path: str, errors: str = "replace") -> tuple[str, str]:
+    """A file's text, with any byte order mark still in it, and its encoding."""
+    content = read_bytes(path)
     encoding = encoding_of(content)
     return content.decode(encoding, errors if encoding == "utf-8" else "replace"), encoding
-
-
-def encoding_of(start: bytes) -> str:
-    return _ENCODINGS.get(start[:2], "utf-8")
 
 
 def moment(text: str, name: str, line: int) -> float:

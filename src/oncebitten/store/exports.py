@@ -15,8 +15,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from oncebitten.model.failure import FixKind
-from oncebitten.store.documents import UnreadableError, encoding_of, moment
+from oncebitten.store.documents import UnreadableError, moment
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import decoded
 
 FORMAT = "oncebitten-export"
 VERSION = 1
@@ -208,7 +209,7 @@ def read(content: bytes) -> list[tuple[int, Record]]:
     """Each record with its line. Kinds that a later version added are passed over."""
     found: list[tuple[int, Record]] = []
     line, is_open = 0, False
-    for line, value in _values(content.decode(encoding_of(content), "replace")):
+    for line, value in _values(decoded(content)):
         kind = value.get("type")
         if not is_open:
             _check_header(value, line)

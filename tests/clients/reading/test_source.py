@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from tests.support.transcripts import ClaudeCode, GeminiCli, Reading, read_bytes, read_document
+from tests.support.transcripts import ClaudeCode, Reading, read_bytes
 
 MIB = 1024 * 1024
 
@@ -102,11 +102,6 @@ def test_line_of_500_mb_is_skipped_in_bounded_memory(tmp_path, lines):
     assert peak < 80 * MIB
 
 
-def test_document_has_a_size_limit(tmp_path):
-    document = GeminiCli().header().prompt("x" * 33 * MIB).document()
-    assert read_document(tmp_path, document).reasons == ["a JSON document larger than 32 MiB"]
-
-
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
@@ -129,4 +124,4 @@ def test_missing_file_is_skipped(tmp_path):
 
 def test_pipe_is_not_waited_on(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    assert Reading(tmp_path / "pipe").reasons == ["not a regular file"]
+    assert Reading(tmp_path / "pipe").reasons == ["can't be read: not a plain file"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from oncebitten.clients.fields import nested
 from oncebitten.clients.wiring.hook_table import HookTable, Registration
 from oncebitten.clients.wiring.jsonc import BYTE_ORDER_MARK
-from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding
+from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding, settings_text
 from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable, program_and_arguments
 
 NAME = "claude-code"
@@ -69,8 +69,8 @@ def server_table(places: Places, *, is_local: bool) -> ServerTable:
 
 
 def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
-    with suppress(OSError, ValueError):
-        off = nested(json.loads(file.read_bytes()), *_project_route(places), "disabledMcpServers")
+    with suppress(OSError, ValueError, RecursionError):
+        off = nested(json.loads(settings_text(file)), *_project_route(places), "disabledMcpServers")
         if isinstance(off, list) and SERVER_NAME in off:
             cause = "The MCP server is turned off in this project."
             return [Obstacle(cause, "In Claude Code, type `/mcp` and turn it on.")]

@@ -6,7 +6,7 @@ from oncebitten.clients.codex import tools
 from oncebitten.clients.command_hooks import event_of, reply
 from oncebitten.clients.fields import content_text, first_text, mapping
 from oncebitten.model.event import Event
-from oncebitten.text import json_text
+from oncebitten.text import bounded, json_text
 
 __all__ = ["parse", "reply"]
 
@@ -36,7 +36,7 @@ def _execution(transcript: str, call_id: str) -> dict[str, object]:
     """The record of the command, or nothing: its status then stays unknown."""
     wanted = json_text.dumps(call_id).encode()
     try:
-        with open(transcript, "rb", buffering=0) as file:
+        with bounded.open_file(transcript) as file:
             size = file.seek(0, 2)
             for tail_bytes in _TAILS_BYTES:
                 file.seek(max(size - tail_bytes, 0))

@@ -11,7 +11,7 @@ from pathlib import Path
 from oncebitten.clients.fields import mapping, nested
 from oncebitten.clients.wiring.document import Document
 from oncebitten.clients.wiring.hook_table import Entry, HookTable, Registration, entries
-from oncebitten.clients.wiring.protocol import Obstacle, Places
+from oncebitten.clients.wiring.protocol import Obstacle, Places, settings_text
 from oncebitten.clients.wiring.server_table import program_and_arguments
 from oncebitten.clients.wiring.server_toml import TomlServerTable
 
@@ -53,8 +53,8 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
 def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
     source = places.folder_of(NAME) / "config.toml"
     try:
-        config = tomllib.loads(source.read_text("utf-8-sig")) if source.is_file() else {}
-    except (OSError, ValueError) as error:
+        config = tomllib.loads(settings_text(source)) if source.is_file() else {}
+    except (OSError, ValueError, RecursionError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         return [Obstacle(f"{source} can't be read: {cause}.", "Correct it: Codex needs it too.")]
     found = [

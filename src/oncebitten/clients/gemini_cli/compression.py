@@ -5,6 +5,8 @@ Its PreCompress event can't: that comes before every request to the model, compr
 
 from __future__ import annotations
 
+from oncebitten.text import bounded
+
 #: The reply that the client makes up to follow its summary. Inside a tool's output or a prompt,
 #: the quotation marks would be escaped.
 _MARK = b'{"text":"Got it. Thanks for the additional context!"}'
@@ -14,7 +16,7 @@ _MAX_READ_BYTES = 4 << 20
 def look(transcript: str, start: int) -> tuple[bool, int]:
     """Whether it has done so past byte `start`, and where to start the next time."""
     try:
-        with open(transcript, "rb", buffering=0) as file:
+        with bounded.open_file(transcript) as file:
             size = file.seek(0, 2)
             start = file.seek(max(min(start, size), size - _MAX_READ_BYTES))
             added = file.read(_MAX_READ_BYTES)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-#: The most that is held at once: one line, one row, or a file that is a single JSON value.
-MAX_RECORD_MIB = 32
-MAX_RECORD_BYTES = MAX_RECORD_MIB * 1024 * 1024
+from oncebitten.text.bounded import size_in_words
 
-TOO_LONG = f"longer than {MAX_RECORD_MIB} MiB"
+#: One line, or one row. No model's API takes a larger message, images and all.
+MAX_RECORD_BYTES = 32 << 20
+#: A file that is one JSON value holds a whole session, and is read at once.
+MAX_DOCUMENT_BYTES = 256 << 20
+
+TOO_LONG = f"longer than {size_in_words(MAX_RECORD_BYTES)}"
 CORRUPT = "with no readable record"
 CUT_SHORT = "cut short"
 MISFIT = "with a field of the wrong type"

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import codecs
-import io
 import re
-import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -15,14 +15,16 @@ import msgspec
 from oncebitten.clients.reading.damage import (
     CORRUPT,
     CUT_SHORT,
+    MAX_DOCUMENT_BYTES,
     MAX_RECORD_BYTES,
-    MAX_RECORD_MIB,
     MISFIT,
     TOO_LONG,
     Damage,
     UnreadableError,
 )
 from oncebitten.clients.reading.decode import REFUSALS, Salvage, salvage
+from oncebitten.text import bounded
+from oncebitten.text.decoding import decoded, encoding_of
 
 R = TypeVar("R")
 
@@ -33,7 +35,8 @@ _OPEN_DOCUMENT = re.compile(
     rb"(?P<preamble>[^{\[]{0,4096})(?=[{\[])[^\n]{0,4096}[{\[,][ \r]{0,8}\n"
 )
 _SQLITE = b"SQLite format 3\0"
-_ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04")  # gzip, zstd, xz, zip
+#: gzip, zstd, xz, zip and bzip2.
+_ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04", b"BZh")
 
 
 class Record(msgspec.Struct, gc=False):
@@ -49,9 +52,10 @@ class Source:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        head = _head(path)
-        self._encoding = _encoding_of(head)
-        start = head.decode(self._encoding, "replace").lstrip()
+        with bounded.open_file(path) as file:
+            head = file.read(_HEAD_BYTES)
+        self._encoding = encoding_of(head)
+        start = decoded(head).lstrip()
         if not start and len(head) < _HEAD_BYTES:
             raise UnreadableError("empty")
         if head.startswith(_ARCHIVES):
@@ -74,14 +78,12 @@ class Source:
     def _lines(self, schema: type[R], max_lines: int | None) -> Iterator[R]:
         self.damage = Damage("line")
         decode = msgspec.json.Decoder(schema).decode
-        number = 0
         with self._open() as file:
-            while number != max_lines and (line := file.readline(MAX_RECORD_BYTES + 1)):
-                number += 1
-                if len(line) > MAX_RECORD_BYTES:
+            for number, line in enumerate(
+                islice(bounded.lines(file, MAX_RECORD_BYTES), max_lines), 1
+            ):
+                if not line:
                     self.damage.note(TOO_LONG, number)
-                    while line and not line.endswith(b"\n"):
-                        line = file.readline(_BUFFER_BYTES)
                     continue
                 try:
                     record = decode(line)
@@ -93,10 +95,10 @@ class Source:
 
     def _document(self, schema: type[R]) -> Iterator[R]:
         self.damage = Damage("document")
+        if self.path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise UnreadableError(f"a JSON document {bounded.larger_than(MAX_DOCUMENT_BYTES)}")
         with self._open() as file:
-            data = file.read(MAX_RECORD_BYTES + 1)
-        if len(data) > MAX_RECORD_BYTES:
-            raise UnreadableError(f"a JSON document larger than {MAX_RECORD_MIB} MiB")
+            data = file.read()
         if opening := _OPEN_DOCUMENT.match(data):
             data = data[opening.end("preamble") :]
         try:
@@ -116,42 +118,13 @@ class Source:
             self.damage.note(MISFIT, number)
         return saved.records
 
-    def _open(self) -> IO[bytes]:
-        if self._encoding == "utf-8-sig":
-            return self.path.open("rb", buffering=_BUFFER_BYTES)
-        text = self.path.open(encoding=self._encoding, errors="replace", newline="")
-        return io.BufferedReader(_AsUtf8(text), _BUFFER_BYTES)
-
-
-class _AsUtf8(io.RawIOBase):
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
-        self._unread = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        ready = self._unread or self._text.read(_BUFFER_BYTES).encode()
-        data, self._unread = ready[: len(buffer)], ready[len(buffer) :]
-        buffer[: len(data)] = data
-        return len(data)
-
-    def close(self) -> None:
-        self._text.close()
-        super().close()
-
-
-def _encoding_of(head: bytes) -> str:
-    """Windows PowerShell redirects output as UTF-16."""
-    return "utf-16" if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-
-
-def _head(path: Path) -> bytes:
-    mode = path.stat().st_mode
-    # Opening a pipe would wait for a writer, and a device may never end. A folder is opened
-    # for the sake of the system's own reason.
-    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
-        raise UnreadableError("not a regular file")
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES)
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        """As UTF-8."""
+        with self.path.open("rb", buffering=_BUFFER_BYTES) as file:
+            if self._encoding == "utf-8":
+                yield file
+            else:
+                chunks = iter(lambda: file.read(_BUFFER_BYTES), b"")
+                texts = codecs.iterdecode(chunks, self._encoding, "replace")
+                yield bounded.stream_of(map(str.encode, texts))

@@ -11,6 +11,11 @@ from oncebitten.clients.folders import client_folder
 from oncebitten.clients.wiring.document import Document
 from oncebitten.clients.wiring.jsonc import SettingsError
 from oncebitten.clients.wiring.server_table import ServerTable
+from oncebitten.text import bounded
+from oncebitten.text.decoding import decoded
+
+#: Older versions of Claude Code kept every pasted image in `~/.claude.json`.
+MAX_SETTINGS_BYTES = 128 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +88,15 @@ class ClientSettings(Protocol):
     def server_obstacles(self, places: Places, file: Path) -> list[Obstacle]: ...
 
 
+def settings_text(file: Path) -> str:
+    """Raises OSError."""
+    return decoded(bounded.read_file(file, MAX_SETTINGS_BYTES))
+
+
 def peek(file: Path, *route: str) -> object:
     """One value from a JSON file; None if it is not there or the file can't be read."""
     try:
-        return Document(file.read_text("utf-8", "replace")).get(route) if file.is_file() else None
+        return Document(settings_text(file)).get(route)
     except (OSError, SettingsError):
         return None
 

@@ -15,10 +15,11 @@ from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.llm.enriching import enrich
 from oncebitten.pipeline.reports.ingesting import Ingested, has_same_transcript, ingest, place_of
 from oncebitten.store.database import Database
-from oncebitten.store.documents import UnreadableError, read_text
+from oncebitten.store.documents import UnreadableError, read_bytes
 from oncebitten.store.report_format import MAX_REPORT_BYTES
 from oncebitten.store.rows import capture_files, reports
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import decoded
 
 _PASSED_OVER = (".git", "node_modules")
 
@@ -101,8 +102,6 @@ def _changed(database: Database, found: Sequence[Report]) -> list[Report]:
 def _read(changed: Sequence[Report], warnings: list[Notice]) -> Iterator[Report]:
     for report in changed:
         try:
-            if int(report.stamp.partition(":")[0]) > MAX_REPORT_BYTES:
-                raise UnreadableError(f"larger than {MAX_REPORT_BYTES >> 20} MB")
-            yield replace(report, content=read_text(report.path)[0])
+            yield replace(report, content=decoded(read_bytes(report.path, MAX_REPORT_BYTES)))
         except UnreadableError as error:
             warnings.append(Notice(clean(report.path), f"not ingested: {error}"))

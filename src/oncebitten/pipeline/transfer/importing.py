@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import IO
 
 from oncebitten.errors import InputError
 from oncebitten.model.capture import Capture
@@ -20,8 +22,12 @@ from oncebitten.store.captures import capture_reader, terraphim
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.rows import failures, forgotten
+from oncebitten.text import bounded
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import decoded
 
+MAX_EXPORT_BYTES = 2 << 30
+_START_BYTES = 1 << 16
 #: Where the captures are in a folder that a person may name in place of theirs.
 _SUBFOLDERS = ("", "learnings", ".terraphim/learnings", ".oncebitten/learnings")
 
@@ -45,25 +51,36 @@ def import_path(database: Database, path: str, project: Project | None, now: flo
         )
     if path.endswith(".md"):
         return _import_files(database, [path], project, now)
-    with open(path, "rb") as file:
-        return import_export(database, file.read(), path, project, now)
+    with _refusing(path), bounded.open_file(path, MAX_EXPORT_BYTES, may_be_pipe=True) as file:
+        return import_export(database, file, path, project, now)
 
 
 def import_export(
-    database: Database, content: bytes, name: str, project: Project | None, now: float
+    database: Database, stream: IO[bytes], name: str, project: Project | None, now: float
 ) -> Imported:
     """All of it is taken in, or none."""
+    content = stream.read(_START_BYTES)
     if not content.strip():
         return Imported(skipped=[Skipped(name, "empty")])
-    try:
+    with _refusing(name):
+        # What is plainly something else is refused from its start alone.
+        if exports.FORMAT in decoded(content):
+            content = bounded.read_rest(stream, MAX_EXPORT_BYTES, name, content)
         records = exports.read(content)
         index_captures(database, now)
         imported, unchanged = restore(database, records, project and resolved(database, project))
-    except UnreadableError as error:
-        raise InputError(
-            f"{name}: {error}.\nNothing was imported. Mend that, or export it again."
-        ) from None
     return _finish(database, Imported(imported, unchanged), now)
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnreadableError, bounded.Refusal) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise InputError(
+            f"{name}: {reason}.\nNothing was imported. Mend that, or export it again."
+        ) from None
 
 
 def _files_in(path: str) -> list[str]:

@@ -6,7 +6,9 @@ import os
 
 from oncebitten.model.project import Project
 from oncebitten.store.home import home_folder
+from oncebitten.text import bounded
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import decoded
 from oncebitten.text.digest import digest
 
 TYPE_CHECKING = False
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 PROJECT_FOLDER = ".oncebitten"
 #: Folders inside a repository in which tools keep its worktrees.
 _WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
-_MAX_GIT_FILE_CHARS = 1 << 20
+_MAX_GIT_FILE_BYTES = 1 << 20
 #: PostgreSQL indexes no value of more than about 2,700 bytes.
 _MAX_KEY_CHARS = 600
 
@@ -122,10 +124,8 @@ def _remote_of(git_folder: str) -> str:
 
 
 def _read(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
     try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return clean(file.read(_MAX_GIT_FILE_CHARS))
+        with bounded.open_file(path) as file:
+            return clean(decoded(file.read(_MAX_GIT_FILE_BYTES)))
     except OSError:
         return ""

@@ -15,7 +15,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from oncebitten.model.manifest import Ecosystem, Manifest, ManifestKind
 from oncebitten.store.checkout import lock_files
 from oncebitten.store.checkout.lock_files import NODE_SECTIONS, Entries
-from oncebitten.store.documents import UnreadableError, encoding_of
+from oncebitten.store.documents import UnreadableError
+from oncebitten.text.decoding import decoded
 
 _REQUIREMENTS = re.compile(r"(?:.*[-_.])?requirements(?:[-_.].*)?\.txt")
 _BOUND = re.compile(r"([<>=!~^]{0,3}) {0,9}v?([0-9]+(?:\.[0-9]+)*(?:[-.]?[a-wA-W][\w.]{0,40})?)")
@@ -35,8 +36,7 @@ def parse(path: str, content: bytes) -> Manifest:
     found = _format_of(path)
     assert found
     ecosystem, kind, entries = found
-    text = content.decode(encoding_of(content), "replace").removeprefix("\ufeff")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = decoded(content).replace("\r\n", "\n").replace("\r", "\n")
     if _CONFLICT.search(text):
         raise UnreadableError("it has a merge conflict")
     manifest = Manifest(ecosystem, kind)

@@ -12,7 +12,7 @@ from oncebitten.model.manifest import Manifest
 from oncebitten.store.checkout import manifests
 from oncebitten.store.checkout.checkouts import PROJECT_FOLDER, git_folder_of
 from oncebitten.store.checkout.git_history import MAX_FILE_BYTES, Entry, History
-from oncebitten.store.documents import UnreadableError
+from oncebitten.store.documents import UnreadableError, read_bytes
 
 _NOT_CODE = frozenset((".git", ".DS_Store", PROJECT_FOLDER))
 _OTHERS_CODE = frozenset(("node_modules", "site-packages", "vendor", "venv", "target", "dist"))
@@ -79,7 +79,10 @@ class WorkingTree:
             contents = {path: read[entry] for path, entry in entries.items() if entry in read}
         for path in sorted(filter(self.has, kinds)):
             try:
-                content = contents.get(path, b"") if self._past else self._read(path)
+                file = os.path.join(self.root, path)
+                content = (
+                    contents.get(path, b"") if self._past else read_bytes(file, MAX_FILE_BYTES)
+                )
                 found[path] = manifests.parse(path, content)
             except UnreadableError as error:
                 found[path], self.unreadable[path] = Manifest(*kinds[path]), str(error)
@@ -117,14 +120,3 @@ class WorkingTree:
             own = (one for one in folders if one[0] != "." and one not in _OTHERS_CODE)
             folders[:] = sorted(own) if len(place.parts) < _MAX_DEPTH else []
         return found
-
-    def _read(self, path: str) -> bytes:
-        file = Path(self.root, path)
-        try:
-            if not file.is_file():
-                raise UnreadableError("it is not a plain file on disk")
-            if file.stat().st_size > MAX_FILE_BYTES:
-                raise UnreadableError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-            return file.read_bytes()
-        except OSError as error:
-            raise UnreadableError(error.strerror or "it can't be read") from None

@@ -17,6 +17,7 @@ from oncebitten.store.report_format.names import (
     says_nothing,
 )
 from oncebitten.store.report_format.values import UnclearError
+from oncebitten.text.bounded import larger_than
 from oncebitten.text.clean import clean
 
 MAX_REPORT_BYTES = 1 << 20
@@ -47,7 +48,7 @@ _DASHES = re.compile(r"-{3,}[ \t]*|\.\.\.[ \t]*")
 def parse(content: str) -> Completion:
     """Raises UnreadableError only where there is nothing to read."""
     if len(content) > MAX_REPORT_BYTES:
-        raise UnreadableError(f"larger than {MAX_REPORT_BYTES >> 20} MB")
+        raise UnreadableError(larger_than(MAX_REPORT_BYTES))
     if "\0" in content and "\ufffd" in content:
         raise UnreadableError("not text")
     text = clean(content.replace("\0", "")).replace("\xa0", " ")
