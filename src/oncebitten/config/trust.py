@@ -11,7 +11,7 @@ from typing import NamedTuple
 from oncebitten.config.inputs import Inputs
 from oncebitten.config.places import is_inside
 from oncebitten.store.checkout.checkouts import git_folder_of, record_path, records_folder
-from oncebitten.store.files import write_whole
+from oncebitten.store.durable_files import write_durably
 from oncebitten.text.digest import digest
 
 
@@ -77,7 +77,7 @@ def read_record(root: str, home: str) -> Record:
 
 def write_record(record: Record, home: str) -> None:
     text = json.dumps(record._asdict(), indent=1, sort_keys=True)
-    write_whole(record_path(record.root, home), f"{text}\n".encode())
+    write_durably(record_path(record.root, home), f"{text}\n".encode())
 
 
 def checksum(path: str, inputs: Inputs) -> str | None:

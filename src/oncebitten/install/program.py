@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oncebitten.clients.wiring.command_line import INTERPRETER_LINK
 from oncebitten.hook import launcher
-from oncebitten.store.files import write_whole
+from oncebitten.store.files import draft_for, write_whole
 
 MCP_EXTRA_ADVICE = "Install oncebitten again with its extra, as `oncebitten[mcp]`."
 
@@ -29,8 +29,7 @@ exec {command}
 
 def write(home: str) -> None:
     link = Path(launcher.write(home)).with_name(INTERPRETER_LINK)
-    draft = link.with_name(f".{link.name}.{os.getpid()}.tmp")
-    draft.unlink(missing_ok=True)
+    draft = Path(draft_for(str(link)))
     draft.symlink_to(sys.executable)
     draft.replace(link)
     write_whole(str(server_in(home)), _server_script(home), mode=0o700)

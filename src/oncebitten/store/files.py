@@ -20,11 +20,16 @@ def make_folder(path: str) -> None:
                 raise
 
 
+def draft_for(path: str) -> str:
+    """A new name beside the file, by which `drafts` knows what a killed writer left."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+
+
 def write_whole(path: str, content: bytes | Iterable[bytes], mode: int = 0o600) -> None:
     """Put the content in place in one step, so that no reader sees half of it."""
-    folder, name = os.path.split(os.path.abspath(path))
-    make_folder(folder)
-    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
+    draft = draft_for(path)
+    make_folder(os.path.dirname(draft))
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from oncebitten.errors import InputError
 from oncebitten.store.documents import UnreadableError, read_text
+from oncebitten.store.durable_files import write_durably
 from oncebitten.store.files import make_folder
 
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]+")
@@ -53,18 +54,4 @@ class Outbox:
 
     def write(self, path: str, content: str) -> None:
         """Whole or not at all, and on the disk before its task is acknowledged."""
-        make_folder(self.folder)
-        descriptor, draft = tempfile.mkstemp(".tmp", ".", self.folder)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(content.encode())
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, path)
-        except OSError:
-            os.unlink(draft)
-            raise
-        folder = os.open(self.folder, os.O_RDONLY)
-        with suppress(OSError):  # not every file system can
-            os.fsync(folder)
-        os.close(folder)
+        write_durably(path, content.encode())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
@@ -16,7 +15,7 @@ from oncebitten.store import front_matter
 from oncebitten.store.captures import capture_reader
 from oncebitten.store.captures.capture_writer import FIELDS, field_lines
 from oncebitten.store.documents import UnreadableError, read_text
-from oncebitten.store.files import write_whole
+from oncebitten.store.durable_files import write_durably
 
 _NAME = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:""")
 _LINE_END = re.compile("\r\n|\r|\n")
@@ -51,11 +50,7 @@ def edit(path: str, change: Callable[[str], str]) -> None:
     """Replace a file's text in one step, keeping its encoding and mode."""
     try:
         text, encoding = read_text(path, "surrogateescape")
-        edited = change(text)
-        target = os.path.realpath(path)
-        mode = stat.S_IMODE(os.stat(target).st_mode)
-        write_whole(target, edited.encode(encoding, "surrogateescape"), mode)
-        os.chmod(target, mode)
+        write_durably(os.path.realpath(path), change(text).encode(encoding, "surrogateescape"))
     except (UnreadableError, OSError) as error:
         raise OncebittenError(
             f"can't change {path}: {getattr(error, 'strerror', None) or error}.\n"
