@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import clean, composed
 from oncebitten.text.decoding import UNDECODED
 
 #: A term has to fit in a hint, along with one of its synonyms.
@@ -79,4 +78,4 @@ def _title_in_name(path: str) -> str:
 
 
 def _tidy(phrase: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", clean(phrase)).split())
+    return " ".join(composed(clean(phrase)).split())

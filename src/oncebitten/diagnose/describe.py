@@ -8,6 +8,7 @@ from oncebitten.diagnose.category import EXIT_CODES, settle
 from oncebitten.diagnose.fingerprint import fingerprint
 from oncebitten.diagnose.lines import split
 from oncebitten.diagnose.normalise import extension, normalise
+from oncebitten.diagnose.programs import names
 from oncebitten.diagnose.rules.rule import DOUBTFUL, SUMMARY, Finding, Rule
 from oncebitten.diagnose.search import findings
 from oncebitten.diagnose.subjects import lift
@@ -20,6 +21,13 @@ MAX_HEADLINE_CHARS = 200
 
 _OUTSIDE = ("infra:network", "infra:resource", "api:auth", "api:ratelimit")
 _ATTEMPTED = regex(r'(?<= )"[^"\s]{1,300}": (?!")')
+_FILE_TOOLS = names(
+    "cat, chmod, cp, du, find, head, ls, mkdir, mv, rm, rmdir, sed, shell, tail, touch"
+)
+_FILE_FAULT = regex(
+    r"(?P<builtin>cd: )?(?:(?:cannot|can't|failed to) (?:create )?(?:regular )?[a-z]{1,12} )?"
+    r"(?P<quote>'?)(?P<name>[^']{1,300})(?P=quote)(?: for reading)?(?P<fault>: [A-Z][a-z ]{1,40})"
+)
 
 _SILENT = Rule("silent", (), rank=DOUBTFUL, kind="exit", weak=True)
 _REPORTED = Rule("reported", ())
@@ -37,7 +45,7 @@ def describe(output: str, program: str, exit_code: int | None) -> Problem:
     meaning, *others = _meanings(root, exit_code)
     # An MCP tool is never wrapped, and its server's words mean nothing apart from it.
     error_class = program if program.startswith("mcp__") else root.kind
-    template = normalise(_cause(root.message, meaning), meaning.paths)
+    template = _as_bsd(error_class, normalise(_cause(root.message, meaning), meaning.paths))
     suffix = _extension(root, meaning, files)
     subjects, masked = lift(root.message, root.subject)
     tags = [meaning.tag, *(other.category for other in others), "test" if root.test else ""]
@@ -64,6 +72,12 @@ def _cause(message: str, meaning: m.Meaning) -> str:
     """Of `can't fetch "x": 401`, the name is whatever happened to be asked for at the time."""
     is_outside = meaning.category in _OUTSIDE and meaning is not m.DNS
     return _ATTEMPTED.sub('"<NAME>": ', message) if is_outside and '": ' in message else message
+
+
+def _as_bsd(error_class: str, template: str) -> str:
+    """GNU's tools say what they tried, and quote the name. Those of macOS give it bare."""
+    said = _FILE_FAULT.fullmatch(template) if error_class in _FILE_TOOLS else None
+    return f"{said['builtin'] or ''}{said['name']}{said['fault']}" if said else template
 
 
 def _silent(program: str, exit_code: int | None) -> Finding:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.diagnose.powershell import flattened
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
@@ -73,7 +74,7 @@ class Lines:
 
 
 def split(output: str) -> Lines:
-    return Lines([line[:MAX_LINE_CHARS] for line in output.split("\n")])
+    return Lines([line[:MAX_LINE_CHARS] for line in flattened(output).split("\n")])
 
 
 def _peel(line: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.text.clean import composed
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
@@ -107,6 +108,8 @@ _HOST = r"(?:\b\d{1,3}(?:\.\d{1,3}){3}\b|\blocalhost\b|\[?(?<![\w:])::1?(?!\w)\]
 # two tables, as far as the error's meaning allows.
 _BEFORE_PATHS: tuple[Mask, ...] = (
     ("", ("\x1b",), regex(r"\x1b\[[0-9;]{0,32}m")),
+    # Each system numbers its errors in its own way, and their words say the same.
+    ("", ("[errno ", "(os error "), regex(r"\[Errno -?\d{1,5}\] | \(os error \d{1,5}\)")),
     ("<SECRET>", ("[redacted",), regex(r"\[REDACTED[^\]\s]{0,60}\]")),
     ("<URL>", ("://",), regex(r"\b(?!file:)[a-z][a-z0-9+]{1,20}://[^\s'\"`)]{0,500}[^\s'\"`).,:]")),
     ("<URL>", ("url: /",), regex(r"(?<=url: )/\S{0,500}")),
@@ -165,7 +168,7 @@ _ANY_DIGIT = str.maketrans("123456789", "0" * 9)
 
 def normalise(message: str, paths: Paths = "mask") -> str:
     """The template of a message: what stays the same each time that its error occurs."""
-    text = _apply(_BEFORE_PATHS, " ".join(message.split())[:_MAX_MESSAGE_CHARS])
+    text = _apply(_BEFORE_PATHS, composed(" ".join(message.split())[:_MAX_MESSAGE_CHARS]))
     if "/" in text or "\\" in text or "." in text:
         text = _PATH.sub(lambda match: _path(match, paths), text)
     text = _apply(_AFTER_PATHS, text).translate(_QUOTES)

@@ -27,6 +27,15 @@ def clean(text: str) -> str:
     return _HALF_CHARACTERS.sub("\ufffd", _CONTROLS.sub("", text))
 
 
+def composed(text: str) -> str:
+    """macOS may spell an accented letter in a file's name as two characters."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
+
+
 def shorten(text: str, max_chars: int) -> str:
     """One line of at most `max_chars` characters, ending in an ellipsis if it was cut."""
     text = " ".join(text.split())

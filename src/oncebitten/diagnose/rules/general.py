@@ -157,6 +157,10 @@ def _error(finding: Finding, lines: Lines) -> Finding | None:
             return None
         if not is_plain:
             finding.rank = min(finding.rank, LABELLED - 3)
+    return _no_proof_if_logged(finding, lines)
+
+
+def _no_proof_if_logged(finding: Finding, lines: Lines) -> Finding:
     printed = lines.printed[finding.index].lstrip("[")
     if lines.is_indented(finding.index) or printed[:2].isdigit():
         finding.proof = "never"
@@ -189,6 +193,14 @@ RULES = (
         r"Unknown|accepts |requires |unknown|required",
         rank=LABELLED + 5,
         meaning=m.USAGE,
+    ),
+    Rule(
+        "python.no-script",
+        (": can't open file ",),
+        r".{0,300}?[Pp]ython[\d.]{0,8}(?:\.exe)?: (?P<message>can't open file .+)",
+        rank=LABELLED,
+        kind="python",
+        read=_no_proof_if_logged,
     ),
     Rule(
         "error",

@@ -19,6 +19,15 @@ _NO_FILE = "No such file or directory"
 # zsh puts these before the name, and in lower case.
 _REASONS = ("no such file or directory", "permission denied", "not a directory", "is a directory")
 _UNCLOSED = ("unexpected EOF while looking", "unmatched ", "Syntax error: Unterminated quoted")
+#: PowerShell's commands and aliases, by the program that does their job.
+_CMDLETS = {
+    **dict.fromkeys(("set-location", "push-location", "sl"), "cd"),
+    **dict.fromkeys(("get-content", "gc", "type"), "cat"),
+    **dict.fromkeys(("get-childitem", "gci", "dir"), "ls"),
+    **dict.fromkeys(("remove-item", "del"), "rm"),
+    **dict.fromkeys(("copy-item", "copy"), "cp"),
+    **dict.fromkeys(("move-item", "move"), "mv"),
+}
 _SYNTAX = ("syntax error", "parse error", "bad substitution", "bad pattern", "event not found")
 
 
@@ -48,6 +57,15 @@ def _missing_script(finding: Finding, lines: Lines) -> Finding:
     """dash says "not found" of a path too, where bash and zsh say that there is no such file."""
     if "/" in finding.subject:
         finding.message, finding.meaning = f"{finding.subject}: {_NO_FILE}", m.MISSING_FILE
+    return finding
+
+
+def _missing_path(finding: Finding, lines: Lines) -> Finding:
+    """PowerShell names the whole path, however little of it was typed."""
+    program = _CMDLETS.get(finding.kind.lower(), finding.kind)
+    finding.kind, finding.message = program, f"'{finding.subject}': {_NO_FILE}"
+    if program == "cd":
+        finding.kind, finding.message = "shell", f"cd: {finding.message}"
     return finding
 
 
@@ -144,9 +162,16 @@ RULES = (
         proof="always",
     ),
     Rule(
+        "shell.powershell-path",
+        (": Cannot find path '",),
+        r"(?P<kind>[\w-]{1,60}) ?: Cannot find path '(?P<subject>.{1,400})' because",
+        meaning=m.MISSING_FILE,
+        read=_missing_path,
+    ),
+    Rule(
         "shell.powershell",
-        ("Item : ", "Location : ", "Content : ", "Request : ", "Method : ", "Module : "),
-        r"(?P<kind>[A-Z][a-z]{1,12}-[A-Z]\w{1,40}) : (?P<message>.+)",
+        ("Item : ", "Item: ", "Location : ", "Content : ", "Request : ", "Method : ", "Module : "),
+        r"(?P<kind>[A-Z][a-z]{1,12}-[A-Z]\w{1,40}) ?: (?P<message>.+)",
         otherwise=m.USAGE,
     ),
 )

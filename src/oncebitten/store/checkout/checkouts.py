@@ -7,7 +7,7 @@ import os
 from oncebitten.model.project import Project
 from oncebitten.store.home import home_folder
 from oncebitten.text import bounded
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import clean, composed
 from oncebitten.text.decoding import decoded
 from oncebitten.text.digest import digest
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 PROJECT_FOLDER = ".oncebitten"
 #: Folders inside a repository in which tools keep its worktrees.
 _WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
+_WSL_DRIVES = "/mnt"
 _MAX_GIT_FILE_BYTES = 1 << 20
 #: PostgreSQL indexes no value of more than about 2,700 bytes.
 _MAX_KEY_CHARS = 600
@@ -29,7 +30,7 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
 
     `redact` is for the remote's path, in which some hosts take a token.
     """
-    folder = clean(folder)[:_MAX_KEY_CHARS]
+    folder = _respelled(clean(folder)[:_MAX_KEY_CHARS])
     root, git_folder = _enclosing_repository(folder)
     if git_folder:
         if common := _read(os.path.join(git_folder, "commondir")).strip():
@@ -45,8 +46,10 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
     root = clean(root)
     if address := redact(address_of(remote)).lower()[:_MAX_KEY_CHARS]:
         return Project(f"remote:{address}", address.rpartition("/")[2], root)
-    name = root.rpartition("/")[2] or "unknown"
-    return Project(f"git:{clean(git_folder)}" if git_folder else f"folder:{root}", name, root)
+    # Windows ignores letter case, and the clients there do not agree on it.
+    place = f"folder:{root.lower() if root[1:2] == ':' else root}"
+    key = f"git:{clean(git_folder)}" if git_folder else place
+    return Project(composed(key), composed(root.rpartition("/")[2]) or "unknown", root)
 
 
 def address_of(remote: str) -> str:
@@ -78,6 +81,17 @@ def record_path(root: str, home: str) -> str:
 
 def records_folder(home: str) -> str:
     return os.path.join(home, "trust")
+
+
+def _respelled(folder: str) -> str:
+    """A folder of Windows in one spelling, or as WSL reaches it. Any other stays as it is."""
+    path = folder.replace("\\", "/").removeprefix("//?/")
+    is_git_bash = path[:1] == path[2:3] == "/" and not os.path.exists(path[:2])
+    drive = path[1] if is_git_bash else path[0] if path[1:3] == ":/" else ""
+    if not drive.isalpha():
+        return folder
+    mounted = f"{_WSL_DRIVES}/{drive.lower()}{path[2:]}"
+    return mounted if os.path.isdir(mounted) else f"{drive.upper()}:{path[2:]}"
 
 
 def _enclosing_repository(folder: str) -> tuple[str, str]:
