@@ -56,7 +56,7 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
         withheld = withheld_risk(stored)
         is_overruled = withheld or stored.is_invalid or offered_correction(stored)
-        seen = None if is_overruled else failure.fix
+        seen = None if is_overruled or stored.learned_advice in stored.rejected else failure.fix
         if fix := seen.summary if seen else advice_for(stored):
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
         if withheld:

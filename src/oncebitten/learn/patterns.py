@@ -127,7 +127,7 @@ def tally_of(learnings: Sequence[tuple[Learning, str]]) -> Tally:
 def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus, str | None]:
     """Why it is out of use whatever the time, if it is."""
     marks = {mark.kind: mark for mark in standing.marks}
-    if mark := marks.get("invalid") or marks.get("disputed"):
+    if mark := marks.get("invalid") or marks.get("rejected") or marks.get("disputed"):
         return "invalid", mark.reason
     if "gone" in marks:
         return "stale", marks["gone"].reason

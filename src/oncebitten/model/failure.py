@@ -96,6 +96,8 @@ class StoredFailure:
     approved: frozenset[str] = frozenset()
     #: Its pattern was marked wrong.
     is_invalid: bool = False
+    #: The advice that a person has rejected for its error.
+    rejected: frozenset[str] = frozenset()
 
     @property
     def path(self) -> str:

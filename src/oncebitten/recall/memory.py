@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from oncebitten.diagnose.fit import FOR_COMMAND
@@ -57,6 +58,8 @@ class Memory:
             self._programs[project, group[0]][outcome.program] += outcome.sessions
         if self.objections.is_void(project, group[0]):
             return
+        if remedy and self.objections.is_rejected(project, group[0], remedy.advice):
+            outcome, fix, remedy = replace(outcome, fix=None), None, None
         if fix and remedy:
             self._withhold(project, problem.fingerprint, remedy)
             self.objections.note_success(project, group[0], remedy.advice, fix.at or outcome.at)

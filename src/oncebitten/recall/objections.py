@@ -25,11 +25,19 @@ class Objections:
             for place, found in marks.items()
             for mark in found
         }
+        self._rejected: dict[tuple[Hashable, str], set[str]] = {}
+        for place, found in marks.items():
+            if advice := {mark.advice for mark in found if mark.kind == "rejected"}:
+                pattern = place[0], merged.get(place, place[1:])[0]
+                self._rejected.setdefault(pattern, set()).update(advice)
         self._corrected: set[tuple[Hashable, str]] = set()
 
     def is_void(self, project: Hashable, fingerprint: str) -> bool:
         """Whether a person has said that what sessions taught of this error is wrong."""
         return (project, fingerprint, "invalid") in self._marks
+
+    def is_rejected(self, project: Hashable, fingerprint: str, advice: str) -> bool:
+        return advice in self._rejected.get((project, fingerprint), ())
 
     def note_success(self, project: Hashable, fingerprint: str, advice: str, at: float) -> None:
         mark = self._marks.get((project, fingerprint, "disputed"))
@@ -38,8 +46,11 @@ class Objections:
 
     def admits(self, project: Hashable, fingerprint: str, correction: Correction) -> bool:
         """Only a person's later word answers a person's objection."""
+        advice = " ".join(correction.text.split())
+        if self.is_rejected(project, fingerprint, advice):
+            return False
         mark = self._marks.get((project, fingerprint, "invalid"))
-        is_other = mark and " ".join(correction.text.split()) != mark.advice
+        is_other = mark and advice != mark.advice
         is_later = mark and (correction.at > mark.at or (is_other and correction.at == mark.at))
         if mark and (correction.by_agent or not is_later):
             return False
@@ -55,6 +66,7 @@ class Objections:
         """The marks that bear on a pattern's status, given the advice that it now has."""
         holds: dict[MarkKind, bool] = {
             "invalid": advice is None,
+            "rejected": advice is None,
             "disputed": advice is None,
             "gone": advice is not None,
             "stale": True,
@@ -67,6 +79,10 @@ class Objections:
         for (project, fingerprint, kind), mark in self._marks.items():
             if kind == "gone":
                 yield silence_key(project), mark.advice
+            elif kind == "rejected":
+                for one in self._merged.get((project, fingerprint), (fingerprint,)):
+                    for advice in sorted(self._rejected[project, fingerprint]):
+                        yield silence_key(project, one), advice
             elif kind != "stale" and (project, fingerprint) not in self._corrected:
                 for one in self._merged.get((project, fingerprint), (fingerprint,)):
                     yield (

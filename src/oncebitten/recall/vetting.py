@@ -43,7 +43,8 @@ def agents_remedies(stored: StoredFailure) -> list[Remedy]:
 
 
 def withheld_remedies(stored: StoredFailure) -> list[Remedy]:
-    return [one for one in agents_remedies(stored) if unapproved_risk(one, stored.approved)]
+    standing = (one for one in agents_remedies(stored) if one.advice not in stored.rejected)
+    return [one for one in standing if unapproved_risk(one, stored.approved)]
 
 
 def withheld_risk(stored: StoredFailure) -> str | None:
@@ -52,6 +53,8 @@ def withheld_risk(stored: StoredFailure) -> str | None:
 
 def offered_correction(stored: StoredFailure) -> Correction | None:
     correction = None if stored.is_invalid else stored.served_correction
+    if correction and stored.rejected and remedy_of(correction).advice in stored.rejected:
+        return None
     if correction and correction.by_agent and remedy_of(correction) in withheld_remedies(stored):
         return None
     return correction
@@ -63,6 +66,6 @@ def advice_for(stored: StoredFailure) -> str | None:
         return None
     if correction := offered_correction(stored):
         return correction.text
-    withheld = {remedy.advice for remedy in withheld_remedies(stored)}
+    withheld = {remedy.advice for remedy in withheld_remedies(stored)} | stored.rejected
     choices = (stored.suggestion if stored.is_trusted else "", stored.learned_advice)
     return next((one for one in choices if one and one not in withheld), None)

@@ -19,7 +19,7 @@ from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
 from oncebitten.recall.vetting import remedy_of, unapproved_risk
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
-from oncebitten.store.rows import capture_files, corrections, merges, projects
+from oncebitten.store.rows import capture_files, corrections, marks, merges, projects
 from oncebitten.text.clean import clean
 
 
@@ -78,6 +78,9 @@ def correct(
         for failure_id, fingerprint in places:
             placed = replace(correction, fingerprint=fingerprint)
             corrections.save(connection, latest.project_id, failure_id, placed)
+        if text and not by_agent:
+            advice = remedy_of(correction).advice
+            marks.admit(connection, latest.project_id, correction.fingerprint, advice)
         capture_files.mark_unread(connection, ids)
         echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
     clear_suggestions(database, echoes)
@@ -131,4 +134,6 @@ def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list
         )
     if correction.by_agent and unapproved_risk(remedy_of(correction), stored.approved):
         found.append("It is stored but not served: so risky a command needs a person's approval.")
+    if correction.by_agent and remedy_of(correction).advice in stored.rejected:
+        found.append("It is stored but not served: a person has rejected that advice.")
     return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from oncebitten.errors import InputError
@@ -66,6 +67,17 @@ def invalidate(
     return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
 
 
+def reject(database: Database, member: StoredFailure, advice: Iterable[str], now: float) -> None:
+    """A person's word against this advice alone. The error's other fixes stand, and later ones."""
+    project_id, pattern = _pattern_of(database, member, now)
+    with database.write() as connection:
+        for text in advice:
+            mark = Mark("rejected", now, "a person rejected its fix", text)
+            marks.save(connection, project_id, pattern.fingerprint, mark)
+    synthesize(database, now)
+    republish(database, now)
+
+
 def restore(
     database: Database,
     subject: StoredFailure | PatternDetail,
@@ -73,9 +85,9 @@ def restore(
     *,
     by_agent: bool = False,
 ) -> Pattern:
-    """Undo `invalidate`. An agent may undo only an agent's."""
+    """Undo `invalidate` and `reject`. An agent may undo only an agent's."""
     member = failures_of(database, subject)[0]
-    kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid"]
+    kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid", "rejected"]
     with database.write() as connection:
         group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
         removed = sum(marks.remove(connection, member.project_id, one, kinds) for one in group)

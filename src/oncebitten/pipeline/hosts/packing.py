@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from oncebitten.learn import findings
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import StoredFailure
+from oncebitten.model.mark import kind_in
 from oncebitten.model.project import Project
 from oncebitten.pipeline.server.admitting import ON_HOST
 from oncebitten.pipeline.transfer.exporting import correction_record, failure_record, session_record
@@ -117,7 +118,7 @@ def _verdicts(
         if slot.kind == verdicts.MERGE:
             part.merged_into = values["merged_into"]
         elif slot.kind == verdicts.MARK:
-            values.update(kind=slot.detail, at=Moment(values.pop("created_at")))
+            values.update(kind=kind_in(slot.detail), at=Moment(values.pop("created_at")))
             part.marks.append(MarkRecord(**values))
         elif not values["is_from_file"] or (owner and owner.is_trusted):
             given = Correction(slot.subject, at=values.pop("created_at"), **values)

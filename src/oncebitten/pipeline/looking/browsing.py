@@ -156,6 +156,8 @@ def withheld_because(stored: StoredFailure) -> str | None:
         return "its lesson was marked wrong"
     if not stored.is_trusted:
         return "its file came with the repository; read it, then run `oncebitten trust`"
+    if stored.learned_advice in stored.rejected:
+        return withheld_risk(stored) or "a person rejected it"
     return withheld_risk(stored)
 
 

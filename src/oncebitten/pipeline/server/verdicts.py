@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from oncebitten.model.correction import MAX_CORRECTION_CHARS
 from oncebitten.model.failure import StoredFailure
+from oncebitten.model.mark import kind_in, slot_of
 from oncebitten.pipeline.capturing.captures import redacted_advice
 from oncebitten.pipeline.capturing.sightings import withdraw
 from oncebitten.pipeline.lessons.occurrences import rebuild_patterns_learnings
@@ -20,6 +21,7 @@ from oncebitten.store.rows.verdicts import APPROVAL, CORRECTION, MARK, MERGE, Au
 from oncebitten.text.clean import shorten
 
 _MAX_REASON_CHARS = 400
+_ADMINS_MARKS = ("invalid", "rejected", "gone")
 
 
 def replace_verdicts(
@@ -120,12 +122,13 @@ def _marks(
     found = {}
     for mark in sorted(part.marks, key=lambda mark: mark.at):
         kind, reason = mark.kind, redacted_advice(mark.reason, admitted.redactor)
-        if kind in ("invalid", "gone") and not sender.is_admin:
+        if kind in _ADMINS_MARKS and not sender.is_admin:
             kind, reason = "disputed", f"a host objects: {reason}"
-        found[Slot(MARK, *place, kind)] = {
+        advice = shorten(admitted.redactor.text(mark.advice), MAX_HINT_CHARS)
+        found[Slot(MARK, *place, slot_of(kind, advice))] = {
             "created_at": round(min(mark.at, admitted.horizon), 3),
             "reason": shorten(reason, _MAX_REASON_CHARS),
-            "advice": shorten(admitted.redactor.text(mark.advice), MAX_HINT_CHARS),
+            "advice": advice,
         }
     return found
 
@@ -173,4 +176,4 @@ def _overrules(slot: Slot, new: Values, held: Values) -> bool:
 def _needs_admin(slot: Slot, values: Values) -> bool:
     if slot.kind == CORRECTION:
         return not values["by_agent"]
-    return slot.kind != MARK or slot.detail in ("invalid", "gone")
+    return slot.kind != MARK or kind_in(slot.detail) in _ADMINS_MARKS

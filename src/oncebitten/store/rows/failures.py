@@ -244,6 +244,7 @@ def _select(
         return []
     approved, pooled = approvals.by_project(connection), _pooled_corrections(connection)
     groups = merges.groups(connection) if (invalid := marks.invalid_patterns(connection)) else {}
+    rejected = marks.rejected_advice(connection)
     invalid |= {(place[0], one) for place in invalid for one in groups.get(place, ())}
     return [
         StoredFailure(
@@ -258,6 +259,7 @@ def _select(
             or pooled.get((row.project_id, row.fingerprint)),
             approved=approved.get(row.project_id, frozenset()),
             is_invalid=(row.project_id, row.fingerprint) in invalid,
+            rejected=rejected.get((row.project_id, row.fingerprint), frozenset()),
         )
         for row in rows
     ]

@@ -32,7 +32,7 @@ LEDGERS = {
     "pattern_summaries": ("text",),
 }
 _KINDS = {
-    "pattern_marks": "invalid|disputed|stale|gone",
+    "pattern_marks": "invalid|rejected:[0-9a-f]{16}|disputed|stale|gone",
     "injections": "hint|briefing",
     "uses": "followed|unaided|worked|failed",
 }

@@ -1,13 +1,14 @@
-"""Marks on patterns, as rows. A pattern has at most one of each kind."""
+"""Marks on patterns, as rows. A pattern has at most one in each slot."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
 
-from oncebitten.model.mark import Mark, MarkKind
+from oncebitten.model.mark import Mark, MarkKind, kind_in, slot_of
 from oncebitten.store.database import upsert
+from oncebitten.store.rows import merges
 from oncebitten.store.schema import failures, knowledge_patterns
 from oncebitten.store.schema.knowledge import pattern_marks
 
@@ -16,14 +17,14 @@ def by_pattern(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
     """By project and fingerprint, oldest first."""
     found: dict[tuple[int, str], list[Mark]] = {}
     for row in connection.execute(select(pattern_marks).order_by("created_at", "kind")):
-        mark = Mark(row.kind, row.created_at, row.reason, row.advice)
+        mark = Mark(kind_in(row.kind), row.created_at, row.reason, row.advice)
         found.setdefault((row.project_id, row.fingerprint), []).append(mark)
     return found
 
 
 def save(connection: Connection, project_id: int, fingerprint: str, mark: Mark) -> None:
-    row = {"project_id": project_id, "fingerprint": fingerprint, "kind": mark.kind}
-    row |= {"created_at": mark.at, "reason": mark.reason, "advice": mark.advice}
+    row = {"project_id": project_id, "fingerprint": fingerprint, "created_at": mark.at}
+    row |= {"kind": slot_of(mark.kind, mark.advice), "reason": mark.reason, "advice": mark.advice}
     upsert(connection, pattern_marks, [row])
 
 
@@ -32,7 +33,31 @@ def remove(
 ) -> int:
     """Returns how many there were."""
     theirs = pattern_marks.delete().filter_by(project_id=project_id, fingerprint=fingerprint)
-    return connection.execute(theirs.where(pattern_marks.c.kind.in_(kinds))).rowcount
+    return connection.execute(theirs.where(_is_of(kinds))).rowcount
+
+
+def rejected_advice(connection: Connection) -> dict[tuple[int, str], frozenset[str]]:
+    """By project and fingerprint, those that are merged included."""
+    rows = connection.execute(select(pattern_marks).where(_is_of(["rejected"]))).all()
+    groups = merges.groups(connection) if rows else {}
+    found: dict[tuple[int, str], frozenset[str]] = {}
+    for row in rows:
+        for one in groups.get((row.project_id, row.fingerprint), (row.fingerprint,)):
+            found[row.project_id, one] = found.get((row.project_id, one), frozenset()) | {
+                row.advice
+            }
+    return found
+
+
+def admit(connection: Connection, project_id: int, fingerprint: str, advice: str) -> None:
+    """Take back the rejection of one piece of advice."""
+    theirs = pattern_marks.delete().filter_by(project_id=project_id, advice=advice)
+    group = merges.group_of(connection, project_id, fingerprint)
+    connection.execute(theirs.where(_is_of(["rejected"]), pattern_marks.c.fingerprint.in_(group)))
+
+
+def _is_of(kinds: Collection[MarkKind]) -> ColumnElement[bool]:
+    return or_(false(), *(pattern_marks.c.kind.startswith(kind) for kind in kinds))
 
 
 def forget_advice(connection: Connection, advice: Collection[str]) -> None:
