@@ -18,8 +18,11 @@ class InputError(OncebittenError):
     exit_status = 2
 
 
-def in_words(error: Exception, next_step: str = "") -> str:
+def in_words(error: BaseException, next_step: str = "") -> str:
     """Only our own messages are repeated: another may quote a transcript, or what is stored."""
     if isinstance(error, OncebittenError):
         return str(error)
-    return f"a fault of its own ({type(error).__name__}). {next_step}".rstrip()
+    cause = f"a fault of its own ({type(error).__name__})"
+    if isinstance(error, OSError) and error.strerror:
+        cause = f"{error.filename or 'input or output'}: {error.strerror}"
+    return f"{cause}. {next_step}".rstrip()

@@ -7,7 +7,7 @@ import click
 from oncebitten.cli.asking import can_ask, confirm, refuse_agents
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
@@ -15,8 +15,8 @@ from oncebitten.pipeline.curating import approving
 
 
 @click.command("approve")
-@click.argument("given", metavar="ID")
-@click.option("--revoke", is_flag=True, help="Withhold it again.")
+@id_argument
+@click.option("--revoke", is_flag=True, help="Take the approval back.")
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 @common_options
 def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None:
@@ -47,7 +47,7 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         confirm("Advise it to agents?", "Nothing was approved.")
     is_served = approving.approve(database, request, common.now)
     if not is_served:
-        show_warnings(["It is not served yet: the evidence for it is too thin."])
+        show_warnings([approving.TOO_THIN])
     if common.as_json:
         shown = {name: getattr(request, name) for name in ("advice", "commands", "risk")}
         print_json(shown | {"project": request.stored.project, "served": is_served})
@@ -69,4 +69,4 @@ def _show_revoked(common: Common, advice: list[str]) -> None:
         print_json({"revoked": advice})
         return
     for text in advice:
-        Screen().say(text, "yellow", lead="Withheld again: ")
+        Screen().say(text, "yellow", lead="No longer approved: ")

@@ -10,7 +10,7 @@ from oncebitten.cli import shapes
 from oncebitten.cli.asking import agent_variable
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import InputError
@@ -21,7 +21,7 @@ from oncebitten.pipeline.looking.browsing import PatternDetail, find
 
 
 @click.command("correct")
-@click.argument("given", metavar="ID")
+@id_argument
 @click.option(
     "--correction", metavar="TEXT", required=True, help="What fixes it. An empty text removes it."
 )
@@ -73,7 +73,7 @@ def correct_command(
 
 
 @click.command("forget")
-@click.argument("given", metavar="ID")
+@id_argument
 @common_options
 def forget_command(common: Common, given: str) -> None:
     """Remove a failure, or a pattern and all its failures, for good.

@@ -7,14 +7,14 @@ import click
 from oncebitten.cli import shapes
 from oncebitten.cli.asking import is_agent_shell
 from oncebitten.cli.opening import chosen_subject, open_current_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.pipeline.curating.invalidating import invalidate, restore
 
 
 @click.command("invalidate")
-@click.argument("prefix", metavar="ID")
+@id_argument
 @click.option("--reason", default="", metavar="TEXT", help="Why it is wrong.")
 @click.option("--undo", is_flag=True, help="Take the mark away again.")
 @click.option(
@@ -24,7 +24,7 @@ from oncebitten.pipeline.curating.invalidating import invalidate, restore
 )
 @common_options
 def invalidate_command(
-    common: Common, prefix: str, reason: str, undo: bool, by_agent: bool | None
+    common: Common, given: str, reason: str, undo: bool, by_agent: bool | None
 ) -> None:
     """Mark the lesson of a pattern, or of a failure's pattern, as wrong. Nothing is deleted.
 
@@ -37,7 +37,7 @@ def invalidate_command(
       oncebitten invalidate 3f9a --undo
     """
     database = open_current_store(common)
-    subject, screen = chosen_subject(common, database, prefix), Screen()
+    subject, screen = chosen_subject(common, database, given), Screen()
     by_agent = is_agent_shell() if by_agent is None else by_agent
     if undo:
         pattern, advice = restore(database, subject, common.now, by_agent=by_agent), None

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from oncebitten.cli.completing import complete_id, complete_project
 from oncebitten.errors import InputError
 from oncebitten.text.clean import clean
 from oncebitten.text.moments import parse_moment
@@ -40,10 +41,14 @@ def common_options(command: Callable[..., None]) -> Callable[..., None]:
         "--project",
         metavar="NAME",
         callback=_name,
+        shell_complete=complete_project,
         help="The project, if not that of this folder.",
     )
     @click.option(
-        "--as-of", metavar="TIMESTAMP", callback=_moment, help="Set the clock (ISO 8601, UTC)."
+        "--as-of",
+        metavar="TIMESTAMP",
+        callback=_moment,
+        help="Act as if it were this time (ISO 8601, UTC).",
     )
     @click.option("--debug", is_flag=True, help="Say on stderr what is being done.")
     @wraps(command)
@@ -59,6 +64,7 @@ def common_options(command: Callable[..., None]) -> Callable[..., None]:
 every_project_option = click.option(
     "--all", "every_project", is_flag=True, help="Every project, not just this one."
 )
+id_argument = click.argument("given", metavar="ID", shell_complete=complete_id)
 
 
 def _name(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 import click
 
 from oncebitten.cli import shapes
+from oncebitten.cli.completing import complete_id
 from oncebitten.cli.opening import chosen_project, chosen_subject, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
@@ -17,7 +18,7 @@ from oncebitten.pipeline.upkeep.reindexing import reindex
 
 
 @click.command("merge")
-@click.argument("given", metavar="ID ID", nargs=-1)
+@click.argument("given", metavar="ID ID", nargs=-1, shell_complete=complete_id)
 @click.option("--undo", is_flag=True, help="Take one merged pattern apart again.")
 @common_options
 def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:

@@ -8,7 +8,7 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.opening import by_the_clock, chosen_subject, open_scored_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_came_of
 from oncebitten.model.failure import StoredFailure
@@ -22,9 +22,9 @@ from oncebitten.pipeline.looking.wording import confidence_of, evidence_for
 
 
 @click.command("show")
-@click.argument("prefix", metavar="ID")
+@id_argument
 @common_options
-def show_command(common: Common, prefix: str) -> None:
+def show_command(common: Common, given: str) -> None:
     """Show one failure or pattern in full. A unique start of its id, or a file's name, will do.
 
     \b
@@ -32,7 +32,7 @@ def show_command(common: Common, prefix: str) -> None:
       oncebitten show 3f9a
     """
     database = open_scored_store(common)
-    found = chosen_subject(common, database, prefix)
+    found = chosen_subject(common, database, given)
     if isinstance(found, PatternDetail):
         found = replace(found, pattern=by_the_clock(common, database, [found.pattern])[0])
     if common.as_json:
@@ -64,11 +64,13 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     if stored.is_trusted:
         screen.field("Suggested", stored.suggestion)
     withheld = withheld_remedies(stored)
-    if failure.fix and failure.fix.remedy not in withheld:
+    is_rejected = stored.learned_advice in stored.rejected
+    if failure.fix and failure.fix.remedy not in withheld and not is_rejected:
         screen.field("Fix", failure.fix.summary, "green")
-    elif not (correction or withheld):
+    elif not (correction or withheld or is_rejected):
         screen.field("Fix", "none seen", "dim")
     screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
+    screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
     reason = withheld_because(stored)
     is_risky = withheld and stored.is_trusted and not stored.is_invalid
     screen.field(
@@ -89,6 +91,8 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
         "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
     )
     screen.field("Evidence", evidence_for(pattern), "dim")
+    for stored in detail.failures[:1]:
+        screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
     if pattern.withheld:
         screen.field("Withheld", awaiting_approval(pattern.withheld, pattern.id), "yellow")
     if untrusted := next((stored for stored in detail.failures if not stored.is_trusted), None):

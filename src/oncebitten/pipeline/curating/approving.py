@@ -18,6 +18,7 @@ from oncebitten.store.rows import approvals, failures
 from oncebitten.text.clean import shorten
 
 _MAX_ADVICE_CHARS = 200
+TOO_THIN = "It is not served yet: the evidence for it is too thin."
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,7 @@ def approve(database: Database, request: Request, now: float) -> bool:
 
 
 def revoke(database: Database, subject: StoredFailure | PatternDetail, now: float) -> list[str]:
-    """Give the advice that is withheld again."""
+    """Give the advice that is no longer approved."""
     members = failures_of(database, subject)
     project_id = members[0].project_id
     remedies = (remedy for stored in members for remedy in agents_remedies(stored))

@@ -1,0 +1,57 @@
+"""`oncebitten review`."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+import click
+
+from oncebitten.cli import review_cards
+from oncebitten.cli.asking import can_ask, refuse_agents
+from oncebitten.cli.opening import chosen_project, open_scored_store
+from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.terminal import Screen
+from oncebitten.cli.views import show_nothing
+from oncebitten.pipeline.curating.proposals import waiting
+from oncebitten.pipeline.curating.reviewing import Review
+from oncebitten.pipeline.looking.browsing import project_names
+
+
+@click.command("review")
+@click.option("--withheld", "only_withheld", is_flag=True, help="Only the fixes that are withheld.")
+@every_project_option
+@common_options
+def review_command(common: Common, only_withheld: bool, every_project: bool) -> None:
+    """Step through the fixes that no person has ruled on, the most valuable first.
+
+    One key approves, edits, rejects or skips each, and each decision is stored at once. A fix
+    that is risky, or came with a repository, is withheld from agents until you allow it.
+
+    With no terminal, or with --json, it lists them and changes nothing.
+
+    \b
+    Examples:
+      oncebitten review
+      oncebitten review --all --withheld
+    """
+    is_interactive = not common.as_json and can_ask() and sys.stdout.isatty()
+    if is_interactive:
+        refuse_agents("review fixes", "changed")
+    database = open_scored_store(common)
+    project = None if every_project else chosen_project(common)
+    review = Review(database, (lambda: common.now) if common.is_clock_set else time.time)
+    found = waiting(database, project, common.now)
+    found = [one for one in found if one.is_withheld or not only_withheld]
+    if common.as_json:
+        print_json([review_cards.shape(one, review.told(one), common.now) for one in found])
+    elif not found:
+        what = f"{'withheld ' * only_withheld}fixes wait for review"
+        show_nothing(Screen(), what, project, project_names(database))
+    elif is_interactive:
+        from oncebitten.cli.review_sitting import Sitting
+
+        Sitting(review, found, only_withheld=only_withheld).run()
+    else:
+        review_cards.show_queue(Screen(), found)
