@@ -1,0 +1,87 @@
+"""Draw failures over time as SVG, which the page's style sheet colours."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+import pygal  # type: ignore[import-untyped]
+from markupsafe import Markup
+
+from oncebitten.pipeline.looking.timeline import Timeline
+from oncebitten.pipeline.looking.wording import day
+from oncebitten.text.clean import clean
+
+#: As many as can be told apart by everyone. The style sheet has these, and grey for the rest.
+_COLOURS = 6
+_OTHER = "other"
+_DATE_WIDTH = 90
+#: What pygal adds for its own script and styles, which the page does not allow.
+_UNWANTED = ("defs", "title", "desc", "*[@style]", "rect[@class='background']")
+
+
+class Band(NamedTuple):
+    name: str
+    #: A class in the style sheet.
+    colour: str
+    failures: list[int]
+
+
+def bands_of(timeline: Timeline) -> list[Band]:
+    """The largest categories, and then all the others as one."""
+    named = [name for name in timeline.failures if name != _OTHER][:_COLOURS]
+    bands = [Band(name, f"band-{n}", timeline.failures[name]) for n, name in enumerate(named)]
+    if rest := {name: bars for name, bars in timeline.failures.items() if name not in named}:
+        name = next(iter(rest)) if len(rest) == 1 else f"{len(rest)} more categories"
+        bands.append(Band(name, "band-rest", list(map(sum, zip(*rest.values(), strict=True)))))
+    return bands
+
+
+def draw(timeline: Timeline, width: int, height: int) -> Markup:
+    chart = pygal.StackedBar(
+        width=width,
+        height=height,
+        margin=4,
+        margin_top=8,
+        margin_right=14,
+        show_legend=False,
+        show_minor_x_labels=False,
+        truncate_label=-1,
+        min_scale=2,
+        max_scale=5,
+        order_min=0,
+        value_formatter="{:,.0f}".format,
+        style=pygal.style.Style(label_font_size=12, major_label_font_size=12),
+        css=[],
+        js=[],
+    )
+    dates = [datetime.fromtimestamp(start, UTC) for start in timeline.starts]
+    is_long = timeline.days_per_bar * len(dates) > 365
+    chart.x_labels = [f"{date:%b} {date.year if is_long else date.day}" for date in dates]
+    chart.x_labels_major = chart.x_labels[:: -(len(dates) * _DATE_WIDTH // width + 1)]
+    bands = bands_of(timeline)
+    for band in bands:
+        chart.add("", band.failures)
+    # pygal's own tree is lxml's where that is installed.
+    svg = ElementTree.fromstring(chart.render())
+    for node in svg.iter():
+        node.tag = node.tag.rpartition("}")[2]
+    for parent in list(svg.iter()):
+        for unwanted in [node for path in _UNWANTED for node in parent.findall(path)]:
+            if unwanted in parent:
+                parent.remove(unwanted)
+    for band, bars in zip(bands, svg.iterfind(".//g[@class='bars']"), strict=True):
+        _label(bars, band, timeline)
+    svg.attrib = {"viewBox": f"0 0 {width} {height}", "aria-hidden": "true"}
+    return Markup(ElementTree.tostring(svg, encoding="unicode"))
+
+
+def _label(bars: ElementTree.Element, band: Band, timeline: Timeline) -> None:
+    bars.set("class", band.colour)
+    for bar, start, number in zip(list(bars), timeline.starts, band.failures, strict=True):
+        if number:
+            tip = f"{day(start)}: {number:,} {clean(band.name)}"
+            ElementTree.SubElement(bar, "title").text = tip
+        else:
+            bars.remove(bar)
