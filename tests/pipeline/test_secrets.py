@@ -55,6 +55,18 @@ def test_token_in_any_field_of_a_report_is_stored_nowhere(store, home):
     assert not leaks(TOKEN.lower(), stored.lower())
 
 
+def test_token_in_the_name_of_a_transcript_or_a_report_is_stored_nowhere(store, home, oncebitten):
+    transcript = fixed().write(home / "history" / f"run-{TOKEN}.jsonl")
+    (home / f"COMP-{TOKEN}.md").write_text(report({"error": "it is refused"}))
+    (home / "COMP-2.md").write_text(report(transcript=str(transcript)))
+    for _ in range(2):
+        learned, synced = oncebitten.json("learn", transcript), oncebitten.json("sync", home)
+    assert (learned["sessions"], synced["ingested"]) == (0, 0)
+    stored = everything_in(store, home)
+    assert all(kept in stored for kept in ("history/run-[REDACTED", "COMP-[REDACTED"))
+    assert not leaks(TOKEN.lower(), stored.lower())
+
+
 @pytest.mark.parametrize("telling", ["error", "command", "solution"])
 def test_secret_that_shows_in_one_part_of_a_reported_error_goes_from_all(store, home, telling):
     secret = Fakes("reported").password()

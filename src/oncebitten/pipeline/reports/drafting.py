@@ -146,7 +146,7 @@ class Drafter:
 
     def _label(self, report: Report, redactor: Redactor) -> str:
         if self._is_local and report.path:
-            return clean(report.path)
+            return redactor.text(report.path)
         name = report.path or "/".join(filter(None, (report.agent, report.name)))
         return reported.safe_name(name, redactor) or "(a report)"
 
@@ -157,9 +157,7 @@ class Drafter:
         path = Path(
             os.path.normpath(Path(draft.report.path).parent / os.path.expanduser(clean(name)))
         )
-        # The name is the report's text, so it is kept only if there is nothing in it to redact.
-        if os.path.exists(path) or DEFAULT.text(name) == name:
-            draft.transcript, draft.transcript_stamp = clean(str(path)), transcripts.stamp(path)
+        draft.transcript, draft.transcript_stamp = DEFAULT.text(str(path)), transcripts.stamp(path)
         if not os.path.isfile(path):
             draft.warnings.append("transcript names no file; it is read when it appears")
             return

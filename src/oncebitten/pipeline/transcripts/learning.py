@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
 from oncebitten.diagnose import fingerprint
+from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.learn import costs, identity
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
@@ -30,7 +31,6 @@ from oncebitten.pipeline.transcripts.workers import read_files
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
-from oncebitten.text.clean import clean
 
 
 @dataclass(slots=True)
@@ -67,7 +67,7 @@ def learn(
         known = sessions.stamps(connection)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
     stamps = {file: transcripts.stamp(file) for file in files}
-    changed = [file for file in files if known.get(clean(str(file))) != stamps[file]]
+    changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
     on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
     project = project and resolved(database, project)
     feedback, audit = Feedback(), Audit()
@@ -84,13 +84,18 @@ def learn(
                     store_session(connection, item, target, agent, learned, feedback, audit)
         if holds_session and not only_session:
             with database.write() as connection:
-                sessions.mark_read(connection, clean(str(file)), stamps[file])
+                sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
         on_progress(size_of(file))
     if changed:
         with database.write() as connection:
             rebuild_learnings(connection, audit.close(connection))
     synthesize(database, now)
     return learned
+
+
+def _last_stamp(known: dict[str, str], file: Path) -> str | None:
+    """A path is stored redacted, which is slow to work out and seldom changes it."""
+    return known.get(str(file)) or known.get(DEFAULT.text(str(file)))
 
 
 def store_session(

@@ -85,7 +85,7 @@ def read_sessions(
             thresholds = Thresholds.of(rules.settings)
             analysis = analyse(item, actions, rules.redactor, _modified_at(file, now), thresholds)
             project = project_at(analysis.session.cwd, item.remote)
-            yield ReadSession(clean(str(file)), project, analysis)
+            yield ReadSession(rules.redactor.text(str(file)), project, analysis)
         actions, rules = [], None
 
 
