@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import time
@@ -7,7 +6,7 @@ import time
 import pytest
 
 from oncebitten.model.pattern import DAY_S
-from tests.support.command import PROGRAM, TIMEOUT_S, finish
+from tests.support.command import AS_USER, PROGRAM, TIMEOUT_S, finish
 from tests.support.stories import ERROR, FAILING, fixed, session, write_history
 from tests.support.transcripts import START, Codex, GeminiCli, OpenCode
 
@@ -98,9 +97,7 @@ def test_file_that_is_no_transcript_is_named_with_its_reason(oncebitten, history
 def test_unreadable_file_is_named_and_learned_once_it_can_be_read(oncebitten, history):
     locked = fixed(5).write(history / "locked.jsonl")
     locked.chmod(0)
-    # Root reads any file, until it gives up the capabilities to.
-    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
-    learned = json.loads(subprocess.check_output([*as_user, *PROGRAM, "learn", history, "--json"]))
+    learned = json.loads(subprocess.check_output([*AS_USER, *PROGRAM, "learn", history, "--json"]))
     assert learned["sessions"] == 4
     assert learned["skipped"] == [
         {"path": str(locked), "reason": "can't be read: permission denied"}

@@ -2,8 +2,8 @@ import json
 import os
 import re
 import resource
-import signal
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -98,15 +98,19 @@ def test_sixty_four_at_once_leave_whole_files_one_hint_and_no_process(taught):
     assert taught.processes() == []
 
 
-def test_hooks_killed_midway_leave_no_process_and_no_half_file(hook):
-    event = json.dumps(hook.failure()).encode()
-    for number in range(60):
+def test_500_calls_some_killed_midway_leave_no_process_and_no_half_file(hook):
+    failure, stop = hook.failure(), hook.event("Stop", transcript_path=str(recovery(hook)))
+    events = [failure, *[hook.success("make", "done")] * 4] * 100
+    events[::125] = [stop] * 4
+    for number, event in enumerate(events):
         with hook.start("claude-code") as process:
-            process.stdin.write(event)
+            process.stdin.write(json.dumps(event).encode())
             process.stdin.close()
-            signal.sigtimedwait([], number / 1000)
-            process.kill()
-    hook(event)
+            if number % 3:
+                time.sleep(number % 61 / 1000 if event in (failure, stop) else 0)
+                process.kill()
+    hook(stop)
+    hook.wait_until_idle()
     assert hook.processes() == []
     assert {capture["text"][-4:] for capture in hook.captures()} == {"```\n"}
 
@@ -115,6 +119,9 @@ def test_a_held_write_lock_does_not_hold_the_hook(taught):
     with closing(sqlite3.connect(taught.store / "oncebitten.db")) as database:
         database.execute("BEGIN EXCLUSIVE")
         assert taught.hint(taught.failure())
+        for event in (taught.prompt("Go on."), taught.event("Stop", transcript_path="gone.jsonl")):
+            assert taught(event)[1] == ""
+    taught.wait_until_idle()
 
 
 def test_the_end_of_a_turn_is_learned_from_by_a_process_that_then_ends(hook, oncebitten):

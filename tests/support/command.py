@@ -15,6 +15,8 @@ from click.testing import CliRunner, Result
 from oncebitten.cli.main import cli
 
 PROGRAM = (sys.executable, "-m", "oncebitten")
+#: Put before a command. Root reads and writes any file, until it gives up the capabilities to.
+AS_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
 TIMEOUT_S = 120
 _STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

@@ -146,6 +146,13 @@ ABSURD = [-1, 2**31, 2**63, 10**400, 1e308, float("nan"), 1e-9, True, "many", []
 ABSURD_TIMES = [f"{year}-01-01T00:00:00+14:00" for year in ("0001", "1970", "2999", "9999")]
 
 
+def test_stray_byte_is_stored_mended(store):
+    path = ClaudeCode().bash(FAILING, f"{ERROR}\nbad MARK", 1).write(store.folder / "a.jsonl")
+    path.write_bytes(path.read_bytes().replace(b"MARK", b"\xff"))
+    store.learn()
+    assert [failure.output for failure in store.failures()] == [f"{ERROR}\nbad \ufffd"]
+
+
 def test_absurd_values_do_not_stop_the_run(store):
     for number, value in enumerate(ABSURD + ABSURD_TIMES):
         claude_code = ClaudeCode(f"claude-{number}").bash(FAILING, ERROR, 10**30)

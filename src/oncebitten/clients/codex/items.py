@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _STATUSES: dict[str, Status] = {"completed": "ok", "failed": "error", "declined": "cancelled"}
 _QUOTED_SCRIPT = re.compile(
-    r"(?:[\"'][^\"']{0,260}|\S{0,260})(?:sh|shell|\.exe)[\"']?(?: [-/]\w+){0,3} (?:-l?c|-Command|/c) "
+    r"(?:[\"'][^\"']{0,260}|\S{0,260})(?:sh|shell|\.exe)[\"']?"
+    r"(?: [-/]\w+){0,3} (?:-l?c|-Command|/c) "
 )
 _BEFORE_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
 
