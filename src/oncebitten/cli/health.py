@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.opening import chosen_project, open_scored_store
+from oncebitten.cli.opening import known_project, open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 from oncebitten.model.health import Health
 from oncebitten.pipeline.looking.browsing import project_names
-from oncebitten.pipeline.looking.health import health_of, is_known
+from oncebitten.pipeline.looking.health import health_of
 from oncebitten.pipeline.looking.wording import basis_of, target_of, value_of
 
 _BREACH = 3
@@ -22,7 +22,7 @@ _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim
 @every_project_option
 @common_options
 def health_command(common: Common, every_project: bool) -> None:
-    """Show the pipeline's seven metrics against their targets.
+    """Show how well lessons are gathered and used, as seven metrics against their targets.
 
     The exit status is 3 when under 90% of sessions report, or over 20% of learnings were marked
     invalid. Outside any known project, it covers them all.
@@ -33,9 +33,7 @@ def health_command(common: Common, every_project: bool) -> None:
       oncebitten health --all --json
     """
     database = open_scored_store(common)
-    project = None if every_project else chosen_project(common)
-    if project and not common.project and not is_known(database, project):
-        project = None
+    project = None if every_project else known_project(common, database)
     health = health_of(database, project)
     if common.as_json:
         print_json(health.as_plain())

@@ -18,6 +18,7 @@ from oncebitten.pipeline.looking.browsing import (
     project_named,
     refresh,
 )
+from oncebitten.pipeline.looking.health import is_known
 
 
 def open_store(common: Common) -> Database:
@@ -56,3 +57,9 @@ def chosen_project(common: Common) -> Project:
     project = project_named(common.project)
     common.debug(f"the project is {project.name} ({project.key})")
     return project
+
+
+def known_project(common: Common, database: Database) -> Project | None:
+    """The one that was named, else this folder's if the store has it. None stands for all."""
+    project = chosen_project(common)
+    return project if common.project or is_known(database, project) else None

@@ -6,12 +6,11 @@ import sys
 
 import click
 
-from oncebitten.cli.opening import chosen_project, open_scored_store
+from oncebitten.cli.opening import known_project, open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.looking.health import is_known
 from oncebitten.pipeline.looking.surveying import survey
 from oncebitten.report.saving import save
 
@@ -43,9 +42,7 @@ def report_command(common: Common, output: str, every_project: bool) -> None:
     if output == "-" and common.as_json:
         raise click.UsageError("With --json, --output must name a file: stdout holds the JSON.")
     database = open_scored_store(common)
-    project = None if every_project else chosen_project(common)
-    if project and not common.project and not is_known(database, project):
-        project = None
+    project = None if every_project else known_project(common, database)
     found = survey(database, project, common.now, rescore=common.is_clock_set)
     if output == "-":
         sys.stdout.buffer.write(render(found).encode())
