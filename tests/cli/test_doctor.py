@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from oncebitten.install import store_checks
+from oncebitten.install import database_checks
 from oncebitten.install.targets import CLIENTS
 from oncebitten.store import snapshot
 from tests.support.git import repository
@@ -158,22 +158,13 @@ def test_one_damaged_byte_in_the_snapshot_is_found(oncebitten, store):
     content = bytearray((store / "snapshot").read_bytes())
     content[len(content) // 2] ^= 1
     (store / "snapshot").write_bytes(content)
-    assert "snapshot is damaged" in faults(oncebitten)
-
-
-@pytest.mark.parametrize("at", [0, 5 * 4096], ids=["header", "table"])
-def test_corrupt_database_is_found(oncebitten, store, history, at):
-    oncebitten("learn", history)
-    oncebitten("doctor")
-    with open(store / "oncebitten.db", "r+b") as file:
-        file.seek(at)
-        file.write(b"\xff" * 4096)
-    assert "Move the file aside" in faults(oncebitten)
+    assert "snapshot was damaged, and has been made again" in oncebitten("doctor").stdout
+    assert "snapshot is whole" in oncebitten("doctor").stdout
 
 
 def test_locked_database_is_reported_not_waited_for(oncebitten, store, history, monkeypatch):
     oncebitten("learn", history)
-    monkeypatch.setattr(store_checks, "DATABASE_WAIT_S", 0.2)
+    monkeypatch.setattr(database_checks, "DATABASE_WAIT_S", 0.2)
     with closing(sqlite3.connect(store / "oncebitten.db")) as holder:
         holder.execute("BEGIN EXCLUSIVE")
         assert "it is locked" in faults(oncebitten)

@@ -36,7 +36,7 @@ def test_server_outlives_a_damaged_database(home):
     path.parent.mkdir()
     path.write_text("not a database " * 100)
     with connect(cwd=home) as ask:
-        assert "Move the file aside" in ask.refusal("search_lessons", query="yaml")
+        assert "oncebitten doctor" in ask.refusal("search_lessons", query="yaml")
         path.unlink()
         assert ask("search_lessons", query="yaml") == {"lessons": []}
 

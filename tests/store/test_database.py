@@ -95,17 +95,6 @@ def test_failed_transaction_stores_nothing(database):
         assert connection.execute(select(schema.sources)).all() == []
 
 
-def test_store_from_a_newer_version_is_refused_untouched(database, oncebitten, tmp_path):
-    with database.write() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    refusal = oncebitten("learn", stories.write_history(tmp_path, stories.fixed()), status=1).stderr
-    assert "newer version" in refusal
-    assert database.location in refusal
-    with database.read() as connection:
-        assert connection.scalar(text("SELECT version_num FROM alembic_version")) == "9999"
-        assert not any(connection.execute(select(t)).all() for t in schema.metadata.sorted_tables)
-
-
 def test_only_the_owner_can_read_the_store(home):
     umask, database = os.umask(0), Database()
     try:
@@ -115,7 +104,7 @@ def test_only_the_owner_can_read_the_store(home):
     finally:
         os.umask(umask)
         database.close()
-    files = ("oncebitten.db", "oncebitten.db-wal", "oncebitten.db-shm")
+    files = ("oncebitten.db", "oncebitten.db-wal", "oncebitten.db-shm", "oncebitten.db.lock")
     assert modes == {".oncebitten": 0o700} | dict.fromkeys(files, 0o600)
 
 
@@ -133,7 +122,7 @@ def test_file_that_is_no_database_is_named_and_left_alone(oncebitten, home):
     file.write_text("notes\n" * 100)
     message = oncebitten("list", status=1).stderr
     assert str(file) in message
-    assert "Move the file aside" in message
+    assert "oncebitten doctor" in message
     assert file.read_text() == "notes\n" * 100
 
 

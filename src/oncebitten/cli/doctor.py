@@ -25,6 +25,9 @@ def doctor_command(common: Common) -> None:
     It also starts the MCP server, if that is registered. The test leaves no capture behind, and
     the report is safe to paste. Exits 3 if it finds a fault. Run it in a project to have that
     project's hooks and config checked too.
+
+    A damaged database is set aside, and another is built from what can be read of it, the capture
+    files and the transcripts that it had learned from. A damaged snapshot is made again.
     """
     report = examine(common.now)
     if common.as_json:
@@ -34,6 +37,7 @@ def doctor_command(common: Common) -> None:
                 "version": __version__,
                 "last_capture_at": _moment(report.last_capture_at),
                 "last_learned_at": _moment(report.last_learned_at),
+                "rebuilt": report.rebuilt and asdict(report.rebuilt),
                 "findings": list(map(asdict, report.findings)),
             }
         )

@@ -12,18 +12,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncebitten.errors import in_words
-from oncebitten.store import session_records
+from oncebitten.store import drafts, session_records
 from oncebitten.store.files import write_whole
 from oncebitten.store.learner_lock import try_lock
 from oncebitten.store.session_records import Due
 
 if TYPE_CHECKING:
     from oncebitten.pipeline.lessons.scheduling import Scheduled
+    from oncebitten.store.database import Database
 
 _DEADLINE_S = 300
 #: Claude Code's transcript lags behind its hooks.
 _SETTLE_S = 0.2
 _MAX_OPEN_FILES = 1024
+_DEBUG_LEARN = "Run `oncebitten learn --debug`."
 
 
 def main(home: str) -> None:
@@ -36,6 +38,8 @@ def main(home: str) -> None:
     # A hook that finds the lock held leaves its mark and goes, so look again after letting go.
     while session_records.due_files(home) and (lock := try_lock(home)) is not None:
         try:
+            if _is_store_refused():
+                return  # the marks wait, and `doctor` says why
             _learn_and_report(home)
         finally:
             os.close(lock)
@@ -45,24 +49,38 @@ def main(home: str) -> None:
         _exchange(time.time())
 
 
+def _is_store_refused() -> bool:
+    from oncebitten.store.database import Database
+    from oncebitten.store.database_faults import RefusedError
+
+    try:
+        with closing(Database()) as database:
+            database.check()
+    except Exception as error:  # any other fault is met again, and recorded
+        return isinstance(error, RefusedError)
+    return False
+
+
 def _learn_and_report(home: str) -> None:
     time.sleep(_SETTLE_S)
     faults: list[str] = []
     warnings: list[str] = []
     taken = session_records.take_due(home)
-    for due in taken:
-        with _noting(faults, "Run `oncebitten learn --debug`."):
-            _learn(due, time.time())
-    with _noting(faults, "It came while the LLM was being asked."):
-        warnings += _enrich(taken, time.time())
-    with _noting(faults, "Run `oncebitten synthesize --debug`."):
-        scheduled = _run_due(time.time())
-        faults += scheduled.faults
-        warnings += scheduled.warnings
+    with _noting(faults, _DEBUG_LEARN), _opened() as database:
+        for due in taken:
+            with _noting(faults, _DEBUG_LEARN):
+                _learn(database, due, time.time())
+        with _noting(faults, "It came while the LLM was being asked."):
+            warnings += _enrich(database, taken, time.time())
+        with _noting(faults, "Run `oncebitten synthesize --debug`."):
+            scheduled = _run_due(database, time.time())
+            faults += scheduled.faults
+            warnings += scheduled.warnings
     fault = "\n".join(dict.fromkeys(faults)) or None
     report = json.dumps({"at": time.time(), "error": fault, "warnings": warnings})
     write_whole(os.path.join(home, "learner.json"), report.encode())
     session_records.drop_old(home, time.time())
+    drafts.drop_abandoned(home)
     _renew_launcher(home)
 
 
@@ -82,11 +100,16 @@ def _renew_launcher(home: str) -> None:
         launcher.write(home)
 
 
-def _learn(due: Due, now: float) -> None:
+def _opened() -> closing[Database]:
     # Imported under the lock: a second learner that starts meanwhile has ended before this is done.
+    from oncebitten.store.database import Database
+
+    return closing(Database())
+
+
+def _learn(database: Database, due: Due, now: float) -> None:
     from oncebitten.clients import transcripts
     from oncebitten.pipeline.transcripts.learning import learn
-    from oncebitten.store.database import Database
 
     paths, only_session = [Path(path) for path in due.transcripts], ""
     if due.client == "opencode":  # one database holds every session
@@ -96,33 +119,27 @@ def _learn(due: Due, now: float) -> None:
         ]
         only_session = due.session_id
     files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
-    with closing(Database()) as database:
-        learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])
+    learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])
 
 
-def _enrich(taken: list[Due], now: float) -> list[str]:
+def _enrich(database: Database, taken: list[Due], now: float) -> list[str]:
     from oncebitten.learn.identity import session_id
     from oncebitten.model.session import Session
     from oncebitten.pipeline.llm.enriching import enrich
-    from oncebitten.store.database import Database
 
     ids = sorted({session_id(Session(due.client, due.session_id)) for due in taken})
-    with closing(Database()) as database:
-        return enrich(database, ids, now) if database.exists() else []
+    return enrich(database, ids, now) if database.exists() else []
 
 
 def _exchange(now: float) -> None:
     """It leaves its warnings for `doctor`."""
     from oncebitten.pipeline.hosts.exchanging import exchange
-    from oncebitten.store.database import Database
 
-    with closing(Database()) as database:
+    with _opened() as database:
         exchange(database, now)
 
 
-def _run_due(now: float) -> Scheduled:
+def _run_due(database: Database, now: float) -> Scheduled:
     from oncebitten.pipeline.lessons.scheduling import run_due
-    from oncebitten.store.database import Database
 
-    with closing(Database()) as database:
-        return run_due(database, now)
+    return run_due(database, now)

@@ -12,10 +12,13 @@ from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import OncebittenError
 from oncebitten.install import store_checks
 from oncebitten.install.client_checks import check_clients
+from oncebitten.install.database_checks import check_database
 from oncebitten.install.finding import Finding
 from oncebitten.install.fleet_checks import check_fleet
 from oncebitten.install.targets import places_here
 from oncebitten.model.settings import Settings
+from oncebitten.pipeline.upkeep.rebuilding import Rebuilt
+from oncebitten.store import drafts
 from oncebitten.store.checkout.checkouts import identify
 from oncebitten.store.home import home_folder
 from oncebitten.text.clean import clean
@@ -26,6 +29,7 @@ class Report:
     findings: list[Finding]
     last_capture_at: float | None
     last_learned_at: float | None
+    rebuilt: Rebuilt | None
 
     @property
     def faults(self) -> int:
@@ -37,17 +41,19 @@ def examine(now: float) -> Report:
     settings, config_findings = _check_config(home)
     capture_folders = [folder for folder in (settings.global_dir, settings.project_dir) if folder]
     folders = list(map(store_checks.check_folder, dict.fromkeys([home, *capture_folders])))
+    database = check_database(home, now)
     learner, last_learned_at = store_checks.check_learner(home)
-    database = store_checks.check_database(home)
+    if database.is_usable:
+        drafts.drop_abandoned(home, capture_folders)
     findings = [
         *check_clients(places_here(), home),
         *config_findings,
         *([finding for finding in folders if finding.status != "ok"] or folders[:1]),
-        store_checks.check_snapshot(home),
-        database,
+        store_checks.check_snapshot(home, now, can_rebuild=database.is_usable),
+        *database.findings,
         learner,
         *store_checks.check_backlog(home, now),
-        *check_fleet(home, now, can_read=database.status == "ok"),
+        *check_fleet(home, now, can_read=database.is_usable),
     ]
     redactor = Redactor(settings.custom_patterns)
     return Report(
@@ -57,6 +63,8 @@ def examine(now: float) -> Report:
         ],
         store_checks.last_capture_at(capture_folders),
         last_learned_at,
+        database.rebuilt
+        and replace(database.rebuilt, old_file=_safe(database.rebuilt.old_file, redactor)),
     )
 
 

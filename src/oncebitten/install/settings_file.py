@@ -5,14 +5,14 @@ from __future__ import annotations
 import errno
 import json
 import os
-import stat
-import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from oncebitten.store.files import write_whole
+from oncebitten.clients.wiring.protocol import MAX_SETTINGS_BYTES
+from oncebitten.store.durable_files import write_durably
 from oncebitten.store.home import home_folder
+from oncebitten.text import bounded
 from oncebitten.text.digest import digest
 
 
@@ -38,11 +38,9 @@ class SettingsFile:
 
     def read(self) -> str | None:
         try:
-            if not stat.S_ISREG(self.path.stat().st_mode):
-                raise OSError(errno.EINVAL, "Not a regular file", str(self.path))
+            return bounded.read_file(self.path, MAX_SETTINGS_BYTES).decode(errors="surrogateescape")
         except FileNotFoundError:
             return None
-        return self.path.read_bytes().decode(errors="surrogateescape")
 
     def check_writable(self) -> None:
         folder = next(folder for folder in self._real.parents if folder.exists())
@@ -58,7 +56,7 @@ class SettingsFile:
 
     def remember_original(self, text: str | None) -> None:
         missing = sum(not folder.exists() for folder in self._real.parents)
-        write_whole(str(self._record), json.dumps(asdict(Original(text, missing))).encode())
+        write_durably(str(self._record), json.dumps(asdict(Original(text, missing))).encode())
 
     def forget_original(self) -> None:
         """Also removes the folders that were made for the file, if nothing else is in them."""
@@ -69,31 +67,18 @@ class SettingsFile:
                 folder.rmdir()
 
     def replace(self, before: str | None, after: str | None) -> None:
+        def check_unchanged() -> None:
+            if self.read() != before:
+                raise OSError(errno.EBUSY, "Another program changed it just now", str(self.path))
+
         if before is not None:
-            write_whole(str(self.backup), _encoded(before))
-        if self.read() != before:
-            raise OSError(errno.EBUSY, "Another program changed it just now", str(self.path))
+            write_durably(str(self.backup), _encoded(before))
         if after is None:
+            check_unchanged()
             self._real.unlink()
         else:
-            self._write(_encoded(after))
-
-    def _write(self, content: bytes) -> None:
-        self._real.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(prefix=f".{self._real.name}.", dir=self._real.parent)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(content)
-                if self._real.exists():
-                    status = self._real.stat()
-                    with suppress(PermissionError):
-                        os.fchown(descriptor, status.st_uid, status.st_gid)
-                    os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
-                file.flush()
-                os.fsync(descriptor)
-            os.replace(draft, self._real)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+            self._real.parent.mkdir(parents=True, exist_ok=True)
+            write_durably(str(self._real), _encoded(after), last_check=check_unchanged)
 
 
 def _encoded(text: str) -> bytes:

@@ -17,11 +17,21 @@ import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.pool import NullPool
 
 from oncebitten.errors import InputError, OncebittenError
+from oncebitten.store.database_faults import (
+    DamagedError,
+    RefusedError,
+    check_revision,
+    is_lack_of_room,
+    worded,
+)
+from oncebitten.store.durable_files import flush
 from oncebitten.store.home import home_folder
 from oncebitten.store.locks import locked
 from oncebitten.store.schema import REVISION
+from oncebitten.store.sqlite_file import admission, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
@@ -29,13 +39,21 @@ _WRITE_LOCK = 0x6F6E6365
 _FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
 _VALUES_PER_QUERY = 5000
 _BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^?@]*@")
+_ENGINE_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,
+    "json_serializer": partial(json.dumps, ensure_ascii=False),
+    "json_deserializer": msgspec.json.decode,
+}
 _Value = TypeVar("_Value")
 
 
 def default_url() -> str:
-    return os.environ.get("ONCEBITTEN_DATABASE_URL") or URL.create(
-        "sqlite", database=os.path.join(home_folder(), "oncebitten.db")
-    ).render_as_string(hide_password=False)
+    in_home = os.path.join(home_folder(), "oncebitten.db")
+    return os.environ.get("ONCEBITTEN_DATABASE_URL") or url_of(in_home)
+
+
+def url_of(path: str) -> str:
+    return URL.create("sqlite", database=path).render_as_string(hide_password=False)
 
 
 class Database:
@@ -55,9 +73,7 @@ class Database:
                 raise ArgumentError
             self._engine = create_engine(
                 parsed,
-                hide_parameters=True,
-                json_serializer=partial(json.dumps, ensure_ascii=False),
-                json_deserializer=msgspec.json.decode,
+                **_ENGINE_OPTIONS,
                 **({} if is_file else _network_options(parsed)),
             )
         except (ArgumentError, ValueError):
@@ -72,7 +88,10 @@ class Database:
                 "Install oncebitten[fleet], or unset the variable."
             ) from None
         self._file = Path(parsed.database or "") if is_file else None
-        self._is_current = False
+        self._lock_wait_s = lock_wait_s
+        self._is_current = self._has_written = False
+        #: Of the file that was admitted. `doctor` may since have put another in its place.
+        self._inode = 0
         #: Other hosts may use it too.
         self.is_shared = not is_file
         #: Where it is, safe to print.
@@ -81,17 +100,57 @@ class Database:
             event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
 
     def exists(self) -> bool:
-        return self._file is None or os.path.lexists(self._file)
+        paths = (self.location, admission.note_of(self.location))
+        return self._file is None or any(map(os.path.lexists, paths))
+
+    def check(self) -> None:
+        """Raise RefusedError for a store that is to be left as it is, before anything is done."""
+        if self.exists():
+            try:
+                with self._faults_in_words():
+                    self._revision()
+            except RefusedError:
+                raise
+            except OncebittenError:
+                pass  # whatever needs the database will say
 
     def close(self) -> None:
+        """What was written is on the disk afterwards: a commit alone does not wait for that."""
+        if self._file and self._has_written:
+            self._has_written = False
+            flush(admission.log_of(self.location))
+            with suppress(OncebittenError, OSError):
+                admission.check_not_noted(self.location)  # or it would wait for the rebuild
+                self._migrate()
+                with admission.file_lock(self.location), self.read() as connection:
+                    spare.keep(self.location, connection)
         self._engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._faults_in_words():
-            self._migrate()
-            with self._transaction(writes=False) as connection:
-                yield connection
+        with ExitStack() as held:
+            held.enter_context(self._faults_in_words())
+            try:
+                self._migrate()
+                reading = self._transaction(writes=False)
+            except (DBAPIError, sqlite3.Error) as error:
+                if not self._can_be_read_frozen(getattr(error, "orig", error)):
+                    raise
+                frozen = partial(admission.connect, self.location, 0, as_frozen=True)
+                reading = create_engine(
+                    "sqlite://", creator=frozen, poolclass=NullPool, **_ENGINE_OPTIONS
+                ).begin()
+            yield held.enter_context(reading)
+
+    def _can_be_read_frozen(self, cause: BaseException | None) -> bool:
+        """On a full disk SQLite can't make the index of its log, even for an empty log."""
+        return (
+            not self.is_shared
+            and is_lack_of_room(cause)
+            and self.exists()
+            and not admission.size_of(admission.log_of(self.location))
+            and admission.examine(self.location, REVISION, 0, as_frozen=True) == REVISION
+        )
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -160,37 +219,47 @@ class Database:
                 # One writer at a time, as on SQLite: each decides what to add from what it reads.
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
+            if self._file and writes:  # it may have been set aside meanwhile
+                admission.check_not_noted(self.location)
+                self._has_written = True
 
     def _migrate(self) -> None:
+        if self._file and self._is_current:
+            admission.check_not_noted(self.location)
+            if not self.exists() or self._file.stat().st_ino != self._inode:
+                self._engine.dispose()
+                self._is_current = False
         if self._is_current:
             return
-        if self._file and not self.exists():
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._file.touch(mode=0o600)
-        with self._transaction(writes=False) as connection:
-            revision = _revision(connection)
-        if revision > REVISION:
-            raise OncebittenError(
-                f"{self.location} was written by a newer version of oncebitten.\n"
-                "Nothing was changed. Upgrade oncebitten to use it."
-            )
-        if revision != REVISION:
-            # Alembic looks at the revision again under the lock, so only one process migrates.
+        if self._revision() != REVISION:
             with self._transaction(writes=True) as connection:
+                # Another process, even a newer one, may have been first.
+                _revision_in(connection, self.location)
                 _upgrade(connection)
+        self._inode = self._file.stat().st_ino if self._file else 0
         self._is_current = True
+
+    def _revision(self) -> str:
+        if self._file:
+            return admission.admit(self.location, REVISION, self._lock_wait_s)
+        with self._transaction(writes=False) as connection:
+            return _revision_in(connection, self.location)
 
     @contextmanager
     def _faults_in_words(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, sqlite3.Error, OSError) as error:
+        except msgspec.ValidationError:
+            raise
+        except (DBAPIError, sqlite3.Error, OSError, msgspec.DecodeError) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            reason = getattr(cause, "strerror", None) or str(cause).partition("\n")[0]
-            raise OncebittenError(
-                f"can't use the database {self.location}: {reason}.\n"
-                f"What was already stored is unchanged. {_next_step(reason)}"
-            ) from error
+            if self._file and isinstance(error, msgspec.DecodeError):
+                fault: OncebittenError = DamagedError(self.location)
+            else:
+                fault = worded(self.location, cause)
+            if self._file and self._is_current and isinstance(fault, DamagedError):
+                admission.note_damage(self.location)
+            raise fault from error
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -245,10 +314,14 @@ def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: o
     connection.execute("PRAGMA foreign_keys = ON")
 
 
-def _revision(connection: Connection) -> str:
-    if not inspect(connection).has_table("alembic_version"):
+def _revision_in(connection: Connection, location: str) -> str:
+    """Other programs' tables may share a server's database, unless they use Alembic too."""
+    tables = inspect(connection).get_table_names()
+    if "alembic_version" not in tables:
         return ""
-    return connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
+    revisions = connection.scalars(text("SELECT version_num FROM alembic_version")).all()
+    check_revision(location, tables, revisions, REVISION)
+    return str(max(revisions, default=""))
 
 
 def _upgrade(connection: Connection) -> None:
@@ -259,15 +332,3 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "oncebitten.store:migrations")
     command.upgrade(config, "head")
-
-
-def _next_step(reason: str) -> str:
-    if "locked" in reason:
-        return "Another process is writing to it; try again when that has ended."
-    if "full" in reason or "No space" in reason:
-        return "Free some disk space, then try again."
-    if "malformed" in reason or "not a database" in reason:
-        return "Move the file aside, then run `oncebitten learn` to build a new one."
-    if os.environ.get("ONCEBITTEN_DATABASE_URL"):
-        return "Check ONCEBITTEN_DATABASE_URL, and that you can reach it and write to it."
-    return "Check that you can write to it, or set ONCEBITTEN_HOME to another folder."

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import errno
 import os
-import stat
-from contextlib import suppress
 from typing import Literal
 
 from oncebitten.store import marked_block
-from oncebitten.store.documents import UnreadableError, encoding_of
-from oncebitten.store.files import make_folder
+from oncebitten.store.documents import UnreadableError, read_bytes
+from oncebitten.store.durable_files import write_durably
+from oncebitten.text.decoding import encoding_of
 
 Change = Literal["created", "updated", "removed", "unchanged"]
-_MAX_BYTES = 16 << 20
 
 
 class MarkedFile:
@@ -30,7 +28,7 @@ class MarkedFile:
         except UnicodeError:
             raise UnreadableError("it is not whole UTF-16") from None
         if "\0" in self._text:
-            raise UnreadableError("it is not text in UTF-8, or in UTF-16 with a byte order mark")
+            raise UnreadableError("it is not text in UTF-8 or UTF-16")
         self.has_block = marked_block.has_block(self._text)
 
     def put(self, body: str) -> Change:
@@ -54,15 +52,10 @@ class MarkedFile:
 
     def _read(self) -> bytes | None:
         try:
-            status = os.stat(self.real)
+            os.stat(self.real)
         except FileNotFoundError:
             return None
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableError("it is not a plain file")
-        if status.st_size > _MAX_BYTES:
-            raise UnreadableError(f"it is larger than {_MAX_BYTES >> 20} MB")
-        with open(self.real, "rb") as file:
-            return file.read()
+        return read_bytes(self.real)
 
     def _check_may_replace(self) -> None:
         if self._read() != self._content:
@@ -74,26 +67,8 @@ class MarkedFile:
             raise OSError(errno.EACCES, "it is read-only")
 
     def _replace(self, text: str) -> None:
-        folder = os.path.dirname(self.real)
-        if self._is_private:
-            make_folder(folder)
-        else:
-            os.makedirs(folder, exist_ok=True)
-        draft = os.path.join(folder, f".oncebitten-{os.urandom(4).hex()}.tmp")
-        mode = 0o666 if self._content is None and not self._is_private else 0o600
-        try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                file.write(text.encode(self._encoding, self._errors))
-                if self._content is not None:
-                    status = os.stat(self.real)
-                    with suppress(PermissionError):
-                        os.chown(draft, status.st_uid, status.st_gid)
-                    os.chmod(draft, stat.S_IMODE(status.st_mode))
-                if self._content is not None and not self._is_private:  # ours can be made again
-                    file.flush()
-                    os.fsync(file.fileno())
-            self._check_may_replace()
-            os.replace(draft, self.real)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft)
+        content = text.encode(self._encoding, self._errors)
+        if not self._is_private:
+            os.makedirs(os.path.dirname(self.real), exist_ok=True)
+        mode = 0o600 if self._is_private else 0o666
+        write_durably(self.real, content, mode, self._check_may_replace)

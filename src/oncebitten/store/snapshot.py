@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-_MAGIC = b"oncebitten snapshot 2\n"
+_NAME, _FORMAT = b"oncebitten snapshot ", 2
+_MAGIC = b"%s%d\n" % (_NAME, _FORMAT)
 _VERSION_BYTES = 16
 _HEAD_BYTES = len(_MAGIC) + _VERSION_BYTES
 _WORD = 4
@@ -93,6 +94,16 @@ class Snapshot:
         """Empty if there is no file, or it is no snapshot."""
         return version_in(os.pread(self._file, _HEAD_BYTES, 0)) if self._file >= 0 else ""
 
+    def refusal_if_newer(self) -> str:
+        start = os.pread(self._file, _HEAD_BYTES, 0) if self._file >= 0 else b""
+        number = start.partition(b"\n")[0][len(_NAME) :]
+        if not (start.startswith(_NAME) and number.isdigit() and int(number) > _FORMAT):
+            return ""
+        return (
+            f"{self._path} was written by a newer version of oncebitten.\n"
+            "Nothing was changed. Upgrade oncebitten, or delete that file to have it made again."
+        )
+
     def verify(self) -> None:
         """Raise if any part of the file is damaged."""
         for number in range(self._count() if self._file >= 0 else 0):
@@ -124,7 +135,8 @@ class Snapshot:
         return bucket
 
     def _damaged(self) -> OncebittenError:
-        return OncebittenError(f"{self._path} is damaged. Run `oncebitten learn` to rebuild it.")
+        damage = f"{self._path} is damaged. Run `oncebitten doctor` to rebuild it."
+        return OncebittenError(self.refusal_if_newer() or damage)
 
 
 def _hash(data: bytes) -> int:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from sqlalchemy import Connection
+
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.indexing import index_captures
@@ -11,6 +13,7 @@ from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
+from oncebitten.store.database_faults import NoRoomError
 from oncebitten.store.rows import capture_files, corrections, failures
 
 
@@ -64,18 +67,35 @@ def plan(
 
 
 def prune(database: Database, pruning: Pruning, now: float) -> None:
-    if not pruning.captures:
+    """With nothing to delete, it still finishes what a run that was killed left undone."""
+    if not database.exists():
         return
-    with database.write() as connection:
-        # A transcript may have shown a fix while the person was being asked.
-        planned = failures.with_ids(connection, (stored.failure.id for stored in pruning.captures))
-        kept = [failure_id for failure_id, stored in planned.items() if _is_evidence(stored)]
-        corrections.remove_of_failures(connection, kept)
-        failures.update(connection, kept, file="", source="project", suggestion="")
+    try:
+        _keep_evidence(database, pruning)
+    except NoRoomError:  # make some, from the files whose failures go with them
+        with database.read() as connection:
+            kept = set(_evidence_in(connection, pruning))
+        ids = {stored.failure.id for stored in pruning.captures} - kept
+        paths = capture_files.paths_here(database, ids).values()
+        capture_editor.delete(path for files in paths for path in files)
+        _keep_evidence(database, pruning)
     # The database goes first, so that no process sees a file gone whose fix was to be kept.
     capture_editor.delete(pruning.files)
     index_captures(database, now)
     synthesize(database, now)
+
+
+def _keep_evidence(database: Database, pruning: Pruning) -> None:
+    with database.write() as connection:
+        kept = _evidence_in(connection, pruning)
+        corrections.remove_of_failures(connection, kept)
+        failures.update(connection, kept, file="", source="project", suggestion="")
+
+
+def _evidence_in(connection: Connection, pruning: Pruning) -> list[str]:
+    """A transcript may have shown a fix while the person was being asked."""
+    planned = failures.with_ids(connection, (stored.failure.id for stored in pruning.captures))
+    return [failure_id for failure_id, stored in planned.items() if _is_evidence(stored)]
 
 
 def _is_evidence(stored: StoredFailure) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from oncebitten.store.files import make_folder, write_whole
+from oncebitten.store.files import write_whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,16 +47,24 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 def write(folder: str, capture: Capture) -> str:
     """Store a new capture, and return its path. Nothing is locked: the name is its own."""
-    if not os.path.isdir(folder):
-        make_folder(folder)
+    ignore_file = os.path.join(folder, ".gitignore")
+    if not os.path.lexists(ignore_file) and _is_unused(folder):
         # Output is for this machine alone until a person decides to share it.
-        write_whole(os.path.join(folder, ".gitignore"), IGNORE_CAPTURES)
+        write_whole(ignore_file, IGNORE_CAPTURES)
     moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime(capture.captured_at))
     path = os.path.join(folder, f"learning-{moment}-{capture.id[:6]}.md")
     while os.path.lexists(path):
         path = os.path.join(folder, f"learning-{moment}-{os.urandom(3).hex()}.md")
     write_whole(path, render(capture).encode())
     return path
+
+
+def _is_unused(folder: str) -> bool:
+    """A writer that was killed, or had no room, may have left it with no more than a draft."""
+    if not os.path.isdir(folder):
+        return True
+    with os.scandir(folder) as entries:
+        return all(entry.name.startswith(".") for entry in entries)
 
 
 def render(capture: Capture) -> str:

@@ -1,0 +1,117 @@
+"""Set a damaged database aside, and make another from its rows, the files and the transcripts."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.identifying import project_at
+from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.pipeline.transcripts.workers import worker_count
+from oncebitten.store import schema
+from oncebitten.store.database import Database, in_batches, url_of
+from oncebitten.store.database_faults import RefusedError, check_revision
+from oncebitten.store.rows import forgotten, sessions
+from oncebitten.store.sqlite_file import admission, aside, refilling, spare
+from oncebitten.store.sqlite_file.salvage import salvaging
+
+
+@dataclass(frozen=True, slots=True)
+class Rebuilt:
+    old_file: str
+    #: Rows by table: those that were read from the old file, and those that there are now.
+    salvaged: dict[str, int]
+    stored: dict[str, int]
+    #: The tables of which not all could be read.
+    incomplete: list[str]
+    transcripts_read: int
+    transcripts_gone: int
+    #: If not, no transcript is read: that would undo `forget`.
+    knows_forgotten: bool
+
+
+def rebuild_if_damaged(database: Database, now: float) -> Rebuilt | None:
+    """The database must not have been opened. Raises RefusedError for one that is to be left."""
+    path = database.location
+    if database.is_shared or not database.exists():
+        return None
+    if not (os.path.lexists(admission.note_of(path)) or aside.is_damaged(path)):
+        return None
+    try:
+        with admission.file_lock(path):
+            # Another `doctor` may have been first, or a person may have put a backup there.
+            is_due = aside.is_unfinished(path) or _begin_if_damaged(path, now)
+            rebuilt = _rebuild(path, aside.move(path), now) if is_due else None
+            shutil.rmtree(_workshop(path), ignore_errors=True)
+            aside.lift_note(path)
+    except RefusedError:
+        raise
+    except (OSError, OncebittenError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error).partition("\n")[0]
+        raise OncebittenError(
+            f"{path} is damaged, and could not be rebuilt: {str(cause).rstrip('.')}.\n"
+            "The old file is kept. Mend that, then run `oncebitten doctor` again."
+        ) from None
+    return rebuilt
+
+
+def _begin_if_damaged(path: str, now: float) -> bool:
+    if not (os.path.exists(path) and aside.is_damaged(path)):
+        return False
+    if not aside.is_ours(path):
+        raise RefusedError(
+            f"{path} is no database, and shows no sign of having been one of ours.\n"
+            "It is left where it is. Check ONCEBITTEN_DATABASE_URL, or move the file yourself."
+        )
+    with salvaging(os.path.realpath(path)) as salvage:
+        numbered = [one for one in salvage.revisions() if str(one).isdecimal()]
+        check_revision(path, (), numbered, schema.REVISION)
+    aside.begin(path, now)
+    return True
+
+
+def _rebuild(path: str, old: str, now: float) -> Rebuilt:
+    """In a folder of its own, so that no one sees the new database until it is complete."""
+    shutil.rmtree(_workshop(path), ignore_errors=True)
+    draft = os.path.join(_workshop(path), os.path.basename(old))
+    try:
+        with closing(Database(url_of(draft))) as database:
+            rebuilt = _fill(database, old, spare.read(path), now)
+            database.scrub()
+        aside.put_in_place(draft, path)
+    finally:
+        shutil.rmtree(_workshop(path), ignore_errors=True)
+    return rebuilt
+
+
+def _fill(database: Database, old: str, kept: spare.Spare | None, now: float) -> Rebuilt:
+    with salvaging(old) as salvage, database.write() as connection:
+        broken = refilling.refill(connection, salvage, project_at)
+        salvaged = refilling.row_counts(connection)
+        forgotten.add(connection, kept.forgotten if kept else ())
+        # The hook's session records are noted there too, under a host's name.
+        sources = {*sessions.stamps(connection), *(kept.sources if kept else ())}
+        transcripts = [Path(one) for one in sorted(sources) if os.path.isabs(one)]
+        for batch in in_batches(connection.scalars(select(schema.sessions.c.id))):
+            rebuild_learnings(connection, batch, is_regrouped=True)
+    knows_forgotten = bool(kept) or "forgotten" not in broken
+    present = list(filter(os.path.isfile, transcripts))
+    files = present if knows_forgotten else []
+    learn(database, files, now, workers=worker_count())
+    synthesize(database, now)
+    with database.read() as connection:
+        stored = refilling.row_counts(connection)
+    gone = len(transcripts) - len(present)
+    return Rebuilt(old, salvaged, stored, sorted(broken), len(files), gone, knows_forgotten)
+
+
+def _workshop(path: str) -> str:
+    return f"{os.path.realpath(path)}.rebuilding"

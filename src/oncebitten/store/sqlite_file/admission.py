@@ -1,0 +1,121 @@
+"""Look at a database before anything writes to it. It needs no SQLAlchemy.
+
+Only SQLite opens the file itself: to close a descriptor of it would drop this process's locks.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import AbstractContextManager, closing, suppress
+from urllib.parse import quote
+
+from oncebitten.store import snapshot
+from oncebitten.store.database_faults import DamagedError, RefusedError, check_revision
+from oncebitten.store.locks import locked
+
+_SMALLEST_PAGE_BYTES = 512
+_LOG_MAGIC = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
+LOG_HEADER_BYTES = 32
+
+
+def note_of(path: str) -> str:
+    """While this file exists, nothing opens the database. `doctor` removes it."""
+    return f"{path}.damaged"
+
+
+def note_damage(path: str) -> None:
+    with suppress(OSError):
+        os.close(os.open(note_of(path), os.O_WRONLY | os.O_CREAT, 0o600))
+
+
+def check_not_noted(path: str) -> None:
+    if os.path.lexists(note_of(path)):
+        raise DamagedError(path)
+
+
+def file_lock(path: str) -> AbstractContextManager[bool]:
+    """Held to make the file, to set it aside, and to write its spare."""
+    return locked(f"{path}.lock")
+
+
+def log_of(path: str) -> str:
+    return f"{os.path.realpath(path)}-wal"
+
+
+def admit(path: str, latest: str, lock_wait_s: int) -> str:
+    """Its revision, which is empty for a new one. Raises RefusedError or sqlite3.Error."""
+    check_not_noted(path)
+    if not size_of(path):
+        with file_lock(path):  # whoever is making it has then written its first page
+            if not size_of(path):
+                check_not_noted(path)
+                _make(path, lock_wait_s)
+    return examine(path, latest, lock_wait_s)
+
+
+def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False) -> str:
+    """As `admit`, for a file that exists, whatever has been noted of it."""
+    _check_snapshot(path)
+    size = size_of(path)
+    has_a_past = size_of(log_of(path)) or os.path.exists(snapshot.path_in(os.path.dirname(path)))
+    if size < _SMALLEST_PAGE_BYTES and (size or has_a_past):
+        raise DamagedError(path, "it is cut short" if size else "it is empty")
+    _check_log(path)
+    with closing(connect(path, lock_wait_s, as_frozen=as_frozen)) as connection:
+        connection.execute("BEGIN")
+        query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+        tables = [name for (name,) in connection.execute(query)]
+        revisions = []
+        if "alembic_version" in tables:
+            revisions = [row[0] for row in connection.execute("SELECT * FROM alembic_version")]
+    check_revision(path, tables, revisions, latest)
+    if tables and not revisions:
+        raise DamagedError(path, "it has lost its version")
+    return str(max(revisions, default=""))
+
+
+def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.Connection:
+    """For reading, and leaving no trace. `as_frozen` takes no lock, and needs no room on the disk.
+
+    The last connection that may write folds the log into the file and removes it. One that may not
+    leaves a log behind, even where it found none.
+    """
+    mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
+    address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
+    return sqlite3.connect(address, lock_wait_s, isolation_level=None, uri=True)
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def _make(path: str, lock_wait_s: int) -> None:
+    _check_snapshot(path)
+    if os.path.exists(path):
+        examine(path, "", lock_wait_s)
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    try:
+        with closing(sqlite3.connect(path, lock_wait_s)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.Error:
+        if not size_of(path):  # or a full disk would be taken for damage
+            os.unlink(os.path.realpath(path))
+        raise
+
+
+def _check_snapshot(path: str) -> None:
+    with suppress(OSError), snapshot.Snapshot(os.path.dirname(path)) as beside:
+        if refusal := beside.refusal_if_newer():
+            raise RefusedError(refusal)
+
+
+def _check_log(path: str) -> None:
+    """SQLite would take a log with no header for an empty one, and write over it."""
+    with suppress(FileNotFoundError), open(log_of(path), "rb") as log:
+        start = log.read(LOG_HEADER_BYTES + 1)
+        if len(start) > LOG_HEADER_BYTES and not start.startswith(_LOG_MAGIC):
+            raise DamagedError(path, "its log of the latest changes can't be read")

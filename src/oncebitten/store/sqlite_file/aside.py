@@ -1,0 +1,112 @@
+"""Prove that a database is damaged, move it aside, and put another in its place.
+
+The note beside it keeps every other process out, and names the folder that it goes to. So a
+rebuild that is killed at any point can start again.
+"""
+
+from __future__ import annotations
+
+import glob
+import mmap
+import os
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from oncebitten.store.database_faults import DamagedError, is_damage
+from oncebitten.store.durable_files import flush, write_durably
+from oncebitten.store.home import home_folder
+from oncebitten.store.schema import REVISION, metadata
+from oncebitten.store.sqlite_file import admission
+from oncebitten.store.sqlite_file.salvage import checked
+
+_LOCK_WAIT_S = 1
+#: The file itself goes last: while it is there, the move is unfinished.
+_PARTS = ("-wal", "-shm", "-journal", "")
+
+
+def is_damaged(path: str) -> bool:
+    """Reads all of it. Raises RefusedError for a newer store; any other obstacle is no evidence."""
+    try:
+        revision = admission.examine(path, REVISION, _LOCK_WAIT_S)
+        with closing(admission.connect(path, _LOCK_WAIT_S)) as connection:
+            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                return True
+            return revision == REVISION and not _holds_sense(connection)
+    except DamagedError:
+        return True
+    except (sqlite3.Error, OSError) as error:
+        return is_damage(error)
+
+
+def is_ours(path: str) -> bool:
+    """A URL may name any file by mistake, and that must not be moved."""
+    if os.path.dirname(os.path.abspath(path)) == home_folder() or not admission.size_of(path):
+        return True
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+        return content.find(b"session_learnings") >= 0
+
+
+def is_unfinished(path: str) -> bool:
+    """Whether a move was begun, and nothing has taken the file's place."""
+    old = _noted(path)
+    return bool(old) and os.path.exists(old) != os.path.exists(path)
+
+
+def begin(path: str, now: float) -> None:
+    moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(now))
+    name = f"{Path(path).resolve().name}.damaged-{moment}-{os.urandom(3).hex()}"
+    write_durably(admission.note_of(path), os.fsencode(name))
+
+
+def move(path: str) -> str:
+    """To the folder that `begin` chose. Gives where the file now is."""
+    real, old = os.path.realpath(path), _noted(path)
+    os.makedirs(os.path.dirname(old), 0o700, exist_ok=True)
+    for part in _PARTS:
+        if not os.path.lexists(old + part):
+            with suppress(FileNotFoundError):
+                os.rename(real + part, old + part)
+    flush(os.path.dirname(old))
+    return old
+
+
+def put_in_place(draft: str, path: str) -> None:
+    """The draft must be closed, so that it has no log."""
+    real = os.path.realpath(path)
+    flush(draft)
+    os.rename(draft, real)
+    flush(os.path.dirname(real))
+
+
+def lift_note(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(admission.note_of(path))
+
+
+def folders(path: str) -> list[str]:
+    """Those that hold what was set aside, oldest first."""
+    return sorted(glob.glob(f"{glob.escape(os.path.realpath(path))}.damaged-*"))
+
+
+def _noted(path: str) -> str:
+    real = Path(os.path.realpath(path))
+    with suppress(OSError, ValueError):
+        name = os.fsdecode(Path(admission.note_of(path)).read_bytes())
+        if name.startswith(f"{real.name}.damaged-"):
+            return str(real.with_name(name) / real.name)
+    return ""
+
+
+def _holds_sense(connection: sqlite3.Connection) -> bool:
+    """SQLite keeps no checksums, and so can't see damage inside a long text."""
+    try:
+        for table in metadata.sorted_tables:
+            names = ", ".join(f'"{column.name}"' for column in table.c)
+            for row in connection.execute(f"SELECT {names} FROM {table.name}"):
+                for column, value in zip(table.c, row, strict=True):
+                    checked(column, value)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,0 +1,46 @@
+"""What a rebuild must know even if nothing of the database is left, kept in a file beside it.
+
+That is which transcripts it had leave to read, and what must not come back from them.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+import msgspec
+from sqlalchemy import Connection, select
+
+from oncebitten.store.durable_files import write_durably
+from oncebitten.store.schema import forgotten, sources
+
+
+class Spare(msgspec.Struct):
+    sources: list[str]
+    forgotten: list[str]
+
+
+def keep(path: str, connection: Connection) -> None:
+    """For the holder of the file's lock."""
+    spare = Spare(
+        *(sorted(connection.scalars(select(c))) for c in (sources.c.path, forgotten.c.id))
+    )
+    if spare != (old := read(path)):
+        try:
+            write_durably(_beside(path), msgspec.json.encode(spare))
+        except OSError:
+            if old and old.forgotten != spare.forgotten:  # it would undo a `forget`
+                with suppress(OSError):
+                    os.unlink(_beside(path))
+
+
+def read(path: str) -> Spare | None:
+    try:
+        with open(_beside(path), "rb") as file:
+            return msgspec.json.decode(file.read(), type=Spare)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+
+
+def _beside(path: str) -> str:
+    return f"{path}.spare"

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.forking import forker
+
+
+@pytest.fixture(scope="session")
+def forked():
+    with forker() as run:
+        yield run
