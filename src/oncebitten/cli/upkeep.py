@@ -110,8 +110,8 @@ def prune_command(
     database = open_current_store(common)
     project = None if every_project else chosen_project(common)
     plan = pruning.plan(database, project, common.now - age_s, include_corrected=include_corrected)
-    if plan.captures and not dry_run:
-        if not yes:
+    if not dry_run:
+        if plan.captures and not yes:
             _ask(plan)
         pruning.prune(database, plan, common.now)
     if common.as_json:
@@ -130,6 +130,8 @@ def prune_command(
     for path in plan.files if dry_run else ():
         screen.say(path, "dim")
     screen.say(_summary(plan, "Would delete" if dry_run else "Deleted"))
+    if not (plan.captures or plan.spared):
+        show_nothing(screen, "captures are that old", project, project_names(database))
 
 
 def _ask(plan: pruning.Pruning) -> None:
