@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oncebitten.api.results import Briefing, Hint, Learned, Lesson, Skipped
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.errors import InputError, OncebittenError, in_words
 from oncebitten.model.step import Step
 from oncebitten.pipeline.advising import briefing
 from oncebitten.pipeline.advising.explaining import (
@@ -81,9 +81,7 @@ def faults_in_words() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OncebittenError(
-            f"{error.filename or 'input or output'}: {error.strerror}."
-        ) from error
+        raise OncebittenError(in_words(error)) from error
 
 
 def as_hint(hint: hints.Hint | None, fingerprint: str) -> Hint | None:

@@ -6,13 +6,13 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, Within, common_options
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot, shell_step
-from oncebitten.pipeline.advising.live import Captured, capture_failure
+from oncebitten.pipeline.advising.live import Captured, Captures, capture_failure
 from oncebitten.pipeline.capturing import running
 
 
@@ -21,7 +21,7 @@ from oncebitten.pipeline.capturing import running
 @click.option("--error", metavar="TEXT", default="", help="Its output; - reads stdin.")
 @click.option(
     "--exit-code",
-    type=click.IntRange(-(2**31), 2**32),
+    type=Within(click.IntRange(-(2**31), 2**32)),
     metavar="N",
     default=1,
     show_default=True,
@@ -29,7 +29,7 @@ from oncebitten.pipeline.capturing import running
 )
 @common_options
 def capture_command(common: Common, command: str, error: str, exit_code: int) -> None:
-    """Store one failure, and show its correction if one is known.
+    """Store one failure of COMMAND, which is not run, and show its fix if one is known.
 
     \b
     Examples:
@@ -37,7 +37,7 @@ def capture_command(common: Common, command: str, error: str, exit_code: int) ->
       make 2>&1 | oncebitten capture make --error - --exit-code 2
     """
     output = stdin_text() if error == "-" else error
-    found, why_not = _capture(common, command, output, exit_code)
+    found = _capture(common, command, output, exit_code)
     if common.as_json:
         shapes.print_json(_shape(found))
         return
@@ -47,7 +47,7 @@ def capture_command(common: Common, command: str, error: str, exit_code: int) ->
         if captured.hint:
             screen.say(captured.hint.text, "green")
     if not found:
-        screen.say(f"Not captured: {why_not}.")
+        screen.say(f"Not captured: {found.why_not}.")
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -56,7 +56,7 @@ def capture_command(common: Common, command: str, error: str, exit_code: int) ->
 def run_command(common: Common, words: tuple[str, ...]) -> None:
     """Run a command, pass its output and status through, and capture it if it fails.
 
-    A known correction is shown on stderr. With --json the capture is printed, and the command's
+    A known fix is shown on stderr. With --json the capture is printed, and the command's
     own output goes to stderr.
 
     \b
@@ -67,9 +67,7 @@ def run_command(common: Common, words: tuple[str, ...]) -> None:
     found: list[Captured] = []
     screen = Screen(stderr=True)
     try:
-        found, _ = _capture(
-            common, running.command_line(words), output, status, refresh=bool(status)
-        )
+        found = _capture(common, running.command_line(words), output, status, refresh=bool(status))
     except (OncebittenError, OSError) as error:  # the command's own status matters more
         screen.say(f"oncebitten: nothing was captured: {error}", "yellow")
     for captured in found:
@@ -82,18 +80,14 @@ def run_command(common: Common, words: tuple[str, ...]) -> None:
 
 def _capture(
     common: Common, command: str, output: str, exit_code: int, *, refresh: bool = True
-) -> tuple[list[Captured], str]:
-    """The captures, and the last word on why there are none."""
-    origin, stages = origin_here(common.project), [""]
+) -> Captures:
+    origin = origin_here(common.project)
     warnings = list(origin.settings.warnings) if refresh else []
     if refresh and origin.settings.enabled:
         warnings += refresh_snapshot(common.now)
     show_warnings(warnings)
     step = shell_step(command, output, exit_code)
-    found = capture_failure(step, origin, common.now, debug=stages.append)
-    for stage in stages[1:]:
-        common.debug(stage)
-    return found, stages[-1].removeprefix("not captured: ")
+    return capture_failure(step, origin, common.now, debug=common.debug)
 
 
 def _shape(found: list[Captured]) -> shapes.Json | None:

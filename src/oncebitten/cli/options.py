@@ -18,6 +18,21 @@ from oncebitten.text.moments import parse_moment
 MAX_COUNT = 10**9
 
 
+class Within(click.ParamType):
+    """A number in a range that is too wide to be worth a mention in `--help`."""
+
+    name = "number"
+
+    def __init__(self, numbers: click.IntRange | click.FloatRange) -> None:
+        self._numbers = numbers
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return self._numbers.convert(value, param, ctx)
+
+
+COUNT = Within(click.IntRange(1, MAX_COUNT))
+
+
 @dataclass(frozen=True, slots=True)
 class Common:
     as_json: bool

@@ -8,7 +8,7 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import sys
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import OncebittenError, in_words
 from oncebitten.text import json_text
 from oncebitten.text.decoding import decoded
 
@@ -105,10 +105,7 @@ def _read_event() -> dict[str, object]:
 def _in_words(error: BaseException) -> str:
     if isinstance(error, OncebittenError):
         return str(error)
-    cause = f"a fault of its own ({type(error).__name__})"  # its message may quote a secret
-    if isinstance(error, OSError) and error.strerror:
-        cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-    return f"the hook could not do its work: {cause}. Run `oncebitten doctor`."
+    return f"the hook could not do its work: {in_words(error)} Run `oncebitten doctor`."
 
 
 def _give_up(*_signal_and_frame: object) -> None:

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from oncebitten import __version__
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import OncebittenError, in_words
 from oncebitten.mcp.tools import Tools
 from oncebitten.text.clean import shorten
 
@@ -60,14 +60,12 @@ def _in_words(tool: Callable[..., object], debug: Callable[[str], object]) -> Ca
         debug(f"call: {tool.__name__}")
         try:
             return tool(**arguments)
-        except OncebittenError as error:
-            message = str(error)
-        except OSError as error:
-            message = f"{error.filename or 'input or output'}: {error.strerror}."
+        except (OncebittenError, OSError) as error:
+            message = in_words(error)
         except Exception as error:
             # The SDK would log the exception's own message, which may quote what is not redacted.
             debug("".join(traceback.format_tb(error.__traceback__)))
-            message = f"a fault of its own stopped it ({type(error).__name__}). Carry on without."
+            message = in_words(error, "Carry on without.")
         raise ToolError(shorten(message, _MAX_ERROR_CHARS))
 
     return guarded

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from oncebitten import errors
 from oncebitten.diagnose.redact import Redactor
-from oncebitten.errors import OncebittenError
 from oncebitten.text.clean import shorten
 from oncebitten.text.digest import digest
 
@@ -36,10 +36,8 @@ def shown(name: str, redactor: Redactor) -> str:
 
 
 def in_words(error: Exception, redactor: Redactor) -> str:
-    """On one line. Only an error of our own is known to quote no secret."""
-    if isinstance(error, OncebittenError):
-        return shorten(redactor.text(str(error)), _MAX_FAULT_CHARS)
-    return f"a fault of oncebitten's own ({type(error).__name__})."
+    """On one line, and redacted."""
+    return shorten(redactor.text(errors.in_words(error)), _MAX_FAULT_CHARS)
 
 
 @lru_cache(maxsize=20_000)

@@ -251,7 +251,7 @@ def _warnings(run: Run) -> list[str]:
     unclear = [one for one in run.stated.warnings if not one.startswith("it gives no ")]
     found = [f"the agent's report file: {one}" for one in unclear]
     if run.output.fault:
-        found.append(f"a fault of its own ({run.output.fault}) kept it from reading the output")
+        found.append(f"the output could not be read: {run.output.fault.rstrip('.')}")
     for model, stand_in in run.pricing.stand_ins.items():
         unknown = f"the price of {model or 'its model'} is not known"
         if not stand_in:

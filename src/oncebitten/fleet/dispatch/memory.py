@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oncebitten import config
 from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.errors import InputError, OncebittenError, in_words
 from oncebitten.fleet.dispatch.plan import Plan
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.analysis import Analysis
@@ -114,10 +114,8 @@ class Memory:
             yield
         except OncebittenError as error:
             self._warn(str(error))
-        except OSError as error:
-            self._warn(f"{error.filename or 'the store'}: {error.strerror}")
-        except Exception as error:  # its message may quote a task
-            self._warn(f"a fault of its own ({type(error).__name__}) while using the store")
+        except Exception as error:
+            self._warn(f"the store could not be used: {in_words(error)}")
 
 
 def _is_here(project: Project) -> bool:

@@ -13,6 +13,7 @@ from oncebitten.clients.reading.damage import MAX_RECORD_BYTES
 from oncebitten.clients.streamed_output import StreamedOutput
 from oncebitten.clients.streamed_usage import Meter
 from oncebitten.diagnose.redact import Redactor
+from oncebitten.errors import in_words
 from oncebitten.learn.actions import Action
 from oncebitten.learn.repeats import MarkedAction
 from oncebitten.model.session import Session
@@ -87,7 +88,7 @@ class Output:
                 elif (steps := steps + 1) <= _MAX_STEPS:
                     actions.append(self._action(item))
         except Exception as error:  # an agent whose output is not read would hang
-            self.fault = type(error).__name__
+            self.fault = in_words(error)
             self._stdout.add_all(chunks)
 
     def _action(self, step: Step) -> Action:

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import exc
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import OncebittenError, in_words
 
 log = logging.getLogger("oncebitten.server")
 
@@ -66,9 +66,8 @@ def refusal_for(error: Exception) -> Refusal:
         return try_later(503, detail, for_log=_first_line(error))
     # The exception's own message may quote a report, which is not yet redacted.
     frames = "".join(traceback.format_tb(error.__traceback__, -_FRAMES_LOGGED)).rstrip()
-    kind = type(error.__cause__ or error).__name__
     detail = "A fault of the server's own. Its log says where; please report that."
-    return Refusal(500, detail, for_log=f"a fault of its own ({kind}):\n{frames}")
+    return Refusal(500, detail, for_log=f"{in_words(error.__cause__ or error)}\n{frames}")
 
 
 class FaultLog:

@@ -41,29 +41,36 @@ class Captured:
         self.hint = hint
 
 
+class Captures(list[Captured]):
+    #: Why the step, or the last of its parts to be passed over, was not captured.
+    why_not = ""
+
+    def pass_over(self, reason: str, debug: Callable[[str], object]) -> Captures:
+        self.why_not = reason
+        debug(f"not captured: {reason}")
+        return self
+
+
 def capture_failure(
     step: Step,
     origin: Origin,
     now: float,
     verdict: Verdict | None = None,
     debug: Callable[[str], object] = len,
-) -> list[Captured]:
+) -> Captures:
     """One capture for each part that failed; none if the step is benign or to be ignored.
 
     A damaged snapshot raises, but only after the captures are stored.
     """
-    settings = origin.settings
+    settings, found, fault = origin.settings, Captures(), None
     if not settings.enabled or settings.ignores(step.command):
-        debug(f"not captured: {_IGNORED if settings.enabled else 'capture is turned off'}")
-        return []
+        return found.pass_over(_IGNORED if settings.enabled else "capture is turned off", debug)
     if step.kind == "shell" and not clean(step.command).strip():
-        debug("not captured: it has no command")
-        return []
+        return found.pass_over("it has no command", debug)
     redactor = Redactor.of(settings)
-    found, fault = [], None
     for diagnosis in diagnose_each(step, redactor, verdict):
         if diagnosis.problem is None or settings.ignores(diagnosis.failed_command or ""):
-            debug(f"not captured: {_IGNORED if diagnosis.problem else diagnosis.reason}")
+            found.pass_over(_IGNORED if diagnosis.problem else diagnosis.reason, debug)
             continue
         capture = _capture(step, diagnosis, origin, redactor, now)
         debug(f"redacted: part {capture.failed_at} of {capture.full_chain}")

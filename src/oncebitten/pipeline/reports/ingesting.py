@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
-from oncebitten.errors import InputError
+from oncebitten.errors import in_words
 from oncebitten.learn.identity import report_session_id as report_session_id
 from oncebitten.learn.identity import short_id
 from oncebitten.model.project import Project
@@ -104,10 +104,8 @@ def _draft(drafter: Drafter, report: Report, done: Ingested) -> Draft | None:
         return drafter.draft(report)
     except UnreadableError as error:
         reason = str(error)
-    except InputError as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-    except Exception as error:  # its message may quote the report
-        reason = f"a fault of oncebitten's own ({type(error).__name__})"
+    except Exception as error:
+        reason = in_words(error).partition("\n")[0].rstrip(".")
     done.warnings.append(Notice(_shown(report), f"not ingested: {reason}"))
     return None
 
