@@ -23,7 +23,8 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
     """Let a fix that skips a guard or destroys data be advised, in its project.
 
     ID is a failure's or a pattern's. The approval is of exactly the advice and commands that are
-    shown. Only a person may give it: it is refused in a coding agent's shell.
+    shown. Only a person may give it: it is refused in a coding agent's shell. `oncebitten
+    review --withheld` steps through all that wait.
 
     \b
     Example:

@@ -17,7 +17,12 @@ from oncebitten.pipeline.origin import Origin
 
 @click.command("brief")
 @click.argument("task")
-@click.option("--agent", default="", metavar="NAME", help="Its own lessons count double.")
+@click.option(
+    "--agent",
+    default="",
+    metavar="NAME",
+    help="Who will do the task. Its own lessons count double.",
+)
 @click.option(
     "--work-type",
     default="",

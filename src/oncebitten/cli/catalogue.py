@@ -16,7 +16,7 @@ SECTIONS = {
         "query": ("query", "Search the failures."),
         "show": ("show", "One failure or pattern in full."),
         "stats": ("upkeep", "How much is stored, and what came of the advice."),
-        "health": ("health", "How well the pipeline works, against its targets."),
+        "health": ("health", "How well lessons are gathered and used, against targets."),
     },
     "See what agents are told": {
         "explain": ("explain", "How one failure is diagnosed, and the hint it would get."),

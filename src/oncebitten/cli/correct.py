@@ -34,8 +34,8 @@ def correct_command(
 ) -> None:
     """Say what fixes a failure or pattern. The next agent to meet that error is told.
 
-    ID is a unique start of an id, or the name of a capture's file. In a coding agent's shell
-    the correction counts as an agent's claim.
+    ID is the start of an id from `list` or `patterns`, or the name of a capture's file. In a
+    coding agent's shell the correction counts as an agent's claim.
 
     \b
     Example:

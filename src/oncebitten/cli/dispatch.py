@@ -11,7 +11,7 @@ import click
 
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import open_store
-from oncebitten.cli.options import MAX_COUNT, Common, common_options
+from oncebitten.cli.options import COUNT, MAX_COUNT, Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.fleet.connection import open_redis
@@ -22,7 +22,6 @@ from oncebitten.fleet.options import load_options
 from oncebitten.fleet.task import checked_agent
 
 _BLOCKED = 3
-_COUNT = click.IntRange(1, MAX_COUNT)
 
 
 def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any], Any]:
@@ -53,14 +52,14 @@ def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any]
     help="Where reports go.  [default: ONCEBITTEN_HOME/agents/NAME/outbox]",
 )
 @click.option("--once", is_flag=True, help="The same as --max-tasks 1 --exit-when-idle.")
-@click.option("--max-tasks", type=_COUNT, metavar="N", help="End after N runs of the command.")
+@click.option("--max-tasks", type=COUNT, metavar="N", help="End after N runs of the command.")
 @click.option(
     "--exit-when-idle", is_flag=True, help="End when nothing can run; status 3 if work is blocked."
 )
 @_seconds("--timeout", 3600, 0, "Stop a run that takes longer; 0 is never.")
 @click.option(
     "--max-attempts",
-    type=_COUNT,
+    type=COUNT,
     default=3,
     metavar="N",
     help="Then a task goes to the dead-letter stream.  [default: 3]",

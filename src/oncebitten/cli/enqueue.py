@@ -23,7 +23,9 @@ _REFUSED = 3
 @click.argument("text", metavar="TASK")
 @click.option("--agent", required=True, metavar="NAME", help="The agent that is to do it.")
 @click.option("--task-id", default="", metavar="ID", help="For its report. Else the entry's id.")
-@click.option("--work-type", default="", metavar="TYPE", help="As for `brief`.")
+@click.option(
+    "--work-type", default="", metavar="TYPE", help="The kind of work, which steers its briefing."
+)
 @click.option("--critical", is_flag=True, help="It runs even when the day's budget is spent.")
 @click.option("--source-agent", default="", metavar="NAME", help="The agent that triggers it.")
 @click.option("--depth", default="", metavar="N", help="How many triggers led to it.")

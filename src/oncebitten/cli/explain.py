@@ -23,7 +23,9 @@ _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int,
 @click.command("explain")
 @click.argument("command", required=False)
 @click.option("--error", metavar="TEXT", default="", help="Its output; - reads stdin.")
-@click.option("--exit-code", type=int, default=1, show_default=True, help="Its exit status.")
+@click.option(
+    "--exit-code", type=int, metavar="N", default=1, show_default=True, help="Its exit status."
+)
 @click.option(
     "--jsonl", is_flag=True, help="Read lines of {id, command, output, exit_code} from stdin."
 )

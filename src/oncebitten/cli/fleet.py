@@ -34,7 +34,13 @@ _no_alerts_option = click.option(
 
 @click.group("fleet")
 def fleet_command() -> None:
-    """Check a fleet's streams, cost and loops, or ask whether an agent may start."""
+    """Check a fleet's streams, cost and loops, or ask whether an agent may start.
+
+    \b
+    Examples:
+      oncebitten fleet check
+      oncebitten fleet gate --agent builder
+    """
 
 
 @fleet_command.command("check", short_help="Hold streams, cost and loops against their limits.")

@@ -28,6 +28,10 @@ def init_command(common: Common) -> None:
 
     Nothing is overwritten, so it is safe to run again. From then on, the files in it that git
     does not track count as your own.
+
+    \b
+    Example:
+      oncebitten init
     """
     root = _root(common)
     created = trusting.initialise(root)
@@ -91,6 +95,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         screen.say(f"Took back the trust in {count(len(revoked), 'file')} of {root}.")
     elif not files:
         screen.say(f"{root} has no config, terms or captures to trust.")
+        screen.say("`oncebitten init` gives it a folder for them.")
     elif dry_run:
         screen.say("Nothing was changed.")
     else:

@@ -48,7 +48,7 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
     default=None,
     help="Learn from the clients' history. By default it asks, if on a terminal.",
 )
-@click.option("--yes", "-y", is_flag=True, help="Answer yes to that question.")
+@click.option("--yes", "-y", is_flag=True, help="Learn from the history without asking.")
 @common_options
 def install_command(
     common: Common,
@@ -96,9 +96,14 @@ def install_command(
 def uninstall_command(
     common: Common, clients: tuple[str, ...], is_local: bool, dry_run: bool
 ) -> None:
-    """Take our hook and MCP server out of a client's settings; with no CLIENT, out of all.
+    """Take the hook and the MCP server out of a client's settings; with no CLIENT, out of all.
 
     Other hooks and servers stay, and so does everything that was captured and learned.
+
+    \b
+    Examples:
+      oncebitten uninstall
+      oncebitten uninstall codex --local
     """
     _refuse_other_project(common, is_local)
     changes = plan_uninstall(clients, is_local=is_local)

@@ -16,7 +16,7 @@ from oncebitten.pipeline.curating.invalidating import invalidate, restore
 @click.command("invalidate")
 @id_argument
 @click.option("--reason", default="", metavar="TEXT", help="Why it is wrong.")
-@click.option("--undo", is_flag=True, help="Take the mark away again.")
+@click.option("--undo", is_flag=True, help="Take the mark away, and what `review` rejected.")
 @click.option(
     "--by-agent/--by-person",
     default=None,

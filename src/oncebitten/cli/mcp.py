@@ -29,8 +29,9 @@ def mcp_command(common: Common) -> None:
     a wrong lesson. What it records counts as an agent's claim.
 
     \b
-    Example:
-      oncebitten install --mcp    # has your clients start it
+    Examples:
+      oncebitten install --mcp         # has your clients start it
+      oncebitten mcp --project shop    # for a client that you set up by hand
     """
     try:
         import_module("mcp.server.mcpserver")

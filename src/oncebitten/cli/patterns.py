@@ -6,7 +6,7 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.opening import by_the_clock, chosen_project, open_scored_store
-from oncebitten.cli.options import MAX_COUNT, Common, common_options, every_project_option
+from oncebitten.cli.options import COUNT, Common, common_options, every_project_option
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import show_nothing, show_patterns
 from oncebitten.pipeline.looking.browsing import list_patterns, project_names
@@ -17,7 +17,7 @@ _SHOWN = 20
 @click.command("patterns")
 @click.option(
     "--limit",
-    type=click.IntRange(1, MAX_COUNT),
+    type=COUNT,
     metavar="N",
     help=f"At most this many.  [default: {_SHOWN}; all with --json]",
 )

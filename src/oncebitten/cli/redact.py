@@ -12,7 +12,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import UNNAMED, show_nothing
 from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.looking.browsing import project_names, totals_of
 from oncebitten.pipeline.upkeep.redacting import Redacted, redact_stored, redact_text
 
 
@@ -44,6 +46,8 @@ def redact_command(common: Common, stored: bool, dry_run: bool) -> None:
     done = redact_stored(database, project, common.now, dry_run=dry_run)
     if common.as_json:
         print_json(asdict(done) | {"dry_run": dry_run})
+    elif not (done.sessions or done.files or done.skipped or totals_of(database, project).failures):
+        show_nothing(Screen(), "failures", project, project_names(database), wider=UNNAMED)
     else:
         _summarise(Screen(), done, dry_run)
     if done.skipped:

@@ -11,9 +11,9 @@ from oncebitten.cli.completing import complete_id
 from oncebitten.cli.opening import chosen_project, chosen_subject, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, show_patterns
+from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing, show_patterns
 from oncebitten.pipeline.curating.merging import merge, unmerge
-from oncebitten.pipeline.looking.browsing import PatternDetail, find
+from oncebitten.pipeline.looking.browsing import PatternDetail, find, project_names
 from oncebitten.pipeline.upkeep.reindexing import reindex
 
 
@@ -61,10 +61,14 @@ def reindex_command(common: Common, dry_run: bool) -> None:
       oncebitten reindex --dry-run
     """
     project = chosen_project(common) if common.project else None
-    done = reindex(open_store(common), project, common.now, dry_run=dry_run)
+    database = open_store(common)
+    done = reindex(database, project, common.now, dry_run=dry_run)
     warn_of_skipped(done.skipped, every_one=common.is_debug)
     if common.as_json:
         shapes.print_json(asdict(done) | {"dry_run": dry_run})
+        return
+    if not done.failures:
+        show_nothing(Screen(), "failures", project, project_names(database), wider=UNNAMED)
         return
     Screen().say(
         f"Of {count(done.failures, 'failure')}, {done.changed:,} "

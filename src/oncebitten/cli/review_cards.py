@@ -70,7 +70,9 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
     screen.say()
     screen.say("─" * screen.console.width, "dim")
     screen.say(" · ".join((place, state, pattern.project, pattern.id[:ID_CHARS])), "bold")
-    screen.say(proposal.stored.failure.command, lead="Command".ljust(13), max_lines=2)
+    screen.say(
+        " ".join(proposal.stored.failure.command.split()), lead="Command".ljust(13), max_lines=2
+    )
     screen.say(pattern.symptom, "red", lead="Error".ljust(13), max_lines=3)
     cost = f"; repeats cost {count(pattern.wasted_calls, 'call')}" if pattern.wasted_calls else ""
     screen.field(
@@ -79,15 +81,17 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
     screen.field("Evidence", _evidence(proposal))
     if pattern.status == "invalid":
         screen.field("Objection", pattern.reason, "yellow")
-    screen.field("Told now", told.text if told else "nothing", "dim")
+    advised = told and ("this fix" if told.advice == proposal.advice else told.advice)
+    screen.field("Agents get", advised or "no hint")
     screen.field("Fix", proposal.advice, "bold yellow" if proposal.is_withheld else "bold green")
     if reason := _withheld(proposal):
         screen.field("It ran", "\n".join(_commands(proposal)))
         screen.field("Withheld", f"since {reason}", "yellow")
 
 
-def show_detail(screen: Screen, proposal: Proposal) -> None:
+def show_detail(screen: Screen, proposal: Proposal, told: Hint | None) -> None:
     pattern = proposal.pattern
+    screen.field("Hint", told.text if told else None)
     screen.field("Status", pattern.status + (f": {pattern.reason}" if pattern.reason else ""))
     screen.field("Confidence", confidence_of(pattern))
     for stored, _ in proposal.cases[:_CASES_SHOWN]:

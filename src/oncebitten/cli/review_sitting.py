@@ -25,7 +25,7 @@ _KEYS = {
     "r": ("reject", "It is never advised for this error. Another fix still may be."),
     "s": ("skip", "Leave it for another time. So do Space and →."),
     "u": ("undo", "Go back one, and take back what you decided there. So does ←."),
-    "d": ("detail", "Show the output, and the sessions that it is from."),
+    "d": ("detail", "Show the hint, the output, and the sessions that it is from."),
     "?": ("help", "Show this."),
     "q": ("quit", "All that you decided is stored already. Ctrl-C and Ctrl-D keep it too."),
 }
@@ -119,7 +119,7 @@ class Sitting:
         elif key == "u":
             self._undo()
         elif key == "d":
-            review_cards.show_detail(self._screen, proposal)
+            review_cards.show_detail(self._screen, proposal, self._review.told(proposal))
         else:
             for one, (word, meaning) in _KEYS.items():
                 self._screen.say(meaning, lead=f"{one}  {word:<10}")

@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import open_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, Within, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.fleet.server.limits import Limits
@@ -23,12 +23,14 @@ _MIN_SAFE_CHARS = 16
 
 
 @click.command("serve", context_settings={"show_default": True})
-@click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", default=8000, type=click.IntRange(0, 65535), help="0 takes any free one.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="The address to listen on.")
+@click.option(
+    "--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="0 takes any free one."
+)
 @click.option(
     "--rate-limit",
     default=_DEFAULTS.rate_limit,
-    type=click.FloatRange(0.001, 1e9),
+    type=Within(click.FloatRange(0.001, 1e9)),
     metavar="N",
     envvar="ONCEBITTEN_RATE_LIMIT",
     show_envvar=True,

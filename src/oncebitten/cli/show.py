@@ -25,7 +25,9 @@ from oncebitten.pipeline.looking.wording import confidence_of, evidence_for
 @id_argument
 @common_options
 def show_command(common: Common, given: str) -> None:
-    """Show one failure or pattern in full. A unique start of its id, or a file's name, will do.
+    """Show one failure or pattern in full.
+
+    ID is the start of an id from `list` or `patterns`, or the name of a capture's file.
 
     \b
     Example:

@@ -13,7 +13,7 @@ from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, show_nothing
+from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.looking.browsing import project_names
@@ -61,10 +61,7 @@ def sweep_command(common: Common, dry_run: bool) -> None:
         return
     screen = Screen()
     if not done.patterns:
-        if project and (known := project_names(database)):
-            screen.say(f"No patterns in the project {project.name}. Known: {', '.join(known)}.")
-        else:
-            show_nothing(screen, "patterns", None, project_names(database))
+        show_nothing(screen, "patterns", project, project_names(database), wider=UNNAMED)
         return
     where = project.name if project else count(len(done.checkouts), "project")
     screen.say(f"{count(len(done.patterns), 'pattern')} in {where}: {_stale(done):,} stale", "bold")

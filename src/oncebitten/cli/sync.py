@@ -30,7 +30,7 @@ _WARNINGS_SHOWN = 20
 )
 @common_options
 def sync_command(common: Common, paths: tuple[Path, ...], resend: bool, is_leaving: bool) -> None:
-    """Ingest the completion reports (COMP-*.md) under each PATH, and learn from their errors.
+    """Read agents' completion reports (COMP-*.md) under each PATH, and learn from their errors.
 
     Only what is new or has changed is read, so it is safe to run every minute. A report goes to
     the project that it names; --project is for those that name none.

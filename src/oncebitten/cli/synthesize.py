@@ -12,7 +12,7 @@ from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, show_nothing
+from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.lessons.cycle import Cycle, run_cycle
 from oncebitten.pipeline.lessons.publishing import Published
@@ -24,7 +24,7 @@ _SHOWN = 10
 @click.command("synthesize")
 @common_options
 def synthesize_command(common: Common) -> None:
-    """Run one Tier 3 cycle: score every pattern, and write LEARNINGS.md and the wiki's pages.
+    """Score every pattern, and write LEARNINGS.md and the wiki's pages.
 
     It covers every project, unless --project names one. Files go into a repository only where
     you ran `oncebitten init`, and only their marked block is touched. With the hook installed,
@@ -52,10 +52,8 @@ def synthesize_command(common: Common) -> None:
         _show_patterns(screen, "Incidents in the last hour", cycle.incidents)
         _show_patterns(screen, "Newly validated", cycle.newly("validated"))
         _show_patterns(screen, "Newly stale", cycle.newly("stale"))
-    elif project and (known := project_names(database)):
-        screen.say(f"No patterns in the project {project.name}. Known: {', '.join(known)}.")
     else:
-        show_nothing(screen, "patterns", None, project_names(database))
+        show_nothing(screen, "patterns", project, project_names(database), wider=UNNAMED)
     if cycle.published.files:
         _show_files(screen, cycle.published)
     elif cycle.patterns and not cycle.warnings:

@@ -34,11 +34,23 @@ def token_command() -> None:
     metavar="NAME",
     help="The only agent as which it may write. Leave it out for a host that syncs many outboxes.",
 )
-@click.option("--role", type=click.Choice(ROLES), default="write", show_default=True)
+@click.option(
+    "--role",
+    type=click.Choice(ROLES),
+    default="write",
+    show_default=True,
+    help="What it may do. An admin also manages tokens, and speaks as a person.",
+)
 @click.option("--note", default="", metavar="TEXT", help="What it is for.")
 @common_options
 def create(common: Common, agent: str | None, role: Role, note: str) -> None:
-    """Make a token and print it, for the only time."""
+    """Make a token and print it. It is never shown again.
+
+    \b
+    Examples:
+      oncebitten token create --agent builder
+      oncebitten token create --role read --note prometheus
+    """
     keeper = _keeper(common)
     made = keeper.create(role, agent, note)
     if common.as_json:
@@ -53,7 +65,12 @@ def create(common: Common, agent: str | None, role: Role, note: str) -> None:
 @token_command.command("list")
 @common_options
 def list_tokens(common: Common) -> None:
-    """List the stored tokens, without their secrets."""
+    """List the stored tokens, without their secrets.
+
+    \b
+    Example:
+      oncebitten token list
+    """
     found, screen = _keeper(common).all_tokens(), Screen()
     if common.as_json:
         print_json(found)
@@ -71,7 +88,14 @@ def list_tokens(common: Common) -> None:
 @click.argument("given", metavar="ID")
 @common_options
 def revoke(common: Common, given: str) -> None:
-    """Revoke a token, by its id or by itself. No server accepts it afterwards."""
+    """Revoke a token. No server accepts it afterwards.
+
+    ID is the one that `token list` shows, or the token itself.
+
+    \b
+    Example:
+      oncebitten token revoke 13f25c05ab18
+    """
     revoked = token_keepers.revoke(_keeper(common), given)
     if common.as_json:
         print_json(revoked)

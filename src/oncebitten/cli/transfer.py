@@ -12,6 +12,8 @@ from oncebitten.cli.opening import chosen_project, open_current_store, open_stor
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import show_nothing
+from oncebitten.pipeline.looking.browsing import project_names
 from oncebitten.pipeline.transfer.exporting import Export
 from oncebitten.pipeline.transfer.importing import import_export, import_path
 
@@ -30,11 +32,11 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
       oncebitten export --all --output store.jsonl
     """
     project = None if every_project else chosen_project(common)
-    export = Export(open_current_store(common), project, common.now)
+    database = open_current_store(common)
+    export = Export(database, project, common.now)
     counts = export.counts()
-    if project and not counts["failures"]:
-        warning = f"The project {project.name} has no failures. `--all` exports every project."
-        Screen(stderr=True).say(warning, "yellow")
+    if not counts["failures"]:
+        show_nothing(Screen(stderr=True), "failures", project, project_names(database))
     if output is None or output == "-":
         sys.stdout.writelines(export.lines(as_array=common.as_json))
         return
@@ -50,7 +52,7 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
 @click.argument("path")
 @common_options
 def import_command(common: Common, path: str) -> None:
-    """Read an export (- is stdin), or a folder of our captures or of Terraphim's.
+    """Read an export (- is stdin), or a folder of oncebitten's or Terraphim's captures.
 
     Everything is redacted, and only what is new is added. Terraphim's learnings join this
     project, and the rest keep their own. With --project, all of it goes to that project.
@@ -74,3 +76,4 @@ def import_command(common: Common, path: str) -> None:
         Screen().say(f"Imported {count(done.imported, 'failure')}{known}.")
     else:
         Screen().say(f"Found no failures to import in {path}.")
+        Screen().say("It takes what `oncebitten export` wrote. For transcripts, use `learn`.")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
-from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.browsing import advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.looking.glancing import advice_for, offered_correction, withheld_risk
 from oncebitten.pipeline.looking.wording import ID_CHARS as ID_CHARS
 from oncebitten.pipeline.looking.wording import awaiting_approval as awaiting_approval
 from oncebitten.pipeline.looking.wording import day as day
@@ -18,7 +17,14 @@ from oncebitten.pipeline.looking.wording import what_came_of as what_came_of
 from oncebitten.pipeline.looking.wording import why_no_fix
 from oncebitten.text.clean import shorten
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from oncebitten.model.pattern import Pattern
+
 _PROJECTS_SHOWN = 12
+#: How a command that has no `--all` is made to cover every project.
+UNNAMED = "it with no project"
 
 
 def show_patterns(
@@ -66,7 +72,14 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         screen.say(f"{facts} · [{stored.source}]", "dim", lead=indent)
 
 
-def show_nothing(screen: Screen, what: str, project: Project | None, known: Sequence[str]) -> None:
+def show_nothing(
+    screen: Screen,
+    what: str,
+    project: Project | None,
+    known: Sequence[str],
+    *,
+    wider: str = "`--all`",
+) -> None:
     """Say that there is none of `what`, and where else to look."""
     if not known:
         screen.say("Nothing has been learned yet. Run `oncebitten learn`.")
@@ -74,7 +87,9 @@ def show_nothing(screen: Screen, what: str, project: Project | None, known: Sequ
     screen.say(f"No {what} in {f'the project {project.name}' if project else 'any project'}.")
     if others := [name for name in known if project and name != project.name]:
         more = ", …" if len(others) > _PROJECTS_SHOWN else "."
-        screen.say(f"Try `--all`, or `--project` with: {', '.join(others[:_PROJECTS_SHOWN])}{more}")
+        screen.say(f"Try {wider}, or `--project` with: {', '.join(others[:_PROJECTS_SHOWN])}{more}")
+    else:
+        screen.say("`oncebitten learn` takes in newer sessions.")
 
 
 def show_no_history(places: Sequence[Path]) -> None:
