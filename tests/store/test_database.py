@@ -58,7 +58,12 @@ def differs(_context, _stored, column, stored_default, _default, default):
 
 def test_migrations_produce_exactly_the_schema(database):
     with database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"compare_server_default": differs})
+        # That index is there only on a PostgreSQL that has its extension.
+        options = {
+            "compare_server_default": differs,
+            "include_name": lambda name, *_: name != "search_trigrams",
+        }
+        context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == schema.REVISION
         # Alembic compares no primary keys.

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
 from oncebitten.cli.options import Common
-from oncebitten.cli.terminal import warn_of_skipped
+from oncebitten.cli.sighting import chosen_project as chosen_project
+from oncebitten.cli.terminal import progress_bar, warn_of_skipped
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
+from oncebitten.pipeline.capturing.attending import attended
 from oncebitten.pipeline.lessons.ageing import as_of, rescore_if_old
 from oncebitten.pipeline.looking.browsing import (
     Database,
     PatternDetail,
     find,
     open_database,
-    project_named,
     refresh,
 )
 from oncebitten.pipeline.looking.health import is_known
@@ -25,6 +28,7 @@ def open_store(common: Common) -> Database:
     """It is closed when the command ends."""
     database = open_database()
     click.get_current_context().call_on_close(database.close)
+    click.get_current_context().with_resource(attended(partial(progress_bar, is_bytes=False)))
     common.debug(f"the store is {database.location}")
     return database
 
@@ -51,12 +55,6 @@ def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) ->
 def chosen_subject(common: Common, database: Database, given: str) -> StoredFailure | PatternDetail:
     """An id is looked for in every project, unless one is named."""
     return find(database, given, common.now, chosen_project(common) if common.project else None)
-
-
-def chosen_project(common: Common) -> Project:
-    project = project_named(common.project)
-    common.debug(f"the project is {project.name} ({project.key})")
-    return project
 
 
 def known_project(common: Common, database: Database) -> Project | None:

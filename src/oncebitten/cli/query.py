@@ -6,9 +6,11 @@ import click
 
 from oncebitten.cli.failures import limit_of, limit_option, print_failures
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
 from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.sighting import chosen_project, sight_of
+from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.looking import searching
+from oncebitten.pipeline.looking.glancing import Store
 
 
 @click.command(
@@ -31,17 +33,15 @@ def query_command(
       oncebitten query git push
       oncebitten query --exact "can't find module"
     """
-    database = open_store(common)
     project = None if every_project else chosen_project(common)
-    settings = searching.settings_for(database, project)
-    show_warnings(settings.warnings)
-    found = searching.query(
-        database,
-        project,
-        settings,
-        " ".join(text),
-        limit_of(common, limit),
-        common.now,
-        exact=exact,
-    )
-    print_failures(common, database, project, found, "failures match")
+    warnings: list[str] = []
+
+    def find(store: Store) -> list[StoredFailure]:
+        settings = searching.settings_for(store, project)
+        warnings[:] = settings.warnings
+        most = limit_of(common, limit)
+        return searching.query(store, project, settings, " ".join(text), most, exact=exact)
+
+    sight = sight_of(common, find, is_search=True)
+    show_warnings(warnings)
+    print_failures(common, sight, project, "failures match")

@@ -5,22 +5,20 @@ from __future__ import annotations
 import json
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from oncebitten.model.capture import Capture
-from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.failure import Fix, StoredFailure
-from oncebitten.model.pattern import Learning
-from oncebitten.pipeline.capturing.captures import as_stored
-from oncebitten.pipeline.looking.browsing import (
-    PatternDetail,
-    advice_for,
-    offered_correction,
-    withheld_because,
-)
+from oncebitten.pipeline.looking.glancing import advice_for, offered_correction, withheld_because
 from oncebitten.pipeline.looking.shapes import Json as Json
 from oncebitten.pipeline.looking.shapes import iso as iso
 from oncebitten.pipeline.looking.shapes import of_briefing as of_briefing
 from oncebitten.pipeline.looking.shapes import of_pattern as of_pattern
+
+if TYPE_CHECKING:
+    from oncebitten.model.capture import Capture
+    from oncebitten.model.diagnosis import Diagnosis
+    from oncebitten.model.pattern import Learning
+    from oncebitten.pipeline.looking.browsing import PatternDetail
 
 
 def print_json(value: object) -> None:
@@ -85,6 +83,8 @@ def of_failure(stored: StoredFailure) -> Json:
 
 def of_capture(capture: Capture, path: str, source: str) -> Json:
     """A capture that was just written, as `list` will give it."""
+    from oncebitten.pipeline.capturing.captures import as_stored
+
     return of_failure(as_stored(capture, path, source))
 
 

@@ -2,44 +2,71 @@
 
 from __future__ import annotations
 
+import os
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.text import Text
-
+from oncebitten.cli.wrapping import lines_of
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline.looking.wording import count as count
 from oncebitten.text.clean import clean
 
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
 _MAX_WIDTH = 110
 _SKIPPED_SHOWN = 10
+_CODE = re.compile(r"(`[^`\n]+`)")
+_ATTRIBUTES = {"bold": 1, "dim": 2, "italic": 3, "underline": 4, "reverse": 7}
+_COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+#: The bars that are under way. Only the last is on the screen.
+_shown: list[Progress] = []
 
 
 class Screen:
     """Stored text is only ever printed through here, so it is never read as markup or escapes."""
 
     def __init__(self, *, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-        self.console.width = min(self.console.width, _MAX_WIDTH)
+        self._is_stderr = stderr
+        self.is_terminal = _is_terminal(stderr)
+        self.width = min(_columns(), _MAX_WIDTH)
+        is_dumb = os.environ.get("TERM", "").lower() in ("dumb", "unknown")
+        self._codes = _ATTRIBUTES | ({} if os.environ.get("NO_COLOR") else _COLOURS)
+        self._codes = self._codes if self.is_terminal and not is_dumb else {}
+
+    @cached_property
+    def console(self) -> Console:
+        """For what `say` can't do. Rich takes too long to import for `say` to use it."""
+        from rich.console import Console
+
+        return Console(
+            stderr=self._is_stderr, width=self.width, markup=False, highlight=False, emoji=False
+        )
 
     def say(self, text: str = "", style: str = "", *, lead: str = "", max_lines: int = 0) -> None:
         """Print text after `lead`, with its further lines indented to match."""
-        body = Text(clean(text), style)
-        body.highlight_regex(r"`[^`\n]+`", "bold")
-        if self.console.is_terminal:
-            width = max(20, self.console.width - len(lead))
-            lines = list(body.wrap(self.console, width, overflow="fold"))
-            if 0 < max_lines < len(lines):
-                last = Text(" ").join(lines[max_lines - 1 :])
-                last.truncate(width, overflow="ellipsis")
-                lines[max_lines - 1 :] = [last]
-        else:
-            lines = list(body.split())
-        for number, line in enumerate(lines):
-            whole = Text.assemble((" " * len(lead) if number else lead, "dim"), line)
-            whole.rstrip()
-            self.console.print(whole, soft_wrap=True)
+        text, lead = clean(text).expandtabs(), clean(lead)
+        # Each character, and whether it is in backticks.
+        marked = [(c, n % 2 == 1) for n, part in enumerate(_CODE.split(text)) for c in part]
+        width = max(20, self.width - len(lead)) if self.is_terminal else None
+        stream = sys.stderr if self._is_stderr else sys.stdout
+        for number, line in enumerate(lines_of(marked, width, max_lines)):
+            start = " " * len(lead) if number else lead
+            runs = groupby(line, key=lambda pair: pair[1])
+            parts = [("".join(c for c, _ in run), f"{style} {'bold' * on}") for on, run in runs]
+            parts.insert(0, (start if line else start.rstrip(), "dim"))
+            stream.write("".join(self._styled(*part) for part in parts) + "\n")
+        stream.flush()
+
+    def _styled(self, text: str, style: str) -> str:
+        codes = sorted({self._codes[word] for word in style.split() if word in self._codes})
+        return f"\x1b[{';'.join(map(str, codes))}m{text}\x1b[0m" if codes and text else text
 
     def heading(self, text: str) -> None:
         self.say()
@@ -60,20 +87,50 @@ def warn_of_skipped(skipped: Sequence[Skipped], *, every_one: bool) -> None:
 
 
 @contextmanager
-def progress_bar(label: str, total_bytes: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    label: str, total: int, *, is_bytes: bool = True
+) -> Iterator[Callable[[int], None]]:
     """A bar on stderr, if that is a terminal. Gives the function that advances it."""
+    if not _is_terminal(stderr=True):
+        yield lambda _: None
+        return
     from rich import progress
 
-    console = Console(stderr=True)
-    with progress.Progress(
-        progress.TextColumn(label),
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(label, total=total_bytes)
-        yield lambda read_bytes: bar.advance(task, read_bytes)
+    with ExitStack() as held:
+        # A job within a job takes the other's place for a while.
+        for outer in _shown[-1:]:
+            outer.stop()
+            held.callback(outer.start)
+        bar = progress.Progress(
+            progress.TextColumn(label),
+            progress.BarColumn(),
+            progress.DownloadColumn() if is_bytes else progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+            console=Screen(stderr=True).console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        _shown.append(held.enter_context(bar))
+        held.callback(_shown.pop)
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.advance(task, done)
+
+
+def _is_terminal(stderr: bool) -> bool:
+    """As rich tells it, which draws the bars."""
+    if (said := os.environ.get("TTY_COMPATIBLE")) in ("0", "1"):
+        return said == "1"
+    if (forced := os.environ.get("FORCE_COLOR")) is not None:
+        return bool(forced)
+    with suppress(AttributeError, ValueError):
+        return (sys.stderr if stderr else sys.stdout).isatty()
+    return False
+
+
+def _columns() -> int:
+    if (given := os.environ.get("COLUMNS", "")).isdecimal() and int(given):
+        return int(given)
+    for descriptor in range(3):
+        with suppress(OSError):
+            return os.get_terminal_size(descriptor).columns or 80
+    return 80

@@ -7,3 +7,8 @@ import os
 
 def home_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("ONCEBITTEN_HOME") or "~/.oncebitten"))
+
+
+def database_file() -> str:
+    """Unless ONCEBITTEN_DATABASE_URL names another."""
+    return os.path.join(home_folder(), "oncebitten.db")

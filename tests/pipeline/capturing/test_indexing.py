@@ -4,7 +4,7 @@ import pytest
 
 from oncebitten.model.step import Step
 from oncebitten.pipeline.capturing.indexing import index_captures
-from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.looking import browsing, searching
 from oncebitten.store.captures import capture_reader
 from tests.support.captures import capture, capture_step, edit, files_holding, hint, terraphim_file
 from tests.support.fakes import Fakes
@@ -104,7 +104,8 @@ def test_search_merges_the_global_folder_after_the_project(oncebitten, project, 
     own, anywhere = capture(at=NOW - 9), capture(cwd=tmp_path)
     capture(cwd=repository(tmp_path / "other"))
     groups = [["no such thing", "YAML"], ["render"]]
-    found = browsing.search(database, browsing.project_named(None), groups, 9, NOW)
+    index_captures(database, NOW)
+    found = searching.search(database, browsing.project_named(None), groups, 9)
     assert [(f.path, f.source) for f in found] == [(str(own), "project"), (str(anywhere), "global")]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from oncebitten.errors import InputError
-from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.looking import browsing, searching
 from tests.support.stories import ERROR, FAILING, NOW, fixed, session
 
 OUTPUTS = {
@@ -31,7 +31,7 @@ SEARCHES = [
 
 def search(store, text, exact=False):
     groups = [[text]] if exact else [[word] for word in text.split()]
-    found = browsing.search(store.database, None, groups, 100, NOW)
+    found = searching.search(store.database, None, groups, 100)
     return [stored.failure.call_id for stored in found]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from oncebitten.learn.identity import pattern_id
 from oncebitten.model.diagnosis import Diagnosis
@@ -92,7 +93,12 @@ def _diagnosis(failure: Failure) -> Diagnosis:
 
 def _matches(database: Database, origin: Origin, text: str, now: float) -> Iterator[Failure]:
     for wanted in dict.fromkeys((text, _FILLER.sub("", text).strip() or text)):
-        found = searching.query(
-            database, origin.project, origin.settings, wanted, _FAILURES_TRIED, now
+        find = partial(
+            searching.query,
+            project=origin.project,
+            settings=origin.settings,
+            text=wanted,
+            limit=_FAILURES_TRIED,
         )
+        found = browsing.look(database, find, now, is_search=True).failures
         yield from (stored.failure for stored in found if stored.is_trusted)

@@ -1,11 +1,13 @@
-"""How the capture files differ from what was last indexed. Reads files, and never the database."""
+"""Read the capture files that have changed, in batches. It never reads the database."""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
@@ -13,12 +15,19 @@ from oncebitten.model.correction import MAX_CORRECTION_CHARS
 from oncebitten.model.failure import Failure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.capturing import captures
+from oncebitten.pipeline.capturing import attending, captures
 from oncebitten.pipeline.capturing.folders import Folder, Folders, project_of
+from oncebitten.pipeline.capturing.freshness import Differences
 from oncebitten.store.captures import capture_reader, terraphim
+from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.documents import UnreadableError
-from oncebitten.store.rows.capture_files import IndexedFile
 from oncebitten.text.clean import clean
+
+#: The files that one transaction stores.
+BATCH = 1000
+#: Below this many files, starting the workers takes longer than they save.
+MIN_SHARED = 4000
+_Job = list[tuple[Folder, str]]
 
 
 @dataclass(slots=True)
@@ -36,53 +45,83 @@ class ReadFile:
 
 
 @dataclass(slots=True)
-class Changes:
+class Batch:
+    #: How many files were tried.
+    size: int
     read: list[ReadFile] = field(default_factory=list)
-    gone: list[IndexedFile] = field(default_factory=list)
-    #: For each failure whose file has gained or lost trust, whether it now has it.
-    trust: dict[str, bool] = field(default_factory=dict)
+    skipped: list[Skipped] = field(default_factory=list)
 
 
-def find_changes(
-    roots: Sequence[str],
-    indexed: Mapping[str, IndexedFile],
-    with_advice: Mapping[str, tuple[str, bool]],
-    skipped: list[Skipped],
-) -> Changes:
-    folders, changes = Folders(), Changes()
-    by_folder: defaultdict[str, list[IndexedFile]] = defaultdict(list)
-    for file in indexed.values():
-        by_folder[file.path.rpartition(os.sep)[0]].append(file)
-    for folder in folders.find(roots, skipped):
-        try:
-            stamps = capture_reader.scan(folder.path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue  # perhaps only unmounted
-        except OSError as error:
-            skipped.append(Skipped(clean(folder.path), error.strerror or "can't be read"))
-            continue
-        changes.gone += [file for file in by_folder[folder.path] if file.path not in stamps]
-        changed = [p for p in stamps if p not in indexed or indexed[p].stamp != stamps[p]]
-        found = (_read(path, stamps[path], folder, folders, skipped) for path in sorted(changed))
-        read = {file.path: file for file in found if file}
-        advising = [path for path in with_advice if path in stamps and path not in read]
-        advising += [p for p, f in read.items() if f.capture.correction or f.capture.suggestion]
-        untrusted = folders.untrusted(folder, advising)
-        for path in advising:
-            is_trusted = path not in untrusted
-            if path in read:
-                read[path].is_trusted = is_trusted
-            elif with_advice[path][1] != is_trusted:
-                changes.trust[with_advice[path][0]] = is_trusted
-        changes.read += read.values()
-    return changes
+def count_to_read(found: Sequence[Differences]) -> int:
+    return sum(len(one.new) + len(one.edited) for one in found)
 
 
-def _read(
-    path: str, stamp: str, folder: Folder, folders: Folders, skipped: list[Skipped]
-) -> ReadFile | None:
+def read_changed(found: Sequence[Differences]) -> Generator[Batch, None, None]:
+    files = (pair for one in found for pair in _oldest_first(one))
+    jobs = iter(lambda: list(islice(files, BATCH)), [])
+    if attending.is_attended() and count_to_read(found) >= MIN_SHARED:
+        yield from _in_workers(jobs)
+    yield from map(_read_batch, jobs)
+
+
+def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
+    """So that of a file and its copy, the file keeps its id."""
+
+    def changed_at(name: str) -> float:
+        with suppress(OSError):
+            return os.path.getmtime(os.path.join(found.folder.path, name))
+        return 0
+
+    names = found.new + [os.path.basename(file.path) for file in found.edited]
+    if len(names) > BATCH:  # within a batch, they are put in order when they are stored
+        names.sort(key=changed_at)
+    return ((found.folder, os.path.join(found.folder.path, name)) for name in names)
+
+
+def _in_workers(jobs: Iterator[_Job]) -> Iterator[Batch]:
+    """It leaves the jobs alone where there can be no workers."""
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    from oncebitten.pipeline.transcripts.workers import _prepare_worker, worker_count
+
+    if (workers := worker_count()) < 2:
+        return
+    try:
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
+    except (OSError, NotImplementedError):  # a sandbox may have no semaphores
+        return
+    try:
+        ahead = deque(pool.submit(_read_batch, job) for job in islice(jobs, workers + 1))
+        while ahead:
+            yield ahead.popleft().result()
+            ahead.extend(pool.submit(_read_batch, job) for job in islice(jobs, 1))
+    except BrokenExecutor:
+        raise OncebittenError(
+            "a process that was reading captures was killed.\nRun it again to carry on."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _read_batch(job: _Job) -> Batch:
+    folders, batch = Folders(), Batch(len(job))
+    advising: dict[Folder, list[ReadFile]] = {}
+    for folder, path in job:
+        if file := _read(path, folder, folders, batch.skipped):
+            batch.read.append(file)
+            if file.capture.correction or file.capture.suggestion:
+                advising.setdefault(folder, []).append(file)
+    for folder, files in advising.items():
+        untrusted = folders.untrusted(folder, [file.path for file in files])
+        for file in files:
+            file.is_trusted = file.path not in untrusted
+    return batch
+
+
+def _read(path: str, folder: Folder, folders: Folders, skipped: list[Skipped]) -> ReadFile | None:
     # Terraphim's configuration may have both tools write to one folder.
-    if terraphim.is_theirs(path):
+    if terraphim.is_theirs(path) or (stamp := stamp_of(path)) is None:
         return None
     try:
         if clean(path) != path:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from oncebitten import config
 from oncebitten.config import trust
@@ -18,10 +19,13 @@ from oncebitten.model.settings import Settings
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.store.captures import capture_writer
 from oncebitten.store.checkout.checkouts import identify
-from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
-from oncebitten.store.rows import projects
+from oncebitten.store.plain import projects
 from oncebitten.text.clean import clean
+
+if TYPE_CHECKING:
+    from oncebitten.store.database import Database
+    from oncebitten.store.plain.sql import Reader
 
 _MAX_KEY_CHARS = 610
 
@@ -121,6 +125,13 @@ class Folders:
             path = os.path.abspath(folder.path)
             found.setdefault(os.path.realpath(path), Folder(path, folder.project))
         return list(found.values())
+
+    def followed(
+        self, connection: Reader | None, roots: Iterable[str], skipped: list[Skipped]
+    ) -> list[Folder]:
+        """With those of every project that the store knows."""
+        known = projects.all_projects(connection).values() if connection else ()
+        return self.find([*roots, *(project.root for project in known)], skipped)
 
     def write(self, capture: Capture, project: Project, *, is_global: bool = False) -> None:
         """Store a redacted capture from elsewhere where this host would have put it."""

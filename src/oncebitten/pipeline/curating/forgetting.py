@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.search_indexing import scrub
 from oncebitten.pipeline.capturing.sightings import without_attempts
 from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.lessons.occurrences import remove_failures
@@ -51,7 +52,7 @@ def forget(database: Database, subject: StoredFailure | PatternDetail, now: floa
     index_captures(database, now)
     synthesize(database, now)
     republish(database, now)
-    database.scrub()
+    scrub(database)
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
     return Forgotten(sorted(ids), deleted, elsewhere, len(others))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -14,6 +13,11 @@ from oncebitten.model.pattern import Learning, Pattern
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.folders import project_named as project_named
 from oncebitten.pipeline.capturing.indexing import refresh as refresh
+from oncebitten.pipeline.capturing.search_indexing import fill_search_index
+from oncebitten.pipeline.looking.glancing import Find, Sight, are_as_indexed
+from oncebitten.pipeline.looking.glancing import list_failures as list_failures
+from oncebitten.pipeline.looking.glancing import project_names as project_names
+from oncebitten.pipeline.looking.glancing import withheld_because as withheld_because
 from oncebitten.recall.vetting import advice_for as advice_for
 from oncebitten.recall.vetting import offered_correction as offered_correction
 from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
@@ -22,7 +26,8 @@ from oncebitten.store.counts import recovery, totals
 from oncebitten.store.counts.recovery import Effects as Effects
 from oncebitten.store.counts.recovery import Told as Told
 from oncebitten.store.database import Database as Database
-from oncebitten.store.rows import failures, learnings, merges, patterns, projects
+from oncebitten.store.plain.projects import project_ids as project_ids
+from oncebitten.store.rows import capture_files, failures, learnings, merges, patterns
 from oncebitten.text.clean import clean
 
 _OCCURRENCES_SHOWN = 5
@@ -46,13 +51,6 @@ def open_database() -> Database:
     return Database()
 
 
-def project_names(database: Database) -> list[str]:
-    if not database.exists():
-        return []
-    with database.read() as connection:
-        return sorted({project.name for project in projects.all_projects(connection).values()})
-
-
 def list_patterns(database: Database, project: Project | None, now: float) -> list[Pattern]:
     """The patterns of one project, or of all, the most pressing first."""
     if not database.exists():
@@ -61,28 +59,17 @@ def list_patterns(database: Database, project: Project | None, now: float) -> li
         return patterns.of_projects(connection, project_ids(connection, project), now)
 
 
-def list_failures(database: Database, project: Project | None, limit: int) -> list[StoredFailure]:
-    """The latest first."""
-    if not database.exists():
-        return []
-    with database.read() as connection:
-        return failures.recent(connection, project_ids(connection, project), limit)
-
-
-def search(
-    database: Database,
-    project: Project | None,
-    groups: Sequence[Sequence[str]],
-    limit: int,
-    now: float,
-) -> list[StoredFailure]:
-    """Failures that hold a phrase of every group, once the index has caught up with the files."""
-    refresh(database, now)
-    if not database.exists():
-        return []
-    groups = [[clean(phrase) for phrase in group] for group in groups]
-    with database.read() as connection:
-        return failures.search(connection, project_ids(connection, project), groups, limit)
+def look(database: Database, find: Find, now: float, *, is_search: bool = False) -> Sight:
+    """What `glance` gives, the long way: after a quick look at the capture files."""
+    host, skipped = capture_files.this_host(database), []
+    for is_quick in (True, False):
+        skipped += refresh(database, now, is_quick=is_quick).skipped
+        if is_search:
+            fill_search_index(database)
+        found = find(database)
+        if not is_quick or are_as_indexed(database, host, found):
+            break
+    return Sight.of(database, found, list(dict.fromkeys(skipped)))
 
 
 def find(
@@ -150,26 +137,7 @@ def effects_in(database: Database, project: Project | None) -> recovery.Effects:
         return recovery.of_projects(connection, project_ids(connection, project))
 
 
-def withheld_because(stored: StoredFailure) -> str | None:
-    """Why this failure's fix is kept from agents, if it is."""
-    if stored.is_invalid:
-        return "its lesson was marked wrong"
-    if not stored.is_trusted:
-        return "its file came with the repository; read it, then run `oncebitten trust`"
-    if stored.learned_advice in stored.rejected:
-        return withheld_risk(stored) or "a person rejected it"
-    return withheld_risk(stored)
-
-
 def own_failures(connection: Connection, project: Project | None) -> list[StoredFailure]:
     """Those of one project, without the global ones that `list` adds; or all. The latest first."""
     ids = project_ids(connection, project)
     return [stored for stored in failures.recent(connection, ids) if stored.project_id in ids]
-
-
-def project_ids(connection: Connection, project: Project | None) -> list[int]:
-    """The id of one project, if it is stored, or those of all."""
-    if project is None:
-        return list(projects.all_projects(connection))
-    project_id = projects.find(connection, project)
-    return [] if project_id is None else [project_id]

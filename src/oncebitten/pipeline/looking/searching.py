@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from oncebitten import config
 from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.settings import Settings
-from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.recall.ranking import Result, rank
 from oncebitten.recall.synonyms import Thesaurus
-from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
-from oncebitten.store.rows import projects
+from oncebitten.store.plain import projects
+from oncebitten.store.plain.glance import Store
+from oncebitten.store.plain.search import search as search_rows
 from oncebitten.text.clean import clean
 
 #: The fewest that are ranked, however few are shown.
-_CANDIDATES = 1000
+_CANDIDATES = 200
 
 
-def settings_for(database: Database, project: Project | None) -> Settings:
+def settings_for(store: Store, project: Project | None) -> Settings:
     """Those of the project's checkout if one is known, else the working directory's."""
     root = project.root if project else ""
-    if project and not root and database.exists():
-        with database.read() as connection:
+    if project and not root and store.exists():
+        with store.read() as connection:
             known = projects.all_projects(connection)
-            root = next((known[n].root for n in browsing.project_ids(connection, project)), "")
-    return config.load(root or browsing.project_named(None).root, home_folder())
+            root = next((known[n].root for n in projects.project_ids(connection, project)), "")
+    return config.load(root or project_named(None).root, home_folder())
 
 
 def query(
-    database: Database,
+    store: Store,
     project: Project | None,
     settings: Settings,
     text: str,
     limit: int,
-    now: float,
     *,
     exact: bool = False,
 ) -> list[StoredFailure]:
@@ -46,15 +48,26 @@ def query(
     thesaurus = Thesaurus(settings.terms)
     groups = [[text]] if exact else thesaurus.expand(text)
     most = max(limit, _CANDIDATES)
-    found = browsing.search(database, project, groups, most, now)
+    found = search(store, project, groups, most)
     plain = [group[:1] for group in groups]
     if len(found) == most and plain != groups:
         # Matches of a common synonym may have crowded out those of the words themselves.
-        found += browsing.search(database, project, plain, most, now)
+        found += search(store, project, plain, most)
         found = list({stored.failure.id: stored for stored in found}.values())
     found.sort(key=lambda stored: -stored.failure.at)
     order = rank([_result(stored) for stored in found], text, groups, thesaurus)
     return [found[position] for position in order[:limit]]
+
+
+def search(
+    store: Store, project: Project | None, groups: Sequence[Sequence[str]], limit: int
+) -> list[StoredFailure]:
+    """Failures that hold a phrase of every group."""
+    if not store.exists():
+        return []
+    groups = [[clean(phrase) for phrase in group] for group in groups]
+    with store.read() as connection:
+        return search_rows(connection, projects.project_ids(connection, project), groups, limit)
 
 
 def _result(stored: StoredFailure) -> Result:

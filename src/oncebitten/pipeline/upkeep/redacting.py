@@ -18,6 +18,7 @@ from oncebitten.pipeline.capturing import captures
 from oncebitten.pipeline.capturing.folders import Folder, Folders, project_named, project_of
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import align_files, keeping_trust
+from oncebitten.pipeline.capturing.search_indexing import scrub
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.lessons.synthesis import synthesize
@@ -103,7 +104,7 @@ def redact_stored(
         index_captures(database, now)
         synthesize(database, now)
         done.skipped += [Skipped("", warning) for warning in republish(database, now)]
-        database.scrub()
+        scrub(database)
     return done
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from oncebitten.model.capture import Capture
 from oncebitten.store import front_matter
 from oncebitten.store.captures.capture_writer import ERROR_HEADING, FIELDS, FORMAT, TIME_FIELDS
+from oncebitten.store.captures.listing import names_in
 from oncebitten.store.documents import UnreadableError, moment, read_text, whole_number
 from oncebitten.text.clean import clean
 from oncebitten.text.digest import digest
@@ -28,16 +29,9 @@ _FORMAT_LINE = re.compile(r"^format: *\d", re.MULTILINE)
 _FENCE = re.compile("`{3,}|~{3,}")
 
 
-def scan(folder: str) -> dict[str, str]:
-    """The path of each Markdown file in the folder, with its size and time."""
-    found = {}
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.endswith(".md") and entry.name[0] != ".":
-                with suppress(FileNotFoundError):
-                    status = entry.stat()
-                    found[entry.path] = f"{status.st_size}:{status.st_mtime_ns}"
-    return found
+def scan(folder: str) -> list[str]:
+    """The path of each Markdown file in the folder."""
+    return [os.path.join(folder, name) for name in names_in(folder)]
 
 
 def read(path: str) -> Capture | None:

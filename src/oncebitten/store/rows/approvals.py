@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from oncebitten.store.database import in_batches, insert
+from oncebitten.store.plain import verdicts
 from oncebitten.store.schema import approvals
 
-
-def by_project(connection: Connection) -> dict[int, frozenset[str]]:
-    found: dict[int, set[str]] = {}
-    for project_id, seal in connection.execute(select(approvals)):
-        found.setdefault(project_id, set()).add(seal)
-    return {project_id: frozenset(seals) for project_id, seals in found.items()}
+by_project = verdicts.approved_seals
 
 
 def add(connection: Connection, project_id: int, seals: Iterable[str]) -> None:

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from oncebitten.store.database import Database, in_batches, upsert
 from oncebitten.store.files import write_whole
 from oncebitten.store.home import home_folder
-from oncebitten.store.schema import capture_files, corrections, failures
-
-
-class IndexedFile(NamedTuple):
-    path: str
-    #: Its size and time when it was read.
-    stamp: str
-    failure_id: str
+from oncebitten.store.plain import files as plain
+from oncebitten.store.plain.files import IndexedFile
+from oncebitten.store.schema import capture_files, sources
 
 
 def this_host(database: Database) -> str:
@@ -34,11 +28,6 @@ def this_host(database: Database) -> str:
         return file.read(64).strip().hex()
 
 
-def of_host(connection: Connection, host: str) -> dict[str, IndexedFile]:
-    query = select(*(capture_files.c[name] for name in IndexedFile._fields)).filter_by(host=host)
-    return {row[0]: IndexedFile(*row) for row in connection.execute(query).all()}
-
-
 def of_failures(connection: Connection, failure_ids: Iterable[str]) -> dict[str, list[str]]:
     """The paths of each failure's files, on whichever host."""
     found: dict[str, list[str]] = {}
@@ -47,17 +36,6 @@ def of_failures(connection: Connection, failure_ids: Iterable[str]) -> dict[str,
         for row in connection.execute(query):
             found.setdefault(row.failure_id, []).append(row.path)
     return found
-
-
-def with_advice(connection: Connection) -> dict[str, tuple[str, bool]]:
-    """The files in projects' folders that give advice, each with its failure's id and trust."""
-    has_advice = (failures.c.suggestion != "") | failures.c.id.in_(select(corrections.c.failure_id))
-    # By way of the files, since a fleet's million failures have none.
-    has_file = failures.c.id.in_(select(capture_files.c.failure_id)) & (failures.c.file != "")
-    query = select(failures.c.file, failures.c.id, failures.c.is_trusted).where(
-        failures.c.source == "project", has_file, has_advice
-    )
-    return {row.file: (row.id, row.is_trusted) for row in connection.execute(query)}
 
 
 def save(connection: Connection, host: str, files: Iterable[IndexedFile]) -> None:
@@ -77,13 +55,19 @@ def mark_unread(connection: Connection, failure_ids: Iterable[str]) -> None:
         connection.execute(capture_files.update().where(theirs), {"stamp": ""})
 
 
+def forget_folders(connection: Connection, host: str) -> None:
+    """Have the next look at each of the host's folders be a full one."""
+    theirs = sources.c.path.startswith(plain.folder_key(host, ""), autoescape=True)
+    connection.execute(sources.delete().where(theirs))
+
+
 def paths_here(database: Database, failure_ids: Collection[str]) -> dict[str, list[str]]:
     """The files of these failures that this host can reach now, by failure."""
     host = this_host(database)
     with database.read() as connection:
-        files = of_host(connection, host).values()
+        files = plain.of_failures(connection, host, failure_ids)
     found: dict[str, list[str]] = {}
     for file in files:
-        if file.failure_id in failure_ids and os.path.lexists(file.path):
+        if os.path.lexists(file.path):
             found.setdefault(file.failure_id, []).append(file.path)
     return found

@@ -2,38 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
-from sqlalchemy import Connection, FromClause, Row, exists, select
+from sqlalchemy import Connection, exists, select
 
 from oncebitten.model.correction import Correction
 from oncebitten.store.database import in_batches, upsert
+from oncebitten.store.plain import verdicts
 from oncebitten.store.schema import corrections, failures
 
 #: Stands for the failure's id in the correction of a pattern.
 WHOLE_PATTERN = ""
 _FIELDS = {name: "created_at" if name == "at" else name for name in Correction.__dataclass_fields__}
-
-
-def all_corrections(connection: Connection) -> Iterator[tuple[int, Correction]]:
-    """Those that may be served, each with its project's id, oldest first."""
-    query = (
-        select(corrections)
-        .outerjoin(failures, failures.c.id == corrections.c.failure_id)
-        .where(~corrections.c.is_from_file | failures.c.is_trusted)
-        .order_by(corrections.c.created_at, corrections.c.failure_id)
-    )
-    for row in connection.execute(query):
-        if correction := correction_in(row, corrections):
-            yield row.project_id, correction
-
-
-def of_patterns(connection: Connection) -> dict[tuple[int, str], Correction]:
-    """Those of whole patterns, by project and fingerprint."""
-    rows = connection.execute(select(corrections).filter_by(failure_id=WHOLE_PATTERN))
-    found = ((row.project_id, correction_in(row, corrections)) for row in rows)
-    return {(project_id, one.fingerprint): one for project_id, one in found if one}
+all_corrections = verdicts.served_corrections
+of_patterns = verdicts.pattern_corrections
 
 
 def save(connection: Connection, project_id: int, failure_id: str, correction: Correction) -> None:
@@ -71,11 +53,3 @@ def remove_orphans(connection: Connection) -> None:
         failures.c.fingerprint == corrections.c.fingerprint,
     )
     connection.execute(corrections.delete().where(~has_failures))
-
-
-def correction_in(row: Row[Any], table: FromClause) -> Correction | None:
-    """The correction that a row holds from this table or alias, if the join found one."""
-    values = row._mapping
-    if values[table.c.text] is None:
-        return None
-    return Correction(**{name: values[table.c[column]] for name, column in _FIELDS.items()})

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
 from oncebitten.model.mark import Mark, MarkKind, kind_in, slot_of
 from oncebitten.store.database import upsert
 from oncebitten.store.rows import merges
-from oncebitten.store.schema import failures, knowledge_patterns
+from oncebitten.store.schema import failures
 from oncebitten.store.schema.knowledge import pattern_marks
 
 
@@ -36,19 +36,6 @@ def remove(
     return connection.execute(theirs.where(_is_of(kinds))).rowcount
 
 
-def rejected_advice(connection: Connection) -> dict[tuple[int, str], frozenset[str]]:
-    """By project and fingerprint, those that are merged included."""
-    rows = connection.execute(select(pattern_marks).where(_is_of(["rejected"]))).all()
-    groups = merges.groups(connection) if rows else {}
-    found: dict[tuple[int, str], frozenset[str]] = {}
-    for row in rows:
-        for one in groups.get((row.project_id, row.fingerprint), (row.fingerprint,)):
-            found[row.project_id, one] = found.get((row.project_id, one), frozenset()) | {
-                row.advice
-            }
-    return found
-
-
 def admit(connection: Connection, project_id: int, fingerprint: str, advice: str) -> None:
     """Take back the rejection of one piece of advice."""
     theirs = pattern_marks.delete().filter_by(project_id=project_id, advice=advice)
@@ -63,14 +50,6 @@ def _is_of(kinds: Collection[MarkKind]) -> ColumnElement[bool]:
 def forget_advice(connection: Connection, advice: Collection[str]) -> None:
     quotes_it = pattern_marks.c.advice.in_(advice)
     connection.execute(pattern_marks.update().where(quotes_it), {"advice": ""})
-
-
-def invalid_patterns(connection: Connection) -> set[tuple[int, str]]:
-    """By project and fingerprint. Only a mark makes one so, and marks are few."""
-    place = pattern_marks.c.project_id, pattern_marks.c.fingerprint
-    same = [knowledge_patterns.c[column.name] == column for column in place]
-    query = select(*place).where(*same, knowledge_patterns.c.status == "invalid")
-    return {(row[0], row[1]) for row in connection.execute(query)}
 
 
 def remove_orphans(connection: Connection) -> None:

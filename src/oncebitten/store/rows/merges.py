@@ -7,16 +7,10 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from oncebitten.store.database import upsert
+from oncebitten.store.plain import verdicts
 from oncebitten.store.schema import failures, merges
 
-
-def groups(connection: Connection) -> dict[tuple[int, str], tuple[str, ...]]:
-    """For each merged fingerprint of a project, all of its pattern's, the pattern's own first."""
-    found: dict[tuple[int, str], list[str]] = {}
-    for project_id, fingerprint, into in sorted(map(tuple, connection.execute(select(merges)))):
-        group = found.setdefault((project_id, into), [into])
-        group += [fingerprint] if fingerprint != into else []
-    return {(place[0], one): tuple(group) for place, group in found.items() for one in group}
+groups = verdicts.merged_groups
 
 
 def group_of(connection: Connection, project_id: int, fingerprint: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection, Subquery, and_, func, literal_column, select
 
 from oncebitten.model.failure import Outcome
-from oncebitten.store.rows.failures import fix_in, problem_in
+from oncebitten.store.plain.failures import fix_in, problem_in
 from oncebitten.store.schema import failures, merges, session_learnings
 
 #: Of a pattern with more, the commonest and then the latest are heard.

@@ -1,5 +1,6 @@
 """The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
 
+from oncebitten.store.migrations import REVISION
 from oncebitten.store.schema import alerts, checkouts, feedback, llm, outbox, tokens  # noqa: F401
 from oncebitten.store.schema.base import Moment, metadata
 from oncebitten.store.schema.errors import (
@@ -30,6 +31,3 @@ __all__ = [
     "sessions",
     "sources",
 ]
-
-#: The last migration.
-REVISION = "0011"

@@ -49,6 +49,17 @@ failures = Table(
     Column("is_trusted", Boolean, nullable=False, server_default=true()),
     Index(None, "project_id", "captured_at"),
     Index(None, "project_id", "fingerprint"),
+    # All that it takes to choose the latest, so that no other row is read.
+    Index("ix_failures_latest", "captured_at", "id", "project_id", "source", "tool"),
+)
+
+#: Each failure's key in SQLite's search index, kept by triggers: see `plain.search_index`.
+search_keys = Table(
+    "search_keys",
+    metadata,
+    Column("failure_id", Text, primary_key=True),
+    Column("key", BigInteger, index=True),
+    sqlite_with_rowid=False,
 )
 
 #: Capture files as each host last saw them. Two checkouts may hold the same capture.

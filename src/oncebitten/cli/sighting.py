@@ -1,0 +1,27 @@
+"""What `list` and `query` work on, with nothing slow imported until it is needed."""
+
+from __future__ import annotations
+
+from oncebitten.cli.options import Common
+from oncebitten.cli.terminal import warn_of_skipped
+from oncebitten.model.project import Project
+from oncebitten.pipeline.looking.glancing import Find, Sight, glance, project_named
+
+
+def sight_of(common: Common, find: Find, *, is_search: bool = False) -> Sight:
+    """`find` may be called more than once, so it must print nothing."""
+    if sight := glance(find, is_search=is_search):
+        common.debug(f"the store is {sight.location}")
+        return sight
+    from oncebitten.cli.opening import open_store
+    from oncebitten.pipeline.looking.browsing import look
+
+    sight = look(open_store(common), find, common.now, is_search=is_search)
+    warn_of_skipped(sight.skipped, every_one=common.is_debug)
+    return sight
+
+
+def chosen_project(common: Common) -> Project:
+    project = project_named(common.project)
+    common.debug(f"the project is {project.name} ({project.key})")
+    return project

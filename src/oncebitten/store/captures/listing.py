@@ -1,0 +1,20 @@
+"""Which files of a folder may be captures, and whether one has changed."""
+
+from __future__ import annotations
+
+import os
+
+
+def names_in(folder: str) -> list[str]:
+    return [name for name in os.listdir(folder) if name.endswith(".md") and name[0] != "."]
+
+
+def stamp_of(path: str) -> str | None:
+    """Its size and time; None if it is gone. Whoever reads it learns what else is wrong."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    except OSError:
+        return "unreadable"
+    return f"{status.st_size}:{status.st_mtime_ns}"

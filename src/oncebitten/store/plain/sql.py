@@ -1,0 +1,71 @@
+"""Run one SQL text on a connection of either SQLAlchemy or `sqlite3`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+Reader: TypeAlias = "Connection | sqlite3.Connection"
+_PARAMETER = re.compile(r"(?<= ):(\w+)")
+_VALUES_PER_QUERY = 900
+
+
+def rows(connection: Reader, sql: str, **values: object) -> list[Sequence[Any]]:
+    return list(each_row(connection, sql, **values))
+
+
+def each_row(connection: Reader, sql: str, **values: object) -> Iterable[Sequence[Any]]:
+    """A parameter is a space, a colon and its name. A list stands for what follows IN."""
+    if driver := sqlite_of(connection):
+        given: list[object] = []
+
+        def bind(match: re.Match[str]) -> str:
+            value = values[match[1]]
+            given.extend(value if isinstance(value, list) else [value])
+            return f"({','.join('?' * len(value))})" if isinstance(value, list) else "?"
+
+        return driver.execute(_PARAMETER.sub(bind, sql), given)
+    from sqlalchemy import text
+
+    query = text(re.sub(r" IN (:\w+)", r" = ANY(\1)", sql))
+    return cast("Connection", connection).execute(query, values).all()
+
+
+def rows_among(
+    connection: Reader, sql: str, among: Iterable[object], **values: object
+) -> list[Sequence[Any]]:
+    """For SQL with `IN :among`, where there may be more values than one query takes."""
+    distinct = list(dict.fromkeys(among))
+    starts = range(0, len(distinct), _VALUES_PER_QUERY)
+    batches = (distinct[start : start + _VALUES_PER_QUERY] for start in starts)
+    return [row for batch in batches for row in rows(connection, sql, among=batch, **values)]
+
+
+def sqlite_of(connection: Reader) -> sqlite3.Connection | None:
+    """None on PostgreSQL."""
+    if isinstance(connection, sqlite3.Connection):
+        return connection
+    driver = connection.connection.driver_connection
+    return driver if isinstance(driver, sqlite3.Connection) else None
+
+
+def numbers(values: Iterable[int]) -> str:
+    """What follows IN. With no values, nothing is in it."""
+    return f"({', '.join(map('{:d}'.format, values)) or '-1'})"
+
+
+def moment_in(value: str | datetime) -> float:
+    """SQLite gives text, and PostgreSQL what it stands for."""
+    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def json_in(value: object) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
