@@ -69,11 +69,12 @@ def _explain_stream(origin: Origin) -> None:
             continue
         try:
             row = _parse(text)
+            command, output = (row.get(name) or "" for name in ("command", "output"))
+            step = shell_step(command, output, row.get("exit_code"))
         except InputError as error:
             bad_lines += 1
             click.echo(f"oncebitten: line {number} of stdin: {error}", err=True)
             continue
-        step = shell_step(row.get("command") or "", row.get("output") or "", row.get("exit_code"))
         diagnosis = explain(step, origin)
         shapes.print_json({"id": row.get("id")} | shapes.of_diagnosis(diagnosis))
         sys.stdout.flush()

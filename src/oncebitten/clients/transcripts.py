@@ -15,13 +15,13 @@ from oncebitten.clients.gemini_cli import transcript as gemini_cli_transcript
 from oncebitten.clients.history import history_folders
 from oncebitten.clients.opencode import database as opencode_database
 from oncebitten.clients.opencode import transcript as opencode_transcript
-from oncebitten.clients.reading.damage import UnreadableError
+from oncebitten.clients.reading.damage import Damage, UnreadableError
 from oncebitten.clients.reading.detect import detect
 from oncebitten.clients.reading.discover import find
 from oncebitten.clients.reading.format import Format
 from oncebitten.clients.reading.source import Source
 from oncebitten.model.session import Session, Skipped
-from oncebitten.model.step import Step
+from oncebitten.model.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
 __all__ = ["find", "first_call_at", "history_folders", "read", "stamp"]
 
@@ -44,6 +44,7 @@ def read(
     `Session` to close them. Of a database, `only_session` picks one session and its sub-agents.
     What a read or a search found is left out, unless `with_contents` asks for it.
     """
+    calls, left_out = 0, Damage("call")
     try:
         source = Source(path)
         if source.is_database:
@@ -52,6 +53,10 @@ def read(
             items = detect(source, _FORMATS).read(source)
         for item in items:
             if isinstance(item, Step):
+                calls += 1
+                if len(item.command) > MAX_COMMAND_CHARS:
+                    left_out.note(f"with {LONG_COMMAND}", calls)
+                    continue
                 if item.status == "ok" and item.kind in ("read", "search") and not with_contents:
                     item.output = ""
             elif not item.id:
@@ -64,7 +69,8 @@ def read(
     except OSError as error:
         yield Skipped(str(path), f"can't be read: {(error.strerror or 'unknown cause').lower()}")
     else:
-        yield from (Skipped(str(path), reason) for reason in source.damage.reasons())
+        for damage in (source.damage, left_out):
+            yield from (Skipped(str(path), reason) for reason in damage.reasons())
 
 
 def first_call_at(path: Path) -> float | None:

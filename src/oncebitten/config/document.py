@@ -13,6 +13,7 @@ from oncebitten.config.places import is_present
 from oncebitten.config.schema import KEYS, SECTIONS
 from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import InputError
+from oncebitten.store.documents import UnreadableError, check_key_depth
 from oncebitten.text.clean import clean
 from oncebitten.text.decoding import UNDECODED
 
@@ -38,7 +39,10 @@ def read_config(path: str, inputs: Inputs) -> dict[str, Any]:
         return {}
     try:
         text = inputs.text(path)
+        check_key_depth(text)
         table = tomllib.loads(text)
+    except UnreadableError as error:
+        raise _mistake(path, 0, f"{error}.") from None
     except OSError as error:
         raise _mistake(path, 0, f"it can't be read ({error.strerror}).") from None
     except (RecursionError, ValueError) as error:

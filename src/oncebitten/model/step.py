@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     Kind = Literal["shell", "edit", "read", "search", "other"]
     Status = Literal["ok", "error", "cancelled", "unknown"]
 
+#: More than any system lets a shell be given, or a model writes in one reply.
+MAX_COMMAND_CHARS = 1 << 20
+LONG_COMMAND = f"a command longer than {MAX_COMMAND_CHARS:,} characters"
+
 
 class Step:
     """A tool call with its result, as the client recorded it: not yet cleaned or redacted.

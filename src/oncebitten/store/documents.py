@@ -1,4 +1,4 @@
-"""Small Markdown files with front matter, as editors save them."""
+"""Small text files, as editors save them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ from oncebitten.text.decoding import encoding_of
 from oncebitten.text.moments import parse_moment
 
 MAX_DOCUMENT_BYTES = 16 << 20
+_MAX_KEY_PARTS = 100
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_KEY_PARTS}}}"""
+)
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,10})(?:\.0*)?")
 
 
@@ -32,6 +36,13 @@ def read_text(path: str, errors: str = "replace") -> tuple[str, str]:
     content = read_bytes(path)
     encoding = encoding_of(content)
     return content.decode(encoding, errors if encoding == "utf-8" else "replace"), encoding
+
+
+def check_key_depth(toml: str) -> None:
+    """tomllib's time and memory grow with the square of a dotted key's length."""
+    if deep := _DEEP_KEY.search(toml):
+        line = toml.count("\n", 0, deep.start()) + 1
+        raise UnreadableError(f"a key has more than {_MAX_KEY_PARTS} parts", line)
 
 
 def moment(text: str, name: str, line: int) -> float:

@@ -13,6 +13,8 @@ from oncebitten.store.documents import UnreadableError
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_DEPTH = 20
+_MAX_PARTS = 10_000
+_TOO_LONG = f"the front matter has more than {_MAX_PARTS:,} lines or values"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _FIELD = re.compile(r"(\w+)[ \t]*:[ \t]*(\S.*)")
 #: Starts as only YAML does, or is in quotes from end to end, or to the end of the line.
@@ -45,6 +47,8 @@ def bounds(lines: Sequence[str]) -> tuple[int, int]:
 
 def fields(lines: Sequence[str], first_line: int, free_text: Collection[str]) -> dict[str, Field]:
     """The top-level fields. One named in `free_text` is taken as typed if it is not in quotes."""
+    if len(lines) > _MAX_PARTS:
+        raise UnreadableError(_TOO_LONG, first_line)
     following = [*lines[1:], ""]
     source = "\n".join(
         line if after[:1].isspace() and after.strip() else _quoted(line, free_text)
@@ -74,12 +78,16 @@ def _parse(source: str, first_line: int) -> dict[str, Field]:
     """From events, so that `007` and `no` stay as typed, and no alias or tag is followed."""
     items: list[Field] = []
     depth = 0
-    for event in yaml.parse(source, _LOADER):
+    for number, event in enumerate(yaml.parse(source, _LOADER)):
+        if number > _MAX_PARTS:
+            raise UnreadableError(_TOO_LONG, first_line)
         if isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
         elif isinstance(event, yaml.NodeEvent):
             line = first_line + (event.start_mark.line if event.start_mark else 0)
-            if depth > _MAX_DEPTH or not (depth or isinstance(event, yaml.MappingStartEvent)):
+            if depth > _MAX_DEPTH:
+                raise UnreadableError(f"it is nested more than {_MAX_DEPTH} deep", line)
+            if not (depth or isinstance(event, yaml.MappingStartEvent)):
                 raise UnreadableError("the front matter must be lines of `name: value`", line)
             if depth == 1:
                 items.append(Field(_text(event), line))

@@ -11,8 +11,10 @@ BOM = "\ufeff"
 COMMENTS, TRAILING_COMMA, BYTE_ORDER_MARK = "comments", "a trailing comma", "a byte order mark"
 
 _GAP = re.compile(r"(?:[ \t\r\n]+|(?P<comment>//[^\r\n]*|/\*.*?\*/))*", re.DOTALL)
+_SCALARS = json.JSONDecoder()
 _CLOSERS = {"{": "}", "[": "]"}
 _MAX_DEPTH = 100
+_MAX_VALUES = 1_000_000
 
 
 class SettingsError(ValueError):
@@ -52,6 +54,7 @@ class Parser:
         self.liberties = {BYTE_ORDER_MARK} if text.startswith(BOM) else set()
         #: The places that only a line break keeps out of the comment before them.
         self.after_line_comment: set[int] = set()
+        self._values = 0
         self._at = len(text) - len(text.removeprefix(BOM))
         if "\0" in text[:4]:
             raise SettingsError.at(text, 0, "is not UTF-8 text")
@@ -72,10 +75,13 @@ class Parser:
 
     def _value(self, depth: int) -> Node:
         opener, start = self._next(), self._at
+        self._values += 1
+        if self._values > _MAX_VALUES:
+            raise SettingsError(f"has more than {_MAX_VALUES:,} values")
         if opener not in _CLOSERS:
             return Node(self._scalar(), start, self._at)
         if depth > _MAX_DEPTH:
-            raise SettingsError.at(self.text, start, "is nested too deeply")
+            raise SettingsError.at(self.text, start, f"is nested more than {_MAX_DEPTH} deep")
         self._at += 1
         children: list[Node] = []
         while self._next() != _CLOSERS[opener]:
@@ -109,7 +115,7 @@ class Parser:
         if self.text.startswith(("NaN", "Infinity", "-Infinity"), self._at):
             raise self._expected("a value")
         try:
-            value, self._at = json.JSONDecoder().raw_decode(self.text, self._at)
+            value, self._at = _SCALARS.raw_decode(self.text, self._at)
         except ValueError as error:
             is_string = self.text.startswith('"', self._at)
             self._at = getattr(error, "pos", self._at)

@@ -11,10 +11,10 @@ from oncebitten.clients.outcome import record_exit
 from oncebitten.config import trust
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.steps import diagnose
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.model.project import Project
-from oncebitten.model.step import Step
+from oncebitten.model.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.origin import Origin
 from oncebitten.store.home import home_folder
@@ -78,6 +78,8 @@ def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:
 
 
 def shell_step(command: str, output: str, exit_code: int | None, folder: str = "") -> Step:
+    if len(command) > MAX_COMMAND_CHARS:
+        raise InputError(f"{LONG_COMMAND} can't be diagnosed")
     step = Step(command=command, output=output, cwd=folder or os.getcwd())
     record_exit(step, exit_code)
     return step

@@ -15,12 +15,14 @@ from packaging.requirements import InvalidRequirement, Requirement
 from oncebitten.model.manifest import Ecosystem, Manifest, ManifestKind
 from oncebitten.store.checkout import lock_files
 from oncebitten.store.checkout.lock_files import NODE_SECTIONS, Entries
-from oncebitten.store.documents import UnreadableError
+from oncebitten.store.documents import UnreadableError, check_key_depth
 from oncebitten.text.decoding import decoded
 
 _REQUIREMENTS = re.compile(r"(?:.*[-_.])?requirements(?:[-_.].*)?\.txt")
 _BOUND = re.compile(r"([<>=!~^]{0,3}) {0,9}v?([0-9]+(?:\.[0-9]+)*(?:[-.]?[a-wA-W][\w.]{0,40})?)")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+#: With aliases, a small YAML file can list any number.
+_MAX_ENTRIES = 500_000
 _CARGO_SECTIONS = ("dependencies", "dev-dependencies", "build-dependencies")
 
 _Format = tuple[Ecosystem, ManifestKind, Callable[[str], Entries]]
@@ -39,11 +41,17 @@ def parse(path: str, content: bytes) -> Manifest:
     text = decoded(content).replace("\r\n", "\n").replace("\r", "\n")
     if _CONFLICT.search(text):
         raise UnreadableError("it has a merge conflict")
+    if path.endswith((".toml", ".lock")):
+        check_key_depth(text)
     manifest = Manifest(ecosystem, kind)
     try:
-        for name, version, workspace in entries(text):
+        for number, (name, version, workspace) in enumerate(entries(text)):
+            if number == _MAX_ENTRIES:
+                raise UnreadableError(f"it lists more than {_MAX_ENTRIES:,} dependencies")
             manifest.add(name, version.strip(), workspace)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise UnreadableError("it is nested too deeply") from None
+    except (ValueError, yaml.YAMLError) as error:
         # Only the number is taken, since a parser's message may quote the file.
         line = re.search(r"line ([0-9]{1,9}),? column", str(error))
         raise UnreadableError("its syntax is broken", int(line[1]) if line else 0) from None
