@@ -6,6 +6,7 @@ from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.absence import what_is_absent
 from oncebitten.diagnose.normalise import is_path
 from oncebitten.text.regex import regex
+from oncebitten.text.sieve import sieve
 
 # Root causes come before their symptoms: the first row that matches gives the primary category.
 # Phrases are in lower case and parted by "|". A "*" stands for any text, and a space at either
@@ -210,6 +211,7 @@ _STATUS = regex(
 _BEHIND_A_STATUS = (m.BUDGET, m.RATE_LIMIT, m.MISSING_MODULE)
 _QUOTES = "'\"`‘’"
 _EDGES = str.maketrans(":,.'\"()[]", " " * 9)
+_rows_for = sieve(_PHRASES, lambda row: (one.partition("*")[0] for one in row[1].split("|")))
 
 #: What the shell's own statuses mean, for a failure that says nothing else.
 EXIT_CODES = {124: m.TIMEOUT, 126: m.DENIED, 127: m.MISSING_COMMAND, 137: m.MEMORY, 139: m.CRASH}
@@ -264,7 +266,8 @@ def _unnamed(word: str) -> str:
 def _meanings(text: str) -> list[m.Meaning]:
     # Twice over, so that a phrase finds the edge of a word at a colon, a quote or a bracket.
     spaced = text.translate(_EDGES)
-    found = [meaning for meaning, phrases in _PHRASES if _mentions(text, spaced, phrases)]
+    rows = _rows_for(f"{text}\n{spaced}")
+    found = [meaning for meaning, phrases in rows if _mentions(text, spaced, phrases)]
     if found[:1] in ([], [m.MISSING_THING]) and (absent := what_is_absent(text)):
         found[:1] = [absent]
     if status := _status(text):

@@ -8,6 +8,7 @@ from oncebitten.diagnose.guess import guesses
 from oncebitten.diagnose.rules import RULES
 from oncebitten.diagnose.rules.rule import DOUBTFUL, LABELLED, TALLY
 from oncebitten.diagnose.rules.testing import passed_until, started_at
+from oncebitten.text.sieve import sieve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ _FIRST_LINES_TRIED = 150
 _LAST_LINES_TRIED = 50
 _MAX_WEIGHED = 12
 _ASSERTING = ("assert", "expect", "want", "should", "test timed out", "exceeded timeout")
+_rules_for = sieve(RULES, lambda rule: rule.cues)
+_proofs_for = sieve([rule for rule in RULES if rule.proof != "never"], lambda rule: rule.cues)
 
 
 def findings(lines: Lines, program: str = "") -> list[Finding]:
@@ -32,7 +35,7 @@ def findings(lines: Lines, program: str = "") -> list[Finding]:
 
 
 def _ranked(lines: Lines, program: str = "") -> list[Finding]:
-    found = list(_matches(lines, RULES))
+    found = list(_matches(lines, _rules_for(lines.text)))
     passed = passed_until(lines)
     _doubt_logs(found, passed)
     if all(finding.rank < TALLY for finding in found):
@@ -48,7 +51,7 @@ def _ranked(lines: Lines, program: str = "") -> list[Finding]:
 def proof(lines: Lines) -> Finding | None:
     """A finding that shows a failure whatever the exit status was."""
     doubted = []
-    for finding in _matches(lines, (rule for rule in RULES if rule.proof != "never")):
+    for finding in _matches(lines, _proofs_for(lines.text)):
         if finding.proof == "always":
             return finding
         if finding.proof == "outside tests":

@@ -21,6 +21,7 @@ _CLOSERS = {
     "while": "done",
 }
 _CONNECTIVES = frozenset(("then", "elif", "else", "do", "!"))
+_WORD_ENDS = " \t\n;&|()"
 _MAX_DEPTH = 40
 
 
@@ -202,7 +203,12 @@ class _Scanner:
         text, pieces = self.text, []
         while self.at < len(text):
             start, char = self.at, text[self.at]
-            if char == "'":
+            if char in _WORD_ENDS:
+                break
+            if plain := _PLAIN.match(text, start):
+                self.at = plain.end()
+                pieces.append(plain.group())
+            elif char == "'":
                 self.at += 1
                 self._skip_past("'")
                 pieces.append(text[start + 1 : self.at].removesuffix("'"))
@@ -217,9 +223,6 @@ class _Scanner:
                 pieces.append(text[start + 2 : self.at - 1])
             elif char in "$`" or text.startswith(("<(", ">("), start):
                 pieces.append(self._expansion(stage))
-            elif plain := _PLAIN.match(text, start):
-                self.at = plain.end()
-                pieces.append(plain.group())
             else:
                 break
         return "".join(pieces)
@@ -261,7 +264,7 @@ class _Scanner:
             char = text[self.at]
             if char in " \t":
                 self.at += 1
-            elif text.startswith("\\\n", self.at):
+            elif char == "\\" and text.startswith("\n", self.at + 1):
                 self.at += 2
             elif char == "#":
                 self.at = self._line_end(self.at)

@@ -14,7 +14,7 @@ def without_numbers(word: str) -> str:
 
 
 def plain_words(text: str) -> list[str]:
-    return [without_numbers(word) for word in text.translate(_SEPARATORS).split()]
+    return without_numbers(text.translate(_SEPARATORS)).split()
 
 
 def command_words(command: str) -> set[str]:

@@ -44,6 +44,11 @@ class Run:
         return self.stage.words
 
     @cached_property
+    def first_names(self) -> list[str]:
+        """Those of its words that may name a program, each without its folder."""
+        return [base_name(word) for word in self.words[:5]]
+
+    @cached_property
     def launcher(self) -> list[str]:
         """The words before the program, such as `uv run` or `python -m`."""
         return self.words[: len(self.words) - len(launched(self.stage))]

@@ -20,7 +20,8 @@ _ANSWER_CALLS = 15
 _MAX_ALIKE = 40
 _NAMES = re.compile(r"[^\s\"'`,=();|&/]+")
 _LEADING_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
-_VIEWING = re.compile(r"(?: *2>&1| *\| *(?:head|tail)(?: +-?\w+){0,2})+$")
+_VIEW = r"(?:2>&1|\| *(?:head|tail)(?: +-?\w+){0,2})"
+_VIEWING = re.compile(rf"{_VIEW}(?: *{_VIEW})*$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,4 +156,4 @@ def _remember(latest: dict[Any, None], item: object) -> None:
 
 def _essence(command: str) -> str:
     """Without the `cd` before it and the pager after it."""
-    return _VIEWING.sub("", _LEADING_CD.sub("", " ".join(command[:400].split())))
+    return _VIEWING.sub("", _LEADING_CD.sub("", " ".join(command[:400].split()))).rstrip()

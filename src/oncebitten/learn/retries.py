@@ -5,7 +5,7 @@ from __future__ import annotations
 from difflib import SequenceMatcher
 from enum import IntEnum
 
-from oncebitten.diagnose.programs import base_name, does_work, is_glue, is_viewer, names
+from oncebitten.diagnose.programs import does_work, is_glue, is_viewer, names
 from oncebitten.learn.actions import Run
 from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.text.regex import regex
@@ -70,10 +70,13 @@ def asks_for_help(run: Run) -> bool:
 
 def prefix(longer: Run, shorter: Run) -> list[str]:
     """The words that `longer` has in front of `shorter`'s command, as with `uv run`."""
-    head = [base_name(shorter.words[0]), *shorter.program.split()[1:2]]
-    for start in range(1, min(5, len(longer.words))):
-        rest = [base_name(longer.words[start]), *longer.words[start + 1 :]]
-        if rest[0] == head[0] and not longer.starts_with(head[0]) and does_work(longer.stage):
+    name, *others = longer.first_names
+    if name == shorter.first_names[0] or shorter.first_names[0] not in others:
+        return []
+    head = [shorter.first_names[0], *shorter.program.split()[1:2]]
+    for start, name in enumerate(others, 1):
+        rest = [name, *longer.words[start + 1 :]]
+        if name == head[0] and does_work(longer.stage):
             if rest[1:] == shorter.words[1:] or (len(head) > 1 and rest[:2] == head):
                 return longer.words[:start]
             if set(longer.operands) & set(shorter.operands):
@@ -110,7 +113,8 @@ def resembles(one: str, other: str) -> bool:
     ends = [word.rstrip("/").rpartition("/")[2] for word in (one, other)]
     if len(ends[0]) > 2 and ends[0] == ends[1]:
         return True
-    return SequenceMatcher(None, one[:300], other[:300]).ratio() >= 0.75
+    pair = SequenceMatcher(None, one[:300], other[:300])
+    return all(ratio() >= 0.75 for ratio in (pair.real_quick_ratio, pair.quick_ratio, pair.ratio))
 
 
 def _covers(failed: Run, later: Run, output: str) -> bool:

@@ -51,7 +51,10 @@ class Prices:
         counts = fresh, read, written - usage.long_writes, usage.long_writes, output
         total = 0.0
         for count, tiers in zip(counts, rates, strict=True):
-            total += count * next(rate for start, rate in reversed(tiers) if size > start)
+            for start, rate in reversed(tiers):
+                if size > start:
+                    total += count * rate
+                    break
         return total / 1e6
 
     def keep(self) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from oncebitten.clients.reading.calls import CallQueue
@@ -150,10 +152,11 @@ def _is_nest(value: object) -> bool:
 
 
 def _is_too_deep(arguments: dict[str, Any]) -> bool:
-    level: list[Any] = [arguments]
+    values: Iterable[Any] = arguments.values()
     for _ in range(_MAX_INPUT_DEPTH):
-        children = (nest.values() if isinstance(nest, dict) else nest for nest in level)
-        level = [value for values in children for value in values if _is_nest(value)]
-        if not level:
+        if not (nests := list(filter(_is_nest, values))):
             return False
+        values = chain.from_iterable(
+            one.values() if isinstance(one, dict) else one for one in nests
+        )
     return True

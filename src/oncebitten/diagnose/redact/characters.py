@@ -51,12 +51,17 @@ def positions(text: str, needle: str) -> list[int]:
 
 def split_outside(text: str, allowed: str) -> list[str]:
     """The runs of allowed characters, which must be ASCII."""
+    return blank_outside(text, allowed).split()
+
+
+def blank_outside(text: str, allowed: str) -> str:
+    """The text at the same length, with a space for each character that is not allowed."""
     table = _TABLES.get(allowed)
     if table is None:
         table = _TABLES[allowed] = bytearray(b" " * 256)
         for byte in allowed.encode():
             table[byte] = byte
-    return text.encode("ascii", "replace").translate(table).decode().split()
+    return text.encode("ascii", "replace").translate(table).decode()
 
 
 _TABLES: dict[str, bytearray] = {}

@@ -88,10 +88,7 @@ def is_path(value: str) -> bool:
 
 def is_base64(text: str) -> bool:
     """Whether its slashes are chance, as in a key, rather than those of a path."""
-    capitals = sum(map(str.isupper, text[:200])) / max(len(text[:200]), 1)
-    return (
-        len(text) >= 16
-        and not text.strip(ALPHANUMERIC + "+/=")
-        and 0.15 < capitals < 0.8
-        and oddness(text) >= 0.45
-    )
+    if len(text) < 16 or text.strip(ALPHANUMERIC + "+/="):
+        return False
+    capitals = sum(map(str.isupper, text[:200])) / len(text[:200])
+    return 0.15 < capitals < 0.8 and oddness(text) >= 0.45

@@ -18,6 +18,7 @@ from oncebitten.diagnose.redact.rules import (
 from oncebitten.diagnose.redact.scan import Scan
 from oncebitten.text.clean import clean
 from oncebitten.text.regex import regex
+from oncebitten.text.sieve import sieve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from oncebitten.model.settings import Settings
 
 RULES = (*vendors.SHAPED, *keys.RULES, *http.RULES, *arguments.RULES, *statements.RULES)
+_rules_for = sieve(RULES, lambda rule: rule.words.split("|"))
 _MAX_PASSES = 8
 
 
@@ -122,7 +124,7 @@ class Redactor:
             from oncebitten.diagnose.redact.rules import fields, prose
 
             spans += fields.find(scan, mentions) + prose.find(scan, mentions)
-        for rule in RULES:
+        for rule in _rules_for(scan.lines):
             spans += rule.find(scan)
         spans += statements.find_kubernetes_secrets(scan) + unknown.find(scan)
         for pattern in self._custom:

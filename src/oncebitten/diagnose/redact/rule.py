@@ -34,13 +34,13 @@ class Rule:
         self.name = name
         self.kind = kind
         self.pattern = regex(pattern)
-        self._words = words
+        self.words = words
         self._marks = marks
         self._gate = gate
         self._narrow = narrow or unless_explaining
 
     def find(self, scan: Scan) -> list[Span]:
-        is_open = scan.holds_any(self._words) and scan.holds_any(self._marks)
+        is_open = scan.holds_any(self.words) and scan.holds_any(self._marks)
         if not is_open or (self._gate and not self._gate(scan)):
             return []
         spans, at = [], 0

@@ -19,7 +19,8 @@ class Scan:
         self.text = hide_placeholders(text)
         #: By way of ASCII, since `str.lower` changes the length of some text.
         self.lower = self.text.encode("ascii", "replace").lower().decode()
-        self._lines = "\n" + self.lower
+        #: Where keywords are looked for.
+        self.lines = "\n" + self.lower
         #: Each run of characters that is long enough to be a token, with its start.
         self.long_words: list[tuple[int, str]] = []
         at = 0
@@ -31,7 +32,7 @@ class Scan:
 
     def holds_any(self, keywords: str) -> bool:
         """Keywords are in lower case and separated by `|`. A newline matches the start too."""
-        return any(map(self._lines.__contains__, keywords.split("|")))
+        return any(map(self.lines.__contains__, keywords.split("|")))
 
     def merge(self, spans: list[Span]) -> list[Span]:
         """Join spans that overlap, and drop those that hold only placeholders.

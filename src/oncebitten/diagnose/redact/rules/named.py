@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.diagnose.redact import names
-from oncebitten.diagnose.redact.characters import BASE64_URL, split_outside
+from oncebitten.diagnose.redact.characters import BASE64_URL, blank_outside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,21 +28,26 @@ def mentions(scan: Scan) -> list[Mention]:
     stems = [stem for stem in names.STEMS if stem in scan.lower]
     if not stems:
         return []
-    words = split_outside(scan.text, _NAME)
-    candidates = {word for word in set(words) if any(map(word.lower().__contains__, stems))}
+    text, words = scan.text, blank_outside(scan.text, _NAME) + " "
+    ends: dict[int, int] = {}
+    for stem in stems:
+        end = 0
+        while (at := scan.lower.find(stem, end)) >= 0:
+            end = ends[words.rfind(" ", 0, at) + 1] = words.find(" ", at)
     known: dict[str, tuple[str, int]] = {}
-    found, at, previous = [], 0, ""
-    for word in words:
-        at = scan.text.find(word, at)
-        if word in candidates and len(word) <= _MAX_NAME_CHARS:
-            start, name = at, word.rstrip(".")
-            if scan.text[at - 1 : at + 1] == "\\n":
-                start, name = at + 1, name[1:]
-            elif previous.lower() in _FIRST_OF_TWO and scan.text.endswith(f"{previous} ", 0, at):
+    found = []
+    for at, end in sorted(ends.items()):
+        if end - at > _MAX_NAME_CHARS:
+            continue
+        start, name = at, words[at:end].rstrip(".")
+        if text[at - 1 : at + 1] == "\\n":
+            start, name = at + 1, name[1:]
+        elif text.endswith(" ", 0, at):
+            previous = words[words.rfind(" ", 0, at - 1) + 1 : at - 1]
+            if previous.lower() in _FIRST_OF_TWO:
                 start, name = at - len(previous) - 1, f"{previous} {name}"
-            if name not in known:
-                known[name] = names.classify(name)
-            if known[name][0]:
-                found.append(Mention(start, name, *known[name]))
-        at, previous = at + len(word), word
+        if name not in known:
+            known[name] = names.classify(name)
+        if known[name][0]:
+            found.append(Mention(start, name, *known[name]))
     return found

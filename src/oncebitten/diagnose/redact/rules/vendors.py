@@ -11,6 +11,7 @@ from oncebitten.diagnose.redact.characters import (
 )
 from oncebitten.diagnose.redact.randomness import oddness
 from oncebitten.diagnose.redact.rule import Rule
+from oncebitten.text.sieve import sieve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ PREFIXED = (
     ("api-key", "dnkey- figd_ bkua_ CCIPAT_ CFPAT- AVNS_ API- pat-na1- pat-eu1- v1.0-", 16, ""),
     ("jwt", "eyJ ZXlK", 24, ".="),
 )
+_prefixed_for = sieve(PREFIXED, lambda row: row[1].split())
 
 SHAPED = (
     Rule(
@@ -114,7 +116,7 @@ def find(scan: Scan) -> list[Span]:
     # A prefix that ends in ~ lies just outside its word.
     words = " ".join(scan.text[max(at - 7, 0) : at] + word for at, word in scan.long_words)
     spans = []
-    for kind, prefixes, min_chars, extra in PREFIXED:
+    for kind, prefixes, min_chars, extra in _prefixed_for(words):
         for prefix in prefixes.split():
             if prefix in words:
                 spans += _with_prefix(scan.text, prefix, kind, min_chars, BASE64_URL + extra)
