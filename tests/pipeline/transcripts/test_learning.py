@@ -1,11 +1,18 @@
+import sys
+from itertools import count
+from pathlib import Path
+
 import pytest
 
 from oncebitten.clients import transcripts
 from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.transcripts import learning
+from oncebitten.store import snapshot
+from oncebitten.store.home import home_folder
 from tests.support.captures import hint
 from tests.support.fakes import Fakes
 from tests.support.git import git, repository
-from tests.support.stories import ERROR, FAILING, FIX, failed, fixed, resumed, session
+from tests.support.stories import ERROR, FAILING, FIX, NOW, failed, fixed, resumed, session
 from tests.support.transcripts import ClaudeCode, Codex, OpenCode
 
 NOTHING = (0, 0, 0, 0)
@@ -31,6 +38,47 @@ def test_second_run_reads_no_unchanged_file(store, monkeypatch):
     monkeypatch.setattr(transcripts, "read", pytest.fail)
     assert store.learn() == NOTHING
     assert store.patterns() == before
+
+
+def test_run_with_nothing_new_synthesizes_only_after_an_hour(store, monkeypatch):
+    store.learn(fixed())
+    times = []
+    monkeypatch.setattr(learning, "synthesize", lambda _database, now: times.append(now))
+    for now in (NOW + 60, NOW + 4000):
+        learning.learn(store.database, [], now)
+    assert times == [NOW + 60] * store.database.is_shared + [NOW + 4000]
+
+
+def test_run_with_nothing_new_mends_the_snapshot(store):
+    store.learn(fixed())
+    Path(snapshot.path_in(home_folder())).write_text("damaged")
+    assert store.learn() == NOTHING
+    assert "uv run" in hint(cwd="/src/app")
+
+
+def test_run_that_was_stopped_before_its_synthesis_is_made_up_for(store, monkeypatch):
+    store.learn(failed(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(learning, "synthesize", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            store.learn(fixed(2))
+    assert store.learn() == NOTHING
+    assert "uv run" in hint(cwd="/src/app")
+
+
+def test_run_that_is_stopped_keeps_the_batches_that_it_finished(store, monkeypatch):
+    monkeypatch.setattr(learning, "_SESSIONS_AT_ONCE", 2)
+    store_session, calls = learning.store_session, count(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            learning,
+            "store_session",
+            lambda *given: store_session(*given) if next(calls) < 4 else sys.exit(),
+        )
+        with pytest.raises(SystemExit):
+            store.learn(*map(fixed, range(5)))
+    assert store.learn() == (3, 6, 3, 3)
+    assert [pattern.occurrences for pattern in store.patterns()] == [5]
 
 
 def test_fix_that_arrives_later_joins_its_failure(store):

@@ -13,7 +13,8 @@ from oncebitten.model.feedback import Use
 from oncebitten.pipeline.advising.fleet_advice import FleetAdvice, fleet_advice
 from oncebitten.store.fleet import fleet_files
 from oncebitten.store.home import home_folder
-from oncebitten.store.rows import advice, injections, projects, sessions, uses
+from oncebitten.store.rows import advice, injections, projects, uses
+from oncebitten.store.rows.sessions import StoredSession
 from oncebitten.store.snapshot import path_in
 
 
@@ -25,12 +26,10 @@ class Feedback:
         self._is_host = os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 
     def take(
-        self, connection: Connection, analysis: Analysis, session_id: str, seen: set[str]
+        self, connection: Connection, analysis: Analysis, stored: StoredSession, seen: set[str]
     ) -> None:
-        """From a session that was just stored under this id. `seen`: calls known before."""
-        stored = sessions.with_id(connection, session_id)
-        if stored is None:
-            return
+        """From a session that was just stored. `seen`: calls known before."""
+        session_id = stored.id
         watchlist = self._watchlist(connection, stored.project_id)
         deeds, given = list(analysis.conduct), injections.of_session(connection, session_id)
         fleets = FleetAdvice()

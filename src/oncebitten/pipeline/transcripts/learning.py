@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -21,16 +22,20 @@ from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.sightings import Sightings, add_sequel, withdraw
 from oncebitten.pipeline.costs import derived
 from oncebitten.pipeline.costs.auditing import Audit, Entry
+from oncebitten.pipeline.lessons.ageing import Freshness
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.origin import agent_name
 from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.transcripts.feedback import Feedback
-from oncebitten.pipeline.transcripts.reading import ReadSession, oldest_first, size_of
-from oncebitten.pipeline.transcripts.workers import read_files
+from oncebitten.pipeline.transcripts.reading import ReadSession, size_of
+from oncebitten.pipeline.transcripts.workers import Items, read_files
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
+
+#: In one transaction, for which other writers wait.
+_SESSIONS_AT_ONCE = 16
 
 
 @dataclass(slots=True)
@@ -58,39 +63,67 @@ def learn(
     """Index the captures, learn what is new in the files, then synthesize.
 
     With `project`, new sessions are stored under it; without, each under the one in which it ran.
-    Each session is one transaction, so a run that is stopped loses only the file it was in.
+    A session is stored whole or not at all, so the next run carries on from one that was stopped.
     `only_session` picks one session from a file of many, which then does not count as read.
     `roots` are further projects whose captures are to be indexed.
     """
-    learned = Learned(skipped=index_captures(database, now, roots).skipped)
+    indexed = index_captures(database, now, roots)
+    learned, freshness = Learned(skipped=indexed.skipped), Freshness(database)
+    if indexed.changed:
+        freshness.spoil()
     with database.read() as connection:
         known = sessions.stamps(connection)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
     stamps = {file: transcripts.stamp(file) for file in files}
     changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
-    on_progress(sum(map(size_of, files)) - sum(map(size_of, changed)))
+    on_progress(sum(map(size_of, set(files).difference(changed))))
     project = project and resolved(database, project)
     feedback, audit = Feedback(), Audit()
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
-    for file, items in read_files(oldest_first(changed), now, workers, **scope):
+    read = read_files(changed, now, workers, oldest_first=True, **scope)
+    has_stored = False
+    for found, finished in _batches(read, learned.skipped, on_progress):
+        freshness.spoil()
+        with database.write() as connection:
+            outdated: set[str] = set()
+            for item in found:
+                target = project or item.project
+                store_session(connection, item, target, agent, learned, feedback, audit, outdated)
+            rebuild_learnings(connection, outdated)
+            for file in () if only_session else finished:
+                sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
+        has_stored = True
+    if has_stored:
+        with database.write() as connection:
+            rebuild_learnings(connection, audit.close(connection))
+    if not (known and freshness.holds(now)):
+        synthesize(database, now)
+        freshness.renew(now)
+    return learned
+
+
+def _batches(
+    read: Iterable[tuple[Path, Items]], skipped: list[Skipped], on_progress: Callable[[int], object]
+) -> Iterator[tuple[list[ReadSession], list[Path]]]:
+    """Some sessions at a time, with the files of which no session is still to come."""
+    found: list[ReadSession] = []
+    finished: list[Path] = []
+    for file, items in read:
         holds_session = False
         for item in items:
             if isinstance(item, Skipped):
-                learned.skipped.append(item)
-            else:
-                holds_session = True
-                with database.write() as connection:
-                    target = project or item.project
-                    store_session(connection, item, target, agent, learned, feedback, audit)
-        if holds_session and not only_session:
-            with database.write() as connection:
-                sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
+                skipped.append(item)
+                continue
+            if len(found) == _SESSIONS_AT_ONCE:
+                yield found, finished
+                found, finished = [], []
+            found.append(item)
+            holds_session = True
+        if holds_session:
+            finished.append(file)
         on_progress(size_of(file))
-    if changed:
-        with database.write() as connection:
-            rebuild_learnings(connection, audit.close(connection))
-    synthesize(database, now)
-    return learned
+    if found:
+        yield found, finished
 
 
 def _last_stamp(known: dict[str, str], file: Path) -> str | None:
@@ -106,12 +139,15 @@ def store_session(
     learned: Learned,
     feedback: Feedback,
     audit: Audit | None = None,
+    outdated: set[str] | None = None,
 ) -> bool:
     """Say whether it was stored: a mere copy of another session is not.
 
-    Whoever passes an `audit` closes it.
+    Whoever passes an `audit` closes it, and whoever passes `outdated` rebuilds the learnings of
+    the sessions that are added to it.
     """
     analysis = read.analysis
+    rebuild = partial(rebuild_learnings, connection) if outdated is None else outdated.update
     seen = sessions.add_calls(connection, analysis.call_ids)
     learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
     # A report that names no client has waited for this transcript under an id of its own.
@@ -122,7 +158,7 @@ def store_session(
     new, touched = _new_failures(connection, analysis, seen, learned)
     has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
     if not found and has_only_seen_calls and not new:
-        rebuild_learnings(connection, touched)
+        rebuild(touched)
         return False
     known = found.get(analysis.id)
     if waiting := found.get(waiting_id) if waiting_id != analysis.id else None:
@@ -153,8 +189,8 @@ def store_session(
     if new or (known and is_first):
         touched.add(stored.id)
     learned.sessions += is_first
-    rebuild_learnings(connection, touched if audit else touched | own_audit.close(connection))
-    feedback.take(connection, analysis, stored.id, seen)
+    rebuild(touched if audit else touched | own_audit.close(connection))
+    feedback.take(connection, analysis, stored, seen)
     return True
 
 

@@ -49,9 +49,9 @@ def find_files(paths: Sequence[Path]) -> list[Path]:
     return list(transcripts.find([Path(os.path.abspath(root)) for root in roots]))
 
 
-def oldest_first(files: Sequence[Path]) -> list[Path]:
+def age_key(file: Path) -> tuple[float, int]:
     """By first call, then by size: a resumed session repeats the calls of a shorter one."""
-    return sorted(files, key=lambda file: (transcripts.first_call_at(file) or 0, size_of(file)))
+    return transcripts.first_call_at(file) or 0, size_of(file)
 
 
 def size_of(file: Path) -> int:

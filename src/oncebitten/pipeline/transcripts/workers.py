@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import threading
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from oncebitten.errors import OncebittenError
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.transcripts.reading import ReadSession, read_sessions, size_of
+from oncebitten.pipeline.transcripts.reading import ReadSession, age_key, read_sessions, size_of
 
 Items = Iterable[ReadSession | Skipped]
 
@@ -19,7 +20,10 @@ Items = Iterable[ReadSession | Skipped]
 MIN_SHARED_BYTES = 32 << 20
 #: Each takes about 50 MB, and storing keeps up with no more than these.
 _MAX_WORKERS = 3
-_FILES_AHEAD = 24
+_FILES_AHEAD = 48
+_FILES_DATED_AT_ONCE = 32
+#: Reading makes many objects and few cycles, and Python's own 700 costs a twentieth of the time.
+_OBJECTS_PER_COLLECTION = 30_000
 
 
 def worker_count() -> int:
@@ -34,9 +38,11 @@ def read_files(
     *,
     only_session: str = "",
     target_root: str = "",
+    oldest_first: bool = False,
 ) -> Generator[tuple[Path, Items], None, None]:
     """Each file with what it holds. More than one worker needs a `__main__` that is guarded."""
     if only_session or workers < 2 or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
+        files = sorted(files, key=age_key) if oldest_first else files
         yield from ((file, read_sessions(file, now, only_session, target_root)) for file in files)
         return
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
@@ -45,10 +51,15 @@ def read_files(
     try:
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
     except (OSError, NotImplementedError):  # a sandbox may have no semaphores
-        yield from read_files(files, now, target_root=target_root)
+        yield from read_files(files, now, target_root=target_root, oldest_first=oldest_first)
         return
     ahead: deque[tuple[Path, Future[Items]]] = deque()
+    thresholds = gc.get_threshold()
     try:
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        if oldest_first:
+            keys = list(pool.map(age_key, files, chunksize=_FILES_DATED_AT_ONCE))
+            files = [files[place] for place in sorted(range(len(files)), key=keys.__getitem__)]
         for file in [*files, *[None] * _FILES_AHEAD]:
             if file:
                 ahead.append((file, pool.submit(_read_whole, file, now, target_root)))
@@ -61,6 +72,7 @@ def read_files(
             "Nothing is half-stored; run it again to carry on."
         ) from None
     finally:
+        gc.set_threshold(*thresholds)
         pool.shutdown(cancel_futures=True)
 
 
@@ -77,5 +89,6 @@ def _prepare_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow_parent, daemon=True).start()

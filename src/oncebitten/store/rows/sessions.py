@@ -36,6 +36,7 @@ _BY_COLUMN = {
     name: select(sessions).where(sessions.c[name].in_(bindparam("values", expanding=True)))
     for name in ("id", "client_session_id", "parent_session_id")
 }
+_KNOWN_CALLS = select(calls.c.id).where(calls.c.id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +155,7 @@ def add_calls(connection: Connection, identities: Sequence[Sequence[str]]) -> se
     ids = {int(one, 16) - _SIGN: one for identity in identities for one in identity}
     numbers, known = sorted(ids), set[int]()
     for batch in in_batches(numbers):
-        known.update(connection.scalars(select(calls.c.id).where(calls.c.id.in_(batch))))
+        known.update(connection.scalars(_KNOWN_CALLS, {"ids": batch}))
     if rows := [{"id": number} for number in numbers if number not in known]:
         connection.execute(insert(connection, calls).on_conflict_do_nothing(), rows)
     return {ids[number] for number in known}
