@@ -1,5 +1,5 @@
 # Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/, except that
-# root gets PostgreSQL and Redis from apt.
+# root gets PostgreSQL, Redis and Chromium from apt.
 
 PYTHON ?= python3
 SHARED := ../shared
@@ -19,21 +19,31 @@ export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
 SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
+EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo fleet-demo test lint bench score clients programs node runtime development
+.PHONY: help demo report picture fleet-demo test lint bench score clients programs node runtime development
 
 help:
 	@echo "make demo        learn from an example history, and serve a hint"
+	@echo "make report      write the HTML report on that history"
+	@echo "make picture     photograph that report for the README"
 	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
 	@echo "make test        ruff, mypy, import-linter and the tests"
 	@echo "make lint        the same without the tests"
 	@echo "make clients     install the four coding clients for the live tests"
-	@echo "make programs    install PostgreSQL, Redis and the checkers of deploy/ for the tests"
+	@echo "make programs    install PostgreSQL, Redis, Chromium and the checkers of deploy/"
 	@echo "make bench       time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
 demo: runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+report: runtime
+	@$(BIN)/python -m examples.report $(EXAMPLE_REPORT)
+
+picture: development
+	@bash tests/install-programs.sh chromium
+	@$(BIN)/python -m examples.report $(EXAMPLE_REPORT) docs/report.png
 
 fleet-demo: $(UV)
 	@$(SYNC) --no-dev --extra fleet
@@ -59,7 +69,7 @@ score: runtime
 	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
 
 programs:
-	@bash tests/install-programs.sh $(SERVERS) $(CHECKERS) || { \
+	@bash tests/install-programs.sh $(SERVERS) $(CHECKERS) chromium || { \
 	  echo "The tests that need those programs can't run." >&2; test -z "$$CI"; }
 
 # Without them the live tests are skipped, which CI does not allow.

@@ -22,3 +22,4 @@ show_and_run 'oncebitten learn example-history'
 printf '\nA new session now meets one of those errors, from another script.\n'
 show_and_run "oncebitten explain 'python scripts/export.py' --project example-shop \\
     --error \"ModuleNotFoundError: No module named 'yaml'\""
+printf '\n%s\n' 'To see this history as a page, run `make report`. For your own, `oncebitten report`.'

@@ -26,6 +26,10 @@ update_apt() {
     fi
 }
 
+install_packages() {
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
 # Debian starts a server as it is installed, and at every boot. The tests start their own.
 install_server() (
     policy=/usr/sbin/policy-rc.d
@@ -34,8 +38,7 @@ install_server() (
         printf '#!/bin/sh\nexit 101\n' >$policy && chmod +x $policy
     fi
     had_service=$(ls "/etc/init.d/$1" 2>/dev/null)
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$1" >/dev/null &&
-        { [ -n "$had_service" ] || update-rc.d "$1" disable; }
+    install_packages "$1" && { [ -n "$had_service" ] || update-rc.d "$1" disable; }
 )
 
 # The package is unpacked, not installed, which needs no root. Debian 13 gives it one of its own.
@@ -49,6 +52,7 @@ unpack_promtool() (
 from_debian() {
     case $1 in
         initdb | redis-server) [ "$EUID" = 0 ] && update_apt && install_server "$(package_of "$1")" ;;
+        chromium) [ "$EUID" = 0 ] && update_apt && install_packages chromium fonts-dejavu-core ;;
         promtool) update_apt && unpack_promtool ;;
         *) false ;; # Debian 12 has no kustomize, and a docker-compose that is too old
     esac
@@ -57,8 +61,8 @@ from_debian() {
 from_conda_forge() {
     local package
     package=$(package_of "$1")
-    # conda-forge's prometheus comes without promtool.
-    [ "$1" != promtool ] && has micromamba &&
+    # conda-forge's prometheus comes without promtool. Chromium is taken only from Debian.
+    [ "$1" != promtool ] && [ "$1" != chromium ] && has micromamba &&
         micromamba create --quiet --yes --prefix "$tools/$package" \
             --override-channels --channel conda-forge "$package" >/dev/null &&
         mkdir -p "$tools/bin" && ln -sf "../$package/bin/$1" "$tools/bin/$1"

@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.support.shared import REPOSITORY
 
 
-def test_demo_ends_with_a_hint_and_touches_no_store_of_the_users(home):
+def test_demo_serves_a_hint_and_touches_no_store_of_the_users(home):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "ONCEBITTEN_HOME": str(home / "store"),
@@ -16,6 +16,8 @@ def test_demo_ends_with_a_hint_and_touches_no_store_of_the_users(home):
         ["sh", REPOSITORY / "examples" / "demo.sh"], env=environment, text=True
     )
     assert shown.count("\n  fix  ") == 3
-    assert shown.splitlines()[-1].startswith("Hint")
-    assert "uv run" in shown.splitlines()[-1]
+    hint, _, last = shown.splitlines()[-3:]
+    assert hint.startswith("Hint")
+    assert "uv run" in hint
+    assert "`make report`" in last
     assert list(home.iterdir()) == []

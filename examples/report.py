@@ -1,0 +1,80 @@
+"""The report on the example history, and the README's picture of it.
+
+    python -m examples.report PAGE [PICTURE]
+
+The hints in it were really served: the older sessions are learned first, and each call of the
+later ones then goes through the hook's own functions. What the agents do next is made up.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from examples import history
+from oncebitten.cli.main import cli
+from oncebitten.config import load_at
+from oncebitten.model.pattern import DAY_S
+from oncebitten.pipeline.advising.live import capture_failure
+from oncebitten.pipeline.advising.telling import tell_hint
+from oncebitten.pipeline.identifying import project_at
+from oncebitten.pipeline.origin import Origin
+from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.store.database import Database
+from oncebitten.store.home import home_folder
+from tests.support.transcripts import Reading
+
+
+def live_through(folder: Path, now: float) -> None:
+    """Fill the store as if the hooks had been installed part of the way through the history."""
+    database, hooked_at = Database(), now - history.HOOKED_DAYS * DAY_S
+    files = {history.write(one, folder): one.at for one in history.sessions(now)}
+    learn(database, [file for file, at in files.items() if at < hooked_at], hooked_at)
+    for file, at in files.items():
+        if at >= hooked_at:
+            _serve_hints(Reading(file), at)
+            learn(database, [file], at)
+    database.close()
+
+
+def _serve_hints(reading: Reading, now: float) -> None:
+    project, home, session = project_at(history.ROOT), home_folder(), reading.session
+    settings = load_at(history.ROOT, project.root, home)
+    origin = Origin(project, settings, home, session.client, session.id)
+    for step in reading.steps:
+        for captured in capture_failure(step, origin, step.at or now):
+            tell_hint(origin, captured, step.at or now)
+
+
+def photograph(page: Path, picture: str) -> None:
+    """The top of the page, down to its second repeat. It needs Chromium and Playwright."""
+    from tests.support.browser import chromium
+
+    with chromium() as browser:
+        tab = browser.new_page(viewport={"width": 1200, "height": 1000}, device_scale_factor=1.25)
+        tab.goto(page.resolve().as_uri())
+        last = tab.locator("#fixed .row").nth(1).bounding_box()
+        top = {"x": 0, "y": 0, "width": 1200, "height": last["y"] + last["height"]}
+        tab.screenshot(path=picture, clip=top, full_page=True)
+
+
+def main(page: str, picture: str = "") -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [name for name in os.environ if name.startswith("ONCEBITTEN_")]:
+            del os.environ[name]
+        os.environ["ONCEBITTEN_HOME"] = f"{scratch}/store"
+        live_through(Path(scratch, "history"), time.time())
+        words = ["report", "--project", "example-shop", "--output", page]
+        if status := cli(words, standalone_mode=False):
+            sys.exit(status)
+    if picture:
+        photograph(Path(page), picture)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit("usage: python -m examples.report PAGE [PICTURE]")
+    main(*sys.argv[1:])
