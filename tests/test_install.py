@@ -50,6 +50,7 @@ def test_installed_outside_the_checkout_it_learns(tmp_path, home, package):
     learned = run("learn", stories.write_history(tmp_path / "history", stories.fixed()), "--json")
     assert (learned.returncode, learned.stderr) == (0, "")
     assert json.loads(learned.stdout)["fixes"] == 1
+    assert 'class="bar"' in run("report", "--output", "-").stdout
     assert list(tmp_path.glob("an env/lib/*/site-packages/oncebitten/py.typed"))
     refusal = run("list", ONCEBITTEN_DATABASE_URL=f"postgresql:///store?host={tmp_path}")
     assert "Install oncebitten[fleet]" in refusal.stderr

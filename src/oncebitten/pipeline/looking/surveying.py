@@ -35,6 +35,11 @@ class Entry:
     #: How it has fared as a "hint" and in a "briefing".
     told: dict[str, Told]
 
+    @property
+    def is_advised(self) -> bool:
+        """Whether agents are given its solution. Another fix may be withheld even so."""
+        return self.pattern.solution is not None and self.hold not in ("gone", "invalid")
+
 
 @dataclass(frozen=True, slots=True)
 class Survey:
@@ -45,7 +50,7 @@ class Survey:
     known_projects: list[str] = field(default_factory=list)
     failures: int = 0
     sessions: int = 0
-    repeats: Repeats = Repeats()
+    repeats: Repeats = field(default_factory=Repeats)
     awaiting_approval: int = 0
     timeline: Timeline = field(default_factory=Timeline)
     #: Every pattern that the fields below name, by id.

@@ -1,0 +1,125 @@
+"""What the report says, on both databases."""
+
+from examples.report import live_through
+from oncebitten.model.mark import Mark
+from oncebitten.model.pattern import DAY_S
+from oncebitten.pipeline.looking import surveying
+from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.store.rows import marks, projects
+from tests.support import stories
+from tests.support.git import repository
+from tests.support.projects import Checkout
+from tests.support.transcripts import START
+
+
+def at(day):
+    return "--as-of", iso(START + day * DAY_S)
+
+
+def learn(oncebitten, home, *sessions):
+    oncebitten("learn", stories.write_history(home / "history", *sessions), *at(5))
+
+
+def report(oncebitten, home, *words):
+    found = oncebitten.json("report", *words)
+    return found, (home / "oncebitten-report.html").read_text()
+
+
+def test_it_agrees_with_the_other_commands_on_the_example(oncebitten, database, home):
+    live_through(home / "history", START)
+    scope = "--all", *at(0)
+    found, page = report(oncebitten, home, *scope)
+    stats = oncebitten.json("stats", *scope)
+    assert found["effects"].items() <= stats.items()
+    assert found["effects"]["hints"]["worked"] == 5
+    assert found["health"] == oncebitten.json("health", *scope)
+    assert sum(map(sum, found["timeline"]["failures"].values())) == stats["failures"]
+    for pattern in oncebitten.json("patterns", *scope):
+        assert pattern.items() <= found["patterns"][pattern["id"]].items()
+        assert sum(found["sessions_by_agent"][pattern["id"]].values()) == pattern["occurrences"]
+    assert [found[name]["total"] for name in ("fixed", "unfixed", "withheld")] == [3, 2, 1]
+    errors, times, calls = found["repeats"].values()
+    said = oncebitten("learn", home / "history", *at(0)).stdout
+    assert f"{errors} errors came back in a later session, {times} times in all" in said
+    assert f"wasting {calls} calls" in said
+    places = [said.index(one[:8]) for one in found["fixed"]["ids"]]
+    assert places == sorted(places)
+    assert "1 incident in the last hour" in page
+
+
+def test_the_clock_sets_scores_incidents_and_the_chart(oncebitten, database, home):
+    half_hourly = [stories.failed(3 + n / 48, "/src/web") for n in range(3)]
+    learn(oncebitten, home, *(stories.fixed(n / 100) for n in range(3)), *half_hourly)
+    found, page = report(oncebitten, home, *at(1))
+    assert found["timeline"]["starts"][-1] == "2026-03-01T00:00:00Z"
+    assert found["timeline"]["failures"] == {"runtime:import": [0] * 6 + [3]}
+    assert "Not drawn: 3 failures" in page
+    found, page = report(oncebitten, home, *at(4))
+    (incident,) = found["incidents"]["latest"]
+    assert (found["patterns"][incident["id"]]["project"], incident["sessions"]) == ("app", 3)
+    assert "Up to 3 sessions in an hour" in page
+    found, _ = report(oncebitten, home, *at(100))
+    assert found["incidents"]["total"] == 0
+    assert {one["status"] for one in found["patterns"].values()} == {"stale"}
+
+
+def test_a_project_shows_only_its_own(oncebitten, home):
+    learn(oncebitten, home, stories.fixed(0), stories.fixed(1), stories.forced(2, "/src/web"))
+    found, page = report(oncebitten, home, "--project", "app")
+    assert (found["failures"], found["withheld"]["total"]) == (2, 0)
+    assert "git push" not in page
+    assert "No failures in the project" in report(oncebitten, home, "--project", "none")[1]
+
+
+def test_a_list_that_is_cut_short_says_so_and_totals_stay_whole(oncebitten, home, monkeypatch):
+    monkeypatch.setitem(surveying._MAX_ROWS, "fixed", 2)
+    learn(oncebitten, home, *(stories.fixed(n / 2, f"/src/app{n % 3}") for n in range(7)))
+    found, page = report(oncebitten, home)
+    assert (found["fixed"]["total"], len(found["fixed"]["ids"])) == (3, 2)
+    assert found["fixed"]["wasted_calls"] == found["repeats"]["wasted_calls"] == 4
+    assert found["patterns"][found["fixed"]["ids"][0]]["project"] == "app0"
+    assert "the first 2 of 3" in page
+
+
+def holds(found):
+    assert found["fixed"]["total"] == found["unfixed"]["total"] == 0
+    return [found["patterns"][one]["hold"] for one in found["withheld"]["ids"]]
+
+
+def test_a_risky_fix_is_shown_only_between_approval_and_invalidation(oncebitten, database, home):
+    learn(oncebitten, home, stories.forced(0), stories.forced(1))
+    found, page = report(oncebitten, home, *at(5))
+    assert (holds(found), found["awaiting_approval"]) == (["risky"], 1)
+    assert "--force" not in page
+    (pattern,) = found["patterns"]
+    oncebitten("approve", pattern, "--yes", *at(5))
+    assert "--force" in report(oncebitten, home, *at(5))[1]
+    oncebitten("invalidate", pattern, *at(6))
+    found, page = report(oncebitten, home, *at(6))
+    assert holds(found) == ["invalid"]
+    assert "--force" not in page
+
+
+def test_a_fix_that_names_a_file_that_is_gone_is_withheld(oncebitten, database, home):
+    learn(oncebitten, home, stories.fixed(0), stories.fixed(1))
+    (pattern,) = oncebitten.json("patterns", "--all", *at(5))
+    with database.write() as connection:
+        (project_id,) = projects.all_projects(connection)
+        mark = Mark("gone", START, "a file is gone", pattern["solution"])
+        marks.save(connection, project_id, pattern["fingerprint"], mark)
+    found, page = report(oncebitten, home, *at(5))
+    assert holds(found) == ["gone"]
+    assert "uv run" not in page
+
+
+def test_a_correction_that_came_with_a_repository_waits_for_trust(oncebitten, home, monkeypatch):
+    front = "command: python app.py\nexit_code: 1\ncorrection: Ask mallory"
+    text = f"---\n{front}\n---\n\n## Error Output\n\n```\n{stories.ERROR}\n```\n"
+    (home / "app").mkdir()
+    Checkout(home / "app", home).write(".oncebitten/learnings/learning-a.md", text)
+    monkeypatch.chdir(repository(home / "app"))
+    found, page = report(oncebitten, home / "app")
+    assert holds(found) == ["untrusted"]
+    assert "mallory" not in page
+    oncebitten("trust")
+    assert holds(oncebitten.json("report")) == []
