@@ -28,6 +28,10 @@ def doctor_command(common: Common) -> None:
 
     A damaged database is set aside, and another is built from what can be read of it, the capture
     files and the transcripts that it had learned from. A damaged snapshot is made again.
+
+    \b
+    Example:
+      oncebitten doctor
     """
     report = examine(common.now)
     if common.as_json:
