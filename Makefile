@@ -21,7 +21,7 @@ SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo test lint bench score clients programs node runtime development
+.PHONY: help demo report picture fleet-demo test lint docs bench score clients programs node runtime development
 
 help:
 	@echo "make demo        learn from an example history, and serve a hint"
@@ -30,6 +30,7 @@ help:
 	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
 	@echo "make test        ruff, mypy, import-linter and the tests"
 	@echo "make lint        the same without the tests"
+	@echo "make docs        write docs/commands.md from --help"
 	@echo "make clients     install the four coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, Redis, Chromium and the checkers of deploy/"
 	@echo "make bench       time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
@@ -58,6 +59,9 @@ lint: development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: development
+	$(BIN)/python docs/make_commands.py
 
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")
