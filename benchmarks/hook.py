@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from oncebitten import config
 from oncebitten.model.step import Step
@@ -49,6 +50,12 @@ def snapshot_mb(home: Path) -> float:
     return (home / ".oncebitten" / "snapshot").stat().st_size / 1e6
 
 
+def make_project(project: Path) -> None:
+    subprocess.run(["git", "init", "-q", project], check=True)
+    remote = ["git", "-C", project, "remote", "add", "origin", "https://example.com/shop/app.git"]
+    subprocess.run(remote, check=True)
+
+
 def fill(project: Path, environment: dict[str, str], captures: int, patterns: int) -> str:
     """Store that much, install the hook, and give the command line that was written."""
 
@@ -70,6 +77,10 @@ def fill(project: Path, environment: dict[str, str], captures: int, patterns: in
         session.bash(command, "ok").write(home / "history" / f"{run}.jsonl")
     oncebitten("learn", str(home / "history"))
     oncebitten("install", "claude-code", "--no-learn")
+    return installed_command(home)
+
+
+def installed_command(home: Path) -> str:
     hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
     return str(hooks["PostToolUseFailure"][0]["hooks"][0]["command"])
 
@@ -98,27 +109,39 @@ def compaction(project: Path, session_id: str) -> bytes:
     return json.dumps({"hook_event_name": "SessionStart", **fields}).encode()
 
 
+class Measured(NamedTuple):
+    """The times are the shell's and its children's too."""
+
+    cpu_ms: float
+    wall_ms: float
+    peak_mb: float
+    printed: bytes
+
+
 def measure(
-    command: list[str], stdin: Path, environment: dict[str, str]
-) -> tuple[float, float, bytes]:
-    """CPU and wall milliseconds, the shell's and its children's included, and all it printed."""
+    command: list[str], stdin: Path, environment: dict[str, str], folder: Path | None = None
+) -> Measured:
     with stdin.open("rb") as file:
         started = time.perf_counter()
         with subprocess.Popen(
-            command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment
+            command,
+            stdin=file,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            cwd=folder,
         ) as process:
             assert process.stdout
             printed = process.stdout.read()
             usage = os.wait4(process.pid, 0)[2]
             wall_s = time.perf_counter() - started
-    return 1000 * (usage.ru_utime + usage.ru_stime), 1000 * wall_s, printed
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Measured(1000 * cpu_s, 1000 * wall_s, usage.ru_maxrss / 1024, printed)
 
 
 def report(home: Path, captures: int, patterns: int, runs: int) -> None:
     project = home / "app"
-    subprocess.run(["git", "init", "-q", project], check=True)
-    remote = ["git", "-C", project, "remote", "add", "origin", "https://example.com/shop/app.git"]
-    subprocess.run(remote, check=True)
+    make_project(project)
     environment = {"HOME": str(home), "PATH": os.defpath}
     hook = ["/bin/sh", "-c", fill(project, environment, captures, patterns)]
     long_log = LOG_LINE * (10**6 // len(LOG_LINE))
@@ -146,7 +169,7 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
         for case, make in cases.items():
             (home / "event").write_bytes(make(run))
             command = [sys.executable, "-c", "pass"] if case.startswith("python") else hook
-            cpu_ms, wall_ms, printed = measure(command, home / "event", environment)
+            cpu_ms, wall_ms, _, printed = measure(command, home / "event", environment)
             should_speak = case.startswith(("failure", "first", "compaction"))
             if (b"pip install" not in printed) if should_speak else printed:
                 sys.exit(f"{case}: the hook's reply was wrong: {printed!r}")

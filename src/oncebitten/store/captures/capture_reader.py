@@ -11,9 +11,10 @@ from typing import Any
 from oncebitten.model.capture import Capture
 from oncebitten.store import front_matter
 from oncebitten.store.captures.capture_writer import ERROR_HEADING, FIELDS, FORMAT, TIME_FIELDS
-from oncebitten.store.captures.listing import names_in
+from oncebitten.store.captures.listing import names_in, stamp_of
 from oncebitten.store.documents import UnreadableError, moment, read_text, whole_number
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import UNDECODED
 from oncebitten.text.digest import digest
 
 _FREE_TEXT = ("command", "full_chain", "correction", "suggestion", "working_dir", "project_root")
@@ -29,17 +30,22 @@ _FORMAT_LINE = re.compile(r"^format: *\d", re.MULTILINE)
 _FENCE = re.compile("`{3,}|~{3,}")
 
 
-def scan(folder: str) -> list[str]:
-    """The path of each Markdown file in the folder."""
-    return [os.path.join(folder, name) for name in names_in(folder)]
+def scan(folder: str) -> dict[str, str]:
+    """The path of each Markdown file in the folder, with its size and time."""
+    paths = (os.path.join(folder, name) for name in names_in(folder))
+    return {path: stamp for path in paths if (stamp := stamp_of(path))}
 
 
 def read(path: str) -> Capture | None:
     """None for a file that does not claim to be a capture, by its name or by a `format`."""
-    text = clean(read_text(path)[0])
+    saved = read_text(path, "surrogateescape")[0]
+    text = clean(saved)
     if not claims_to_be_one(path, text):
         return None
-    return parse(text, os.path.basename(path), modified_at(path))
+    capture = parse(text, os.path.basename(path), modified_at(path))
+    if UNDECODED in capture.correction and UNDECODED not in saved:
+        raise UnreadableError("its correction has characters that are not UTF-8; save it as UTF-8")
+    return capture
 
 
 def claims_to_be_one(path: str, text: str) -> bool:

@@ -11,7 +11,15 @@ from oncebitten.model.failure import Failure, Fix, StoredFailure
 from oncebitten.model.remedy import Remedy
 from oncebitten.model.session import FINDING_TOOL
 from oncebitten.store.plain import verdicts
-from oncebitten.store.plain.sql import Reader, json_in, moment_in, numbers, rows, rows_among
+from oncebitten.store.plain.sql import (
+    Reader,
+    json_in,
+    moment_in,
+    numbers,
+    rows,
+    rows_among,
+    sqlite_of,
+)
 from oncebitten.store.plain.verdicts import CORRECTION_WIDTH, correction_columns, correction_in
 
 #: Stored under the name that they have in `Failure`.
@@ -86,8 +94,10 @@ def visible_in(project_ids: Sequence[int]) -> str:
 
 def latest(connection: Reader, project_ids: Sequence[int], limit: int) -> list[StoredFailure]:
     """Of the failed calls."""
+    # SQLite would rather fetch all of a project's and sort them.
+    by_time = "INDEXED BY ix_failures_latest" if sqlite_of(connection) else ""
     query = f"""
-        SELECT id FROM failures WHERE {visible_in(project_ids)} AND {IS_CALL}
+        SELECT id FROM failures {by_time} WHERE {visible_in(project_ids)} AND {IS_CALL}
         ORDER BY {LATEST_FIRST} LIMIT :most"""
     return whole(connection, [row[0] for row in rows(connection, query, most=limit)])
 

@@ -24,6 +24,10 @@ _LAST_SECOND = 1 << 38
 _KEYS_PER_SECOND = 16
 #: Each label is one trigram, with a character that no search holds.
 _SHARED = "\x01\x01*"
+#: So that the last characters start a trigram too.
+_PADDING = "\x01\x01"
+#: A letter or two that start more trigrams than this are common, and narrow nothing down.
+_MOST_TRIGRAMS = 80
 _FIRST_PRIVATE, _PRIVATE_CHARACTERS = 0xF0000, 65_000
 _WAITING = f"""
     SELECT failures.id, captured_at, source, failures.project_id, {FOR_EVERY_PROJECT},
@@ -63,16 +67,16 @@ def add_waiting(connection: Reader) -> int:
     assert driver
     for table in _TABLES:
         driver.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} USING fts5({_OPTIONS})")
-    found = sorted((_first_key(row[1]), *row) for row in rows(driver, _WAITING))
+    found = sorted(rows(driver, _WAITING), key=lambda row: (-moment_in(row[1]), row[0]))
     keys, gists, texts, key = [], [], [], 0
-    for first_key, failure_id, _, source, project_id, is_shared, gist, text in found:
-        key = max(first_key, key + 1)
+    for failure_id, at, source, project_id, is_shared, gist, text in found:
+        key = max(_first_key(at), key + 1)
         while driver.execute(f"SELECT 1 FROM {_OF_GISTS} WHERE rowid = ?", [key]).fetchone():
             key += 1
         labels = _label(source) + _label(source, project_id) + (_SHARED if is_shared else "")
         keys.append((key, failure_id))
-        gists.append((key, labels + folded(gist)))
-        texts.append((key, labels + folded(text)))
+        gists.append((key, labels + folded(gist) + _PADDING))
+        texts.append((key, labels + folded(text) + _PADDING))
     driver.executemany("UPDATE search_keys SET key = ? WHERE failure_id = ?", keys)
     for table, entries in zip(_TABLES, (gists, texts), strict=True):
         driver.executemany(f"INSERT INTO {table} (rowid, text) VALUES (?, ?)", entries)
@@ -99,8 +103,8 @@ def tiers(
     connection: Reader, groups: Sequence[Sequence[str]], project_ids: Sequence[int]
 ) -> Iterator[Tier]:
     """In the order of their ranks."""
-    choices = (" OR ".join(map(_quoted, group)) for group in groups if min(map(len, group)) > 2)
-    wanted = "".join(f" AND ({one})" for one in choices)
+    choices = [[_held(connection, folded(phrase)) for phrase in group] for group in groups]
+    wanted = "".join(f" AND ({' OR '.join(one)})" for one in choices if all(one))
     only = project_ids[0] if len(project_ids) == 1 else None
     places: list[tuple[str, str, bool]] = [
         (_label(source, only), source, True) for source in ("project", "global") if project_ids
@@ -127,8 +131,24 @@ def _label(source: str, project_id: int | None = None) -> str:
     return f"\x01{source[0]}{chr(_FIRST_PRIVATE + project_id % _PRIVATE_CHARACTERS)}"
 
 
+def _held(connection: Reader, phrase: str) -> str:
+    """What the texts that hold it MATCH. Empty where the index can't tell."""
+    if len(phrase) > 2:
+        return _quoted(phrase)
+    terms = f"temp.search_terms USING fts5vocab(main, {_OF_TEXTS}, instance)"
+    rows(connection, f"CREATE VIRTUAL TABLE IF NOT EXISTS {terms}")
+    query = "SELECT term FROM temp.search_terms WHERE term >= :first LIMIT 1"
+    found = [phrase + _PADDING[: 3 - len(phrase)]]
+    while len(found) <= _MOST_TRIGRAMS:
+        following = rows(connection, query, first=found[-1] + "\x01")
+        if not following or not following[0][0].startswith(phrase):
+            return " OR ".join(map(_quoted, found))
+        found.append(following[0][0])
+    return ""
+
+
 def _quoted(phrase: str) -> str:
-    return '"' + folded(phrase).replace('"', '""') + '"'
+    return '"' + phrase.replace('"', '""') + '"'
 
 
 def _exists(driver: sqlite3.Connection) -> bool:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from oncebitten.store.database_faults import stored_json
+
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
@@ -68,4 +70,4 @@ def moment_in(value: str | datetime) -> float:
 
 
 def json_in(value: object) -> Any:
-    return json.loads(value) if isinstance(value, str) else value
+    return stored_json(json.loads, value) if isinstance(value, str) else value
