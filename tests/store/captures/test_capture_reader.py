@@ -66,7 +66,7 @@ def test_missing_id_and_time_come_from_the_name():
         ("correction: [a, b]", "one value"),
         ('correction: "open', "not valid YAML"),
         ("corrected_by: robot", "person or agent"),
-        ("notes: " + "[" * 50 + "]" * 50, "name: value"),
+        ("notes: " + "[" * 50 + "]" * 50, "more than 20 deep"),
     ],
     ids=lambda value: value[:20],
 )

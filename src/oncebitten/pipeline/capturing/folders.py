@@ -21,7 +21,7 @@ from oncebitten.store.captures import capture_writer
 from oncebitten.store.checkout.checkouts import identify
 from oncebitten.store.home import home_folder
 from oncebitten.store.plain import projects
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import clean, composed
 
 if TYPE_CHECKING:
     from oncebitten.store.database import Database
@@ -44,7 +44,8 @@ class Folder:
 def project_named(name: str | None) -> Project:
     """The project that a person means by a name, or by giving none: the working directory's."""
     if name is not None:
-        return Project(f"name:{clean(name)}", clean(name))
+        name = composed(clean(name))
+        return Project(f"name:{name}", name)
     try:
         return project_at(os.getcwd())
     except FileNotFoundError:

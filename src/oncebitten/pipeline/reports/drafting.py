@@ -26,7 +26,7 @@ from oncebitten.store import report_format
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.home import home_folder
 from oncebitten.store.rows import projects
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import clean, composed
 
 _NO_AGENT = "unknown"
 #: The project of what is sent from elsewhere and names none.
@@ -92,7 +92,7 @@ class Drafter:
         at = session.ended_at or at
         if at > self._now + DAY_S:
             said.warnings.append("finished_at is in the future")
-        agent = reported.safe_name(_agent_of(said, report), redactor)
+        agent = reported.safe_name(composed(_agent_of(said, report)), redactor)
         draft = Draft(
             report,
             agent or agent_name(session.client) or _NO_AGENT,

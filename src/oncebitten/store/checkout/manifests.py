@@ -38,7 +38,8 @@ def parse(path: str, content: bytes) -> Manifest:
     found = _format_of(path)
     assert found
     ecosystem, kind, entries = found
-    text = decoded(content).replace("\r\n", "\n").replace("\r", "\n")
+    lines = decoded(content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = "\n".join(line.rstrip(" \t") for line in lines)
     if _CONFLICT.search(text):
         raise UnreadableError("it has a merge conflict")
     if path.endswith((".toml", ".lock")):

@@ -19,6 +19,7 @@ from oncebitten.store.report_format.names import (
 from oncebitten.store.report_format.values import UnclearError
 from oncebitten.text.bounded import larger_than
 from oncebitten.text.clean import clean
+from oncebitten.text.decoding import UNDECODED
 
 MAX_REPORT_BYTES = 1 << 20
 MAX_ERRORS = 100
@@ -49,12 +50,14 @@ def parse(content: str) -> Completion:
     """Raises UnreadableError only where there is nothing to read."""
     if len(content) > MAX_REPORT_BYTES:
         raise UnreadableError(larger_than(MAX_REPORT_BYTES))
-    if "\0" in content and "\ufffd" in content:
+    if "\0" in content and UNDECODED in content:
         raise UnreadableError("not text")
     text = clean(content.replace("\0", "")).replace("\xa0", " ")
     if not text.strip():
         raise UnreadableError("empty")
     found = Completion()
+    if UNDECODED in text:
+        found.warnings.append("it has characters that are not UTF-8; save it as UTF-8")
     matter, rest = _split(_unwrapped([line.rstrip() for line in text.split("\n")]), found.warnings)
     given = _by_name(yaml_fields.fields(matter), found.warnings) if matter else {}
     if not all(name in given for name in _REQUIRED):
