@@ -36,6 +36,8 @@ def completion_command(common: Common, shell: str) -> None:
     kind, root = get_completion_class(shell), click.get_current_context().find_root().command
     assert kind
     first, _, rest = kind(root, {}, "oncebitten", "_ONCEBITTEN_COMPLETE").source().partition("\n")
+    # Fish would cut a description at its first comma.
+    rest = rest.replace('string split "," ', 'string split --max 1 "," ')
     script = f"{first}\n{_FIRST.get(shell, '')}{rest}"
     if common.as_json:
         import json

@@ -48,6 +48,7 @@ def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any]
 @click.option(
     "--outbox",
     default="",
+    type=click.Path(readable=False),
     metavar="FOLDER",
     help="Where reports go.  [default: ONCEBITTEN_HOME/agents/NAME/outbox]",
 )

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _CASES_SHOWN = 3
 _OUTPUT_LINES = 15
 _SOURCES = {
-    "observed": "seen to work in {}, which is too little to advise it",
-    "reported": "reported to work in {}, which is too little to advise it",
+    "observed": "seen to work in {}, but not borne out",
+    "reported": "reported to work in {}, but not borne out",
     "agent": "an agent's note",
     "llm": "written by the LLM from {}",
     "repository": "a correction in a capture's file",

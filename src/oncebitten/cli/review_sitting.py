@@ -76,6 +76,8 @@ class Sitting:
             return True
         place = f"{len(self._steps) + 1:,} of {len(self._steps) + len(self._queue):,}"
         review_cards.show_card(self._screen, proposal, self._review.told(proposal), place)
+        if proposal.source != "repository" and self._review.becomes_correction(proposal):
+            self._screen.field("If approved", "it is served as your own correction", "dim")
         queue = self._queue
         while self._queue is queue:
             self._screen.say()

@@ -101,7 +101,7 @@ class Review:
             correcting.correct(self.database, stored, "", self.clock())
             if old := was.correction:
                 authority = {"is_global": old.is_global, "by_agent": old.by_agent}
-                correcting.correct(self.database, stored, old.text, old.at, **authority)
+                correcting.correct(self.database, was, old.text, old.at, **authority)
 
     def _ruling(
         self, proposal: Proposal, before: dict[Slot, Values], warnings: list[str]

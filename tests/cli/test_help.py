@@ -1,0 +1,97 @@
+import re
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+
+from docs import make_commands
+from oncebitten import __version__
+from oncebitten.cli.catalogue import COMMANDS
+from oncebitten.cli.main import cli
+
+#: From the program's name to where the shell would end its arguments.
+CALL = re.compile(r"""\boncebitten ((?:"[^"]*"|[^"|&<>#)])*)""")
+WITH_IMPORTS = """
+import atexit, sys
+from oncebitten.__main__ import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main()
+"""
+
+
+def parsed(words):
+    """The path of the command that these words would run. Raises if they would be refused."""
+    command, context = cli, click.Context(cli, info_name="oncebitten")
+    while isinstance(command, click.Group):
+        name, command, words = command.resolve_command(context, words)
+        is_group = isinstance(command, click.Group)
+        context = (
+            click.Context(command, context, name)
+            if is_group
+            else command.make_context(name, words, context)
+        )
+    return context.command_path
+
+
+def test_every_command_has_an_example_of_itself_and_each_example_parses():
+    for context in make_commands.walk():
+        examples = re.split(r"\n  Examples?:\n", context.get_help())[1:]
+        lines = "".join(examples).partition("\n\n")[0].splitlines()
+        paths = [parsed(shlex.split(call)) for line in lines for call in CALL.findall(line)]
+        assert any(one.startswith(context.command_path) for one in paths), context.command_path
+
+
+def test_every_option_is_explained():
+    options = (one for context in make_commands.walk() for one in context.command.params)
+    assert [one.opts for one in options if isinstance(one, click.Option) and not one.help] == []
+
+
+def test_reference_is_up_to_date():
+    is_current = make_commands.PAGE.read_text(encoding="utf-8") == make_commands.page()
+    assert is_current, "docs/commands.md is out of date. Run `make docs`."
+
+
+def test_help_gives_each_command_one_line_under_a_heading(oncebitten):
+    shown = oncebitten("--help").stdout
+    sections = shown[shown.index("Start here:") :].split("\n\n")[:-1]
+    rows = [section.splitlines()[1:] for section in sections]
+    assert [row.split()[0] for some in rows for row in some] == list(COMMANDS)
+    assert max(map(len, rows)) < 10
+
+
+@pytest.mark.parametrize(
+    ("words", "variables"),
+    [
+        (["--help"], {}),
+        (["--version"], {}),
+        (["completion", "bash"], {}),
+        ([], {"_ONCEBITTEN_COMPLETE": "bash_complete", "COMP_WORDS": "x ", "COMP_CWORD": "1"}),
+    ],
+)
+def test_what_needs_no_store_imports_nothing_heavy(words, variables):
+    command = [sys.executable, "-c", WITH_IMPORTS, *words]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    assert done.stdout
+    assert not {"rich", "sqlalchemy", "oncebitten.pipeline"} & set(done.stderr.split())
+
+
+def test_version(oncebitten):
+    assert oncebitten("--version").stdout == f"oncebitten {__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [("paterns", "patterns"), ("synth", "synthesize"), ("search", "query"), ("LIST", "list")],
+)
+def test_mistyped_command_gets_a_suggestion(oncebitten, given, meant):
+    assert f"Did you mean `oncebitten {meant}`" in oncebitten(given, status=2).stderr
+
+
+def test_command_like_no_other_gets_none(oncebitten):
+    assert "Did you mean" not in oncebitten("xyzzy", status=2).stderr
+
+
+def test_group_without_a_subcommand_shows_its_help(oncebitten):
+    assert oncebitten("token", status=2).stderr.startswith("Usage: oncebitten token")
