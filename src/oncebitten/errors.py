@@ -18,6 +18,10 @@ class InputError(OncebittenError):
     exit_status = 2
 
 
+class NoRoomError(OncebittenError):
+    """The disk is full."""
+
+
 def in_words(error: BaseException, next_step: str = "") -> str:
     """Only our own messages are repeated: another may quote a transcript, or what is stored."""
     if isinstance(error, OncebittenError):

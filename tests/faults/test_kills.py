@@ -14,10 +14,11 @@ from sqlalchemy import text
 
 from oncebitten.store import drafts
 from oncebitten.store.database import Database
-from tests.support import lived_in
-from tests.support.captures import hint
+from tests.support import lived_in, stories
+from tests.support.captures import capture, hint
 from tests.support.lived_in import TODAY, contents, files_in
 from tests.support.publishing import Site
+from tests.support.transcripts import START
 
 EVERY_POINT = bool(os.environ.get("EVERY_POINT"))
 #: What is compared by what it holds, or has no say in any result.
@@ -135,11 +136,11 @@ def test_synthesize(kill, home, monkeypatch):
 
 
 def test_prune(kill, oncebitten, tmp_path):
-    story = lived_in.stories.fixed(0)
-    oncebitten("learn", lived_in.stories.write_history(tmp_path / "history", story), *TODAY)
+    story = stories.fixed(0)
+    oncebitten("learn", stories.write_history(tmp_path / "history", story), *TODAY)
     (failure,) = oncebitten.json("list", "--all")
     call = {"client": "claude-code", "session_id": story.session_id, "call_id": failure["call_id"]}
-    lived_in.capture(cwd=story.cwd, at=lived_in.START, **call)
+    capture(cwd=story.cwd, at=START, **call)
     lived_in.write_captures(3)
     oncebitten("correct", lived_in.id_of(oncebitten, "tool0"), "--correction", "Get it.", *TODAY)
     kill("prune", "--older-than", "1h", "--all", "--yes", *TODAY, times=5, look=with_hint)

@@ -7,15 +7,17 @@ anything that changes a file or the database, or just after a file has been open
 """
 
 import gc
+import io
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
@@ -35,23 +37,26 @@ class Ended:
 
 class Forker:
     def __init__(self, process: subprocess.Popen[str]) -> None:
-        self._process = process
+        self.process = process
+        #: While this is set, no file may grow.
+        self.is_limited = False
 
-    def __call__(self, *words: object, die_at: int = 0) -> Ended:
-        """With this process's environment and working directory."""
-        return self.together([words], die_at=die_at)[0][0]
+    def __call__(self, *words: object, die_at: int = 0, stdin: str = "") -> Ended:
+        """With this process's environment, and in its working directory."""
+        return self.together([words], die_at=die_at, stdin=stdin)[0][0]
 
-    def together(self, *scripts, die_at: int = 0) -> list[list[Ended]]:
+    def together(self, *scripts, die_at: int = 0, stdin: str = "") -> list[list[Ended]]:
         """Each script is a list of commands. The scripts all run at once."""
-        request = {"scripts": scripts, "die_at": die_at, "env": dict(os.environ), "cwd": Path.cwd()}
-        print(json.dumps(request, default=str), file=self._process.stdin, flush=True)
-        answer = json.loads(self._process.stdout.readline())
+        options = {"die_at": die_at, "stdin": stdin, "is_limited": self.is_limited}
+        request = scripts, options, dict(os.environ), Path.cwd()
+        print(json.dumps(request, default=str), file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline())
         return [[Ended(*one) for one in script] for script in answer]
 
 
 @contextmanager
-def forker() -> Iterator[Forker]:
-    command = [sys.executable, "-m", "tests.support.forking"]
+def forker(*wrapper: object) -> Iterator[Forker]:
+    command = [*wrapper, sys.executable, "-m", "tests.support.forking"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=_ROOT, text=True, **pipes) as process:
         yield Forker(process)
@@ -69,33 +74,32 @@ def _serve() -> None:
     sys.dont_write_bytecode = True
     gc.freeze()
     for line in sys.stdin:
-        request = json.loads(line)
+        scripts, options, environment, cwd = json.loads(line)
         os.environ.clear()
-        os.environ.update(request["env"])
-        os.chdir(request["cwd"])
-        started = [_start_script(script, request["die_at"]) for script in request["scripts"]]
+        os.environ.update(environment)
+        os.chdir(cwd)
+        started = [_start_script(script, options) for script in scripts]
         print(json.dumps([json.loads(_wait(*one)[1]) for one in started]), flush=True)
         os.chdir(_ROOT)
 
 
-def _start_script(script, die_at):
-    return _start(lambda: print(json.dumps([_run(words, die_at) for words in script])))
+def _start_script(script, options):
+    return _start(lambda: print(json.dumps([_run(words, options) for words in script])))
 
 
-def _run(words, die_at):
-    with tempfile.TemporaryFile(buffering=0) as tally:
-        status, output = _wait(*_start(lambda: _command(words, die_at, tally)))
-        return status, output, tally.tell()
+def _run(words, options):
+    points = RawValue("i")
+    return *_wait(*_start(lambda: _command(words, points, **options))), points.value
 
 
-def _command(words, die_at, tally):
+def _command(words, points, die_at, stdin, is_limited):
     from sqlalchemy import Engine, event
 
     from oncebitten.cli.main import cli
 
     def point(*_):
-        tally.write(b".")
-        if tally.tell() == die_at:
+        points.value += 1
+        if points.value == die_at:
             os.kill(os.getpid(), signal.SIGKILL)
 
     def on_audit(name, arguments):
@@ -109,19 +113,23 @@ def _command(words, die_at, tally):
 
     event.listen(Engine, "before_cursor_execute", on_statement)
     event.listen(Engine, "commit", point)
+    sys.stdin = io.TextIOWrapper(io.BytesIO(stdin.encode()))
+    if is_limited:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
     sys.addaudithook(on_audit)
     cli(list(map(str, words)), prog_name="oncebitten")
 
 
 def _start(work):
-    output = tempfile.TemporaryFile()  # noqa: SIM115
+    output, its_end = os.pipe()
     if child := os.fork():
+        os.close(its_end)
         return child, output
     status = 0
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for stream in (1, 2):
-            os.dup2(output.fileno(), stream)
+            os.dup2(its_end, stream)
         work()
     except SystemExit as stop:
         status = stop.code
@@ -134,10 +142,9 @@ def _start(work):
 
 
 def _wait(child, output):
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    with output:
-        output.seek(0)
-        return status, output.read().decode()
+    with open(output) as pipe:
+        said = pipe.read()
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), said
 
 
 if __name__ == "__main__":

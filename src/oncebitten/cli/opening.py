@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import click
 
 from oncebitten.cli.options import Common
 from oncebitten.cli.sighting import chosen_project as chosen_project
-from oncebitten.cli.terminal import progress_bar, warn_of_skipped
+from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
+from oncebitten.errors import NoRoomError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
@@ -36,7 +39,8 @@ def open_store(common: Common) -> Database:
 def open_current_store(common: Common) -> Database:
     """The store, once it has caught up with the capture files."""
     database = open_store(common)
-    warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
+    with _even_without_room():
+        warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
     return database
 
 
@@ -44,8 +48,18 @@ def open_scored_store(common: Common) -> Database:
     """For a command that shows confidence or status. Looking under `--as-of` rescores nothing."""
     database = open_current_store(common)
     if not common.is_clock_set:
-        rescore_if_old(database, common.now)
+        with _even_without_room():
+            rescore_if_old(database, common.now)
     return database
+
+
+@contextmanager
+def _even_without_room() -> Iterator[None]:
+    try:
+        yield
+    except NoRoomError:
+        warning = "The disk is full, so the store may be out of date. Free some space."
+        Screen(stderr=True).say(warning, "yellow")
 
 
 def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) -> list[Pattern]:

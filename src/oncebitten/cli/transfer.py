@@ -12,8 +12,6 @@ from oncebitten.cli.opening import chosen_project, open_current_store, open_stor
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.looking.browsing import project_names
 from oncebitten.pipeline.transfer.exporting import Export
 from oncebitten.pipeline.transfer.importing import import_export, import_path
 
@@ -34,13 +32,16 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
     project = None if every_project else chosen_project(common)
     database = open_current_store(common)
     export = Export(database, project, common.now)
-    counts = export.counts()
-    if not counts["failures"]:
-        show_nothing(Screen(stderr=True), "failures", project, project_names(database))
-    if output is None or output == "-":
+    if is_to_file := output not in (None, "-"):
+        export.write(str(output))
+    else:
         sys.stdout.writelines(export.lines(as_array=common.as_json))
+    counts = export.counts()
+    if project and not counts["failures"]:
+        warning = f"The project {project.name} has no failures. `--all` exports every project."
+        Screen(stderr=True).say(warning, "yellow")
+    if not is_to_file:
         return
-    export.write(output)
     if common.as_json:
         shapes.print_json({"path": output, **counts})
     else:

@@ -50,11 +50,10 @@ def main(home: str) -> None:
 
 
 def _is_store_refused() -> bool:
-    from oncebitten.store.database import Database
     from oncebitten.store.database_faults import RefusedError
 
     try:
-        with closing(Database()) as database:
+        with _opened() as database:
             database.check()
     except Exception as error:  # any other fault is met again, and recorded
         return isinstance(error, RefusedError)

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ from oncebitten.store.database_faults import (
     RefusedError,
     check_revision,
     is_lack_of_room,
+    stored_json,
     worded,
 )
 from oncebitten.store.durable_files import flush
@@ -42,7 +44,7 @@ _BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^
 _ENGINE_OPTIONS: dict[str, Any] = {
     "hide_parameters": True,
     "json_serializer": partial(json.dumps, ensure_ascii=False),
-    "json_deserializer": msgspec.json.decode,
+    "json_deserializer": partial(stored_json, msgspec.json.decode),
 }
 _Value = TypeVar("_Value")
 
@@ -249,14 +251,8 @@ class Database:
     def _faults_in_words(self) -> Iterator[None]:
         try:
             yield
-        except msgspec.ValidationError:
-            raise
-        except (DBAPIError, sqlite3.Error, OSError, msgspec.DecodeError) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            if self._file and isinstance(error, msgspec.DecodeError):
-                fault: OncebittenError = DamagedError(self.location)
-            else:
-                fault = worded(self.location, cause)
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            fault = worded(self.location, error.orig if isinstance(error, DBAPIError) else error)
             if self._file and self._is_current and isinstance(fault, DamagedError):
                 admission.note_damage(self.location)
             raise fault from error
@@ -277,9 +273,14 @@ def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> 
 
 def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
     """The distinct values, in lists short enough for one IN."""
-    distinct = list(dict.fromkeys(values))
-    for start in range(0, len(distinct), _VALUES_PER_QUERY):
-        yield distinct[start : start + _VALUES_PER_QUERY]
+    return in_lists(dict.fromkeys(values))
+
+
+def in_lists(values: Iterable[_Value], size: int = _VALUES_PER_QUERY) -> Iterator[list[_Value]]:
+    """It holds one list at a time."""
+    rest = iter(values)
+    while some := list(islice(rest, size)):
+        yield some
 
 
 def _network_options(url: URL) -> dict[str, Any]:

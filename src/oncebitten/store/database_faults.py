@@ -6,9 +6,10 @@ import errno
 import os
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import NoRoomError, OncebittenError
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 #: SQLite gives the last two for a quota, and for the index that even a reader must write.
@@ -28,8 +29,16 @@ class DamagedError(RefusedError):
         )
 
 
-class NoRoomError(OncebittenError):
-    """The disk is full."""
+class _GarbledError(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def stored_json(loads: Callable[[str], Any], text: str) -> Any:
+    """SQLite keeps no checksums, so damage inside a value shows only here."""
+    try:
+        return loads(text)
+    except ValueError:
+        raise _GarbledError from None
 
 
 def check_revision(

@@ -5,10 +5,12 @@ Within a version, fields and kinds of record may be added, and never changed or 
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
@@ -17,10 +19,11 @@ from msgspec import Meta, Struct
 from oncebitten.model.failure import FixKind
 from oncebitten.store.documents import UnreadableError, moment
 from oncebitten.text.clean import clean
-from oncebitten.text.decoding import decoded
+from oncebitten.text.decoding import encoding_of
 
 FORMAT = "oncebitten-export"
 VERSION = 1
+MAX_RECORD_CHARS = 16 << 20
 
 Id = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Fingerprint = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
@@ -205,11 +208,14 @@ def lines(records: Iterable[Record], now: float, *, as_array: bool = False) -> I
     yield f"{encoded(End())}{closing}\n"
 
 
-def read(content: bytes) -> list[tuple[int, Record]]:
-    """Each record with its line. Kinds that a later version added are passed over."""
-    found: list[tuple[int, Record]] = []
-    line, is_open = 0, False
-    for line, value in _values(decoded(content)):
+def read(chunks: Iterator[bytes]) -> Iterator[tuple[int, Record]]:
+    """Each record with its line. Kinds that a later version added are passed over.
+
+    Whether the export is whole is known only at its end.
+    """
+    line, is_open, start = 0, False, next(chunks, b"")
+    texts = codecs.iterdecode(chain([start], chunks), encoding_of(start), "replace")
+    for line, value in _values(texts):
         kind = value.get("type")
         if not is_open:
             _check_header(value, line)
@@ -218,13 +224,12 @@ def read(content: bytes) -> list[tuple[int, Record]]:
             raise UnreadableError("the record has no `type`", line)
         if kind in _KINDS:
             try:
-                found.append((line, converted(value, _KINDS[kind])))
+                yield line, converted(value, _KINDS[kind])
             except msgspec.ValidationError as error:
                 where = re.sub("(Invalid enum value) .*( - at )", r"\1\2", str(error))
                 raise UnreadableError(f"not a valid {kind} record: {where}", line) from None
     if is_open or not line:
         raise UnreadableError("the export is cut short after this line" if line else "empty", line)
-    return found
 
 
 def converted(value: object, kind: Any) -> Any:
@@ -239,18 +244,36 @@ def _check_header(value: dict[str, Any], line: int) -> None:
         raise UnreadableError("written by a newer oncebitten; upgrade to read it", line)
 
 
-def _values(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def _values(texts: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """The objects in the text, however they are laid out."""
-    decoder, start, end, line = json.JSONDecoder(object_hook=cleaned), 0, 0, 1
-    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
-        line, start = line + text.count("\n", start, gap.end()), gap.end()
+    decoder, text, start, end, line = json.JSONDecoder(object_hook=cleaned), "", 0, 0, 1
+    while True:
+        end = gap.end() if (gap := _BETWEEN.match(text, end)) else end
+        line, start = line + text.count("\n", start, end), end
+        if text[start : start + 1] not in ("{", ""):
+            raise UnreadableError("not a record of an oncebitten export", line)
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            raise UnreadableError("the record that starts here is not valid JSON", line) from None
-        if not isinstance(value, dict):
-            raise UnreadableError("not a record of an oncebitten export", line)
-        yield line, value
+            # It may only go on in what is still to be read.
+            rest = text[start:]
+            more = _at_least(len(rest), texts) if len(rest) <= MAX_RECORD_CHARS else ""
+            if rest and not more:
+                reason = "the record that starts here is not valid JSON"
+                raise UnreadableError(reason, line) from None
+            if not more:
+                return
+            text, start, end = rest + more, 0, 0
+        else:
+            yield line, value
+
+
+def _at_least(length: int, texts: Iterator[str]) -> str:
+    """As much again, so that a long record is tried only a few times."""
+    more = ""
+    while len(more) <= length and (text := next(texts, "")):
+        more += text
+    return more
 
 
 def cleaned(value: Any) -> Any:

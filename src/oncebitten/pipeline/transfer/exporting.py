@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from sqlalchemy import Connection
@@ -15,9 +15,9 @@ from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store import exports
-from oncebitten.store.database import Database, in_batches
+from oncebitten.store.database import Database, in_lists
+from oncebitten.store.durable_files import write_durably
 from oncebitten.store.exports import Moment, Record
-from oncebitten.store.files import write_whole
 from oncebitten.store.rows import (
     approvals,
     failures,
@@ -36,32 +36,37 @@ class Export:
     """One project's failures as `list` shows them, or with no project the whole store."""
 
     def __init__(self, database: Database, project: Project | None, now: float) -> None:
-        self._now = now
-        self._records: list[Record] = []
-        if database.exists():
-            with database.read() as connection:
-                self._records = list(_records(connection, project))
+        self._database, self._project, self._now = database, project, now
+        self._counted = Counter[object]()
 
     def counts(self) -> dict[str, int]:
-        counted = Counter(record.__struct_config__.tag for record in self._records)
-        return {f"{kind}s": counted[kind] for kind in _COUNTED}
+        """Of what has been written."""
+        return {f"{kind}s": self._counted[kind] for kind in _COUNTED}
 
     def lines(self, *, as_array: bool = False) -> Iterator[str]:
-        return exports.lines(self._records, self._now, as_array=as_array)
+        """Each is made as it is taken. Without the last, `import` refuses them all."""
+        return exports.lines(self._records(), self._now, as_array=as_array)
+
+    def _records(self) -> Iterator[Record]:
+        if self._database.exists():
+            with self._database.read() as connection:
+                for record in _records(connection, self._project):
+                    self._counted[record.__struct_config__.tag] += 1
+                    yield record
 
     def write(self, path: str) -> None:
-        content = "".join(self.lines()).encode()
+        content = map(str.encode, self.lines())
         try:
             if os.path.exists(path) and not os.path.isfile(path):
                 with open(path, "wb") as stream:  # a pipe or a device must not be replaced
-                    stream.write(content)
+                    stream.writelines(content)
             elif _holds_something_else(path):
                 raise InputError(
                     f"{path} exists, and is not an export.\n"
                     "Nothing was changed. Give --output another name, or remove that file."
                 )
             else:
-                write_whole(os.path.realpath(path), content)
+                write_durably(os.path.realpath(path), content)
         except OSError as error:
             raise OncebittenError(
                 f"can't write {path}: {error.strerror}.\n"
@@ -71,18 +76,22 @@ class Export:
 
 def _records(connection: Connection, project: Project | None) -> Iterator[Record]:
     ids, known = project_ids(connection, project), projects.all_projects(connection)
-    found = failures.recent(connection, ids)[::-1]
-    with_failures = {stored.session_id for stored in found}
-    runs = [
-        run
-        for run in sessions.all_sessions(connection)
-        if run.project_id in ids or run.id in with_failures
-    ]
-    used = {*ids, *(run.project_id for run in runs), *(stored.project_id for stored in found)}
+    owners = failures.owners(connection, ids) if project else []
+    session_ids, used = {session_id for _, session_id in owners}, {*ids, *dict(owners)}
+    for run in sessions.all_sessions(connection) if project else ():
+        if run.project_id in ids or run.id in session_ids:
+            session_ids.add(run.id)
+            used.add(run.project_id)
     yield from (exports.ProjectRecord(**vars(known[project_id])) for project_id in sorted(used))
-    yield from (session_record(run, known[run.project_id].key) for run in runs)
-    yield from (failure_record(stored, known[stored.project_id].key) for stored in found)
-    yield from _corrections(found, known)
+    for run in sessions.all_sessions(connection):
+        if project is None or run.id in session_ids:
+            yield session_record(run, known[run.project_id].key)
+    corrected: dict[tuple[int, str | None, Correction], None] = {}
+    for stored in failures.oldest_first(connection, ids):
+        yield failure_record(stored, known[stored.project_id].key)
+        corrected |= dict.fromkeys(_corrections(stored))
+    for project_id, failure_id, correction in corrected:
+        yield correction_record(correction, known[project_id].key, failure_id)
     for project_id, seals in sorted(approvals.by_project(connection).items()):
         if project_id in ids:
             yield from (exports.ApprovalRecord(known[project_id].key, one) for one in sorted(seals))
@@ -90,10 +99,10 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
         if project_id in ids and fingerprint == group[0]:
             yield exports.MergeRecord(known[project_id].key, list(group))
     keys = {project_id: known[project_id].key for project_id in ids}
-    yield from ledgers.records(connection, keys, {run.id for run in runs} if project else None)
+    yield from ledgers.records(connection, keys, session_ids if project else None)
     if project is None:
-        yield from map(exports.Calls, in_batches(sessions.all_calls(connection)))
-    yield from map(exports.ForgottenIds, in_batches(forgotten.all_ids(connection)))
+        yield from map(exports.Calls, in_lists(sessions.all_calls(connection)))
+    yield from map(exports.ForgottenIds, in_lists(forgotten.all_ids(connection)))
 
 
 def session_record(stored: StoredSession, project: str) -> exports.SessionRecord:
@@ -132,16 +141,12 @@ def _fix(fix: Fix) -> exports.FixRecord:
     return exports.FixRecord(fix.kind, fix.summary, fix.call_ids, fix.verify_call_id, remedy, at)
 
 
-def _corrections(found: Sequence[StoredFailure], known: dict[int, Project]) -> Iterator[Record]:
+def _corrections(stored: StoredFailure) -> Iterator[tuple[int, str | None, Correction]]:
     """One that is not trusted is left out, since an import is trusted."""
-    owners: dict[tuple[int, str | None, Correction], None] = {}
-    for stored in found:
-        if stored.correction and stored.correction is stored.served_correction:
-            owners[stored.project_id, stored.failure.id, stored.correction] = None
-        if stored.pattern_correction:
-            owners[stored.project_id, None, stored.pattern_correction] = None
-    for project_id, failure_id, one in owners:
-        yield correction_record(one, known[project_id].key, failure_id)
+    if stored.correction and stored.correction is stored.served_correction:
+        yield stored.project_id, stored.failure.id, stored.correction
+    if stored.pattern_correction:
+        yield stored.project_id, None, stored.pattern_correction
 
 
 def correction_record(

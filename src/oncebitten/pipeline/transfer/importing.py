@@ -24,10 +24,9 @@ from oncebitten.store.documents import UnreadableError
 from oncebitten.store.rows import failures, forgotten
 from oncebitten.text import bounded
 from oncebitten.text.clean import clean
-from oncebitten.text.decoding import decoded
 
 MAX_EXPORT_BYTES = 2 << 30
-_START_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 18
 #: Where the captures are in a folder that a person may name in place of theirs.
 _SUBFOLDERS = ("", "learnings", ".terraphim/learnings", ".oncebitten/learnings")
 
@@ -59,17 +58,24 @@ def import_export(
     database: Database, stream: IO[bytes], name: str, project: Project | None, now: float
 ) -> Imported:
     """All of it is taken in, or none."""
-    content = stream.read(_START_BYTES)
-    if not content.strip():
+    start = stream.read(_CHUNK_BYTES)
+    if not start.strip():
         return Imported(skipped=[Skipped(name, "empty")])
     with _refusing(name):
-        # What is plainly something else is refused from its start alone.
-        if exports.FORMAT in decoded(content):
-            content = bounded.read_rest(stream, MAX_EXPORT_BYTES, name, content)
-        records = exports.read(content)
-        index_captures(database, now)
-        imported, unchanged = restore(database, records, project and resolved(database, project))
+        records = exports.read(_chunks(start, stream))
+        imported, unchanged = restore(
+            database, records, project and resolved(database, project), now
+        )
     return _finish(database, Imported(imported, unchanged), now)
+
+
+def _chunks(chunk: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    total = 0
+    while chunk:
+        if (total := total + len(chunk)) > MAX_EXPORT_BYTES:
+            raise bounded.Refusal(bounded.larger_than(MAX_EXPORT_BYTES))
+        yield chunk
+        chunk = stream.read(_CHUNK_BYTES)
 
 
 @contextmanager

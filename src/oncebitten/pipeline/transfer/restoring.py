@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 from msgspec import ValidationError
 from sqlalchemy import Connection
@@ -12,14 +14,15 @@ from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.model.capture import Capture
 from oncebitten.model.correction import Correction
-from oncebitten.model.failure import StoredFailure
+from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing import captures, sightings
 from oncebitten.pipeline.capturing.folders import Folders, checked_project
+from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, rebuild_patterns_learnings
 from oncebitten.pipeline.transfer import unpacking
 from oncebitten.store import exports
-from oncebitten.store.database import Database
+from oncebitten.store.database import Database, in_lists
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.rows import (
     approvals,
@@ -32,31 +35,61 @@ from oncebitten.store.rows import (
     sessions,
 )
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.store.spool import Spool
+
+#: How many are worked on at a time: failures, and records that hold many rows.
+_BATCH, _BULKY_BATCH = 1000, 4
+#: Stands for a capture's file while the import lasts, so that it is not taken for a transcript's.
+_FILE_TO_COME = "-"
 
 
 def restore(
-    database: Database, records: Sequence[tuple[int, exports.Record]], project: Project | None
+    database: Database,
+    records: Iterable[tuple[int, exports.Record]],
+    project: Project | None,
+    now: float,
 ) -> tuple[int, int]:
     """Give how many failures were new, and how many were not. What is stored already stands.
 
-    Captures get their files back, which the caller then indexes.
+    Every record is checked before any is stored. Captures get their files back, which the caller
+    then indexes.
     """
-    content = _Content(project)
-    for line, record in records:
-        try:
-            content.add(record)
-        except KeyError:
-            reason = "the record names a project, session or failure that no earlier line gives"
-            raise UnreadableError(reason, line) from None
-        except ValidationError as error:
-            raise UnreadableError(f"not a valid row: {error}", line) from None
-    with database.write() as connection:
-        new, to_write = _merge(connection, content)
-    for failure_id in to_write:
-        capture, folder = content.captures[failure_id]
-        owner = content.projects[capture.project]
-        content.folders.write(capture, owner, is_global=folder == "global")
-    return new, len(content.failures) - new
+    with closing(_Content(project)) as content:
+        for line, record in records:
+            try:
+                content.add(record)
+            except KeyError:
+                reason = "the record names a project, session or failure that no earlier line gives"
+                raise UnreadableError(reason, line) from None
+            except ValidationError as error:
+                raise UnreadableError(f"not a valid row: {error}", line) from None
+        index_captures(database, now)
+        with database.write() as connection:
+            merging = _Merging(connection, content)
+            merging.run()
+        for one in content.failures:
+            if one.capture and one.stored.failure.id in merging.to_write:
+                for _, correction in content.corrections.get(one.stored.failure.id, ()):
+                    _correct(one.capture, correction)
+                owner = content.projects[one.project]
+                content.folders.write(one.capture, owner, is_global=one.is_global)
+    return len(merging.new), len(content.failure_ids) - len(merging.new)
+
+
+def _correct(capture: Capture, correction: Correction) -> None:
+    capture.correction, capture.corrected_at = correction.text, correction.at
+    capture.corrected_by = "agent" if correction.by_agent else "person"
+    capture.correction_scope = "global" if correction.is_global else ""
+
+
+class _Failure(NamedTuple):
+    project: str
+    stored: StoredFailure
+    #: If it had a file.
+    capture: Capture | None
+    is_global: bool
+    #: Its fingerprint is of another version.
+    is_outdated: bool
 
 
 class _Content:
@@ -67,17 +100,19 @@ class _Content:
         self.folders = Folders()
         self.projects: dict[str, Project] = {}
         self.sessions: dict[str, tuple[str, StoredSession]] = {}
-        self.failures: dict[str, tuple[str, StoredFailure]] = {}
-        #: Those of the failures that had a file, each with the kind of its folder.
-        self.captures: dict[str, tuple[Capture, str]] = {}
-        self.corrections: list[tuple[str, str, Correction]] = []
+        self.failures = Spool[_Failure](_BATCH)
+        self.failure_ids: set[str] = set()
+        #: With their projects, by failure. Those of whole patterns are under "".
+        self.corrections: dict[str, list[tuple[str, Correction]]] = {}
         self.approvals: list[exports.ApprovalRecord] = []
         self.merges: list[exports.MergeRecord] = []
-        #: The failures whose fingerprints are of another version.
-        self.outdated: set[str] = set()
-        self.ledgers: list[tuple[str, list[ledgers.Row]]] = []
-        self.calls: list[str] = []
+        self.ledgers = Spool[tuple[str, list[ledgers.Row]]](_BULKY_BATCH)
+        self.calls = Spool[list[str]](_BULKY_BATCH)
         self.forgotten: list[str] = []
+
+    def close(self) -> None:
+        for spool in (self.failures, self.ledgers, self.calls):
+            spool.close()
 
     def add(self, record: exports.Record) -> None:
         if isinstance(record, exports.ProjectRecord):
@@ -86,12 +121,13 @@ class _Content:
                 key, record.name, record.root
             )
         elif isinstance(record, exports.Calls):
-            self.calls += record.ids
+            self.calls.add(record.ids)
         elif isinstance(record, exports.ForgottenIds):
             self.forgotten += record.ids
         elif isinstance(record, exports.RowsRecord):
             rows = [self._safe_row(record.table, row) for row in ledgers.checked(record)]
-            self.ledgers += [(record.table, rows)] if rows else []
+            if rows:
+                self.ledgers.add((record.table, rows))
         else:
             redactor = self.folders.redactor(self.projects[record.project].root)
             if isinstance(record, exports.SessionRecord):
@@ -114,104 +150,100 @@ class _Content:
         # An outdated fingerprint is kept too, until what was said of it can be moved along.
         capture, failure = unpacking.failure_of(record, run, redactor, fingerprint.VERSION)
         stored = StoredFailure(failure, 0, record.session, record.call_key or "")
-        self.failures[record.id] = record.project, stored
-        if record.fingerprint_version != fingerprint.VERSION:
-            self.outdated.add(record.id)
+        if is_outdated := record.fingerprint_version != fingerprint.VERSION:
             capture.fingerprint = ""
-        if record.folder:
-            self.captures[record.id] = capture, record.folder
+        if record.id not in self.failure_ids:
+            self.failure_ids.add(record.id)
+            file = capture if record.folder else None, record.folder == "global"
+            self.failures.add(_Failure(record.project, stored, *file, is_outdated))
 
     def _add_correction(self, record: exports.CorrectionRecord, redactor: Redactor) -> None:
-        text, command = captures.redacted_advice(record.text, redactor), record.command
-        corrected = record.fingerprint
-        if record.failure:
-            failure = self.failures[record.failure][1].failure
-            corrected, command = failure.problem.fingerprint, failure.command
-        if record.failure in self.captures:
-            capture = self.captures[record.failure][0]
-            capture.correction, capture.corrected_at = text, record.at
-            capture.corrected_by = "agent" if record.by_agent else "person"
-            capture.correction_scope = "global" if record.is_global else ""
-        scope = record.by_agent, record.is_global
-        correction = Correction(
-            corrected, text, float(record.at), redactor.command(command), *scope
-        )
-        self.corrections.append((record.project, record.failure or "", correction))
+        if record.failure and record.failure not in self.failure_ids:
+            raise KeyError(record.failure)
+        text = captures.redacted_advice(record.text, redactor)
+        rest = redactor.command(record.command), record.by_agent, record.is_global
+        correction = Correction(record.fingerprint, text, float(record.at), *rest)
+        self.corrections.setdefault(record.failure or "", []).append((record.project, correction))
 
 
-def _merge(connection: Connection, content: _Content) -> tuple[int, list[str]]:
-    """Give how many failures were new, and the ids of the captures that need a file."""
-    ids = {key: projects.ensure(connection, one) for key, one in content.projects.items()}
-    runs = [replace(run, project_id=ids[key]) for key, run in content.sessions.values()]
-    sessions.add_missing(connection, (run for run in runs if not run.path))
-    for run in runs:
-        if run.path:
-            sessions.save(connection, run)
-    sessions.add_calls(connection, [content.calls])
-    rows = [replace(row, project_id=ids[key]) for key, row in content.failures.values()]
-    gone = forgotten.among(connection, [*content.failures, *(row.call_key for row in rows)])
-    stored = failures.with_ids(connection, content.failures)
-    twins: dict[str, list[StoredFailure]] = {}
-    for twin in failures.of_calls(connection, [row.call_key for row in rows if row.call_key]):
-        twins.setdefault(twin.call_key, []).append(twin)
-    new, touched = [], {run.id for run in runs}
-    for row in rows:
-        failure_id = row.failure.id
-        if (
-            failure_id not in stored
-            and failure_id not in content.captures
-            and row.call_key in twins
-        ):
-            stored[failure_id] = sightings.likest(twins[row.call_key], row.failure)
-        if failure_id in stored:
-            sightings.add_sequel(connection, stored[failure_id], row.failure)
-            touched.add(stored[failure_id].session_id)
-        elif failure_id not in gone and (
-            failure_id in content.captures or row.call_key not in gone
-        ):
-            new.append(row)
-    owners = stored | {row.failure.id: row for row in new}
-    to_write = [one for one in content.captures if one in owners and not owners[one].file]
-    failures.save(connection, new, fingerprint.VERSION)
-    # Indexing then regroups them, with their corrections and merges.
-    outdated = content.outdated.intersection(row.failure.id for row in new)
-    failures.update(connection, outdated, fingerprint_version=0)
-    had_file = (row for row in new if row.failure.id in content.captures)
-    touched |= sightings.absorb_transcripts(
-        connection, [(content.captures[row.failure.id][0], row) for row in had_file]
-    )
-    _merge_corrections(connection, content, ids, owners)
-    for approval in content.approvals:
-        approvals.add(connection, ids[approval.project], [approval.seal])
-    for merge in content.merges:
-        merges.join(connection, ids[merge.project], merge.fingerprints)
-        for member in merge.fingerprints[:1]:
-            rebuild_patterns_learnings(connection, ids[merge.project], member)
-    merges.remove_orphans(connection)
-    forgotten.add(
-        connection, set(content.forgotten) - set(failures.with_ids(connection, content.forgotten))
-    )
-    for table, entries in content.ledgers:
-        ledgers.add(connection, table, entries, ids)
-    rebuild_learnings(connection, touched, is_regrouped=True)
-    return len(new), to_write
+class _Merging:
+    """In one transaction."""
 
+    def __init__(self, connection: Connection, content: _Content) -> None:
+        self._connection, self._content = connection, content
+        self._ids = {key: projects.ensure(connection, one) for key, one in content.projects.items()}
+        self._touched = set(content.sessions)
+        self.new: set[str] = set()
+        #: The captures that need a file.
+        self.to_write: set[str] = set()
 
-def _merge_corrections(
-    connection: Connection,
-    content: _Content,
-    project_ids: dict[str, int],
-    owners: dict[str, StoredFailure],
-) -> None:
-    for key, failure_id, correction in content.corrections:
-        owner = owners.get(failure_id)
-        if failure_id and (owner is None or owner.correction):
-            continue
-        if owner and not owner.file:
-            corrections.save(connection, owner.project_id, owner.failure.id, correction)
-        else:
-            # A file that is here already is the truth about its own correction.
-            corrections.add_missing(
-                connection, owner.project_id if owner else project_ids[key], correction
-            )
-    corrections.remove_orphans(connection)
+    def run(self) -> None:
+        connection, content, ids = self._connection, self._content, self._ids
+        for some in in_lists(content.sessions.values(), _BATCH):
+            runs = [replace(run, project_id=ids[key]) for key, run in some]
+            sessions.add_missing(connection, (run for run in runs if not run.path))
+            for run in runs:
+                if run.path:
+                    sessions.save(connection, run)
+        for calls in content.calls:
+            sessions.add_calls(connection, [calls])
+        for batch in content.failures.batches():
+            self._add_failures(batch)
+        failures.update(connection, self.new & self.to_write, file="")
+        for key, correction in content.corrections.get("", ()):
+            corrections.add_missing(connection, ids[key], correction)
+        corrections.remove_orphans(connection)
+        for approval in content.approvals:
+            approvals.add(connection, ids[approval.project], [approval.seal])
+        for merge in content.merges:
+            merges.join(connection, ids[merge.project], merge.fingerprints)
+            for member in merge.fingerprints[:1]:
+                rebuild_patterns_learnings(connection, ids[merge.project], member)
+        merges.remove_orphans(connection)
+        stored = failures.with_ids(connection, content.forgotten)
+        forgotten.add(connection, set(content.forgotten) - set(stored))
+        for table, entries in content.ledgers:
+            ledgers.add(connection, table, entries, ids)
+        for session_ids in in_lists(sorted(self._touched), _BATCH // 10):
+            rebuild_learnings(connection, session_ids, is_regrouped=True)
+
+    def _add_failures(self, batch: Sequence[_Failure]) -> None:
+        connection = self._connection
+        by_id = {one.stored.failure.id: one for one in batch}
+        keys = [one.stored.call_key for one in batch if one.stored.call_key]
+        gone = forgotten.among(connection, [*by_id, *keys])
+        stored = failures.with_ids(connection, by_id)
+        twins: dict[str, list[StoredFailure]] = {}
+        for twin in failures.of_calls(connection, keys):
+            if twin.failure.id not in self.new:
+                twins.setdefault(twin.call_key, []).append(twin)
+        new: dict[str, StoredFailure] = {}
+        for failure_id, (project, row, capture, *_) in by_id.items():
+            if failure_id not in stored and not capture and row.call_key in twins:
+                stored[failure_id] = sightings.likest(twins[row.call_key], row.failure)
+            if failure_id in stored:
+                sightings.add_sequel(connection, stored[failure_id], row.failure)
+                self._touched.add(stored[failure_id].session_id)
+            elif failure_id not in gone and (capture or row.call_key not in gone):
+                new[failure_id] = replace(row, project_id=self._ids[project])
+        owners = stored | new
+        self.new.update(new)
+        self.to_write.update(one for one in owners if by_id[one].capture and not owners[one].file)
+        failures.save(connection, new.values(), fingerprint.VERSION)
+        # Indexing then regroups them, with their corrections and merges.
+        outdated = (one for one in new if by_id[one].is_outdated)
+        failures.update(connection, outdated, fingerprint_version=0)
+        had_file = [(file, row) for one, row in new.items() if (file := by_id[one].capture)]
+        self._touched |= sightings.absorb_transcripts(connection, had_file)
+        failures.update(connection, (row.failure.id for _, row in had_file), file=_FILE_TO_COME)
+        for failure_id, owner in owners.items():
+            self._add_corrections(by_id[failure_id].stored.failure, owner)
+
+    def _add_corrections(self, failure: Failure, owner: StoredFailure) -> None:
+        given = () if owner.correction else self._content.corrections.get(failure.id, ())
+        for _, one in given:
+            own = replace(one, fingerprint=failure.problem.fingerprint, command=failure.command)
+            if owner.file:  # a file that is here already is the truth about its own correction
+                corrections.add_missing(self._connection, owner.project_id, own)
+            else:
+                corrections.save(self._connection, owner.project_id, owner.failure.id, own)

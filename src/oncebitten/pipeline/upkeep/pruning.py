@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
+from oncebitten.errors import NoRoomError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store.captures import capture_editor
+from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.database import Database
-from oncebitten.store.database_faults import NoRoomError
 from oncebitten.store.rows import capture_files, corrections, failures
 
 
@@ -43,7 +44,7 @@ def plan(
     with database.read() as connection:
         found = failures.recent(connection, project_ids(connection, project))
     old = {stored.failure.id for stored in found if stored.failure.at < before}
-    paths = capture_files.paths_here(database, old)
+    paths = _as_indexed(database, capture_files.paths_here(database, old))
     # A pattern's own correction lasts only while the pattern has a failure.
     held = {
         _pattern(stored)
@@ -83,6 +84,18 @@ def prune(database: Database, pruning: Pruning, now: float) -> None:
     capture_editor.delete(pruning.files)
     index_captures(database, now)
     synthesize(database, now)
+
+
+def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, list[str]]:
+    """A file that has changed since, as on a full disk, may hold a correction."""
+    host = capture_files.this_host(database)
+    with database.read() as connection:
+        files = capture_files.of_host(connection, host)
+    return {
+        failure_id: theirs
+        for failure_id, theirs in paths.items()
+        if all(path in files and files[path].stamp == stamp_of(path) for path in theirs)
+    }
 
 
 def _keep_evidence(database: Database, pruning: Pruning) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -137,6 +137,20 @@ def with_file_name(
 def recent(connection: Connection, project_ids: Sequence[int]) -> list[StoredFailure]:
     """All that these projects see, findings too. The latest first."""
     return _select(connection, visible_in(project_ids))
+
+
+def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator[StoredFailure]:
+    """The same as `recent`, backwards, and only a few of them in memory at a time."""
+    order = failures.c.captured_at, failures.c.id.desc()
+    query = select(failures.c.id).where(visible_in(project_ids)).order_by(*order)
+    for ids in connection.scalars(query, execution_options={"yield_per": 500}).partitions():
+        yield from plain.whole(connection, ids)
+
+
+def owners(connection: Connection, project_ids: Sequence[int]) -> Sequence[tuple[int, str]]:
+    """The projects and sessions that have any of those."""
+    query = select(failures.c.project_id, failures.c.session_id).where(visible_in(project_ids))
+    return [(row[0], row[1]) for row in connection.execute(query.distinct())]
 
 
 def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:

@@ -13,7 +13,7 @@ import msgspec
 from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, Table, select
 
 from oncebitten.store import exports
-from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.database import in_batches, in_lists, insert, upsert
 from oncebitten.store.schema import Moment, metadata
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.
@@ -45,16 +45,17 @@ def records(
     connection: Connection, keys: Mapping[int, str], session_ids: Collection[str] | None
 ) -> Iterator[exports.RowsRecord]:
     """Those of the projects in `keys`, and of these sessions; with None, the store's own too."""
+
+    def is_wanted(table: Table, row: Mapping[Any, Any]) -> bool:
+        if row.get("project_id") is not None:
+            return row["project_id"] in keys
+        return session_ids is None or row.get(_session_column(table)) in session_ids
+
     for name in LEDGERS:
-        table, rows = metadata.tables[name], []
-        for row in connection.execute(select(table).order_by(*table.primary_key)).mappings():
-            if row.get("project_id") is not None:
-                is_wanted = row["project_id"] in keys
-            else:
-                is_wanted = session_ids is None or row.get(_session_column(table)) in session_ids
-            rows += [plain(table, row, keys)] if is_wanted else []
-        for start in range(0, len(rows), 500):
-            yield exports.RowsRecord(name, rows[start : start + 500])
+        table = metadata.tables[name]
+        stored = connection.execute(select(table).order_by(*table.primary_key)).mappings()
+        rows = (plain(table, row, keys) for row in stored if is_wanted(table, row))
+        yield from (exports.RowsRecord(name, some) for some in in_lists(rows, 500))
 
 
 def of_sessions(

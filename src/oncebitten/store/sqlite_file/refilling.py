@@ -60,7 +60,7 @@ def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], P
 def _stand_in_for_sessions(connection: Connection) -> None:
     """As for a capture: a transcript fills it in."""
     learned = select(session_learnings.c.session_id, session_learnings.c.agent_name)
-    agents = dict(connection.execute(learned).tuples().all())
+    agents = {row.session_id: row.agent_name for row in connection.execute(learned)}
     lost = failures.c.session_id.not_in(select(schema.sessions.c.id))
     stand_ins = []
     for row in connection.execute(select(failures).where(lost).group_by("session_id")).all():

@@ -1,0 +1,232 @@
+import json
+import os
+import random
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.upkeep.rebuilding import rebuild_if_damaged
+from oncebitten.store import schema
+from oncebitten.store.database import Database
+from tests.support import lived_in, stories
+from tests.support.captures import hint
+from tests.support.lived_in import TODAY, contents, files_in
+
+PAGE = 4096
+EVERY_POINT = bool(os.environ.get("EVERY_POINT"))
+
+
+@pytest.fixture
+def history(tmp_path):
+    return lived_in.write_history(tmp_path / "history", times=12)
+
+
+@pytest.fixture
+def file(oncebitten, home, history):
+    """The database of a store in which a person has corrected, approved and forgotten."""
+    lived_in.write_captures(2)
+    stories.write_history(history, stories.session(1.5).bash("deploy", "no such host", 1))
+    oncebitten("learn", history, *TODAY)
+    lived_in.have_a_say(oncebitten)
+    oncebitten("forget", lived_in.id_of(oncebitten, "deploy"), *TODAY)
+    return home / ".oncebitten" / "oncebitten.db"
+
+
+def overwrite(file, at, size=PAGE):
+    with open(file, "r+b") as opened:
+        opened.seek(at)
+        opened.write(b"\xff" * size)
+
+
+def spoil_root(file, table):
+    with closing(sqlite3.connect(file)) as connection:
+        query = "SELECT rootpage FROM sqlite_master WHERE name = ?"
+        ((root,),) = connection.execute(query, [table])
+    overwrite(file, (root - 1) * PAGE)
+
+
+def spoil_log(file):
+    """Its latest change, a correction, is only in a log that has lost its header."""
+    with closing(sqlite3.connect(file, isolation_level=None)) as connection:
+        ((text,),) = connection.execute("SELECT max(text) FROM corrections")
+        connection.execute("UPDATE corrections SET text = 'old' WHERE text = ?", [text])
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        connection.execute("UPDATE corrections SET text = ? WHERE text = 'old'", [text])
+        as_left = {part: part.read_bytes() for part in (file, file.with_suffix(".db-wal"))}
+    for part, content in as_left.items():
+        part.write_bytes(content)
+    overwrite(file.with_suffix(".db-wal"), 0, 32)
+
+
+def spoil_text(file):
+    """SQLite's own check passes."""
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE failures SET problem = '{\"headl' WHERE command LIKE 'tool1%'")
+
+
+def doctor(oncebitten):
+    """No hook is installed, which is a fault."""
+    report = json.loads(oncebitten("doctor", "--json", *TODAY, status=3).stdout)
+    assert {one["subject"] for one in report["findings"] if one["status"] == "fault"} == {"hook"}
+    said = "\n".join("{message} {advice}".format(**one) for one in report["findings"])
+    return report["rebuilt"], said
+
+
+def kept_in(file):
+    (folder,) = file.parent.glob("*.damaged-20*")
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    return files_in(folder, "-shm")
+
+
+def parts_of(file):
+    return {
+        name: one for name, one in files_in(file.parent, r"\.db[.]|-shm").items() if ".db" in name
+    }
+
+
+DAMAGE = {
+    "header": lambda file: overwrite(file, 0, 100),
+    "first page": lambda file: overwrite(file, 0),
+    "root of the failures": lambda file: spoil_root(file, "failures"),
+    "projects": lambda file: spoil_root(file, "projects"),
+    "log": spoil_log,
+    "text": spoil_text,
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_it_is_left_alone_until_doctor_brings_everything_back(oncebitten, file, history, kind):
+    before, told = contents(oncebitten), hint(cwd="/src/app")
+    shutil.rmtree(history)
+    DAMAGE[kind](file)
+    damaged = parts_of(file)
+    for words in (["export", "--all"], ["list"], ["synthesize"]):
+        assert "Run `oncebitten doctor`" in oncebitten(*words, *TODAY, status=1).stderr
+    assert parts_of(file) == damaged
+    assert hint(cwd="/src/app") == told != ""
+    rebuilt, said = doctor(oncebitten)
+    assert kept_in(file) == damaged
+    assert (rebuilt["transcripts_read"], rebuilt["transcripts_gone"]) == (0, 14)
+    assert "corrections: 2, approvals: 1" in said
+    assert contents(oncebitten) == before
+    rebuilt, said = doctor(oncebitten)
+    assert rebuilt is None
+    assert "`forget` and `redact --stored` do not clean it" in said
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5])
+def test_what_was_cut_off_comes_from_files_and_transcripts(oncebitten, file, home, share):
+    stories.write_history(home / ".claude/projects/private", stories.failed(1.7, "/src/private"))
+    before = {one["id"] for one in oncebitten.json("list", "--all", "--recent", 99)}
+    os.truncate(file, int(file.stat().st_size * share))
+    damaged = parts_of(file)
+    assert "is damaged" in oncebitten("list", status=1).stderr
+    rebuilt, said = doctor(oncebitten)
+    assert kept_in(file) == damaged
+    assert "Not all of these could be read" in said
+    assert rebuilt["transcripts_read"] == 14
+    assert {one["id"] for one in oncebitten.json("list", "--all", "--recent", 99)} == before
+    assert "Install tool0" in hint("tool0 run", "bash: tool0: command not found")
+    assert hint(cwd="/src/app")
+
+
+def test_no_transcript_is_read_if_that_might_undo_a_forget(oncebitten, file):
+    file.write_bytes(b"")
+    file.with_suffix(".db.spare").unlink()
+    assert "no transcript was read" in doctor(oncebitten)[1]
+    assert [one["command"] for one in oncebitten.json("list", "--all")] == [
+        "tool1 run",
+        "tool0 run",
+    ]
+
+
+def test_any_page_may_be_lost(oncebitten, file, tmp_path):
+    before = {one["id"] for one in oncebitten.json("list", "--all", "--recent", 99)}
+    whole, dice = file.read_bytes(), random.Random(5)
+    pages = range(len(whole) // PAGE)
+    for page in pages if EVERY_POINT else dice.sample(pages, 4):
+        start = page * PAGE + dice.choice([0, 0, 8, 3000])
+        end = (page + 1) * PAGE
+        file.write_bytes(whole[:start] + dice.randbytes(end - start) + whole[end:])
+        doctor(oncebitten)
+        found = {one["id"] for one in oncebitten.json("list", "--all", "--recent", 99, *TODAY)}
+        assert found == before, page
+        assert hint(cwd="/src/app"), page
+
+
+def test_a_rebuild_that_is_killed_loses_nothing(oncebitten, forked, file, tmp_path):
+    before = contents(oncebitten)
+    spoil_log(file)
+    damaged, saved = parts_of(file), shutil.copytree(file.parent, tmp_path / "saved")
+    last = forked("doctor", *TODAY).points
+    sample = [*random.Random(1).sample(range(1, 16), 2), last // 2, last - 8]
+    for point in (
+        [*range(1, 30), *range(30, last, 9), *range(last - 30, last)] if EVERY_POINT else sample
+    ):
+        shutil.rmtree(file.parent)
+        shutil.copytree(saved, file.parent)
+        assert forked("doctor", *TODAY, die_at=point).was_killed
+        between = oncebitten("list", "--all", "--json", *TODAY, status=None)
+        assert "oncebitten doctor" in between.stderr or len(json.loads(between.stdout)) > 2, point
+        doctor(oncebitten)
+        assert kept_in(file) == damaged, point
+        assert contents(oncebitten) == before, point
+        assert not list(file.parent.glob("*.rebuilding")), point
+
+
+def test_a_process_that_has_it_open_moves_to_the_new_one(oncebitten, forked, file):
+    spoil_root(file, "approvals")
+    with closing(Database()) as database:
+        with database.read():
+            pass
+        assert "set aside" in forked("doctor", *TODAY).output
+        with database.write() as connection:
+            connection.execute(schema.forgotten.insert(), {"id": "f" * 16})
+    assert "f" * 16 in oncebitten("export", "--all").stdout
+
+
+def test_a_backup_that_is_put_back_is_kept(oncebitten, file):
+    backup, before = file.read_bytes(), contents(oncebitten)
+    spoil_root(file, "failures")
+    oncebitten("export", "--all", status=1)
+    file.write_bytes(backup)
+    assert doctor(oncebitten)[0] is None
+    assert contents(oncebitten) == before
+
+
+def test_a_lock_is_no_damage(oncebitten, file):
+    with closing(sqlite3.connect(file)) as holder, closing(Database(lock_wait_s=0)) as database:
+        holder.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(OncebittenError, match="Another process"), database.write():
+            pass
+        assert rebuild_if_damaged(database, stories.NOW) is None
+    assert not list(file.parent.glob("*damaged*"))
+
+
+def test_a_file_that_a_url_names_by_mistake_is_not_moved(oncebitten, tmp_path, monkeypatch):
+    (tmp_path / "thesis.txt").write_text("Chapter one\n" * 100)
+    monkeypatch.setenv("ONCEBITTEN_DATABASE_URL", f"sqlite:///{tmp_path}/thesis.txt")
+    assert "It is left where it is" in oncebitten("doctor", status=3).stdout
+    assert files_in(tmp_path, r"\.lock") == {"thesis.txt": b"Chapter one\n" * 100}
+
+
+@pytest.mark.parametrize("garbage", [b"", b"\xff\0{[" * 50, b"[]"], ids=["empty", "bytes", "json"])
+def test_no_other_damaged_file_stops_anything(oncebitten, hook, file, monkeypatch, garbage):
+    monkeypatch.chdir(hook.project)
+    for words in (["init"], ["synthesize"]):
+        oncebitten(*words)
+    hook(hook.event("SessionStart"))
+    before = oncebitten.json("list", "--all", "--recent", 99, *TODAY)
+    small = files_in(file.parent, r"\.db$|\.md$|\.toml$")
+    assert {"snapshot", "cache", "sessions", "trust"} <= {name.split("/")[0] for name in small}
+    for name in small:
+        (file.parent / name).write_bytes(garbage)
+    assert "fault of its own" not in hook(hook.failure("make", "all is well, and yet"))[1]
+    assert "snapshot was damaged, and has been made again" in doctor(oncebitten)[1]
+    oncebitten("synthesize")
+    assert len(oncebitten.json("list", "--all", "--recent", 99, *TODAY)) == len(before) + 1
+    assert hint(cwd="/src/app")
