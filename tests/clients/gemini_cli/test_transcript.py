@@ -1,5 +1,6 @@
 import pytest
 
+from oncebitten.clients.gemini_cli.compression import THANKS
 from tests.support.transcripts import GeminiCli, Reading, read_document
 
 
@@ -13,6 +14,14 @@ def test_rewritten_messages_count_once(tmp_path, session):
     outcomes = [(step.status, step.exit_code, step.output, step.turn) for step in reading.steps]
     assert outcomes == [("error", 2, "no rule", 1), ("ok", 0, "", 2)]
     assert (reading.session.input_tokens, reading.session.cache_read_tokens) == (20, 400)
+
+
+def test_what_a_compression_writes_is_neither_prompt_nor_turn(tmp_path, session):
+    session.prompt("Fix it").shell("make").prompt("And test it").shell("make test")
+    for said, reply in (("The user wants a fix.", THANKS), ("And test it", "It passes.")):
+        session.prompt(said).add({"id": said, "type": "gemini", "content": [{"text": reply}]})
+    reading = session.prompt("Now lint").shell("make lint").read(tmp_path)
+    assert [(step.prompt, step.turn) for step in reading.steps] == [(1, 1), (2, 2), (3, 3)]
 
 
 def test_older_document_reads_as_the_lines_do(tmp_path, session):

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from oncebitten.text import bounded
 
-#: The reply that the client makes up to follow its summary. Inside a tool's output or a prompt,
-#: the quotation marks would be escaped.
-_MARK = b'{"text":"Got it. Thanks for the additional context!"}'
+#: The reply that the client makes up to follow its summary.
+THANKS = "Got it. Thanks for the additional context!"
+#: Inside a tool's output or a prompt, the quotation marks would be escaped.
+_MARK = f'{{"text":"{THANKS}"}}'.encode()
 _MAX_READ_BYTES = 4 << 20
 
 

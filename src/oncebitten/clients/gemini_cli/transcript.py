@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 
 from oncebitten.clients.fields import content_text, first_text, nested
-from oncebitten.clients.gemini_cli import project_root, tools
+from oncebitten.clients.gemini_cli import compression, project_root, tools
 from oncebitten.clients.gemini_cli.records import Line, Message, ToolCall
 from oncebitten.clients.markup import drop_appended, drop_leading
 from oncebitten.clients.reading.builder import SessionBuilder
@@ -37,16 +37,22 @@ class _Builder(SessionBuilder[Line]):
         self._path = path
         self._project_hash = ""
         self._user_message_ids: set[str] = set()
+        self._earlier_prompts = 0
+        self._is_retelling = False
 
     def add(self, record: Line) -> None:
         if record.session_id:
             self._add_header(record)
         for message in record.messages or [record]:
             self.note_time(message.timestamp)
-            if message.type == "gemini":
-                self._add_reply(message)
-            elif message.type == "user":
+            if message.type == "user":
                 self._add_user_message(message)
+            elif message.type == "gemini":
+                if self._is_retold(message):
+                    self.prompts = self._earlier_prompts
+                else:
+                    self._add_reply(message)
+                self._earlier_prompts = self.prompts
 
     def _add_header(self, header: Line) -> None:
         self.session.id, self._project_hash = header.session_id, header.project_hash
@@ -62,10 +68,21 @@ class _Builder(SessionBuilder[Line]):
         if message.id and message.id in self._user_message_ids:
             return
         self._user_message_ids.add(message.id)
+        self._earlier_prompts = self.prompts
         text = content_text(message.content)
         if not self.cwd and text.startswith("<session_context>"):
             self.note_cwd(project_root.from_context(text))
         self.note_prompt(drop_appended(drop_leading(text), "hook_context"))
+
+    def _is_retold(self, reply: Message) -> bool:
+        """After a compression the client writes its summary and the history that it has kept.
+
+        No model has just given such a reply, and no person has just typed what it answers.
+        """
+        self._is_retelling = not (reply.model or reply.tokens or reply.tool_calls) and (
+            self._is_retelling or content_text(reply.content) == compression.THANKS
+        )
+        return self._is_retelling
 
     def _add_reply(self, message: Message) -> None:
         turn = self.note_reply(message.id)
