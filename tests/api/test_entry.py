@@ -94,7 +94,7 @@ def test_capture_and_hint_need_no_database(app, project, oncebitten, home):
     assert lessons.capture(FAILING, **YAML).hint.advice == "uv sync"
     assert lessons.hint(FAILING, **YAML).advice == "uv sync"
     assert "uv sync" in lessons.brief(FAILING).text
-    with pytest.raises(OncebittenError, match="can't use the database"):
+    with pytest.raises(OncebittenError, match=r"the database .* is damaged"):
         lessons.learn()
 
 

@@ -4,7 +4,7 @@ import shutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from oncebitten.fleet.finding import KINDS
+from oncebitten.fleet import finding
 from tests.support.deployment import DEPLOY, run
 from tests.support.programs import program
 from tests.support.reports import SOLVED, report
@@ -58,7 +58,8 @@ def test_the_server_gives_every_series_that_a_rule_asks_for(redis_server):
         wanted = set(re.findall(r'(\w+)="(.*?)"', labels))
         assert any(one.name == name and wanted <= one.labels.items() for one in samples), name
     kinds = {one.labels["kind"] for one in samples if one.name == "oncebitten_findings"}
-    assert kinds == set(KINDS)
+    checked = finding.COST_KINDS + finding.STREAM_KINDS + finding.LOOP_KINDS
+    assert kinds == {*checked, finding.REDIS_UNREADABLE, finding.SPEND_UNREADABLE}
 
     docs = (REPOSITORY / "docs/fleet.md").read_text()
     names = {one.name.removeprefix("oncebitten_") for one in families if one.type == "gauge"}

@@ -7,6 +7,7 @@ import pytest
 from oncebitten.store import session_records
 from tests.support import shop
 from tests.support.fakes import Fakes
+from tests.support.projects import CONFIG, Checkout
 from tests.support.shop import ERROR, FAILING, FIX, TASK
 
 NOTIFICATION = "<task-notification>\n<summary>render ended</summary>\n</task-notification>"
@@ -122,3 +123,18 @@ def test_geminis_compression_is_found_in_its_transcript(taught, home):
     hint, _, rest = told("AfterTool", f"render.py: error: {ERROR}\nExit Code: 2").partition("\n\n")
     assert FIX in hint
     assert rest == briefing
+
+
+@pytest.mark.parametrize("namesakes", [1, 2])
+def test_the_redaction_of_a_named_project_holds_with_the_folders(hook, home, namesakes):
+    Checkout(hook.project, home).write(CONFIG, "[learnings.redaction]\ncustom_patterns = ['Pia']")
+    for number in range(namesakes):
+        checkout = Checkout(home / str(number) / "billing", home)
+        checkout.commit()
+        checkout.init()
+        checkout.write(CONFIG, f"[learnings.redaction]\ncustom_patterns = ['Quentin{number}']")
+    command = f"python app.py Pia Quentin0 Quentin{namesakes - 1}"
+    assert hook(hook.failure(command), "claude-code", "--project", "billing") == ("", "")
+    [capture] = home.rglob("learning-*.md")
+    text = capture.read_text()
+    assert ("app.py" in text, "Pia" in text, "Quentin" in text) == (True, False, False)

@@ -50,6 +50,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.do_GET()
 
+    def do_DELETE(self):
+        self.do_GET()
+
     def log_message(self, *_):
         pass
 
@@ -198,3 +201,12 @@ def test_one_person_is_in_no_fleet(east):
     assert "no PATH" in east("sync", status=2).output
     assert "no server" in east("sync", "--resend", status=2).output
     assert (east.doctor(), list(east.store.glob("fleet*"))) == ([], [])
+
+
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b"{}", b"[1]"])
+def test_tokens_are_not_taken_from_something_else(stub, oncebitten, monkeypatch, body):
+    stub.answers = dict.fromkeys(("GET", "POST", "DELETE"), (200, body, {}))
+    monkeypatch.setenv("ONCEBITTEN_SERVER_URL", stub.url)
+    monkeypatch.setenv("ONCEBITTEN_TOKEN", TOKEN)
+    for words in (["create"], ["list"], ["revoke", "0" * 12]):
+        assert "names an oncebitten server" in oncebitten("token", *words, status=1).stderr

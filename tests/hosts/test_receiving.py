@@ -12,7 +12,8 @@ from sqlalchemy import event
 from oncebitten.errors import InputError
 from oncebitten.pipeline.lessons.cycle import run_cycle
 from oncebitten.pipeline.llm.enriching import enrich
-from oncebitten.pipeline.server.receiving import ForbiddenError, receive
+from oncebitten.pipeline.server.admitting import ForbiddenError
+from oncebitten.pipeline.server.receiving import receive
 from oncebitten.pipeline.staleness.sweeping import sweep
 from oncebitten.store.fleet import uploads
 from tests.support.hosts import LATELY, everything_in

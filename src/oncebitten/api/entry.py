@@ -22,9 +22,9 @@ from oncebitten.api.session import Session
 from oncebitten.errors import InputError
 from oncebitten.pipeline.advising.explaining import explain
 from oncebitten.pipeline.advising.live import capture_failure, find_hint
-from oncebitten.pipeline.looking.browsing import open_database
 from oncebitten.pipeline.transcripts.learning import learn
 from oncebitten.pipeline.transcripts.reading import find_files
+from oncebitten.store.database import Database
 
 
 class Oncebitten:
@@ -125,7 +125,7 @@ class Oncebitten:
         if not all(map(os.fspath, transcripts)):
             raise InputError("a transcript's path is empty.\nNothing was read.")
         paths = [Path(scope.path(one)) for one in transcripts]
-        with faults_in_words(), closing(open_database()) as database:
+        with faults_in_words(), closing(Database()) as database:
             own = scope.origin().project
             learned = learn(
                 database,

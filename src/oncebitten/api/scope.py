@@ -12,15 +12,12 @@ from pathlib import Path
 from oncebitten.api.results import Briefing, Hint, Learned, Lesson, Skipped
 from oncebitten.errors import InputError, OncebittenError, in_words
 from oncebitten.model.step import Step
-from oncebitten.pipeline.advising import briefing
-from oncebitten.pipeline.advising.explaining import (
-    origin_without_database,
-    refresh_snapshot,
-    shell_step,
-)
+from oncebitten.pipeline.advising.briefing import brief
+from oncebitten.pipeline.advising.explaining import refresh_snapshot, shell_step
+from oncebitten.pipeline.advising.locating import origin_without_database
 from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
 from oncebitten.pipeline.transcripts import learning
-from oncebitten.recall import hints
+from oncebitten.recall import briefings, hints
 from oncebitten.text.clean import clean
 
 StrPath = str | os.PathLike[str]
@@ -61,11 +58,11 @@ class Scope:
             raise TypeError(f"exit_code must be int or None, not {type(exit_code).__name__}")
         return shell_step(command, output, exit_code, self.path(folder))
 
-    def briefing(self, origin: Origin, task: str, work_type: str, now: float) -> briefing.Briefing:
+    def briefing(self, origin: Origin, task: str, work_type: str, now: float) -> briefings.Briefing:
         if origin.settings.enabled:
             for warning in refresh_snapshot(now, [origin.project.root]):
                 log.warning("%s", warning)
-        return briefing.brief(origin, task, now, work_type=work_type)
+        return brief(origin, task, now, work_type=work_type)
 
 
 def checked_name(what: str, given: str) -> str:
@@ -88,7 +85,7 @@ def as_hint(hint: hints.Hint | None, fingerprint: str) -> Hint | None:
     return Hint(text=hint.text, advice=hint.advice, fingerprint=fingerprint) if hint else None
 
 
-def as_briefing(found: briefing.Briefing) -> Briefing:
+def as_briefing(found: briefings.Briefing) -> Briefing:
     names = Lesson.__dataclass_fields__
     lessons = (Lesson(**{name: getattr(one, name) for name in names}) for one in found.lessons)
     return Briefing(text=found.text, tokens=found.tokens, lessons=tuple(lessons))

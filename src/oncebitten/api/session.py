@@ -20,8 +20,8 @@ from oncebitten.api.scope import (
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.step import Step
 from oncebitten.pipeline.advising.telling import note_briefing, note_start
-from oncebitten.pipeline.looking.browsing import open_database
 from oncebitten.pipeline.transcripts.recording import Recording
+from oncebitten.store.database import Database
 
 
 class Session:
@@ -91,7 +91,7 @@ class Session:
         """
         with self._lock, faults_in_words():
             if self._learned is None:
-                with closing(open_database()) as database:
+                with closing(Database()) as database:
                     origin, now = self._scope.origin(self._id), self._scope.clock()
                     self._learned = as_learned(self._recording.learn(database, origin, now))
             return self._learned

@@ -15,7 +15,8 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.model.diagnosis import Diagnosis
 from oncebitten.pipeline.advising.explaining import explain, origin_here, shell_step
-from oncebitten.pipeline.advising.live import Origin, find_hint
+from oncebitten.pipeline.advising.live import find_hint
+from oncebitten.pipeline.origin import Origin
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
 

@@ -13,8 +13,8 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import iso, print_json
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.fleet.alerting import raise_alerts
-from oncebitten.fleet.checks import Readings, checked_kinds, findings_of, measure
-from oncebitten.fleet.checks.readings import Stream
+from oncebitten.fleet.checks import checked_kinds, findings_of, measure
+from oncebitten.fleet.checks.readings import Readings, Stream
 from oncebitten.fleet.connection import has_redis, open_redis
 from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.gate import gate

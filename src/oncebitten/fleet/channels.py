@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from oncebitten.fleet.connection import faults_in_words
 from oncebitten.fleet.enqueuing import enqueue
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.task import Task
+from oncebitten.pipeline.looking.shapes import iso
 from oncebitten.store.rows.alerts import Alert
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _fields(alert: Alert) -> dict[str, str]:
         "severity": alert.severity,
         "subject": alert.about,
         "message": alert.message,
-        "raised_at": datetime.fromtimestamp(alert.raised_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "raised_at": iso(alert.raised_at),
     }
 
 

@@ -22,7 +22,6 @@ LOOP_KINDS = (
     findings.HOOK_DEPTH,
     findings.MONITORING_TRIGGER,
 )
-KINDS = (*COST_KINDS, *STREAM_KINDS, *LOOP_KINDS, REDIS_UNREADABLE, SPEND_UNREADABLE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 from prometheus_client import Metric, generate_latest
 
 from oncebitten.errors import OncebittenError
-from oncebitten.fleet.checks import Readings, checked_kinds, findings_of, measure
+from oncebitten.fleet.checks import checked_kinds, findings_of, measure
+from oncebitten.fleet.checks.readings import Readings
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.resting import Resting
 from oncebitten.model.health import Health
@@ -80,16 +81,12 @@ def _of_spend(spend: Spend) -> Iterator[Metric]:
 
 
 def _of_streams(readings: Readings, limits: Thresholds) -> Iterator[Metric]:
-    limit_of = {
-        one.key: limits.system_stream_length if one.agent is None else limits.agent_stream_length
-        for one in readings.streams
-    }
     fullest = heapq.nlargest(
-        MAX_SERIES, readings.streams, key=lambda one: one.length / limit_of[one.key]
+        MAX_SERIES, readings.streams, key=lambda one: one.length / one.limit(limits)
     )
     lengths = {one.key: one.length for one in fullest}
     yield _each("stream_entries", "Its length.", "stream", lengths)
-    allowed = {key: limit_of[key] for key in lengths}
+    allowed = {one.key: one.limit(limits) for one in fullest}
     yield _each("stream_entries_limit", "The length that it may have.", "stream", allowed)
     grouped = [one for one in readings.streams if one.groups]
     lags = {one.key: max(group.lag for group in one.groups) for one in grouped}

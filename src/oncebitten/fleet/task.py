@@ -68,6 +68,12 @@ def depth_in(text: str) -> int:
     return int(digits)
 
 
+def place_of(entry_id: str) -> tuple[int, int]:
+    """An entry's time in milliseconds and its sequence number, by which entries are in order."""
+    milliseconds, _, sequence = entry_id.partition("-")
+    return int(milliseconds), int(sequence)
+
+
 def checked_agent(name: str) -> str:
     """An agent's name is also that of a folder, and part of a key."""
     name = name.strip()

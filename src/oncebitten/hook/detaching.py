@@ -9,7 +9,7 @@ import oncebitten
 from oncebitten.store.learner_lock import try_lock
 
 # The agent's project may hold modules of any name, so neither it nor PYTHONPATH is searched.
-_PROGRAM = (
+PROGRAM = (
     "import sys; sys.path.append(sys.argv[1]);"
     "from oncebitten.hook.learner import main; main(sys.argv[2])"
 )
@@ -24,7 +24,7 @@ def start_learner(home: str) -> bool:
     installed_in = os.path.dirname(oncebitten.__path__[0])
     os.posix_spawn(
         sys.executable,
-        [sys.executable, "-EP", "-c", _PROGRAM, installed_in, home],
+        [sys.executable, "-EP", "-c", PROGRAM, installed_in, home],
         os.environ,
         file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)],
         setsid=True,

@@ -9,6 +9,7 @@ import _signal  # type: ignore[import-not-found]
 import sys
 
 from oncebitten.errors import OncebittenError, in_words
+from oncebitten.model.event import CLIENTS
 from oncebitten.text import json_text
 from oncebitten.text.decoding import decoded
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     from oncebitten.model.event import Event
 
-CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 _MAX_EVENT_BYTES = 32 << 20
 #: Work is limited by CPU time, so that a crowded machine loses no capture. The clock ends a wait
 #: on stdin, before the client's own timeout does.

@@ -12,6 +12,7 @@ from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.origin import Origin, agent_name
 from oncebitten.store.home import home_folder
 from oncebitten.store.session_records import Due, mark_due
+from oncebitten.text.flags import value_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +47,12 @@ def respond(
         debug("started the learner" if start_learner(home) else "a learner is running already")
         return ""
     now = _clock(arguments)
-    if name := _option(arguments, "--project"):
+    if name := value_of("--project", arguments):
+        if name != project.name:
+            from oncebitten.pipeline.advising.locating import origin_without_database
+
+            # Those of this folder, with those of the project that is named.
+            settings.custom_patterns = origin_without_database(name, cwd).settings.custom_patterns
         project = Project(f"name:{name}", name)
     origin = Origin(project, settings, home, client, event.session_id)
     if event.is_compacted:
@@ -93,13 +99,8 @@ def _briefing(event: Event, origin: Origin, now: float) -> str | None:
 
 
 def _clock(arguments: list[str]) -> float:
-    if given := _option(arguments, "--as-of"):
+    if given := value_of("--as-of", arguments):
         from oncebitten.text.moments import parse_moment
 
         return parse_moment(given)
     return time.time()
-
-
-def _option(arguments: list[str], flag: str) -> str:
-    words = [piece for word in arguments for piece in word.split("=", 1)]
-    return words[words.index(flag) + 1] if flag in words[:-1] else ""

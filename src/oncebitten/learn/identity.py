@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from oncebitten.model.event import CLIENTS
 from oncebitten.model.session import Session
 from oncebitten.text.digest import digest
 
 #: A call id this long is random, so it names the call in a resumed or forked session too.
 _UNIQUE_ID_CHARS = 20
-_CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 
 
 def short_id(*parts: str) -> str:
@@ -29,7 +29,7 @@ def report_session_id(agent: str, name: str, session_id: str = "", client: str =
     under this id stays with the session, also when its transcript gives it another.
     """
     if session_id:
-        return short_id(client if client in _CLIENTS else "report", session_id)
+        return short_id(client if client in CLIENTS else "report", session_id)
     return short_id("report", agent, name)
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from oncebitten.llm.exchange import Unavailable
+from oncebitten.text.addresses import is_loopback
 
 _DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5"}
 #: Each provider's own address and key variable. Its name is also that of its SDK.
@@ -41,10 +41,7 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return self.host == "localhost" or ip_address(self.host).is_loopback
-        except ValueError:
-            return False
+        return is_loopback(self.host)
 
 
 def endpoint_of(section: Mapping[str, Any], environ: Mapping[str, str]) -> Endpoint | None:

@@ -21,8 +21,8 @@ from oncebitten.pipeline.advising.explaining import (
     shell_step,
 )
 from oncebitten.pipeline.curating import claiming
-from oncebitten.pipeline.looking.browsing import Database, open_database
 from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
+from oncebitten.store.database import Database
 from oncebitten.text.clean import clean, shorten
 
 Folder = Annotated[
@@ -125,7 +125,7 @@ class Tools:
         work again. Don't record a guess, a way to hide the error, or a way round a guard."""
         about = _about(id, command, output, exit_code, folder)
         origin = self._origin(folder, project, context)
-        with self._writing, closing(open_database()) as database:
+        with self._writing, closing(Database()) as database:
             done = claiming.claim_fix(database, origin, about, correction, self._clock())
         return _recorded(done)
 
@@ -145,7 +145,7 @@ class Tools:
         person's correction can't be reported: tell the user."""
         about = _about(id, command, output, exit_code, folder)
         origin = self._origin(folder, project, context)
-        with self._writing, closing(open_database()) as database:
+        with self._writing, closing(Database()) as database:
             done = claiming.report_wrong(database, origin, about, reason, self._clock())
         return _recorded(done)
 
@@ -163,7 +163,7 @@ class Tools:
     @contextmanager
     def _current_store(self, origin: Origin, now: float) -> Iterator[Database]:
         self._refresh(origin, now)
-        with closing(open_database()) as database:
+        with closing(Database()) as database:
             yield database
 
 

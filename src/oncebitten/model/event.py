@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     EventKind = Literal["start", "prompt", "tool", "compaction", "request", "end", "other"]
 
+CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
+
 
 class Event:
     def __init__(

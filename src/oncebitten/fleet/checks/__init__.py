@@ -25,8 +25,6 @@ from oncebitten.store.database import Database
 if TYPE_CHECKING:
     from redis import Redis
 
-__all__ = ["Readings", "checked_kinds", "findings_of", "measure"]
-
 
 def measure(database: Database, redis: Redis | None, options: FleetOptions, now: float) -> Readings:
     """It changes nothing. A part that can't be read is a fault in the readings, not an error."""

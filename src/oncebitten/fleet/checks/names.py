@@ -1,4 +1,4 @@
-"""Names from Redis are anyone's bytes."""
+"""Make names and faults safe to show. Those from Redis are anyone's bytes."""
 
 from __future__ import annotations
 

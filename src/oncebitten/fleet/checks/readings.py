@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from oncebitten.model.thresholds import Thresholds
 from oncebitten.pipeline.costs.spend import Spend
 
 #: For each agent, those that it triggered.
@@ -32,6 +33,10 @@ class Stream:
     #: These two are of the entries that are recent or still wait.
     max_depth: int = 0
     sources: tuple[str, ...] = ()
+
+    def limit(self, limits: Thresholds) -> int:
+        """The length that it may have."""
+        return limits.system_stream_length if self.agent is None else limits.agent_stream_length
 
 
 @dataclass(slots=True)

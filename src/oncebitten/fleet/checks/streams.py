@@ -11,7 +11,9 @@ from oncebitten.fleet.checks.names import decoded, shown
 from oncebitten.fleet.checks.readings import Group, Readings, Stream
 from oncebitten.fleet.finding import CONSUMER_LAG, DEAD_LETTERS, STREAM_LENGTH, Finding
 from oncebitten.fleet.options import FleetOptions
+from oncebitten.fleet.task import place_of
 from oncebitten.model.thresholds import Thresholds
+from oncebitten.pipeline.looking.wording import count
 
 #: Of one stream, the newest. Each comes with its whole task, so few streams are read at once.
 _MAX_ENTRIES = 1000
@@ -66,7 +68,7 @@ def read_dead_letters(keyspace: Keyspace, options: FleetOptions) -> list[Stream]
 
 def findings_of(readings: Readings, limits: Thresholds) -> Iterator[Finding]:
     for stream in readings.streams:
-        limit = limits.system_stream_length if stream.agent is None else limits.agent_stream_length
+        limit = stream.limit(limits)
         if stream.length > limit:
             message = (
                 f"{stream.key} holds {stream.length:,} entries; the limit is {limit:,}. "
@@ -78,7 +80,7 @@ def findings_of(readings: Readings, limits: Thresholds) -> Iterator[Finding]:
     for stream in readings.dead_letters:
         if stream.length:
             message = (
-                f"{stream.key} holds {stream.length:,} task{'s' * (stream.length != 1)} that "
+                f"{stream.key} holds {count(stream.length, 'task')} that "
                 f"{stream.agent} gave up on. Read each with XRANGE, then XDEL it."
             )
             yield Finding(DEAD_LETTERS, "warning", stream.key, message)
@@ -96,7 +98,7 @@ def _lag(stream: Stream, behind: Sequence[Group], limits: Thresholds) -> Finding
     message = (
         f"Group {worst.name} lags {'' if worst.is_lag_exact else 'at least '}{worst.lag:,} entries "
         f"behind {stream.key}; the limit is {limits.consumer_lag:,}{others}. "
-        f"Check its executors, and consider {replicas} replica{'s' * (replicas != 1)}."
+        f"Check its executors, and consider {count(replicas, 'replica')}."
     )
     return Finding(CONSUMER_LAG, "warning", stream.key, message)
 
@@ -119,8 +121,7 @@ def _start(groups: Sequence[_Info], since_ms: int) -> str:
 
 
 def _place(entry_id: bytes) -> tuple[int, int]:
-    milliseconds, _, sequence = decoded(entry_id).partition("-")
-    return int(milliseconds), int(sequence)
+    return place_of(decoded(entry_id))
 
 
 def _group(

@@ -11,7 +11,7 @@ from oncebitten.fleet.dispatch.shift import Shift
 from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.gate import gate
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.fleet.task import Task
+from oncebitten.fleet.task import Task, place_of
 from oncebitten.fleet.triggers import record, refusal
 from oncebitten.store.database import Database
 
@@ -42,7 +42,7 @@ class Admission:
             self._redis, self._options, source, self._agent, task.hook_origin_depth, now
         )
         if not found:
-            at = min(now, _numbers(delivery.entry_id)[0] / 1000)
+            at = min(now, place_of(delivery.entry_id)[0] / 1000)
             record(self._redis, self._options, source, self._agent, at)
         return found
 
@@ -61,7 +61,7 @@ class Admission:
             self._review_at = time.monotonic() + _REVIEW_S
             for finding in findings:
                 self._shift.say(f"Blocked: {finding.message}")
-        self.passed_over = max(self.passed_over, delivery.entry_id, key=_numbers)
+        self.passed_over = max(self.passed_over, delivery.entry_id, key=place_of)
         return True
 
     @property
@@ -85,7 +85,3 @@ class Admission:
         return gate(
             self._database, self._options, self._agent, now, is_critical=is_critical, warn=warn
         )
-
-
-def _numbers(entry_id: str) -> list[int]:
-    return list(map(int, entry_id.split("-")))

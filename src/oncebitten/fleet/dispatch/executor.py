@@ -19,7 +19,7 @@ from oncebitten.fleet.dispatch.plan import Plan, check_command
 from oncebitten.fleet.dispatch.queue import Queue
 from oncebitten.fleet.dispatch.shift import Shift
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.pipeline.advising.explaining import origin_without_database
+from oncebitten.pipeline.advising.locating import origin_without_database
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
 

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from oncebitten.hook.detaching import start_learner
-from oncebitten.store.files import make_folder
+from oncebitten.store.learner_lock import open_lock
 from oncebitten.store.session_records import due_files
 
 
@@ -18,9 +18,7 @@ class LearnerHold:
     """
 
     def __init__(self, home: str) -> None:
-        self._home = home
-        make_folder(home)
-        self._lock = os.open(os.path.join(home, "learner.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+        self._home, self._lock = home, open_lock(home)
 
     def take(self) -> None:
         """Unless a learner has it for now. Executors with one home hold it together."""

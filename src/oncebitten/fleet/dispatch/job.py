@@ -25,6 +25,7 @@ from oncebitten.fleet.dispatch.shift import Shift
 from oncebitten.fleet.task import Task, UnfitError, task_of
 from oncebitten.learn.findings import is_over
 from oncebitten.pipeline.advising.telling import note_start
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.origin import Origin
 from oncebitten.text.moments import parse_moment
 
@@ -86,7 +87,7 @@ class Job:
             self._shift.say(f"{self._name}: reclaimed from {delivery.owner}.")
             self._report_lost_run(task)
         if delivery.attempts >= self._plan.max_attempts:
-            raise UnfitError(f"it did not succeed in {_attempts(delivery.attempts)}")
+            raise UnfitError(_no_success(delivery.attempts))
         # A task that has been let in is not refused for what others did while it waited.
         is_new = delivery.owner not in (WAITING, RETRYING) and not delivery.attempts
         if is_new and (refused := self._patiently(lambda: desk.admission.refusal(task, delivery))):
@@ -116,10 +117,9 @@ class Job:
         self._patiently(lease.beat)
         if lease.is_lost:
             return
-        lessons = len(briefing.lessons)
         shift.say(
             f"{self._name}: attempt {delivery.attempts} of {self._plan.max_attempts}, "
-            f"with {lessons} lesson{'s' * (lessons != 1)}."
+            f"with {count(len(briefing.lessons), 'lesson')}."
         )
         try:
             run.execute(delivery.attempts, desk.session_limit_usd, may_go_on)
@@ -175,7 +175,7 @@ class Job:
         if is_over(run.cost_usd or 0, limit):
             return f"cost:burn: the session cost ${run.cost_usd:,.2f}; the limit is ${limit:,.2f}"
         if run.stop != "asked" and attempts >= self._plan.max_attempts:
-            return f"it did not succeed in {_attempts(attempts)}; the last {self._failure(run)}"
+            return f"{_no_success(attempts)}; the last {self._failure(run)}"
         return ""
 
     def _report_lost_run(self, task: Task) -> None:
@@ -242,8 +242,8 @@ class Job:
         return patiently(self._queue, self._shift, step)
 
 
-def _attempts(number: int) -> str:
-    return f"{number} attempt{'s' * (number != 1)}"
+def _no_success(attempts: int) -> str:
+    return f"it did not succeed in {count(attempts, 'attempt')}"
 
 
 def _warnings(run: Run) -> list[str]:

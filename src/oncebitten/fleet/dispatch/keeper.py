@@ -21,8 +21,6 @@ from contextlib import suppress
 
 _POLL_S = 0.05
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-#: The hook's learner, which is no part of the agent and ends by itself.
-_SPARED = b"from oncebitten.hook.learner import main; main(sys.argv[2])\0"
 
 
 def main(link: socket.socket) -> int:
@@ -44,13 +42,15 @@ def main(link: socket.socket) -> int:
         return 1
     with suppress(OSError):
         link.sendall(json.dumps({"pid": agent.pid}).encode() + b"\n")
-    if not _watch(agent, link, orders["grace_s"]):
+    if not _watch(agent, link, orders["grace_s"], os.fsencode(orders["spared"])):
         shutil.rmtree(orders["scratch"], ignore_errors=True)
     status = agent.wait()
     return 128 - status if status < 0 else status
 
 
-def _watch(agent: subprocess.Popen[bytes], link: socket.socket, grace_s: float) -> bool:
+def _watch(
+    agent: subprocess.Popen[bytes], link: socket.socket, grace_s: float, spared: bytes
+) -> bool:
     """Until the agent and what it started are gone. Says whether the executor is still there."""
     deadline, has_executor = None, True
     while has_executor and not _has_ended(agent):
@@ -62,12 +62,12 @@ def _watch(agent: subprocess.Popen[bytes], link: socket.socket, grace_s: float) 
             except OSError:
                 has_executor = False
             if has_executor and not deadline:
-                _signal({agent.pid, *_descendants_groups()}, signal.SIGTERM)
+                _signal({agent.pid, *_descendants_groups(spared)}, signal.SIGTERM)
                 deadline = time.monotonic() + grace_s
     _signal({agent.pid}, signal.SIGKILL)
     # A run that went well may have been asked to start a daemon.
     if deadline or agent.returncode != 0:
-        _signal(_descendants_groups(), signal.SIGKILL)
+        _signal(_descendants_groups(spared), signal.SIGKILL)
     return has_executor
 
 
@@ -82,8 +82,11 @@ def _has_ended(agent: subprocess.Popen[bytes]) -> bool:
     return True
 
 
-def _descendants_groups() -> set[int]:
-    """Clients give each of their shell commands a process group of its own. Needs /proc."""
+def _descendants_groups(spared: bytes) -> set[int]:
+    """Clients give each of their shell commands a process group of its own. Needs /proc.
+
+    A process that has `spared` as an argument is left out, with its children.
+    """
     children: dict[int, list[tuple[int, int]]] = {}
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
         with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
@@ -92,15 +95,15 @@ def _descendants_groups() -> set[int]:
     groups, parents = set(), [os.getpid()]
     while parents:
         for child, group in children.pop(parents.pop(), ()):
-            if not _is_spared(child):
+            if not _has_argument(child, spared):
                 parents.append(child)
                 groups.add(group)
     return groups - {0, 1, os.getpgrp()}
 
 
-def _is_spared(pid: int) -> bool:
+def _has_argument(pid: int, argument: bytes) -> bool:
     with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
-        return _SPARED in file.read()
+        return argument in file.read().split(b"\0")
     return False
 
 

@@ -14,8 +14,8 @@ from oncebitten.fleet.dispatch.plan import Plan
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.project import Project
-from oncebitten.pipeline.advising.briefing import Briefing, brief
-from oncebitten.pipeline.advising.explaining import origin_without_database
+from oncebitten.pipeline.advising.briefing import brief
+from oncebitten.pipeline.advising.locating import origin_without_database
 from oncebitten.pipeline.capturing.folders import project_named, resolved
 from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.capturing.records import index_records
@@ -26,6 +26,7 @@ from oncebitten.pipeline.reports.syncing import sync
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.learning import Learned, store_session
 from oncebitten.pipeline.transcripts.reading import ReadSession
+from oncebitten.recall.briefings import Briefing
 from oncebitten.store.database import Database
 
 #: Stands where a stored session names its transcript.

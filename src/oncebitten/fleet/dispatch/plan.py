@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from oncebitten.errors import InputError
 from oncebitten.pipeline.capturing.running import command_line
+from oncebitten.text.flags import value_of
 
 #: An argument that the prompt takes the place of.
 PROMPT = "{prompt}"
@@ -61,5 +62,4 @@ def cannot_start(command: tuple[str, ...], reason: str) -> InputError:
 
 def model_in(command: tuple[str, ...]) -> str:
     """The one that it gives its client. `-m` is too common a flag to be taken for it."""
-    words = [piece for word in command for piece in word.split("=", 1)]
-    return words[words.index("--model") + 1] if "--model" in words[:-1] else ""
+    return value_of("--model", command)

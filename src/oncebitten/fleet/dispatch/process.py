@@ -12,6 +12,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from oncebitten.hook import detaching
+
 _KEEPER = os.path.join(os.path.dirname(__file__), "keeper.py")
 #: From SIGTERM to SIGKILL.
 _GRACE_S = 5
@@ -36,9 +38,16 @@ class AgentProcess:
         assert self._keeper.stdout
         assert self._keeper.stderr
         self.stdout, self.stderr = self._keeper.stdout, self._keeper.stderr
-        orders = {"command": command, "environment": environment, "scratch": scratch}
+        orders = {
+            "command": command,
+            "environment": environment,
+            "scratch": scratch,
+            "grace_s": _GRACE_S,
+            # The hook's learner is no part of the agent, and ends by itself.
+            "spared": detaching.PROGRAM,
+        }
         with suppress(OSError):
-            self._link.sendall(json.dumps(orders | {"grace_s": _GRACE_S}).encode() + b"\n")
+            self._link.sendall(json.dumps(orders).encode() + b"\n")
         with self._link.makefile("rb") as answers:
             answer = json.loads(answers.readline() or b"{}")
         if "pid" not in answer:

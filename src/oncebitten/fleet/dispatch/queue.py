@@ -49,7 +49,7 @@ class Queue:
     """Each call may be made again if its answer was lost."""
 
     def __init__(
-        self, redis: Redis, options: FleetOptions, plan: Plan, warn: Callable[[str], object] = len
+        self, redis: Redis, options: FleetOptions, plan: Plan, warn: Callable[[str], None]
     ) -> None:
         self._warn = warn
         self._redis, self._group, self._plan = redis, options.group, plan

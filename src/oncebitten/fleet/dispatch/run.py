@@ -23,8 +23,8 @@ from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.learn.findings import is_over
 from oncebitten.model.report import Completion
 from oncebitten.pipeline.advising import telling
-from oncebitten.pipeline.advising.briefing import Briefing
 from oncebitten.pipeline.origin import Origin
+from oncebitten.recall.briefings import Briefing
 from oncebitten.store import report_format
 from oncebitten.store.documents import UnreadableError, read_text
 

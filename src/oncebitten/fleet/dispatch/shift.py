@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.fleet.hushing import Hush
 
 _TICK_S = 0.05
 #: A warning that still holds is given again after this long.
@@ -34,7 +35,7 @@ class Shift:
     def __init__(self, now: float, tell: Callable[[str, bool], None]) -> None:
         """`tell` takes a message, and whether it is a warning."""
         self._offset, self._tell = now - time.time(), tell
-        self._warned: dict[str, float] = {}
+        self._hush = Hush(_REPEAT_S)
         self.is_ending = False
         self.runs = 0
         self.tally = Tally()
@@ -46,10 +47,7 @@ class Shift:
         self._tell(DEFAULT.text(message), False)
 
     def warn(self, message: str) -> None:
-        now = time.monotonic()
-        self._warned = {said: at for said, at in self._warned.items() if now - at < _REPEAT_S}
-        if message not in self._warned:
-            self._warned[message] = now
+        if self._hush.may_say(message, time.monotonic()):
             self._tell(message, True)
 
     def pause(self, seconds: float) -> None:

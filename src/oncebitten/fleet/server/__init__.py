@@ -1,1 +1,1 @@
-"""The HTTP API. Only `limits` can be imported without the `fleet` extra."""
+"""The HTTP API. `limits` must import without the `fleet` extra, for `serve --help`."""

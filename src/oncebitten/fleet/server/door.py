@@ -50,7 +50,7 @@ class Door:
             status = _GONE
         except Exception as error:
             refusal = refusal_for(error)
-            self._service.faults.note(refusal.for_log, time.time())
+            self._service.faults.note(refusal.for_log)
             if not status:
                 response = answer({"detail": refusal.detail}, refusal.status, refusal.headers)
                 await response(scope, receive, send_noting_status)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import sqlite3
+import time
 import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from sqlalchemy import exc
 
 from oncebitten.errors import OncebittenError, in_words
+from oncebitten.fleet.hushing import Hush
 
 log = logging.getLogger("oncebitten.server")
 
@@ -73,15 +75,11 @@ def refusal_for(error: Exception) -> Refusal:
 class FaultLog:
     """An outage fails every request in the same way, and is worth one line a minute."""
 
-    _QUIET_S = 60
-
     def __init__(self) -> None:
-        self._said: dict[str, float] = {}
+        self._hush = Hush(60)
 
-    def note(self, message: str, now: float) -> None:
-        self._said = {one: at for one, at in self._said.copy().items() if now - at < self._QUIET_S}
-        if message and message not in self._said:
-            self._said[message] = now
+    def note(self, message: str) -> None:
+        if message and self._hush.may_say(message, time.monotonic()):
             log.error(message)
 
 

@@ -8,9 +8,12 @@ from oncebitten.errors import InputError
 from oncebitten.fleet.server.faults import Refusal, malformed
 from oncebitten.model.report import Report
 from oncebitten.model.token import Token
-from oncebitten.pipeline.looking.browsing import Database, project_named
+from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.pipeline.reports.ingesting import Ingested, ingest
-from oncebitten.pipeline.server.receiving import ForbiddenError, Received, receive
+from oncebitten.pipeline.server.admitting import ForbiddenError
+from oncebitten.pipeline.server.receiving import receive
+from oncebitten.store.database import Database
+from oncebitten.store.fleet.uploads import Received
 
 
 def store_reports(

@@ -8,8 +8,8 @@ import time
 from starlette.concurrency import run_in_threadpool
 
 from oncebitten.model.token import Token
-from oncebitten.pipeline.looking.browsing import Database
 from oncebitten.pipeline.server import tokens
+from oncebitten.store.database import Database
 from oncebitten.text.digest import digest
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Callable
 
 from starlette.requests import Request
@@ -16,8 +15,8 @@ from oncebitten.fleet.server.limits import Buckets, Limits
 from oncebitten.fleet.server.meters import Meters
 from oncebitten.fleet.server.writer import Writer
 from oncebitten.model.token import Token
-from oncebitten.pipeline.looking.browsing import Database
 from oncebitten.pipeline.server.serving import Knowledge
+from oncebitten.store.database import Database
 
 
 class Service:
@@ -26,8 +25,8 @@ class Service:
         database: Database,
         first_secret: str,
         limits: Limits,
-        project: str | None = None,
-        clock: Callable[[], float] = time.time,
+        project: str | None,
+        clock: Callable[[], float],
     ) -> None:
         """`project` is for the requests that name none."""
         self.database, self.limits, self.project, self.clock = database, limits, project, clock

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from oncebitten.fleet.server.faults import Refusal, refusal_for, try_later
-from oncebitten.pipeline.looking.browsing import open_database
+from oncebitten.store.database import Database
 
 #: A batch makes many objects, and hardly a cycle.
 _OBJECTS_PER_COLLECTION = 20_000
@@ -63,7 +63,7 @@ def _work(jobs: IO[bytes], results: IO[bytes]) -> None:
     # Here, so that the first request does not wait for the imports.
     import oncebitten.fleet.server.jobs  # noqa: F401
 
-    database = open_database()
+    database = Database()
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     while True:

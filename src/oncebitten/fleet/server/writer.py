@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from oncebitten.fleet.server.faults import FaultLog, Refusal, refusal_for
 from oncebitten.fleet.server.worker import Worker
 from oncebitten.pipeline.llm.enriching import enrich
-from oncebitten.pipeline.looking.browsing import Database
 from oncebitten.pipeline.server.starting import Start, record_starts
+from oncebitten.store.database import Database
 
 _Result = TypeVar("_Result")
 _PAUSE_S = 0.25
@@ -77,14 +77,14 @@ class Writer:
                 if starts := _taken(self._starts, _MAX_WAITING):
                     self._in_worker(record_starts, starts)
             except Refusal as refusal:
-                self._faults.note(refusal.for_log, time.time())
+                self._faults.note(refusal.for_log)
                 if refusal.status == 503:
                     self._starts.extendleft(reversed(starts))
 
     def _enrich(self) -> None:
         while session_ids := _taken(self._sessions, _SESSIONS_AT_ONCE):
             for warning in enrich(self._database, session_ids, time.time()):
-                self._faults.note(warning, time.time())
+                self._faults.note(warning)
 
     def _repeat(self, chore: Callable[[], None]) -> None:
         while not self._stopped.wait(_PAUSE_S):
@@ -92,7 +92,7 @@ class Writer:
                 chore()
             except Exception as error:
                 if not self._stopped.is_set():
-                    self._faults.note(refusal_for(error).for_log, time.time())
+                    self._faults.note(refusal_for(error).for_log)
 
 
 def _taken(waiting: deque[_Result], most: int) -> list[_Result]:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.pipeline.advising.sources import Sources
-from oncebitten.recall.briefings import Briefed as Briefed
-from oncebitten.recall.briefings import Briefing as Briefing
-from oncebitten.recall.briefings import briefing_for, briefing_of
+from oncebitten.recall.briefings import Briefing, briefing_for, briefing_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

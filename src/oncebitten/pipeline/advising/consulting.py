@@ -16,6 +16,7 @@ from oncebitten.pipeline.looking import browsing, searching
 from oncebitten.pipeline.origin import Origin
 from oncebitten.recall.hints import Hint
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import failures, merges, patterns, solutions
 
 _FAILURES_TRIED = 1000
@@ -50,7 +51,7 @@ def look_up(
         return Answer(problem.headline, hint)
     own = source = None
     with database.read() as connection:
-        for project_id in browsing.project_ids(connection, origin.project):
+        for project_id in project_ids(connection, origin.project):
             head = merges.group_of(connection, project_id, problem.fingerprint)[0]
             most = _FAILURES_TRIED if problem.weak else 1
             known = [one.failure for one in failures.of_pattern(connection, project_id, head, most)]

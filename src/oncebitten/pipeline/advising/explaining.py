@@ -6,18 +6,15 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 
-from oncebitten import config
 from oncebitten.clients.outcome import record_exit
-from oncebitten.config import trust
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.model.project import Project
 from oncebitten.model.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
+from oncebitten.pipeline.advising.locating import origin_in
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.origin import Origin
-from oncebitten.store.home import home_folder
 
 #: Somebody is waiting, and a capture does not need the database.
 _LOCK_WAIT_S = 1
@@ -31,34 +28,13 @@ def origin_here(project_name: str | None, folder: str = "") -> Origin:
     folder = folder or os.getcwd()
     here = project_at(folder)
     if project_name is None:
-        return _origin(here, folder, here)
+        return origin_in(here, folder, here)
     from oncebitten.pipeline.capturing.folders import project_named, resolved
     from oncebitten.store.database import Database
 
     with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
         project = resolved(database, project_named(project_name))
-    return _origin(here if project.key == f"name:{here.name}" else project, folder, here)
-
-
-def origin_without_database(project_name: str | None, folder: str, ran_in: str = "") -> Origin:
-    """A name is the folder's project's, or that of one that ran `init`; else it stays a name.
-
-    `ran_in` is the folder of one command. Either folder may turn capture off, or add to redaction.
-    """
-    project = here = project_at(folder)
-    if project_name is not None and project_name != here.name:
-        known = map(project_at, trust.known_roots(home_folder()))
-        named = list({one.key: one for one in known if one.name == project_name}.values())
-        project = named[0] if len(named) == 1 else Project(f"name:{project_name}", project_name)
-    origin = _origin(project, ran_in or folder, here)
-    for root in {here.root, project_at(ran_in or folder).root} - {project.root}:
-        origin.settings.enabled &= config.load(root, origin.home).enabled
-    return origin
-
-
-def _origin(project: Project, folder: str, here: Project) -> Origin:
-    home = home_folder()
-    return Origin(project, config.load_at(folder, project.root, home, also=here.root), home)
+    return origin_in(here if project.key == f"name:{here.name}" else project, folder, here)
 
 
 def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:

@@ -13,9 +13,7 @@ from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
 from oncebitten.pipeline.advising.sources import Sources
-from oncebitten.pipeline.origin import MAX_NAME_CHARS
-from oncebitten.pipeline.origin import Origin as Origin
-from oncebitten.pipeline.origin import agent_name as agent_name
+from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
 from oncebitten.recall.hints import Hint, choose, from_terms
 from oncebitten.recall.sources import allowed_lessons
 from oncebitten.store.captures import capture_writer

@@ -13,9 +13,9 @@ from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.pipeline.advising.briefing import Briefing
     from oncebitten.pipeline.advising.live import Captured
     from oncebitten.pipeline.origin import Origin
+    from oncebitten.recall.briefings import Briefing
 
 #: Set by an executor, which has put the briefing in the prompt already.
 RUN_VARIABLE = "ONCEBITTEN_RUN_ID"
@@ -61,12 +61,18 @@ def brief_again(origin: Origin, now: float) -> str | None:
 def note_briefing(origin: Origin, briefing: Briefing, now: float) -> None:
     if not (origin.session_id and origin.settings.enabled):
         return
-    # The heading is counted with the first lesson.
-    extra = briefing.tokens - sum(lesson.tokens for lesson in briefing.lessons)
-    for lesson in briefing.lessons:
-        name, tokens = f"briefing {lesson.fingerprint}", str(lesson.tokens + extra)
-        _add(origin, name, now, pattern_id=lesson.id, tokens=tokens, **_who(origin))
-        extra = 0
+    for fingerprint, pattern_id, tokens in lessons_in(briefing):
+        name = f"briefing {fingerprint}"
+        _add(origin, name, now, pattern_id=pattern_id, tokens=str(tokens), **_who(origin))
+
+
+def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
+    """The fingerprint, the pattern's id and the tokens of each. The first pays for the heading."""
+    heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
+    return tuple(
+        (one.fingerprint, one.id, one.tokens + (0 if number else heading))
+        for number, one in enumerate(briefing.lessons)
+    )
 
 
 def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:

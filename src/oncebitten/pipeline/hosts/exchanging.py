@@ -90,14 +90,10 @@ def _push(
     try:
         push.queue(resend=resend)
         push.run()
-    except RefusedError as error:
-        done.warnings.append(_one_line(error))
-        is_there = error.status not in (429, 503)
-    except UnreachableError as error:
-        done.warnings.append(_one_line(error))
-        is_there = False
     except OncebittenError as error:
         done.warnings.append(_one_line(error))
+        is_busy = isinstance(error, RefusedError) and error.status in (429, 503)
+        is_there = not (is_busy or isinstance(error, UnreachableError))
     done.sessions, done.verdicts = push.sessions, push.verdicts
     done.warnings += _remarks(push)
     with _noting(done.warnings), database.read() as connection:

@@ -12,11 +12,12 @@ import msgspec
 from oncebitten.errors import OncebittenError
 from oncebitten.model.pattern import HOUR_S
 from oncebitten.pipeline.hosts.packing import Parcel, body_of, pack
+from oncebitten.pipeline.reports.drafting import is_alike
 from oncebitten.store import exports
 from oncebitten.store.database import Database
 from oncebitten.store.fleet import outbox, uploads
 from oncebitten.store.fleet.outbox import Item, Link
-from oncebitten.store.fleet.remote import RefusedError, Remote
+from oncebitten.store.fleet.remote import CHECK_URL, RefusedError, Remote
 from oncebitten.store.fleet.uploads import Received, SessionPart
 from oncebitten.text.digest import digest
 
@@ -113,7 +114,7 @@ class Push:
         own, others = [], dict[str, list[Item]]()
         for parcel in batch:
             name = isinstance(parcel.part, SessionPart) and parcel.part.agent
-            if name and name.casefold() != agent.casefold():
+            if name and not is_alike(name, agent):
                 others.setdefault(name, []).append(parcel.item)
             else:
                 own.append(parcel)
@@ -130,8 +131,7 @@ class Push:
             received = Received()
         if batch and not (received.uploads or received.is_same_store):
             raise OncebittenError(
-                f"{self._remote.url} did not acknowledge the upload.\n"
-                "Check that ONCEBITTEN_SERVER_URL names an oncebitten server."
+                f"{self._remote.url} did not acknowledge the upload.\n{CHECK_URL}"
             )
         return received
 

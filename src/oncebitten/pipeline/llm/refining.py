@@ -10,6 +10,7 @@ from oncebitten import config
 from oncebitten.errors import OncebittenError
 from oncebitten.learn.identity import pattern_id
 from oncebitten.llm.analysis import refinement_of, request_for
+from oncebitten.model.session import FINDING_TOOL
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.llm.excerpts import Excerpts, is_ignored
 from oncebitten.pipeline.llm.llm_calls import Consultant, failures_stand
@@ -17,9 +18,6 @@ from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
 from oncebitten.store.rows import analyses, failures, merges, sessions
 from oncebitten.store.rows.spend import SESSION_TIER, Account
-
-#: Of the findings of costs and loops, which no call caused.
-_WHOLE_SESSION = "session"
 
 
 def refine(
@@ -46,7 +44,7 @@ def refine(
         one.failure
         for one in found
         if one.project_id == project_id
-        and one.failure.tool != _WHOLE_SESSION
+        and one.failure.tool != FINDING_TOOL
         and not is_ignored(one.failure.full_chain, settings)
     ]
     excerpts, account = Excerpts(run, stored, settings), Account(SESSION_TIER, session_id, now)

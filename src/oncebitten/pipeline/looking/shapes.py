@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from oncebitten.model.pattern import Pattern
     from oncebitten.model.token import Token
-    from oncebitten.pipeline.advising.briefing import Briefing
+    from oncebitten.recall.briefings import Briefing
 
 Json = dict[str, object]
 

@@ -18,6 +18,7 @@ from oncebitten.model.session import FINDING_TOOL, Session
 from oncebitten.model.thresholds import Thresholds
 from oncebitten.pipeline.capturing.captures import BY_HAND
 from oncebitten.pipeline.capturing.folders import Folders, checked_project
+from oncebitten.pipeline.reports.drafting import is_alike
 from oncebitten.pipeline.transfer import unpacking
 from oncebitten.recall.hints import MAX_HINT_CHARS
 from oncebitten.recall.risks import risk_of
@@ -112,7 +113,7 @@ def admit(upload: Upload, sender: Sender, now: float) -> Admitted:
 def _arrival(admitted: Admitted, part: SessionPart, where: str, sender: Sender) -> Arrival:
     """The part says whose all that is in it is, and of which session."""
     names = [one for one in (part.session and part.session.agent, part.agent) if one]
-    if sender.agent and any(name.casefold() != sender.agent.casefold() for name in names):
+    if sender.agent and not all(is_alike(name, sender.agent) for name in names):
         raise sender.refusal(f"`{where}`")
     agent = sender.agent or safe_name(next(iter(names), BY_HAND), admitted.redactor)
     arrival = Arrival(where, part.id, agent)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from oncebitten.pipeline.server.admitting import ForbiddenError as ForbiddenError
 from oncebitten.pipeline.server.admitting import Sender, admit
 from oncebitten.pipeline.server.placing import project_ids_of
 from oncebitten.pipeline.server.replacing import replace_sessions
 from oncebitten.pipeline.server.verdicts import replace_verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.fleet import outbox, uploads
-from oncebitten.store.fleet.uploads import Received as Received
+from oncebitten.store.fleet.upload_counts import count_upload
+from oncebitten.store.fleet.uploads import Received
 
 
 def receive(
@@ -33,5 +33,5 @@ def receive(
         project_ids = project_ids_of(connection, admitted.projects, sender.host)
         replace_sessions(connection, admitted.arrivals, project_ids, sender, received)
         replace_verdicts(connection, admitted, project_ids, sender, received)
-        received.uploads = outbox.count_upload(connection, sender.host)
+        received.uploads = count_upload(connection, sender.host)
     return received

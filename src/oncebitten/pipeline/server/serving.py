@@ -1,4 +1,4 @@
-"""Keep a server's patterns and snapshot fresh, without keeping its callers waiting."""
+"""Brief from a server's snapshot, and keep that fresh without keeping callers waiting."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _log = logging.getLogger("oncebitten")
 class Knowledge:
     """Safe to use from many threads."""
 
-    def __init__(self, database: Database, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database, self._clock, self._home = database, clock, home_folder()
         # The last server may have been killed between a write and its synthesis.
         self._is_behind, self._is_small = True, True

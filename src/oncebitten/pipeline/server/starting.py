@@ -10,7 +10,6 @@ from oncebitten.errors import InputError
 from oncebitten.learn.identity import report_session_id
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.feedback import Injection
-from oncebitten.pipeline.advising.briefing import Briefing
 from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.pipeline.reports.owning import others_sessions
 from oncebitten.store.database import Database
@@ -28,17 +27,8 @@ class Start:
     #: Its token is that agent's alone, so it may not touch another's session.
     is_bound: bool
     at: float
-    #: The fingerprint, the pattern's id and the tokens of each lesson.
+    #: As `telling.lessons_in` gives them.
     lessons: tuple[tuple[str, str, int], ...]
-
-
-def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
-    """The heading is counted with the first."""
-    heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
-    return tuple(
-        (one.fingerprint, one.id, one.tokens + (0 if number else heading))
-        for number, one in enumerate(briefing.lessons)
-    )
 
 
 def record_starts(database: Database, starts: Sequence[Start]) -> None:

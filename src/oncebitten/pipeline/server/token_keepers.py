@@ -6,12 +6,12 @@ import json
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from oncebitten.errors import InputError
-from oncebitten.model.token import Role
+from oncebitten.errors import InputError, OncebittenError
+from oncebitten.model.token import Role, Token
 from oncebitten.pipeline.looking import shapes
 from oncebitten.pipeline.server import tokens
 from oncebitten.store.database import Database
-from oncebitten.store.fleet.remote import RefusedError, Remote
+from oncebitten.store.fleet.remote import CHECK_URL, RefusedError, Remote
 
 #: A token, as `shapes.of_token` gives it.
 Shown = dict[str, Any]
@@ -57,21 +57,31 @@ class _OnServer:
     def create(self, role: Role, agent: str | None, note: str) -> Shown:
         tokens.check(role, agent)
         wanted = json.dumps({"role": role, "agent": agent, "note": note})
-        return dict(self._remote.post_json(_PATH, wanted.encode()))
+        return self._token(self._remote.post_json(_PATH, wanted.encode()), "token")
 
     def all_tokens(self) -> list[Shown]:
-        return list(self._remote.get_json(_PATH))
+        found = self._remote.get_json(_PATH)
+        if not isinstance(found, list):
+            raise self._no_server()
+        return list(map(self._token, found))
 
     def revoke(self, token_id: str) -> Shown | None:
         if not tokens.is_id(token_id):
             return None
         try:
-            with self._remote.request("DELETE", f"{_PATH}/{token_id}") as reply:
-                return dict(json.loads(b"".join(reply.chunks)))
+            return self._token(self._remote.delete_json(f"{_PATH}/{token_id}"))
         except RefusedError as error:
             if error.status == 404:
                 return None
             raise
+
+    def _token(self, answer: object, *also: str) -> Shown:
+        if isinstance(answer, dict) and answer.keys() >= {*Token.__dataclass_fields__, *also}:
+            return answer
+        raise self._no_server()
+
+    def _no_server(self) -> OncebittenError:
+        return OncebittenError(f"the answer of {self.location} is not about tokens.\n{CHECK_URL}")
 
 
 def revoke(keeper: Keeper, given: str) -> Shown:

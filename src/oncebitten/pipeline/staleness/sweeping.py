@@ -20,13 +20,13 @@ from oncebitten.pipeline.capturing.folders import Folders, project_named
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.pipeline.staleness.inspecting import Findings, Inspector
 from oncebitten.recall.vetting import remedy_of
 from oncebitten.store.checkout.working_tree import WorkingTree
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import (
     baselines,
     corrections,

@@ -1,1 +1,1 @@
-"""What a host keeps of its fleet, and sends to it. Light."""
+"""What passes between a host and its server, and what each keeps of that. Light."""

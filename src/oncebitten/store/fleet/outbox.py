@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, func, or_, select
 
-from oncebitten.store.database import insert
 from oncebitten.store.schema import failures, projects, sessions
-from oncebitten.store.schema.outbox import outbox, outbox_link, upload_counts
+from oncebitten.store.schema.outbox import outbox, outbox_link
 from oncebitten.store.schema.runs import reports
 
 SESSION, PATTERN, APPROVAL = "session", "pattern", "approval"
@@ -117,15 +116,6 @@ def named_by_reports(connection: Connection, project_ids: Collection[int]) -> se
     )
     theirs = projects.c.id.in_(project_ids), ~projects.c.key.startswith("remote:")
     return set(connection.scalars(select(projects.c.id).where(*theirs, is_named)))
-
-
-def count_upload(connection: Connection, host: str) -> int:
-    """On the server. Gives how many it has now stored from this host."""
-    first = insert(connection, upload_counts).values(host=host, uploads=1)
-    more = first.on_conflict_do_update(
-        index_elements=["host"], set_={"uploads": upload_counts.c.uploads + 1}
-    )
-    return int(connection.execute(more.returning(upload_counts.c.uploads)).scalar_one())
 
 
 def acknowledge(connection: Connection, items: Sequence[Item]) -> None:

@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from oncebitten.errors import InputError, OncebittenError
+from oncebitten.text.addresses import is_loopback
 from oncebitten.text.clean import clean, shorten
 
 _CONNECT_S = 5.0
@@ -22,10 +22,11 @@ _SILENCE_S = 30.0
 _DEADLINE_S = 90.0
 _MAX_JSON_BYTES = 16 << 20
 _MAX_DETAIL_CHARS = 300
+CHECK_URL = "Check that ONCEBITTEN_SERVER_URL names an oncebitten server."
 _NEXT_STEPS = {
     401: "Set ONCEBITTEN_TOKEN to a token that `oncebitten token` made there.",
     403: "Ask for a token that may do this.",
-    404: "Check that ONCEBITTEN_SERVER_URL names an oncebitten server.",
+    404: CHECK_URL,
 }
 
 
@@ -78,11 +79,7 @@ class Remote:
 
     @property
     def is_loopback(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return host == "localhost" or ip_address(host).is_loopback
-        except ValueError:
-            return False
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
     def warning(self) -> str | None:
@@ -100,6 +97,10 @@ class Remote:
         with self.request(
             "POST", path, {"Content-Type": "application/json"}, content=body
         ) as reply:
+            return self._json(reply)
+
+    def delete_json(self, path: str) -> Any:
+        with self.request("DELETE", path) as reply:
             return self._json(reply)
 
     @contextmanager
@@ -151,9 +152,7 @@ class Remote:
         try:
             return json.loads(content)
         except (ValueError, RecursionError):
-            raise OncebittenError(
-                f"the answer of {self.url} is not JSON.\n{_NEXT_STEPS[404]}"
-            ) from None
+            raise OncebittenError(f"the answer of {self.url} is not JSON.\n{CHECK_URL}") from None
 
     def _refusal(self, reply: Reply) -> RefusedError:
         try:

@@ -18,9 +18,10 @@ from oncebitten.fleet.server.guarding import GuardedRoute, needs, require
 from oncebitten.fleet.server.routes.looking import one_project
 from oncebitten.fleet.server.routes.writing import require_own
 from oncebitten.fleet.server.service import service_of, token_of
+from oncebitten.pipeline.advising.telling import lessons_in
 from oncebitten.pipeline.looking import shapes
 from oncebitten.pipeline.reports.drafting import NO_PROJECT
-from oncebitten.pipeline.server.starting import Start, lessons_in
+from oncebitten.pipeline.server.starting import Start
 
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
 

@@ -1,7 +1,6 @@
 """The one route that needs no token."""
 
 import asyncio
-import time
 from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
@@ -36,6 +35,6 @@ def _is_up(service: Service) -> bool:
     try:
         tokens.version(service.database)
     except Exception as error:
-        service.faults.note(refusal_for(error).for_log, time.time())
+        service.faults.note(refusal_for(error).for_log)
         return False
     return True

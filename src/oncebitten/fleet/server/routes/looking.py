@@ -17,10 +17,11 @@ from oncebitten.fleet.server.guarding import GuardedRoute, needs
 from oncebitten.fleet.server.limits import MAX_PATTERNS
 from oncebitten.fleet.server.service import service_of
 from oncebitten.model.pattern import PatternStatus
+from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.pipeline.costs.spend import Spend, spend_of
 from oncebitten.pipeline.looking import shapes
-from oncebitten.pipeline.looking.browsing import project_ids, project_named
 from oncebitten.pipeline.looking.health import health_of
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows.patterns import of_projects
 
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
