@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -13,8 +13,11 @@ from oncebitten.learn import costs, findings
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import HOUR_S
 from oncebitten.pipeline.costs import derived
+from oncebitten.store.database import in_lists
 from oncebitten.store.rows import sessions, spending
 from oncebitten.store.rows.spending import Overspend, Span, Spent
+
+_CHANGES_AT_ONCE = 500
 
 
 class _Change(NamedTuple):
@@ -46,16 +49,17 @@ class Hours:
         around = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
         known = spending.overspends_within(connection, around)
         losses = _joined(change.span.widened(0, HOUR_S) for change in changes if change.is_loss)
-        doubted = [one for one in known if any(span.holds(one) for span in losses)]
+        doubted = spending.held(known, losses)
         standing: dict[str, list[float]] = {}
-        for one in set(known) - set(doubted):
+        for one in sorted(set(known) - set(doubted)):
             standing.setdefault(one.agent_name, []).append(one.created_at)
         # This keeps the work small for an agent with thousands of sessions an hour.
         changes = [one for one in changes if one.is_loss or not _is_answered(one.span, standing)]
-        changes = _near_limit(connection, changes)
-        spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
-        slices = spending.within(connection, spans)
-        found = [new for change in changes for new in _overspends(change, slices, standing)]
+        found: list[Overspend] = []
+        for some in in_lists(_near_limit(connection, changes), _CHANGES_AT_ONCE):
+            spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in some)
+            slices = spending.within(connection, spans)
+            found += (new for change in some for new in _overspends(change, slices, standing))
         spending.replace_overspends(connection, doubted, found)
         return _renew(connection, {one.session_id for one in {*doubted} ^ {*found}})
 
@@ -82,8 +86,13 @@ def _near_limit(connection: Connection, changes: Sequence[_Change]) -> list[_Cha
 
 
 def _is_answered(span: Span, standing: dict[str, list[float]]) -> bool:
-    times = standing.get(span.agent, ())
+    times = _near(standing.get(span.agent, []), span.since, span.until)
     return any(at - HOUR_S < span.since and span.until < at + HOUR_S for at in times)
+
+
+def _near(times: list[float], since: float, until: float) -> list[float]:
+    """Of times that are in order, those within an hour of the span."""
+    return times[bisect_left(times, since - HOUR_S) : bisect_right(times, until + HOUR_S)]
 
 
 def _overspends(
@@ -95,11 +104,13 @@ def _overspends(
     near = slices[start : bisect_right(slices, (agent, until), key=lambda one: one[:2])]
     amounts = [(one.created_at, one.cost) for one in near]
     taken = standing.setdefault(agent, [])
+    known = _near(taken, since, until)
     found = [
         Overspend(agent, near[index].created_at, near[index].session_id, total, change.limit)
-        for index, total in costs.overspends(amounts, since, until, change.limit, taken)
+        for index, total in costs.overspends(amounts, since, until, change.limit, known)
     ]
-    taken += [one.created_at for one in found]
+    for one in found:
+        insort(taken, one.created_at)
     return found
 
 

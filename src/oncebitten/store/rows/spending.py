@@ -71,7 +71,7 @@ def add(connection: Connection, slices: Sequence[Spent]) -> None:
 def within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:
     """By agent, oldest first."""
     queries = (_SLICES.where(where) for _, where in _around(spending, spans))
-    return _held({Spent(*row) for query in queries for row in connection.execute(query)}, spans)
+    return held({Spent(*row) for query in queries for row in connection.execute(query)}, spans)
 
 
 def most_within(connection: Connection, spans: Sequence[Span]) -> dict[Span, float]:
@@ -86,7 +86,7 @@ def most_within(connection: Connection, spans: Sequence[Span]) -> dict[Span, flo
 
 def overspends_within(connection: Connection, spans: Sequence[Span]) -> list[Overspend]:
     queries = (select(overspends).where(where) for _, where in _around(overspends, spans))
-    return _held({Overspend(*row) for query in queries for row in connection.execute(query)}, spans)
+    return held({Overspend(*row) for query in queries for row in connection.execute(query)}, spans)
 
 
 def overspends_of(connection: Connection, session_ids: Iterable[str]) -> list[Overspend]:
@@ -126,8 +126,12 @@ def _around(
         yield some, or_(*terms)
 
 
-def _held(rows: Iterable[_Row], spans: Sequence[Span]) -> list[_Row]:
-    theirs: dict[str, list[Span]] = {}
-    for span in spans:
-        theirs.setdefault(span.agent, []).append(span)
-    return sorted(row for row in rows if any(span.holds(row) for span in theirs[row.agent_name]))
+def held(rows: Iterable[_Row], spans: Iterable[Span]) -> list[_Row]:
+    """Those that lie in any of the spans, by agent and oldest first."""
+    waiting, found = sorted(spans, reverse=True), []
+    for row in sorted(rows):
+        while waiting and (waiting[-1].agent, waiting[-1].until) < (row.agent_name, row.created_at):
+            waiting.pop()
+        if waiting and waiting[-1].holds(row):
+            found.append(row)
+    return found
