@@ -541,7 +541,7 @@ def test_an_unknown_project_is_told_from_an_empty_store(oncebitten, home, histor
     assert "Nothing has been learned yet" in oncebitten("sweep").stdout
     assert not (home / ".oncebitten").exists()
     oncebitten("learn", history)
-    assert "Known: app, web." in oncebitten("sweep", "--project", "shop").stdout
+    assert "with: app, web." in oncebitten("sweep", "--project", "shop").stdout
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)

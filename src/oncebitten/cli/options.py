@@ -18,7 +18,7 @@ from oncebitten.text.moments import parse_moment
 MAX_COUNT = 10**9
 
 
-class Within(click.ParamType):
+class Within(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument
     """A number in a range that is too wide to be worth a mention in `--help`."""
 
     name = "number"

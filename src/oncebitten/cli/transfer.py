@@ -12,12 +12,17 @@ from oncebitten.cli.opening import chosen_project, open_current_store, open_stor
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.views import show_nothing
+from oncebitten.pipeline.looking.browsing import project_names
 from oncebitten.pipeline.transfer.exporting import Export
 from oncebitten.pipeline.transfer.importing import import_export, import_path
 
+#: So that Tab completes it. The use case says what is wrong with one.
+_PATH = click.Path(readable=False)
+
 
 @click.command("export")
-@click.option("--output", "-o", metavar="FILE", help="Write this file, and not stdout.")
+@click.option("--output", "-o", type=_PATH, metavar="FILE", help="Write this file, and not stdout.")
 @every_project_option
 @common_options
 def export_command(common: Common, output: str | None, every_project: bool) -> None:
@@ -37,9 +42,8 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
     else:
         sys.stdout.writelines(export.lines(as_array=common.as_json))
     counts = export.counts()
-    if project and not counts["failures"]:
-        warning = f"The project {project.name} has no failures. `--all` exports every project."
-        Screen(stderr=True).say(warning, "yellow")
+    if not counts["failures"]:
+        show_nothing(Screen(stderr=True), "failures", project, project_names(database))
     if not is_to_file:
         return
     if common.as_json:
@@ -50,7 +54,7 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
 
 
 @click.command("import")
-@click.argument("path")
+@click.argument("path", type=_PATH)
 @common_options
 def import_command(common: Common, path: str) -> None:
     """Read an export (- is stdin), or a folder of oncebitten's or Terraphim's captures.

@@ -67,6 +67,8 @@ class Export:
                 )
             else:
                 write_durably(os.path.realpath(path), content)
+        except BrokenPipeError:
+            raise  # its reader has had enough
         except OSError as error:
             raise OncebittenError(
                 f"can't write {path}: {error.strerror}.\n"
