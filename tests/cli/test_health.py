@@ -51,3 +51,11 @@ def test_missed_target_alone_is_no_breach(oncebitten, history):
     late = "--as-of", "2027-01-01T00:00:00Z"
     oncebitten("learn", history, *late)
     assert oncebitten.json("health", *late)["metrics"]["staleness_ratio"]["ok"] is False
+
+
+def test_patterns_are_stale_by_the_clock_that_is_set(oncebitten, history):
+    def staleness(day):
+        return oncebitten.json("health", "--as-of", day)["metrics"]["staleness_ratio"]["value"]
+
+    oncebitten("learn", history, "--as-of", "2026-03-05")
+    assert (staleness("2026-03-05"), staleness("2026-12-01")) == (0, 1)

@@ -8,6 +8,12 @@ from oncebitten.diagnose.problems import find_problem
     [
         ("connect ECONNREFUSED 127.0.0.1:6379", "infra:network"),
         ("x509: certificate signed by unknown authority", "infra:network"),
+        ("Error: Timeout waiting for connection", "infra:network"),
+        ("dial tcp 10.0.0.1:443: connect: timeout", "infra:network"),
+        ("Error: timeout", "infra:network"),
+        ("bash: timeout: command not found", "runtime:import"),
+        ("error: timeout must be a positive number", "other"),
+        ("Zod error: Required", "api:validation"),
         ("write failed: No space left on device", "infra:resource"),
         ("Disk quota exceeded", "infra:resource"),
         ("Quota exceeded for this project", "api:ratelimit"),

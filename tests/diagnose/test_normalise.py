@@ -89,3 +89,12 @@ def test_folders_times_ids_and_line_numbers_never_change_a_fingerprint(output):
         )
 
     assert len({find_problem(variant()).fingerprint for _ in range(200)}) == 1
+
+
+@pytest.mark.parametrize("folder", ["about", "[id]", "[[...rest]]", "(shop)"])
+def test_the_folder_of_a_route_is_part_of_its_path(folder):
+    assert normalise(f"render failed in /src/app/{folder}/page.tsx") == "render failed in <PATH>"
+
+
+def test_a_zone_is_part_of_its_time():
+    assert normalise("at 2026-01-01T10:10:10UTC failed") == "at <TIMESTAMP> failed"

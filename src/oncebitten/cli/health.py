@@ -34,7 +34,7 @@ def health_command(common: Common, every_project: bool) -> None:
     """
     database = open_scored_store(common)
     project = None if every_project else known_project(common, database)
-    health = health_of(database, project)
+    health = health_of(database, project, common.now if common.is_clock_set else None)
     if common.as_json:
         print_json(health.as_plain())
     else:

@@ -47,7 +47,7 @@ def of_diagnosis(diagnosis: Diagnosis) -> Json:
 def of_fix(fix: Fix | None) -> Json:
     return {
         "fix_call_ids": fix.call_ids if fix else (),
-        "verify_call_id": fix and fix.verify_call_id,
+        "verify_call_id": (fix and fix.verify_call_id) or None,
         "reusable": bool(fix and fix.remedy),
         "fix_kind": fix and fix.kind,
         "solution": fix and fix.summary,

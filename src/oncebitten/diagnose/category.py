@@ -69,7 +69,7 @@ _PHRASES = (
     (m.TIMEOUT, "timed out|etimedout|timeouterror|deadline exceeded|i/o timeout|timeout exceeded|"
         "readtimeout|connecttimeout|timeoutexpired|timeout expired|timeoutexception|"
         "connection timeout|request timeout|statement timeout|gateway timeout|timeout after|"
-        "timeout of*exceeded"),
+        "timeout of*exceeded|timeout waiting|timeout while|: timeout  "),
     (m.SERVER, "service unavailable|bad gateway|internal server error|overloaded"),
     (m.RECURSION, "recursionerror|maximum recursion|maximum call stack|stack overflow|"
         "stackoverflow|stack level too deep|overflowed its stack"),
@@ -125,7 +125,8 @@ _PHRASES = (
         "database is not up to date|migrations are pending"),
     (m.MISSING_SETTING, "unbound variable|parameter not set|environment variable|is not set|"
         "no value for required|must be set|env var|not configured|parameter null|notpresent"),
-    (m.INVALID, "validationerror|validation error|validation failed|zoderror|bad request|"
+    (m.INVALID, "validationerror|validation error|validation failed|zoderror|zod error|"
+        "bad request|"
         "unprocessable|invalid_request|schema mismatch|missing required field|required property|"
         "field required|validationexception|invalid_type|error validating|doesn't exist on type|"
         "invalid request|invalid payload|schema validation|invalid params"),

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from oncebitten.model.health import Counts, Health, Metric
+from dataclasses import replace
+
+from oncebitten.model.health import Counts, Health, Metric, Share
 from oncebitten.model.project import Project
+from oncebitten.pipeline.lessons.ageing import as_of
+from oncebitten.pipeline.looking.browsing import list_patterns
 from oncebitten.store.counts import health
 from oncebitten.store.database import Database
 from oncebitten.store.rows import projects
@@ -12,14 +16,23 @@ _MIN_REPORTING_RATE = 0.9
 _MAX_FALSE_POSITIVE_RATE = 0.2
 
 
-def health_of(database: Database, project: Project | None = None) -> Health:
-    """Of one project, or of all. Looking never creates a store."""
+def health_of(
+    database: Database, project: Project | None = None, clock: float | None = None
+) -> Health:
+    """Of one project, or of all. Looking never creates a store.
+
+    Patterns are stale as the last synthesis left them, or else by the `clock`.
+    """
     counts, name = Counts(), project.name if project else None
     if database.exists():
         with database.read() as connection:
             project_id = projects.find(connection, project) if project else None
             if project is None or project_id is not None:
                 counts = health.counts(connection, project_id)
+    if clock is not None:
+        scored = as_of(database, list_patterns(database, project, clock), clock)
+        stale = sum(pattern.status == "stale" for pattern in scored)
+        counts = replace(counts, stale_patterns=Share(stale, len(scored)))
     return assess(counts, name)
 
 
