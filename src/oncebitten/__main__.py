@@ -15,9 +15,20 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
         return
+    if sys.argv[1:2] in (["list"], ["query"]):
+        _collect_seldom()
     from oncebitten.cli.main import run
 
     run()
+
+
+def _collect_seldom() -> None:
+    """Looking for garbage among what was imported, at exit too, is an eighth of a short run."""
+    import atexit
+    import gc
+
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 if __name__ == "__main__":
