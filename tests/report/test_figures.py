@@ -123,3 +123,13 @@ def test_a_correction_that_came_with_a_repository_waits_for_trust(oncebitten, ho
     assert "mallory" not in page
     oncebitten("trust")
     assert holds(oncebitten.json("report")) == []
+
+
+def test_a_fleets_other_agents_share_one_column(oncebitten, home, monkeypatch):
+    for number in range(10):
+        monkeypatch.setenv("ONCEBITTEN_AGENT", f"agent-{number}")
+        learn(oncebitten, home, stories.failed(number / 2))
+    matrix = report(oncebitten, home)[1].partition('class="matrix')[2].partition("</table>")[0]
+    assert matrix.count('<td class="heat-4">1</td>') == 8
+    assert "2 more" in matrix
+    assert "<td>2</td>" in matrix

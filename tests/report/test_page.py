@@ -7,7 +7,7 @@ from examples.report import live_through
 from oncebitten.pipeline.looking.shapes import iso
 from tests.support import stories
 from tests.support.browser import chromium
-from tests.support.command import Command
+from tests.support.command import TIMEOUT_S, Command
 from tests.support.transcripts import START
 
 PHONE = {"width": 320, "height": 640}
@@ -17,6 +17,7 @@ CONTROLS = "\u202e\u2066\x1b[31m\x07"
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=TIMEOUT_S * 1000)
     with chromium() as started:
         yield started
 
@@ -137,8 +138,7 @@ def test_the_keyboard_sorts_and_unfolds(visit, example):
 
 def test_a_command_is_copied_whole(visit, example):
     page = visit(example, permissions=["clipboard-read", "clipboard-write"])
-    button = page.locator("#next .warn button")
-    button.click()
+    page.locator("#next .warn button").click()
     page.wait_for_function("() => document.getElementById('announcer').textContent")
     assert page.evaluate("navigator.clipboard.readText()") == "oncebitten review --withheld --all"
 

@@ -1,7 +1,9 @@
-"""Headless Chromium, which keeps off the network."""
+"""Headless Chromium, which keeps off the network and out of the user's home."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -22,7 +24,10 @@ _FLAGS = [
 def chromium() -> Iterator[Browser]:
     path = program("chromium")
     with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as home,
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=path, args=_FLAGS) as browser,
+        playwright.chromium.launch(
+            executable_path=path, args=_FLAGS, env={"HOME": home, "PATH": os.environ["PATH"]}
+        ) as browser,
     ):
         yield browser

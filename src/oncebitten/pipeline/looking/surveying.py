@@ -14,7 +14,7 @@ from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.pipeline.looking.health import health_of
 from oncebitten.pipeline.looking.shapes import Json, iso, of_pattern
 from oncebitten.pipeline.looking.timeline import Timeline, timeline_of
-from oncebitten.store.counts import over_time, rankings, recovery, totals
+from oncebitten.store.counts import over_time, rankings, recovery
 from oncebitten.store.counts.over_time import Burst
 from oncebitten.store.counts.rankings import Hold, Ranked, Ranking, Repeats
 from oncebitten.store.counts.recovery import Effects, Told
@@ -104,7 +104,8 @@ def survey(database: Database, project: Project | None, now: float, *, rescore: 
 
 
 def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
-    now, counted = empty.at, totals.of_projects(connection, ids)
+    now = empty.at
+    failures, sessions = over_time.failures_and_sessions(connection, ids)
     ranked = {name: rankings.first(connection, ids, name, most) for name, most in _MAX_ROWS.items()}
     bursts = over_time.bursts(connection, ids, now - INCIDENT_DAYS * DAY_S, now)
     shown = [one.pattern_id for one in bursts[:_MAX_INCIDENTS]]
@@ -112,8 +113,8 @@ def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
     return replace(
         empty,
         known_projects=sorted({one.name for one in projects.all_projects(connection).values()}),
-        failures=counted.failures,
-        sessions=counted.sessions,
+        failures=failures,
+        sessions=sessions,
         repeats=rankings.repeats(connection, ids),
         awaiting_approval=rankings.awaiting_approval(connection, ids),
         timeline=timeline_of(over_time.failures_by_day(connection, ids, now)),
@@ -127,12 +128,12 @@ def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
 
 
 def _entries(connection: Connection, ids: list[str], now: float) -> dict[str, Entry]:
-    commands, holds = rankings.latest_commands(connection, ids), rankings.holds(connection, ids)
-    groups, entries = merges.groups(connection), {}
+    holds, groups, entries = rankings.holds(connection, ids), merges.groups(connection), {}
     for project_id, pattern in patterns.with_ids(connection, ids, now):
         group = groups.get((project_id, pattern.fingerprint), (pattern.fingerprint,))
+        command = rankings.latest_command(connection, project_id, group)
         told = recovery.told_in(connection, [project_id], group)
-        entries[pattern.id] = Entry(pattern, commands.get(pattern.id, ""), holds[pattern.id], told)
+        entries[pattern.id] = Entry(pattern, command, holds[pattern.id], told)
     return entries
 
 

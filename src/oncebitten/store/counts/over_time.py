@@ -1,4 +1,4 @@
-"""When failures came: day by day, and in bursts."""
+"""How many failures came: in all, day by day, and in bursts."""
 
 from __future__ import annotations
 
@@ -18,6 +18,13 @@ class Burst(NamedTuple):
     #: When it was last an incident, and the most sessions that met it in one hour.
     at: float
     sessions: int
+
+
+def failures_and_sessions(connection: Connection, project_ids: Sequence[int]) -> tuple[int, int]:
+    """Two of the `totals`, whose others each take a pass over the failures."""
+    query = select(func.count(), func.count(failures.c.session_id.distinct()))
+    found, sessions = connection.execute(query.where(visible_in(project_ids), IS_CALL)).one()
+    return found, sessions
 
 
 def failures_by_day(

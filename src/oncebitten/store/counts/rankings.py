@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, exists, func, select, tuple_
 
-from oncebitten.store.schema import failures, knowledge_patterns, session_learnings
+from oncebitten.store.rows.failures import IS_CALL
+from oncebitten.store.schema import corrections, failures, knowledge_patterns, session_learnings
 from oncebitten.store.schema.knowledge import pattern_marks
 
 #: Why a fix is kept from agents. "gone": it names a file that is no longer there.
@@ -21,7 +22,10 @@ _IS_GONE = exists().where(
     _MARK.project_id == _PATTERN.project_id, _MARK.kind == "gone", _MARK.advice == _PATTERN.solution
 )
 _IS_UNTRUSTED = tuple_(_PATTERN.project_id, _PATTERN.fingerprint).in_(
-    select(failures.c.project_id, failures.c.fingerprint).where(~failures.c.is_trusted)
+    select(failures.c.project_id, failures.c.fingerprint).where(
+        failures.c.id.in_(select(corrections.c.failure_id).where(corrections.c.is_from_file)),
+        ~failures.c.is_trusted,
+    )
 )
 _HOLD = case(
     (_PATTERN.status == "invalid", "invalid"),
@@ -85,19 +89,21 @@ def holds(connection: Connection, pattern_ids: Sequence[str]) -> dict[str, Hold 
     return {row[0]: row[1] for row in rows}
 
 
-def latest_commands(connection: Connection, pattern_ids: Sequence[str]) -> dict[str, str]:
-    place = func.row_number().over(
-        partition_by=_PATTERN.id, order_by=(failures.c.captured_at.desc(), failures.c.id)
+def latest_command(connection: Connection, project_id: int, fingerprints: Sequence[str]) -> str:
+    """Of a pattern, whose own fingerprint is first. Empty if it is about no one command."""
+    # By way of the learnings, whose index gives the latest without reading the others.
+    session = (
+        select(session_learnings.c.session_id)
+        .filter_by(project_id=project_id, fingerprint=fingerprints[0])
+        .order_by(session_learnings.c.created_at.desc())
+        .limit(1)
     )
-    placed = (
-        select(_PATTERN.id.label("pattern_id"), failures.c.id, place.label("place"))
-        .where(is_of_pattern(failures.c), _PATTERN.id.in_(pattern_ids))
-        .subquery()
+    query = select(failures.c.command).where(
+        failures.c.session_id == session.scalar_subquery(),
+        failures.c.fingerprint.in_(fingerprints),
+        IS_CALL,
     )
-    query = select(placed.c.pattern_id, failures.c.command).where(
-        placed.c.place == 1, failures.c.id == placed.c.id
-    )
-    return {row[0]: row[1] for row in connection.execute(query)}
+    return connection.scalar(query.order_by(failures.c.captured_at.desc()).limit(1)) or ""
 
 
 def sessions_by_agent(
