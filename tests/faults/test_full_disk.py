@@ -163,7 +163,8 @@ def test_a_rebuild_waits_for_room(disk):
     known, file = disk.ids(), disk.view / "home/.oncebitten/oncebitten.db"
     file.write_bytes(content := bytes(100) + file.read_bytes()[100:])
     with disk.full(but=60 << 10):
-        assert "could not be rebuilt" in " ".join(disk("doctor", status=3).output.split())
+        said = disk("doctor", "--json", status=3).output
+    assert "could not be rebuilt" in said
     assert "oncebitten doctor" in disk("list", status=1).output
     disk("doctor", status=3)
     assert disk.ids() == known

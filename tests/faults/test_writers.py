@@ -47,7 +47,7 @@ def test_eight_writers_at_once_lose_nothing(
     assert sorted((one["command"], one["correction"] or "") for one in found) == [
         ("imported", ""),
         *((f"new{n}", "") for n in rounds),
-        *[(stories.FAILING, "")] * 4 * ROUNDS,
+        *[(stories.FAILING, "Run it as `uv run python`.")] * 4 * ROUNDS,
         *((f"tool{n} run", f"Install tool{n}.") for n in rounds),
     ]
     assert not [name for name in files_in(home) if name.endswith(".tmp")]

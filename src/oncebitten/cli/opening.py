@@ -39,7 +39,7 @@ def open_store(common: Common) -> Database:
 def open_current_store(common: Common) -> Database:
     """The store, once it has caught up with the capture files."""
     database = open_store(common)
-    with _even_without_room():
+    with even_without_room():
         warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
     return database
 
@@ -48,13 +48,13 @@ def open_scored_store(common: Common) -> Database:
     """For a command that shows confidence or status. Looking under `--as-of` rescores nothing."""
     database = open_current_store(common)
     if not common.is_clock_set:
-        with _even_without_room():
+        with even_without_room():
             rescore_if_old(database, common.now)
     return database
 
 
 @contextmanager
-def _even_without_room() -> Iterator[None]:
+def even_without_room() -> Iterator[None]:
     try:
         yield
     except NoRoomError:

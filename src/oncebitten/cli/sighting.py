@@ -13,12 +13,14 @@ def sight_of(common: Common, find: Find, *, is_search: bool = False) -> Sight:
     if sight := glance(find, is_search=is_search):
         common.debug(f"the store is {sight.location}")
         return sight
-    from oncebitten.cli.opening import open_store
+    from oncebitten.cli.opening import even_without_room, open_store
     from oncebitten.pipeline.looking.browsing import look
 
-    sight = look(open_store(common), find, common.now, is_search=is_search)
-    warn_of_skipped(sight.skipped, every_one=common.is_debug)
-    return sight
+    database = open_store(common)
+    with even_without_room():
+        sight = look(database, find, common.now, is_search=is_search)
+        warn_of_skipped(sight.skipped, every_one=common.is_debug)
+    return sight or Sight.of(database, find(database))
 
 
 def chosen_project(common: Common) -> Project:

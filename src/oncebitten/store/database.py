@@ -118,12 +118,11 @@ class Database:
 
     def close(self) -> None:
         """What was written is on the disk afterwards: a commit alone does not wait for that."""
-        if self._file and self._has_written:
+        if self._file and self._has_written and admission.size_of(self.location):
             self._has_written = False
             flush(admission.log_of(self.location))
             with suppress(OncebittenError, OSError):
                 admission.check_not_noted(self.location)  # or it would wait for the rebuild
-                self._migrate()
                 with admission.file_lock(self.location), self.read() as connection:
                     spare.keep(self.location, connection)
         self._engine.dispose()
