@@ -105,6 +105,12 @@ def test_the_shell_that_codex_puts_round_a_command_is_taken_off(tmp_path, comman
     assert (step.command, identify(step.cwd).key) == ("npm test", identify(session.cwd).key)
 
 
+def test_geminis_marker_in_lower_case_names_a_folder_of_windows(tmp_path):
+    (tmp_path / ".project_root").write_text(r"c:\src\my app")
+    session = GeminiCli(cwd=r"C:\src\My App").header().shell("make")
+    assert identify(session.read(tmp_path / "chats").session.cwd).key == identify(session.cwd).key
+
+
 def test_folders_of_one_name_on_two_drives_are_two_projects():
     assert identify(r"C:\src\api").key != identify(r"D:\src\api").key
 

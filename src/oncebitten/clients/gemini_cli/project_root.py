@@ -20,14 +20,13 @@ def from_context(text: str) -> str:
     return named[1].strip() if named else ""
 
 
-def from_marker(transcript: Path, project_hash: str) -> str:
+def from_marker(transcript: Path) -> str:
     """The directory written in the `.project_root` that is kept beside `chats`."""
     for folder in transcript.absolute().parents[1:3]:
         marker = folder / ".project_root"
         try:
             if marker.is_file() and marker.stat().st_size <= 4096:
-                root = marker.read_text("utf-8", "replace").strip()
-                return root if _hash(root) == project_hash else ""
+                return marker.read_text("utf-8", "replace").strip()
         except OSError:
             continue
     return ""
@@ -37,10 +36,10 @@ def from_mentions(text: str, project_hash: str) -> str:
     """The directory with that hash, if a path in `text` lies under it."""
     for path in islice(_ABSOLUTE_PATH.finditer(text, 0, 5000), 10):
         for end in _PART_END.finditer(path[0], 1):
-            if _hash(root := path[0][: end.start()]) == project_hash:
+            if has_hash(root := path[0][: end.start()], project_hash):
                 return root
     return ""
 
 
-def _hash(directory: str) -> str:
-    return hashlib.sha256(directory.encode()).hexdigest()
+def has_hash(directory: str, project_hash: str) -> bool:
+    return hashlib.sha256(directory.encode()).hexdigest() == project_hash

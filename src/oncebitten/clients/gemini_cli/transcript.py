@@ -35,7 +35,7 @@ class _Builder(SessionBuilder[Line]):
     def __init__(self, path: Path) -> None:
         super().__init__(tools.CLIENT)
         self._path = path
-        self._project_hash = ""
+        self._project_hash = self._marked = ""
         self._user_message_ids: set[str] = set()
         self._earlier_prompts = 0
         self._is_retelling = False
@@ -54,11 +54,18 @@ class _Builder(SessionBuilder[Line]):
                     self._add_reply(message)
                 self._earlier_prompts = self.prompts
 
+    def finish(self) -> Session:
+        # On Windows the marker is in lower case, so it never has the session's hash.
+        if not self.cwd and self._marked[1:3] == ":\\":
+            self.note_cwd(self._marked)
+        return super().finish()
+
     def _add_header(self, header: Line) -> None:
         self.session.id, self._project_hash = header.session_id, header.project_hash
         self.note_time(header.start_time)
-        marked = project_root.from_marker(self._path, header.project_hash)
-        self.note_cwd(marked or next(iter(header.directories), ""))
+        self._marked = project_root.from_marker(self._path)
+        is_own = project_root.has_hash(self._marked, header.project_hash)
+        self.note_cwd(self._marked if is_own else next(iter(header.directories), ""))
         # A sub-agent's parent is recorded nowhere but in the path, chats/PARENT/ID.jsonl.
         folder = self._path.absolute().parent
         if header.kind == "subagent" and folder.parent.name == "chats":
