@@ -35,6 +35,7 @@ QUERIES = {
     "common, in output": (["deprecated"], True),
     "two words": (["git", "push"], True),
     "synonyms": (["missing", "module"], True),
+    "synonyms, all common": (["file", "not", "found"], True),
     "synonyms, no match": (["out", "of", "memory"], False),
     "no match": (["xylophone"], False),
     "two letters": (["go"], True),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 
+from oncebitten.errors import NoRoomError
 from oncebitten.model.session import Skipped
 from oncebitten.pipeline.capturing import folder_changes, freshness
 from oncebitten.pipeline.capturing.attending import progress
@@ -159,7 +160,8 @@ class _Run:
                 after = after._replace(stamp="")
             if after != found.before:
                 notes[files.folder_key(self._host, found.folder.path)] = after.note if after else ""
-        _note(self._database, notes)
+        with suppress(NoRoomError):  # they only save time
+            _note(self._database, notes)
 
 
 def _note(database: Database, notes: dict[str, str]) -> None:

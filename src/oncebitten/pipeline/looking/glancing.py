@@ -115,12 +115,10 @@ def _is_indexed(connection: Reader | None, folder: Folder) -> bool:
 
 
 def _is_no_capture(path: str) -> bool:
-    """Such as a README, which is never indexed."""
-    if os.path.basename(path).startswith("learning-"):
-        return False
-    from oncebitten.store.captures import capture_reader
+    """Such as a README or another tool's file, which is never indexed."""
+    from oncebitten.store.captures import capture_reader, terraphim
     from oncebitten.store.documents import UnreadableError
 
     with suppress(UnreadableError):
-        return capture_reader.read(path) is None
+        return terraphim.is_theirs(path) or capture_reader.read(path) is None
     return False
