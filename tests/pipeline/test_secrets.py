@@ -20,7 +20,8 @@ def everything_in(store, home):
     with store.database.read() as connection:
         rows = [connection.execute(select(table)).all() for table in metadata.sorted_tables]
     # The database is still open, so SQLite's journal is among the files.
-    files = [file.read_bytes().decode("latin-1") for file in home.glob(".oncebitten/*")]
+    paths = (path for path in home.glob(".oncebitten/**/*") if path.is_file())
+    files = [path.read_bytes().decode("latin-1") for path in paths]
     return "\n".join([*files, *(str(cell) for table in rows for row in table for cell in row)])
 
 
