@@ -66,6 +66,7 @@ docs: development
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")
 	$(BIN)/python benchmarks/hook.py
+	$(BIN)/python benchmarks/scale.py
 
 score: runtime
 	@test -d $(SHARED)/yardsticks || { \
