@@ -134,6 +134,18 @@ def test_what_was_cut_off_comes_from_files_and_transcripts(oncebitten, file, hom
     assert hint(cwd="/src/app")
 
 
+def test_a_lost_session_is_paid_for_once(oncebitten, home, tmp_path):
+    sessions = stories.fixed(), stories.session(1).bash("ls", "a")
+    for record in (record for session in sessions for record in session.records):
+        record["message"] |= {"model": "claude-haiku-4-5", "usage": {"input_tokens": 1000}}
+    oncebitten("learn", stories.write_history(tmp_path, *sessions), *TODAY)
+    before = contents(oncebitten)
+    assert any('"spending"' in line for line in before)
+    spoil_root(home / ".oncebitten" / "oncebitten.db", "sessions")
+    doctor(oncebitten)
+    assert contents(oncebitten) == before
+
+
 def test_no_transcript_is_read_if_that_might_undo_a_forget(oncebitten, file):
     file.write_bytes(b"")
     file.with_suffix(".db.spare").unlink()

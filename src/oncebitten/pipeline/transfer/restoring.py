@@ -204,7 +204,7 @@ class _Merging:
         forgotten.add(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:
             ledgers.add(connection, table, entries, ids)
-        for session_ids in in_lists(sorted(self._touched), _BATCH // 10):
+        for session_ids in in_lists(sorted(self._touched), _BATCH):
             rebuild_learnings(connection, session_ids, is_regrouped=True)
 
     def _add_failures(self, batch: Sequence[_Failure]) -> None:

@@ -73,7 +73,10 @@ def _stand_in_for_sessions(connection: Connection) -> None:
 def _have_files_read_again(connection: Connection, broken: set[str]) -> None:
     connection.execute(schema.sources.update().values(stamp="0"))
     connection.execute(schema.capture_files.update().values(stamp=""))
-    if "sessions" in broken:  # or a lost one would be taken for a copy of another
+    if "sessions" in broken:  # one that is lost must be new again, and not a copy of another
         connection.execute(schema.calls.delete())
+        for table in (schema.runs.spending, schema.runs.overspends, schema.knowledge.hits):
+            is_lost = table.c.session_id.not_in(select(schema.sessions.c.id))
+            connection.execute(table.delete().where(is_lost))
     if broken & {"sessions", "failures"}:
         connection.execute(schema.runs.reports.delete())
