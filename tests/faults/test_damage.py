@@ -134,14 +134,15 @@ def test_what_was_cut_off_comes_from_files_and_transcripts(oncebitten, file, hom
     assert hint(cwd="/src/app")
 
 
-def test_a_lost_session_is_paid_for_once(oncebitten, home, tmp_path):
+@pytest.mark.parametrize("table", ["sessions", "failures"])
+def test_what_was_spent_is_counted_once_and_found_again(oncebitten, home, tmp_path, table):
     sessions = stories.fixed(), stories.session(1).bash("ls", "a")
     for record in (record for session in sessions for record in session.records):
-        record["message"] |= {"model": "claude-haiku-4-5", "usage": {"input_tokens": 1000}}
+        record["message"] |= {"model": "claude-haiku-4-5", "usage": {"output_tokens": 2_000_000}}
     oncebitten("learn", stories.write_history(tmp_path, *sessions), *TODAY)
     before = contents(oncebitten)
-    assert any('"spending"' in line for line in before)
-    spoil_root(home / ".oncebitten" / "oncebitten.db", "sessions")
+    assert any("in one hour" in line for line in before)
+    spoil_root(home / ".oncebitten" / "oncebitten.db", table)
     doctor(oncebitten)
     assert contents(oncebitten) == before
 

@@ -61,7 +61,7 @@ class Hours:
             slices = spending.within(connection, spans)
             found += (new for change in some for new in _overspends(change, slices, standing))
         spending.replace_overspends(connection, doubted, found)
-        return _renew(connection, {one.session_id for one in {*doubted} ^ {*found}})
+        return renew_findings(connection, {one.session_id for one in {*doubted} ^ {*found}})
 
 
 def _rounded(one: Spent) -> tuple[str, float, float]:
@@ -114,7 +114,7 @@ def _overspends(
     return found
 
 
-def _renew(connection: Connection, session_ids: set[str]) -> set[str]:
+def renew_findings(connection: Connection, session_ids: set[str]) -> set[str]:
     wanted: dict[str, StoredFailure | None] = dict.fromkeys(
         findings.finding_id(one, findings.HOURLY_COST) for one in session_ids
     )

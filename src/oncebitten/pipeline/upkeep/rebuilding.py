@@ -11,6 +11,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.costs.hours import renew_findings
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.synthesis import synthesize
@@ -20,6 +21,7 @@ from oncebitten.store import schema
 from oncebitten.store.database import Database, in_batches, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
 from oncebitten.store.rows import forgotten, sessions
+from oncebitten.store.schema.runs import overspends
 from oncebitten.store.sqlite_file import admission, aside, refilling, spare
 from oncebitten.store.sqlite_file.salvage import salvaging
 
@@ -100,6 +102,8 @@ def _fill(database: Database, old: str, kept: spare.Spare | None, now: float) ->
         # The hook's session records are noted there too, under a host's name.
         sources = {*sessions.stamps(connection), *(kept.sources if kept else ())}
         transcripts = [Path(one) for one in sorted(sources) if os.path.isabs(one)]
+        # No transcript shows these again, since its spending is stored already.
+        renew_findings(connection, set(connection.scalars(select(overspends.c.session_id))))
         for batch in in_batches(connection.scalars(select(schema.sessions.c.id))):
             rebuild_learnings(connection, batch, is_regrouped=True)
     knows_forgotten = bool(kept) or "forgotten" not in broken
