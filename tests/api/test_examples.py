@@ -1,7 +1,7 @@
-import re
 import subprocess
 import sys
 
+from tests.support.manual import blocks
 from tests.support.shared import REPOSITORY
 
 
@@ -16,9 +16,6 @@ def test_example_agent_is_told_the_fix_on_its_second_run(home):
 
 
 def test_snippets_of_the_docs_print_what_the_docs_show(home):
-    page = (REPOSITORY / "docs/python.md").read_text()
-    code, shown = (
-        "".join(re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text")
-    )
+    code, shown = ("".join(blocks("docs/python.md", kind)) for kind in ("python", "text"))
     assert shown
     assert subprocess.check_output([sys.executable, "-c", code], cwd=home, text=True) == shown

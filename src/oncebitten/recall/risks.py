@@ -130,6 +130,8 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     if name in ("rm", "rmdir", "remove-item"):
         return None if operands and all(map(_is_rebuildable, operands)) else DESTROYS
     flags = {word.partition("=")[0].lower() for word in words}
+    if name == "git push" and flags & {"--force", "--force-with-lease"}:
+        return DESTROYS
     for risk, risky in _FLAGS.items():
         if flags & risky:
             return risk
