@@ -10,7 +10,7 @@ from oncebitten.errors import InputError
 from oncebitten.learn.identity import report_session_id
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.feedback import Injection
-from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.capturing.folders import Folders, project_named
 from oncebitten.pipeline.reports.owning import others_sessions
 from oncebitten.store.database import Database
 from oncebitten.store.rows import injections, projects
@@ -33,6 +33,7 @@ class Start:
 
 def record_starts(database: Database, starts: Sequence[Start]) -> None:
     """All in one transaction. A session keeps what was first recorded of it."""
+    redactor = Folders().redactor("")  # as for a report's agent
     with database.write() as connection:
         project_ids: dict[str, int] = {}
         for name in {one.project for one in starts}:
@@ -51,7 +52,7 @@ def record_starts(database: Database, starts: Sequence[Start]) -> None:
             )
             if one.project in project_ids and not is_anothers:
                 owners.setdefault(key, one.agent)
-                who = project_ids[one.project], safe_name(one.agent, DEFAULT), one.at
+                who = project_ids[one.project], safe_name(one.agent, redactor), one.at
                 rows.append((key, *who))
                 told += [
                     Injection(key, "briefing", fingerprint, *who, pattern_id, tokens)
