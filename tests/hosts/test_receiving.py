@@ -256,7 +256,7 @@ def test_an_agent_cannot_touch_anothers_session(fleet, east, trick):
         east.report(report(REFUSED, at=LATELY))
     elif trick == "start":
         east.hook(east.hook.prompt("Go."))
-        east("list")
+        east("stats")  # `list` does not take in the records of sessions
     else:
         east.hint(), east("list")
     fleet.take(upload := east.upload(), "builder")
