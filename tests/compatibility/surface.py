@@ -1,6 +1,6 @@
 """All that scripts and programs may rely on, as lines of text.
 
-A line is an offer, such as `command list --recent`, or a demand, such as `command show requires ID`.
+A line is an offer, such as `command list --json`, or a demand: `command show requires argument 1`.
 A later version may add offers and drop demands, and nothing else.
 """
 
