@@ -38,8 +38,12 @@ def have_a_say(run: Command) -> None:
 def contents(run: Command) -> list[str]:
     """Its export, but for the record of cycles, of which a second run leaves one more."""
     lines = run("export", "--all", *TODAY).stdout.splitlines()
-    patterns = run.json("patterns", "--all", *TODAY)
-    return [*sorted(line for line in lines if '"job_runs"' not in line), json.dumps(patterns)]
+    # An id holds its project's number, and PostgreSQL does not give a number out twice.
+    patterns = [one | {"id": ""} for one in run.json("patterns", "--all", *TODAY)]
+    return [
+        *sorted(line for line in lines if '"job_runs"' not in line),
+        *sorted(map(json.dumps, patterns)),
+    ]
 
 
 def files_in(folder: Path, but: str = "$^") -> dict[str, bytes]:
