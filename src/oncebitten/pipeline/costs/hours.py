@@ -17,7 +17,7 @@ from oncebitten.store.database import in_lists
 from oncebitten.store.rows import sessions, spending
 from oncebitten.store.rows.spending import Overspend, Span, Spent
 
-_CHANGES_AT_ONCE = 500
+_AT_ONCE = 500
 
 
 class _Change(NamedTuple):
@@ -56,12 +56,13 @@ class Hours:
         # This keeps the work small for an agent with thousands of sessions an hour.
         changes = [one for one in changes if one.is_loss or not _is_answered(one.span, standing)]
         found: list[Overspend] = []
-        for some in in_lists(_near_limit(connection, changes), _CHANGES_AT_ONCE):
+        for some in in_lists(_near_limit(connection, changes), _AT_ONCE):
             spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in some)
             slices = spending.within(connection, spans)
             found += (new for change in some for new in _overspends(change, slices, standing))
         spending.replace_overspends(connection, doubted, found)
-        return renew_findings(connection, {one.session_id for one in {*doubted} ^ {*found}})
+        altered = in_lists(sorted({one.session_id for one in {*doubted} ^ {*found}}), _AT_ONCE)
+        return {one for some in altered for one in renew_findings(connection, set(some))}
 
 
 def _rounded(one: Spent) -> tuple[str, float, float]:

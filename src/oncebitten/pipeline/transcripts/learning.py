@@ -30,12 +30,13 @@ from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.reading import ReadSession, size_of
 from oncebitten.pipeline.transcripts.workers import Items, read_files
-from oncebitten.store.database import Database
+from oncebitten.store.database import Database, in_lists
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
 
 #: In one transaction, for which other writers wait.
 _SESSIONS_AT_ONCE = 16
+_REBUILT_AT_ONCE = 100
 
 
 @dataclass(slots=True)
@@ -95,7 +96,8 @@ def learn(
         has_stored = True
     if has_stored:
         with database.write() as connection:
-            rebuild_learnings(connection, audit.close(connection))
+            for some in in_lists(sorted(audit.close(connection)), _REBUILT_AT_ONCE):
+                rebuild_learnings(connection, some)
     if not (known and freshness.holds(now)):
         synthesize(database, now)
         freshness.renew(now)
