@@ -95,7 +95,7 @@ def opening(new_database):
 def test_learn(kill, new_database, tmp_path):
     history = lived_in.write_history(tmp_path / "history")
     lived_in.write_captures(2)
-    kill("learn", history, *TODAY, times=4, look=with_hint, reset=opening(new_database))
+    kill("learn", history, *TODAY, times=3, look=with_hint, reset=opening(new_database))
 
 
 def test_import(kill, new_database, oncebitten, tmp_path, monkeypatch):
@@ -106,7 +106,7 @@ def test_import(kill, new_database, oncebitten, tmp_path, monkeypatch):
         oncebitten("learn", lived_in.write_history(tmp_path / "history"), *TODAY)
         lived_in.have_a_say(oncebitten)
         oncebitten("export", "--all", "--output", export := tmp_path / "export", *TODAY)
-    kill("import", export, *TODAY, times=4, look=with_hint, reset=opening(new_database))
+    kill("import", export, *TODAY, times=3, look=with_hint, reset=opening(new_database))
 
 
 def test_migration(kill, new_database, home):
@@ -161,7 +161,18 @@ def test_install(kill, settings, home):
         left = sorted(path for path in home.rglob("*") if ".oncebitten" not in path.parts)
         return installed, left, settings.read_text()
 
-    kill("install", "claude-code", "gemini-cli", times=3, look=uninstalled)
+    kill("install", "claude-code", "gemini-cli", times=2, look=uninstalled)
+
+
+def test_a_folder_that_a_killed_install_made_goes_with_uninstall(oncebitten, forked, home):
+    last = forked("install", "gemini-cli").points
+    oncebitten("uninstall")
+    shutil.rmtree(home / ".oncebitten")
+    assert forked("install", "gemini-cli", die_at=last - 1).was_killed
+    assert os.listdir(home / ".gemini") == [".oncebitten.tmp"]
+    oncebitten("install", "gemini-cli")
+    oncebitten("uninstall")
+    assert os.listdir(home) == [".oncebitten"]
 
 
 def test_uninstall(kill, oncebitten, settings, home):

@@ -96,6 +96,8 @@ def apply_install(changes: Sequence[Change]) -> None:
 def apply(changes: Sequence[Change]) -> None:
     for change in changes:
         if not change.is_needed:
+            if change.action == "absent":  # a run that was killed may have got only so far
+                change.file.forget_original()
             continue
         try:
             if change.action == "installed":

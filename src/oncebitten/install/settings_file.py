@@ -56,15 +56,18 @@ class SettingsFile:
 
     def remember_original(self, text: str | None) -> None:
         missing = sum(not folder.exists() for folder in self._real.parents)
+        if earlier := self.original():  # of a run that was killed once it had made them
+            missing = max(missing, earlier.missing_folders)
         write_durably(str(self._record), json.dumps(asdict(Original(text, missing))).encode())
 
     def forget_original(self) -> None:
         """Also removes the folders that were made for the file, if nothing else is in them."""
         original = self.original()
+        for folder in self._real.parents[: original.missing_folders if original else 0]:
+            with suppress(OSError):
+                folder.rmdir()
         with suppress(OSError):
             self._record.unlink()
-            for folder in self._real.parents[: original.missing_folders if original else 0]:
-                folder.rmdir()
 
     def replace(self, before: str | None, after: str | None) -> None:
         def check_unchanged() -> None:
