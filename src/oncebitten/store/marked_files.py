@@ -9,6 +9,7 @@ from typing import Literal
 from oncebitten.store import marked_block
 from oncebitten.store.documents import UnreadableError, read_bytes
 from oncebitten.store.durable_files import write_durably
+from oncebitten.store.files import write_whole
 from oncebitten.text.decoding import encoding_of
 
 Change = Literal["created", "updated", "removed", "unchanged"]
@@ -68,7 +69,10 @@ class MarkedFile:
 
     def _replace(self, text: str) -> None:
         content = text.encode(self._encoding, self._errors)
-        if not self._is_private:
+        if self._is_private:
+            # A store may have thousands of these, and each is made again if a power cut takes it.
+            self._check_may_replace()
+            write_whole(self.real, content)
+        else:
             os.makedirs(os.path.dirname(self.real), exist_ok=True)
-        mode = 0o600 if self._is_private else 0o666
-        write_durably(self.real, content, mode, self._check_may_replace)
+            write_durably(self.real, content, 0o666, self._check_may_replace)
