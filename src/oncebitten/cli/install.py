@@ -14,9 +14,9 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
 from oncebitten.install.targets import CLIENTS, history_of
+from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.learning import Learned, learn
 from oncebitten.pipeline.transcripts.reading import find_files, size_of
-from oncebitten.pipeline.transcripts.workers import worker_count
 
 #: What was done, and what a dry run would do.
 _WORDS = {

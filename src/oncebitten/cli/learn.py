@@ -18,9 +18,9 @@ from oncebitten.cli.views import show_no_history, show_patterns
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.hosts.exchanging import exchange
 from oncebitten.pipeline.looking.browsing import list_patterns
+from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.learning import Learned, learn
 from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
-from oncebitten.pipeline.transcripts.workers import worker_count
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3

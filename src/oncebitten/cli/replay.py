@@ -13,9 +13,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
 from oncebitten.pipeline.transcripts.replaying import Replayed, ReplayedSession, replay
-from oncebitten.pipeline.transcripts.workers import worker_count
 
 _HINTS_SHOWN = 8
 

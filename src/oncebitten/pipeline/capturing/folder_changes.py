@@ -18,6 +18,7 @@ from oncebitten.model.session import Skipped
 from oncebitten.pipeline.capturing import attending, captures
 from oncebitten.pipeline.capturing.folders import Folder, Folders, project_of
 from oncebitten.pipeline.capturing.freshness import Differences
+from oncebitten.pipeline.processes import reading_pool, worker_count
 from oncebitten.store.captures import capture_reader, terraphim
 from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.documents import UnreadableError
@@ -80,28 +81,14 @@ def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
 
 def _in_workers(jobs: Iterator[_Job]) -> Iterator[Batch]:
     """It leaves the jobs alone where there can be no workers."""
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    from oncebitten.pipeline.transcripts.workers import _prepare_worker, worker_count
-
-    if (workers := worker_count()) < 2:
-        return
-    try:
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_worker)
-    except (OSError, NotImplementedError):  # a sandbox may have no semaphores
-        return
-    try:
+    workers = worker_count()
+    with reading_pool(workers, "captures") as pool:
+        if pool is None:
+            return
         ahead = deque(pool.submit(_read_batch, job) for job in islice(jobs, workers + 1))
         while ahead:
             yield ahead.popleft().result()
             ahead.extend(pool.submit(_read_batch, job) for job in islice(jobs, 1))
-    except BrokenExecutor:
-        raise OncebittenError(
-            "a process that was reading captures was killed.\nRun it again to carry on."
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _read_batch(job: _Job) -> Batch:

@@ -15,8 +15,8 @@ from oncebitten.pipeline.costs.hours import renew_findings
 from oncebitten.pipeline.identifying import project_at
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.learning import learn
-from oncebitten.pipeline.transcripts.workers import worker_count
 from oncebitten.store import schema
 from oncebitten.store.database import Database, in_batches, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
