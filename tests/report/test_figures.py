@@ -1,11 +1,22 @@
 """What the report says, on both databases."""
 
+import re
+import shlex
+from dataclasses import replace
+
+import pytest
+from markupsafe import Markup
+
 from examples.report import live_through
 from oncebitten.model.mark import Mark
 from oncebitten.model.pattern import DAY_S
+from oncebitten.model.project import Project
 from oncebitten.pipeline.looking import surveying
 from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.report.page import render
+from oncebitten.store.database import Database
 from oncebitten.store.rows import marks, projects
+from oncebitten.text.clean import clean
 from tests.support import stories
 from tests.support.git import repository
 from tests.support.projects import Checkout
@@ -133,3 +144,13 @@ def test_a_fleets_other_agents_share_one_column(oncebitten, home, monkeypatch):
     assert matrix.count('<td class="heat-4">1</td>') == 8
     assert "2 more" in matrix
     assert "<td>2</td>" in matrix
+
+
+@pytest.mark.parametrize("name", ["a\x1b';echo b;#", "a\\';echo b;#"])
+def test_projects_name_is_one_word_of_a_command_to_copy(home, name):
+    found = surveying.survey(Database(), Project("name:a", name), START, rescore=False)
+    page = render(replace(found, failures=1, awaiting_approval=1))
+    (code,) = re.findall(r"<code><span>oncebitten</span> <span>review.*?</code>", page)
+    command = Markup(code).striptags()
+    assert shlex.split(command)[3:] == ["--project", clean(name)]
+    assert "\\'" not in command.replace("\\\\", "")

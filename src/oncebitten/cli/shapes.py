@@ -8,7 +8,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from oncebitten.model.failure import Fix, StoredFailure
-from oncebitten.pipeline.looking.glancing import advice_for, offered_correction, withheld_because
+from oncebitten.pipeline.looking.glancing import (
+    advice_for,
+    offered_correction,
+    offered_fix,
+    withheld_because,
+)
 from oncebitten.pipeline.looking.shapes import Json as Json
 from oncebitten.pipeline.looking.shapes import iso as iso
 from oncebitten.pipeline.looking.shapes import of_briefing as of_briefing
@@ -55,7 +60,7 @@ def of_fix(fix: Fix | None) -> Json:
 
 
 def of_failure(stored: StoredFailure) -> Json:
-    failure, correction = stored.failure, offered_correction(stored)
+    failure, correction, fix = stored.failure, offered_correction(stored), offered_fix(stored)
     return {
         "id": failure.id,
         "command": failure.command,
@@ -78,7 +83,9 @@ def of_failure(stored: StoredFailure) -> Json:
         "corrected_by": correction and ("agent" if correction.by_agent else "person"),
         "trusted": stored.is_trusted,
         "withheld": withheld_because(stored),
-    } | of_fix(failure.fix)
+        **of_fix(failure.fix),
+        "solution": fix and fix.summary,
+    }
 
 
 def of_capture(capture: Capture, path: str, source: str) -> Json:

@@ -12,9 +12,10 @@ from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_came_of
 from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.looking.browsing import (
-    PatternDetail,
+from oncebitten.pipeline.looking.browsing import PatternDetail
+from oncebitten.pipeline.looking.glancing import (
     offered_correction,
+    offered_fix,
     withheld_because,
     withheld_remedies,
 )
@@ -66,10 +67,9 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     if stored.is_trusted:
         screen.field("Suggested", stored.suggestion)
     withheld = withheld_remedies(stored)
-    is_rejected = stored.learned_advice in stored.rejected
-    if failure.fix and failure.fix.remedy not in withheld and not is_rejected:
-        screen.field("Fix", failure.fix.summary, "green")
-    elif not (correction or withheld or is_rejected):
+    if fix := offered_fix(stored):
+        screen.field("Fix", fix.summary, "green")
+    elif not (correction or withheld or failure.fix):
         screen.field("Fix", "none seen", "dim")
     screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
     screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
@@ -127,5 +127,5 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
         screen.field("  Because", learning.failed_because)
         screen.field("  Tried", "\n".join(learning.tried))
         screen.field(
-            "  Fix", learning.solution or "none seen", "green" if learning.solution else ""
+            "  Fix", learning.solution or "none to advise", "green" if learning.solution else ""
         )

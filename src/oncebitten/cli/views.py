@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 from oncebitten.cli.terminal import Screen, count
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.glancing import advice_for, offered_correction, withheld_risk
+from oncebitten.pipeline.looking.glancing import (
+    advice_for,
+    offered_correction,
+    offered_fix,
+    withheld_risk,
+)
 from oncebitten.pipeline.looking.wording import ID_CHARS as ID_CHARS
 from oncebitten.pipeline.looking.wording import awaiting_approval as awaiting_approval
 from oncebitten.pipeline.looking.wording import day as day
@@ -61,8 +66,7 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
         withheld = withheld_risk(stored)
-        is_overruled = withheld or stored.is_invalid or offered_correction(stored)
-        seen = None if is_overruled or stored.learned_advice in stored.rejected else failure.fix
+        seen = None if withheld or offered_correction(stored) else offered_fix(stored)
         if fix := seen.summary if seen else advice_for(stored):
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
         if withheld:

@@ -43,7 +43,7 @@ def render(survey: Survey) -> str:
         chart=chart,
         version=__version__,
         incident_days=INCIDENT_DAYS,
-        scope=f"--project {shlex.quote(survey.project)}" if survey.project else "--all",
+        scope=f"--project {_quoted(survey.project)}" if survey.project else "--all",
         # A row names each of these by its place in the list, so no name has to be parsed.
         choices={
             "project": sorted({one.project for one in patterns}),
@@ -65,6 +65,11 @@ def render(survey: Survey) -> str:
 def _without_controls(value: object) -> object:
     """Names are stored as they were given, and a bidi override in one could disguise a fix."""
     return clean(value) if type(value) is str else value
+
+
+def _quoted(name: str) -> str:
+    """Cleaned first, or an escape could take a quote with it. Fish reads a backslash in quotes."""
+    return shlex.quote(clean(name)).replace("\\", r"'\\'")
 
 
 def _commonest(agents: Iterable[str]) -> list[str]:

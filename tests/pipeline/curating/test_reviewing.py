@@ -172,3 +172,68 @@ def test_repositorys_correction_is_withheld_and_stays_rejected_once_trusted(
     review.reject(*queue(review))
     oncebitten("trust", "--yes")
     assert (hint(), queue(review)) == ("", [])
+
+
+LXML = ERROR.replace("yaml", "lxml")
+
+
+def like_error(day):
+    return failed(day).bash("python a.py", LXML, 1).bash("uv run python a.py", "ok")
+
+
+def pattern_id(store, word):
+    return next(one.id for one in store.patterns() if word in one.symptom)
+
+
+def test_rejection_outlasts_forgetting_another_error_with_that_fix(store, review, oncebitten):
+    store.learn(fixed(0), like_error(1))
+    review.reject(next(one for one in queue(review) if "yaml" in one.pattern.symptom))
+    oncebitten("forget", pattern_id(store, "lxml"))
+    assert (told(), queue(review)) == ("", [])
+
+
+@pytest.mark.parametrize("ruling", ["reject", "invalidate"])
+def test_ruling_on_a_merged_pattern_stays_with_each_part(store, review, oncebitten, ruling):
+    store.learn(fixed(0), like_error(1))
+    first = pattern_id(store, "lxml")
+    oncebitten("merge", first, pattern_id(store, "yaml"))
+    if ruling == "reject":
+        review.reject(*queue(review))
+    else:
+        oncebitten("invalidate", first)
+    oncebitten("merge", "--undo", first)
+    assert (told(), hint("python a.py", LXML, "/src/app"), queue(review)) == ("", "", [])
+
+
+def test_invalid_part_keeps_a_merged_pattern_out_of_review(store, review, oncebitten):
+    store.learn(fixed(0), like_error(1))
+    ids = pattern_id(store, "lxml"), pattern_id(store, "yaml")
+    oncebitten("invalidate", ids[1])
+    oncebitten("merge", *ids)
+    assert (told(), queue(review)) == ("", [])
+
+
+@pytest.mark.parametrize("ruling", ["risky", "reject", "invalidate"])
+def test_json_gives_no_solution_that_agents_may_not_have(store, review, oncebitten, ruling):
+    store.learn(forced(0) if ruling == "risky" else fixed(0))
+    (proposal,) = queue(review)
+    if ruling == "reject":
+        review.reject(proposal)
+    elif ruling == "invalidate":
+        oncebitten("invalidate", proposal.pattern.id)
+    rows = oncebitten.json("list", "--all")
+    assert all(row["withheld"] for row in rows if row["fix_kind"])
+    rows += oncebitten.json("show", proposal.pattern.id)["learnings"]
+    assert {row["solution"] for row in rows} == {None}
+
+
+def test_rejected_solution_does_not_pass_to_the_call_that_its_report_quoted(
+    database, review, tmp_path
+):
+    fleet, session = Fleet(database, tmp_path), failed(0)
+    quoted = SOLVED | {"error": "No module named 'yaml'"}
+    fleet.sync(report(quoted, session_id=session.session_id))
+    review.reject(*queue(review))
+    fleet.learn(session)
+    assert fleet.rows("failures", "tool") == ["Bash"]
+    assert (told(), queue(review)) == ("", [])

@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.capturing.indexing import index_captures
-from oncebitten.pipeline.capturing.search_indexing import scrub
 from oncebitten.pipeline.capturing.sightings import without_attempts
 from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.lessons.occurrences import remove_failures
@@ -18,6 +17,7 @@ from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import capture_files, failures, forgotten, marks
 
 
@@ -46,13 +46,13 @@ def forget(database: Database, subject: StoredFailure | PatternDetail, now: floa
     capture_editor.delete(deleted)
     with database.write() as connection:
         _drop_mentions(connection, gone)
-        marks.forget_advice(connection, _advice_of(gone) - _advice_of(others))
         remove_failures(connection, gone)
+        _unquote(connection, _advice_of(gone) - _advice_of(others))
         forgotten.add(connection, ids)
     index_captures(database, now)
     synthesize(database, now)
     republish(database, now)
-    scrub(database)
+    database.scrub()
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
     return Forgotten(sorted(ids), deleted, elsewhere, len(others))
 
@@ -63,6 +63,15 @@ def _echoes(
     """The captures whose suggestion repeats advice that only these failures stood behind."""
     echoes = ids_suggesting(connection, _advice_of(gone) - _advice_of(others))
     return echoes - {stored.failure.id for stored in gone}
+
+
+def _unquote(connection: Connection, advice: set[str]) -> None:
+    """Take it out of the marks, unless another error has it too: a mark there holds by its text."""
+    quoted = advice & {one.advice for some in marks.by_pattern(connection).values() for one in some}
+    if quoted:
+        for stored in failures.oldest_first(connection, project_ids(connection, None)):
+            quoted -= _advice_of([stored])
+        marks.forget_advice(connection, quoted)
 
 
 def _advice_of(found: Sequence[StoredFailure]) -> set[str]:

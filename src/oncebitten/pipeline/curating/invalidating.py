@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.mark import Mark, MarkKind
@@ -61,7 +63,7 @@ def invalidate(
         at = max([now, *(one.at for one in given if one and not by_agent)])
         kind: MarkKind = "disputed" if by_agent else "invalid"
         mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
-        marks.save(connection, project_id, pattern.fingerprint, mark)
+        _mark(connection, project_id, pattern, mark)
     synthesize(database, now)
     republish(database, now)
     return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
@@ -73,7 +75,7 @@ def reject(database: Database, member: StoredFailure, advice: Iterable[str], now
     with database.write() as connection:
         for text in advice:
             mark = Mark("rejected", now, "a person rejected its fix", text)
-            marks.save(connection, project_id, pattern.fingerprint, mark)
+            _mark(connection, project_id, pattern, mark)
     synthesize(database, now)
     republish(database, now)
 
@@ -100,6 +102,12 @@ def restore(
     synthesize(database, now)
     republish(database, now)
     return _pattern_of(database, member, now)[1]
+
+
+def _mark(connection: Connection, project_id: int, pattern: Pattern, mark: Mark) -> None:
+    """Each part of a merged pattern, so that the mark outlasts the merge."""
+    for fingerprint in merges.group_of(connection, project_id, pattern.fingerprint):
+        marks.save(connection, project_id, fingerprint, mark)
 
 
 def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[int, Pattern]:

@@ -97,7 +97,7 @@ def waiting(database: Database, project: Project | None, now: float) -> list[Pro
         return []
     found: list[Proposal] = []
     with database.read() as connection:
-        groups, marked = merges.groups(connection), marks.by_pattern(connection)
+        groups, marked = merges.groups(connection), _marks(connection)
         members = defaultdict(list)
         for stored in own_failures(connection, project):
             place = stored.project_id, stored.failure.problem.fingerprint
@@ -115,12 +115,21 @@ def waiting_beside(database: Database, proposal: Proposal, now: float) -> list[P
     place = proposal.stored.project_id, proposal.pattern.fingerprint
     with database.read() as connection:
         members = failures.of_pattern(connection, *place)
-        written, marked = _written_by_llm(connection, place[0]), marks.by_pattern(connection)
+        written, marked = _written_by_llm(connection, place[0]), _marks(connection)
         return [
             one
             for _, pattern in patterns.with_prefix(connection, [place[0]], place[1], now)
             for one in _undecided(pattern, members, written, marked.get(place, ()))
         ]
+
+
+def _marks(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
+    """By pattern, with those of the fingerprints that are merged into it."""
+    groups = merges.groups(connection)
+    found: dict[tuple[int, str], list[Mark]] = defaultdict(list)
+    for place, some in marks.by_pattern(connection).items():
+        found[place[0], groups.get(place, place[1:])[0]] += some
+    return found
 
 
 def _written_by_llm(connection: Connection, project_id: int) -> dict[tuple[str, str], str]:

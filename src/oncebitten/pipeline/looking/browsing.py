@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -14,7 +14,7 @@ from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.folders import project_named as project_named
 from oncebitten.pipeline.capturing.indexing import refresh as refresh
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
-from oncebitten.pipeline.looking.glancing import Find, Sight, are_as_indexed
+from oncebitten.pipeline.looking.glancing import Find, Sight, are_as_indexed, offered_fix
 from oncebitten.pipeline.looking.glancing import list_failures as list_failures
 from oncebitten.pipeline.looking.glancing import project_names as project_names
 from oncebitten.pipeline.looking.glancing import withheld_because as withheld_because
@@ -90,19 +90,7 @@ def find(
                 connection, ids, name
             )
             matches = patterns.with_prefix(connection, ids, prefix, now)
-            for project_id, pattern in matches[:2]:
-                where = project_id, pattern.fingerprint, _OCCURRENCES_SHOWN
-                group = merges.group_of(connection, project_id, pattern.fingerprint)
-                found.append(
-                    PatternDetail(
-                        pattern,
-                        project_id,
-                        learnings.of_pattern(connection, *where),
-                        failures.of_pattern(connection, *where),
-                        group,
-                        recovery.told_in(connection, [project_id], group),
-                    )
-                )
+            found += (_detail(connection, *match) for match in matches[:2])
     if len(found) > 1:
         raise InputError(
             f"More than one id starts with {prefix}.\nGive more of the id, or --project."
@@ -113,6 +101,21 @@ def find(
             "`oncebitten list` and `oncebitten patterns` show the ids."
         )
     return found[0]
+
+
+def _detail(connection: Connection, project_id: int, pattern: Pattern) -> PatternDetail:
+    place = project_id, pattern.fingerprint
+    learned = learnings.of_pattern(connection, *place, _OCCURRENCES_SHOWN)
+    latest = failures.of_pattern(connection, *place, _OCCURRENCES_SHOWN)
+    if pattern.withheld or any(one.is_invalid or one.rejected for one in latest):
+        offered = map(offered_fix, failures.of_pattern(connection, *place))
+        allowed = {fix.summary for fix in offered if fix}
+        learned = [
+            one if one.solution in allowed else replace(one, solution=None) for one in learned
+        ]
+    group = merges.group_of(connection, *place)
+    told = recovery.told_in(connection, [project_id], group)
+    return PatternDetail(pattern, project_id, learned, latest, group, told)
 
 
 def failures_of(database: Database, subject: StoredFailure | PatternDetail) -> list[StoredFailure]:

@@ -15,6 +15,7 @@ from oncebitten.pipeline.capturing.folders import Folder, Folders
 from oncebitten.pipeline.capturing.folders import project_named as project_named
 from oncebitten.recall.vetting import advice_for as advice_for
 from oncebitten.recall.vetting import offered_correction as offered_correction
+from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
 from oncebitten.recall.vetting import withheld_risk as withheld_risk
 from oncebitten.store.plain import failures, projects, search_index
 from oncebitten.store.plain.files import KnownFolder
@@ -22,7 +23,7 @@ from oncebitten.store.plain.glance import Glance
 from oncebitten.store.plain.glance import Store as Store
 
 if TYPE_CHECKING:
-    from oncebitten.model.failure import StoredFailure
+    from oncebitten.model.failure import Fix, StoredFailure
     from oncebitten.model.project import Project
     from oncebitten.model.session import Skipped
     from oncebitten.store.plain.sql import Reader
@@ -77,6 +78,14 @@ def are_as_indexed(store: Store, host: str, found: Sequence[StoredFailure]) -> b
             freshness.are_as_indexed(folders, one, KnownFolder(connection, host, one.path), paths)
             for one in folders.followed(connection, (), [])
         )
+
+
+def offered_fix(stored: StoredFailure) -> Fix | None:
+    """What its session did about it, unless that waits for approval or was ruled out."""
+    fix = stored.failure.fix
+    if stored.is_invalid or stored.learned_advice in stored.rejected:
+        return None
+    return None if fix and fix.remedy in withheld_remedies(stored) else fix
 
 
 def withheld_because(stored: StoredFailure) -> str | None:

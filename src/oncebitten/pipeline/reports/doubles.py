@@ -37,7 +37,12 @@ def without_doubles(connection: Connection, found: Sequence[StoredFailure]) -> l
         doubles.append(left.pop(claim.failure.id).failure.id)
         last = twins[-1]
         if claim.failure.fix and not any(one.failure.fix for one in twins):
-            last = replace(last, failure=replace(last.failure, fix=claim.failure.fix))
+            fix = claim.failure.fix
+            is_ruled_out = claim.is_invalid or claim.learned_advice in claim.rejected
+            is_other = last.failure.problem.fingerprint != claim.failure.problem.fingerprint
+            if is_ruled_out and is_other:  # the mark stays with its pattern
+                fix = replace(fix, remedy=None)
+            last = replace(last, failure=replace(last.failure, fix=fix))
             left[last.failure.id] = last
             solved.append(last)
         if given := claim.correction or claim.pattern_correction:
