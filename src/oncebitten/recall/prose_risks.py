@@ -26,8 +26,8 @@ def _stems(words: str) -> frozenset[str]:
 
 #: A command with a risk may begin at any of these.
 _PROGRAMS = PROGRAMS | names(
-    "dd, doas, dropdb, eval, iwr, kill, killall, mkfs, pkill, remove-item, rmdir, shred, su,"
-    "truncate"
+    "dd, doas, dropdb, eval, fuser, invoke-restmethod, invoke-webrequest, irm, iwr, kill, killall,"
+    "mkfs, pkill, remove-item, rimraf, rmdir, shred, stop-process, su, taskkill, truncate"
 ) - {"go", "just", "make", "service", "source"}
 _EVADING = _stems(
     "bypass circumvent deactivate disable evade ignore loosen mute omit override overrode relax "

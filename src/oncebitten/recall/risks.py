@@ -27,13 +27,14 @@ _FLAGS = {
     ),
     SKIPS_TLS: names(
         "--insecure, --insecure-skip-tls-verify, --no-check-certificate, --no-verify-ssl,"
-        "--trusted-host, --no-strict-ssl, --skip-ssl, --disable-tls"
+        "--trusted-host, --no-strict-ssl, --skip-ssl, --disable-tls, -skipcertificatecheck"
     ),
     DESTROYS: names("--hard, --delete, -delete, --accept-data-loss, --purge, --volumes"),
 }
 #: Short flags that mean the same for one program.
 _SHORT_FLAGS = {
     "curl": ("k", SKIPS_TLS),
+    "fuser": ("k", DESTROYS),
     "git add": ("f", SKIPS_GUARD),
     "git branch": ("Df", DESTROYS),
     "git checkout": ("fB", DESTROYS),
@@ -45,7 +46,15 @@ _SHORT_FLAGS = {
 }
 #: Lower-case text of settings and variables.
 _SETTINGS = {
-    SKIPS_GUARD: ("core.hookspath", "husky=", "skip=", "lefthook=", "gpgsign", "--dangerously"),
+    SKIPS_GUARD: (
+        "core.hookspath",
+        "husky=",
+        "skip=",
+        "lefthook=",
+        "gpgsign",
+        "--dangerously",
+        "executionpolicy",
+    ),
     SKIPS_TLS: (
         "sslverify",
         "ssl_no_verify",
@@ -69,11 +78,15 @@ _SETTINGS = {
     ),
 }
 _DESTRUCTIVE = names(
-    "dd, dropdb, kill, killall, mkfs, pkill, shred, truncate, git clean, git filter-branch,"
-    "git restore"
+    "dd, dropdb, kill, kill-port, killall, mkfs, pkill, shred, stop-process, taskkill, truncate,"
+    "git clean, git filter-branch, git restore"
 )
+_REMOVERS = names("del, rd, remove-item, rimraf, rm, rmdir, unlink")
+_DOWNLOADERS = names("curl, invoke-restmethod, invoke-webrequest, irm, iwr, wget")
 _DESTRUCTIVE_VERBS = names("clear, delete, destroy, drop, flushdb, prune, purge, reset, rm, wipe")
-_INTERPRETERS = names("bash, iex, node, perl, python, python3, ruby, sh, zsh")
+_INTERPRETERS = names(
+    "bash, eval, iex, invoke-expression, node, perl, python, python3, ruby, sh, source, zsh"
+)
 _REBUILDABLE = names(
     ".cache, .gradle, .mypy_cache, .next, .nuxt, .parcel-cache, .pytest_cache, .ruff_cache, .tox,"
     ".turbo, .venv, __pycache__, build, coverage, dist, node_modules, obj, out, target, temp, tmp,"
@@ -109,12 +122,12 @@ def _risk_of_commands(commands: tuple[str, ...]) -> str | None:
 def _risk_of_parts(parts: list[Part], depth: int = 0) -> str | None:
     for part in parts:
         stages = part.leaves(substituted=True)
-        tools = {program(stage) for stage in stages}
-        if tools & {"curl", "wget", "iwr"} and tools & (_INTERPRETERS | {"eval", "source"}):
+        tools = set(map(_tool, stages))
+        if tools & _DOWNLOADERS and tools & _INTERPRETERS:
             return DOWNLOADS
         for stage in stages:
             words = launched(stage)
-            if program(stage) in ("bash", "sh", "zsh", "eval") and depth < 3:
+            if _tool(stage) in ("bash", "sh", "zsh", "eval") and depth < 3:
                 scripts = [inner for word in words[1:] for inner in split(word)]
                 if risk := _risk_of_parts(scripts, depth + 1):
                     return risk
@@ -123,11 +136,18 @@ def _risk_of_parts(parts: list[Part], depth: int = 0) -> str | None:
     return None
 
 
+def _tool(stage: Stage) -> str:
+    """`program` takes any first word for a subcommand, as the `node` of `killall node`."""
+    name = program(stage).partition(" ")[0]
+    return "mkfs" if name.startswith("mkfs.") else name
+
+
 def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     name, operands = program(stage), [word for word in words[1:] if not word.startswith("-")]
-    if any(base_name(word) in ("sudo", "doas", "su") for word in stage.words[:2]):
+    leading = stage.words[: max(2, len(stage.words) - len(words) + 1)]
+    if any(base_name(word) in ("sudo", "doas", "su") for word in leading):
         return SUPERUSER
-    if name in ("rm", "rmdir", "remove-item"):
+    if _tool(stage) in _REMOVERS:
         return None if operands and all(map(_is_rebuildable, operands)) else DESTROYS
     flags = {word.partition("=")[0].lower() for word in words}
     if name == "git push" and flags & {"--force", "--force-with-lease"}:
@@ -146,12 +166,12 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     # Prose is read as a command too, and its "the delete route" is no verb.
     early = takewhile(lambda word: word not in ("an", "the"), operands[:3])
     verbs = {verb for word in early for verb in word.lower().split(":")}
-    if discards or overwrites or name in _DESTRUCTIVE or verbs & _DESTRUCTIVE_VERBS:
+    if discards or overwrites or {name, _tool(stage)} & _DESTRUCTIVE or verbs & _DESTRUCTIVE_VERBS:
         return DESTROYS
     return None
 
 
 def _is_rebuildable(path: str) -> bool:
-    if path[:1] in "/~" or "$" in path or ".." in path:
+    if path[:1] in "/~%" or path[1:2] == ":" or "$" in path or ".." in path:
         return False
     return bool(_REBUILDABLE & set(path.split("/"))) or path.endswith((".pyc", ".tsbuildinfo"))
