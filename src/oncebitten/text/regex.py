@@ -21,14 +21,16 @@ class LazyPattern:
         self.compiled: re.Pattern[str] | None = None
 
     def __getattr__(self, name: str) -> object:
+        compiled = self.compiled
         for source in PRECOMPILED:
-            self.compiled = self.compiled or source(self.pattern)
-        if self.compiled is None:
+            compiled = compiled or source(self.pattern)
+        if compiled is None:
             import re
 
-            self.compiled = re.compile(self.pattern)
+            compiled = re.compile(self.pattern)
+        self.compiled = compiled
         # Kept on the instance, so later calls go straight to the compiled expression.
-        found = self.__dict__[name] = getattr(self.compiled, name)
+        found = self.__dict__[name] = getattr(compiled, name)
         return found
 
 

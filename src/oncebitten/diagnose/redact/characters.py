@@ -58,9 +58,11 @@ def blank_outside(text: str, allowed: str) -> str:
     """The text at the same length, with a space for each character that is not allowed."""
     table = _TABLES.get(allowed)
     if table is None:
-        table = _TABLES[allowed] = bytearray(b" " * 256)
+        table = bytearray(b" " * 256)
         for byte in allowed.encode():
             table[byte] = byte
+        # Only now: to another thread, half a table would hide the characters of a secret.
+        _TABLES[allowed] = table
     return text.encode("ascii", "replace").translate(table).decode()
 
 
