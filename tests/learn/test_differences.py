@@ -52,6 +52,12 @@ NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module na
             "Set `PYTHONPATH` to a path for the command.",
         ),
         (
+            "acme deploy",
+            "Error: Unable to locate credentials",
+            "ACME_PROFILE=shop acme deploy",
+            "Set `ACME_PROFILE` to a name for the command.",
+        ),
+        (
             "acme get 12 --wide",
             "Error: unknown flag: --wide",
             "acme get 12 --output wide",

@@ -17,6 +17,16 @@ _KINDS_OF_VALUE = {
     "boolean": "a boolean",
     "url": "a URL",
 }
+#: Where the value showed no kind, the end of the variable's name may. The first that fits counts.
+_KINDS_BY_NAME = (
+    (("OPTIONS", "OPTS", "FLAGS", "ARGS"), "command-line flags"),
+    (("ENV", "PROFILE", "REGION", "USER", "NAME", "MODE", "LEVEL"), "a name"),
+    (("PATH", "DIR", "HOME", "ROOT", "FILE"), "a path"),
+    (("URL", "URI", "DSN", "PROXY"), "a URL"),
+    (("HOST",), "a host's name"),
+    (("TOKEN", "KEY", "SECRET", "PASSWORD"), "your own secret"),
+    (("",), "a suitable value"),
+)
 
 
 def is_plain(word: str) -> bool:
@@ -59,7 +69,9 @@ def variable(assignment: str) -> str:
     kind = value.strip("\"'[]").rpartition(":")[2]
     if not holds_placeholder(value):
         return code([assignment])
-    return code([name]) + (f" to {_KINDS_OF_VALUE[kind]}" if kind in _KINDS_OF_VALUE else "")
+    # With no kind, the advice would read as if any value would do.
+    by_name = next(told for ends, told in _KINDS_BY_NAME if name.upper().endswith(ends))
+    return f"{code([name])} to {_KINDS_OF_VALUE.get(kind, by_name)}"
 
 
 def listing(items: Iterable[str]) -> str:

@@ -20,16 +20,6 @@ _MAX_COMMANDS = 40
 _LEAD = re.compile(r"(?i)(?:re-?)?(?:ran|run|used?)(?: it)?(?: with| as)?:? (?=\w+=)")
 _VARIABLE = re.compile(r"""(?:export |env )?(\w+=["']?\[REDACTED:[a-z-]+\]["']?)(?:;| &&)? ?""")
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?=[A-Z])")
-#: Where the value showed no kind, the end of the variable's name may.
-_KINDS_BY_NAME = (
-    (("OPTIONS", "OPTS", "FLAGS", "ARGS"), "command-line flags"),
-    (("PATH", "DIR", "HOME", "ROOT", "FILE"), "a path"),
-    (("URL", "URI", "DSN", "PROXY"), "a URL"),
-    (("HOST",), "a host's name"),
-    (("TOKEN", "KEY", "SECRET", "PASSWORD"), "your own secret"),
-    (("ENV", "PROFILE", "REGION", "USER", "NAME", "MODE", "LEVEL"), "a name"),
-    (("",), "a suitable value"),
-)
 
 
 def reported_fix(solution: str, failure: Failure | None = None) -> Fix:
@@ -82,7 +72,7 @@ def _advice(line: str) -> str:
         line = re.sub(r"`([^`=]{1,80}=\[REDACTED:[^`]*)`", r"\1", line)
         line = line[lead.end() :] if (lead := _LEAD.match(line)) else line
     while match := _VARIABLE.match(line):
-        settings.append(_variable(match[1]))
+        settings.append(variable(match[1]))
         line = line[match.end() :]
     line = _VARIABLE.sub(_as_prose, line)
     if settings:
@@ -100,12 +90,4 @@ def _as_prose(assignment: re.Match[str]) -> str:
     """Only after "set" does a variable read well without its value."""
     if not assignment.string[: assignment.start()].lower().endswith(("set ", "setting ")):
         return assignment[0]
-    return _variable(assignment[1]) + assignment.string[assignment.end(1) : assignment.end()]
-
-
-def _variable(assignment: str) -> str:
-    """Its name, and always a kind of value: with none, the advice reads as if any would do."""
-    told, name = variable(assignment), assignment.partition("=")[0].upper()
-    if not told.endswith("`"):
-        return told
-    return f"{told} to {next(kind for ends, kind in _KINDS_BY_NAME if name.endswith(ends))}"
+    return variable(assignment[1]) + assignment.string[assignment.end(1) : assignment.end()]
