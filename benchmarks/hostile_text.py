@@ -59,6 +59,7 @@ OUTPUTS = [
     *repeated("Traceback (most recent call last):\n", "KeyError: 1\n", "Caused by:\n", "a.b/"),
     *repeated("--- FAIL: T\n", "FAILED a.py::t\n", "1) a\n", "a.c:1:1: error: b\n", '{"error":'),
     *repeated("\x1b[", "\x1b]", "[a] ", "1 passed\n"),
+    (":" * 200 + "\nLine |\n 1 |a\n    |", " "),
     *(("error: ", unit) for unit in ("a", "/", "1.", "'", "a://", "\\")),
 ]
 

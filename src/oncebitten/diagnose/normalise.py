@@ -127,7 +127,7 @@ _BEFORE_PATHS: tuple[Mask, ...] = (
     (_keeping_lead("<VALUE>"),
      ("base 00", "to float", "input string", "for type", "entry '", 'parsing "', "valid json"),
      regex(r"(?P<lead>base 10: |to float: |input string: |for type [\w ]{1,30}: |entry |parsing "
-           r"|Unexpected token (?=.*valid JSON))"
+           r"|Unexpected token (?=.{0,300}valid JSON))"
            r"(?:'.', .{1,60}\"\.{0,3}|'[^']{0,200}'|\"[^\"]{0,200}\")")),
 )  # fmt: skip
 _AFTER_PATHS: tuple[Mask, ...] = (

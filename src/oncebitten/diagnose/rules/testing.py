@@ -137,7 +137,8 @@ RULES = (
     _failed(
         "pytest",
         ("_ test", "_ Test", "_ ERROR "),
-        r"_{1,200} (?:ERROR (?:at \w{1,9} of|collecting) )?(?P<subject>[^\s\[]{1,300}).* _{1,200}$",
+        r"_{1,200} (?:ERROR (?:at \w{1,9} of|collecting) )?(?P<subject>[^\s\[]{1,300}+)"
+        r".* _{1,200}+$",
         _pytest_section,
     ),
     _failed(
@@ -188,15 +189,15 @@ RULES = (
         "junit",
         (" FAILED\n", "<<< FAILURE!", "<<< ERROR!", "\nFailed "),
         r"(?:\[ERROR\] )?(?P<subject>\S{1,200} > .{1,200}?(?= FAILED$)"
-        r"|(?!Tests run)[\w.$]{1,300}(?=\S{0,200}(?: --| ) Time elapsed.*<<<))"
-        r"|Failed (?P<subject2>[\w.]{1,300}).* \[[^\]]{1,12}s\]$",
+        r"|(?!Tests run)[\w.$]{1,300}+(?=\S{0,200}(?: --| ) Time elapsed.*<<<))"
+        r"|Failed (?P<subject2>[\w.]{1,300}+).* \[[^\]]{1,12}s\]$",
         _reason_until("at ", "[ERROR] ", "Stack Trace"),
     ),
-    _failed("numbered", ("\n1) ",), r"1\) (?P<subject>.{1,300}?):?[ ─]{0,200}$", _numbered),
+    _failed("numbered", ("\n1) ",), r"1\) (?P<subject>.{1,300}?):?[ ─]{0,200}+$", _numbered),
     Rule(
         "test.progress",
         (" FAILED", "\n✕ "),
-        r"\S{1,300}\.py::(?P<subject>[\w:]{1,200}).* FAILED"
+        r"\S{1,300}\.py::(?P<subject>[\w:]{1,200}+).* FAILED"
         r"|test (?P<subject2>\S{1,300}) \.\.\. FAILED"
         rf"|\[  FAILED  \] (?P<subject3>\w{{1,200}}\.\w{{1,200}})|✕ (?P<subject4>.+?){_TIME}",
         rank=TALLY + 1,
