@@ -12,11 +12,9 @@ from oncebitten.clients.codex import records as codex
 from oncebitten.clients.fields import nested
 from oncebitten.clients.gemini_cli import records as gemini_cli
 from oncebitten.clients.opencode import records as opencode
-from oncebitten.clients.reading.builder import MAX_COST_USD
+from oncebitten.clients.reading.amounts import plausible, plausible_cost
 from oncebitten.clients.reading.decode import decode
 from oncebitten.model.session import Tokens, Usage
-
-_MAX_TOKENS = 10**12
 
 
 class _Partial(Struct, gc=False):
@@ -83,7 +81,7 @@ class Meter:
                 reply = self._counted[key][0]
                 tokens = reply.tokens._replace(output=line.event.usage.output_tokens or 0)
                 self._count(key[1], reply._replace(tokens=tokens))
-        elif line.type == "result" and 0 < (line.stream_total_cost or 0) < MAX_COST_USD:
+        elif line.type == "result" and plausible_cost(line.stream_total_cost):
             # Its cost is that of all so far, sub-agents included; its tokens may be of a part.
             own = [key for key in self._counted if key[0] == self._session]
             counts = (self._counted[key][0].tokens for key in own)
@@ -124,16 +122,12 @@ class Meter:
 
     def _count(self, name: str, used: Usage) -> None:
         """Clients repeat a reply's usage, and the last counts."""
-        tokens = Tokens(*(count if 0 < count < _MAX_TOKENS else 0 for count in used.tokens))
-        long_writes = max(0, min(used.long_writes, tokens.cache_write))
-        used = used._replace(tokens=tokens, long_writes=long_writes)
-        dollars = used.cost_usd
-        if dollars is None or not 0 <= dollars < MAX_COST_USD:
-            dollars = self._price(used)
+        used = plausible(used)
+        dollars = self._price(used) if used.cost_usd is None else used.cost_usd
         self.is_settled = used.is_total
         self._forget((self._session, name))
         self._counted[self._session, name] = used, dollars or 0.0
-        self.tokens += sum(tokens)
+        self.tokens += sum(used.tokens)
         if dollars is not None:
             self.cost_usd = (self.cost_usd or 0.0) + dollars
 

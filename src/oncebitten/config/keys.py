@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,6 +30,14 @@ def option(
 ) -> Key:
     """A key that is read through `Settings.section`."""
     return Key("", read, None, is_harmless=is_harmless)
+
+
+def expanded(path: str) -> str:
+    """With `/` between its names, and the home folder for `~`."""
+    path = os.path.expanduser(path.strip().replace("\\", "/"))
+    if path.startswith(("~", "$", "%")):
+        raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
+    return path
 
 
 def switch(value: object) -> bool:

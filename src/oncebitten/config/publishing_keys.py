@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.config.keys import BadValue, Key, count, option, switch
+from oncebitten.config.keys import BadValue, Key, count, expanded, option, switch
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 PROJECT, AGENT = "{project}", "{agent}"
@@ -27,15 +27,12 @@ def _path(value: object, placeholders: tuple[str, ...] = (PROJECT,)) -> str:
         return ""
     if not isinstance(value, str) or not value.isprintable():
         raise BadValue("must be a path in quotes, or false")
-    path = rest = value.strip().replace("\\", "/")
+    rest = value
     for placeholder in placeholders:
         rest = rest.replace(placeholder, "name")
     if "{" in rest or "}" in rest:
         raise BadValue(f"may have only {' and '.join(placeholders)} in braces")
-    path = os.path.expanduser(path)
-    if path.startswith(("~", "$", "%")):
-        raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
-    return path
+    return expanded(value)
 
 
 def _file(value: object, placeholders: tuple[str, ...] = (PROJECT,)) -> str:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 import warnings
 
 from oncebitten.config.fleet_keys import FLEET_KEYS
-from oncebitten.config.keys import BadValue, Key, amount, count, option, switch
+from oncebitten.config.keys import BadValue, Key, amount, count, expanded, option, switch
 from oncebitten.config.llm_keys import LLM_KEYS
 from oncebitten.config.publishing_keys import PUBLISHING_KEYS
 
@@ -15,10 +14,7 @@ from oncebitten.config.publishing_keys import PUBLISHING_KEYS
 def _folder_or_none(value: object) -> str:
     if not isinstance(value, str) or not value.isprintable():
         raise BadValue("must be a folder's path, in quotes")
-    path = os.path.expanduser(value.strip().replace("\\", "/"))
-    if path.startswith(("~", "$", "%")):
-        raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
-    return path
+    return expanded(value)
 
 
 def _folder(value: object) -> str:

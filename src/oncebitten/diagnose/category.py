@@ -95,7 +95,7 @@ _PHRASES = (
         ".h: no such file|.hpp: no such file|.h' file not found|failed opening required|"
         "class*not found|no package called|unable to find package|could not be resolved|"
         "could not find a declaration file|not found in the package registry|failed to load url|"
-        "not import |unable to import|failed to import|"
+        "not import |"
         "unknown module|unknown package|missing dependenc|unmet dependenc|not in the*registry"),
     (m.VERSION, "eresolve|resolutionimpossible|conflicting dependencies|unsupported engine|"
         "requires a different python|requires go |requires python|ebadengine|no solution found|"

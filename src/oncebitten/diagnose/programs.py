@@ -120,6 +120,10 @@ def writes_file(stage: Stage) -> bool:
     )
 
 
+def drops_errors(stage: Stage) -> bool:
+    return any(op in ("2>", "&>") and target == "/dev/null" for op, target in stage.redirects)
+
+
 def is_viewer(stage: Stage) -> bool:
     """Whether it only shows text."""
     name = program(stage)

@@ -7,6 +7,7 @@ from oncebitten.diagnose.problems import error_line
 from oncebitten.diagnose.programs import (
     base_name,
     does_work,
+    drops_errors,
     launched,
     names,
     program,
@@ -117,19 +118,15 @@ def _answered_no(deciders: list[Stage], exit_code: int | None, output: str) -> b
     for stage in deciders:
         if _is_probe(stage, exit_code):
             return True
-        if does_work(stage) and output.strip() and not _is_silenced(stage):
+        if does_work(stage) and output.strip() and not drops_errors(stage):
             return False
     return False
 
 
 def _is_probe(stage: Stage, exit_code: int | None) -> bool:
-    if _is_silenced(stage) and not does_work(stage):
+    if drops_errors(stage) and not does_work(stage):
         return True
     return program(stage) in _PROBES and exit_code in (1, 8, None)
-
-
-def _is_silenced(stage: Stage) -> bool:
-    return any(op in ("2>", "&>") and target == "/dev/null" for op, target in stage.redirects)
 
 
 def _can_hide_status(parts: list[Part]) -> bool:

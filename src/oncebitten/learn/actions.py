@@ -72,9 +72,6 @@ class Run:
     def flags(self) -> list[str]:
         return [word for word in self.arguments if is_flag(word)]
 
-    def starts_with(self, tool: str) -> bool:
-        return bool(self.words) and base_name(self.words[0]) == tool
-
 
 class Action:
     """A step that has been judged. What it offers to pairing is redacted when first asked for."""

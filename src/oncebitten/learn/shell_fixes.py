@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oncebitten.diagnose.programs import is_viewer
+from oncebitten.diagnose.programs import drops_errors, is_viewer
 from oncebitten.learn import attribution, differences, setups
 from oncebitten.learn.actions import Action, Run
 from oncebitten.learn.differences import Change
@@ -162,5 +162,4 @@ def _is_hushed(action: Action, run: Run) -> bool:
     if after and after[0].joiner == "||" and action.was_silent:
         return True
     is_last = run.part.stages[-1] is run.stage and not any(part.joiner != "&&" for part in after)
-    drops_errors = any(op in ("2>", "&>") and to == "/dev/null" for op, to in run.stage.redirects)
-    return drops_errors and not is_last
+    return drops_errors(run.stage) and not is_last

@@ -52,7 +52,7 @@ def _redone(failed: Action, later: Sequence[Action], root: str) -> Fix | None:
 
 
 def _names(action: Action) -> set[str]:
-    return {path.replace("\\", "/").rpartition("/")[2] for path in action.paths}
+    return {path.rpartition("/")[2] for path in action.paths}
 
 
 def _has_like_aim(failed: Action, later: Action) -> bool:

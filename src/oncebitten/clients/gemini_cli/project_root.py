@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from itertools import islice
 from pathlib import Path
+
+from oncebitten.text import bounded
+from oncebitten.text.decoding import decoded
+from oncebitten.text.digest import digest
 
 _WORKSPACE = re.compile(
     r"(?:Workspace Directories:\*\*\n {0,8}- |currently working in the directory: )(.{1,4096})"
@@ -23,10 +26,8 @@ def from_context(text: str) -> str:
 def from_marker(transcript: Path) -> str:
     """The directory written in the `.project_root` that is kept beside `chats`."""
     for folder in transcript.absolute().parents[1:3]:
-        marker = folder / ".project_root"
         try:
-            if marker.is_file() and marker.stat().st_size <= 4096:
-                return marker.read_text("utf-8", "replace").strip()
+            return decoded(bounded.read_file(folder / ".project_root", 4096)).strip()
         except OSError:
             continue
     return ""
@@ -42,4 +43,4 @@ def from_mentions(text: str, project_hash: str) -> str:
 
 
 def has_hash(directory: str, project_hash: str) -> bool:
-    return hashlib.sha256(directory.encode()).hexdigest() == project_hash
+    return digest(directory) == project_hash

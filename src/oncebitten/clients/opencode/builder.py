@@ -5,7 +5,8 @@ from __future__ import annotations
 from oncebitten.clients.markup import drop_leading
 from oncebitten.clients.opencode import tools
 from oncebitten.clients.opencode.records import Entry, MessageInfo, Part, SessionInfo
-from oncebitten.clients.reading.builder import MAX_COST_USD, SessionBuilder
+from oncebitten.clients.reading.amounts import plausible_cost
+from oncebitten.clients.reading.builder import SessionBuilder
 
 
 class Builder(SessionBuilder[Entry]):
@@ -39,10 +40,10 @@ class Builder(SessionBuilder[Entry]):
         self.session.model = message.model_id or self.session.model
         if message.tokens:
             self.note_usage(message.id, message.tokens.tokens(), cost_usd=message.cost)
-        if message.cost is not None and 0 <= message.cost < MAX_COST_USD:
-            added = message.cost - self._costs.get(message.id, 0)
+        if (cost := plausible_cost(message.cost)) is not None:
+            added = cost - self._costs.get(message.id, 0)
             self.session.cost_usd = (self.session.cost_usd or 0) + added
-            self._costs[message.id] = message.cost
+            self._costs[message.id] = cost
 
     def _add_user_part(self, part: Part) -> None:
         if part.type == "text" and not (part.synthetic or self._user_messages[part.message_id]):

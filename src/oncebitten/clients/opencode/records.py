@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from oncebitten.clients.reading.builder import Tokens
 from oncebitten.clients.reading.source import Record
+from oncebitten.model.session import Tokens
 
 
 class Times(Struct, gc=False):

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
+from oncebitten.clients.reading.amounts import plausible, plausible_cost
 from oncebitten.clients.reading.calls import CallQueue
-from oncebitten.model.session import Session, Usage
-from oncebitten.model.session import Tokens as Tokens
+from oncebitten.model.session import Session, Tokens, Usage
 from oncebitten.model.step import Step
 
 R = TypeVar("R")
@@ -18,9 +18,6 @@ R = TypeVar("R")
 Time = str | float | None
 
 _YEAR_3000 = 32_503_680_000
-#: More than any reply has used, and small enough that sums fit a database's integers.
-_MAX_TOKENS = 10**12
-MAX_COST_USD = 10**9
 #: Arguments nested deeper would overflow the stack of whatever walks or encodes them.
 _MAX_INPUT_DEPTH = 50
 
@@ -100,14 +97,10 @@ class SessionBuilder(ABC, Generic[R]):
         cost_usd: float | None = None,
         is_total: bool = False,
     ) -> None:
-        if min(tokens) < 0 or max(tokens) >= _MAX_TOKENS:
-            tokens = Tokens(*(count if 0 < count < _MAX_TOKENS else 0 for count in tokens))
-        if cost_usd is not None and not 0 <= cost_usd < MAX_COST_USD:
-            cost_usd = None
         first = self.usage.get(key)
         place = (first.at, first.turn, first.prompt) if first else self._place()
-        long_writes = max(0, min(long_writes, tokens.cache_write))
-        self.usage[key] = Usage(tokens, self.session.model, *place, long_writes, cost_usd, is_total)
+        used = Usage(tokens, self.session.model, *place, long_writes, cost_usd, is_total)
+        self.usage[key] = plausible(used)
 
     def _place(self) -> tuple[float | None, int, int]:
         return seconds(self._last_time), self.session.turns, self.prompts
@@ -140,8 +133,7 @@ class SessionBuilder(ABC, Generic[R]):
         session.id = session.id or self._first_call_id
         times = (session.started_at, self._last_call_at, seconds(self._last_time))
         session.ended_at = max(filter(None, times), default=None)
-        if session.cost_usd is not None and not 0 <= session.cost_usd < MAX_COST_USD:
-            session.cost_usd = None
+        session.cost_usd = plausible_cost(session.cost_usd)
         if self.usage:
             session.count(tuple(self.usage.values()))
         return session
