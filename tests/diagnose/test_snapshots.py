@@ -15,7 +15,7 @@ from oncebitten.diagnose.rules import RULES
 
 FOLDER = Path(__file__).parent / "snapshots"
 _, *SECTIONS = (FOLDER / "outputs.txt").read_text(encoding="utf-8").split("\n@@ ")
-OUTPUTS = dict(section.split("\n", 1) for section in SECTIONS)
+OUTPUTS = dict((section.rstrip("\n") + "\n").split("\n", 1) for section in SECTIONS)
 PROBLEMS = {name: find_problem(output, exit_code=1) for name, output in OUTPUTS.items()}
 
 
