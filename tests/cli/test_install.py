@@ -74,3 +74,8 @@ def test_on_a_terminal_it_asks_whether_to_learn(oncebitten, claude_history, answ
     os.close(terminal)
     os.close(keyboard)
     assert (b"Learned from 1 new session" in stdout) == learns
+
+
+def test_history_that_was_learned_is_not_offered_again(oncebitten, claude_history):
+    oncebitten("learn")
+    assert "of history" not in oncebitten("install", "claude-code").output

@@ -15,7 +15,7 @@ from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
 from oncebitten.install.targets import CLIENTS, history_of
 from oncebitten.pipeline.processes import worker_count
-from oncebitten.pipeline.transcripts.learning import Learned, learn
+from oncebitten.pipeline.transcripts.learning import Learned, learn, never_read
 from oncebitten.pipeline.transcripts.reading import find_files, size_of
 
 #: What was done, and what a dry run would do.
@@ -113,6 +113,8 @@ def uninstall_command(
         print_json(_shape(changes, dry_run))
     elif needed := [change for change in changes if change.is_needed or clients]:
         _show(Screen(), needed, dry_run)
+        if not dry_run:
+            Screen().say("Captures and lessons stay, in ONCEBITTEN_HOME (~/.oncebitten).", "dim")
     elif is_local:
         Screen().say("The hook is not installed in this project.")
     else:
@@ -135,10 +137,13 @@ def _learn_from_history(
     files = find_files(folders) if folders else []
     if not files:
         return None
-    if not is_wanted and not _agrees(common, f"{count(len(files), 'file')} of history"):
-        return None
+    database = open_store(common)
+    if not is_wanted:
+        unread = never_read(database, files)
+        if not (unread and _agrees(common, f"{count(len(unread), 'file')} of history")):
+            return None
     with progress_bar("Learning", sum(map(size_of, files))) as advance:
-        learned = learn(open_store(common), files, common.now, None, advance, worker_count())
+        learned = learn(database, files, common.now, None, advance, worker_count())
     warn_of_skipped(learned.skipped, every_one=common.is_debug)
     return learned
 

@@ -90,7 +90,7 @@ def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) ->
     unfixed = [pattern for pattern in repeated if not pattern.solution]
     for title, shown in (
         ("The costliest repeats that have a known fix", fixed[:_FIXED_SHOWN]),
-        ("The costliest that have none", unfixed[:_UNFIXED_SHOWN]),
+        ("The costliest repeats that have no fix", unfixed[:_UNFIXED_SHOWN]),
     ):
         if shown:
             screen.heading(title)

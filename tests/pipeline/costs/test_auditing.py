@@ -1,5 +1,6 @@
 import pytest
 
+from oncebitten.pipeline.transcripts import learning
 from tests.support import stories
 from tests.support.reports import Fleet, iso, report
 from tests.support.transcripts import START, ClaudeCode
@@ -142,3 +143,22 @@ def test_transcript_that_comes_late_spreads_the_reported_cost(fleet):
     fleet.sync()
     assert fleet.rows("spending", "cost") == [6, 6]
     assert fleet.findings() == [("session-cost", "a")]
+
+
+def test_learning_that_is_stopped_midway_loses_no_hourly_finding(fleet, monkeypatch):
+    dear = stories.session()
+    for number in range(11):
+        dear.bash(f"make part{number}")
+    store_session = learning.store_session
+
+    def until_the_last(connection, read, *rest):
+        if read.analysis.session.id.endswith("-40"):
+            raise KeyboardInterrupt
+        return store_session(connection, read, *rest)
+
+    with monkeypatch.context() as stopped:
+        stopped.setattr(learning, "store_session", until_the_last)
+        with pytest.raises(KeyboardInterrupt):
+            fleet.learn(priced(dear), *map(stories.failed, range(1, 41)))
+    learning.learn(fleet.database, list(fleet.folder.glob("*.jsonl")), stories.NOW)
+    assert ("hourly-cost", "") in fleet.findings()

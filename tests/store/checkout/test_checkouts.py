@@ -22,6 +22,16 @@ def test_deleted_worktree_joins_its_enclosing_repository(tmp_path):
     assert identify(str(main / "trees/hotfix")).key == identify(str(main)).key
 
 
+@pytest.mark.parametrize("shelves", ["conductor/workspaces", ".cursor/worktrees"])
+def test_deleted_worktree_joins_through_one_that_its_tool_still_keeps(tmp_path, shelves):
+    main = repository(tmp_path / "shop", REMOTE)
+    git(main, "worktree", "add", tmp_path / shelves / "shop/oslo")
+    git(main, "worktree", "add", tmp_path / "workspaces/shop/lima")
+    assert identify(str(tmp_path / shelves / "shop/bern/web")).key == identify(str(main)).key
+    for other in (f"{shelves}/blog/bern", "workspaces/shop/bern"):
+        assert identify(str(tmp_path / other)).key != identify(str(main)).key
+
+
 def test_deleted_worktree_joins_through_its_recorded_remote(tmp_path):
     main = repository(tmp_path / "shop", REMOTE)
     assert identify(str(tmp_path / "hotfix"), REMOTE).key == identify(str(main)).key

@@ -36,7 +36,7 @@ class Entry:
 
 
 class Audit:
-    """For one run. `close` ends it, with what can only be told from many sessions together."""
+    """`close` ends each transaction, with what can only be told from many sessions together."""
 
     def __init__(self) -> None:
         self.prices = Prices(home_folder())

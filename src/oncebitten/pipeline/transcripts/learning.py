@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from oncebitten.clients import transcripts
 from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.errors import OncebittenError
 from oncebitten.learn import costs, identity
 from oncebitten.learn.analysis import Analysis
 from oncebitten.model.failure import Failure, StoredFailure
@@ -30,13 +31,12 @@ from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.reading import ReadSession, size_of
 from oncebitten.pipeline.transcripts.workers import Items, read_files
-from oncebitten.store.database import Database, in_lists
+from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
 
 #: In one transaction, for which other writers wait.
 _SESSIONS_AT_ONCE = 16
-_REBUILT_AT_ONCE = 100
 
 
 @dataclass(slots=True)
@@ -72,8 +72,7 @@ def learn(
     learned, freshness = Learned(skipped=indexed.skipped), Freshness(database)
     if indexed.changed:
         freshness.spoil()
-    with database.read() as connection:
-        known = sessions.stamps(connection)
+    known = _stamps(database)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
     stamps = {file: transcripts.stamp(file) for file in files}
     changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
@@ -82,7 +81,6 @@ def learn(
     feedback, audit = Feedback(), Audit()
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     read = read_files(changed, now, workers, oldest_first=True, **scope)
-    has_stored = False
     for found, finished in _batches(read, learned.skipped, on_progress):
         freshness.spoil()
         with database.write() as connection:
@@ -90,14 +88,9 @@ def learn(
             for item in found:
                 target = project or item.project
                 store_session(connection, item, target, agent, learned, feedback, audit, outdated)
-            rebuild_learnings(connection, outdated)
+            rebuild_learnings(connection, outdated | audit.close(connection))
             for file in () if only_session else finished:
                 sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
-        has_stored = True
-    if has_stored:
-        with database.write() as connection:
-            for some in in_lists(sorted(audit.close(connection)), _REBUILT_AT_ONCE):
-                rebuild_learnings(connection, some)
     if not (known and freshness.holds(now)):
         synthesize(database, now)
         freshness.renew(now)
@@ -126,6 +119,20 @@ def _batches(
         on_progress(size_of(file))
     if found:
         yield found, finished
+
+
+def never_read(database: Database, files: Sequence[Path]) -> list[Path]:
+    """Asking creates no store, and one that can't be read knows of none."""
+    try:
+        known = _stamps(database) if database.exists() else {}
+    except OncebittenError:
+        known = {}
+    return [file for file in files if not _last_stamp(known, file)]
+
+
+def _stamps(database: Database) -> dict[str, str]:
+    with database.read() as connection:
+        return sessions.stamps(connection)
 
 
 def _last_stamp(known: dict[str, str], file: Path) -> str | None:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 PROJECT_FOLDER = ".oncebitten"
 #: Folders inside a repository in which tools keep its worktrees.
 _WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
+#: Folders in which tools keep the worktrees of many repositories, as REPOSITORY/WORKTREE.
+_WORKTREE_SHELVES = ("/conductor/workspaces/", "/.cursor/worktrees/")
 _WSL_DRIVES = "/mnt"
 _MAX_GIT_FILE_BYTES = 1 << 20
 #: PostgreSQL indexes no value of more than about 2,700 bytes.
@@ -32,6 +34,8 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
     """
     folder = _respelled(clean(folder)[:_MAX_KEY_CHARS])
     root, git_folder = _enclosing_repository(folder)
+    if not git_folder:
+        root, git_folder = _enclosing_repository(_sibling_worktree(folder))
     if git_folder:
         if common := _read(os.path.join(git_folder, "commondir")).strip():
             git_folder = os.path.realpath(os.path.join(git_folder, common))
@@ -107,6 +111,17 @@ def _enclosing_repository(folder: str) -> tuple[str, str]:
             own = os.path.join(here, pointer.removeprefix("gitdir:").strip())
             return here, os.path.realpath(own)
     return "", ""
+
+
+def _sibling_worktree(folder: str) -> str:
+    """One that is left on the same shelf as a deleted one, and so is of the same repository."""
+    for shelves in _WORKTREE_SHELVES:
+        above, is_shelved, rest = folder.partition(shelves)
+        shelf = above + shelves + rest.partition("/")[0]
+        if is_shelved and "/" in rest and os.access(shelf, os.R_OK) and os.path.isdir(shelf):
+            siblings = (os.path.join(shelf, name) for name in sorted(os.listdir(shelf)))
+            return next((one for one in siblings if os.path.isfile(f"{one}/.git")), "")
+    return ""
 
 
 def _enclosing_project(folder: str) -> str:
