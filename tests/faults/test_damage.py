@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -218,6 +219,21 @@ def test_a_lock_is_no_damage(oncebitten, file):
             pass
         assert rebuild_if_damaged(database, stories.NOW) is None
     assert not list(file.parent.glob("*damaged*"))
+
+
+def test_a_check_that_sqlite_could_not_make_is_no_damage(file, monkeypatch):
+    class OfVersion344(sqlite3.Connection):
+        def execute(self, sql, *values):
+            if "integrity_check" in sql:
+                sql = (
+                    "SELECT 'unable to validate the inverted index for FTS5 table "
+                    "main.search_texts: attempt to write a readonly database'"
+                )
+            return super().execute(sql, *values)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=OfVersion344))
+    with closing(Database()) as database:
+        assert rebuild_if_damaged(database, stories.NOW) is None
 
 
 def test_a_file_that_a_url_names_by_mistake_is_not_moved(oncebitten, tmp_path, monkeypatch):

@@ -22,6 +22,8 @@ from oncebitten.store.sqlite_file import admission
 from oncebitten.store.sqlite_file.salvage import checked
 
 _LOCK_WAIT_S = 1
+#: SQLite 3.44.0 to 3.45.0 needs to write to check the search index, which it checks last.
+_COULD_NOT_CHECK = "attempt to write a readonly database"
 #: The file itself goes last: while it is there, the move is unfinished.
 _PARTS = ("-wal", "-shm", "-journal", "")
 
@@ -31,7 +33,8 @@ def is_damaged(path: str) -> bool:
     try:
         revision = admission.examine(path, REVISION, _LOCK_WAIT_S)
         with closing(admission.connect(path, _LOCK_WAIT_S)) as connection:
-            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok" and not verdict.endswith(_COULD_NOT_CHECK):
                 return True
             return revision == REVISION and not _holds_sense(connection)
     except DamagedError:
