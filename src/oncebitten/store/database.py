@@ -30,8 +30,9 @@ from oncebitten.store.database_faults import (
     worded,
 )
 from oncebitten.store.durable_files import flush
-from oncebitten.store.home import home_folder
+from oncebitten.store.home import database_file
 from oncebitten.store.locks import locked
+from oncebitten.store.plain import search_index
 from oncebitten.store.schema import REVISION
 from oncebitten.store.sqlite_file import admission, spare
 
@@ -50,8 +51,7 @@ _Value = TypeVar("_Value")
 
 
 def default_url() -> str:
-    in_home = os.path.join(home_folder(), "oncebitten.db")
-    return os.environ.get("ONCEBITTEN_DATABASE_URL") or url_of(in_home)
+    return os.environ.get("ONCEBITTEN_DATABASE_URL") or url_of(database_file())
 
 
 def url_of(path: str) -> str:
@@ -102,8 +102,7 @@ class Database:
             event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
 
     def exists(self) -> bool:
-        paths = (self.location, admission.note_of(self.location))
-        return self._file is None or any(map(os.path.lexists, paths))
+        return self._file is None or admission.exists(self.location)
 
     def check(self) -> None:
         """Raise RefusedError for a store that is to be left as it is, before anything is done."""
@@ -201,8 +200,13 @@ class Database:
         return is_ours
 
     def scrub(self) -> None:
-        """Rewrite a SQLite file and empty its journal, both of which still hold deleted text."""
+        """Leave no deleted text in a SQLite file, its log or its search index.
+
+        The next search builds the index anew.
+        """
         if self._file:
+            with self.write() as connection:
+                search_index.empty(connection)
             with self._faults_in_words(), self._engine.connect() as connection:
                 connection.exec_driver_sql("VACUUM")
                 if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():

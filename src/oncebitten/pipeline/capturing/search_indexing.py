@@ -24,10 +24,3 @@ def fill_search_index(database: Database) -> None:
                 added = search_index.add_waiting(connection)
             advance(added)
             left -= added or left
-
-
-def scrub(database: Database) -> None:
-    """Leave no deleted text in a SQLite store. The next search builds its index anew."""
-    with database.write() as connection:
-        search_index.empty(connection)
-    database.scrub()

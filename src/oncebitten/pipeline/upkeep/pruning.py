@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
@@ -10,11 +11,12 @@ from oncebitten.errors import NoRoomError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import capture_files, corrections, failures
 
 
@@ -84,6 +86,10 @@ def prune(database: Database, pruning: Pruning, now: float) -> None:
     capture_editor.delete(pruning.files)
     index_captures(database, now)
     synthesize(database, now)
+    republish(database, now)
+    if pruning.captures:
+        with suppress(NoRoomError):  # that takes room for a second copy of the database
+            database.scrub()
 
 
 def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, list[str]]:

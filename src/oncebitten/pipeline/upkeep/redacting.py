@@ -18,11 +18,10 @@ from oncebitten.pipeline.capturing import captures
 from oncebitten.pipeline.capturing.folders import Folder, Folders, project_named, project_of
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import align_files, keeping_trust
-from oncebitten.pipeline.capturing.search_indexing import scrub
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import own_failures, project_ids
+from oncebitten.pipeline.looking.browsing import own_failures
 from oncebitten.pipeline.upkeep.leftovers import knowing
 from oncebitten.pipeline.upkeep.regrouping import regroup
 from oncebitten.pipeline.upkeep.scrubbing import Scrubber
@@ -30,6 +29,7 @@ from oncebitten.recall.vetting import agents_remedies, seal_of
 from oncebitten.store.captures import capture_editor, capture_reader, terraphim
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError, read_text
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import approvals, corrections, failures, ledgers, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
 from oncebitten.text.clean import clean
@@ -104,7 +104,7 @@ def redact_stored(
         index_captures(database, now)
         synthesize(database, now)
         done.skipped += [Skipped("", warning) for warning in republish(database, now)]
-        scrub(database)
+        database.scrub()
     return done
 
 

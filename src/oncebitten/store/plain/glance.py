@@ -36,7 +36,7 @@ class Glance:
         return Glance(url.removeprefix(_FILE_URL) if url else database_file())
 
     def exists(self) -> bool:
-        return any(map(os.path.lexists, (self.location, admission.note_of(self.location))))
+        return admission.exists(self.location)
 
     def close(self) -> None:
         if self._connection:

@@ -24,6 +24,11 @@ def note_of(path: str) -> str:
     return f"{path}.damaged"
 
 
+def exists(path: str) -> bool:
+    """One that is being rebuilt does too."""
+    return os.path.lexists(path) or os.path.lexists(note_of(path))
+
+
 def note_damage(path: str) -> None:
     with suppress(OSError):
         os.close(os.open(note_of(path), os.O_WRONLY | os.O_CREAT, 0o600))
