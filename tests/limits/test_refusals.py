@@ -233,7 +233,7 @@ def test_a_clients_settings(capped, home, content, reason, status):
 
 @pytest.mark.parametrize(
     ("content", "reason", "status"),
-    [(huge, "larger than 2 GiB", 2), (device, "not a plain file", 2), (os.mkfifo, "empty", 0)],
+    [(huge, "line 1: not a record", 2), (device, "not a plain file", 2), (os.mkfifo, "empty", 0)],
     ids=["huge", "device", "pipe"],
 )
 def test_an_export(capped, home, content, reason, status):

@@ -257,9 +257,12 @@ def _values(texts: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
         except (ValueError, RecursionError):
             # It may only go on in what is still to be read.
             rest = text[start:]
-            more = _at_least(len(rest), texts) if len(rest) <= MAX_RECORD_CHARS else ""
+            is_too_long = len(rest) > MAX_RECORD_CHARS
+            more = "" if is_too_long else _at_least(len(rest), texts)
             if rest and not more:
                 reason = "the record that starts here is not valid JSON"
+                if is_too_long:
+                    reason += f", or has more than {MAX_RECORD_CHARS:,} characters"
                 raise UnreadableError(reason, line) from None
             if not more:
                 return

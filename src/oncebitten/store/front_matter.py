@@ -11,8 +11,8 @@ import yaml
 
 from oncebitten.store.documents import UnreadableError
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_MAX_DEPTH = 20
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+MAX_DEPTH = 20
 _MAX_PARTS = 10_000
 _TOO_LONG = f"the front matter has more than {_MAX_PARTS:,} lines or values"
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -78,15 +78,15 @@ def _parse(source: str, first_line: int) -> dict[str, Field]:
     """From events, so that `007` and `no` stay as typed, and no alias or tag is followed."""
     items: list[Field] = []
     depth = 0
-    for number, event in enumerate(yaml.parse(source, _LOADER)):
+    for number, event in enumerate(yaml.parse(source, LOADER)):
         if number > _MAX_PARTS:
             raise UnreadableError(_TOO_LONG, first_line)
         if isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
         elif isinstance(event, yaml.NodeEvent):
             line = first_line + (event.start_mark.line if event.start_mark else 0)
-            if depth > _MAX_DEPTH:
-                raise UnreadableError(f"it is nested more than {_MAX_DEPTH} deep", line)
+            if depth > MAX_DEPTH:
+                raise UnreadableError(f"it is nested more than {MAX_DEPTH} deep", line)
             if not (depth or isinstance(event, yaml.MappingStartEvent)):
                 raise UnreadableError("the front matter must be lines of `name: value`", line)
             if depth == 1:

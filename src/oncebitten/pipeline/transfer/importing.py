@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import IO
 
 from oncebitten.errors import InputError
@@ -25,7 +26,6 @@ from oncebitten.store.rows import failures, forgotten
 from oncebitten.text import bounded
 from oncebitten.text.clean import clean
 
-MAX_EXPORT_BYTES = 2 << 30
 _CHUNK_BYTES = 1 << 18
 #: Where the captures are in a folder that a person may name in place of theirs.
 _SUBFOLDERS = ("", "learnings", ".terraphim/learnings", ".oncebitten/learnings")
@@ -50,7 +50,7 @@ def import_path(database: Database, path: str, project: Project | None, now: flo
         )
     if path.endswith(".md"):
         return _import_files(database, [path], project, now)
-    with _refusing(path), bounded.open_file(path, MAX_EXPORT_BYTES, may_be_pipe=True) as file:
+    with _refusing(path), bounded.open_file(path, may_be_pipe=True) as file:
         return import_export(database, file, path, project, now)
 
 
@@ -62,20 +62,11 @@ def import_export(
     if not start.strip():
         return Imported(skipped=[Skipped(name, "empty")])
     with _refusing(name):
-        records = exports.read(_chunks(start, stream))
+        records = exports.read(chain([start], iter(lambda: stream.read(_CHUNK_BYTES), b"")))
         imported, unchanged = restore(
             database, records, project and resolved(database, project), now
         )
     return _finish(database, Imported(imported, unchanged), now)
-
-
-def _chunks(chunk: bytes, stream: IO[bytes]) -> Iterator[bytes]:
-    total = 0
-    while chunk:
-        if (total := total + len(chunk)) > MAX_EXPORT_BYTES:
-            raise bounded.Refusal(bounded.larger_than(MAX_EXPORT_BYTES))
-        yield chunk
-        chunk = stream.read(_CHUNK_BYTES)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 import yaml
 
+from oncebitten.store.front_matter import LOADER, MAX_DEPTH
 from oncebitten.store.report_format import markdown
 from oncebitten.store.report_format.entries import is_denial
 from oncebitten.store.report_format.names import (
@@ -18,8 +19,6 @@ from oncebitten.store.report_format.names import (
     part_named,
 )
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_MAX_DEPTH = 20
 _TOP_LEVEL = re.compile(r"""["'*]{0,2}([A-Za-z][\w ()$-]{0,40}?)["'*]{0,2}[ \t]*:\*{0,2}(.*)""")
 #: YAML would take the rest of `issue #12 is closed` for a comment.
 _NO_COMMENT = re.compile(r" #[^\s#].*")
@@ -58,7 +57,7 @@ def _blocks(lines: Sequence[str]) -> Iterator[tuple[str, str, list[str]]]:
 def _valid(lines: Sequence[str]) -> list[tuple[str, Value]]:
     source = "\n".join(lines)
     try:
-        events = yaml.parse(source, _LOADER)
+        events = yaml.parse(source, LOADER)
         first = next((one for one in events if isinstance(one, yaml.NodeEvent)), None)
         if not isinstance(first, yaml.MappingStartEvent):
             return []
@@ -91,7 +90,7 @@ class _Tree:
         return list(zip(items[::2], items[1::2], strict=True))
 
     def _items(self, depth: int) -> list[Value]:
-        if depth > _MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise ValueError
         items = []
         for event in self._events:
