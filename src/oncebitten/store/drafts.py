@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 _DRAFT = re.compile(r"\.(?:oncebitten|.+\.[0-9a-f]{8})\.tmp")
-_OURS = ("bin", "bookmarks", "cache", "cycles", "due", "learnings")
+_OURS = ("bin", "bookmarks", "cache", "cycles", "due", "learnings", "trust")
 #: No writer takes this long, so no lock is needed.
 _ABANDONED_AFTER_S = 3600
 
@@ -18,7 +18,9 @@ def drop_abandoned(home: str, capture_folders: Iterable[str] = ()) -> None:
     """By the real clock, since the drafts' times are by that."""
     before = time.time() - _ABANDONED_AFTER_S
     # Home may be a folder that holds other things too, so it is not searched to any depth.
-    for folder in {home, *(os.path.join(home, name) for name in _OURS), *capture_folders}:
+    ours = [os.path.join(home, name) for name in _OURS]
+    ours += [folder for folder, _, _ in os.walk(os.path.join(home, "published"))]
+    for folder in {home, *ours, *capture_folders}:
         with suppress(OSError):
             for name in filter(_DRAFT.fullmatch, os.listdir(folder)):
                 if os.lstat(path := os.path.join(folder, name)).st_mtime < before:
