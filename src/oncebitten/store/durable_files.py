@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from oncebitten.store.files import make_folder
+from oncebitten.store.files import draft_for, make_folder
 
 _DRAFT = ".oncebitten.tmp"
 
@@ -61,7 +61,7 @@ def _draft_in(folder: str) -> Iterator[str]:
         with suppress(FileNotFoundError):
             os.unlink(draft)
     except OSError:
-        draft = os.path.join(folder, f".oncebitten.{os.urandom(4).hex()}.tmp")
+        draft = draft_for(os.path.join(folder, "oncebitten"))
     try:
         yield draft
     finally:

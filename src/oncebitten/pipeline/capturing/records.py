@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from oncebitten.errors import InputError
 from oncebitten.learn import identity
@@ -16,8 +16,8 @@ from oncebitten.pipeline.capturing.folders import checked_project
 from oncebitten.store import session_records
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
+from oncebitten.store.plain.files import note
 from oncebitten.store.rows import capture_files, injections, projects, sessions
-from oncebitten.store.schema import sources
 from oncebitten.text.clean import clean
 from oncebitten.text.digest import digest
 
@@ -35,7 +35,7 @@ def index_records(database: Database) -> None:
         return
     source = clean(f"{capture_files.this_host(database)}:{folder}")
     with database.read() as connection:
-        known = connection.scalar(select(sources.c.stamp).filter_by(path=source)) or "0"
+        known = note(connection, source) or "0"
     latest = max(at for at, _ in files.values())
     stamp = f"{latest} {digest(ascii(sorted(_since(files, latest).items())))}"
     if stamp != known:

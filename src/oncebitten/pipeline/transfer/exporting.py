@@ -13,11 +13,11 @@ from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store import exports
 from oncebitten.store.database import Database, in_lists
 from oncebitten.store.durable_files import write_durably
 from oncebitten.store.exports import Moment, Record
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import (
     approvals,
     failures,

@@ -19,6 +19,7 @@ from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing import captures, sightings
 from oncebitten.pipeline.capturing.folders import Folders, checked_project
 from oncebitten.pipeline.capturing.indexing import index_captures
+from oncebitten.pipeline.capturing.rewriting import correction_fields
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, rebuild_patterns_learnings
 from oncebitten.pipeline.transfer import unpacking
 from oncebitten.store import exports
@@ -70,16 +71,11 @@ def restore(
         for one in content.failures:
             if one.capture and one.stored.failure.id in merging.to_write:
                 for _, correction in content.corrections.get(one.stored.failure.id, ()):
-                    _correct(one.capture, correction)
+                    for name, value in correction_fields(correction).items():
+                        setattr(one.capture, name, value)
                 owner = content.projects[one.project]
                 content.folders.write(one.capture, owner, is_global=one.is_global)
     return len(merging.new), len(content.failure_ids) - len(merging.new)
-
-
-def _correct(capture: Capture, correction: Correction) -> None:
-    capture.correction, capture.corrected_at = correction.text, correction.at
-    capture.corrected_by = "agent" if correction.by_agent else "person"
-    capture.correction_scope = "global" if correction.is_global else ""
 
 
 class _Failure(NamedTuple):

@@ -16,6 +16,7 @@ from oncebitten.pipeline.capturing.captures import as_it_is_known, reread
 from oncebitten.pipeline.capturing.rewriting import align_files
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.store.database import Database
+from oncebitten.store.plain.failures import has_older_than
 from oncebitten.store.rows import corrections, failures, ledgers, merges
 
 #: A failure as it is stored, and as it reads now.
@@ -51,7 +52,7 @@ def rereadings(found: Iterable[StoredFailure]) -> list[Rereading]:
 def upgrade(database: Database) -> Regrouped:
     """Regroup the failures whose fingerprints are of an older version, if there are any."""
     with database.read() as connection:
-        if not failures.older_than(connection, fingerprint.VERSION, 1):
+        if not has_older_than(connection, fingerprint.VERSION):
             return Regrouped()
     with database.write() as connection:
         outdated = failures.older_than(connection, fingerprint.VERSION)

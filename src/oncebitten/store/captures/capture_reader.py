@@ -30,10 +30,9 @@ _FORMAT_LINE = re.compile(r"^format: *\d", re.MULTILINE)
 _FENCE = re.compile("`{3,}|~{3,}")
 
 
-def scan(folder: str) -> dict[str, str]:
-    """The path of each Markdown file in the folder, with its size and time."""
-    paths = (os.path.join(folder, name) for name in names_in(folder))
-    return {path: stamp for path in paths if (stamp := stamp_of(path))}
+def scan(folder: str) -> list[str]:
+    """The path of each Markdown file in the folder."""
+    return list(filter(stamp_of, (os.path.join(folder, name) for name in names_in(folder))))
 
 
 def read(path: str) -> Capture | None:

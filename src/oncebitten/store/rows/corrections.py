@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from oncebitten.model.correction import Correction
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.plain import verdicts
-from oncebitten.store.schema import corrections, failures
+from oncebitten.store.rows.orphans import is_orphan
+from oncebitten.store.schema import corrections
 
 #: Stands for the failure's id in the correction of a pattern.
 WHOLE_PATTERN = ""
@@ -48,8 +49,4 @@ def remove_of_failures(connection: Connection, failure_ids: Iterable[str]) -> No
 
 def remove_orphans(connection: Connection) -> None:
     """Remove those of patterns that have no failure left, which nobody could see or take back."""
-    has_failures = exists().where(
-        failures.c.project_id == corrections.c.project_id,
-        failures.c.fingerprint == corrections.c.fingerprint,
-    )
-    connection.execute(corrections.delete().where(~has_failures))
+    connection.execute(corrections.delete().where(is_orphan(corrections)))

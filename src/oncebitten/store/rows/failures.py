@@ -108,11 +108,9 @@ def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: s
     return list(connection.scalars(query.order_by(failures.c.captured_at.desc(), failures.c.id)))
 
 
-def older_than(
-    connection: Connection, version: int, limit: int | None = None
-) -> list[StoredFailure]:
+def older_than(connection: Connection, version: int) -> list[StoredFailure]:
     """Those whose fingerprint was made by an earlier version of the rules."""
-    query = select(failures.c.id).where(failures.c.fingerprint_version < version).limit(limit)
+    query = select(failures.c.id).where(failures.c.fingerprint_version < version)
     return _having(connection, failures.c.id, connection.scalars(query).all())
 
 

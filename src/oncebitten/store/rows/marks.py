@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, exists, false, or_, select
+from sqlalchemy import ColumnElement, Connection, false, or_, select
 
 from oncebitten.model.mark import Mark, MarkKind, kind_in, slot_of
 from oncebitten.store.database import upsert
 from oncebitten.store.rows import merges
-from oncebitten.store.schema import failures
+from oncebitten.store.rows.orphans import is_orphan
 from oncebitten.store.schema.knowledge import pattern_marks
 
 
@@ -53,8 +53,4 @@ def forget_advice(connection: Connection, advice: Collection[str]) -> None:
 
 
 def remove_orphans(connection: Connection) -> None:
-    has_failures = exists().where(
-        failures.c.project_id == pattern_marks.c.project_id,
-        failures.c.fingerprint == pattern_marks.c.fingerprint,
-    )
-    connection.execute(pattern_marks.delete().where(~has_failures))
+    connection.execute(pattern_marks.delete().where(is_orphan(pattern_marks)))

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from sqlalchemy import Connection, func, select
 
-from oncebitten.model.diagnosis import Problem
 from oncebitten.model.trace import Trace
+from oncebitten.store.plain.failures import problem_in
 from oncebitten.store.rows import merges
 from oncebitten.store.schema import failures, sessions
 
@@ -34,14 +32,11 @@ def of_project(connection: Connection, project_id: int) -> dict[str, list[Trace]
     found: dict[str, list[Trace]] = {}
     for row in connection.execute(query):
         fix = row.fix or {}
-        problem: dict[str, Any] = {
-            name: tuple(v) if isinstance(v, list) else v for name, v in row.problem.items()
-        }
         trace = Trace(
             row.captured_at,
             row.command,
             row.full_chain,
-            Problem(**problem),
+            problem_in(row.problem),
             row.cwd,
             row.session_cwd,
             advice=(fix.get("remedy") or {}).get("advice", ""),

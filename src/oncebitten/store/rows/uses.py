@@ -8,7 +8,8 @@ from sqlalchemy import Connection, exists, func, select
 
 from oncebitten.model.feedback import Trials, Use
 from oncebitten.store.database import upsert
-from oncebitten.store.schema import failures, session_learnings
+from oncebitten.store.rows.orphans import is_orphan
+from oncebitten.store.schema import session_learnings
 from oncebitten.store.schema.feedback import uses
 
 _PLACE = (uses.c.project_id, uses.c.fingerprint)
@@ -64,7 +65,4 @@ def unaided_since_last_seen(connection: Connection) -> dict[tuple[int, str], int
 
 
 def remove_orphans(connection: Connection, fingerprints: Sequence[str]) -> None:
-    has_failures = exists().where(
-        failures.c.project_id == uses.c.project_id, failures.c.fingerprint == uses.c.fingerprint
-    )
-    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), ~has_failures))
+    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), is_orphan(uses)))
