@@ -8,12 +8,14 @@ BIN := .venv/bin
 UV_VERSION := $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv.lock)
 UV_FOLDER := .tools/uv-$(UV_VERSION)
 UV := $(UV_FOLDER)/bin/uv
-SYNC := $(UV) sync --quiet --frozen --inexact --no-python-downloads --python $(PYTHON)
+SYNC := $(UV) sync --quiet --frozen --inexact --no-python-downloads
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The live tests run the real clients. Name a folder that has them, and none is installed.
 ONCEBITTEN_CLIENTS ?= $(CURDIR)/.tools/clients
 CLIENT_INSTALLER := $(SHARED)/clients/rig/install.sh
 NODE_FOLDER := $(CURDIR)/.tools/node
+PYTHON_FOLDER := $(CURDIR)/.tools/python-3.13
 export ONCEBITTEN_CLIENTS
 export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
@@ -21,7 +23,8 @@ SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo test lint docs bench score clients programs node runtime development
+.PHONY: help demo report picture fleet-demo test test-3.13 lint docs bench score
+.PHONY: clients programs node runtime development
 
 help:
 	@echo "make demo        learn from an example history, and serve a hint"
@@ -30,10 +33,11 @@ help:
 	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
 	@echo "make test        ruff, mypy, import-linter and the tests"
 	@echo "make lint        the same without the tests"
+	@echo "make test-3.13   the tests on Python 3.13"
 	@echo "make docs        write docs/commands.md from --help"
 	@echo "make clients     install the four coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, Redis, Chromium and the checkers of deploy/"
-	@echo "make bench       time the hook, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
+	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
 demo: runtime
@@ -47,12 +51,21 @@ picture: development
 	@$(BIN)/python -m examples.report $(EXAMPLE_REPORT) docs/report.png
 
 fleet-demo: $(UV)
-	@$(SYNC) --no-dev --extra fleet
+	@$(SYNC) --python $(PYTHON) --no-dev --extra fleet
 	@bash tests/install-programs.sh $(SERVERS)
 	@$(BIN)/python -m examples.fleet.demo
 
 test: lint clients programs
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest $(IN_PARALLEL)
+
+# In an environment of its own. TESTS names a part of the suite.
+test-3.13: PATH := $(PYTHON_FOLDER)/bin:$(PATH)
+test-3.13: $(UV) clients programs
+	@python3.13 -c '' 2>/dev/null || micromamba create --quiet --yes --prefix "$(PYTHON_FOLDER)" \
+	  --override-channels --channel conda-forge python=3.13 >/dev/null || { \
+	  echo "This needs python3.13 on the PATH, or micromamba to get it." >&2; exit 2; }
+	@UV_PROJECT_ENVIRONMENT=.tools/venv-3.13 $(SYNC) --python python3.13
+	.tools/venv-3.13/bin/pytest $(IN_PARALLEL) $(TESTS)
 
 lint: development
 	$(BIN)/ruff check .
@@ -96,10 +109,10 @@ node:
 	  echo "The clients need Node.js 20 or later with npm, or micromamba to get it." >&2; exit 2; }
 
 runtime: $(UV)
-	@$(SYNC) --no-dev
+	@$(SYNC) --python $(PYTHON) --no-dev
 
 development: $(UV)
-	@$(SYNC)
+	@$(SYNC) --python $(PYTHON)
 
 # --target needs no venv module, and is allowed where the system's Python is externally managed.
 $(UV):
