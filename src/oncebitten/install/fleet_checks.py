@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from datetime import UTC, datetime
 
 from oncebitten.errors import OncebittenError
 from oncebitten.install.finding import Finding
+from oncebitten.pipeline.looking.shapes import iso
 from oncebitten.store import snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.fleet import fleet_files, fleet_status, outbox
@@ -57,7 +57,7 @@ def _check_snapshot(home: str, status: fleet_status.Status) -> Finding:
             known.verify()
     except (OncebittenError, OSError):
         return Finding("fleet", "fault", f"{path} is damaged.", "Run `oncebitten sync`.")
-    message = f"The fleet's lessons are as {status.url} had them at {_moment(status.pulled_at)}."
+    message = f"The fleet's lessons are as {status.url} had them at {iso(status.pulled_at)}."
     return Finding("fleet", "ok", message)
 
 
@@ -73,7 +73,7 @@ def _check_outbox(database: Database, now: float, *, has_faults: bool) -> Iterat
             return
         is_stuck = has_faults or backlog.refusals or now - backlog.since > _OVERDUE_S
         lines = [
-            f"Waiting to be sent since {_moment(backlog.since)}: sessions, {backlog.sessions:,}; "
+            f"Waiting to be sent since {iso(backlog.since)}: sessions, {backlog.sessions:,}; "
             f"corrections and marks, {backlog.others:,}.",
             *(f"Refused, {number:,}: {reason}." for reason, number in backlog.refusals.items()),
         ]
@@ -81,7 +81,3 @@ def _check_outbox(database: Database, now: float, *, has_faults: bool) -> Iterat
         if backlog.refusals:
             advice = "They are tried again each hour, with another token, and by `sync --resend`."
         yield Finding("fleet", "warning" if is_stuck else "ok", "\n".join(lines), advice)
-
-
-def _moment(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
