@@ -36,8 +36,8 @@ def read_files(
         workers = 1
     with reading_pool(workers, "transcripts") as pool:
         if pool is None:
-            for file in sorted(files, key=age_key) if oldest_first else files:
-                yield file, read_sessions(file, now, only_session, target_root)
+            for path in sorted(files, key=age_key) if oldest_first else files:
+                yield path, read_sessions(path, now, only_session, target_root)
             return
         ahead: deque[tuple[Path, Future[Items]]] = deque()
         if oldest_first:
