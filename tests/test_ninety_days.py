@@ -2,8 +2,8 @@
 
 import pytest
 
-from oncebitten.cli.shapes import iso
 from oncebitten.model.pattern import DAY_S
+from oncebitten.pipeline.looking.shapes import iso
 from tests.support.reports import SOLVED, UNSOLVED, Fleet, report
 from tests.support.stories import FIX
 from tests.support.transcripts import START

@@ -1,6 +1,7 @@
 import pytest
 
 from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.looking.glancing import list_failures
 from oncebitten.pipeline.transcripts.learning import learn
 from oncebitten.pipeline.transcripts.reading import find_files
 from tests.support.stories import NOW
@@ -23,7 +24,7 @@ class Store:
         return browsing.list_patterns(self.database, None, NOW)
 
     def failures(self):
-        return [stored.failure for stored in browsing.list_failures(self.database, None, 100)]
+        return [stored.failure for stored in list_failures(self.database, None, 100)]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.pipeline.advising.briefing import brief
 from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot
 from oncebitten.pipeline.advising.telling import note_briefing, note_start
+from oncebitten.pipeline.looking.shapes import of_briefing
 from oncebitten.pipeline.origin import Origin
 
 
@@ -61,7 +62,7 @@ def brief_command(
         note_start(origin, common.now)
         note_briefing(origin, briefing, common.now)
     if common.as_json:
-        shapes.print_json(shapes.of_briefing(briefing))
+        shapes.print_json(of_briefing(briefing))
     elif briefing.text:
         screen = Screen()
         for line in briefing.text.split("\n"):

@@ -9,11 +9,12 @@ from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, Within, common_options
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
-from oncebitten.cli.views import ID_CHARS
 from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot, shell_step
 from oncebitten.pipeline.advising.live import Captured, Captures, capture_failure
 from oncebitten.pipeline.capturing import running
+from oncebitten.pipeline.looking.shapes import Json
+from oncebitten.pipeline.looking.wording import ID_CHARS
 
 
 @click.command("capture")
@@ -90,7 +91,7 @@ def _capture(
     return capture_failure(step, origin, common.now, debug=common.debug)
 
 
-def _shape(found: list[Captured]) -> shapes.Json | None:
+def _shape(found: list[Captured]) -> Json | None:
     """The last part to fail; any others are under `also`."""
     each = [shapes.of_capture(one.capture, one.path, one.source) for one in found]
     return each[-1] | {"also": each[:-1]} if each else None

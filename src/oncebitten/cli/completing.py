@@ -19,10 +19,10 @@ _MAX_ERROR_CHARS = 70
 
 
 def complete_project(_context: click.Context, _option: click.Parameter, begun: str) -> list[str]:
-    from oncebitten.pipeline.looking import browsing
+    from oncebitten.pipeline.looking import browsing, glancing
 
     with suppress(OncebittenError, OSError), closing(browsing.open_database()) as database:
-        names = [] if database.is_shared else browsing.project_names(database)
+        names = [] if database.is_shared else glancing.project_names(database)
         return [name for name in names if name.startswith(begun) and _PLAIN_WORD.fullmatch(name)]
     return []
 
@@ -30,11 +30,12 @@ def complete_project(_context: click.Context, _option: click.Parameter, begun: s
 def complete_id(
     context: click.Context, _argument: click.Parameter, begun: str
 ) -> list[CompletionItem]:
+    from oncebitten.pipeline.capturing.folders import project_named
     from oncebitten.pipeline.looking import browsing, naming
     from oncebitten.pipeline.looking.wording import ID_CHARS
 
     with suppress(OncebittenError, OSError), closing(browsing.open_database()) as database:
-        project = browsing.project_named(context.params.get("project"))
+        project = project_named(context.params.get("project"))
         # A server that is out of reach would hold up the shell.
         if database.is_shared:
             return []

@@ -11,13 +11,12 @@ from oncebitten.cli.asking import agent_variable
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.terminal import Screen, count
-from oncebitten.cli.views import ID_CHARS
+from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
-from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.curating.correcting import correct
 from oncebitten.pipeline.curating.forgetting import forget
-from oncebitten.pipeline.looking.browsing import PatternDetail, find
+from oncebitten.pipeline.looking.browsing import find, id_of
+from oncebitten.pipeline.looking.wording import ID_CHARS, count
 
 
 @click.command("correct")
@@ -64,12 +63,12 @@ def correct_command(
     for warning in done.warnings:
         Screen(stderr=True).say(warning, "yellow")
     if common.as_json:
-        shape = shapes.of_subject(find(database, _id(subject), common.now))
+        shape = shapes.of_subject(find(database, id_of(subject), common.now))
         shapes.print_json({"correction": done.text or None} | shape)
     elif done.text:
-        Screen().say(done.text, "green", lead=f"Corrected {_id(subject)[:ID_CHARS]}: ")
+        Screen().say(done.text, "green", lead=f"Corrected {id_of(subject)[:ID_CHARS]}: ")
     else:
-        Screen().say(f"{_id(subject)[:ID_CHARS]} has no correction of its own now.")
+        Screen().say(f"{id_of(subject)[:ID_CHARS]} has no correction of its own now.")
 
 
 @click.command("forget")
@@ -99,7 +98,3 @@ def forget_command(common: Common, given: str) -> None:
             f"The same error is still stored {count(done.others_left, 'time')}. "
             "To remove them all, forget its pattern: `oncebitten patterns` shows the id."
         )
-
-
-def _id(subject: StoredFailure | PatternDetail) -> str:
-    return subject.failure.id if isinstance(subject, StoredFailure) else subject.pattern.id

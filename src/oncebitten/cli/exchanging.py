@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.pipeline.hosts.exchanging import Exchanged
+from oncebitten.pipeline.looking.wording import count
 
 _SNAPSHOT = {
     "new": "The fleet's lessons were updated.",

@@ -8,10 +8,11 @@ from dataclasses import asdict
 import click
 
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import open_store
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.shapes import iso, print_json
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.shapes import print_json
+from oncebitten.cli.sighting import chosen_project
+from oncebitten.cli.terminal import Screen
 from oncebitten.fleet.alerting import raise_alerts
 from oncebitten.fleet.checks import checked_kinds, findings_of, measure
 from oncebitten.fleet.checks.readings import Readings, Stream
@@ -20,6 +21,8 @@ from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.gate import gate
 from oncebitten.fleet.options import FleetOptions, load_options
 from oncebitten.pipeline.costs.spend import Spend
+from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.text.clean import clean
 
 _BREACH = 3

@@ -10,7 +10,7 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 from oncebitten.model.health import Health
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
 from oncebitten.pipeline.looking.health import health_of
 from oncebitten.pipeline.looking.wording import basis_of, target_of, value_of
 

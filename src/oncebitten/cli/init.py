@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
-import sys
 
 import click
 
-from oncebitten.cli.asking import refuse_agents
+from oncebitten.cli.asking import can_ask, refuse_agents
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.pipeline.advising.explaining import refresh_snapshot
 from oncebitten.pipeline.capturing import trusting
-from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.text.clean import shorten
 
 _CAPTURES_SHOWN = 10
@@ -78,7 +78,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
     files = [] if revoke else trusting.trustable_files(root)
     if not common.as_json:
         _list(screen, files)
-    asks = files and not (yes or dry_run or common.as_json) and sys.stdin.isatty()
+    asks = files and not (yes or dry_run or common.as_json) and can_ask()
     if asks and not click.confirm("Trust these?", err=True):
         dry_run = True
     revoked = [] if dry_run else trusting.trust_only(root, files)
@@ -111,7 +111,7 @@ def _list(screen: Screen, files: list[trusting.ProjectFile]) -> None:
 
 
 def _root(common: Common) -> str:
-    here = browsing.project_named(None)
+    here = project_named(None)
     if common.project not in (None, here.name):
         raise InputError(
             f"This folder's project is {here.name}, not {common.project}.\n"

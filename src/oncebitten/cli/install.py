@@ -11,9 +11,10 @@ import click
 from oncebitten.cli.opening import open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
 from oncebitten.install.targets import CLIENTS, history_of
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.learning import Learned, learn, never_read
 from oncebitten.pipeline.transcripts.reading import find_files, size_of

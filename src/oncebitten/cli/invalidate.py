@@ -9,8 +9,9 @@ from oncebitten.cli.asking import is_agent_shell
 from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen
-from oncebitten.cli.views import ID_CHARS
 from oncebitten.pipeline.curating.invalidating import invalidate, restore
+from oncebitten.pipeline.looking.shapes import of_pattern
+from oncebitten.pipeline.looking.wording import ID_CHARS
 
 
 @click.command("invalidate")
@@ -46,7 +47,7 @@ def invalidate_command(
         pattern, advice = done.pattern, done.advice
     name = pattern.id[:ID_CHARS]
     if common.as_json:
-        shapes.print_json(shapes.of_pattern(pattern))
+        shapes.print_json(of_pattern(pattern))
     elif undo:
         screen.say(f"Pattern {name} is {pattern.status}, confidence {pattern.confidence:.2f}.")
         screen.field("Fix", pattern.solution, "green")

@@ -10,14 +10,15 @@ import click
 
 from oncebitten.cli.exchanging import as_json, show_exchange
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_patterns
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.hosts.exchanging import exchange
 from oncebitten.pipeline.looking.browsing import list_patterns
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.learning import Learned, learn
 from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
@@ -46,7 +47,7 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     files = find_files(paths)
     database = open_store(common)
     common.debug(f"{count(len(files), 'file')} found")
-    project = chosen_project(common) if common.project else None
+    project = named_project(common)
     learned = Learned()
     if files:
         with progress_bar("Learning", sum(map(size_of, files))) as advance:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import io
 import sys
-import time
 from collections.abc import Iterator
 from importlib import import_module
 from typing import IO
 
 import click
-from click.core import ParameterSource
 
 from oncebitten.cli.asking import can_ask
 from oncebitten.cli.options import Common, common_options
@@ -44,10 +42,8 @@ def mcp_command(common: Common) -> None:
 
     if can_ask():
         Screen(stderr=True).say("Waiting for an MCP client on stdin. Ctrl-D ends it.")
-    # A server outlives the moment at which it started.
-    is_live = click.get_current_context().get_parameter_source("as_of") is ParameterSource.DEFAULT
     sys.stdin = io.TextIOWrapper(bounded.stream_of(_messages(stdin_stream())))
-    build(common.project, time.time if is_live else lambda: common.now, common.debug).run("stdio")
+    build(common.project, common.clock, common.debug).run("stdio")
 
 
 def _messages(stream: IO[bytes]) -> Iterator[bytes]:

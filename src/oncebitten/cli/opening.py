@@ -9,21 +9,15 @@ from functools import partial
 import click
 
 from oncebitten.cli.options import Common
-from oncebitten.cli.sighting import chosen_project as chosen_project
+from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.errors import NoRoomError
-from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.attending import attended
+from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.lessons.ageing import as_of, rescore_if_old
-from oncebitten.pipeline.looking.browsing import (
-    Database,
-    PatternDetail,
-    find,
-    open_database,
-    refresh,
-)
+from oncebitten.pipeline.looking.browsing import Database, Subject, find, open_database
 from oncebitten.pipeline.looking.health import is_known
 
 
@@ -66,9 +60,14 @@ def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) ->
     return as_of(database, patterns, common.now) if common.is_clock_set else patterns
 
 
-def chosen_subject(common: Common, database: Database, given: str) -> StoredFailure | PatternDetail:
+def chosen_subject(common: Common, database: Database, given: str) -> Subject:
     """An id is looked for in every project, unless one is named."""
-    return find(database, given, common.now, chosen_project(common) if common.project else None)
+    return find(database, given, common.now, named_project(common))
+
+
+def named_project(common: Common) -> Project | None:
+    """The one that was named. None stands for all."""
+    return chosen_project(common) if common.project else None
 
 
 def known_project(common: Common, database: Database) -> Project | None:

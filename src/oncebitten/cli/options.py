@@ -43,6 +43,10 @@ class Common:
     #: `--as-of` was given.
     is_clock_set: bool = False
 
+    def clock(self) -> float:
+        """For a command that outlives the moment at which it started."""
+        return self.now if self.is_clock_set else time.time()
+
     def debug(self, message: str) -> None:
         if self.is_debug:
             click.echo(f"debug: {clean(message)}", err=True)

@@ -5,11 +5,15 @@ from __future__ import annotations
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import by_the_clock, chosen_project, open_scored_store
+from oncebitten.cli.opening import by_the_clock, open_scored_store
 from oncebitten.cli.options import COUNT, Common, common_options, every_project_option
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.sighting import chosen_project
+from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing, show_patterns
-from oncebitten.pipeline.looking.browsing import list_patterns, project_names
+from oncebitten.pipeline.looking.browsing import list_patterns
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.shapes import of_pattern
+from oncebitten.pipeline.looking.wording import count
 
 _SHOWN = 20
 
@@ -39,7 +43,7 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
     found = [p for p in list_patterns(database, project, common.now) if p.solution or not fixed]
     found = by_the_clock(common, database, found)
     if common.as_json:
-        shapes.print_json([shapes.of_pattern(pattern) for pattern in found[:limit]])
+        shapes.print_json([of_pattern(pattern) for pattern in found[:limit]])
         return
     screen = Screen()
     if not found:

@@ -7,14 +7,16 @@ from dataclasses import asdict
 
 import click
 
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.stdin import stdin_text
-from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.terminal import Screen, warn_of_skipped
 from oncebitten.cli.views import UNNAMED, show_nothing
 from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.looking.browsing import project_names, totals_of
+from oncebitten.pipeline.looking.browsing import totals_of
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.upkeep.redacting import Redacted, redact_stored, redact_text
 
 
@@ -35,7 +37,7 @@ def redact_command(common: Common, stored: bool, dry_run: bool) -> None:
     """
     if dry_run and not stored:
         raise click.UsageError("--dry-run goes with --stored.")
-    database, project = open_store(common), chosen_project(common) if common.project else None
+    database, project = open_store(common), named_project(common)
     if not stored:
         text = redact_text(database, project, stdin_text())
         if common.as_json:

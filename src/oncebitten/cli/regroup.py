@@ -8,12 +8,19 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.completing import complete_id
-from oncebitten.cli.opening import chosen_project, chosen_subject, open_current_store, open_store
+from oncebitten.cli.opening import (
+    chosen_subject,
+    named_project,
+    open_current_store,
+    open_store,
+)
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing, show_patterns
+from oncebitten.cli.terminal import Screen, warn_of_skipped
+from oncebitten.cli.views import UNNAMED, show_nothing, show_patterns
 from oncebitten.pipeline.curating.merging import merge, unmerge
-from oncebitten.pipeline.looking.browsing import PatternDetail, find, project_names
+from oncebitten.pipeline.looking.browsing import PatternDetail, find
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.wording import ID_CHARS, count
 from oncebitten.pipeline.upkeep.reindexing import reindex
 
 
@@ -60,7 +67,7 @@ def reindex_command(common: Common, dry_run: bool) -> None:
     Example:
       oncebitten reindex --dry-run
     """
-    project = chosen_project(common) if common.project else None
+    project = named_project(common)
     database = open_store(common)
     done = reindex(database, project, common.now, dry_run=dry_run)
     warn_of_skipped(done.skipped, every_one=common.is_debug)

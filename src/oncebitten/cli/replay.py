@@ -10,9 +10,11 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.terminal import Screen, count, progress_bar, warn_of_skipped
+from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.looking.shapes import Json
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.processes import worker_count
 from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
 from oncebitten.pipeline.transcripts.replaying import Replayed, ReplayedSession, replay
@@ -61,7 +63,7 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
         _summarise(Screen(), played)
 
 
-def _shape(session: ReplayedSession, row: Replayed) -> shapes.Json:
+def _shape(session: ReplayedSession, row: Replayed) -> Json:
     failure = row.failure
     return {
         "path": session.path,

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import sys
-import time
 
 import click
 
 from oncebitten.cli import review_cards
 from oncebitten.cli.asking import can_ask, refuse_agents
-from oncebitten.cli.opening import chosen_project, open_scored_store
+from oncebitten.cli.opening import open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 from oncebitten.pipeline.curating.proposals import waiting
 from oncebitten.pipeline.curating.reviewing import Review
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
 
 
 @click.command("review")
@@ -41,7 +41,7 @@ def review_command(common: Common, only_withheld: bool, every_project: bool) -> 
         refuse_agents("review fixes", "changed")
     database = open_scored_store(common)
     project = None if every_project else chosen_project(common)
-    review = Review(database, (lambda: common.now) if common.is_clock_set else time.time)
+    review = Review(database, common.clock)
     found = waiting(database, project, common.now)
     found = [one for one in found if one.is_withheld or not only_withheld]
     if common.as_json:

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.pipeline.curating.proposals import Proposal
-from oncebitten.pipeline.looking.wording import ID_CHARS, confidence_of, day, evidence_for, minute
+from oncebitten.pipeline.looking.wording import (
+    ID_CHARS,
+    confidence_of,
+    count,
+    day,
+    evidence_for,
+    minute,
+)
 
 if TYPE_CHECKING:
     from oncebitten.pipeline.curating.reviewing import Hint
@@ -68,7 +75,7 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
     """What is to be ruled on comes last, so that a long card can't push it out of sight."""
     pattern, state = proposal.pattern, "withheld" if proposal.is_withheld else "proposed"
     screen.say()
-    screen.say("─" * screen.console.width, "dim")
+    screen.say("─" * screen.width, "dim")
     screen.say(" · ".join((place, state, pattern.project, pattern.id[:ID_CHARS])), "bold")
     screen.say(
         " ".join(proposal.stored.failure.command.split()), lead="Command".ljust(13), max_lines=2

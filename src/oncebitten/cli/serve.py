@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from importlib.util import find_spec
 
 import click
-from click.core import ParameterSource
 
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import open_store
@@ -81,11 +79,9 @@ def serve_command(
     from oncebitten.fleet.server.running import listen, serve, url_of
     from oncebitten.fleet.server.service import Service
 
-    is_live = click.get_current_context().get_parameter_source("as_of") is ParameterSource.DEFAULT
-    clock = time.time if is_live else lambda: common.now
     with listen(host, port) as listener:
         limits = Limits(max_body_bytes, rate_limit, workers)
-        service = Service(database, secret, limits, common.project, clock)
+        service = Service(database, secret, limits, common.project, common.clock)
         if common.as_json:
             print_json({"url": url_of(listener)})
             sys.stdout.flush()

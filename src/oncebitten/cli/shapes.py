@@ -14,16 +14,13 @@ from oncebitten.pipeline.looking.glancing import (
     offered_fix,
     withheld_because,
 )
-from oncebitten.pipeline.looking.shapes import Json as Json
-from oncebitten.pipeline.looking.shapes import iso as iso
-from oncebitten.pipeline.looking.shapes import of_briefing as of_briefing
-from oncebitten.pipeline.looking.shapes import of_pattern as of_pattern
+from oncebitten.pipeline.looking.shapes import Json, iso, of_pattern
 
 if TYPE_CHECKING:
     from oncebitten.model.capture import Capture
     from oncebitten.model.diagnosis import Diagnosis
     from oncebitten.model.pattern import Learning
-    from oncebitten.pipeline.looking.browsing import PatternDetail
+    from oncebitten.pipeline.looking.browsing import Subject
 
 
 def print_json(value: object) -> None:
@@ -102,7 +99,7 @@ def of_learning(learning: Learning) -> Json:
     }
 
 
-def of_subject(found: StoredFailure | PatternDetail) -> Json:
+def of_subject(found: Subject) -> Json:
     """One failure or pattern in full."""
     if isinstance(found, StoredFailure):
         return of_failure(found)

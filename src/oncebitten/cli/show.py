@@ -9,8 +9,7 @@ import click
 from oncebitten.cli import shapes
 from oncebitten.cli.opening import by_the_clock, chosen_subject, open_scored_store
 from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.terminal import Screen, count
-from oncebitten.cli.views import ID_CHARS, awaiting_approval, day, minute, what_came_of
+from oncebitten.cli.terminal import Screen
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.looking.browsing import PatternDetail
 from oncebitten.pipeline.looking.glancing import (
@@ -19,7 +18,16 @@ from oncebitten.pipeline.looking.glancing import (
     withheld_because,
     withheld_remedies,
 )
-from oncebitten.pipeline.looking.wording import confidence_of, evidence_for
+from oncebitten.pipeline.looking.wording import (
+    ID_CHARS,
+    awaiting_approval,
+    confidence_of,
+    count,
+    day,
+    evidence_for,
+    minute,
+    what_came_of,
+)
 
 
 @click.command("show")

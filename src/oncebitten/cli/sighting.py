@@ -5,7 +5,8 @@ from __future__ import annotations
 from oncebitten.cli.options import Common
 from oncebitten.cli.terminal import warn_of_skipped
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.glancing import Find, Sight, glance, project_named
+from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.looking.glancing import Find, Sight, glance
 
 
 def sight_of(common: Common, find: Find, *, is_search: bool = False) -> Sight:

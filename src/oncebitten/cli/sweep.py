@@ -10,13 +10,15 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing
+from oncebitten.cli.terminal import Screen, warn_of_skipped
+from oncebitten.cli.views import UNNAMED, show_nothing
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.lessons.publishing import republish
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.shapes import of_pattern
+from oncebitten.pipeline.looking.wording import ID_CHARS, count
 from oncebitten.pipeline.staleness.sweeping import Checkout, Sweep, sweep
 
 _SHOWN = 20
@@ -42,7 +44,7 @@ def sweep_command(common: Common, dry_run: bool) -> None:
       oncebitten sweep --project shop --dry-run
     """
     database = open_store(common)
-    project = chosen_project(common) if common.project else None
+    project = named_project(common)
     done = sweep(database, common.now, project, dry_run=dry_run)
     warn_of_skipped(done.skipped, every_one=common.is_debug)
     show_warnings([] if dry_run else republish(database, common.now))
@@ -51,8 +53,8 @@ def sweep_command(common: Common, dry_run: bool) -> None:
             {
                 "patterns": len(done.patterns),
                 "stale": _stale(done),
-                "newly_stale": list(map(shapes.of_pattern, done.newly_stale)),
-                "revived": list(map(shapes.of_pattern, done.revived)),
+                "newly_stale": list(map(of_pattern, done.newly_stale)),
+                "revived": list(map(of_pattern, done.revived)),
                 "checkouts": list(map(asdict, done.checkouts)),
                 "skipped": list(map(asdict, done.skipped)),
                 "dry_run": dry_run,

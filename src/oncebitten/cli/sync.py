@@ -8,12 +8,13 @@ import click
 
 from oncebitten.cli.exchanging import as_json, show_exchange
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.pipeline.hosts.exchanging import exchange, is_configured, leave
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.reports.ingesting import Ingested
 from oncebitten.pipeline.reports.syncing import sync
 
@@ -55,7 +56,7 @@ def sync_command(common: Common, paths: tuple[Path, ...], resend: bool, is_leavi
             if resend
             else "no PATH was given.\nName a folder of reports, or set ONCEBITTEN_SERVER_URL."
         )
-    database, project = open_store(common), chosen_project(common) if common.project else None
+    database, project = open_store(common), named_project(common)
     done = sync(database, paths, common.now, project)
     exchanged = exchange(database, common.now, resend=resend)
     lines = [f"{path}: {message}" if path else message for path, message in done.warnings]

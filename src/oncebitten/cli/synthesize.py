@@ -9,14 +9,16 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_project, open_store
+from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.terminal import Screen, count, warn_of_skipped
-from oncebitten.cli.views import ID_CHARS, UNNAMED, show_nothing
+from oncebitten.cli.terminal import Screen, warn_of_skipped
+from oncebitten.cli.views import UNNAMED, show_nothing
 from oncebitten.model.pattern import Pattern
 from oncebitten.pipeline.lessons.cycle import Cycle, run_cycle
 from oncebitten.pipeline.lessons.publishing import Published
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.shapes import Json, of_pattern
+from oncebitten.pipeline.looking.wording import ID_CHARS, count
 
 _SHOWN = 10
 
@@ -36,7 +38,7 @@ def synthesize_command(common: Common) -> None:
       oncebitten synthesize --project shop --json
     """
     database = open_store(common)
-    project = chosen_project(common) if common.project else None
+    project = named_project(common)
     cycle = run_cycle(database, common.now, project)
     warn_of_skipped(cycle.skipped, every_one=common.is_debug)
     show_warnings(cycle.warnings)
@@ -61,12 +63,12 @@ def synthesize_command(common: Common) -> None:
         screen.say("No file was written: no lesson is proven enough yet, or publishing is off.")
 
 
-def _shape(cycle: Cycle) -> shapes.Json:
+def _shape(cycle: Cycle) -> Json:
     return {
         "patterns": cycle.by_status,
-        "incidents": list(map(shapes.of_pattern, cycle.incidents)),
-        "newly_validated": list(map(shapes.of_pattern, cycle.newly("validated"))),
-        "newly_stale": list(map(shapes.of_pattern, cycle.newly("stale"))),
+        "incidents": list(map(of_pattern, cycle.incidents)),
+        "newly_validated": list(map(of_pattern, cycle.newly("validated"))),
+        "newly_stale": list(map(of_pattern, cycle.newly("stale"))),
         "files": list(map(asdict, cycle.published.files)),
         "skipped": list(map(asdict, cycle.skipped)),
         "warnings": cycle.warnings,

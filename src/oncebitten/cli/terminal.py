@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from oncebitten.cli.wrapping import lines_of
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.looking.wording import count as count
 from oncebitten.text.clean import clean
 
 if TYPE_CHECKING:

@@ -8,12 +8,14 @@ from dataclasses import asdict
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import chosen_project, open_current_store, open_store
+from oncebitten.cli.opening import named_project, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.stdin import stdin_stream
-from oncebitten.cli.terminal import Screen, count, warn_of_skipped
+from oncebitten.cli.terminal import Screen, warn_of_skipped
 from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.pipeline.transfer.exporting import Export
 from oncebitten.pipeline.transfer.importing import import_export, import_path
 
@@ -68,7 +70,7 @@ def import_command(common: Common, path: str) -> None:
       oncebitten import .terraphim/learnings
     """
     database = open_store(common)
-    project = chosen_project(common) if common.project else None
+    project = named_project(common)
     if path == "-":
         done = import_export(database, stdin_stream(), "stdin", project, common.now)
     else:

@@ -9,13 +9,17 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.asking import can_ask, confirm
-from oncebitten.cli.opening import chosen_project, open_current_store
+from oncebitten.cli.opening import open_current_store
 from oncebitten.cli.options import Common, common_options, every_project_option
-from oncebitten.cli.terminal import Screen, count
-from oncebitten.cli.views import day, show_nothing, what_came_of
+from oncebitten.cli.sighting import chosen_project
+from oncebitten.cli.terminal import Screen
+from oncebitten.cli.views import show_nothing
 from oncebitten.errors import InputError
 from oncebitten.model.pattern import DAY_S, HOUR_S
-from oncebitten.pipeline.looking.browsing import Effects, effects_in, project_names, totals_of
+from oncebitten.pipeline.looking.browsing import Effects, effects_in, totals_of
+from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.pipeline.looking.wording import count, day, what_came_of
 from oncebitten.pipeline.upkeep import pruning
 
 _MOST_SHOWN = 8
@@ -39,7 +43,7 @@ def stats_command(common: Common, every_project: bool) -> None:
     effects = effects_in(database, project)
     first, last = totals.first_at, totals.last_at
     if common.as_json:
-        times = {"first_at": first and shapes.iso(first), "last_at": last and shapes.iso(last)}
+        times = {"first_at": first and iso(first), "last_at": last and iso(last)}
         shapes.print_json(asdict(totals) | times | asdict(effects))
     elif first is None or last is None:
         show_nothing(screen, "failures", project, project_names(database))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from oncebitten.cli.terminal import Screen, count
+from oncebitten.cli.terminal import Screen
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.looking.glancing import (
@@ -14,12 +14,14 @@ from oncebitten.pipeline.looking.glancing import (
     offered_fix,
     withheld_risk,
 )
-from oncebitten.pipeline.looking.wording import ID_CHARS as ID_CHARS
-from oncebitten.pipeline.looking.wording import awaiting_approval as awaiting_approval
-from oncebitten.pipeline.looking.wording import day as day
-from oncebitten.pipeline.looking.wording import minute as minute
-from oncebitten.pipeline.looking.wording import what_came_of as what_came_of
-from oncebitten.pipeline.looking.wording import why_no_fix
+from oncebitten.pipeline.looking.wording import (
+    ID_CHARS,
+    awaiting_approval,
+    count,
+    day,
+    minute,
+    why_no_fix,
+)
 from oncebitten.text.clean import shorten
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.pipeline.reports.ingesting import report_session_id
+from oncebitten.learn.identity import report_session_id
 from oncebitten.store.schema.feedback import session_starts
 from tests.support import stories
 from tests.support.reports import REFUSED, SOLVED, UNSOLVED, Fleet, report

@@ -4,8 +4,9 @@ import shutil
 import pytest
 from sqlalchemy import event
 
+from oncebitten.learn.identity import report_session_id
 from oncebitten.model.report import Report
-from oncebitten.pipeline.reports.ingesting import ingest, report_session_id
+from oncebitten.pipeline.reports.ingesting import ingest
 from oncebitten.store import report_format
 from oncebitten.store.schema import knowledge_patterns
 from tests.support import stories

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from oncebitten.cli.shapes import iso
 from oncebitten.model.pattern import DAY_S
+from oncebitten.pipeline.looking.shapes import iso
 from tests.support.stories import (
     ERROR,
     FAILING,

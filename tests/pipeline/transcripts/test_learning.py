@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oncebitten.clients import transcripts
-from oncebitten.pipeline.looking.browsing import project_names
+from oncebitten.pipeline.looking.glancing import project_names
 from oncebitten.pipeline.transcripts import learning
 from oncebitten.store import snapshot
 from oncebitten.store.home import home_folder

@@ -10,7 +10,7 @@ from oncebitten.model.remedy import Remedy
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.suggestions import clear_suggestions
 from oncebitten.pipeline.lessons.synthesis import memory_of, synthesize
-from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.pipeline.looking.browsing import Subject, failures_of
 from oncebitten.recall.risks import risk_of
 from oncebitten.recall.vetting import agents_remedies, seal_of, withheld_remedies
 from oncebitten.store.database import Database
@@ -42,7 +42,7 @@ class Request:
         return "; ".join(dict.fromkeys(filter(None, map(risk_of, self.remedies))))
 
 
-def request_for(database: Database, subject: StoredFailure | PatternDetail) -> Request:
+def request_for(database: Database, subject: Subject) -> Request:
     requests: dict[str, Request] = {}
     for stored in failures_of(database, subject):
         # A failure may have two, an agent's note and a learned fix, which are asked for in turn.
@@ -76,7 +76,7 @@ def approve(database: Database, request: Request, now: float) -> bool:
     return any(lesson.remedy.advice == request.advice for lesson in lessons)
 
 
-def revoke(database: Database, subject: StoredFailure | PatternDetail, now: float) -> list[str]:
+def revoke(database: Database, subject: Subject, now: float) -> list[str]:
     """Give the advice that is no longer approved."""
     members = failures_of(database, subject)
     project_id = members[0].project_id

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import InputError
-from oncebitten.model.failure import StoredFailure
 from oncebitten.model.step import Step
 from oncebitten.pipeline.advising.consulting import hint_for, look_up
 from oncebitten.pipeline.advising.explaining import explain
@@ -17,14 +16,12 @@ from oncebitten.pipeline.curating.correcting import correct, require_capture_on,
 from oncebitten.pipeline.curating.invalidating import invalidate, refuse_persons_word
 from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking import browsing
-from oncebitten.pipeline.looking.browsing import PatternDetail
+from oncebitten.pipeline.looking.browsing import Subject, id_of, latest_of
 from oncebitten.pipeline.origin import Origin
 from oncebitten.recall.hints import Hint
 from oncebitten.store.database import Database
 from oncebitten.store.rows import projects
 from oncebitten.text.clean import clean
-
-Subject = StoredFailure | PatternDetail
 
 #: A shorter start of an id could be a slip, and match something else.
 _MIN_ID_CHARS = 6
@@ -50,12 +47,12 @@ def claim_fix(
     storable(safe, Redactor.of(origin.settings))  # before anything is captured
     subject, owner = _subject(database, origin, about, now)
     done = correct(database, subject, safe, now, by_agent=True)
-    hint, warnings = hint_for(_latest(subject).failure, owner, now), list(done.warnings)
+    hint, warnings = hint_for(latest_of(subject).failure, owner, now), list(done.warnings)
     if safe != given and done.text == safe:
         warnings.append("Part of the correction was redacted.")
     if hint and hint.advice != " ".join(done.text.split()):
         warnings.append("It is stored, but advice with more behind it comes first.")
-    return Claimed(_id(subject), done.text, hint, warnings)
+    return Claimed(id_of(subject), done.text, hint, warnings)
 
 
 def report_wrong(
@@ -64,12 +61,12 @@ def report_wrong(
     """Silence the advice that is given for an error, until it is seen to work again."""
     reason = _without_echoes(_said(reason, "reason"), about, origin)
     subject, owner = _subject(database, origin, about, now, needs_hint=True)
-    latest = _latest(subject)
+    latest = latest_of(subject)
     if hint := hint_for(latest.failure, owner, now):
         # It may be a like error's or another project's, of which this failure has no record.
         latest = replace(latest, suggestion=hint.advice)
     done = invalidate(database, latest, now, reason=reason, by_agent=True)
-    return Claimed(_id(subject), done.reason, hint_for(latest.failure, owner, now), [])
+    return Claimed(id_of(subject), done.reason, hint_for(latest.failure, owner, now), [])
 
 
 def _said(text: str, what: str) -> str:
@@ -133,11 +130,3 @@ def _id_once_stored(
         raise InputError("the configuration says to ignore that command.\nNothing was recorded.")
     refresh(database, now, [origin.project.root])
     return look_up(database, origin, diagnosis, step.cwd, now).id or found[-1].capture.id
-
-
-def _latest(subject: Subject) -> StoredFailure:
-    return subject if isinstance(subject, StoredFailure) else subject.failures[0]
-
-
-def _id(subject: Subject) -> str:
-    return subject.failure.id if isinstance(subject, StoredFailure) else subject.pattern.id

@@ -15,7 +15,7 @@ from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import correction_fields
 from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.pipeline.looking.browsing import PatternDetail, Subject, failures_of
 from oncebitten.recall.vetting import remedy_of, unapproved_risk
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
@@ -32,7 +32,7 @@ class Corrected:
 
 def correct(
     database: Database,
-    subject: StoredFailure | PatternDetail,
+    subject: Subject,
     text: str,
     now: float,
     *,

@@ -14,7 +14,7 @@ from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_sug
 from oncebitten.pipeline.lessons.occurrences import remove_failures
 from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.pipeline.looking.browsing import Subject, failures_of
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
 from oncebitten.store.plain.projects import project_ids
@@ -31,7 +31,7 @@ class Forgotten:
     others_left: int
 
 
-def forget(database: Database, subject: StoredFailure | PatternDetail, now: float) -> Forgotten:
+def forget(database: Database, subject: Subject, now: float) -> Forgotten:
     gone = failures_of(database, subject)
     ids = {stored.failure.id for stored in gone}
     with database.read() as connection:

@@ -15,7 +15,7 @@ from oncebitten.pipeline.capturing.captures import redacted_advice
 from oncebitten.pipeline.capturing.folders import Folders
 from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import PatternDetail, failures_of
+from oncebitten.pipeline.looking.browsing import Subject, failures_of, latest_of
 from oncebitten.recall.vetting import remedy_of
 from oncebitten.store.database import Database
 from oncebitten.store.rows import corrections, marks, merges, patterns, projects
@@ -36,7 +36,7 @@ class Invalidated:
 
 def invalidate(
     database: Database,
-    subject: StoredFailure | PatternDetail,
+    subject: Subject,
     now: float,
     *,
     reason: str = "",
@@ -82,13 +82,13 @@ def reject(database: Database, member: StoredFailure, advice: Iterable[str], now
 
 def restore(
     database: Database,
-    subject: StoredFailure | PatternDetail,
+    subject: Subject,
     now: float,
     *,
     by_agent: bool = False,
 ) -> Pattern:
     """Undo `invalidate` and `reject`. An agent may undo only an agent's."""
-    member = failures_of(database, subject)[0]
+    member = latest_of(subject)
     kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid", "rejected"]
     with database.write() as connection:
         group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)

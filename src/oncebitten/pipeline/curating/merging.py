@@ -9,16 +9,14 @@ from oncebitten.learn.identity import pattern_id
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.lessons.occurrences import rebuild_patterns_learnings
 from oncebitten.pipeline.lessons.synthesis import synthesize
-from oncebitten.pipeline.looking.browsing import PatternDetail
+from oncebitten.pipeline.looking.browsing import Subject, latest_of
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, merges
-
-Subject = StoredFailure | PatternDetail
 
 
 def merge(database: Database, first: Subject, second: Subject, now: float) -> str:
     """Give the id of the joined pattern, which is the first's. A failure stands for its pattern."""
-    one, other = _member(first), _member(second)
+    one, other = latest_of(first), latest_of(second)
     if one.project_id != other.project_id:
         raise InputError(
             f"one pattern is in {one.project}, and the other in {other.project}.\n"
@@ -45,7 +43,7 @@ def merge(database: Database, first: Subject, second: Subject, now: float) -> st
 
 def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
     """Give the ids of the patterns that it was made of."""
-    stored = _member(subject)
+    stored = latest_of(subject)
     project_id = stored.project_id
     with database.write() as connection:
         group = _group(connection, stored)
@@ -60,10 +58,6 @@ def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
             rebuild_patterns_learnings(connection, project_id, fingerprint)
     synthesize(database, now)
     return [pattern_id(project_id, fingerprint) for fingerprint in left]
-
-
-def _member(subject: Subject) -> StoredFailure:
-    return subject if isinstance(subject, StoredFailure) else subject.failures[0]
 
 
 def _group(connection: Connection, stored: StoredFailure) -> tuple[str, ...]:

@@ -17,10 +17,11 @@ from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
 from oncebitten.model.remedy import Remedy
 from oncebitten.pipeline.curating.approving import Request
-from oncebitten.pipeline.looking.browsing import own_failures, project_ids
+from oncebitten.pipeline.looking.browsing import own_failures
 from oncebitten.recall.risks import risk_of
 from oncebitten.recall.vetting import remedy_of, seal_of
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import analyses, failures, marks, merges, patterns
 
 Source = Literal["observed", "reported", "agent", "llm", "repository"]

@@ -13,9 +13,9 @@ from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.lessons.publishing import Published, publish
 from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.llm.summarising import summarise
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import jobs
 from oncebitten.store.rows.published import patterns_by_project
 

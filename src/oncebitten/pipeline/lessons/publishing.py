@@ -26,13 +26,13 @@ from oncebitten.pipeline.lessons.destinations import (
     published_folder,
     refusal_in,
 )
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.recall.inert import LocalPaths
 from oncebitten.recall.pages import Pages, by_agent, in_order, may_advise, page_name
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.marked_files import Change, MarkedFile
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows.published import patterns_by_project, summaries_by_project
 
 #: With fewer, this store's word that a pattern is retired does not outweigh another's page.

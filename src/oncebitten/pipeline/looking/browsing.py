@@ -14,19 +14,17 @@ from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.folders import project_named as project_named
 from oncebitten.pipeline.capturing.indexing import refresh as refresh
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
-from oncebitten.pipeline.looking.glancing import Find, Sight, are_as_indexed, offered_fix
+from oncebitten.pipeline.looking.glancing import (
+    Find,
+    Sight,
+    are_as_indexed,
+    offered_fix,
+)
 from oncebitten.pipeline.looking.glancing import list_failures as list_failures
-from oncebitten.pipeline.looking.glancing import project_names as project_names
-from oncebitten.pipeline.looking.glancing import withheld_because as withheld_because
-from oncebitten.recall.vetting import advice_for as advice_for
-from oncebitten.recall.vetting import offered_correction as offered_correction
-from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
-from oncebitten.recall.vetting import withheld_risk as withheld_risk
 from oncebitten.store.counts import recovery, totals
 from oncebitten.store.counts.recovery import Effects as Effects
-from oncebitten.store.counts.recovery import Told as Told
 from oncebitten.store.database import Database as Database
-from oncebitten.store.plain.projects import project_ids as project_ids
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import capture_files, failures, learnings, merges, patterns
 from oncebitten.text.clean import clean
 
@@ -44,6 +42,18 @@ class PatternDetail:
     fingerprints: tuple[str, ...]
     #: How it has fared as a "hint" and in a "briefing".
     told: dict[str, recovery.Told]
+
+
+#: What a person's or an agent's word is about.
+Subject = StoredFailure | PatternDetail
+
+
+def id_of(subject: Subject) -> str:
+    return subject.failure.id if isinstance(subject, StoredFailure) else subject.pattern.id
+
+
+def latest_of(subject: Subject) -> StoredFailure:
+    return subject if isinstance(subject, StoredFailure) else subject.failures[0]
 
 
 def open_database() -> Database:
@@ -72,16 +82,14 @@ def look(database: Database, find: Find, now: float, *, is_search: bool = False)
     return Sight.of(database, found, list(dict.fromkeys(skipped)))
 
 
-def find(
-    database: Database, given: str, now: float, project: Project | None = None
-) -> StoredFailure | PatternDetail:
+def find(database: Database, given: str, now: float, project: Project | None = None) -> Subject:
     """The one failure or pattern, of one project or of any, that a person means.
 
     `given` is the start of an id or a fingerprint, or the name of a capture's file.
     """
     given = clean(given).strip()
     prefix = given.lower()
-    found: list[StoredFailure | PatternDetail] = []
+    found: list[Subject] = []
     if prefix and database.exists():
         with database.read() as connection:
             ids = project_ids(connection, project)
@@ -118,7 +126,7 @@ def _detail(connection: Connection, project_id: int, pattern: Pattern) -> Patter
     return PatternDetail(pattern, project_id, learned, latest, group, told)
 
 
-def failures_of(database: Database, subject: StoredFailure | PatternDetail) -> list[StoredFailure]:
+def failures_of(database: Database, subject: Subject) -> list[StoredFailure]:
     """The failure itself, or all of a pattern's, the latest first."""
     if isinstance(subject, StoredFailure):
         return [subject]

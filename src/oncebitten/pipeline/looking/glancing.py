@@ -12,7 +12,6 @@ from oncebitten.diagnose import fingerprint
 from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.capturing import freshness
 from oncebitten.pipeline.capturing.folders import Folder, Folders
-from oncebitten.pipeline.capturing.folders import project_named as project_named
 from oncebitten.recall.vetting import advice_for as advice_for
 from oncebitten.recall.vetting import offered_correction as offered_correction
 from oncebitten.recall.vetting import withheld_remedies as withheld_remedies

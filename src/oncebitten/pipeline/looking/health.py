@@ -8,6 +8,7 @@ from oncebitten.model.health import Counts, Health, Metric, Share
 from oncebitten.model.project import Project
 from oncebitten.pipeline.lessons.ageing import as_of
 from oncebitten.pipeline.looking.browsing import list_patterns
+from oncebitten.pipeline.looking.wording import count
 from oncebitten.store.counts import health
 from oncebitten.store.database import Database
 from oncebitten.store.rows import projects
@@ -73,4 +74,4 @@ def assess(counts: Counts, project: str | None = None) -> Health:
 
 def _counted(metric: Metric) -> str:
     part, whole = metric.share
-    return f"{part:,} of {whole:,} {metric.counted}{'s' * (whole != 1)}"
+    return f"{part:,} of {count(whole, metric.counted)}"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.browsing import project_ids
 from oncebitten.store.database import Database
+from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import failures, patterns
 
 

@@ -10,7 +10,7 @@ from oncebitten.model.health import Health
 from oncebitten.model.pattern import DAY_S, Pattern
 from oncebitten.model.project import Project
 from oncebitten.pipeline.lessons.ageing import as_of
-from oncebitten.pipeline.looking.browsing import project_ids
+from oncebitten.pipeline.looking.glancing import project_names
 from oncebitten.pipeline.looking.health import health_of
 from oncebitten.pipeline.looking.shapes import Json, iso, of_pattern
 from oncebitten.pipeline.looking.timeline import Timeline, timeline_of
@@ -19,7 +19,8 @@ from oncebitten.store.counts.over_time import Burst
 from oncebitten.store.counts.rankings import Hold, Ranked, Ranking, Repeats
 from oncebitten.store.counts.recovery import Effects, Told
 from oncebitten.store.database import Database
-from oncebitten.store.rows import merges, patterns, projects
+from oncebitten.store.plain.projects import project_ids
+from oncebitten.store.rows import merges, patterns
 
 INCIDENT_DAYS = 30
 _MAX_INCIDENTS = 10
@@ -92,7 +93,8 @@ class Survey:
 
 def survey(database: Database, project: Project | None, now: float, *, rescore: bool) -> Survey:
     """Of one project, or of all. `rescore`: `now` is not the time of the stored scores."""
-    found = Survey(project.name if project else None, now, health_of(database, project))
+    name = project.name if project else None
+    found = Survey(name, now, health_of(database, project), project_names(database))
     if not database.exists():
         return found
     with database.read() as connection:
@@ -112,7 +114,6 @@ def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
     shown += [pattern_id for one in ranked.values() for pattern_id in one.ids]
     return replace(
         empty,
-        known_projects=sorted({one.name for one in projects.all_projects(connection).values()}),
         failures=failures,
         sessions=sessions,
         repeats=rankings.repeats(connection, ids),

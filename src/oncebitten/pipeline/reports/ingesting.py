@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
 from oncebitten.errors import in_words
-from oncebitten.learn.identity import report_session_id as report_session_id
 from oncebitten.learn.identity import short_id
 from oncebitten.model.project import Project
 from oncebitten.model.report import Notice, Report
