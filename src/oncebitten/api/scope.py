@@ -15,10 +15,10 @@ from oncebitten.model.step import Step
 from oncebitten.pipeline.advising.briefing import brief
 from oncebitten.pipeline.advising.explaining import refresh_snapshot, shell_step
 from oncebitten.pipeline.advising.locating import origin_without_database
-from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
+from oncebitten.pipeline.origin import Origin
 from oncebitten.pipeline.transcripts import learning
 from oncebitten.recall import briefings, hints
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import MAX_NAME_CHARS, clean
 
 StrPath = str | os.PathLike[str]
 

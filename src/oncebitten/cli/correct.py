@@ -85,6 +85,7 @@ def forget_command(common: Common, given: str) -> None:
     """
     database = open_current_store(common)
     done = forget(database, chosen_subject(common, database, given), common.now)
+    show_warnings(done.warnings)
     for path in done.files_out_of_reach:
         Screen(stderr=True).say(f"{path} is not here, so delete it where it is.", "yellow")
     if common.as_json:

@@ -9,6 +9,7 @@ import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.asking import can_ask, confirm
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.opening import open_current_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.sighting import chosen_project
@@ -117,7 +118,7 @@ def prune_command(
     if not dry_run:
         if plan.captures and not yes:
             _ask(plan)
-        pruning.prune(database, plan, common.now)
+        show_warnings(pruning.prune(database, plan, common.now))
     if common.as_json:
         shapes.print_json(
             {

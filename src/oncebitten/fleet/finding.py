@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from oncebitten.learn import findings
-from oncebitten.learn.identity import short_id
+from oncebitten.text.digest import short_id
 
 STREAM_LENGTH = "stream-length"
 CONSUMER_LAG = "consumer-lag"

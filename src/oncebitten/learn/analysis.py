@@ -15,14 +15,13 @@ from oncebitten.learn.work import outcome_of, work_type_of
 from oncebitten.model.failure import Failure
 from oncebitten.model.session import Session
 from oncebitten.model.thresholds import Thresholds
-from oncebitten.text.clean import clean, shorten
+from oncebitten.text.clean import MAX_NAME_CHARS, clean, shorten
 
 #: Beyond this many calls, those between a failure and its fix were mostly other work.
 _RECOVERY_CALLS = 10
 MAX_TASK_CHARS = 500
 #: Of tools, and of files.
 MAX_LISTED = 200
-MAX_NAME_CHARS = 200
 _DEFAULTS = Thresholds()
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from oncebitten.diagnose.fingerprint import fingerprint
-from oncebitten.learn.identity import short_id
 from oncebitten.learn.repeats import Repeat
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Failure
 from oncebitten.model.session import FINDING_TOOL, Session
 from oncebitten.model.thresholds import Thresholds
+from oncebitten.text.digest import short_id
 
 TURN_LIMIT = "turn-limit"
 REPEATED_CALL = "repeated-call"

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from oncebitten.model.event import CLIENTS
 from oncebitten.model.session import Session
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 #: A call id this long is random, so it names the call in a resumed or forked session too.
 _UNIQUE_ID_CHARS = 20
-
-
-def short_id(*parts: str) -> str:
-    return digest("\0".join(parts))[:16]
 
 
 def pattern_id(project_id: int, fingerprint: str) -> str:

@@ -8,13 +8,13 @@ from functools import lru_cache
 from typing import Any
 
 from oncebitten.diagnose.redact import Redactor
-from oncebitten.learn.analysis import MAX_LISTED, MAX_NAME_CHARS, MAX_TASK_CHARS
+from oncebitten.learn.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.learn.kept_diagnoses import KeptDiagnoses
 from oncebitten.learn.solutions import reported_fix
 from oncebitten.model.failure import Failure
 from oncebitten.model.report import Completion, ReportedError
 from oncebitten.model.session import REPORT_TOOL, Session
-from oncebitten.text.clean import clean, shorten
+from oncebitten.text.clean import MAX_NAME_CHARS, clean, shorten
 
 _MAX_COMMAND_CHARS = 8000
 _MAX_PATH_CHARS = 500

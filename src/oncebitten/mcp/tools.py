@@ -21,9 +21,9 @@ from oncebitten.pipeline.advising.explaining import (
     shell_step,
 )
 from oncebitten.pipeline.curating import claiming
-from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
+from oncebitten.pipeline.origin import Origin
 from oncebitten.store.database import Database
-from oncebitten.text.clean import clean, shorten
+from oncebitten.text.clean import MAX_NAME_CHARS, clean, shorten
 
 Folder = Annotated[
     str, Field(description="Your working folder, as an absolute path. It picks the project.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from oncebitten.model.diagnosis import Problem
-from oncebitten.text.digest import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +35,3 @@ class Baseline:
     found_stale: bool = False
     #: The files that its advice names, which hold for as long as that is the advice.
     advised_files: frozenset[str] = frozenset()
-
-
-def hashed(*names: str) -> str:
-    """A baseline's key, which leaves nothing for `redact` or `forget` to remove."""
-    return digest("\0".join(names))[:16]

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import MAX_NAME_CHARS, clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.model.project import Project
     from oncebitten.model.settings import Settings
-
-MAX_NAME_CHARS = 200
 
 
 class Origin:

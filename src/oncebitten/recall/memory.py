@@ -58,7 +58,7 @@ class Memory:
             self._programs[project, group[0]][outcome.program] += outcome.sessions
         if self.objections.is_void(project, group[0]):
             return
-        if remedy and self.objections.is_rejected(project, group[0], remedy.advice):
+        if remedy and self.objections.rejects(project, group[0], remedy):
             outcome, fix, remedy = replace(outcome, fix=None), None, None
         if fix and remedy:
             self._withhold(project, problem.fingerprint, remedy)

@@ -7,6 +7,7 @@ from typing import Any
 
 from oncebitten.model.correction import Correction
 from oncebitten.model.mark import Mark, MarkKind
+from oncebitten.model.remedy import Remedy
 from oncebitten.recall.hints import ALL_ADVICE
 from oncebitten.recall.lookup import silence_key
 
@@ -30,6 +31,7 @@ class Objections:
             if advice := {mark.advice for mark in found if mark.kind == "rejected"}:
                 pattern = place[0], merged.get(place, place[1:])[0]
                 self._rejected.setdefault(pattern, set()).update(advice)
+        self._rejected_keys: set[tuple[Hashable, str, str]] = set()
         self._corrected: set[tuple[Hashable, str]] = set()
 
     def is_void(self, project: Hashable, fingerprint: str) -> bool:
@@ -38,6 +40,14 @@ class Objections:
 
     def is_rejected(self, project: Hashable, fingerprint: str, advice: str) -> bool:
         return advice in self._rejected.get((project, fingerprint), ())
+
+    def rejects(self, project: Hashable, fingerprint: str, remedy: Remedy) -> bool:
+        """Asked oldest first, so that a rejected report's later rewordings are known by its key."""
+        reworded = project, fingerprint, remedy.key
+        if not self.is_rejected(project, fingerprint, remedy.advice):
+            return remedy.reported and reworded in self._rejected_keys
+        self._rejected_keys.add(reworded)
+        return True
 
     def note_success(self, project: Hashable, fingerprint: str, advice: str, at: float) -> None:
         mark = self._marks.get((project, fingerprint, "disputed"))

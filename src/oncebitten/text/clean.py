@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from oncebitten.text.regex import regex
 
+#: Of an agent, project, tool, model or id.
+MAX_NAME_CHARS = 200
 _ESCAPES = regex(
     r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,8}[@-~]"  # colours and cursor moves
     r"|\x1b[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)"  # titles and hyperlinks

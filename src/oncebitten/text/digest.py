@@ -13,3 +13,7 @@ except ImportError:
 def digest(text: str) -> str:
     found: str = _sha256(text.encode("utf-8", "replace")).hexdigest()
     return found
+
+
+def short_id(*parts: str) -> str:
+    return digest("\0".join(parts))[:16]

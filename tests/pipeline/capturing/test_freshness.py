@@ -6,7 +6,7 @@ import pytest
 
 from oncebitten.pipeline.capturing import folder_changes, freshness, indexing
 from oncebitten.pipeline.capturing.indexing import index_captures
-from oncebitten.pipeline.looking import browsing
+from oncebitten.pipeline.looking.glancing import list_failures
 from tests.support.captures import capture, edit
 from tests.support.command import without_styles
 from tests.support.git import git, repository
@@ -51,7 +51,7 @@ def touched(oncebitten, paths, monkeypatch):
 
 
 def stored(database):
-    return {one.path: one for one in browsing.list_failures(database, None, 100)}
+    return {one.path: one for one in list_failures(database, None, 100)}
 
 
 def test_list_and_query_touch_only_the_latest_files_and_those_they_show(oncebitten, paths, touched):

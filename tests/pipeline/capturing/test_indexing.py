@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from oncebitten.model.step import Step
+from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.pipeline.capturing.indexing import index_captures
-from oncebitten.pipeline.looking import browsing, searching
+from oncebitten.pipeline.looking import searching
 from oncebitten.store.captures import capture_reader
 from tests.support.captures import capture, capture_step, edit, files_holding, hint, terraphim_file
 from tests.support.fakes import Fakes
@@ -105,7 +106,7 @@ def test_search_merges_the_global_folder_after_the_project(oncebitten, project, 
     capture(cwd=repository(tmp_path / "other"))
     groups = [["no such thing", "YAML"], ["render"]]
     index_captures(database, NOW)
-    found = searching.search(database, browsing.project_named(None), groups, 9)
+    found = searching.search(database, project_named(None), groups, 9)
     assert [(f.path, f.source) for f in found] == [(str(own), "project"), (str(anywhere), "global")]
 
 

@@ -6,7 +6,7 @@ from oncebitten.pipeline.curating.reviewing import Review
 from oncebitten.store.rows import analyses
 from tests.support.captures import capture, hint
 from tests.support.git import git, repository
-from tests.support.reports import SOLVED, Fleet, report
+from tests.support.reports import REFUSED, SOLVED, Fleet, report
 from tests.support.stories import ERROR, FAILING, NOW, PUSH, REJECTED, failed, fixed, forced
 
 UV, POETRY = "Run it as `uv run python`.", "Run it as `poetry run python`."
@@ -211,6 +211,7 @@ def test_invalid_part_keeps_a_merged_pattern_out_of_review(store, review, oncebi
     oncebitten("invalidate", ids[1])
     oncebitten("merge", *ids)
     assert (told(), queue(review)) == ("", [])
+    assert [row["correction"] for row in oncebitten.json("list", "--all")] == [None] * 3
 
 
 @pytest.mark.parametrize("ruling", ["risky", "reject", "invalidate"])
@@ -237,3 +238,13 @@ def test_rejected_solution_does_not_pass_to_the_call_that_its_report_quoted(
     fleet.learn(session)
     assert fleet.rows("failures", "tool") == ["Bash"]
     assert (told(), queue(review)) == ("", [])
+
+
+def test_rejected_solution_is_not_advised_in_other_words(database, review, tmp_path, oncebitten):
+    fleet, error = Fleet(database, tmp_path), {"error": REFUSED, "command": "npm test"}
+    fleet.sync(report(error | {"solution": "Ran docker compose up -d redis first"}))
+    review.reject(*queue(review))
+    reworded = error | {"solution": "Brought redis up (docker compose up -d redis)"}
+    fleet.sync(report(reworded, task_id="T-2"), name="2")
+    assert hint("npm test", REFUSED, "/src/app") == ""
+    assert [row["solution"] for row in oncebitten.json("patterns", "--all")] == [None]

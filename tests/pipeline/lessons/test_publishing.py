@@ -296,3 +296,9 @@ def test_cycles_at_once_leave_one_block_in_each_file(site):
     assert all("Another cycle is running" in one for some in warnings for one in some)
     assert sum(len(report["newly_validated"]) for report in reports) == 1
     assert [text.count(BEGIN.encode()) for text in site.files().values()] == [1] * 3
+
+
+def test_forget_names_a_file_that_it_could_not_rewrite(site):
+    site.cycle()
+    site.page().chmod(0o444)
+    assert "it is read-only" in site.run("forget", site.pattern()["id"], *as_of(1)).stderr

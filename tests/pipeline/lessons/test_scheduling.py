@@ -5,13 +5,13 @@ import pytest
 
 from oncebitten.errors import OncebittenError
 from oncebitten.hook import learner
-from oncebitten.learn.identity import short_id
 from oncebitten.pipeline.lessons import cycle
 from oncebitten.pipeline.lessons.scheduling import run_due
 from oncebitten.pipeline.llm import enriching
 from oncebitten.pipeline.staleness import sweeping
 from oncebitten.store import session_records
 from oncebitten.store.database import Database
+from oncebitten.text.digest import short_id
 from tests.support import stories
 from tests.support.projects import Checkout
 from tests.support.stories import NOW

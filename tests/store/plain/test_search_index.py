@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from oncebitten.pipeline.capturing.folders import project_named
+from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
-from oncebitten.pipeline.looking import browsing, searching
+from oncebitten.pipeline.looking import searching
 from oncebitten.store.database import Database
 from oncebitten.store.plain import failures, search_index
 from oncebitten.store.plain.sql import rows
@@ -48,7 +50,7 @@ def projects(oncebitten, tmp_path, home, monkeypatch):
         if number == 20:
             monkeypatch.chdir(places[0])
             oncebitten("init")
-    return [browsing.project_named(name) for name in ("shop", "blog", "unknown")] + [None]
+    return [project_named(name) for name in ("shop", "blog", "unknown")] + [None]
 
 
 def commands(database, project, groups, limit=100):
@@ -66,7 +68,7 @@ def all_answers(database, projects):
 
 
 def indexed(database):
-    browsing.refresh(database, NOW)
+    refresh(database, NOW)
     fill_search_index(database)
     with database.read() as connection:
         assert search_index.is_usable(connection)
@@ -81,14 +83,14 @@ def sqlite(home):
 
 
 def test_index_postgresql_and_a_plain_scan_agree(projects, sqlite, postgresql_server):
-    browsing.refresh(sqlite, NOW)
+    refresh(sqlite, NOW)
     scanned = all_answers(sqlite, projects)
     assert sum(map(bool, scanned)) > len(scanned) * 0.7
     assert all_answers(indexed(sqlite), projects) == scanned
     sqlite.scrub()
     assert all_answers(sqlite, projects) == scanned
     with closing(Database(postgresql_server.new_database_url())) as shared:
-        browsing.refresh(shared, NOW)
+        refresh(shared, NOW)
         assert all_answers(shared, projects) == scanned
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from oncebitten.model.session import Usage
 from oncebitten.store.prices import Prices
+from oncebitten.text.clean import MAX_NAME_CHARS
 
 _VERSIONED = re.compile(r"(.*?-)([0-9]{1,2})(?:([-.])([0-9]{1,2}))?(?![0-9])(.*)")
 _DATE = re.compile(r"[-@][0-9]{8}.*|\[.*")
-_MAX_NAME_CHARS = 200
 
 
 class Pricing:
@@ -20,7 +20,7 @@ class Pricing:
         self.stand_ins: dict[str, str] = {}
 
     def cost_of(self, usage: Usage) -> float | None:
-        model = usage.model[:_MAX_NAME_CHARS]
+        model = usage.model[:MAX_NAME_CHARS]
         if not any(usage.tokens):
             return None
         if model not in self.stand_ins:

@@ -19,7 +19,7 @@ from oncebitten.fleet.dispatch import scripts
 from oncebitten.fleet.dispatch.plan import Plan
 from oncebitten.fleet.options import FleetOptions, key_of
 from oncebitten.fleet.task import FIELDS
-from oncebitten.learn.identity import short_id
+from oncebitten.text.digest import short_id
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -13,11 +13,11 @@ from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
 from oncebitten.pipeline.advising.sources import Sources
-from oncebitten.pipeline.origin import MAX_NAME_CHARS, Origin
+from oncebitten.pipeline.origin import Origin
 from oncebitten.recall.hints import Hint, choose, from_terms
 from oncebitten.recall.sources import allowed_lessons
 from oncebitten.store.captures import capture_writer
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import MAX_NAME_CHARS, clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

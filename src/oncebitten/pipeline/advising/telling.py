@@ -7,9 +7,8 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.pipeline.origin import MAX_NAME_CHARS
 from oncebitten.store.session_records import add_once, compactions, lines_of
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import MAX_NAME_CHARS, clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

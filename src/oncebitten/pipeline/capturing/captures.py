@@ -25,13 +25,13 @@ from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import Session
 from oncebitten.model.step import Step
 from oncebitten.store.exports import AS_IN_FAILURE
-from oncebitten.text.clean import clean
+from oncebitten.text.clean import MAX_NAME_CHARS, clean
+from oncebitten.text.digest import short_id
 
 if TYPE_CHECKING:
     from oncebitten.model.step import Status
 
 _FINGERPRINT = re.compile("sha256:[0-9a-f]{64}")
-_MAX_NAME_CHARS = 200
 #: The agent of a capture that names none.
 BY_HAND = "manual"
 #: The file that a client's tool for reading was aimed at, as `describe_call` writes it.
@@ -57,9 +57,9 @@ def redacted(capture: Capture, redactor: Redactor) -> Capture:
             setattr(safe, name, redacted_advice(redactor.call(chain, text)[1], redactor))
     safe.working_dir = redacted_text(capture.working_dir, redactor)
     for name in ("agent", "client", "tool"):
-        setattr(safe, name, redacted_text(getattr(capture, name), redactor)[:_MAX_NAME_CHARS])
-    safe.session_id = clean(capture.session_id)[:_MAX_NAME_CHARS]
-    safe.call_id = clean(capture.call_id)[:_MAX_NAME_CHARS]
+        setattr(safe, name, redacted_text(getattr(capture, name), redactor)[:MAX_NAME_CHARS])
+    safe.session_id = clean(capture.session_id)[:MAX_NAME_CHARS]
+    safe.call_id = clean(capture.call_id)[:MAX_NAME_CHARS]
     safe.correction = safe.correction.strip()
     return safe
 
@@ -140,7 +140,7 @@ def session_of(capture: Capture) -> tuple[str, Session]:
     )
     if capture.session_id:
         return identity.session_id(session), session
-    return identity.short_id("capture", capture.id), session
+    return short_id("capture", capture.id), session
 
 
 def agent_of(capture: Capture) -> str:

@@ -13,6 +13,7 @@ from oncebitten.model.capture import Capture
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import Session
 from oncebitten.store.rows import corrections, failures, forgotten
+from oncebitten.text.digest import short_id
 
 #: A failure as a transcript has it: its session, itself, and the keys of its call.
 Call = tuple[Session, Failure, Sequence[str]]
@@ -142,7 +143,7 @@ def without_attempts(failure: Failure, commands: Sequence[str]) -> Failure:
 
 def _loose_key(client: str, session_id: str, command: str) -> str:
     """Stands in for a call's key until its transcript is read, where the hook is given no id."""
-    return identity.short_id(client, session_id, "command", command.strip())
+    return short_id(client, session_id, "command", command.strip())
 
 
 def _all_keys(session: Session, failure: Failure, keys: Sequence[str]) -> list[str]:

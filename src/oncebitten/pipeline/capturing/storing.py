@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
 from oncebitten.errors import InputError
-from oncebitten.learn.identity import short_id
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.session import Skipped
@@ -29,6 +28,7 @@ from oncebitten.store.rows import (
     sessions,
 )
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.digest import short_id
 
 
 @dataclass(slots=True)

@@ -29,6 +29,8 @@ class Forgotten:
     files_out_of_reach: list[str]
     #: How many other failures have the same error.
     others_left: int
+    #: Of published files that could not be rewritten, and so may still hold its text.
+    warnings: list[str]
 
 
 def forget(database: Database, subject: Subject, now: float) -> Forgotten:
@@ -51,10 +53,10 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
         forgotten.add(connection, ids)
     index_captures(database, now)
     synthesize(database, now)
-    republish(database, now)
+    warnings = republish(database, now)
     database.scrub()
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
-    return Forgotten(sorted(ids), deleted, elsewhere, len(others))
+    return Forgotten(sorted(ids), deleted, elsewhere, len(others), warnings)
 
 
 def _echoes(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from functools import partial
 
-from oncebitten.learn.identity import short_id
 from oncebitten.pipeline.llm.llm_calls import Consultant, failures_stand
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, summaries
 from oncebitten.store.rows.spend import CYCLE_TIER, Account
 from oncebitten.store.rows.summaries import Subject
 from oncebitten.text.clean import shorten
+from oncebitten.text.digest import short_id
 
 #: The hook's detached process has five minutes for everything. The rest wait for the next cycle.
 _PATIENCE_S = 90

@@ -11,8 +11,7 @@ from oncebitten.errors import InputError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
 from oncebitten.model.project import Project
-from oncebitten.pipeline.capturing.folders import project_named as project_named
-from oncebitten.pipeline.capturing.indexing import refresh as refresh
+from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
 from oncebitten.pipeline.looking.glancing import (
     Find,
@@ -20,7 +19,6 @@ from oncebitten.pipeline.looking.glancing import (
     are_as_indexed,
     offered_fix,
 )
-from oncebitten.pipeline.looking.glancing import list_failures as list_failures
 from oncebitten.store.counts import recovery, totals
 from oncebitten.store.counts.recovery import Effects as Effects
 from oncebitten.store.database import Database as Database

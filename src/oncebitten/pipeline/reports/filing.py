@@ -19,6 +19,7 @@ from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.learning import Learned, store_session
 from oncebitten.store.rows import failures, forgotten, sessions, spending
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.digest import short_id
 
 
 @dataclass(slots=True)
@@ -133,8 +134,8 @@ def _renew_errors(
         project_id = entries[filing.session_id].stored.project_id
         for failure in filing.draft.failures:
             # Either id keeps it forgotten: one if it is reworded, the other if the rules change.
-            key = identity.short_id(filing.report_id, failure.problem.fingerprint)
-            call_key = identity.short_id(filing.report_id, failure.output)
+            key = short_id(filing.report_id, failure.problem.fingerprint)
+            call_key = short_id(filing.report_id, failure.output)
             failure = replace(failure, id=key, call_id=filing.report_id)
             error = identity.error_key(filing.session_id, failure.problem.template)
             rows.append((error, StoredFailure(failure, project_id, filing.session_id, call_key)))

@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 
 from oncebitten.clients import transcripts
 from oncebitten.errors import in_words
-from oncebitten.learn.identity import short_id
 from oncebitten.model.project import Project
 from oncebitten.model.report import Notice, Report
 from oncebitten.pipeline.reports import owning
@@ -24,7 +23,7 @@ from oncebitten.store.rows import capture_files, projects
 from oncebitten.store.rows import reports as seen_reports
 from oncebitten.store.rows.reports import SeenReport
 from oncebitten.text.clean import clean
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import digest, short_id
 
 BATCH_SIZE = 200
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
-from oncebitten.learn.identity import report_session_id, short_id
+from oncebitten.learn.identity import report_session_id
 from oncebitten.store.rows import owners, reports
 from oncebitten.store.rows.reports import SeenReport
+from oncebitten.text.digest import short_id
 
 #: The `agent_key` of a report that gives no agent.
 NO_AGENT = ""

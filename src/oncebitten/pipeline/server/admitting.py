@@ -10,7 +10,7 @@ from msgspec import ValidationError, structs
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import InputError, OncebittenError
 from oncebitten.learn import findings
-from oncebitten.learn.analysis import MAX_LISTED, MAX_NAME_CHARS, MAX_TASK_CHARS
+from oncebitten.learn.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.learn.reported import safe_name
 from oncebitten.model.failure import Failure, Fix
 from oncebitten.model.project import Project
@@ -27,6 +27,7 @@ from oncebitten.store.fleet import uploads
 from oncebitten.store.fleet.uploads import SessionPart, Upload
 from oncebitten.store.rows import ledgers, projects
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.clean import MAX_NAME_CHARS
 
 #: Stands where a stored session names its transcript or its report.
 ON_HOST = "(on its host)"

@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from oncebitten.learn.identity import short_id
 from oncebitten.model.project import Project
 from oncebitten.pipeline.reports.recognising import NO_AGENT, Register
 from oncebitten.pipeline.server.admitting import ON_HOST, Arrival, Sender
@@ -16,6 +15,7 @@ from oncebitten.recall.lookup import hosts_key
 from oncebitten.store.rows import projects, reports
 from oncebitten.store.rows.reports import SeenReport
 from oncebitten.store.schema import projects as project_rows
+from oncebitten.text.digest import short_id
 
 _BLANK: dict[str, Any] = dict.fromkeys(
     ("report_id", "session_id", "stamp", "transcript", "transcript_stamp"), ""

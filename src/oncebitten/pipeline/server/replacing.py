@@ -28,6 +28,7 @@ from oncebitten.store.rows import (
     verdicts,
 )
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.text.digest import short_id
 
 #: A host drops such rows when it has no failure of their error, so one that is missing stands.
 _FEEDBACK = ("session_starts", "injections", "uses")
@@ -174,8 +175,8 @@ def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) ->
         call_key = findings.finding_id(placed.id, failure.call_id)
         failure = replace(failure, id=call_key)
     elif failure.tool == REPORT_TOOL and (report_id := placed.report_ids.get(failure.call_id)):
-        key = identity.short_id(report_id, failure.problem.fingerprint)
-        call_key = identity.short_id(report_id, failure.output)
+        key = short_id(report_id, failure.problem.fingerprint)
+        call_key = short_id(report_id, failure.output)
         failure = replace(failure, id=key, call_id=report_id)
     return StoredFailure(failure, project_id, placed.id, call_key)
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from oncebitten.learn import outgrowing
 from oncebitten.learn.premises import Premise
 from oncebitten.learn.references import Reference
-from oncebitten.model.trace import Baseline, hashed
+from oncebitten.model.trace import Baseline
 from oncebitten.pipeline.staleness.timeline import Timeline
 from oncebitten.pipeline.staleness.upgrades import Upgrades
 from oncebitten.store.checkout import manifests
 from oncebitten.store.checkout.git_history import Entry
 from oncebitten.store.checkout.working_tree import WorkingTree
+from oncebitten.text.digest import short_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +54,7 @@ class Inspector:
         gone, stale, files, advised_files = list[str](), list[str](), set[str](), set[str]()
         is_advice_unsure = False
         for file in premise.files:
-            keys = {p: hashed(p, premise.advice if file.is_advised else "") for p in file.paths}
+            keys = {p: short_id(p, premise.advice if file.is_advised else "") for p in file.paths}
             seen = [p for p in file.paths if keys[p] in before.files | before.advised_files]
             there = [p for p in file.paths if self._tree.has(p)][:1]
             noted = advised_files if file.is_advised else files

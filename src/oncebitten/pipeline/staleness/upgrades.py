@@ -11,12 +11,12 @@ from oncebitten.learn import outgrowing
 from oncebitten.learn.dependencies import Dependency
 from oncebitten.learn.premises import Premise
 from oncebitten.model.manifest import Ecosystem, Manifest
-from oncebitten.model.trace import hashed
 from oncebitten.pipeline.staleness.timeline import Timeline
 from oncebitten.store.checkout import manifests
 from oncebitten.store.checkout.git_history import Entry
 from oncebitten.store.checkout.working_tree import WorkingTree
 from oncebitten.store.documents import UnreadableError
+from oncebitten.text.digest import short_id
 
 Versions = dict[str, list[str]]
 
@@ -63,7 +63,7 @@ class Upgrades:
         now, seen = {}, {}
         for path in (path for rank in package.ranks for path in rank):
             now[path] = package.versions_in(self._tree.manifests[path], path)
-            if (key := hashed(path, package.name)) in baseline:
+            if (key := short_id(path, package.name)) in baseline:
                 seen[path] = [set(baseline[key])]
             elif now[path]:
                 baseline[key] = sorted(now[path])

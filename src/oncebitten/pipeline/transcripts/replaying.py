@@ -9,7 +9,6 @@ from pathlib import Path
 
 from oncebitten.learn.analysis import Analysis
 from oncebitten.learn.following import Watchlist
-from oncebitten.learn.identity import short_id
 from oncebitten.learn.learnings import learnings_of
 from oncebitten.learn.patterns import tally_of
 from oncebitten.model.confidence import ACTIVE_OCCURRENCES
@@ -25,6 +24,7 @@ from oncebitten.pipeline.transcripts.workers import read_files
 from oncebitten.recall.briefings import Briefing, briefing_for
 from oncebitten.recall.hints import choose
 from oncebitten.recall.memory import Memory
+from oncebitten.text.digest import short_id
 
 #: A project and a fingerprint.
 _Error = tuple[str, str]

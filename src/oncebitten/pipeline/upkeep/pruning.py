@@ -69,10 +69,10 @@ def plan(
     return pruning
 
 
-def prune(database: Database, pruning: Pruning, now: float) -> None:
-    """With nothing to delete, it still finishes what a run that was killed left undone."""
+def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
+    """Returns warnings. With nothing to delete, it finishes what a killed run left undone."""
     if not database.exists():
-        return
+        return []
     try:
         _keep_evidence(database, pruning)
     except NoRoomError:  # make some, from the files whose failures go with them
@@ -86,10 +86,11 @@ def prune(database: Database, pruning: Pruning, now: float) -> None:
     capture_editor.delete(pruning.files)
     index_captures(database, now)
     synthesize(database, now)
-    republish(database, now)
+    warnings = republish(database, now)
     if pruning.captures:
         with suppress(NoRoomError):  # that takes room for a second copy of the database
             database.scrub()
+    return warnings
 
 
 def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -90,7 +90,8 @@ def records_folder(home: str) -> str:
 def _respelled(folder: str) -> str:
     """A folder of Windows in one spelling, or as WSL reaches it. Any other stays as it is."""
     path = folder.replace("\\", "/").removeprefix("//?/")
-    is_git_bash = path[:1] == path[2:3] == "/" and not os.path.exists(path[:2])
+    # Later letters are more often a folder of a container, such as /w, than a drive.
+    is_git_bash = path[:3] in ("/c/", "/d/", "/e/", "/f/") and not os.path.exists(path[:2])
     drive = path[1] if is_git_bash else path[0] if path[1:3] == ":/" else ""
     if not drive.isalpha():
         return folder

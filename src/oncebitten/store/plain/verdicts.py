@@ -78,9 +78,12 @@ def merged_groups(connection: Reader) -> dict[Place, tuple[str, ...]]:
 def invalid_patterns(connection: Reader) -> set[Place]:
     """Only a mark makes one so, and marks are few."""
     query = """
-        SELECT marks.project_id, marks.fingerprint
-        FROM pattern_marks AS marks CROSS JOIN knowledge_patterns AS patterns
-        WHERE patterns.project_id = marks.project_id AND patterns.fingerprint = marks.fingerprint
+        SELECT patterns.project_id, patterns.fingerprint
+        FROM pattern_marks AS marks LEFT JOIN merges
+            ON merges.project_id = marks.project_id AND merges.fingerprint = marks.fingerprint
+        CROSS JOIN knowledge_patterns AS patterns
+        WHERE patterns.project_id = marks.project_id
+            AND patterns.fingerprint = COALESCE(merges.merged_into, marks.fingerprint)
             AND patterns.status = 'invalid'"""
     return {(row[0], row[1]) for row in rows(connection, query)}
 
