@@ -47,10 +47,10 @@ def test_learn_puts_every_session_in_the_named_project(oncebitten, history):
 
 @pytest.mark.parametrize("words", [*PER_PROJECT, EXPLAIN])
 def test_ambiguous_project_is_refused_with_names_that_work(oncebitten, tmp_path, words):
-    oncebitten("learn", write_history(tmp_path, fixed(0, "/one/api"), fixed(1, "/two/api")))
+    oncebitten("learn", write_history(tmp_path, fixed(0, "/a/api"), fixed(1, "/b/api")))
     refusal = oncebitten(*words, "--project", "api", status=2).stderr
-    assert refusal.split()[-2:] == ["/one/api", "/two/api"]
-    assert "uv run" in oncebitten(*words, "--project", "/two/api").stdout
+    assert refusal.split()[-2:] == ["/a/api", "/b/api"]
+    assert "uv run" in oncebitten(*words, "--project", "/b/api").stdout
 
 
 def test_project_picks_one_of_the_patterns_that_share_a_fingerprint(oncebitten, tmp_path):

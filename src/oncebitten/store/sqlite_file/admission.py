@@ -88,7 +88,7 @@ def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.
     """
     mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
     address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
-    return sqlite3.connect(address, lock_wait_s, isolation_level=None, uri=True)
+    return sqlite3.connect(address, timeout=lock_wait_s, isolation_level=None, uri=True)
 
 
 def size_of(path: str) -> int:
@@ -104,7 +104,7 @@ def _make(path: str, lock_wait_s: int) -> None:
         examine(path, "", lock_wait_s)
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     try:
-        with closing(sqlite3.connect(path, lock_wait_s)) as connection:
+        with closing(sqlite3.connect(path, timeout=lock_wait_s)) as connection:
             connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.Error:
         if not size_of(path):  # or a full disk would be taken for damage
