@@ -15,7 +15,7 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
         return
-    if sys.argv[1:2] in (["list"], ["query"]):
+    if sys.argv[1:2] in (["list"], ["query"], ["learn"]):
         _collect_seldom()
     from oncebitten.cli.main import run
 

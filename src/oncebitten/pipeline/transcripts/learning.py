@@ -36,7 +36,7 @@ from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
 
 #: In one transaction, for which other writers wait.
-_SESSIONS_AT_ONCE = 16
+_SESSIONS_AT_ONCE = 32
 
 
 @dataclass(slots=True)

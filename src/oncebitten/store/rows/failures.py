@@ -5,13 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, literal_column, or_, select, text
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    and_,
+    bindparam,
+    literal_column,
+    or_,
+    select,
+    text,
+)
 
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.plain import failures as plain
+from oncebitten.store.plain.sql import rows_among
 from oncebitten.store.rows import merges
 from oncebitten.store.schema import capture_files, corrections, failures, sessions
 
@@ -156,10 +168,12 @@ def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
 
 
 def _having(
-    connection: Connection, column: ColumnElement[str], values: Iterable[str]
+    connection: Connection, column: Column[str], values: Iterable[str]
 ) -> list[StoredFailure]:
-    batches = (_select(connection, column.in_(batch)) for batch in in_batches(values))
-    return [stored for batch in batches for stored in reversed(batch)]
+    """The oldest first."""
+    query = f"SELECT id, captured_at FROM failures WHERE {column.name} IN :among"
+    found = sorted(rows_among(connection, query, values), key=itemgetter(0), reverse=True)
+    return plain.whole(connection, [row[0] for row in sorted(found, key=itemgetter(1))])
 
 
 def _select(

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from oncebitten.store.database import in_batches, insert
+from oncebitten.store.database import insert
+from oncebitten.store.plain.sql import rows_among
 from oncebitten.store.schema import forgotten
 
 
@@ -16,8 +17,8 @@ def add(connection: Connection, ids: Iterable[str]) -> None:
 
 
 def among(connection: Connection, ids: Iterable[str]) -> set[str]:
-    queries = (select(forgotten).where(forgotten.c.id.in_(batch)) for batch in in_batches(ids))
-    return {one for query in queries for one in connection.scalars(query)}
+    found = rows_among(connection, "SELECT id FROM forgotten WHERE id IN :among", ids)
+    return {row[0] for row in found}
 
 
 def all_ids(connection: Connection) -> list[str]:

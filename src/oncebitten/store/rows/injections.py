@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from oncebitten.model.feedback import Injection, Judgement
 from oncebitten.store.database import insert
@@ -13,6 +13,7 @@ from oncebitten.store.schema.feedback import injections, session_starts
 
 _COLUMNS = {"agent": "agent_name", "at": "created_at"}
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Injection.__dataclass_fields__}
+_OF_SESSION = select(injections).filter_by(session_id=bindparam("session"))
 
 
 def add(connection: Connection, found: Iterable[Injection]) -> None:
@@ -34,7 +35,7 @@ def add_starts(connection: Connection, starts: Sequence[tuple[str, int, str, flo
 
 
 def of_session(connection: Connection, session_id: str) -> list[Injection]:
-    rows = connection.execute(select(injections).filter_by(session_id=session_id)).mappings()
+    rows = connection.execute(_OF_SESSION, {"session": session_id}).mappings()
     return [Injection(**{name: row[column] for name, column in _FIELDS.items()}) for row in rows]
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, select
 
 from oncebitten.model.session import Session
 from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.plain.sql import rows_among
 from oncebitten.store.schema import calls, failures, metadata, sessions, sources
 
 #: A call's id is 64 bits in hex, and its column is signed.
@@ -36,7 +37,7 @@ _BY_COLUMN = {
     name: select(sessions).where(sessions.c[name].in_(bindparam("values", expanding=True)))
     for name in ("id", "client_session_id", "parent_session_id")
 }
-_KNOWN_CALLS = select(calls.c.id).where(calls.c.id.in_(bindparam("ids", expanding=True)))
+_KNOWN_CALLS = "SELECT id FROM calls WHERE id IN :among"
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,11 +154,11 @@ def all_calls(connection: Connection) -> Iterator[str]:
 def add_calls(connection: Connection, identities: Sequence[Sequence[str]]) -> set[str]:
     """Store calls, each under all of its ids, and return the ids that were there already."""
     ids = {int(one, 16) - _SIGN: one for identity in identities for one in identity}
-    numbers, known = sorted(ids), set[int]()
-    for batch in in_batches(numbers):
-        known.update(connection.scalars(_KNOWN_CALLS, {"ids": batch}))
-    if rows := [{"id": number} for number in numbers if number not in known]:
-        connection.execute(insert(connection, calls).on_conflict_do_nothing(), rows)
+    known = {row[0] for row in rows_among(connection, _KNOWN_CALLS, ids)}
+    if new := sorted(ids.keys() - known):
+        # As text, since SQLAlchemy takes longer over each row than the database does.
+        values = ",".join(map("({:d})".format, new))
+        connection.exec_driver_sql(f"INSERT INTO calls (id) VALUES {values} ON CONFLICT DO NOTHING")
     return {ids[number] for number in known}
 
 
