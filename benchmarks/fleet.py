@@ -87,7 +87,7 @@ class Watch(threading.Thread):
             for process in self._family(self.leader):
                 with suppress(OSError, IndexError):
                     status = Path(f"/proc/{process}/status").read_text()
-                    is_upkeep = b"pipeline.upkeep" in Path(f"/proc/{process}/cmdline").read_bytes()
+                    is_upkeep = b"server.upkeep" in Path(f"/proc/{process}/cmdline").read_bytes()
                     sizes[is_upkeep] += int(status.split("VmRSS:")[1].split()[0]) * 1024 / 1e6
             self.server_mb = max(self.server_mb, sizes[False])
             self.upkeep_mb = max(self.upkeep_mb, sizes[True])

@@ -19,7 +19,7 @@ from oncebitten.store.plain.search import search as search_rows
 from oncebitten.text.clean import clean
 
 #: The fewest that are ranked, however few are shown.
-_CANDIDATES = 200
+_CANDIDATES = 100
 
 
 def settings_for(store: Store, project: Project | None) -> Settings:
