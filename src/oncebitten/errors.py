@@ -1,5 +1,7 @@
 """The errors that a user is told about in words, with no traceback."""
 
+#: The exit status after Ctrl-C.
+INTERRUPTED = 130
 NO_WINDOWS = (
     "it needs Linux, macOS or WSL, and does not run on Windows itself.\n"
     "Install it in WSL, where `oncebitten learn /mnt/c/Users/NAME/.claude` reads Windows' history."

@@ -14,12 +14,11 @@ import click
 from oncebitten import __version__
 from oncebitten.cli import streams
 from oncebitten.cli.catalogue import COMMANDS, SECTIONS, likely_meant
-from oncebitten.errors import OncebittenError, in_words
+from oncebitten.errors import INTERRUPTED, OncebittenError, in_words
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_INTERRUPTED = 130
 #: Long enough for a finaliser to have returned.
 _FINALISER_S = 0.02
 
@@ -74,7 +73,7 @@ class _Commands(click.Group):
             raise  # click ends quietly on a closed pipe
         except (KeyboardInterrupt, click.Abort):
             _say("stopped.\nNothing is half-stored; run it again to carry on.")
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(INTERRUPTED)
         except Exception as error:
             ctx.exit(_report(error, wants_traceback=wants_traceback))
 

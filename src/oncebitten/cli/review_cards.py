@@ -14,6 +14,7 @@ from oncebitten.pipeline.looking.wording import (
     day,
     evidence_for,
     minute,
+    status_of,
 )
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
 def show_detail(screen: Screen, proposal: Proposal, told: Hint | None) -> None:
     pattern = proposal.pattern
     screen.field("Hint", told.text if told else None)
-    screen.field("Status", pattern.status + (f": {pattern.reason}" if pattern.reason else ""))
+    screen.field("Status", status_of(pattern))
     screen.field("Confidence", confidence_of(pattern))
     for stored, _ in proposal.cases[:_CASES_SHOWN]:
         failure = stored.failure

@@ -13,11 +13,10 @@ from oncebitten.cli import review_cards
 from oncebitten.cli.keyboard import Keyboard, uninterrupted
 from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.terminal import Screen
-from oncebitten.errors import OncebittenError
+from oncebitten.errors import INTERRUPTED, OncebittenError
 from oncebitten.pipeline.curating.proposals import Proposal, waiting_beside
 from oncebitten.pipeline.curating.reviewing import Review, Ruling
 
-_INTERRUPTED = 130
 #: Each key, with its word in the prompt and its line in the help.
 _KEYS = {
     "a": ("approve", "It is advised, and is not asked about again. A risky one needs a `y` too."),
@@ -56,7 +55,7 @@ class Sitting:
         except EOFError:
             pass
         except KeyboardInterrupt:
-            status = _INTERRUPTED
+            status = INTERRUPTED
         done = Counter(step.outcome for step in self._steps)
         done["left"] = len(self._queue)
         said = ", ".join(f"{number:,} {outcome}" for outcome, number in done.items() if number)

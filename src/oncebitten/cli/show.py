@@ -26,6 +26,7 @@ from oncebitten.pipeline.looking.wording import (
     day,
     evidence_for,
     minute,
+    status_of,
     what_came_of,
 )
 
@@ -118,7 +119,7 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
         screen.field("Lately", recent + (": an incident" if windows.is_incident else ""))
     screen.field("Resolved", f"{pattern.resolution_rate:.0%} of the time")
     screen.field("Repeats cost", count(pattern.wasted_calls, "call"))
-    screen.field("Status", pattern.status + (f": {pattern.reason}" if pattern.reason else ""))
+    screen.field("Status", status_of(pattern))
     screen.field("Confidence", confidence_of(pattern))
     if pattern.last_matched > pattern.last_seen:
         screen.field("Last used", day(pattern.last_matched))

@@ -19,7 +19,7 @@ from pathlib import Path
 import oncebitten
 from oncebitten.diagnose.rules import RULES
 from oncebitten.store.files import write_whole
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 from oncebitten.text.precompile import program_of
 from oncebitten.text.regex import LazyPattern
 
@@ -103,7 +103,7 @@ def _first_lines(home: str) -> str:
 
 
 def _installation_id() -> str:
-    return digest(str(_PACKAGE))[:16]
+    return short_id(str(_PACKAGE))
 
 
 def _bundle_path(home: str, build: str) -> str:
@@ -112,7 +112,7 @@ def _bundle_path(home: str, build: str) -> str:
 
 def _build_id(home: str) -> str:
     stamps = [f"{file}{_stamp(file)}" for file in _sources().values()]
-    return digest("".join([home, sys.executable, sys.version, *stamps]))[:16]
+    return short_id("".join([home, sys.executable, sys.version, *stamps]))
 
 
 def _stamp(file: Path) -> tuple[int, int]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from oncebitten.errors import in_words
 from oncebitten.store import drafts, session_records
 from oncebitten.store.files import write_whole
+from oncebitten.store.home import learner_report_file
 from oncebitten.store.learner_lock import try_lock
 from oncebitten.store.session_records import Due
 
@@ -77,7 +78,7 @@ def _learn_and_report(home: str) -> None:
             warnings += scheduled.warnings
     fault = "\n".join(dict.fromkeys(faults)) or None
     report = json.dumps({"at": time.time(), "error": fault, "warnings": warnings})
-    write_whole(os.path.join(home, "learner.json"), report.encode())
+    write_whole(learner_report_file(home), report.encode())
     session_records.drop_old(home, time.time())
     drafts.drop_abandoned(home)
     _renew_launcher(home)

@@ -53,7 +53,7 @@ def respond(
 
             # Those of this folder, with those of the project that is named.
             settings.custom_patterns = origin_without_database(name, cwd).settings.custom_patterns
-        project = Project(f"name:{name}", name)
+        project = Project.named(name)
     origin = Origin(project, settings, home, client, event.session_id)
     if event.is_compacted:
         debug("the conversation was compacted")

@@ -12,6 +12,7 @@ from oncebitten.install.finding import Finding
 from oncebitten.install.store_checks import is_learner_running
 from oncebitten.pipeline.upkeep.rebuilding import Rebuilt, rebuild_if_damaged
 from oncebitten.store.database import Database
+from oncebitten.store.home import learner_report_file
 from oncebitten.store.sqlite_file import aside
 
 #: The database itself waits a minute for a lock.
@@ -48,7 +49,7 @@ def check_database(home: str, now: float) -> Examined:
     if examined.rebuilt:
         examined.findings += _account_of(examined.rebuilt)
         with suppress(OSError):  # its fault was the old database's
-            os.unlink(os.path.join(home, "learner.json"))
+            os.unlink(learner_report_file(home))
     examined.findings.append(state)
     for folder in () if database.is_shared else aside.folders(database.location):
         advice = "`forget` and `redact --stored` do not clean it. Delete it once you miss nothing."

@@ -16,6 +16,7 @@ from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.store import session_records, snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.database_faults import NO_ROOM_ERRNOS
+from oncebitten.store.home import learner_report_file
 from oncebitten.store.learner_lock import try_lock
 
 _MAX_BACKLOG_S = 3600
@@ -72,7 +73,7 @@ def _rebuild_snapshot(path: str, now: float) -> Finding:
 def check_learner(home: str) -> tuple[Finding, float | None]:
     """With the time of its last run."""
     try:
-        report = json.loads(Path(home, "learner.json").read_bytes())
+        report = json.loads(Path(learner_report_file(home)).read_bytes())
         at, error = datetime.fromtimestamp(report["at"], UTC).timestamp(), report["error"]
     except (OSError, ValueError, LookupError, TypeError, OverflowError):
         return Finding("learner", "ok", "No run is on record. It runs when a turn ends."), None

@@ -113,3 +113,8 @@ class StoredFailure:
     def learned_advice(self) -> str | None:
         fix = self.failure.fix
         return fix.remedy.advice if fix and fix.remedy else None
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """Its lesson was marked wrong, or what its session did about it was rejected."""
+        return self.is_invalid or self.learned_advice in self.rejected

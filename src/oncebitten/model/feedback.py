@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 #: followed  It ran what the advice says.
 #: unaided   The command that used to fail worked, unchanged and without the advice.
@@ -15,7 +15,7 @@ UseKind = Literal["followed", "unaided", "worked", "failed"]
 
 
 def advice_id(advice: str) -> str:
-    return digest(advice)[:16]
+    return short_id(advice)
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,5 +13,9 @@ class Project:
         #: A checkout of it, if one is known.
         self.root = root
 
+    @staticmethod
+    def named(name: str) -> Project:
+        return Project(f"name:{name}", name)
+
     def __repr__(self) -> str:
         return f"Project({self.key!r}, {self.name!r})"

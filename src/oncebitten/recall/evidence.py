@@ -13,7 +13,7 @@ from oncebitten.recall.hints import Lesson
 from oncebitten.recall.risks import risk_of
 from oncebitten.recall.vetting import quotes_a_sentence
 from oncebitten.recall.wordings import Wordings, clarity
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 #: With this many different fixes and none seen twice, the error has no fix of its own.
 _SCATTERED = 3
@@ -148,7 +148,7 @@ def story_of(failures: Iterable[Failure]) -> str:
             taught = ascii(vars(remedy) | {"commands": remedy.commands if risk_of(remedy) else ()})
         error = problem.fingerprint, problem.shape, problem.weak, failure.program
         told.add(ascii((error, fix and fix.kind, taught, sorted(set(failure.refuted)))))
-    return digest("".join(sorted(told)))[:16]
+    return short_id("".join(sorted(told)))
 
 
 def _reword(record: _Record, remedy: Remedy) -> None:

@@ -36,9 +36,9 @@ def project_id_in(get: Get, project: Project) -> int | None:
 
 def hosts_key(host: str, local_key: str) -> str:
     """The key that a fleet gives one host's project without a remote. It holds no path."""
-    from oncebitten.text.digest import digest
+    from oncebitten.text.digest import short_id
 
-    return f"{local_key.partition(':')[0]}:{digest(f'{host} {local_key}')[:16]}"
+    return f"{local_key.partition(':')[0]}:{short_id(f'{host} {local_key}')}"
 
 
 def correction_key(project: object, fingerprint: str, command: str, author: str) -> str:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +20,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from oncebitten.errors import InputError, OncebittenError
+from oncebitten.store.batching import in_lists
 from oncebitten.store.database_faults import (
     DamagedError,
     RefusedError,
@@ -40,7 +40,6 @@ _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
 #: So that a million learnings need no temporary file, and rows are fetched by index.
 _FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
-_VALUES_PER_QUERY = 5000
 _BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^?@]*@")
 _ENGINE_OPTIONS: dict[str, Any] = {
     "hide_parameters": True,
@@ -288,13 +287,6 @@ def _upsert(
 def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
     """The distinct values, in lists short enough for one IN."""
     return in_lists(dict.fromkeys(values))
-
-
-def in_lists(values: Iterable[_Value], size: int = _VALUES_PER_QUERY) -> Iterator[list[_Value]]:
-    """It holds one list at a time."""
-    rest = iter(values)
-    while some := list(islice(rest, size)):
-        yield some
 
 
 def _network_options(url: URL) -> dict[str, Any]:

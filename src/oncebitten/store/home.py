@@ -12,3 +12,8 @@ def home_folder() -> str:
 def database_file() -> str:
     """Unless ONCEBITTEN_DATABASE_URL names another."""
     return os.path.join(home_folder(), "oncebitten.db")
+
+
+def learner_report_file(home: str) -> str:
+    """How the learner's last run went."""
+    return os.path.join(home, "learner.json")

@@ -18,4 +18,9 @@ def parse_moment(text: str) -> float:
             raise ValueError
     except ValueError:
         raise InputError(f"{text!r} is not a time such as 2026-03-24T10:15:00Z.") from None
+    return unix_seconds(moment)
+
+
+def unix_seconds(moment: datetime) -> float:
+    """One without a zone is in UTC."""
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

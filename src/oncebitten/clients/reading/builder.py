@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from oncebitten.clients.reading.amounts import plausible, plausible_cost
 from oncebitten.clients.reading.calls import CallQueue
 from oncebitten.model.session import Session, Tokens, Usage
 from oncebitten.model.step import Step
+from oncebitten.text.moments import unix_seconds
 
 R = TypeVar("R")
 #: ISO 8601 text, or Unix time in milliseconds or seconds.
@@ -34,7 +35,7 @@ def seconds(time: Time) -> float | None:
         moment = datetime.fromisoformat(time)
     except ValueError:
         return None
-    at = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    at = unix_seconds(moment)
     return at if 0 < at < _YEAR_3000 else None
 
 

@@ -20,7 +20,7 @@ def origin_without_database(project_name: str | None, folder: str, ran_in: str =
     if project_name is not None and project_name != here.name:
         known = map(project_at, trust.known_roots(home_folder()))
         named = list({one.key: one for one in known if one.name == project_name}.values())
-        project = named[0] if len(named) == 1 else Project(f"name:{project_name}", project_name)
+        project = named[0] if len(named) == 1 else Project.named(project_name)
     origin = origin_in(project, ran_in or folder, here)
     settings = origin.settings
     for root in {here.root, project_at(ran_in or folder).root} - {project.root}:

@@ -45,7 +45,7 @@ def project_named(name: str | None) -> Project:
     """The project that a person means by a name, or by giving none: the working directory's."""
     if name is not None:
         name = composed(clean(name))
-        return Project(f"name:{name}", name)
+        return Project.named(name)
     try:
         return project_at(os.getcwd())
     except FileNotFoundError:

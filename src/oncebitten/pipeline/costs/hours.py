@@ -13,7 +13,7 @@ from oncebitten.learn import costs, findings
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import HOUR_S
 from oncebitten.pipeline.costs import derived
-from oncebitten.store.database import in_lists
+from oncebitten.store.batching import in_lists
 from oncebitten.store.rows import sessions, spending
 from oncebitten.store.rows.spending import Overspend, Span, Spent
 

@@ -42,7 +42,7 @@ def pack(connection: Connection, items: Sequence[Item]) -> list[Parcel]:
     runs = sessions.with_ids(connection, ids)
     used = {item.project_id for item in items} | {run.project_id for run in runs.values()}
     for number in outbox.named_by_reports(connection, used):
-        known[number] = Project(f"name:{known[number].name}", known[number].name)
+        known[number] = Project.named(known[number].name)
     records = {one.key: exports.ProjectRecord(one.key, one.name) for one in known.values()}
     keys = {number: one.key for number, one in known.items()}
     told = _sessions(connection, ids, runs, keys)

@@ -19,7 +19,7 @@ from oncebitten.store.fleet import outbox, uploads
 from oncebitten.store.fleet.outbox import Item, Link
 from oncebitten.store.fleet.remote import CHECK_URL, RefusedError, Remote
 from oncebitten.store.fleet.uploads import Received, SessionPart
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 _BATCH_ITEMS = 200
 _BATCH_BYTES = 1 << 20
@@ -37,7 +37,7 @@ class Push:
     def __init__(self, database: Database, remote: Remote, host: str, now: float) -> None:
         self._database, self._remote, self._now = database, remote, now
         self._link = Link(remote.url, host, 0, os.urandom(8).hex())
-        self._token_hash = digest(host + remote.token)[:16]
+        self._token_hash = short_id(host + remote.token)
         self._deadline = time.monotonic() + _BUDGET_S
         #: The answer to an empty upload, once one was needed.
         self._standing: Received | None = None

@@ -82,7 +82,7 @@ def are_as_indexed(store: Store, host: str, found: Sequence[StoredFailure]) -> b
 def offered_fix(stored: StoredFailure) -> Fix | None:
     """What its session did about it, unless that waits for approval or was ruled out."""
     fix = stored.failure.fix
-    if stored.is_invalid or stored.learned_advice in stored.rejected:
+    if stored.is_ruled_out:
         return None
     return None if fix and fix.remedy in withheld_remedies(stored) else fix
 

@@ -60,6 +60,10 @@ def evidence_for(pattern: Pattern) -> str | None:
     }.get(pattern.origin or "")
 
 
+def status_of(pattern: Pattern) -> str:
+    return pattern.status + (f": {pattern.reason}" if pattern.reason else "")
+
+
 def confidence_of(pattern: Pattern) -> str:
     terms = pattern.confidence_terms
     formula = " + ".join(f"{WEIGHTS[name]} × {name} {terms[name]:.2f}" for name in terms)

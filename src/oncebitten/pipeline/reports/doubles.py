@@ -38,9 +38,8 @@ def without_doubles(connection: Connection, found: Sequence[StoredFailure]) -> l
         last = twins[-1]
         if claim.failure.fix and not any(one.failure.fix for one in twins):
             fix = claim.failure.fix
-            is_ruled_out = claim.is_invalid or claim.learned_advice in claim.rejected
             is_other = last.failure.problem.fingerprint != claim.failure.problem.fingerprint
-            if is_ruled_out and is_other:  # the mark stays with its pattern
+            if claim.is_ruled_out and is_other:  # the mark stays with its pattern
                 fix = replace(fix, remedy=None)
             last = replace(last, failure=replace(last.failure, fix=fix))
             left[last.failure.id] = last

@@ -14,7 +14,8 @@ from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.store import exports
-from oncebitten.store.database import Database, in_lists
+from oncebitten.store.batching import in_lists
+from oncebitten.store.database import Database
 from oncebitten.store.durable_files import write_durably
 from oncebitten.store.exports import Moment, Record
 from oncebitten.store.plain.projects import project_ids

@@ -23,7 +23,8 @@ from oncebitten.pipeline.capturing.rewriting import correction_fields
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, rebuild_patterns_learnings
 from oncebitten.pipeline.transfer import unpacking
 from oncebitten.store import exports
-from oncebitten.store.database import Database, in_lists
+from oncebitten.store.batching import in_lists
+from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.rows import (
     approvals,

@@ -16,6 +16,7 @@ from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.database import Database
+from oncebitten.store.plain.files import at_paths
 from oncebitten.store.plain.projects import project_ids
 from oncebitten.store.rows import capture_files, corrections, failures
 
@@ -97,7 +98,7 @@ def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, li
     """A file that has changed since, as on a full disk, may hold a correction."""
     host = capture_files.this_host(database)
     with database.read() as connection:
-        files = capture_files.of_host(connection, host)
+        files = at_paths(connection, host, (path for some in paths.values() for path in some))
     return {
         failure_id: theirs
         for failure_id, theirs in paths.items()

@@ -15,7 +15,7 @@ from oncebitten.store.captures.listing import names_in, stamp_of
 from oncebitten.store.documents import UnreadableError, moment, read_text, whole_number
 from oncebitten.text.clean import clean
 from oncebitten.text.decoding import UNDECODED
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 _FREE_TEXT = ("command", "full_chain", "correction", "suggestion", "working_dir", "project_root")
 _CHOICES = {
@@ -76,7 +76,7 @@ def parse(text: str, file_name: str, modified_at: float) -> Capture:
         raise UnreadableError("the front matter has no `command`", start + 1)
     given_id = values.get("id", file_name).lower()
     defaults = {"full_chain": command, "error": _error(lines[end + 1 :])}
-    values["id"] = given_id if _ID.fullmatch(given_id) else digest(given_id)[:16]
+    values["id"] = given_id if _ID.fullmatch(given_id) else short_id(given_id)
     values["command"] = command
     if "captured_at" not in values:
         values["captured_at"] = _time_in_name(file_name) or modified_at

@@ -14,7 +14,7 @@ from oncebitten.store import front_matter
 from oncebitten.store.captures.capture_reader import modified_at
 from oncebitten.store.documents import UnreadableError, moment, read_text, whole_number
 from oncebitten.text.clean import clean
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 _NAME = re.compile(r"learning-([0-9a-f]+-[0-9]{10,16})\.md")
 _FIELD = re.compile(
@@ -45,7 +45,7 @@ def read(path: str) -> Capture:
     if not command:
         raise UnreadableError("the front matter has no `command`", first_line)
     capture = Capture(
-        id=digest(f"terraphim {given('id') or os.path.basename(path)}")[:16],
+        id=short_id(f"terraphim {given('id') or os.path.basename(path)}"),
         captured_at=modified_at(path),
         command=given("failing_subcommand") or command,
         full_chain=chain or command,

@@ -6,10 +6,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from oncebitten.store.batching import in_lists
 from oncebitten.store.database_faults import stored_json
+from oncebitten.text.moments import unix_seconds
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -44,9 +46,7 @@ def rows_among(
     connection: Reader, sql: str, among: Iterable[object], **values: object
 ) -> list[Sequence[Any]]:
     """For SQL with `IN :among`, where there may be more values than one query takes."""
-    distinct = list(dict.fromkeys(among))
-    starts = range(0, len(distinct), _VALUES_PER_QUERY)
-    batches = (distinct[start : start + _VALUES_PER_QUERY] for start in starts)
+    batches = in_lists(dict.fromkeys(among), _VALUES_PER_QUERY)
     return [row for batch in batches for row in rows(connection, sql, among=batch, **values)]
 
 
@@ -66,7 +66,7 @@ def numbers(values: Iterable[int]) -> str:
 def moment_in(value: str | datetime) -> float:
     """SQLite gives text, and PostgreSQL what it stands for."""
     moment = datetime.fromisoformat(value) if isinstance(value, str) else value
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return unix_seconds(moment)
 
 
 def json_in(value: object) -> Any:

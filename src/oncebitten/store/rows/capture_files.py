@@ -28,11 +28,6 @@ def this_host(database: Database) -> str:
         return file.read(64).strip().hex()
 
 
-def of_host(connection: Connection, host: str) -> dict[str, IndexedFile]:
-    query = select(*(capture_files.c[name] for name in IndexedFile._fields)).filter_by(host=host)
-    return {row[0]: IndexedFile(*row) for row in connection.execute(query).all()}
-
-
 def of_failures(connection: Connection, failure_ids: Iterable[str]) -> dict[str, list[str]]:
     """The paths of each failure's files, on whichever host."""
     found: dict[str, list[str]] = {}

@@ -13,7 +13,8 @@ import msgspec
 from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, Table, select
 
 from oncebitten.store import exports
-from oncebitten.store.database import in_batches, in_lists, insert, upsert
+from oncebitten.store.batching import in_lists
+from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import Moment, metadata
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.

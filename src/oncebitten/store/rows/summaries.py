@@ -10,7 +10,7 @@ from sqlalchemy import Connection, and_, select
 from oncebitten.store.database import upsert
 from oncebitten.store.schema import knowledge_patterns
 from oncebitten.store.schema.llm import pattern_summaries
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 _PATTERN = knowledge_patterns.c
 _IS_ITS_PATTERN = and_(
@@ -32,7 +32,7 @@ class Subject:
 
     @property
     def basis(self) -> str:
-        return digest(repr((self.fingerprint, self.symptom, self.category, self.solution)))[:16]
+        return short_id(repr((self.fingerprint, self.symptom, self.category, self.solution)))
 
 
 def lacking(connection: Connection, project_ids: Iterable[int]) -> list[Subject]:

@@ -12,7 +12,7 @@ from oncebitten.store.schema import approvals, corrections, failures, merges
 from oncebitten.store.schema.feedback import injections
 from oncebitten.store.schema.knowledge import pattern_marks
 from oncebitten.store.schema.outbox import upload_authors
-from oncebitten.text.digest import digest
+from oncebitten.text.digest import short_id
 
 CORRECTION, MARK, MERGE, APPROVAL = "correction", "mark", "merge", "approval"
 #: The key of each is a project, a subject and, for some, what tells that subject's rows apart.
@@ -38,7 +38,7 @@ class Author(NamedTuple):
 
 def seal_of(values: Values) -> str:
     """Without the time, which moves on when an objection is repeated."""
-    return digest(ascii(sorted(one for one in values.items() if one[0] != "created_at")))[:16]
+    return short_id(ascii(sorted(one for one in values.items() if one[0] != "created_at")))
 
 
 def about(connection: Connection, subjects: Collection[tuple[int, str]]) -> dict[Slot, Values]:

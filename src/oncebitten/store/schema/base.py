@@ -11,6 +11,8 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
+from oncebitten.text.moments import unix_seconds
+
 
 class Moment(TypeDecorator[float]):
     """Unix seconds in Python, a timestamp in UTC in the database."""
@@ -24,7 +26,7 @@ class Moment(TypeDecorator[float]):
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> float | None:
         if value is None:
             return None
-        return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+        return unix_seconds(value)
 
 
 metadata = MetaData(

@@ -52,7 +52,7 @@ def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], P
         query = select(table.c.project_id, func.max(table.c.cwd)).where(lost).group_by("project_id")
         for number, folder in connection.execute(query).all():
             name = f"recovered-{number}"
-            choices = [*map(project_at, filter(None, [folder])), Project(f"name:{name}", name)]
+            choices = [*map(project_at, filter(None, [folder])), Project.named(name)]
             rows = [vars(one) | {"id": number} for one in choices]
             connection.execute(insert(connection, projects).on_conflict_do_nothing(), rows)
 
