@@ -22,11 +22,12 @@ def start_learner(home: str) -> bool:
         return False
     os.close(lock)
     installed_in = os.path.dirname(oncebitten.__path__[0])
-    os.posix_spawn(
-        sys.executable,
-        [sys.executable, "-EP", "-c", PROGRAM, installed_in, home],
-        os.environ,
-        file_actions=[(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)],
-        setsid=True,
-    )
+    words = [sys.executable, "-EP", "-c", PROGRAM, installed_in, home]
+    silenced = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+    try:
+        os.posix_spawn(sys.executable, words, os.environ, file_actions=silenced, setsid=True)
+    except NotImplementedError:  # a Python that was built for an old C library, as conda's is
+        from subprocess import DEVNULL, Popen
+
+        Popen(words, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
     return True
