@@ -9,7 +9,7 @@ import pytest
 from docs import make_commands
 from oncebitten import __version__
 from oncebitten.cli.catalogue import COMMANDS
-from oncebitten.cli.main import cli
+from tests.support.command import parsed
 
 #: From the program's name to where the shell would end its arguments.
 CALL = re.compile(r"""\boncebitten ((?:"[^"]*"|[^"|&<>#)])*)""")
@@ -19,20 +19,6 @@ from oncebitten.__main__ import main
 atexit.register(lambda: print(*sys.modules, file=sys.stderr))
 main()
 """
-
-
-def parsed(words):
-    """The path of the command that these words would run. Raises if they would be refused."""
-    command, context = cli, click.Context(cli, info_name="oncebitten")
-    while isinstance(command, click.Group):
-        name, command, words = command.resolve_command(context, words)
-        is_group = isinstance(command, click.Group)
-        context = (
-            click.Context(command, context, name)
-            if is_group
-            else command.make_context(name, words, context)
-        )
-    return context.command_path
 
 
 def test_every_command_has_an_example_of_itself_and_each_example_parses():

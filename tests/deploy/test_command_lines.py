@@ -11,7 +11,7 @@ import time
 import click
 import pytest
 
-from oncebitten.cli.main import cli
+from tests.support.command import parsed
 from tests.support.deployment import dockerfile_stages, pods, services
 from tests.support.shared import REPOSITORY
 from tests.support.watching import fill, spend
@@ -20,12 +20,7 @@ _IN_SHELL = r"(?:^|[` /])oncebitten ([a-z][^`;|<>)\n]*)"
 
 
 def parse(words):
-    """Without running it."""
-    command, context, words = cli, None, list(words)
-    while isinstance(command, click.Group):
-        context = click.Context(command, parent=context)
-        _, command, words = command.resolve_command(context, words)
-    return command.make_context(command.name, words, parent=context).info_name
+    return parsed(list(words)).split()[-1]
 
 
 def ours_in(command):

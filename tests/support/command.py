@@ -10,6 +10,7 @@ import termios
 from contextlib import suppress
 from typing import Any
 
+import click
 from click.testing import CliRunner, Result
 
 from oncebitten.cli.main import cli
@@ -67,3 +68,17 @@ def finish(process: subprocess.Popen[bytes], status: int = 0) -> tuple[bytes, by
 
 def without_styles(sent: str) -> str:
     return _STYLE.sub("", sent)
+
+
+def parsed(words):
+    """The path of the command that these words would run. Raises if they would be refused."""
+    command, context = cli, click.Context(cli, info_name="oncebitten")
+    while isinstance(command, click.Group):
+        name, command, words = command.resolve_command(context, words)
+        is_group = isinstance(command, click.Group)
+        context = (
+            click.Context(command, context, name)
+            if is_group
+            else command.make_context(name, words, context)
+        )
+    return context.command_path

@@ -122,8 +122,7 @@ def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: s
 
 def older_than(connection: Connection, version: int) -> list[StoredFailure]:
     """Those whose fingerprint was made by an earlier version of the rules."""
-    query = select(failures.c.id).where(failures.c.fingerprint_version < version)
-    return _having(connection, failures.c.id, connection.scalars(query).all())
+    return _select(connection, failures.c.fingerprint_version < version)[::-1]
 
 
 def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
