@@ -14,10 +14,11 @@ from sqlalchemy import text
 
 from oncebitten.store import drafts
 from oncebitten.store.database import Database
+from oncebitten.store.plain import search_index
 from tests.support import lived_in, stories
-from tests.support.captures import capture, hint
+from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY, contents, files_in
-from tests.support.publishing import Site
+from tests.support.publishing import Site, as_of
 from tests.support.transcripts import START
 
 EVERY_POINT = bool(os.environ.get("EVERY_POINT"))
@@ -144,6 +145,35 @@ def test_prune(kill, oncebitten, tmp_path):
     lived_in.write_captures(3)
     oncebitten("correct", lived_in.id_of(oncebitten, "tool0"), "--correction", "Get it.", *TODAY)
     kill("prune", "--older-than", "1h", "--all", "--yes", *TODAY, times=5, look=with_hint)
+
+
+@pytest.mark.parametrize("removal", ["prune", "forget", "redact"])
+def test_no_piece_of_removed_text_outlives_a_kill(removal, forked, oncebitten, home, monkeypatch):
+    """Each trigram of the word holds the mark, and so the search index does."""
+    store, word, mark = home / ".oncebitten", "ѯѱѯѱѯѱ", "ѯѱ"
+    monkeypatch.setattr(search_index, "MAY_WAIT", 0)
+    path = capture(f"make {word}", f"KeyError: {word}", at=START)
+    capture("make", "error: stays", at=START + 2 * 86400)
+    oncebitten("correct", path, "--correction", f"Mend {word}.", *TODAY)
+    oncebitten("synthesize", *TODAY)
+    (failure,) = oncebitten.json("query", word)
+    words = {
+        "prune": ("prune", "--older-than", "1d", "--include-corrected", "--yes", *as_of(2)),
+        "forget": ("forget", failure["id"], *TODAY),
+        "redact": ("redact", "--stored", *TODAY),
+    }[removal]
+    if removal == "redact":
+        (store / "config.toml").write_text("[learnings.redaction]\ncustom_patterns = ['(?:[ѯ]ѱ)+']")
+    saved = shutil.copytree(store, home / "saved")
+    points = range(1, forked(*words).points + 1)
+    for point in points if EVERY_POINT else points[::7]:
+        shutil.rmtree(store)
+        shutil.copytree(saved, store)
+        assert forked(*words, die_at=point).was_killed, point
+        again = forked(*words)
+        assert again.status == 0 or "No failure or pattern" in again.output, (point, again.output)
+        assert not files_holding(store, mark), point
+        assert len(oncebitten.json("query", "stays")) == 1, point
 
 
 @pytest.fixture

@@ -86,6 +86,11 @@ class Host:
         with self.entered():
             return [one for one in examine(time.time()).findings if one.subject == "fleet"]
 
+    def link(self):
+        """As its first exchange with a server does."""
+        with self.entered(), closing(Database()) as database, database.write() as connection:
+            outbox.save_link(connection, outbox.Link("http://127.0.0.1", "host", 0, ""))
+
     def upload(self):
         """What it would send now, as JSON. It is then taken to be acknowledged."""
         with self.entered(), closing(Database()) as database, database.write() as connection:

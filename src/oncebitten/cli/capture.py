@@ -88,7 +88,11 @@ def _capture(
         warnings += refresh_snapshot(common.now)
     show_warnings(warnings)
     step = shell_step(command, output, exit_code)
-    return capture_failure(step, origin, common.now, debug=common.debug)
+    found = capture_failure(step, origin, common.now, debug=common.debug)
+    if found:
+        # No transcript would bring it back, if a `git clean` took its file.
+        show_warnings([one for one in refresh_snapshot(common.now) if one not in warnings])
+    return found
 
 
 def _shape(found: list[Captured]) -> Json | None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
 from collections.abc import Iterable
 
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""}
+from oncebitten.store.checkout.git import Git
+from oncebitten.store.documents import UnreadableError
+
 _TIMEOUT_S = 3
-#: A repository's own config can name programs for git to run.
-_NEUTRAL = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
 
 
 def tracked_among(root: str, names: Iterable[str]) -> set[str] | None:
@@ -20,20 +18,11 @@ def tracked_among(root: str, names: Iterable[str]) -> set[str] | None:
     """
     parts_of = {name: name.casefold().split("/") for name in names}
     tops = sorted({f":(icase,literal){name.partition('/')[0]}" for name in parts_of})
-    options = [word for setting in _NEUTRAL for word in ("-c", setting)]
-    environment = {name: v for name, v in os.environ.items() if not name.startswith("GIT_")}
     try:
-        listing = subprocess.run(
-            ["git", "-C", root, *options, "ls-files", "-z", "--", *tops],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
-            timeout=_TIMEOUT_S,
-            env=environment | _OFFLINE,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
+        listing = Git(root, _TIMEOUT_S).names("ls-files", "-z", "--", *tops)
+    except UnreadableError:
         return None
-    entries = set(os.fsdecode(listing).casefold().split("\0"))
+    entries = set(map(str.casefold, listing))
     return {
         name
         for name, parts in parts_of.items()

@@ -25,3 +25,12 @@ def drop_abandoned(home: str, capture_folders: Iterable[str] = ()) -> None:
             for name in filter(_DRAFT.fullmatch, os.listdir(folder)):
                 if os.lstat(path := os.path.join(folder, name)).st_mtime < before:
                     os.unlink(path)
+
+
+def drop_of(path: str) -> None:
+    """One file's, of any age. For the holder of the lock under which that file is written."""
+    folder, start = os.path.dirname(path), f".{os.path.basename(path)}."
+    for name in os.listdir(folder):
+        if name.startswith(start) and _DRAFT.fullmatch(name):
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(folder, name))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from oncebitten.errors import NoRoomError
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.capturing import folder_changes, freshness
+from oncebitten.pipeline.capturing import folder_changes, freshness, housekeeping
 from oncebitten.pipeline.capturing.attending import progress
 from oncebitten.pipeline.capturing.folders import Folders
 from oncebitten.pipeline.capturing.freshness import Differences
@@ -17,14 +17,12 @@ from oncebitten.pipeline.capturing.records import index_records
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
 from oncebitten.pipeline.capturing.storing import Changes, apply
 from oncebitten.pipeline.lessons.synthesis import catch_up, synthesize
+from oncebitten.pipeline.upkeep.erasing import erase_if_owed
 from oncebitten.pipeline.upkeep.regrouping import Regrouped, upgrade
 from oncebitten.store.database import Database
 from oncebitten.store.plain import files
-from oncebitten.store.rows import capture_files, failures, sessions
+from oncebitten.store.rows import capture_files, failures, sessions, store_notes
 from oncebitten.text.clean import clean
-
-#: Noted before a long run, which may be stopped with all of it stored and nothing synthesized.
-_UNSYNTHESIZED = "captures:unsynthesized"
 
 
 @dataclass(slots=True)
@@ -40,16 +38,14 @@ def refresh(
     database: Database, now: float, roots: Sequence[str] = (), *, is_quick: bool = False
 ) -> Indexed:
     """Index the captures, and synthesize if that changed anything."""
-    indexed, is_owed = index_captures(database, now, roots, is_quick=is_quick), False
-    if database.exists():
-        with database.read() as connection:
-            is_owed = bool(files.note(connection, _UNSYNTHESIZED))
-    if indexed.changed or is_owed:
+    indexed = index_captures(database, now, roots, is_quick=is_quick)
+    owed = store_notes.read(database, "unsynthesized")
+    if indexed.changed or owed:
         synthesize(database, now)
     else:
         catch_up(database)
-    if is_owed:
-        _note(database, {_UNSYNTHESIZED: ""})
+    store_notes.settle(database, "unsynthesized", owed)
+    erase_if_owed(database, now)
     return indexed
 
 
@@ -84,6 +80,7 @@ class _Run:
         #: As they were indexed when they were found to differ.
         self._edited: dict[str, files.IndexedFile] = {}
         self._gone: dict[str, files.IndexedFile] = {}
+        self._deleted_by_hand: set[str] = set()
 
     def look(self, roots: Sequence[str], is_quick: bool) -> None:
         folders, skipped, advising = Folders(), self.indexed.skipped, {}
@@ -102,17 +99,26 @@ class _Run:
                 self._found.append(found)
                 self._edited |= {file.path: file for file in found.edited}
                 self._gone |= {file.path: file for file in found.gone}
+                if found.gone:
+                    stamps = {file.path: file.stamp for file in known.files()}
+                    by_hand = housekeeping.deleted_by_hand(folder.path, found.gone, stamps)
+                    self._deleted_by_hand |= by_hand
                 advising[folder] = known.advising(found.watched) if folder.project else {}
         for folder, paths in advising.items():
             present = {path: one for path, one in paths.items() if path not in self._gone}
             self._trust |= freshness.trust_changes(folders, folder, present)
 
     def store(self) -> None:
-        """Each batch is stored for good. Those that are gone come last: they may have moved."""
+        """Each batch is stored for good. Deleted files come last: they may have been renamed."""
         total = folder_changes.count_to_read(self._found)
-        last = Changes(gone=list(self._gone.values()), trust=self._trust)
+        first, last = Changes(is_housekeeping=True), Changes(trust=self._trust)
+        for path, file in self._gone.items():
+            (last if path in self._deleted_by_hand else first).gone.append(file)
+        # Once new files are indexed beside them, these would look deleted by hand.
+        self._apply(first)
         if is_long := total > folder_changes.BATCH:
-            _note(self._database, {_UNSYNTHESIZED: "yes"})
+            with self._database.write() as connection:
+                store_notes.renew(connection, "unsynthesized")
         batches, left = folder_changes.read_changed(self._found), total
         with progress("Indexing captures", total) as advance, closing(batches):
             for batch in batches:
@@ -160,12 +166,7 @@ class _Run:
                 after = after._replace(stamp="")
             if after != found.before:
                 notes[files.folder_key(self._host, found.folder.path)] = after.note if after else ""
-        with suppress(NoRoomError):  # they only save time
-            _note(self._database, notes)
-
-
-def _note(database: Database, notes: dict[str, str]) -> None:
-    if notes:
-        with database.write() as connection:
-            for key, note in notes.items():
-                sessions.mark_read(connection, key, note)
+        if notes:  # they only save time
+            with suppress(NoRoomError), self._database.write() as connection:
+                for key, note in notes.items():
+                    sessions.mark_read(connection, key, note)

@@ -13,7 +13,7 @@ from oncebitten.errors import InputError
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.session import Skipped
-from oncebitten.pipeline.capturing import captures, sightings
+from oncebitten.pipeline.capturing import captures, housekeeping, sightings
 from oncebitten.pipeline.capturing.folder_changes import ReadFile
 from oncebitten.pipeline.capturing.suggestions import ids_suggesting
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, remove_failures
@@ -25,10 +25,13 @@ from oncebitten.store.rows import (
     failures,
     forgotten,
     projects,
+    pruned,
     sessions,
 )
 from oncebitten.store.rows.sessions import StoredSession
 from oncebitten.text.digest import short_id
+
+_TIME_ROUNDING_S = 0.001
 
 
 @dataclass(slots=True)
@@ -37,6 +40,8 @@ class Changes:
     gone: list[IndexedFile] = field(default_factory=list)
     #: For each failure whose file has gained or lost trust, whether it now has it.
     trust: dict[str, bool] = field(default_factory=dict)
+    #: Nobody deleted the files that are gone on purpose, so their failures stay.
+    is_housekeeping: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.read or self.gone or self.trust)
@@ -66,7 +71,7 @@ def apply(
     capture_files.save(connection, host, files)
     _store(connection, changes.read, project_ids, now)
     left = changes.gone + [known[file.path] for file in files if file.path in known]
-    _follow_departures(connection, host, {file.failure_id for file in left})
+    _follow_departures(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
     for failure_id, is_trusted in changes.trust.items():
         failures.update(connection, [failure_id], is_trusted=is_trusted)
     taken_back = said - _corrections_in_force(connection)
@@ -137,11 +142,11 @@ def _store(
         rows[failure_id] = row
     sessions.add_missing(connection, their_sessions)
     failures.save(connection, rows.values(), fingerprint.VERSION)
+    pruned.remove(connection, rows)
     corrections.remove_of_failures(connection, before)
     for failure_id, file in by_id.items():
-        if file.capture.correction:
-            earlier = before[failure_id].correction if failure_id in before else None
-            correction = _correction(file, earlier, now)
+        earlier = before[failure_id].correction if failure_id in before else None
+        if correction := _correction(file, earlier, now):
             corrections.save(connection, rows[failure_id].project_id, failure_id, correction)
     new = [(by_id[one].capture, row) for one, row in rows.items() if one not in before]
     touched = sightings.absorb_transcripts(connection, new)
@@ -157,8 +162,12 @@ def _with_history(row: StoredFailure, old: StoredFailure) -> StoredFailure:
     return replace(row, failure=failure, session_id=old.session_id, call_key=old.call_key)
 
 
-def _correction(file: ReadFile, earlier: Correction | None, now: float) -> Correction:
+def _correction(file: ReadFile, earlier: Correction | None, now: float) -> Correction | None:
     capture, edited_at = file.capture, min(file.modified_at, now)
+    if earlier and _was_reverted(file, earlier):
+        return replace(earlier, fingerprint=file.failure.problem.fingerprint)
+    if not capture.correction:
+        return None
     found = Correction(
         file.failure.problem.fingerprint,
         capture.correction,
@@ -176,14 +185,25 @@ def _correction(file: ReadFile, earlier: Correction | None, now: float) -> Corre
     return found if found.at > earlier.at else replace(found, at=edited_at)
 
 
-def _follow_departures(connection: Connection, host: str, failure_ids: set[str]) -> None:
-    """Remove those of the failures that have no file left, and point the rest at one."""
+def _was_reverted(file: ReadFile, earlier: Correction) -> bool:
+    """Whether git has put back the file as it was before `correct`, as a stash or a clone does."""
+    is_older = (file.capture.corrected_at or 0) < earlier.at - _TIME_ROUNDING_S
+    return is_older and not earlier.is_from_file and housekeeping.is_tracked(file.path)
+
+
+def _follow_departures(
+    connection: Connection, host: str, failure_ids: set[str], is_housekeeping: bool
+) -> None:
+    """Point each failure at a file that it has left. One with none goes, or lives on without."""
     paths = capture_files.of_failures(connection, failure_ids)
     # One that `prune` kept for its fix has given up its file already.
     stored = {
         key: one for key, one in failures.with_ids(connection, failure_ids).items() if one.file
     }
-    remove_failures(connection, [one for key, one in stored.items() if key not in paths])
+    fileless = stored.keys() - paths.keys()
+    withdrawn = pruned.among(connection, fileless) if is_housekeeping else fileless
+    remove_failures(connection, [stored[key] for key in sorted(withdrawn)])
+    failures.update(connection, fileless - withdrawn, file="")
     moved = [key for key in paths if key in stored and stored[key].file not in paths[key]]
     for failure_id in moved:
         failures.update(connection, [failure_id], file=paths[failure_id][0])

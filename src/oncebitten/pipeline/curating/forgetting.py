@@ -13,12 +13,12 @@ from oncebitten.pipeline.capturing.sightings import without_attempts
 from oncebitten.pipeline.capturing.suggestions import clear_suggestions, ids_suggesting
 from oncebitten.pipeline.lessons.occurrences import remove_failures
 from oncebitten.pipeline.lessons.publishing import republish
-from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking.browsing import Subject, failures_of
+from oncebitten.pipeline.upkeep.erasing import erase
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
 from oncebitten.store.plain.projects import project_ids
-from oncebitten.store.rows import capture_files, failures, forgotten, marks
+from oncebitten.store.rows import capture_files, failures, forgotten, marks, pruned
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +42,24 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
             one for one in failures.of_pattern(connection, *pattern) if one.failure.id not in ids
         ]
         echoes = _echoes(connection, gone, others)
+    # The failures go last, so that a run that was killed can be given the same id again.
+    republish(database, now)  # signs entries that have no owner yet, while they can be recognised
     clear_suggestions(database, echoes)
+    with database.write() as connection:
+        _drop_mentions(connection, gone)
+        _unquote(connection, _advice_of(gone) - _advice_of(others), ids)
+        forgotten.add(connection, ids)
+        pruned.remove(connection, ids)
+        if not isinstance(subject, StoredFailure):
+            pruned.remove_of_pattern(connection, pattern[0], subject.fingerprints)
     files = capture_files.paths_here(database, ids)
     deleted = [path for paths in files.values() for path in paths]
     capture_editor.delete(deleted)
     with database.write() as connection:
-        _drop_mentions(connection, gone)
         remove_failures(connection, gone)
-        _unquote(connection, _advice_of(gone) - _advice_of(others))
-        forgotten.add(connection, ids)
     index_captures(database, now)
-    synthesize(database, now)
-    warnings = republish(database, now)
-    database.scrub()
+    warnings: list[str] = []
+    erase(database, now, warnings)
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
     return Forgotten(sorted(ids), deleted, elsewhere, len(others), warnings)
 
@@ -67,12 +72,13 @@ def _echoes(
     return echoes - {stored.failure.id for stored in gone}
 
 
-def _unquote(connection: Connection, advice: set[str]) -> None:
+def _unquote(connection: Connection, advice: set[str], leaving: set[str]) -> None:
     """Take it out of the marks, unless another error has it too: a mark there holds by its text."""
     quoted = advice & {one.advice for some in marks.by_pattern(connection).values() for one in some}
     if quoted:
         for stored in failures.oldest_first(connection, project_ids(connection, None)):
-            quoted -= _advice_of([stored])
+            if stored.failure.id not in leaving:
+                quoted -= _advice_of([stored])
         marks.forget_advice(connection, quoted)
 
 

@@ -20,7 +20,7 @@ from oncebitten.store.exports import Moment
 from oncebitten.store.fleet import outbox, uploads
 from oncebitten.store.fleet.outbox import Item
 from oncebitten.store.fleet.uploads import ApprovalPart, MarkRecord, Part, PatternPart, SessionPart
-from oncebitten.store.rows import failures, ledgers, projects, sessions, verdicts
+from oncebitten.store.rows import failures, ledgers, projects, pruned, sessions, verdicts
 from oncebitten.store.rows.sessions import StoredSession
 
 #: With more, one session could outgrow what a server takes at once.
@@ -84,6 +84,8 @@ def _sessions(
         if len(taken := parts[stored.session_id].failures) < MAX_FAILURES:
             sent = failure_record(stored, keys[stored.project_id])
             taken.append(structs.replace(sent, folder=None, suggestion=""))
+    for session_id, failure_id in pruned.of_sessions(connection, ids):
+        parts[session_id].pruned.append(failure_id)
     for name in uploads.LEDGERS:
         for row in ledgers.of_sessions(connection, name, ids, keys):
             part = parts[row["session_id"]]

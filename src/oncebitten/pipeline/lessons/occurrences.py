@@ -28,6 +28,7 @@ from oncebitten.store.rows import (
     marks,
     merges,
     sessions,
+    store_notes,
     uses,
 )
 
@@ -56,6 +57,7 @@ def rebuild_patterns_learnings(connection: Connection, project_id: int, fingerpr
 def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> None:
     """Remove failures and all that was made of them. No transcript brings their calls back."""
     if gone:
+        store_notes.renew(connection, "unerased")
         failures.remove(connection, (stored.failure.id for stored in gone))
         forgotten.add(connection, (stored.call_key for stored in gone))
         errors = ((one.session_id, one.failure.problem.template) for one in gone)

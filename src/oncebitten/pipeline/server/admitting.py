@@ -68,6 +68,8 @@ class Arrival:
     failures: list[tuple[Failure, str, str]] = field(default_factory=list)
     rows: dict[str, list[ledgers.Row]] = field(default_factory=dict)
     thresholds: Thresholds = field(default_factory=Thresholds)
+    #: The ids of failures that it no longer lists, and that stay all the same.
+    pruned: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)
@@ -117,7 +119,7 @@ def _arrival(admitted: Admitted, part: SessionPart, where: str, sender: Sender) 
     if sender.agent and not all(is_alike(name, sender.agent) for name in names):
         raise sender.refusal(f"`{where}`")
     agent = sender.agent or safe_name(next(iter(names), BY_HAND), admitted.redactor)
-    arrival = Arrival(where, part.id, agent)
+    arrival = Arrival(where, part.id, agent, pruned=frozenset(part.pruned))
     if part.session:
         arrival.project = admitted.project(part.session.project, f"{where}.session")
         run = _session(part.session, admitted.redactor, f"{where}.session")

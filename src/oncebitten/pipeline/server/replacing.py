@@ -159,7 +159,12 @@ def _replace_failures(
     new = {
         one.failure.id: one for one in given if barred.isdisjoint((one.failure.id, one.call_key))
     }
-    leaving = [one for key, one in old.items() if _pattern(one) != _pattern(new.get(key))]
+    kept = {key for one in placed.values() for key in one.arrival.pruned} - new.keys()
+    leaving = [
+        one
+        for key, one in old.items()
+        if key not in kept and _pattern(one) != _pattern(new.get(key))
+    ]
     part_from_failures(connection, leaving, sender)
     failures.remove(connection, (one.failure.id for one in leaving))
     failures.save(connection, new.values(), fingerprint.VERSION)
@@ -191,7 +196,8 @@ def _save_feedback(
     lasting: set[str],
     project_ids: Mapping[str, int],
 ) -> None:
-    emptied = {k for k, one in placed.items() if not (one.arrival.run or one.arrival.rows)}
+    arrivals = {key: one.arrival for key, one in placed.items()}
+    emptied = {key for key, one in arrivals.items() if not (one.run or one.rows or one.pruned)}
     for name in _FEEDBACK:
         ledgers.remove_of_sessions(connection, name, emptied - lasting)
         rows = [

@@ -44,7 +44,7 @@ class Inspector:
             + timeline.head
         )
         absent = {path for _, _, path in files if not tree.has(path)}
-        self._ignored = tree.history.ignored_among(absent) if tree.history else set()
+        self._ignored = tree.history.git.ignored_among(absent) if tree.history else set()
         compared = {entry for named in files for entry in self._states(*named)}
         self._lines = {one: outgrowing.lines_of(text) for one, text in timeline.contents(compared)}
 

@@ -31,6 +31,7 @@ from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.reading import ReadSession, size_of
 from oncebitten.pipeline.transcripts.workers import Items, read_files
+from oncebitten.pipeline.upkeep.erasing import erase_if_owed
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
@@ -94,6 +95,7 @@ def learn(
     if not (known and freshness.holds(now)):
         synthesize(database, now)
         freshness.renew(now)
+    erase_if_owed(database, now)
     return learned
 
 

@@ -1,7 +1,8 @@
-"""Delete old capture files, and keep what was learned from them."""
+"""Delete old capture files, and keep what was learned from them. A fleet loses nothing."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,14 +12,21 @@ from oncebitten.errors import NoRoomError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.capturing.indexing import index_captures
-from oncebitten.pipeline.lessons.publishing import republish
-from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.pipeline.upkeep.erasing import erase
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.captures.listing import stamp_of
 from oncebitten.store.database import Database
+from oncebitten.store.fleet import outbox
 from oncebitten.store.plain.files import at_paths
 from oncebitten.store.plain.projects import project_ids
-from oncebitten.store.rows import capture_files, corrections, failures
+from oncebitten.store.rows import (
+    capture_files,
+    corrections,
+    failures,
+    pruned,
+    store_notes,
+    verdicts,
+)
 
 
 @dataclass(slots=True)
@@ -46,6 +54,7 @@ def plan(
         return pruning
     with database.read() as connection:
         found = failures.recent(connection, project_ids(connection, project))
+        fleets = _needed_by_fleet(database, connection, found)
     old = {stored.failure.id for stored in found if stored.failure.at < before}
     paths = _as_indexed(database, capture_files.paths_here(database, old))
     # A pattern's own correction lasts only while the pattern has a failure.
@@ -53,6 +62,7 @@ def plan(
         _pattern(stored)
         for stored in found
         if stored.failure.id not in paths
+        or stored.failure.id in fleets
         or _is_evidence(stored)
         or (stored.correction and not include_corrected)
     }
@@ -66,7 +76,7 @@ def plan(
             else:
                 pruning.captures.append(stored)
                 pruning.files += paths[stored.failure.id]
-                pruning.corrections_lost += at_stake
+                pruning.corrections_lost += 0 if stored.failure.id in fleets else at_stake
     return pruning
 
 
@@ -75,22 +85,19 @@ def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
     if not database.exists():
         return []
     try:
-        _keep_evidence(database, pruning)
+        _record(database, pruning)
     except NoRoomError:  # make some, from the files whose failures go with them
         with database.read() as connection:
-            kept = set(_evidence_in(connection, pruning))
-        ids = {stored.failure.id for stored in pruning.captures} - kept
+            ids = [stored.failure.id for stored in _sorted_out(database, connection, pruning)[2]]
         paths = capture_files.paths_here(database, ids).values()
         capture_editor.delete(path for files in paths for path in files)
-        _keep_evidence(database, pruning)
-    # The database goes first, so that no process sees a file gone whose fix was to be kept.
+        _record(database, pruning)
+    # The database goes first, so that no process sees a file gone whose failure was to be kept.
     capture_editor.delete(pruning.files)
     index_captures(database, now)
-    synthesize(database, now)
-    warnings = republish(database, now)
-    if pruning.captures:
-        with suppress(NoRoomError):  # that takes room for a second copy of the database
-            database.scrub()
+    warnings: list[str] = []
+    with suppress(NoRoomError):  # that takes room for a second copy of the database
+        erase(database, now, warnings)
     return warnings
 
 
@@ -106,17 +113,51 @@ def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, li
     }
 
 
-def _keep_evidence(database: Database, pruning: Pruning) -> None:
+def _record(database: Database, pruning: Pruning) -> None:
     with database.write() as connection:
-        kept = _evidence_in(connection, pruning)
-        corrections.remove_of_failures(connection, kept)
-        failures.update(connection, kept, file="", source="project", suggestion="")
+        whole, evidence, leaving = _sorted_out(database, connection, pruning)
+        corrections.remove_of_failures(connection, evidence)
+        failures.update(connection, whole, file="")
+        failures.update(connection, evidence, file="", source="project", suggestion="")
+        pruned.add(connection, leaving)
+        if evidence:
+            store_notes.renew(connection, "unerased")
 
 
-def _evidence_in(connection: Connection, pruning: Pruning) -> list[str]:
-    """A transcript may have shown a fix while the person was being asked."""
-    planned = failures.with_ids(connection, (stored.failure.id for stored in pruning.captures))
-    return [failure_id for failure_id, stored in planned.items() if _is_evidence(stored)]
+def _sorted_out(
+    database: Database, connection: Connection, pruning: Pruning
+) -> tuple[set[str], set[str], list[StoredFailure]]:
+    """The ids of those that stay as they are, and of those that stay as evidence; then the rest.
+
+    They are read again: a transcript may have shown a fix while the person was being asked.
+    """
+    ids = (stored.failure.id for stored in pruning.captures)
+    planned = list(failures.with_ids(connection, ids).values())
+    whole = _needed_by_fleet(database, connection, planned)
+    rest = [stored for stored in planned if stored.failure.id not in whole]
+    evidence = {stored.failure.id for stored in rest if _is_evidence(stored)}
+    return whole, evidence, [stored for stored in rest if stored.failure.id not in evidence]
+
+
+def _needed_by_fleet(
+    database: Database, connection: Connection, found: Sequence[StoredFailure]
+) -> set[str]:
+    """The ids of those whose rows a fleet can't do without.
+
+    A shared database is the fleet's record. A server has its own copy, but not of what is yet to be
+    sent, and it keeps a host's word on an error only for as long as the host repeats it.
+    """
+    if database.is_shared:
+        return {stored.failure.id for stored in found}
+    if not outbox.link_of(connection):
+        return set()
+    unsent = outbox.unsent_sessions(connection)
+    ruled_on = {slot[1:3] for slot in verdicts.about(connection, set(map(_pattern, found)))}
+    return {
+        stored.failure.id
+        for stored in found
+        if stored.session_id in unsent or _pattern(stored) in ruled_on
+    }
 
 
 def _is_evidence(stored: StoredFailure) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from bisect import insort
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,9 +20,8 @@ from oncebitten.pipeline.capturing.folders import Folder, Folders, project_named
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import align_files, keeping_trust
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
-from oncebitten.pipeline.lessons.publishing import republish
-from oncebitten.pipeline.lessons.synthesis import synthesize
 from oncebitten.pipeline.looking.browsing import own_failures
+from oncebitten.pipeline.upkeep.erasing import erase
 from oncebitten.pipeline.upkeep.leftovers import knowing
 from oncebitten.pipeline.upkeep.regrouping import regroup
 from oncebitten.pipeline.upkeep.scrubbing import Scrubber
@@ -30,7 +30,15 @@ from oncebitten.store.captures import capture_editor, capture_reader, terraphim
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError, read_text
 from oncebitten.store.plain.projects import project_ids
-from oncebitten.store.rows import approvals, corrections, failures, ledgers, projects, sessions
+from oncebitten.store.rows import (
+    approvals,
+    corrections,
+    failures,
+    ledgers,
+    projects,
+    sessions,
+    store_notes,
+)
 from oncebitten.store.rows.sessions import StoredSession
 from oncebitten.text.clean import clean
 
@@ -56,6 +64,8 @@ class _Changes:
     #: With their project's id and their failure's.
     corrections: list[tuple[int, str, Correction]] = field(default_factory=list)
     files: dict[str, Scrubber] = field(default_factory=dict)
+    #: Those of the files in which a rule finds a secret. The rest only repeat one.
+    revealing: set[str] = field(default_factory=set)
     #: By project: its scrubber and its sessions, for the ledgers.
     projects: dict[int, tuple[Scrubber, list[str]]] = field(default_factory=dict)
 
@@ -77,35 +87,44 @@ def redact_stored(
     """One project's records, or with none the whole store's."""
     if not dry_run:
         index_captures(database, now)
-    done, changes = Redacted(), _Changes()
+    done = Redacted()
     if not database.exists():
-        changes.files = _plan(None, project, done.skipped).files
+        changes = _plan(None, project, done.skipped)
     else:
         with (database.read if dry_run else database.write)() as connection:
             changes = _plan(connection, project, done.skipped)
             if not dry_run:
+                # Killed later, it could not find again a secret that only another record shows.
+                _rewrite(changes, changes.files.keys() - changes.revealing, done)
                 _store(connection, changes)
     done.failures, done.sessions = len(changes.failures), len(changes.sessions)
-    done.corrections, done.files = len(changes.corrections), sorted(changes.files)
+    done.corrections = len(changes.corrections)
     done.remedies_dropped = sum(
         bool(old.learned_advice and not new.learned_advice) for old, new in changes.failures
     )
     if dry_run:
+        done.files = sorted(changes.files)
         return done
-    for path, scrubber in changes.files.items():
-        try:
-            with keeping_trust(path):
-                capture_editor.edit(path, scrubber.file)
-        except OncebittenError as error:
-            done.files.remove(path)
-            done.skipped.append(Skipped(clean(path), str(error).partition("\n")[0]))
+    _rewrite(changes, changes.files.keys() - changes.revealing, done)
+    _rewrite(changes, set(changes.files), done)
     if database.exists():
         align_files(database, {old.failure.id for old, _ in changes.failures})
         index_captures(database, now)
-        synthesize(database, now)
-        done.skipped += [Skipped("", warning) for warning in republish(database, now)]
-        database.scrub()
+        warnings: list[str] = []
+        erase(database, now, warnings)
+        done.skipped += [Skipped("", warning) for warning in warnings]
     return done
+
+
+def _rewrite(changes: _Changes, paths: set[str], done: Redacted) -> None:
+    """Redact these files, and take them out of `changes`."""
+    for path in sorted(paths):
+        try:
+            with keeping_trust(path):
+                capture_editor.edit(path, changes.files.pop(path).file)
+            insort(done.files, path)
+        except OncebittenError as error:
+            done.skipped.append(Skipped(clean(path), str(error).partition("\n")[0]))
 
 
 def _plan(
@@ -128,6 +147,7 @@ def _plan(
     }
     first = {place: Scrubber(folders.redactor(root)) for place, root in places.items()}
     changes = _changes(connection, project, files, first)
+    changes.revealing = set(changes.files)
     if not any(scrubber.secrets for scrubber in first.values()):
         return changes
     # A secret that shows as one in a command may stand bare in a fix, a task or a note.
@@ -135,7 +155,7 @@ def _plan(
         place: Scrubber(knowing(first[place].secrets, folders.settings(root)))
         for place, root in places.items()
     }
-    return _changes(connection, project, files, second)
+    return replace(_changes(connection, project, files, second), revealing=changes.revealing)
 
 
 def _files_in(folder: Folder, skipped: list[Skipped]) -> dict[str, Project]:
@@ -203,6 +223,7 @@ def _scrubbed(stored: StoredFailure, scrubber: Scrubber) -> StoredFailure:
 
 
 def _store(connection: Connection, changes: _Changes) -> None:
+    store_notes.renew(connection, "unerased")
     sessions.overwrite(connection, changes.sessions)
     for correction in changes.corrections:
         corrections.save(connection, *correction)

@@ -18,3 +18,8 @@ def stamp_of(path: str) -> str | None:
     except OSError:
         return "unreadable"
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def modified_ns(stamp: str) -> int:
+    """The time in a stamp. 0 if it has none."""
+    return int(stamp.partition(":")[2] or 0)

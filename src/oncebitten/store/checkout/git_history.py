@@ -6,24 +6,18 @@ repository's config, and writes nothing.
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from oncebitten.store.documents import UnreadableError
+from oncebitten.store.checkout.git import Git
 
-_TIMEOUT_S = 60
 _MAX_COMMITS = 200_000
 MAX_FILE_BYTES = 16 << 20
 _BYTES_PER_CALL = 64 << 20
-_NEUTRAL = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "protocol.allow=never")
-#: With no protocol allowed, whatever the config says, a partial clone fetches nothing.
-_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 _FOUND = re.compile(rb"([0-9a-f]{40,64}) (blob|tree) ([0-9]+)")
 
 
@@ -39,9 +33,9 @@ class History:
     """Of the branch that is checked out, up to `now`. Raises UnreadableError if git fails."""
 
     def __init__(self, root: str, now: float) -> None:
-        self._root = root
+        self.git = Git(root)
         self._entries: dict[tuple[str, str], Entry | None] = {}
-        listing = self._git(
+        listing = self.git.run(
             *("rev-list", "--ignore-missing", "--topo-order", f"--max-count={_MAX_COMMITS}"),
             *("--format=%H %at %ct %P", "--encoding=UTF-8", "HEAD", "--"),
         )
@@ -79,7 +73,7 @@ class History:
         self._entries |= dict.fromkeys(new)
         if new := [(commit, path) for commit, path in new if path.isprintable()]:
             asked = "".join(f"{commit}:{path}\n" for commit, path in new)
-            answers = self._git("cat-file", "--batch-check", "--buffer", given=asked)
+            answers = self.git.run("cat-file", "--batch-check", "--buffer", given=asked)
             for one, answer in zip(new, answers.splitlines(), strict=True):
                 if found := _FOUND.fullmatch(answer):
                     self._entries[one] = Entry(
@@ -97,7 +91,7 @@ class History:
             count = bisect_right(list(accumulate(one.size for one in waiting)), _BYTES_PER_CALL)
             batch, waiting = waiting[:count], waiting[count:]
             asked = "".join(f"{one.id}\n" for one in batch)
-            answer, at = self._git("cat-file", "--batch", "--buffer", given=asked), 0
+            answer, at = self.git.run("cat-file", "--batch", "--buffer", given=asked), 0
             for one in batch:
                 start = answer.index(b"\n", at) + 1
                 yield one, answer[start : start + one.size]
@@ -106,40 +100,10 @@ class History:
     @cached_property
     def files(self) -> dict[str, str]:
         """The id of each file in `head`, by its path."""
-        rows = self._names("ls-tree", "-r", "-z", self.head) if self.head else []
+        rows = self.git.names("ls-tree", "-r", "-z", self.head) if self.head else []
         return {row.partition("\t")[2]: row.partition("\t")[0].split()[2] for row in rows}
 
     @cached_property
     def left_out(self) -> list[str]:
         """The files that a sparse checkout has, but not on disk."""
-        return [row[2:] for row in self._names("ls-files", "-z", "-t") if row[0] == "S"]
-
-    def ignored_among(self, paths: Iterable[str]) -> set[str]:
-        """As a file or as a folder. The paths need not exist."""
-        # check-ignore takes no literal pathspecs, but "./" leaves a colon no meaning.
-        asked = "".join(f"./{path}\0./{path}/\0" for path in paths)
-        words = ("check-ignore", "--no-index", "--stdin", "-z")
-        found = self._names(*words, given=asked, statuses=(0, 1)) if asked else []
-        return {path[2:].rstrip("/") for path in found}
-
-    def _names(self, *words: str, given: str = "", statuses: tuple[int, ...] = (0,)) -> list[str]:
-        return os.fsdecode(self._git(*words, given=given, statuses=statuses)).split("\0")[:-1]
-
-    def _git(self, *words: str, given: str = "", statuses: tuple[int, ...] = (0,)) -> bytes:
-        options = [word for setting in _NEUTRAL for word in ("-c", setting)]
-        environment = {name: v for name, v in os.environ.items() if not name.startswith("GIT_")}
-        try:
-            done = subprocess.run(
-                ["git", "-C", self._root, *options, *words],
-                input=given.encode(errors="surrogateescape"),
-                capture_output=True,
-                timeout=_TIMEOUT_S,
-                env=environment | _ENVIRONMENT,
-            )
-        except subprocess.TimeoutExpired:
-            raise UnreadableError(f"git gave no answer in {_TIMEOUT_S} seconds") from None
-        except OSError as error:
-            raise UnreadableError(f"git can't be run ({error.strerror})") from None
-        if done.returncode not in statuses:
-            raise UnreadableError(f"`git {words[0]}` fails there; `git status` may say why")
-        return done.stdout
+        return [row[2:] for row in self.git.names("ls-files", "-z", "-t") if row[0] == "S"]

@@ -19,7 +19,7 @@ SESSION, PATTERN, APPROVAL = "session", "pattern", "approval"
 _WATCHED = {
     "sessions": (SESSION, "id"),
     **dict.fromkeys(
-        ("failures", "reports", "spending", "session_starts", "injections", "uses"),
+        ("failures", "pruned", "reports", "spending", "session_starts", "injections", "uses"),
         (SESSION, "session_id"),
     ),
     **dict.fromkeys(("corrections", "pattern_marks", "merges"), (PATTERN, "fingerprint")),
@@ -105,6 +105,10 @@ def due(
         query = query.where(outbox.c.kind != SESSION, is_known | ~has_failure)
     order = outbox.c.refused_at, outbox.c.since, outbox.c.subject
     return [Item(*row) for row in connection.execute(query.order_by(*order))]
+
+
+def unsent_sessions(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(outbox.c.subject).where(outbox.c.kind == SESSION)))
 
 
 def named_by_reports(connection: Connection, project_ids: Collection[int]) -> set[int]:

@@ -36,6 +36,8 @@ class SessionPart(Struct):
     session: exports.SessionRecord | None = None
     failures: list[exports.FailureRecord] = []
     rows: list[exports.RowsRecord] = []
+    #: Failures that the host sent before and has since pruned. The server keeps them.
+    pruned: list[Id] = []
 
 
 class MarkRecord(Struct):

@@ -1,4 +1,4 @@
 """Alembic migrations. Append steps, and never edit one that was released."""
 
 #: The last step.
-REVISION = "0012"
+REVISION = "0013"

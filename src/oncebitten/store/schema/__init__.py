@@ -10,9 +10,10 @@ from oncebitten.store.schema.errors import (
     failures,
     forgotten,
     merges,
+    pruned,
 )
 from oncebitten.store.schema.knowledge import knowledge_patterns, session_learnings
-from oncebitten.store.schema.runs import calls, projects, sessions, sources
+from oncebitten.store.schema.runs import calls, projects, sessions, sources, store_notes
 
 __all__ = [
     "REVISION",
@@ -27,7 +28,9 @@ __all__ = [
     "merges",
     "metadata",
     "projects",
+    "pruned",
     "session_learnings",
     "sessions",
     "sources",
+    "store_notes",
 ]

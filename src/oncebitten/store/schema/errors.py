@@ -90,6 +90,16 @@ corrections = Table(
 #: The ids of failures, and the keys of calls, that were removed and must not come back.
 forgotten = Table("forgotten", metadata, Column("id", Text, primary_key=True))
 
+#: What is left of a failure that `prune` took.
+pruned = Table(
+    "pruned",
+    metadata,
+    Column("failure_id", Text, primary_key=True),
+    Column("session_id", Text, nullable=False, index=True),
+    Column("project_id", Integer, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+)
+
 #: The risky fixes that may be advised in a project, each as a hash of its advice and commands.
 approvals = Table(
     "approvals",

@@ -34,6 +34,14 @@ sources = Table(
     Column("stamp", Text, nullable=False),
 )
 
+#: See `rows.store_notes`.
+store_notes = Table(
+    "store_notes",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
 sessions = Table(
     "sessions",
     metadata,

@@ -1,0 +1,36 @@
+"""Take text that was removed from the tables out of every other place that held it.
+
+The removal leaves a note in its own transaction, and the note goes last. So whichever command
+comes after one that was killed finishes the work.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.lessons.publishing import republish
+from oncebitten.pipeline.lessons.synthesis import synthesize
+from oncebitten.store import drafts, snapshot
+from oncebitten.store.database import Database
+from oncebitten.store.home import home_folder
+from oncebitten.store.rows import store_notes
+
+
+def erase(database: Database, now: float, warnings: list[str]) -> None:
+    """Adds a warning for each published file that could not be rewritten."""
+    owed = store_notes.read(database, "unerased")
+    synthesize(database, now)
+    warnings += republish(database, now)
+    if owed:
+        with database.write():  # the lock under which the snapshot is written
+            drafts.drop_of(snapshot.path_in(home_folder()))
+        database.scrub()
+        store_notes.settle(database, "unerased", owed)
+
+
+def erase_if_owed(database: Database, now: float) -> None:
+    """For a command that is about something else. If this fails, the next one tries again."""
+    if store_notes.read(database, "unerased"):
+        with suppress(OncebittenError, OSError):
+            erase(database, now, [])
