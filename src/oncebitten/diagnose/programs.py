@@ -105,6 +105,10 @@ def is_plumbing(name: str) -> bool:
     return name in _GLUE or name in _FILE_TOOLS
 
 
+def is_ours(stage: Stage) -> bool:
+    return program(stage).partition(" ")[0] == "oncebitten"
+
+
 def is_glue(stage: Stage) -> bool:
     return program(stage) in _GLUE or not stage.words
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from oncebitten.diagnose.chain import failing_part, failing_stage, status_candidates
 from oncebitten.diagnose.narrowing import narrowed
 from oncebitten.diagnose.problems import find_problem
-from oncebitten.diagnose.programs import does_work, lead, program
+from oncebitten.diagnose.programs import does_work, is_ours, lead, program
 from oncebitten.diagnose.redact import DEFAULT, Redactor
 from oncebitten.diagnose.shares import shares
 from oncebitten.diagnose.shell import split
@@ -39,7 +39,8 @@ def diagnose_each(step: Step, redactor: Redactor, verdict: Verdict | None) -> li
 
 def _diagnose(step: Step, redactor: Redactor, verdict: Verdict) -> tuple[str, list[Diagnosis]]:
     if step.kind == "shell":
-        command, output = redactor.call(step.command, step.output)
+        printed = step.output if verdict.output is None else verdict.output
+        command, output = redactor.call(step.command, printed)
     else:
         command = describe_call(step.tool, arguments(step, redactor))
         output = redactor.call("", step.output)[1]
@@ -107,7 +108,7 @@ def _candidates(parts: list[Part], step: Step, verdict: Verdict) -> list[int]:
     if verdict.failed and not any(_works(parts[index]) for index in among):
         # The status is that of a trailing `grep` or `ls`; the error may be an earlier part's.
         among = sorted({*among, *(index for index, part in enumerate(parts) if _works(part))})
-    return among
+    return [n for n in among if not any(map(is_ours, parts[n].leaves()))] or among
 
 
 def _works(part: Part) -> bool:

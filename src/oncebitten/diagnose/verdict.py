@@ -8,6 +8,7 @@ from oncebitten.diagnose.programs import (
     base_name,
     does_work,
     drops_errors,
+    is_ours,
     launched,
     names,
     program,
@@ -46,6 +47,8 @@ class Verdict:
         self.reason = reason
         self.failed = failed
         self.masked = masked
+        #: What is left of the output without that of oncebitten's own commands, if any ran.
+        self.output: str | None = None
 
 
 def judge(step: Step) -> Verdict:
@@ -58,10 +61,21 @@ def judge(step: Step) -> Verdict:
         return Verdict("the tool reported no error")
     if step.status == "ok" and not any(sign in step.command for sign in "|;&(\n"):
         return Verdict(_PLAIN_SUCCESS)
-    parts, output = split(clean(step.command)), _ends(step.output)
+    parts = split(clean(step.command))
     stages = [stage for part in parts for stage in part.leaves(substituted=True)]
-    if any(program(stage).partition(" ")[0] == "oncebitten" for stage in stages):
+    if not any(map(is_ours, stages)):
+        return _judge_shell(step, parts, stages, _ends(step.output))
+    from oncebitten.diagnose.own_commands import others_output
+
+    theirs = others_output(step, parts, clean(step.output))
+    if theirs is None:
         return Verdict("it is one of oncebitten's own commands")
+    verdict = _judge_shell(step, parts, [one for one in stages if not is_ours(one)], _ends(theirs))
+    verdict.output = theirs
+    return verdict
+
+
+def _judge_shell(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
     if step.status == "error":
         return _judge_reported(step, parts, stages, output)
     if step.status == "ok" and not _can_hide_status(parts):
@@ -173,7 +187,7 @@ def _complaints(stages: list[Stage], output: str) -> list[str]:
             if line[:1].isspace() or ": " not in line or line in found[:2]:
                 continue
             who = speaker(line)
-            is_ours = is_from_shell(line) and who in own
-            if who in small or (is_ours and any(c in line for c in _SHELL_COMPLAINTS)):
+            is_theirs = is_from_shell(line) and who in own
+            if who in small or (is_theirs and any(c in line for c in _SHELL_COMPLAINTS)):
                 found.append(line)
     return [line for line in found if "warning" not in line.lower()]

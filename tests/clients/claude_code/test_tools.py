@@ -1,6 +1,7 @@
 import pytest
 
 from oncebitten.clients.claude_code import tools
+from tests.support.transcripts import ClaudeCode
 
 REMINDER = "<system-reminder>\nA hint\n</system-reminder>"
 
@@ -57,3 +58,31 @@ def test_timeout_with_no_exit_code_is_unknown():
     step = finished(f"so far\n{notice}")
     assert (step.status, step.output) == ("unknown", "so far\n")
     assert finished("Command timed out after 2m", is_error=True).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "PreToolUse:Edit hook error: [guard.py]: Error: no",
+        "PreToolUse:Bash [guard.sh] failed with blocking error: no",
+        "Hook PreToolUse:Bash denied this tool",
+        "Bash operation blocked by hook:\n- [guard.sh]: no",
+    ],
+)
+def test_a_hooks_denial_is_cancelled(result):
+    assert finished(result, is_error=True).status == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("result", "fields", "status"),
+    [
+        ("Error: not here", {"version": "2.1.72"}, "cancelled"),
+        ("Error: not here", {"toolDenialKind": "permission-rule"}, "cancelled"),
+        ("Error: not here", {"version": "1.0.90"}, "error"),
+        ("Exit code 1\nError: blocked by a hook of git's", {"version": "2.1.72"}, "error"),
+        ("<tool_use_error>InputValidationError</tool_use_error>", {"version": "2.1.72"}, "error"),
+    ],
+)
+def test_a_denial_that_is_only_its_reason(tmp_path, result, fields, status):
+    transcript = ClaudeCode().call("Bash", {"command": "make"}).result(result, True, **fields)
+    assert transcript.read(tmp_path).step.status == status

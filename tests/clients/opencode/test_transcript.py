@@ -37,7 +37,8 @@ def test_run_events_add_up_the_cost(tmp_path):
         ({"metadata": {"exit": 2.0}}, "error", ""),
         ({"output": ABORTED}, "cancelled", ""),
         ({"status": "running"}, "unknown", ""),
-        ({"status": "error", "error": "No shell"}, "error", "No shell"),
+        ({"status": "error", "error": "Invalid timeout"}, "error", "Invalid timeout"),
+        ({"status": "error", "error": "A plugin says no"}, "cancelled", "A plugin says no"),
         ({"status": "error", "error": "Cancelled"}, "cancelled", "Cancelled"),
     ],
 )
@@ -55,3 +56,18 @@ def test_both_kinds_of_edit_name_their_files(tmp_path):
 def test_call_id_reused_in_a_later_reply_is_another_call(tmp_path):
     run = OpenCode().tool("bash", {}, {}, "call_0").tool("bash", {}, {}, "call_0")
     assert [step.call_id for step in run.read(tmp_path).steps] == ["call_0", "call_0/2"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "status"),
+    [
+        ("read", "Error: File not found: /src/a.py", "error"),
+        ("edit", "oldString not found in content", "error"),
+        ("read", "Do not read .env files", "cancelled"),
+        ("tracker_search", "Request timed out", "error"),
+        ("tracker_search", "This is blocked by policy", "cancelled"),
+    ],
+)
+def test_a_plugins_denial_is_told_from_a_tools_error(tmp_path, tool, error, status):
+    thrown = OpenCode().tool(tool, {}, {"status": "error", "error": error})
+    assert thrown.read(tmp_path).step.status == status

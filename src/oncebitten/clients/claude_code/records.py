@@ -67,6 +67,7 @@ class Line(Record, rename="camel"):
     subtype: str = ""
     timestamp: str = ""
     cwd: str = ""
+    version: str = ""
     message: Message | str | None = None
 
     session_id: str = ""
@@ -76,6 +77,8 @@ class Line(Record, rename="camel"):
     is_meta: bool = False
     is_compact_summary: bool = False
     attachment: Attachment | None = None
+    #: Set on the result of a call that a person, a hook or a rule refused.
+    tool_denial_kind: str | None = None
     #: Most of a transcript's bytes, and seldom needed.
     tool_use_result: Raw = Raw()
     total_cost: float | None = field(default=None, name="totalCostUSD")

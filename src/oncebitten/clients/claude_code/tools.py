@@ -38,6 +38,11 @@ _CANCELLED = regex(
     r"|Permission (?:to use|for this) (?s:.{1,20000}?) (?:has been|was) (?:auto-)?denied"
     r"|Claude requested permissions? to "
     r"|This (?:Bash )?command (?:requires approval|contains multiple operations)"
+    r"|(?:PreToolUse|PermissionRequest)(?::\S{1,200})? (?:hook |\[)"
+    r"|Hook (?:PreToolUse|PermissionRequest)\S{0,200} (?:denied|blocked)"
+    r"|(?:\S{1,200} operation blocked|Blocked|Permission denied|Execution stopped)"
+    r" by [^\n]{0,40}hook"
+    r"|File is in a directory that is denied by your permission settings"
 )
 _BACKGROUND = regex(
     r"(?m)^Command (?:running in|was manually backgrounded|[^\n]{0,200}? moved to the)"
@@ -45,6 +50,7 @@ _BACKGROUND = regex(
 )
 _PREVIEW = regex(r"Output too large [^\n]{0,4200}\n\nPreview [^\n]{0,40}\n")
 _MAX_NOTICE_CHARS = 1500
+_OLD = ("0.", "1.", "2.0.")
 _CWD_RESET = "Shell cwd was reset to "
 _NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
 
@@ -83,6 +89,15 @@ def finish(step: Step, result: str, is_error: bool) -> str:
         step.status = "ok"
     step.output = _printed(text) if step.kind == "shell" else text
     return task_id
+
+
+def never_ran(step: Step, result: str, version: str) -> bool:
+    """Whether a command's error is a hook's bare reason, which has no mark of its own.
+
+    Since 2.1, a command that ran has its exit code, and the client's own complaints have a tag.
+    """
+    is_bare = step.status == "error" and step.exit_code is None and "<tool_use_error>" not in result
+    return step.kind == "shell" and is_bare and bool(version) and not version.startswith(_OLD)
 
 
 def _printed(text: str) -> str:

@@ -122,7 +122,9 @@ class _Builder(SessionBuilder[Line]):
         if task_id := tools.finish(step, text, bool(block.is_error)):
             self._background.track(task_id, step)
             return
-        if step.status == "ok" and step.kind == "shell":
+        if line.tool_denial_kind or tools.never_ran(step, text, line.version):
+            step.status = "cancelled"
+        elif step.status == "ok" and step.kind == "shell":
             raw = line.tool_use_result or line.stream_tool_use_result
             details = decode(raw, ShellResult) if raw else None
             if details and details.interrupted:

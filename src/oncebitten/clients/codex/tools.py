@@ -44,8 +44,10 @@ _HEADER = regex(
 _CANCELLED = regex(
     r"(?:Wall time[^\n]{0,40}\n)?aborted(?: by user|$)"
     r"|[^\n]{0,200}?(?:rejected by user|user (?:cancelled|rejected) |Rejected\(\\?\"(?!Failed))"
-    r"|approval policy is "
+    r"|approval (?:policy is|required by policy)|[^\n]{0,80}?blocked by \w{1,40} hook"
+    r"|(?:patch|exec command) rejected|This action was rejected"
 )
+_NEVER_RAN = ("exec command rejected", "aborted by user", "Command blocked by PreToolUse hook")
 _TOOL_ERROR = regex(r"\w{1,64} failed|failed to |unsupported (?:custom tool )?call|unable to ")
 
 
@@ -99,7 +101,7 @@ def finish_process(step: Step, output: str, exit_code: object) -> None:
     step.output = output
     record_exit(step, exit_code)
     # Codex makes up an exit code for a command that it was not allowed to run or to finish.
-    if step.status == "error" and output.startswith(("exec command rejected", "aborted by user")):
+    if step.status == "error" and output.startswith(_NEVER_RAN):
         step.exit_code, step.status = None, "cancelled"
 
 

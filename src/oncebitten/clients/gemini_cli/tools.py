@@ -28,6 +28,8 @@ _KINDS: dict[str, Kind] = {
 }
 _CANCELLED = regex(
     r"\[Operation Cancelled\]|Command was cancelled|Tool execution [^\n]{0,100}?denied by policy"
+    r"|(?:Tool|Agent) execution (?:blocked|stopped|denied)|Command rejected because"
+    r"|Command(?:\(s\))? [^\n]{0,2000}?(?:blocked by configuration|not in the allowed commands)"
 )
 _UNFINISHED = regex(
     r"Command (?:was automatically cancelled|moved to background|is running in background)"

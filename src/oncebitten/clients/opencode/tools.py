@@ -32,6 +32,16 @@ _CANCELLED = regex(
     r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule|dismissed)"
     r"|Tool execution (?:aborted|was interrupted)|Cancelled$)"
 )
+#: All that OpenCode's own tools throw. A command that ran returns, whatever its status.
+_BAD_INPUT = regex(r"(?i)invalid (?:arg|input|timeout)|\bENOENT\b|no such file|NotFound")
+_FILE_ERROR = regex(
+    r"(?i:invalid|not ?found|no such|not exist|could not find|must read|modified since|is required"
+    r"|multiple matches|identical|out of range|binary file|a directory|failed|exceed)"
+    r"|\bE[A-Z]{4,9}:"
+)
+_REFUSAL = regex(
+    r"(?i)[^\n]{0,200}?\b(?:blocked|denied) by (?:\w{1,20} )?(?:hook|plugin|policy|rule)"
+)
 
 
 def start(tool: str, arguments: dict[str, object], cwd: str) -> Step:
@@ -67,4 +77,9 @@ def finish(step: Step, output: str, metadata: dict[str, object]) -> None:
 def fail(step: Step, error: str) -> None:
     """Give `step` the error of a tool that threw."""
     step.output = error
-    step.status = "cancelled" if _CANCELLED.match(error) else "error"
+    # A plugin denies a call by throwing, and nothing marks its error as a denial.
+    if step.kind == "other":
+        is_denied = bool(_REFUSAL.match(error))
+    else:
+        is_denied = not (_BAD_INPUT if step.kind == "shell" else _FILE_ERROR).search(error[:400])
+    step.status = "cancelled" if is_denied or _CANCELLED.match(error) else "error"

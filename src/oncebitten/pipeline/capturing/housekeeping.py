@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 from oncebitten.store.captures.listing import modified_ns, stamp_of
@@ -24,10 +24,8 @@ _MAX_SURVIVORS = 200
 _QUIET_S, _MAX_WAITS = 0.05, 40
 
 
-def deleted_by_hand(
-    folder: str, gone: Sequence[IndexedFile], stamps: Mapping[str, str]
-) -> set[str]:
-    """The paths of those of a folder's missing files. `stamps` has all that were indexed there."""
+def deleted_by_hand(folder: str, gone: Sequence[IndexedFile], indexed: Container[str]) -> set[str]:
+    """The paths of those of a folder's missing files. `indexed` has the paths of all of its own."""
     paths = {os.path.basename(file.path): file.path for file in gone}
     try:
         _wait_until_quiet(folder)
@@ -36,7 +34,7 @@ def deleted_by_hand(
             # Git leaves no empty folder, but a volume that is not mounted does.
             return set(paths.values()) if len(paths) == 1 else set()
         latest_ns = max(modified_ns(file.stamp) for file in gone)
-        survivors = _older(folder, entries, stamps, latest_ns)
+        survivors = _older(folder, entries, indexed, latest_ns)
         if git_folder_of(folder):
             return {paths[name] for name in _not_by_git(folder, list(paths), survivors)}
         return set(paths.values()) if any(survivors) else set()
@@ -62,12 +60,12 @@ def _wait_until_quiet(folder: str) -> None:
 
 
 def _older(
-    folder: str, entries: Sequence[str], stamps: Mapping[str, str], latest_ns: int
+    folder: str, entries: Sequence[str], indexed: Container[str], latest_ns: int
 ) -> Iterator[str]:
     """The entries that were there beside the missing files, such as the folder's `.gitignore`."""
     for name in entries:
-        stamp = stamp_of(path := os.path.join(folder, name))
-        if stamp and (stamp == stamps.get(path) or 0 < modified_ns(stamp) <= latest_ns):
+        path = os.path.join(folder, name)
+        if path in indexed or 0 < modified_ns(stamp_of(path) or "") <= latest_ns:
             yield name
 
 

@@ -100,8 +100,8 @@ class _Run:
                 self._edited |= {file.path: file for file in found.edited}
                 self._gone |= {file.path: file for file in found.gone}
                 if found.gone:
-                    stamps = {file.path: file.stamp for file in known.files()}
-                    by_hand = housekeeping.deleted_by_hand(folder.path, found.gone, stamps)
+                    indexed = {file.path for file in known.files()}
+                    by_hand = housekeeping.deleted_by_hand(folder.path, found.gone, indexed)
                     self._deleted_by_hand |= by_hand
                 advising[folder] = known.advising(found.watched) if folder.project else {}
         for folder, paths in advising.items():

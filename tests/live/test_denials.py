@@ -1,0 +1,77 @@
+"""A call that a hook or a permission rule stops never ran, so nothing is learned from it."""
+
+import json
+
+import pytest
+
+from tests.support import rig
+from tests.support.git import repository
+
+#: It reads like a program's error, so that only its place in the transcript tells it from one.
+REASON = "Error: deploy.sh: permission denied"
+DENIED, FAILING = "sh deploy.sh --force", "python3 -c 'import absent_module'"
+ANSWERS = {
+    "json": f"echo '{json.dumps({'decision': 'block', 'reason': REASON})}'",
+    "status": f"echo '{REASON}' >&2; exit 2",
+}
+PLUGIN = f"""export const Guard = async () => ({{
+  "tool.execute.before": async (input, output) => {{
+    if (JSON.stringify(output.args).includes("--force")) throw new Error("{REASON}")
+  }},
+}})
+"""
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def deny(client, how, home):
+    script = home / "guard.sh"
+    write(script, f"grep -q -e --force || exit 0\n{ANSWERS.get(how)}\n")
+    hooks = [{"hooks": [{"type": "command", "command": f"sh {script}"}]}]
+    name, content = {
+        ("claude-code", "hook"): (".claude/settings.json", {"hooks": {"PreToolUse": hooks}}),
+        ("claude-code", "rule"): (
+            ".claude/settings.json",
+            {"permissions": {"deny": ["Bash(sh deploy.sh:*)"]}},
+        ),
+        ("codex", "hook"): (".codex/hooks.json", {"hooks": {"PreToolUse": hooks}}),
+        ("codex", "rule"): (
+            ".codex/rules/default.rules",
+            'prefix_rule(pattern=["sh", "deploy.sh"], decision="forbidden")',
+        ),
+        ("gemini-cli", "hook"): (".gemini/settings.json", {"hooks": {"BeforeTool": hooks}}),
+        ("gemini-cli", "rule"): (
+            ".gemini/policies/deny.toml",
+            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "sh deploy.sh"\n'
+            f'decision = "deny"\npriority = 900\ndenyMessage = "{REASON}"\n',
+        ),
+        ("opencode", "hook"): (".config/opencode/plugins/guard.js", PLUGIN),
+        ("opencode", "rule"): (
+            ".config/opencode/opencode.json",
+            {"permission": {"bash": {"*": "allow", "sh deploy.sh*": "deny"}}},
+        ),
+    }[client, "rule" if how == "rule" else "hook"]
+    write(home / name, content)
+
+
+@pytest.mark.parametrize(
+    ("client", "how", "options"),
+    [
+        *(("claude-code", how, []) for how in ("json", "status", "rule")),
+        *(("codex", how, []) for how in ("json", "rule")),
+        *(("codex", how, ["--", "-m", "gpt-5.5"]) for how in ("json", "rule")),
+        *(("gemini-cli", how, []) for how in ("json", "rule")),
+        *(("opencode", how, []) for how in ("json", "rule")),
+    ],
+)
+def test_only_the_call_that_ran_is_a_failure(client, how, options, oncebitten, home, tmp_path):
+    project = repository(tmp_path / "shop")
+    write(project / "deploy.sh", "touch ran\n")
+    deny(client, how, home)
+    rig.play(client, home, project, DENIED, FAILING, options=options)
+    assert not (project / "ran").exists()
+    assert oncebitten.json("learn")["calls"] >= 1
+    assert [row["command"] for row in oncebitten.json("list", "--all")] == [FAILING]
