@@ -13,6 +13,13 @@ from tests.support.projects import BUN, SYNONYMS, TERM
         "synonyms:: [[npm install]] [[npm i]]",
         "synonyms::\n  - npm install\n  - npm i\n\n- A note",
         "synonyms:: npm install\n```\nsynonyms:: example\n```\nsynonyms:: npm\x1b[0m i",
+        "synonyms:: npm install; npm i",
+        "synonyms:: [npm install, npm i]",
+        "synonyms:: ['npm install', \"npm i\"]",
+        "synonyms:: [\n  npm install,\n  npm i\n]",
+        "synonyms:: npm install,\n  npm i\nWe use Bun here.",
+        "- synonyms:: npm\u00a0install\n  ; npm i\n- a note",
+        "synonyms::\n  npm install\n  npm i",
         "synonyms:: npm install, npm i".encode("utf-16"),
     ],
 )
@@ -35,7 +42,15 @@ def test_term_is_the_title_or_the_files_name(own, name, page, term):
 
 
 @pytest.mark.parametrize(
-    "page", ["", "synonyms: x", b"\x89PNG\0\1", b"synonyms:: pr\xfcfe", "synonyms:: " + "x" * 300]
+    "page",
+    [
+        "",
+        "synonyms: x",
+        b"\x89PNG\0\1",
+        b"synonyms:: pr\xfcfe",
+        "synonyms:: npm i, yarn\n  install",
+        "synonyms:: " + "x" * 300,
+    ],
 )
 def test_bad_page_is_skipped_with_a_warning(own, page):
     path = own.write(".oncebitten/kg/bad.md", page)

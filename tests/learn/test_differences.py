@@ -43,13 +43,13 @@ NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module na
             "go build ./...",
             "failed to initialize build cache at /c/go: mkdir /c: read-only file system",
             "GOCACHE=/tmp/go-cache go build ./...",
-            "Set `GOCACHE` to a temporary folder for the command.",
+            "Set `GOCACHE=/tmp/go-cache` for the command.",
         ),
         (
             "pytest tests",
             "ModuleNotFoundError: No module named 'shop'",
             "export PYTHONPATH=./src && pytest tests",
-            "Set `PYTHONPATH` to a path for the command.",
+            "Set `PYTHONPATH=./src` for the command.",
         ),
         (
             "acme deploy",

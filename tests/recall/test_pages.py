@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.model.pattern import Pattern
 from oncebitten.recall.inert import LocalPaths, prose
 from oncebitten.recall.pages import Pages, by_agent, in_order, may_advise
 from oncebitten.store.marked_block import BEGIN, END, with_block, without_block
 
 PATHS = LocalPaths(["/srv/ci/shop"], "/data/al")
-PAGES = Pages(PATHS, str)
+PAGES = Pages(PATHS, DEFAULT, "0123abcd")
 PATTERN = Pattern(
     id="1",
     project="shop",
@@ -90,6 +91,42 @@ def test_advice_can_be_copied_from_the_source(text, shown):
 )
 def test_local_paths_are_hidden(text, hidden):
     assert PATHS.hidden(text) == hidden
+
+
+ACCOUNT = "".join(map(str, range(1, 10))) + "012"
+
+
+@pytest.mark.parametrize(
+    ("before", "detail", "after"),
+    [
+        ("User: arn:aws:iam::", ACCOUNT, ":user/build is not authorized"),
+        (f"arn:aws:sts::{ACCOUNT}:assumed-role/", "deployer/jo", " is denied"),
+        ("no basic auth for ", ACCOUNT, ".dkr.ecr.eu-west-1.amazonaws.com"),
+        ("The instance ID 'i-", "0a1b2c3d4e5f60718", "' does not exist"),
+        ("The vpc ID 'vpc-", "1a2b3c4d", "' does not exist"),
+        ("No hosted zone found with ID: ", "Z1D633PJN98FT9", ""),
+        ("Permission denied on 'projects/", "acme-prod", "/secrets/db'"),
+        ("denied for deploy@", "acme-prod", ".iam.gserviceaccount.com"),
+        ("scope '/subscriptions/", "-".join(["ab12cd34", *["ab12"] * 3, "ab12" * 3]), "'"),
+        ("in /resourceGroups/", "rg-payments", "/providers/Microsoft.Web"),
+        ("No such customer: 'cus_", "NffrFeUfNV2Hib", "'"),
+    ],
+)
+def test_no_account_or_resource_id_is_published(before, detail, after):
+    text = before + detail + after
+    one = replace(PATTERN, symptom=text, solution=f"Use `{text}`")
+    stale = replace(one, status="stale", reason=text)
+    for published in (PAGES.page(one, text), PAGES.page(stale, text), PAGES.learnings([one], 5)):
+        assert detail not in published
+        assert before.split()[0][:7] in published
+
+
+def test_what_names_the_cause_and_what_the_fix_needs_are_published():
+    symptom = "error TS2307: HTTP 403 from jo@example.com for 'left-pad'"
+    advice = "Run `NODE_OPTIONS=--max-old-space-size=4096 npm i react@17.0.2 ~/projects/lib`."
+    text = PAGES.learnings([replace(PATTERN, symptom=symptom, solution=advice)], 5)
+    assert "error TS2307: HTTP 403 from <EMAIL> for 'left-pad'" in text
+    assert advice in text
 
 
 def test_advice_keeps_a_path_that_it_needs():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oncebitten.store.documents import UnreadableError
-from oncebitten.store.marked_block import BEGIN, END, has_block, with_block, without_block
+from oncebitten.store.marked_block import BEGIN, END, body_of, with_block, without_block
 from oncebitten.store.marked_files import MarkedFile
 
 BLOCK = f"{BEGIN}\n\nold\n\n{END}"
@@ -54,7 +54,7 @@ def test_block_is_appended_and_taken_out_without_a_trace(path, own):
 def test_any_body_stays_inside_its_block(own, body):
     body = " ".join(f"x{body} {END} {BEGIN}".split())
     written = with_block(own, body)
-    assert has_block(written)
+    assert body_of(written) is not None
     assert with_block(written, body) == written
     assert without_block(written) == own
 

@@ -19,6 +19,7 @@ from oncebitten.pipeline.origin import Origin
 from oncebitten.pipeline.transcripts import learning
 from oncebitten.recall import briefings, hints
 from oncebitten.text.clean import MAX_NAME_CHARS, clean
+from oncebitten.text.variables import without_placeholders
 
 StrPath = str | os.PathLike[str]
 
@@ -82,7 +83,9 @@ def faults_in_words() -> Iterator[None]:
 
 
 def as_hint(hint: hints.Hint | None, fingerprint: str) -> Hint | None:
-    return Hint(text=hint.text, advice=hint.advice, fingerprint=fingerprint) if hint else None
+    if hint is None:
+        return None
+    return Hint(text=hint.text, advice=without_placeholders(hint.advice), fingerprint=fingerprint)
 
 
 def as_briefing(found: briefings.Briefing) -> Briefing:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import click
 
 from oncebitten.cli import shapes
 from oncebitten.cli.notices import show_warnings
+from oncebitten.cli.opening import open_store, warn_of_later_failures
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
+from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.advising.briefing import brief
 from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot
 from oncebitten.pipeline.advising.telling import note_briefing, note_start
@@ -55,6 +59,9 @@ def brief_command(
     if task == "-":
         task = stdin_text()
     show_warnings(refresh_snapshot(common.now))
+    if common.is_clock_set:
+        with suppress(OncebittenError):  # a briefing does not need the database
+            warn_of_later_failures(common, open_store(common))
     here = origin_here(common.project)
     origin = Origin(here.project, here.settings, here.home, client, session_id, agent)
     briefing = brief(origin, task, common.now, work_type=work_type)

@@ -9,13 +9,13 @@ import click
 from oncebitten.cli import shapes
 from oncebitten.cli.asking import agent_variable
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_subject, open_current_store
+from oncebitten.cli.opening import chosen_subject, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.terminal import Screen
 from oncebitten.errors import InputError
 from oncebitten.pipeline.curating.correcting import correct
-from oncebitten.pipeline.curating.forgetting import forget
-from oncebitten.pipeline.looking.browsing import find, id_of
+from oncebitten.pipeline.curating.forgetting import Forgotten, forget, is_unfinished
+from oncebitten.pipeline.looking.browsing import UnknownIdError, find, id_of
 from oncebitten.pipeline.looking.wording import ID_CHARS, count
 
 
@@ -83,8 +83,15 @@ def forget_command(common: Common, given: str) -> None:
     Example:
       oncebitten forget 3f9a
     """
+    was_killed = is_unfinished(open_store(common))
     database = open_current_store(common)
-    done = forget(database, chosen_subject(common, database, given), common.now)
+    try:
+        done = forget(database, chosen_subject(common, database, given), common.now)
+    except UnknownIdError:
+        if not was_killed:
+            raise
+        show_warnings(["Nothing has that id now. A removal that was cut short has been finished."])
+        done = Forgotten([], [], [], 0, [])
     show_warnings(done.warnings)
     for path in done.files_out_of_reach:
         Screen(stderr=True).say(f"{path} is not here, so delete it where it is.", "yellow")

@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common
 from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
@@ -18,7 +19,9 @@ from oncebitten.pipeline.capturing.attending import attended
 from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.lessons.ageing import as_of, rescore_if_old
 from oncebitten.pipeline.looking.browsing import Database, Subject, find, open_database
+from oncebitten.pipeline.looking.glancing import latest_failure_at
 from oncebitten.pipeline.looking.health import is_known
+from oncebitten.pipeline.looking.wording import minute
 
 
 def open_store(common: Common) -> Database:
@@ -44,7 +47,18 @@ def open_scored_store(common: Common) -> Database:
     if not common.is_clock_set:
         with even_without_room():
             rescore_if_old(database, common.now)
+    warn_of_later_failures(common, database)
     return database
+
+
+def warn_of_later_failures(common: Common, database: Database) -> None:
+    """For a command that shows what is stored: `--as-of` sets the clock, and is no time machine."""
+    if common.is_clock_set and (latest := latest_failure_at(database)) > common.now:
+        warning = (
+            f"The store has failures from after {minute(common.now)} UTC, up to {minute(latest)}, "
+            "and they are included. --as-of sets only the clock by which ages are counted."
+        )
+        show_warnings([warning])
 
 
 @contextmanager

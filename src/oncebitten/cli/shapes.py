@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 
 from oncebitten.model.failure import Fix, StoredFailure
 from oncebitten.pipeline.looking.glancing import (
-    advice_for,
-    offered_correction,
     offered_fix,
     withheld_because,
 )
@@ -57,7 +55,7 @@ def of_fix(fix: Fix | None) -> Json:
 
 
 def of_failure(stored: StoredFailure) -> Json:
-    failure, correction, fix = stored.failure, offered_correction(stored), offered_fix(stored)
+    failure, fix = stored.failure, offered_fix(stored)
     return {
         "id": failure.id,
         "command": failure.command,
@@ -66,7 +64,7 @@ def of_failure(stored: StoredFailure) -> Json:
         "error": failure.output,
         "exit_code": failure.exit_code,
         "fingerprint": failure.problem.fingerprint,
-        "correction": advice_for(stored),
+        "correction": stored.advice,
         "source": stored.source,
         "captured_at": iso(failure.at),
         "path": stored.path,
@@ -77,7 +75,7 @@ def of_failure(stored: StoredFailure) -> Json:
         "category": failure.problem.category,
         "masked": failure.masked,
         "tried": failure.tried,
-        "corrected_by": correction and ("agent" if correction.by_agent else "person"),
+        "corrected_by": stored.advised_by,
         "trusted": stored.is_trusted,
         "withheld": withheld_because(stored),
         **of_fix(failure.fix),

@@ -13,7 +13,6 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.looking.browsing import PatternDetail
 from oncebitten.pipeline.looking.glancing import (
-    offered_correction,
     offered_fix,
     withheld_because,
     withheld_remedies,
@@ -68,17 +67,18 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     screen.field("Error", problem.headline, "red")
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
     screen.field("Tried", "\n".join(failure.tried))
-    if correction := offered_correction(stored):
+    correction = stored.served_correction
+    if correction and correction.text == stored.advice:
         author = "an agent" if correction.by_agent else "a person"
         scope = ", for every project" if correction.is_global else ""
         screen.field("Correction", correction.text, "green")
         screen.field("Given", f"by {author} on {day(correction.at)}{scope}", "dim")
-    if stored.is_trusted:
-        screen.field("Suggested", stored.suggestion)
+    else:
+        screen.field("Advice", stored.advice, "green")
     withheld = withheld_remedies(stored)
     if fix := offered_fix(stored):
         screen.field("Fix", fix.summary, "green")
-    elif not (correction or withheld or failure.fix):
+    elif not (stored.advice or withheld or failure.fix):
         screen.field("Fix", "none seen", "dim")
     screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
     screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")

@@ -79,12 +79,12 @@ def _stale(done: Sweep) -> int:
 
 
 def _show(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:
-    """Lessons lead, and among them those with the rarer reasons, which are the checkouts'."""
+    """Those with the rarer reasons lead, which are the checkouts', and among them lessons."""
     if not patterns:
         return
     screen.heading(f"{heading} ({len(patterns):,})")
     alike = Counter(pattern.reason for pattern in patterns)
-    for one in sorted(patterns, key=lambda p: (not p.solution, alike[p.reason]))[:_SHOWN]:
+    for one in sorted(patterns, key=lambda p: (alike[p.reason], not p.solution))[:_SHOWN]:
         lead = f"  {one.id[:ID_CHARS]}  "
         screen.say(f"{one.project}: {one.symptom}", lead=lead, max_lines=1)
         if one.solution:

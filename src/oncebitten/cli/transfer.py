@@ -8,7 +8,12 @@ from dataclasses import asdict
 import click
 
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import named_project, open_current_store, open_store
+from oncebitten.cli.opening import (
+    named_project,
+    open_current_store,
+    open_store,
+    warn_of_later_failures,
+)
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.stdin import stdin_stream
@@ -38,6 +43,7 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
     """
     project = None if every_project else chosen_project(common)
     database = open_current_store(common)
+    warn_of_later_failures(common, database)
     export = Export(database, project, common.now)
     if is_to_file := output not in (None, "-"):
         export.write(str(output))

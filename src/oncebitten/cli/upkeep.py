@@ -10,7 +10,7 @@ import click
 from oncebitten.cli import shapes
 from oncebitten.cli.asking import can_ask, confirm
 from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_current_store
+from oncebitten.cli.opening import open_current_store, warn_of_later_failures
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.sighting import chosen_project
 from oncebitten.cli.terminal import Screen
@@ -39,6 +39,7 @@ def stats_command(common: Common, every_project: bool) -> None:
       oncebitten stats --all
     """
     database = open_current_store(common)
+    warn_of_later_failures(common, database)
     project = None if every_project else chosen_project(common)
     totals, screen = totals_of(database, project), Screen()
     effects = effects_in(database, project)

@@ -9,8 +9,6 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.pipeline.looking.glancing import (
-    advice_for,
-    offered_correction,
     offered_fix,
     withheld_risk,
 )
@@ -68,8 +66,8 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         screen.say(command, "bold", lead=f"{failure.id[:ID_CHARS]}  ", max_lines=1)
         screen.say(failure.problem.headline, "red", lead=indent, max_lines=2)
         withheld = withheld_risk(stored)
-        seen = None if withheld or offered_correction(stored) else offered_fix(stored)
-        if fix := seen.summary if seen else advice_for(stored):
+        seen = None if withheld or stored.advised_by else offered_fix(stored)
+        if fix := seen.summary if seen else stored.advice:
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
         if withheld:
             notice = awaiting_approval(withheld, failure.id)

@@ -78,8 +78,10 @@ class _Compiler:
             os.path.join(self.places.home, values["global_dir"])
         )
         values["project_dir"] = self._safe_project_dir(values["global_dir"])
-        redactor = Redactor(values["custom_patterns"], values["keep_env"])
-        terms = self._terms(foreign, redactor)
+        redactor = Redactor(
+            values["custom_patterns"], values["keep_env"], values["keep_harmless_values"]
+        )
+        terms = self._terms(foreign, redactor.for_advice(by_person=True))
         warnings = tuple(shorten(redactor.text(warning), 600) for warning in self.warnings)
         return Settings(**values, terms=terms, warnings=warnings, options=self.options)
 

@@ -81,6 +81,9 @@ KEYS = {
         "custom_patterns", _expressions, (), adds_up=True, is_harmless=bool
     ),
     "learnings.redaction.keep_env": Key("keep_env", _variable_names, ()),
+    "learnings.redaction.keep_harmless_values": Key(
+        "keep_harmless_values", switch, True, is_harmless=lambda is_on: not is_on
+    ),
     "briefing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
     "thresholds.session_cost": option(amount),
     "thresholds.agent_hourly_cost": option(amount),

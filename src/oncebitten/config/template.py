@@ -19,8 +19,11 @@ CONFIG = """\
 # Regular expressions to remove, besides the built-in kinds of secret.
 # custom_patterns = ['ACME-\\d{8}']
 
-# Variables whose values are kept. Any other VAR=value loses its value.
+# Variables whose values are kept. In captures, any other VAR=value loses its value.
 # keep_env = ["NODE_ENV"]
+
+# Whether advice keeps values that can't be secrets, as in CGO_ENABLED=0.
+# keep_harmless_values = true
 
 [briefing]
 # Whether an agent is given the lessons for its task when a session starts.

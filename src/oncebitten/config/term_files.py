@@ -17,9 +17,16 @@ _MAX_LINE_CHARS = 20_000
 _PROPERTY = re.compile(r"(?i)(?:[-*+]\s+)?(title|synonyms?)\s*::(.*)")
 _BULLET = re.compile(r"[-*+]\s+(.*)")
 _FENCE = re.compile(r"(?:[-*+]\s+)?(?:```|~~~)[^`]*")
-_WRAPPED = r"""#?\[\[([^\[\]]*)\]\]|`([^`]*)`|"([^"]*)"|“([^“”]*)”"""
-#: A comma inside brackets or quotes belongs to the synonym.
-_ITEM = re.compile(rf"""(?:{_WRAPPED})(?=\s*(?:[,，、]|#?\[\[|$))|([^,，、\s][^,，、]*)""")
+_WRAPPED = r"""#?\[\[([^\[\]]*)\]\]|`([^`]*)`|"([^"]*)"|“([^“”]*)”|'([^']*)'|‘([^‘’]*)’"""
+_SEPARATORS = ",;，；、"
+#: A separator inside brackets or quotes belongs to the synonym.
+_ITEM = re.compile(
+    rf"(?:{_WRAPPED})(?=\s*(?:[{_SEPARATORS}]|#?\[\[|$))|([^{_SEPARATORS}\s][^{_SEPARATORS}]*)"
+)
+#: A list in brackets, and not the shell's `[ -f x ]` or a `[[link]]`.
+_OPENS_LIST = re.compile(r"\[(?!\[[^\[]| -)")
+#: Not the rest of a list: a sentence, a heading, a table, a quote or a link.
+_PROSE = re.compile(r"[#>|<!]|---|[A-Z]\S*\s.*|.*[.:!?]$")
 
 
 class BadTerm(Exception):
@@ -38,37 +45,53 @@ def read_term(path: str, text: str, redact: Callable[[str], str]) -> tuple[str, 
     if len(listed) > _MAX_SYNONYMS:
         raise BadTerm(f"it lists more than {_MAX_SYNONYMS} synonyms")
     if redact(term) != term:
-        raise BadTerm("its term holds a secret, or the value of a variable that is not in keep_env")
+        raise BadTerm("its term holds a secret, or the value of a variable that may be one")
     synonyms = {synonym.lower(): synonym for synonym in map(redact, listed)}
     synonyms.pop(term.lower(), None)
     return term, tuple(synonyms.values())
 
 
 def _properties(text: str) -> tuple[str, list[str]]:
-    title, listed = "", []
-    is_code = is_list_open = False
-    for whole in text.split("\n"):
-        line = whole.strip()[:_MAX_LINE_CHARS]
+    title, listed, is_code = "", [], False
+    lines = [line.strip()[:_MAX_LINE_CHARS] for line in text.split("\n")]
+    for number, line in enumerate(lines, 1):
         if _FENCE.fullmatch(line):
             is_code = not is_code
-        elif is_code:
-            continue
-        elif found := _PROPERTY.fullmatch(line):
-            name, value = found[1].lower(), found[2].strip()
-            is_list_open = name != "title" and not value
-            if name == "title":
+        elif not is_code and (found := _PROPERTY.fullmatch(line)):
+            value = found[2].strip()
+            if found[1].lower() != "title":
+                listed += _items(_whole_list(value, lines, number))
+            elif not title:
                 wrapped = re.fullmatch(_WRAPPED, value)
-                title = title or ("".join(wrapped.groups("")) if wrapped else value)
-            else:
-                listed += _items(value)
-        elif is_list_open and "::" not in line and (bullet := _BULLET.fullmatch(line)):
-            listed += _items(bullet[1])
-        else:
-            is_list_open = False
+                title = "".join(wrapped.groups("")) if wrapped else value
     return title, listed
 
 
+def _whole_list(value: str, lines: list[str], number: int) -> str:
+    """The value that starts on the line with that number, with the lines that carry it on."""
+    is_below = not value
+    for line in lines[number : number + _MAX_SYNONYMS + 1]:
+        bullet = _BULLET.fullmatch(line)
+        if not line or "::" in line or _FENCE.fullmatch(line) or (bullet and not is_below):
+            break
+        is_open = _OPENS_LIST.match(value) and value.count("[") > value.count("]")
+        if is_open or value.endswith(tuple(_SEPARATORS)) or line[0] in _SEPARATORS:
+            value += f" {bullet[1] if bullet else line}"
+        elif _PROSE.match(line):
+            break
+        elif is_below:
+            value += f"{', ' * bool(value)}{bullet[1] if bullet else line}"
+        else:
+            raise BadTerm(
+                f"its synonyms on line {number} may go on below. End the line with a comma if "
+                "they do, or put a blank line after it"
+            )
+    return value
+
+
 def _items(value: str) -> list[str]:
+    if _OPENS_LIST.match(value) and value.endswith("]"):
+        value = value[1:-1]
     return [item for groups in _ITEM.findall(value) if (item := _tidy("".join(groups)))]
 
 

@@ -179,6 +179,11 @@ def normalise(message: str, paths: Paths = "mask") -> str:
     return text[:MAX_TEMPLATE_CHARS].rstrip(" .:")
 
 
+def masked(message: str) -> str:
+    """The message without what a template leaves out, but with its paths and quotes as they are."""
+    return _apply(_AFTER_PATHS, _apply(_BEFORE_PATHS, message[:_MAX_MESSAGE_CHARS]))
+
+
 def _apply(masks: tuple[Mask, ...], text: str) -> str:
     outline = text.lower().translate(_ANY_DIGIT)
     for mask, cues, pattern in masks:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from oncebitten.diagnose.programs import base_name, launched, program
 from oncebitten.diagnose.redact import Redactor
@@ -30,6 +30,8 @@ class Run:
     follows_cd: bool
     #: The assignments that reach it: its own, and those exported before it.
     assignments: tuple[str, ...]
+    #: Gives the same assignments, with the values that a fix may keep.
+    keeping_values: Callable[[], tuple[str, ...]]
 
     @cached_property
     def program(self) -> str:
@@ -120,33 +122,41 @@ class Action:
 
     @cached_property
     def runs(self) -> list[Run]:
-        found, folder, exported = list[Run](), self.cwd, list[str]()
+        found, folder = list[Run](), self.cwd
+        assignments = iter(_assignments(self.parts))
         for position, part in enumerate(self.parts, 1):
             outer_folder = folder
-            for stage in part.leaves(substituted=True):
-                if not stage.words:
-                    continue
-                own = [
-                    word for word in stage.written[1:] if stage.words[0] == "env" and "=" in word
-                ]
+            for stage in _commands(part):
                 follows_cd = any(run.tool == "cd" for run in found[-8:])
-                found.append(
-                    Run(
-                        stage,
-                        part,
-                        position,
-                        folder,
-                        follows_cd,
-                        (*exported, *stage.assignments, *own),
-                    )
-                )
+                given = next(assignments)
+                kept = partial(_with_values, self.step.command, self._redactor, len(found), given)
+                found.append(Run(stage, part, position, folder, follows_cd, given, kept))
                 if stage.words[0] in ("cd", "pushd") and len(stage.words) > 1:
                     folder = posixpath.normpath(posixpath.join(folder, stage.words[-1]))
-                elif stage.words[0] == "export":
-                    exported += [word for word in stage.written[1:] if "=" in word]
             if part.text.startswith("("):
                 folder = outer_folder
         return found
+
+
+def _commands(part: Part) -> list[Stage]:
+    return [stage for stage in part.leaves(substituted=True) if stage.words]
+
+
+def _assignments(parts: list[Part]) -> list[tuple[str, ...]]:
+    """Those that reach each command of a chain."""
+    found, exported = [], list[str]()
+    for stage in (stage for part in parts for stage in _commands(part)):
+        given = [word for word in stage.written[1:] if "=" in word]
+        found.append((*exported, *stage.assignments, *(given if stage.words[0] == "env" else ())))
+        exported += given if stage.words[0] == "export" else ()
+    return found
+
+
+def _with_values(
+    command: str, redactor: Redactor, place: int, redacted: tuple[str, ...]
+) -> tuple[str, ...]:
+    each = _assignments(split(redactor.for_advice().command(command))) if redacted else []
+    return each[place] if place < len(each) and len(each[place]) == len(redacted) else redacted
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from oncebitten.diagnose import signs
 from oncebitten.diagnose.programs import is_viewer
 from oncebitten.diagnose.words import command_words, plain_words, without_numbers
 from oncebitten.learn.actions import Run, is_flag
-from oncebitten.learn.phrasing import code, is_plain, listing, relative, variable
+from oncebitten.learn.phrasing import code, is_plain, listing, relative, variable, variables
 from oncebitten.learn.retries import job, prefix, renamed, resembles
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.remedy import Remedy
@@ -106,16 +106,24 @@ def _prefix_added(change: Change) -> Remedy | None:
 
 def _variable_set(change: Change) -> Remedy | None:
     before = {word.partition("=")[0] for word in change.old.assignments}
-    new = {word.partition("=")[0]: word for word in change.new.assignments}
+    new = variables(change.new, change.root)
     names = sorted(set(new) - before)
     if not names or len(names) > 3 or change.old.program != change.new.program:
         return None
     if change.problem.cause == "usage" and not any(map(change.is_blamed, names)):
         return None
     advice = f"Set {listing(variable(new[name]) for name in names)} for the command."
-    remedy = change.remedy(f"set: {' '.join(names)}", advice, [], names)
+    settings = (new[name].replace(" ", ",") if _is_choice(new[name]) else name for name in names)
+    remedy = change.remedy(f"set: {' '.join(settings)}", advice, [], names)
     remedy.commands = (" ".join([*new.values(), change.new.stage.text]),)
     return remedy
+
+
+def _is_choice(assignment: str) -> bool:
+    """Whether another value would be another fix. Any folder, port or size does as well as this."""
+    value = assignment.partition("=")[2].strip("\"'")
+    is_amount = value not in ("0", "1") and any(map(str.isdigit, value))
+    return not (is_amount or any(char in value for char in "/$[."))
 
 
 def _relaunched(change: Change) -> Remedy | None:

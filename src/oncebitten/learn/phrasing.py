@@ -7,26 +7,10 @@ from collections.abc import Iterable
 from oncebitten.diagnose.redact import holds_placeholder
 from oncebitten.learn.actions import Run
 from oncebitten.text.clean import shorten
+from oncebitten.text.variables import kind_of_value
 
 _MAX_WORD_CHARS = 100
 _MAX_COMMAND_CHARS = 170
-_KINDS_OF_VALUE = {
-    "temp-path": "a temporary folder",
-    "path": "a path",
-    "number": "a number",
-    "boolean": "a boolean",
-    "url": "a URL",
-}
-#: Where the value showed no kind, the end of the variable's name may. The first that fits counts.
-_KINDS_BY_NAME = (
-    (("OPTIONS", "OPTS", "FLAGS", "ARGS"), "command-line flags"),
-    (("ENV", "PROFILE", "REGION", "USER", "NAME", "MODE", "LEVEL"), "a name"),
-    (("PATH", "DIR", "HOME", "ROOT", "FILE"), "a path"),
-    (("URL", "URI", "DSN", "PROXY"), "a URL"),
-    (("HOST",), "a host's name"),
-    (("TOKEN", "KEY", "SECRET", "PASSWORD"), "your own secret"),
-    (("",), "a suitable value"),
-)
 
 
 def is_plain(word: str) -> bool:
@@ -64,14 +48,21 @@ def relative(path: str, root: str) -> str:
 
 
 def variable(assignment: str) -> str:
-    """ "GOCACHE to a temporary folder": the name and the kind of value, which is all we keep."""
+    """As in "`CGO_ENABLED=0`", or where the value is not kept "`GOCACHE` to a temporary folder"."""
     name, _, value = assignment.partition("=")
+    if is_plain(assignment.replace(" -", "-")):  # several flags are no message
+        return f"`{assignment}`"
     kind = value.strip("\"'[]").rpartition(":")[2]
-    if not holds_placeholder(value):
-        return code([assignment])
-    # With no kind, the advice would read as if any value would do.
-    by_name = next(told for ends, told in _KINDS_BY_NAME if name.upper().endswith(ends))
-    return f"{code([name])} to {_KINDS_OF_VALUE.get(kind, by_name)}"
+    return f"{code([name])} to {kind_of_value(name, kind)}"
+
+
+def variables(run: Run, root: str) -> dict[str, str]:
+    """A run's assignments by name, as another checkout can use them."""
+    here = f"{root}/" if len(root) > 1 and run.folder == root else "\0"
+    return {
+        word.partition("=")[0]: word if "'" in word else word.replace(here, "$PWD/")
+        for word in run.keeping_values()
+    }
 
 
 def listing(items: Iterable[str]) -> str:

@@ -82,9 +82,10 @@ def _failure(reported: ReportedError, redactor: Redactor, at: float) -> Failure:
     safe = ""
     if solution:
         # A secret may be recognisable in only one of the three, and stand bare in the others.
+        keeping = redactor.for_advice()
         if len(solution) > _MAX_COMMAND_CHARS:
-            solution = redactor.call(command, solution)[1]
-        safe = redactor.text(redactor.call(solution, f"{command}\n{error}")[0])
+            solution = keeping.call(command, solution)[1]
+        safe = keeping.text(keeping.call(solution, f"{command}\n{error}")[0])
         if safe != clean(solution):
             error = redactor.call(f"{solution}\n{command}", error)[1]
             command = redactor.call(command, f"{solution}\n{reported.error}")[0]

@@ -7,7 +7,7 @@ from enum import IntEnum
 from oncebitten.diagnose import signs
 from oncebitten.diagnose.programs import does_work, names, writes_file
 from oncebitten.learn.actions import Run
-from oncebitten.learn.phrasing import code, is_plain, relative
+from oncebitten.learn.phrasing import code, is_plain, listing, relative, variable, variables
 from oncebitten.learn.retries import asks_for_help, job
 from oncebitten.model.diagnosis import Diagnosis, Problem
 from oncebitten.model.remedy import Remedy
@@ -97,7 +97,10 @@ def remedy_of(
     worded = {tuple(_words(run, root)): run for run in steps}
     if len(worded) > _MAX_STEPS or not all(is_plain(word) for words in worded for word in words):
         return None
-    shown = [code(words) + _place(run, failed, root) for words, run in worded.items()]
+    shown = [
+        code(words) + _place(run, failed, root) + _setting(run, failed, root)
+        for words, run in worded.items()
+    ]
     # Which packages a build was narrowed to varies from session to session.
     gists = [
         [run.program]
@@ -112,7 +115,7 @@ def remedy_of(
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
         advice=f"Run {', then '.join(shown)} first.",
         lacks=tuple(word for words in worded for word in words if word != "FILES"),
-        commands=tuple(" ".join(words) for words in worded),
+        commands=tuple(" ".join((*run.keeping_values(), *words)) for words, run in worded.items()),
     )
 
 
@@ -167,6 +170,13 @@ def _place(run: Run, failed: Run, root: str) -> str:
     if run.folder == root:
         return " in the project root"
     return f" in {code([relative(run.folder, root)])}"
+
+
+def _setting(run: Run, failed: Run, root: str) -> str:
+    """Without its variables a step may do something else, such as migrate another database."""
+    shared = {word.partition("=")[0] for word in failed.assignments}
+    own = [word for name, word in variables(run, root).items() if name not in shared]
+    return f" (set {listing(map(variable, own))} for it)" if own else ""
 
 
 def _verbs(run: Run) -> set[str]:

@@ -28,5 +28,6 @@ def safe_line(text: str, redactor: Redactor, max_chars: int) -> str:
     """Empty if it holds no word, as when a small model fills a field with brackets."""
     if not any(map(str.isalpha, text)):
         return ""
+    redactor = redactor.for_advice()
     # Redacted on its own lines and again as one: a rule may need either form.
     return shorten(redactor.text(" ".join(redactor.call("", text)[1].split())), max_chars)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from oncebitten.pipeline.advising.consulting import Answer
 from oncebitten.text.clean import shorten
+from oncebitten.text.variables import without_placeholders
 
 _MAX_HEADLINE_CHARS = 160
 
@@ -77,7 +78,7 @@ def lesson_of(answer: Answer) -> Lesson | None:
     return Lesson(
         id=answer.id,
         quoted_error=f'"{shorten(answer.headline, _MAX_HEADLINE_CHARS)}"',
-        advice=answer.hint.advice,
+        advice=without_placeholders(answer.hint.advice),
         hint=answer.hint.text,
         origin=source.origin if source else None,
         stale=source is not None and source.status == "stale",

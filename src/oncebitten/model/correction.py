@@ -6,6 +6,15 @@ from dataclasses import dataclass
 
 #: A hint holds 600 characters, some of which say where the advice is from.
 MAX_CORRECTION_CHARS = 450
+#: What an example command has where the fix goes.
+_SLOT_WORDS = {"the", "your", "fix", "text", "correction", "here", "goes", "todo", "tbd", "xxx"}
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether it says nothing, as `THE FIX` or `<text>` does in a command that was not edited."""
+    words = "".join(char if char.isalnum() else " " for char in text.lower()).split()
+    is_slot = text.isupper() or text[:1] + text[-1:] in ("<>", "[]", "{}")
+    return text in ("...", "…") or (is_slot and bool(words) and _SLOT_WORDS.issuperset(words))
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,6 +98,12 @@ class StoredFailure:
     is_invalid: bool = False
     #: The advice that a person has rejected for its error.
     rejected: frozenset[str] = frozenset()
+    # The rest is from the snapshots, for what is to be shown: see `advising.served`.
+    #: What the hook would advise if it came again.
+    advice: str | None = None
+    #: "person" or "agent", if that is a correction.
+    advised_by: str | None = None
+    is_fix_silenced: bool = False
 
     @property
     def path(self) -> str:
@@ -116,5 +122,5 @@ class StoredFailure:
 
     @property
     def is_ruled_out(self) -> bool:
-        """Its lesson was marked wrong, or what its session did about it was rejected."""
-        return self.is_invalid or self.learned_advice in self.rejected
+        """Its lesson was marked wrong, or what its session did about it may not be advised."""
+        return self.is_invalid or self.is_fix_silenced or self.learned_advice in self.rejected

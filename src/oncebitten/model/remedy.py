@@ -44,6 +44,13 @@ class Remedy:
         #: A completion report says that it worked. No transcript showed it.
         self.reported = reported
 
+    @property
+    def bare_key(self) -> str:
+        """Its key without the values of its variables, which a fix may or may not have kept."""
+        if not self.key.startswith("set: "):
+            return self.key
+        return " ".join(word.partition("=")[0] for word in self.key.split())
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Remedy) and vars(self) == vars(other)
 

@@ -21,6 +21,7 @@ class Settings:
         ignore_pattern: str = "",
         custom_patterns: tuple[str, ...] = (),
         keep_env: tuple[str, ...] = (),
+        keep_harmless_values: bool = True,
         terms: tuple[tuple[str, tuple[str, ...]], ...] = (),
         warnings: tuple[str, ...] = (),
         options: dict[str, Any] | None = None,
@@ -33,6 +34,7 @@ class Settings:
         self.ignore_pattern = ignore_pattern
         self.custom_patterns = custom_patterns
         self.keep_env = keep_env
+        self.keep_harmless_values = keep_harmless_values
         #: The user's own terms, each with its synonyms, the project's first.
         self.terms = terms
         #: What was set aside and why, for a command to tell a person.

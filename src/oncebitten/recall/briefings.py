@@ -6,8 +6,9 @@ from oncebitten.model import confidence
 from oncebitten.recall.hints import ALL_ADVICE, Lesson
 from oncebitten.recall.keywords import keywords
 from oncebitten.recall.lookup import EVERYWHERE, key, silenced_for
-from oncebitten.recall.sources import Source
+from oncebitten.recall.sources import Source, is_silenced
 from oncebitten.recall.tokens import estimate_tokens
+from oncebitten.text.variables import without_placeholders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,9 +59,8 @@ class Briefed:
         self.score = round(score, 4)
         self.advice = lesson.remedy.advice
         evidence = "The user's correction." if lesson.scope == "person" else lesson.evidence(now)
-        self.block = (
-            f"LEARNING {self.id[:8]}\nWhen: {card['when']}\nFix: {self.advice} ({evidence})"
-        )
+        fix = without_placeholders(self.advice)
+        self.block = f"LEARNING {self.id[:8]}\nWhen: {card['when']}\nFix: {fix} ({evidence})"
         self.tokens = estimate_tokens("\n\n" + self.block)
         #: Equal for two errors that one fix was seen to clear.
         self.gist = (
@@ -105,7 +105,7 @@ def briefing_for(
         fleets = [one for one in fleets if _is_taken(one[3], own)]
         told = {one[3]["fingerprint"] for one in fleets}
         kept = (one for one in ranked if one[3]["fingerprint"] not in told)
-        ranked = fleets + [one for one in kept if _is_kept(one[3], fleet)]
+        ranked = fleets + [one for one in kept if _is_kept(one[3], own, fleet)]
     ranked.sort(key=lambda one: one[:3])
     best = ranked[: 2 * MAX_LESSONS]
     return Briefing(Briefed(card, trust, -score, now) for score, _, _, card, trust in best)
@@ -120,7 +120,7 @@ def briefing_of(
         cards = []
         if fleet and (card := fleet.get(name)) and _is_taken(card, own):
             cards.append((card, fleet))
-        if (card := get(name)) and (fleet is None or _is_kept(card, fleet)):
+        if (card := get(name)) and _is_kept(card, own, fleet):
             cards.append((card, own))
         if cards:
             # Each store numbers its projects, so one id may be of two projects' patterns.
@@ -161,12 +161,10 @@ def _is_taken(fleets_card: dict[str, Any], own: Source) -> bool:
     return not (own.is_corrected(fingerprint) or _is_among(fleets_card, own.silenced(fingerprint)))
 
 
-def _is_kept(own_card: dict[str, Any], fleet: Source) -> bool:
-    """As for a hint, only a person's objection outweighs this person's correction."""
-    silenced = fleet.silenced(own_card["fingerprint"])
-    if own_card["lesson"]["scope"] == "person":
-        return ALL_ADVICE not in silenced
-    return not _is_among(own_card, silenced)
+def _is_kept(card: dict[str, Any], own: Source, fleet: Source | None) -> bool:
+    lesson = card["lesson"]
+    advice, is_persons = lesson["remedy"]["advice"], lesson["scope"] == "person"
+    return not is_silenced(own, fleet, card["fingerprint"], advice, is_persons)
 
 
 def _is_among(card: dict[str, Any], silenced: list[str]) -> bool:
@@ -180,8 +178,7 @@ def _confidence(get: Get, project: object, card: dict[str, Any], now: float) -> 
     trust = confidence.with_floor(earned, is_corrected=card["lesson"]["scope"] == "person")
     if trust < MIN_CONFIDENCE or now > card["expires"] or confidence.has_faded(earned, age_s):
         return 0.0
-    is_foreign = card["project"] != project
-    if is_foreign and _is_among(card, silenced_for(get, project, card["fingerprint"])):
+    if _is_among(card, silenced_for(get, project, card["fingerprint"])):
         return 0.0
     return trust
 

@@ -132,6 +132,9 @@ class Evidence:
                 continue
             if worked > record.failed and 2 * worked >= others and not is_scattered:
                 found.append(record)
+        # One that gives a variable's value outdoes one that only names the variable.
+        outdone = {r.remedy.bare_key for r in found if r.remedy.bare_key != r.remedy.key}
+        found = [record for record in found if record.remedy.key not in outdone]
         return sorted(
             found, key=lambda r: (r.remedy.reported, r.failed - _count(r.worked_in), -r.last_at)
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.diagnose.words import command_words
 from oncebitten.model.remedy import Remedy
+from oncebitten.text.variables import without_placeholders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _WORDINGS = {
     "agent": "an earlier agent left a note on this error, which nobody has checked: {advice}",
     "proven": "an earlier agent left a note on this error." + _EVIDENCE,
 }
+_AUTHORS = {"person": "person", "agent": "agent", "proven": "agent"}
 #: Among the advice that is silenced for an error, this stands for all.
 ALL_ADVICE = "*"
 
@@ -63,9 +65,11 @@ class Lesson:
 
 
 class Hint:
-    def __init__(self, advice: str, text: str) -> None:
+    def __init__(self, advice: str, text: str, author: str | None = None) -> None:
         #: What to do, alone.
         self.advice = advice
+        #: "person" or "agent", if it is a correction.
+        self.author = author
         #: What the agent is told.
         self.text = f"oncebitten: {text}"
 
@@ -105,8 +109,9 @@ def ago(seconds: float) -> str:
 
 def _worded(lesson: Lesson, now: float) -> Hint:
     wording = _REPORTED if lesson.remedy.reported else _WORDINGS[lesson.scope]
-    advice = lesson.remedy.advice
-    return Hint(advice, wording.format(advice=advice, evidence=lesson.evidence(now)))
+    advice, author = lesson.remedy.advice, _AUTHORS.get(lesson.scope)
+    text = wording.format(advice=without_placeholders(advice), evidence=lesson.evidence(now))
+    return Hint(advice, text, author)
 
 
 def _applies(remedy: Remedy, problem: Problem, command: str, cwd: str) -> bool:

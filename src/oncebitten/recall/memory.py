@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from oncebitten.diagnose.fit import FOR_COMMAND
-from oncebitten.model.correction import Correction
+from oncebitten.model.correction import Correction, is_placeholder
 from oncebitten.model.diagnosis import Problem
 from oncebitten.model.failure import Outcome
 from oncebitten.model.feedback import Trials, advice_id
@@ -80,7 +80,9 @@ class Memory:
     def correct(self, project: Hashable, correction: Correction) -> None:
         """Of several for one error, the last to be added stands; a person's before an agent's."""
         remedy, group = remedy_of(correction), self._group(project, correction.fingerprint)
-        if not self.objections.admits(project, group[0], correction):
+        if is_placeholder(correction.text) or not self.objections.admits(
+            project, group[0], correction
+        ):
             return
         trials = self._trials_of(project, group[0], remedy)
         author = "agent" if correction.by_agent else "person"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -32,7 +33,9 @@ class Objections:
                 pattern = place[0], merged.get(place, place[1:])[0]
                 self._rejected.setdefault(pattern, set()).update(advice)
         self._rejected_keys: set[tuple[Hashable, str, str]] = set()
-        self._corrected: set[tuple[Hashable, str]] = set()
+        #: What a person has given for a pattern, and what a mark of `invalid` has refused.
+        self._admitted: defaultdict[tuple[Hashable, str], set[str]] = defaultdict(set)
+        self._refused: defaultdict[tuple[Hashable, str], set[str]] = defaultdict(set)
 
     def is_void(self, project: Hashable, fingerprint: str) -> bool:
         """Whether a person has said that what sessions taught of this error is wrong."""
@@ -42,10 +45,11 @@ class Objections:
         return advice in self._rejected.get((project, fingerprint), ())
 
     def rejects(self, project: Hashable, fingerprint: str, remedy: Remedy) -> bool:
-        """Asked oldest first, so that a rejected report's later rewordings are known by its key."""
-        reworded = project, fingerprint, remedy.key
+        """Asked oldest first, so that a rejected fix's later rewordings are known by its key."""
+        reworded = project, fingerprint, remedy.bare_key
         if not self.is_rejected(project, fingerprint, remedy.advice):
-            return remedy.reported and reworded in self._rejected_keys
+            varies = remedy.reported or remedy.key.startswith("set: ")
+            return varies and reworded in self._rejected_keys
         self._rejected_keys.add(reworded)
         return True
 
@@ -63,9 +67,10 @@ class Objections:
         is_other = mark and advice != mark.advice
         is_later = mark and (correction.at > mark.at or (is_other and correction.at == mark.at))
         if mark and (correction.by_agent or not is_later):
+            self._refused[project, fingerprint].add(advice)
             return False
         if not correction.by_agent:
-            self._corrected.add((project, fingerprint))
+            self._admitted[project, fingerprint].add(advice)
         return True
 
     def disputed_advice(self, project: Hashable, fingerprint: str) -> str | None:
@@ -87,15 +92,17 @@ class Objections:
     def silences(self) -> Iterator[tuple[str, str]]:
         """Keys of `lookup.silence_key`, each with a piece of advice that belongs under it."""
         for (project, fingerprint, kind), mark in self._marks.items():
+            place = project, fingerprint
             if kind == "gone":
                 yield silence_key(project), mark.advice
-            elif kind == "rejected":
-                for one in self._merged.get((project, fingerprint), (fingerprint,)):
-                    for advice in sorted(self._rejected[project, fingerprint]):
+            elif kind != "stale":
+                for one in self._merged.get(place, (fingerprint,)):
+                    for advice in sorted(self._silenced_by(place, mark)):
                         yield silence_key(project, one), advice
-            elif kind != "stale" and (project, fingerprint) not in self._corrected:
-                for one in self._merged.get((project, fingerprint), (fingerprint,)):
-                    yield (
-                        silence_key(project, one),
-                        ALL_ADVICE if kind == "invalid" else mark.advice,
-                    )
+
+    def _silenced_by(self, place: tuple[Hashable, str], mark: Mark) -> set[str]:
+        if mark.kind == "rejected":
+            return self._rejected[place]
+        if admitted := self._admitted.get(place):  # a person's later word answers the objection
+            return {mark.advice, *self._refused.get(place, ())} - admitted
+        return {ALL_ADVICE if mark.kind == "invalid" else mark.advice}

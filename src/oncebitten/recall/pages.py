@@ -1,21 +1,25 @@
-"""Word the wiki's pages and LEARNINGS.md. The same patterns always give the same text."""
+"""Word the wiki's pages and LEARNINGS.md. A store's same patterns give the same text."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from itertools import groupby
 
+from oncebitten.diagnose.redact import Redactor
 from oncebitten.model.pattern import Pattern
 from oncebitten.recall.briefings import MIN_CONFIDENCE
+from oncebitten.recall.identifiers import masked_error, without_ids
 from oncebitten.recall.inert import LocalPaths, code, prose
+from oncebitten.recall.shared_blocks import MORE, signature
 from oncebitten.text.clean import shorten
+from oncebitten.text.variables import without_placeholders
 
 _NAME_CHARS = 12
 _MAX_SYMPTOM_CHARS = 300
 _MAX_AGENTS = 20
-_NOTICE = "oncebitten rewrites this block. Put your own notes outside it."
+_NOTICE = "Each store rewrites what it has signed here. Put your own notes outside this block."
 _STATUSES = {
     "validated": "validated",
     "active": "active, and not validated at present",
@@ -34,7 +38,7 @@ def may_advise(pattern: Pattern) -> bool:
 
 def page_name(pattern: Pattern) -> str:
     """From the fingerprint alone, which every store agrees on and which quotes nothing."""
-    return f"{_digits(pattern)}.md"
+    return f"{short_fingerprint(pattern)}.md"
 
 
 def in_order(lessons: Iterable[Pattern]) -> list[Pattern]:
@@ -54,10 +58,10 @@ def by_agent(lessons: Sequence[Pattern]) -> dict[str, list[Pattern]]:
 class Pages:
     """For one project."""
 
-    def __init__(self, paths: LocalPaths, redact: Callable[[str], str]) -> None:
-        self._paths = paths
+    def __init__(self, paths: LocalPaths, redactor: Redactor, store: str) -> None:
+        self._paths, self._signature = paths, signature(store)
         # Again, since these files get committed: the project may have gained a pattern since.
-        self._redact = cache(redact)
+        self._redact = cache(redactor.for_advice(by_person=True).text)
         #: A lesson stands in the file of every agent that it concerns.
         self._entry = cache(self._worded_entry)
         self._name = cache(lambda name: code(self._told(name)))
@@ -77,7 +81,10 @@ class Pages:
             "Fingerprint": code(pattern.fingerprint),
         }
         parts.append("\n".join(f"- {label}: {fact}" for label, fact in facts.items() if fact))
-        parts.append(f"`oncebitten show sha256:{_digits(pattern)}` gives the evidence. {_NOTICE}")
+        parts.append(
+            f"`oncebitten show sha256:{short_fingerprint(pattern)}` gives the evidence. {_NOTICE}"
+        )
+        parts.append(f"Written by {self._signature}.")
         return "\n\n".join(parts)
 
     def learnings(self, lessons: Sequence[Pattern], max_lessons: int, agent: str = "") -> str:
@@ -92,7 +99,7 @@ class Pages:
         for category, some in groupby(shown, key=lambda one: one.category):
             parts += [f"### {code(category)}", "\n".join(map(self._entry, some))]
         if more := len(lessons) - len(shown):
-            parts.append(f"`oncebitten patterns --fixed` has {more:,} more.")
+            parts.append(f"{MORE} {more:,} more in {self._signature}.")
         parts.append(f"`oncebitten show sha256:…` gives a lesson's evidence. {_NOTICE}")
         return "\n\n".join(parts)
 
@@ -100,7 +107,7 @@ class Pages:
         label, advice, evidence = self._advice(pattern)
         return (
             f"- {self._symptom(pattern)}\n  - {label}: {advice}\n"
-            f"  - {evidence} (`sha256:{_digits(pattern)}`)"
+            f"  - {evidence} (`sha256:{short_fingerprint(pattern)}`), {self._signature}"
         )
 
     def _verdict(self, pattern: Pattern) -> str:
@@ -116,7 +123,11 @@ class Pages:
 
     def _advice(self, pattern: Pattern) -> tuple[str, str, str]:
         """Whose word it is, what to do, and the evidence."""
-        advice = prose(self._paths.relative(self._redact(pattern.solution or "")))
+        whole = self._paths.relative(without_placeholders(self._redact(pattern.solution or "")))
+        advice = prose(without_ids(whole))
+        advice += " `oncebitten show` has the ids that are left out." * (
+            without_ids(whole) != whole
+        )
         seen = f"Seen in {pattern.occurrences:,} session{'s' * (pattern.occurrences != 1)}"
         if pattern.origin == "person":
             return "A person's correction", advice, seen
@@ -126,13 +137,13 @@ class Pages:
         return "What worked", advice, seen + (worked if pattern.tried else "")
 
     def _symptom(self, pattern: Pattern) -> str:
-        return code(shorten(self._told(pattern.symptom), _MAX_SYMPTOM_CHARS))
+        return code(shorten(masked_error(self._told(pattern.symptom)), _MAX_SYMPTOM_CHARS))
 
     def _names(self, names: Sequence[str]) -> str:
         return ", ".join(map(self._name, names))
 
     def _told(self, text: str) -> str:
-        return self._paths.hidden(self._redact(text))
+        return self._paths.hidden(without_ids(self._redact(text)))
 
 
 def _weight(pattern: Pattern) -> tuple[bool, int, str]:
@@ -140,7 +151,7 @@ def _weight(pattern: Pattern) -> tuple[bool, int, str]:
     return pattern.origin != "person", -pattern.occurrences, pattern.fingerprint
 
 
-def _digits(pattern: Pattern) -> str:
+def short_fingerprint(pattern: Pattern) -> str:
     return "".join(filter(str.isalnum, pattern.fingerprint.removeprefix("sha256:")[:_NAME_CHARS]))
 
 

@@ -49,23 +49,3 @@ def withheld_remedies(stored: StoredFailure) -> list[Remedy]:
 
 def withheld_risk(stored: StoredFailure) -> str | None:
     return next(map(risk_of, withheld_remedies(stored)), None)
-
-
-def offered_correction(stored: StoredFailure) -> Correction | None:
-    correction = None if stored.is_invalid else stored.served_correction
-    if correction and stored.rejected and remedy_of(correction).advice in stored.rejected:
-        return None
-    if correction and correction.by_agent and remedy_of(correction) in withheld_remedies(stored):
-        return None
-    return correction
-
-
-def advice_for(stored: StoredFailure) -> str | None:
-    """A correction, else the suggestion made at the time, else what was learned."""
-    if stored.is_invalid:
-        return None
-    if correction := offered_correction(stored):
-        return correction.text
-    withheld = {remedy.advice for remedy in withheld_remedies(stored)} | stored.rejected
-    choices = (stored.suggestion if stored.is_trusted else "", stored.learned_advice)
-    return next((one for one in choices if one and one not in withheld), None)

@@ -15,6 +15,7 @@ LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 MAX_DEPTH = 20
 _MAX_PARTS = 10_000
 _TOO_LONG = f"the front matter has more than {_MAX_PARTS:,} lines or values"
+_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000), " ") | {0x200B: ""}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _FIELD = re.compile(r"(\w+)[ \t]*:[ \t]*(\S.*)")
 #: Starts as only YAML does, or is in quotes from end to end, or to the end of the line.
@@ -30,9 +31,14 @@ class Field(NamedTuple):
     line: int
 
 
+def plain_spaces(text: str) -> str:
+    """Word processors and web pages leave no-break and zero-width spaces. YAML sees letters."""
+    return text if text.isascii() else text.translate(_SPACES)
+
+
 def bounds(lines: Sequence[str]) -> tuple[int, int]:
     """The places of the two lines of dashes."""
-    bare = (line.lstrip("\ufeff").rstrip() for line in lines)
+    bare = (plain_spaces(line).lstrip("\ufeff").rstrip() for line in lines)
     numbered = ((number, line) for number, line in enumerate(bare) if line)
     start, first = next(numbered, (0, ""))
     if not first:
@@ -49,6 +55,7 @@ def fields(lines: Sequence[str], first_line: int, free_text: Collection[str]) ->
     """The top-level fields. One named in `free_text` is taken as typed if it is not in quotes."""
     if len(lines) > _MAX_PARTS:
         raise UnreadableError(_TOO_LONG, first_line)
+    lines = list(map(plain_spaces, lines))
     following = [*lines[1:], ""]
     source = "\n".join(
         line if after[:1].isspace() and after.strip() else _quoted(line, free_text)

@@ -21,8 +21,11 @@ class _Block(NamedTuple):
     newline: str
 
 
-def has_block(text: str) -> bool:
-    return _find(text) is not None
+def body_of(text: str) -> str | None:
+    """What stands between the markers, with LF line ends. None if there is no block."""
+    block = _find(text)
+    lines = re.split(r"\r\n|\r|\n", text[block.start : block.end]) if block else None
+    return None if lines is None else "\n".join(lines[1:-1]).strip()
 
 
 def with_block(text: str, body: str) -> str:

@@ -30,7 +30,8 @@ class MarkedFile:
             raise UnreadableError("it is not whole UTF-16") from None
         if "\0" in self._text:
             raise UnreadableError("it is not text in UTF-8 or UTF-16")
-        self.has_block = marked_block.has_block(self._text)
+        #: None if it has no block.
+        self.body = marked_block.body_of(self._text)
 
     def put(self, body: str) -> Change:
         text = marked_block.with_block(self._text, body)
@@ -41,7 +42,7 @@ class MarkedFile:
 
     def clear(self) -> Change:
         """Take the block out, and delete the file if that was all of it and it is no link."""
-        if not self.has_block:
+        if self.body is None:
             return "unchanged"
         text = marked_block.without_block(self._text)
         if marked_block.is_blank(text) and not os.path.islink(self._path):

@@ -96,3 +96,13 @@ def test_edit_keeps_the_encoding_the_mode_and_the_persons_notes(tmp_path, encodi
     assert path.read_bytes() == text.replace("\n", "\r\n").encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o664
     assert vars(capture_reader.read(str(path))) == vars(SAMPLE) | {"correction": "new"}
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", " \u200b"])
+def test_a_word_processors_spaces_are_spaces(space):
+    front = (
+        '---\nformat: 1\ncommand: "make all"\nexit_code: 2\ncorrection: run it twice # sure\n---'
+    )
+    text = f"{front}\n\n## Error Output\n\n```\nboom\n```\n"
+    expected = vars(capture_reader.parse(text, "a.md", 0))
+    assert vars(capture_reader.parse(text.replace(" ", space), "a.md", 0)) == expected

@@ -22,7 +22,7 @@ from oncebitten.text.sieve import sieve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from oncebitten.diagnose.redact.scan import Span
     from oncebitten.model.settings import Settings
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 RULES = (*vendors.SHAPED, *keys.RULES, *http.RULES, *arguments.RULES, *statements.RULES)
 _rules_for = sieve(RULES, lambda rule: rule.words.split("|"))
 _MAX_PASSES = 8
+_MAX_KEPT_VALUES, _MAX_KEPT_VALUE_CHARS = 50, 300
 
 
 class Redactor:
@@ -38,15 +39,41 @@ class Redactor:
     A variable in `keep_env` keeps its value, unless a rule finds a secret there.
     """
 
-    def __init__(self, custom_patterns: Sequence[str] = (), keep_env: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        custom_patterns: Sequence[str] = (),
+        keep_env: Sequence[str] = (),
+        keep_harmless_values: bool = True,
+    ) -> None:
+        self._rules = custom_patterns, keep_env
         self._custom = [regex(pattern) for pattern in custom_patterns]
-        self._keep_env = frozenset(keep_env)
+        self._keep_env, self._keep_harmless_values = frozenset(keep_env), keep_harmless_values
+        #: Whether a variable keeps its value. Only a redactor for advice has this test.
+        self._keeps: Callable[[str, str], bool] | None = None
+        self._for_advice: dict[bool, Redactor] = {}
 
     @staticmethod
     def of(settings: Settings) -> Redactor:
         """The shared one where that will do, since what is redacted is cached by redactor."""
-        is_special = settings.custom_patterns or settings.keep_env
-        return Redactor(settings.custom_patterns, settings.keep_env) if is_special else DEFAULT
+        rules = settings.custom_patterns, settings.keep_env, settings.keep_harmless_values
+        return Redactor(*rules) if rules[0] or rules[1] or not rules[2] else DEFAULT
+
+    def for_advice(self, *, by_person: bool = False) -> Redactor:
+        """One for a fix or a correction, in which the value of a variable is often the point.
+
+        It keeps a value whose form can't be a secret's; of a person's, any that looks like none.
+        """
+        if self._keep_harmless_values and by_person not in self._for_advice:
+            from oncebitten.diagnose.redact import kept_values
+
+            passes = kept_values.is_no_secret if by_person else kept_values.cannot_be_secret
+            keeping = type(self)(*self._rules)
+            keeping._keeps = lambda name, value: passes(name, value) and self._is_clean(value)
+            self._for_advice[by_person] = keeping
+        return self._for_advice.get(by_person, self)
+
+    def _is_clean(self, value: str) -> bool:
+        return len(value) <= _MAX_KEPT_VALUE_CHARS and self.text(value) == value
 
     def text(self, text: str) -> str:
         """Clean and redact any text: a task, an edit, a correction, a URL."""
@@ -115,11 +142,12 @@ class Redactor:
         """In order of how well each names the kind, which decides between equal spans."""
         if not scan.text:
             return []
-        spans = keys.find(scan) + vendors.find(scan)
+        spans, values = keys.find(scan) + vendors.find(scan), []
         if "=" in scan.text:
             from oncebitten.diagnose.redact.rules import variables
 
-            spans += variables.find(scan, self._keep_env) + http.find_cookies(scan)
+            values = variables.find(scan, self._keep_env)
+            spans += values + http.find_cookies(scan)
         if mentions := named.mentions(scan):
             from oncebitten.diagnose.redact.rules import fields, prose
 
@@ -129,7 +157,24 @@ class Redactor:
         spans += statements.find_kubernetes_secrets(scan) + unknown.find(scan)
         for pattern in self._custom:
             spans += [(*match.span(), "custom") for match in pattern.finditer(scan.text)]
-        return spans
+        return self._without_kept(scan, spans, values) if values else spans
+
+    def _without_kept(self, scan: Scan, spans: list[Span], values: list[Span]) -> list[Span]:
+        """Less those of the variables' `values` that pass, and that no other rule has touched."""
+        if not self._keeps:
+            return spans
+        from oncebitten.diagnose.redact.rules.variables import name_of_value
+
+        others, kept = list(spans), set()
+        for span in values[:_MAX_KEPT_VALUES]:
+            others.remove(span)
+        secrets = {scan.text[start:end] for start, end, _ in others}
+        for start, end, kind in values[:_MAX_KEPT_VALUES]:
+            value = scan.text[start:end]
+            is_touched = value in secrets or any(one[0] < end and start < one[1] for one in others)
+            if not is_touched and self._keeps(name_of_value(scan.text, start), value):
+                kept.add((start, end, kind))
+        return [span for span in spans if span not in kept]
 
 
 DEFAULT = Redactor()

@@ -14,8 +14,8 @@ from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
 from oncebitten.pipeline.advising.sources import Sources
 from oncebitten.pipeline.origin import Origin
-from oncebitten.recall.hints import Hint, choose, from_terms
-from oncebitten.recall.sources import allowed_lessons
+from oncebitten.recall.hints import Hint
+from oncebitten.recall.sources import hint_from
 from oncebitten.store.captures import capture_writer
 from oncebitten.text.clean import MAX_NAME_CHARS, clean
 
@@ -93,11 +93,8 @@ def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hin
     assert diagnosis.problem
     problem, command = diagnosis.problem, diagnosis.failed_command or diagnosis.command
     with Sources(origin.home, origin.project) as (own, fleet):
-        lessons = allowed_lessons(own, fleet, problem, diagnosis.program, command)
-        if lessons is None:
-            return None
-        hint = choose(lessons, problem, diagnosis.command, cwd, now)
-    return hint or from_terms(origin.settings.terms, command, problem.headline)
+        failure = problem, diagnosis.program, command, diagnosis.command, cwd
+        return hint_from(own, fleet, origin.settings.terms, *failure, now)
 
 
 def _capture(

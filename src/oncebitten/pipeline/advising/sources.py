@@ -21,9 +21,9 @@ class Sources:
 
     def __enter__(self) -> tuple[Source, Source | None]:
         try:
-            own, fleets = self._own.__enter__(), self._fleets.__enter__()
-            source = Source(own.get, project_id_in(own.get, self._project))
-            return source, Source(fleets.get, self._fleet_id()) if fleets.version() else None
+            self._own.__enter__()
+            self._fleets.__enter__()
+            return self.of(self._project)
         except BaseException:
             self.__exit__()
             raise
@@ -32,9 +32,15 @@ class Sources:
         self._own.__exit__()
         self._fleets.__exit__()
 
-    def _fleet_id(self) -> object:
+    def of(self, project: Project) -> tuple[Source, Source | None]:
+        """The same for any other project, while they are open."""
+        own, fleets = self._own, self._fleets
+        source = Source(own.get, project_id_in(own.get, project))
+        return source, Source(fleets.get, self._fleet_id(project)) if fleets.version() else None
+
+    def _fleet_id(self, project: Project) -> object:
         """Never by a path, which on another host may be another project's."""
-        key, name, get = self._project.key, self._project.name, self._fleets.get
+        key, name, get = project.key, project.name, self._fleets.get
         if key.startswith("name:"):
             return get(project_key(key)) or get(project_key(f"alias:{name}"))
         if key.startswith("remote:"):

@@ -54,7 +54,9 @@ def redacted(capture: Capture, redactor: Redactor) -> Capture:
         safe.command = redactor.call(capture.command, f"{chain}\n{capture.error}")[0]
     for name in ("correction", "suggestion"):
         if text := getattr(capture, name).strip():
-            setattr(safe, name, redacted_advice(redactor.call(chain, text)[1], redactor))
+            by_person = name == "suggestion" or capture.corrected_by != "agent"
+            text = redactor.for_advice(by_person=by_person).call(chain, text)[1]
+            setattr(safe, name, redacted_advice(text, redactor, by_person=by_person))
     safe.working_dir = redacted_text(capture.working_dir, redactor)
     for name in ("agent", "client", "tool"):
         setattr(safe, name, redacted_text(getattr(capture, name), redactor)[:MAX_NAME_CHARS])
@@ -64,8 +66,9 @@ def redacted(capture: Capture, redactor: Redactor) -> Capture:
     return safe
 
 
-def redacted_advice(text: str, redactor: Redactor) -> str:
+def redacted_advice(text: str, redactor: Redactor, *, by_person: bool) -> str:
     """Advice may be prose or a command, and each has rules of its own."""
+    redactor = redactor.for_advice(by_person=by_person)
     return redactor.command(redactor.text(text)).strip()
 
 
@@ -156,6 +159,7 @@ def as_stored(capture: Capture, path: str, source: str) -> StoredFailure:
         file=path,
         source=source,
         suggestion=capture.suggestion,
+        advice=capture.suggestion or None,
         project=capture.project_name,
         agent=agent_of(capture),
     )

@@ -11,7 +11,7 @@ from itertools import islice
 
 from oncebitten.errors import OncebittenError
 from oncebitten.model.capture import Capture
-from oncebitten.model.correction import MAX_CORRECTION_CHARS
+from oncebitten.model.correction import MAX_CORRECTION_CHARS, is_placeholder
 from oncebitten.model.failure import Failure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
@@ -128,5 +128,7 @@ def _read(path: str, folder: Folder, folders: Folders, skipped: list[Skipped]) -
             f"its correction may not fit in a hint; cut it to {MAX_CORRECTION_CHARS} characters"
         )
         skipped.append(Skipped(path, reason))
+    elif is_placeholder(capture.correction):
+        skipped.append(Skipped(path, "its correction names no fix, so it is not served; write one"))
     failure = captures.failure_of(capture)
     return ReadFile(path, stamp, modified_at, folder.source, project, capture, failure)

@@ -16,7 +16,7 @@ from oncebitten.pipeline.capturing.freshness import Differences
 from oncebitten.pipeline.capturing.records import index_records
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
 from oncebitten.pipeline.capturing.storing import Changes, apply
-from oncebitten.pipeline.lessons.synthesis import catch_up, synthesize
+from oncebitten.pipeline.lessons.synthesis import catch_up, lacks_snapshot, synthesize
 from oncebitten.pipeline.upkeep.erasing import erase_if_owed
 from oncebitten.pipeline.upkeep.regrouping import Regrouped, upgrade
 from oncebitten.store.database import Database
@@ -40,7 +40,7 @@ def refresh(
     """Index the captures, and synthesize if that changed anything."""
     indexed = index_captures(database, now, roots, is_quick=is_quick)
     owed = store_notes.read(database, "unsynthesized")
-    if indexed.changed or owed:
+    if indexed.changed or owed or lacks_snapshot(database):
         synthesize(database, now)
     else:
         catch_up(database)

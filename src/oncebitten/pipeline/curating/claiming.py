@@ -44,7 +44,7 @@ def claim_fix(
     """`about` is an id, or a failure, which is captured unless its error is stored already."""
     given = _said(text, "correction")
     safe = _without_echoes(given, about, origin)
-    storable(safe, Redactor.of(origin.settings))  # before anything is captured
+    storable(safe, Redactor.of(origin.settings), by_agent=True)  # before anything is captured
     subject, owner = _subject(database, origin, about, now)
     done = correct(database, subject, safe, now, by_agent=True)
     hint, warnings = hint_for(latest_of(subject).failure, owner, now), list(done.warnings)
@@ -78,7 +78,7 @@ def _said(text: str, what: str) -> str:
 def _without_echoes(text: str, about: str | Step, origin: Origin) -> str:
     """Redacted beside the command, as a secret may be recognisable only there."""
     command = clean(about.command) if isinstance(about, Step) else ""
-    return Redactor.of(origin.settings).call(command, text)[1]
+    return Redactor.of(origin.settings).for_advice().call(command, text)[1]
 
 
 def _subject(

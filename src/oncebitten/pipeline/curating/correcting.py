@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from oncebitten.diagnose.redact import Redactor
 from oncebitten.errors import InputError, OncebittenError
-from oncebitten.model.correction import MAX_CORRECTION_CHARS, Correction
+from oncebitten.model.correction import MAX_CORRECTION_CHARS, Correction, is_placeholder
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.settings import Settings
 from oncebitten.pipeline.capturing.captures import redacted_advice
@@ -47,7 +47,7 @@ def correct(
     folders = Folders()
     if by_agent:
         require_capture_on(folders.settings(root))
-    text = storable(given, folders.redactor(root))
+    text = storable(given, folders.redactor(root), by_agent=by_agent)
     failure = latest.failure
     correction = Correction(
         failure.problem.fingerprint, text, now, failure.command, by_agent, is_global
@@ -95,9 +95,14 @@ def require_capture_on(settings: Settings) -> None:
         raise InputError("capture is turned off in this project.\nNothing was recorded.")
 
 
-def storable(given: str, redactor: Redactor) -> str:
+def storable(given: str, redactor: Redactor, *, by_agent: bool = False) -> str:
     """A correction as it is stored. One that is too long for a hint is refused."""
-    text = redacted_advice(given, redactor)
+    if is_placeholder(given):
+        raise InputError(
+            f"{given!r} stands for the fix, and would be served to agents as it is.\n"
+            "Nothing was changed. Put what fixes the error in its place."
+        )
+    text = redacted_advice(given, redactor, by_person=not by_agent)
     if len(text) > MAX_CORRECTION_CHARS:
         once_redacted = "" if text == given else " once redacted"
         raise InputError(
@@ -125,8 +130,8 @@ def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list
     found = []
     if correction.text != given:
         found.append(
-            "Part of the correction was redacted. The value in NAME=value is never stored: put it "
-            'in words ("set DEBUG to 1"), or list the name in `keep_env`.'
+            "Part of the correction was redacted, since it may be a secret. To keep the value of a "
+            "variable that holds none, list its name in `keep_env`."
         )
     if stored.failure.problem.weak:
         found.append(

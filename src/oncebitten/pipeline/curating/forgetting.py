@@ -18,7 +18,7 @@ from oncebitten.pipeline.upkeep.erasing import erase
 from oncebitten.store.captures import capture_editor
 from oncebitten.store.database import Database
 from oncebitten.store.plain.projects import project_ids
-from oncebitten.store.rows import capture_files, failures, forgotten, marks, pruned
+from oncebitten.store.rows import capture_files, failures, forgotten, marks, pruned, store_notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,11 @@ class Forgotten:
     others_left: int
     #: Of published files that could not be rewritten, and so may still hold its text.
     warnings: list[str]
+
+
+def is_unfinished(database: Database) -> bool:
+    """Whether a removal was killed after its rows had gone. Opening the store finishes it."""
+    return bool(store_notes.read(database, "unerased"))
 
 
 def forget(database: Database, subject: Subject, now: float) -> Forgotten:

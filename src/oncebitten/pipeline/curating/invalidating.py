@@ -56,7 +56,8 @@ def invalidate(
         refuse_persons_word(database, advice)
     with database.write() as connection:
         root = projects.all_projects(connection)[project_id].root
-        said = shorten(redacted_advice(clean(reason), Folders().redactor(root)), _MAX_REASON_CHARS)
+        safe = redacted_advice(clean(reason), Folders().redactor(root), by_person=False)
+        said = shorten(safe, _MAX_REASON_CHARS)
         who = "an agent reported it wrong" if by_agent else "a person marked it wrong"
         # It overrules every correction so far, whatever clock that was given under.
         given = [one.served_correction for one in members]

@@ -9,6 +9,7 @@ from typing import get_args
 from oncebitten.model.pattern import Pattern, PatternStatus
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
+from oncebitten.pipeline.advising.served import served_patterns
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.lessons.publishing import Published, publish
 from oncebitten.pipeline.lessons.synthesis import synthesize
@@ -80,7 +81,8 @@ def _compare(database: Database, chosen: list[int], now: float, cycle: Cycle) ->
         found = dict(cycle.published.patterns)
         with database.read() as connection:
             unread = [project_id for project_id in chosen if project_id not in found]
-            found |= patterns_by_project(connection, unread, now)
+            for project_id, some in patterns_by_project(connection, unread, now).items():
+                found[project_id] = served_patterns(connection, some)
         for project_id in chosen:
             before = statuses.get(str(project_id), {})
             notable = [one for one in found.get(project_id, ()) if one.status in _NEWSWORTHY]

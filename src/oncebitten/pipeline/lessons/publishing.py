@@ -1,7 +1,7 @@
 """Keep the wiki's pages and each LEARNINGS.md in step with the patterns.
 
-This host notes the files that it has written, and takes blocks out of those alone. A block that
-came with a clone is from another store, whose patterns this one may never have heard of.
+A committed file may hold other stores' entries, which stay: see `recall.shared_blocks`. This host
+notes the files that hold its store's, so that it finds them again when it has nothing left to say.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from oncebitten.errors import OncebittenError
 from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
 from oncebitten.model.settings import Settings
+from oncebitten.pipeline.advising.served import served_patterns
 from oncebitten.pipeline.capturing.captures import BY_HAND
 from oncebitten.pipeline.capturing.folders import Folders
 from oncebitten.pipeline.lessons.destinations import (
@@ -27,16 +28,22 @@ from oncebitten.pipeline.lessons.destinations import (
     refusal_in,
 )
 from oncebitten.recall.inert import LocalPaths
-from oncebitten.recall.pages import Pages, by_agent, in_order, may_advise, page_name
+from oncebitten.recall.pages import (
+    Pages,
+    by_agent,
+    in_order,
+    may_advise,
+    page_name,
+    short_fingerprint,
+)
+from oncebitten.recall.shared_blocks import is_signed, merged
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
 from oncebitten.store.marked_files import Change, MarkedFile
 from oncebitten.store.plain.projects import project_ids
+from oncebitten.store.rows import store_notes
 from oncebitten.store.rows.published import patterns_by_project, summaries_by_project
-
-#: With fewer, this store's word that a pattern is retired does not outweigh another's page.
-_OCCURRENCES_TO_OVERRULE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,12 +96,13 @@ def _publish(
             places = [one for one in everywhere if one.project_id in chosen]
             places = [one for one in places if may_create or one.folder in ours]
             found = patterns_by_project(connection, [one.project_id for one in places], now)
+            found = {key: served_patterns(connection, some) for key, some in found.items()}
             summaries = summaries_by_project(connection)
-        writer = _Writer(ours, may_create=may_create)
+        writer = _Writer(ours, store_notes.store_id(database), may_create=may_create)
         writer.published.patterns = found
         try:
             for place in places:
-                writer.write(place, found[place.project_id], summaries[place.project_id])
+                writer.write(place, found.get(place.project_id, []), summaries[place.project_id])
             # Since these were written, their project ran `init`, or got another name.
             for folder in sorted(ours.keys() - {one.folder for one in everywhere}):
                 if is_inside(folder, published_folder()):
@@ -114,10 +122,12 @@ class _Draft:
 
 
 class _Writer:
-    def __init__(self, ours: dict[str, set[str]], *, may_create: bool) -> None:
-        """`ours` holds the files with a block from this store, and is kept up to date."""
+    def __init__(self, ours: dict[str, set[str]], store: str, *, may_create: bool) -> None:
+        """`ours` holds the files with entries from this store, and is kept up to date."""
         self.published = Published()
-        self._ours, self._may_create = ours, may_create
+        self._ours, self._store, self._may_create = ours, store, may_create
+        #: For each folder, how often each of its project's errors was seen.
+        self._seen: dict[str, dict[str, int]] = {}
         self._folders, self._private = Folders(), published_folder()
         #: What each real path has been given in this run.
         self._bodies: dict[str, str] = {}
@@ -138,7 +148,8 @@ class _Writer:
             return
         self.published.warnings += [one for one in settings.warnings if "publishing." in one]
         paths = LocalPaths({place.root, place.project.root}, os.path.expanduser("~"))
-        pages = Pages(paths, self._folders.redactor(place.root).text)
+        pages = Pages(paths, self._folders.redactor(place.root), self._store)
+        self._seen[place.folder] = {short_fingerprint(one): one.occurrences for one in patterns}
         drafts = [
             *_lessons(place, settings, pages, patterns),
             *_wiki(place, settings, pages, patterns, summaries, ours),
@@ -166,28 +177,40 @@ class _Writer:
         if refusal := place.refusal(draft.path, settings):
             raise UnreadableError(refusal)
         file = MarkedFile(draft.path, is_private=is_inside(draft.path, self._private))
-        if not (file.has_block or (draft.may_create and self._may_create)):
+        if file.body is None and not (draft.may_create and self._may_create):
             self._ours[place.folder].discard(draft.path)
             return
         if (real := file.real) not in self._bodies:
             self._bodies[real] = draft.body
-            self.published.files.append(PublishedFile(draft.path, file.put(draft.body)))
+            if change := self._merge(place.folder, draft.path, file, draft.body):
+                self.published.files.append(PublishedFile(draft.path, change))
         elif self._bodies[real] != draft.body:
             self._ours[place.folder].discard(draft.path)
             self._warn(
                 f"{draft.path} is named twice, and keeps the first block. Each key of "
                 "[publishing] needs its own path, with {project} in one that projects share."
             )
-            return
-        self._ours[place.folder].add(draft.path)
+        else:
+            self._ours[place.folder].add(draft.path)
+
+    def _merge(self, folder: str, path: str, file: MarkedFile, body: str) -> Change | None:
+        """Put this store's entries in place of those that it had there. None if neither has any."""
+        present, ours = file.body or "", self._ours[folder]
+        if not is_inside(path, self._private):
+            unsigned = self._seen.get(folder, {}) if path in ours else None
+            body = merged(present, body, self._store, unsigned)
+        change = "unchanged" if body == present else file.put(body) if body else file.clear()
+        ours.discard(path)
+        ours.update([path] if is_signed(body, self._store) else [])
+        return change if body or present else None
 
     def _clear(self, folder: str, path: str) -> None:
         if not os.path.exists(path):
             return
         if refusal := refusal_in(folder, path):
             raise UnreadableError(refusal)
-        change = MarkedFile(path).clear()
-        if change != "unchanged":
+        change = self._merge(folder, path, MarkedFile(path), "")
+        if change and change != "unchanged":
             self.published.files.append(PublishedFile(path, change))
         with suppress(OSError):
             while is_inside(path := os.path.dirname(path), published_folder()):
@@ -210,8 +233,10 @@ def _lessons(
 ) -> Iterator[_Draft]:
     lessons = in_order(filter(may_advise, patterns))
     most = settings.section("publishing").get("max_lessons", DEFAULT_MAX_LESSONS)
-    if lessons and (path := place.path(settings, "project_file")):
+    if (path := place.path(settings, "project_file")) and lessons:
         yield _Draft(path, pages.learnings(lessons, most))
+    elif path and os.path.exists(path):  # a clone may have come with this store's entries
+        yield _Draft(path, "", may_create=False)
     theirs = by_agent(lessons)
     agents = {agent: agent for agent in theirs if agent != BY_HAND}
     for agent, name in sorted(file_names(agents).items()):
@@ -230,8 +255,6 @@ def _wiki(
     folder = place.path(settings, "wiki_dir")
     for pattern in sorted(patterns, key=page_name) if folder else ():
         path, is_validated = os.path.join(folder, page_name(pattern)), pattern.status == "validated"
-        is_retired = pattern.status in ("stale", "invalid")
-        overrules = is_retired and pattern.occurrences >= _OCCURRENCES_TO_OVERRULE
-        if is_validated or path in ours or (overrules and os.path.exists(path)):
+        if is_validated or path in ours or os.path.exists(path):
             body = pages.page(pattern, summaries.get(pattern.fingerprint))
             yield _Draft(path, body, may_create=is_validated)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,6 +73,12 @@ def _without_collecting() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def lacks_snapshot(database: Database) -> bool:
+    """A shared database has a copy, which `catch_up` fetches."""
+    is_own = not database.is_shared and database.exists()
+    return is_own and not os.path.exists(snapshot.path_in(home_folder()))
 
 
 def catch_up(database: Database, at_hand: bytes = b"") -> None:

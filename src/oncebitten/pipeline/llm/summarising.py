@@ -62,7 +62,7 @@ def _summarise(
     digest = Digest(
         error=shorten(redactor.text(subject.symptom), _MAX_TEXT_CHARS),
         category=subject.category,
-        solution=shorten(redactor.text(subject.solution or ""), _MAX_TEXT_CHARS),
+        solution=shorten(redactor.for_advice().text(subject.solution or ""), _MAX_TEXT_CHARS),
         failed_commands=tuple(dict.fromkeys(commands)),
     )
     topic = short_id(str(project_id), subject.basis)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from oncebitten.errors import InputError
+from oncebitten.errors import InputError, OncebittenError
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.pattern import Learning, Pattern
 from oncebitten.model.project import Project
+from oncebitten.model.session import Skipped
+from oncebitten.pipeline.advising.served import served_failures, served_patterns
 from oncebitten.pipeline.capturing.indexing import refresh
 from oncebitten.pipeline.capturing.search_indexing import fill_search_index
 from oncebitten.pipeline.looking.glancing import (
@@ -27,6 +30,10 @@ from oncebitten.store.rows import capture_files, failures, learnings, merges, pa
 from oncebitten.text.clean import clean
 
 _OCCURRENCES_SHOWN = 5
+
+
+class UnknownIdError(InputError):
+    """No failure or pattern has the id that was given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +71,8 @@ def list_patterns(database: Database, project: Project | None, now: float) -> li
     if not database.exists():
         return []
     with database.read() as connection:
-        return patterns.of_projects(connection, project_ids(connection, project), now)
+        found = patterns.of_projects(connection, project_ids(connection, project), now)
+        return served_patterns(connection, found)
 
 
 def look(database: Database, find: Find, now: float, *, is_search: bool = False) -> Sight:
@@ -77,7 +85,11 @@ def look(database: Database, find: Find, now: float, *, is_search: bool = False)
         found = find(database)
         if not is_quick or are_as_indexed(database, host, found):
             break
-    return Sight.of(database, found, list(dict.fromkeys(skipped)))
+    try:
+        return Sight.of(database, found, list(dict.fromkeys(skipped)))
+    except OncebittenError as damage:  # the hook gives no advice either
+        skipped.append(Skipped("the advice", str(damage)))
+        return Sight(found, [], database.location, list(dict.fromkeys(skipped)))
 
 
 def find(database: Database, given: str, now: float, project: Project | None = None) -> Subject:
@@ -92,9 +104,8 @@ def find(database: Database, given: str, now: float, project: Project | None = N
         with database.read() as connection:
             ids = project_ids(connection, project)
             name = os.path.basename(given).removesuffix(".md") + ".md"
-            found += failures.with_prefix(connection, ids, prefix, 2) or failures.with_file_name(
-                connection, ids, name
-            )
+            by_id = failures.with_prefix(connection, ids, prefix, 2)
+            found += _served(connection, by_id or failures.with_file_name(connection, ids, name))
             matches = patterns.with_prefix(connection, ids, prefix, now)
             found += (_detail(connection, *match) for match in matches[:2])
     if len(found) > 1:
@@ -102,7 +113,7 @@ def find(database: Database, given: str, now: float, project: Project | None = N
             f"More than one id starts with {prefix}.\nGive more of the id, or --project."
         )
     if not found:
-        raise InputError(
+        raise UnknownIdError(
             f"No failure or pattern has an id that starts with {prefix!r}.\n"
             "`oncebitten list` and `oncebitten patterns` show the ids."
         )
@@ -112,16 +123,27 @@ def find(database: Database, given: str, now: float, project: Project | None = N
 def _detail(connection: Connection, project_id: int, pattern: Pattern) -> PatternDetail:
     place = project_id, pattern.fingerprint
     learned = learnings.of_pattern(connection, *place, _OCCURRENCES_SHOWN)
-    latest = failures.of_pattern(connection, *place, _OCCURRENCES_SHOWN)
-    if pattern.withheld or any(one.is_invalid or one.rejected for one in latest):
-        offered = map(offered_fix, failures.of_pattern(connection, *place))
+    latest = _served(connection, failures.of_pattern(connection, *place, _OCCURRENCES_SHOWN))
+    (served,) = served_patterns(connection, [pattern])
+    if (
+        pattern.withheld
+        or served != pattern
+        or any(one.is_ruled_out or one.rejected for one in latest)
+    ):
+        offered = map(offered_fix, _served(connection, failures.of_pattern(connection, *place)))
         allowed = {fix.summary for fix in offered if fix}
         learned = [
             one if one.solution in allowed else replace(one, solution=None) for one in learned
         ]
     group = merges.group_of(connection, *place)
     told = recovery.told_in(connection, [project_id], group)
-    return PatternDetail(pattern, project_id, learned, latest, group, told)
+    return PatternDetail(served, project_id, learned, latest, group, told)
+
+
+def _served(connection: Connection, found: list[StoredFailure]) -> list[StoredFailure]:
+    with suppress(OncebittenError):  # with a damaged snapshot, the hook gives no advice either
+        return served_failures(connection, found)
+    return found
 
 
 def failures_of(database: Database, subject: Subject) -> list[StoredFailure]:

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from oncebitten.diagnose import fingerprint
 from oncebitten.errors import OncebittenError
+from oncebitten.pipeline.advising.served import served_failures
 from oncebitten.pipeline.capturing import freshness
 from oncebitten.pipeline.capturing.folders import Folder, Folders
-from oncebitten.recall.vetting import advice_for as advice_for
-from oncebitten.recall.vetting import offered_correction as offered_correction
 from oncebitten.recall.vetting import withheld_remedies as withheld_remedies
 from oncebitten.recall.vetting import withheld_risk as withheld_risk
+from oncebitten.store import snapshot
+from oncebitten.store.home import home_folder
 from oncebitten.store.plain import failures, projects, search_index
 from oncebitten.store.plain.files import KnownFolder
 from oncebitten.store.plain.glance import Glance
@@ -39,7 +40,11 @@ class Sight(NamedTuple):
 
     @staticmethod
     def of(store: Store, found: list[StoredFailure], skipped: Sequence[Skipped] = ()) -> Sight:
-        return Sight(found, [] if found else project_names(store), store.location, skipped)
+        """Raises OncebittenError if a snapshot is damaged."""
+        if not found:
+            return Sight([], project_names(store), store.location, skipped)
+        with store.read() as connection:
+            return Sight(served_failures(connection, found), [], store.location, skipped)
 
 
 def glance(find: Find, *, is_search: bool = False) -> Sight | None:
@@ -58,6 +63,14 @@ def list_failures(store: Store, project: Project | None, limit: int) -> list[Sto
         return []
     with store.read() as connection:
         return failures.latest(connection, projects.project_ids(connection, project), limit)
+
+
+def latest_failure_at(store: Store) -> float:
+    """0 if there is none."""
+    if not store.exists():
+        return 0
+    with store.read() as connection:
+        return failures.latest_time(connection)
 
 
 def project_names(store: Store) -> list[str]:
@@ -95,11 +108,15 @@ def withheld_because(stored: StoredFailure) -> str | None:
         return "its file came with the repository; read it, then run `oncebitten trust`"
     if stored.learned_advice in stored.rejected:
         return withheld_risk(stored) or "a person rejected it"
+    if stored.is_fix_silenced:
+        return withheld_risk(stored) or "its fix was found wrong, or names a file that is gone"
     return withheld_risk(stored)
 
 
 def _is_current(store: Glance, is_search: bool) -> bool:
     with store.read() if store.exists() else nullcontext() as connection:
+        if connection and not os.path.exists(snapshot.path_in(home_folder())):
+            return False
         if connection and failures.has_older_than(connection, fingerprint.VERSION):
             return False
         if connection and is_search and search_index.waiting(connection):

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from oncebitten.model.health import Health
 from oncebitten.model.pattern import DAY_S, Pattern
 from oncebitten.model.project import Project
+from oncebitten.pipeline.advising.served import served_patterns
 from oncebitten.pipeline.lessons.ageing import as_of
 from oncebitten.pipeline.looking.glancing import project_names
 from oncebitten.pipeline.looking.health import health_of
@@ -130,11 +131,14 @@ def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
 
 def _entries(connection: Connection, ids: list[str], now: float) -> dict[str, Entry]:
     holds, groups, entries = rankings.holds(connection, ids), merges.groups(connection), {}
-    for project_id, pattern in patterns.with_ids(connection, ids, now):
+    found = patterns.with_ids(connection, ids, now)
+    served = served_patterns(connection, [pattern for _, pattern in found])
+    for (project_id, stored), pattern in zip(found, served, strict=True):
         group = groups.get((project_id, pattern.fingerprint), (pattern.fingerprint,))
         command = rankings.latest_command(connection, project_id, group)
         told = recovery.told_in(connection, [project_id], group)
-        entries[pattern.id] = Entry(pattern, command, holds[pattern.id], told)
+        hold = holds[pattern.id] or ("invalid" if pattern != stored else None)
+        entries[pattern.id] = Entry(pattern, command, hold, told)
     return entries
 
 

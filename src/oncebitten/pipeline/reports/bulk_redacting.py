@@ -15,12 +15,18 @@ _MAX_KEPT = 2000
 
 def redactor_of(settings: Settings) -> Redactor:
     """The same one for the same rules, since diagnoses are kept by their redactor."""
-    return _kept_redactor(tuple(settings.custom_patterns), tuple(settings.keep_env))
+    lists = tuple(settings.custom_patterns), tuple(settings.keep_env)
+    return _kept_redactor(*lists, settings.keep_harmless_values)
 
 
 class BulkRedactor(Redactor):
-    def __init__(self, custom_patterns: Sequence[str] = (), keep_env: Sequence[str] = ()) -> None:
-        super().__init__(custom_patterns, keep_env)
+    def __init__(
+        self,
+        custom_patterns: Sequence[str] = (),
+        keep_env: Sequence[str] = (),
+        keep_harmless_values: bool = True,
+    ) -> None:
+        super().__init__(custom_patterns, keep_env, keep_harmless_values)
         #: A report's command and error are each looked at beside several other texts.
         self._innocent: set[tuple[str, bool]] = set()
 

@@ -106,7 +106,7 @@ def _corrections(
         yield (
             Slot(CORRECTION, *place, failure_id),
             {
-                "text": redacted_advice(one.text, admitted.redactor),
+                "text": redacted_advice(one.text, admitted.redactor, by_person=not one.by_agent),
                 "command": admitted.redactor.command(one.command),
                 "created_at": round(min(one.at, admitted.horizon), 3),
                 "by_agent": one.by_agent or not sender.is_admin,
@@ -121,10 +121,11 @@ def _marks(
 ) -> dict[Slot, Values]:
     found = {}
     for mark in sorted(part.marks, key=lambda mark: mark.at):
-        kind, reason = mark.kind, redacted_advice(mark.reason, admitted.redactor)
+        kind, reason = mark.kind, redacted_advice(mark.reason, admitted.redactor, by_person=False)
         if kind in _ADMINS_MARKS and not sender.is_admin:
             kind, reason = "disputed", f"a host objects: {reason}"
-        advice = shorten(admitted.redactor.text(mark.advice), MAX_HINT_CHARS)
+        advice = admitted.redactor.for_advice(by_person=True).text(mark.advice)
+        advice = shorten(advice, MAX_HINT_CHARS)
         found[Slot(MARK, *place, slot_of(kind, advice))] = {
             "created_at": round(min(mark.at, admitted.horizon), 3),
             "reason": shorten(reason, _MAX_REASON_CHARS),

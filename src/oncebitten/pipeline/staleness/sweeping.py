@@ -16,6 +16,7 @@ from oncebitten.model.pattern import Pattern
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
 from oncebitten.model.trace import Baseline
+from oncebitten.pipeline.advising.served import served_patterns
 from oncebitten.pipeline.capturing.folders import Folders, project_named
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.identifying import project_at
@@ -218,7 +219,7 @@ def _compare(database: Database, chosen: list[int], now: float, done: Sweep) -> 
     with notes.locked(), database.read() as connection:
         stale = notes.read()
         for project_id in chosen:
-            found = patterns.of_projects(connection, [project_id], now)
+            found = served_patterns(connection, patterns.of_projects(connection, [project_id], now))
             before = set(stale.get(str(project_id), ()))
             done.patterns += found
             done.newly_stale += [p for p in found if p.status == "stale" and p.id not in before]

@@ -140,7 +140,9 @@ class _Content:
 
     def _safe_row(self, table: str, row: ledgers.Row) -> ledgers.Row:
         root = self.projects[row["project"]].root if row.get("project") else ""
-        return ledgers.redacted(table, row, self.folders.redactor(root).text)
+        return ledgers.redacted(
+            table, row, self.folders.redactor(root).for_advice(by_person=True).text
+        )
 
     def _add_failure(self, record: exports.FailureRecord, redactor: Redactor) -> None:
         run = self.sessions[record.session][1]
@@ -157,7 +159,7 @@ class _Content:
     def _add_correction(self, record: exports.CorrectionRecord, redactor: Redactor) -> None:
         if record.failure and record.failure not in self.failure_ids:
             raise KeyError(record.failure)
-        text = captures.redacted_advice(record.text, redactor)
+        text = captures.redacted_advice(record.text, redactor, by_person=not record.by_agent)
         rest = redactor.command(record.command), record.by_agent, record.is_global
         correction = Correction(record.fingerprint, text, float(record.at), *rest)
         self.corrections.setdefault(record.failure or "", []).append((record.project, correction))

@@ -46,9 +46,9 @@ def failure_of(
     capture = captures.redacted(capture, redactor)
     return capture, replace(
         captures.as_it_is_known(captures.failure_of(capture)),
-        fix=_fix(record.fix, redactor) if record.fix else None,
+        fix=_fix(record.fix, redactor.for_advice()) if record.fix else None,
         tried=_redacted(record.tried, redactor),
-        refuted=tuple(redactor.text(key) for key in record.refuted),
+        refuted=tuple(map(redactor.for_advice().text, record.refuted)),
         wasted_calls=record.wasted_calls,
     )
 

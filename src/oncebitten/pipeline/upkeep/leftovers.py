@@ -36,4 +36,6 @@ def knowing(secrets: Iterable[str], settings: Settings) -> Redactor:
         for secret in longest_first
     ]
     echoes = [f"(?i:{'|'.join(forms)})"] if forms else []
-    return Redactor([*settings.custom_patterns, *echoes], settings.keep_env)
+    return Redactor(
+        [*settings.custom_patterns, *echoes], settings.keep_env, settings.keep_harmless_values
+    )

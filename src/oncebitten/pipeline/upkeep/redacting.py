@@ -235,7 +235,7 @@ def _store(connection: Connection, changes: _Changes) -> None:
     regroup(connection, found)
     touched = {run.id for run in changes.sessions}
     for project_id, (scrubber, session_ids) in changes.projects.items():
-        touched |= ledgers.redact(connection, project_id, session_ids, scrubber.text)
+        touched |= ledgers.redact(connection, project_id, session_ids, scrubber.remark)
     rebuild_learnings(connection, touched, is_regrouped=True)
 
 

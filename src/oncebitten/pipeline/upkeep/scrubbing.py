@@ -33,8 +33,13 @@ class Scrubber:
     def command(self, command: str) -> str:
         return self._noted(command, self._redactor.command(command))
 
-    def advice(self, text: str) -> str:
-        return self._noted(text, captures.redacted_advice(text, self._redactor))
+    def advice(self, text: str, *, by_person: bool = True) -> str:
+        safe = captures.redacted_advice(text, self._redactor, by_person=by_person)
+        return self._noted(text, safe)
+
+    def remark(self, text: str) -> str:
+        """A text of a ledger, which may quote anyone's advice."""
+        return self._noted(text, self._redactor.for_advice(by_person=True).text(text))
 
     def session(self, session: Session) -> Session:
         texts: dict[str, Any] = {name: self.text(getattr(session, name)) for name in _SESSION_TEXTS}
@@ -43,8 +48,8 @@ class Scrubber:
         return replace(session, **texts)
 
     def correction(self, correction: Correction) -> Correction:
-        text, command = self.advice(correction.text), self.command(correction.command)
-        return replace(correction, text=text, command=command)
+        text = self.advice(correction.text, by_person=not correction.by_agent)
+        return replace(correction, text=text, command=self.command(correction.command))
 
     def failure(self, failure: Failure) -> Failure:
         """Its diagnosis is left for the caller to make again."""
@@ -96,13 +101,16 @@ class Scrubber:
             "sign": self.text(remedy.sign),
             "needs": tuple(map(self.text, remedy.needs)),
             "lacks": tuple(map(self.text, remedy.lacks)),
-            "commands": tuple(map(self.command, remedy.commands)),
+            "commands": tuple(
+                self._noted(one, self._redactor.for_advice().command(one))
+                for one in remedy.commands
+            ),
         }
         safe = Remedy(**vars(remedy) | changes)
         return None if holds_placeholder(safe.advice) else safe
 
     def _wording(self, text: str) -> str:
-        return self._noted(text, self._redactor.text(text))
+        return self._noted(text, self._redactor.for_advice().text(text))
 
     def _noted(self, before: str, after: str) -> str:
         if before != after:

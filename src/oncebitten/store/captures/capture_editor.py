@@ -77,7 +77,7 @@ def _marked(lines: Iterable[str], names: Collection[str] = FIELDS) -> Iterator[t
     """Each line of front matter, with whether it belongs to one of these fields."""
     is_named = False
     for line in lines:
-        if match := _NAME.match(line):
+        if match := _NAME.match(front_matter.plain_spaces(line)):
             is_named = match[1].lower() in names
         yield is_named and not line.startswith("#"), line
 

@@ -26,7 +26,7 @@ _CHOICES = {
 _MAX_POSITION = 1_000_000
 _ID = re.compile("[0-9a-f]{16}")
 _TIME_IN_NAME = re.compile(r"learning-(\d{8})-(\d{6})-")
-_FORMAT_LINE = re.compile(r"^format: *\d", re.MULTILINE)
+_FORMAT_LINE = re.compile(r"^format:[^\S\n]*\d", re.MULTILINE)
 _FENCE = re.compile("`{3,}|~{3,}")
 
 
@@ -111,7 +111,7 @@ def _time_in_name(name: str) -> float | None:
 
 def _error(body: Sequence[str]) -> str:
     """The fenced block under the heading, or else the plain text there."""
-    titles = [line.strip().lower() for line in body]
+    titles = [front_matter.plain_spaces(line).strip().lower() for line in body]
     if ERROR_HEADING.lower() in titles:
         body = body[titles.index(ERROR_HEADING.lower()) + 1 :]
     for number, line in enumerate(body):

@@ -102,6 +102,12 @@ def latest(connection: Reader, project_ids: Sequence[int], limit: int) -> list[S
     return whole(connection, [row[0] for row in rows(connection, query, most=limit)])
 
 
+def latest_time(connection: Reader) -> float:
+    """0 if there is no failure."""
+    found = rows(connection, f"SELECT captured_at FROM failures ORDER BY {LATEST_FIRST} LIMIT 1")
+    return moment_in(found[0][0]) if found else 0
+
+
 def has_older_than(connection: Reader, version: int) -> bool:
     """Whether a fingerprint was made by an earlier version of the rules."""
     query = "SELECT 1 FROM failures WHERE fingerprint_version < :version LIMIT 1"

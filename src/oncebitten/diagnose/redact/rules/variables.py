@@ -86,13 +86,17 @@ def may_be_secret(scan: Scan, start: int, end: int) -> bool:
     value = scan.text[start:end]
     if len(value) < 8 or " " in value or value[0] in "-$":
         return False
-    name = _name_before(scan.text, scan.text.rfind("=", 0, start))[1]
+    name = name_of_value(scan.text, start)
     words = names.words_of(name)
     if not words or any(word in _SETTINGS.split() for word in (words[-1], value.lower())):
         return False
     is_file_or_host = value.replace("/", ".").rpartition(".")[2].isalpha() and not value.isalnum()
     is_given = scan.is_command and name.isupper() and not name.endswith(("FLAGS", "OPTS"))
     return looks_generated(value, 12) or (is_given and not (is_file_or_host and "." in value))
+
+
+def name_of_value(text: str, start: int) -> str:
+    return _name_before(text, text.rfind("=", 0, start))[1]
 
 
 def _name_before(text: str, equals: int) -> tuple[int, str]:

@@ -17,6 +17,7 @@ from oncebitten.fleet.server.guarding import GuardedRoute, needs
 from oncebitten.fleet.server.limits import MAX_PATTERNS
 from oncebitten.fleet.server.service import service_of
 from oncebitten.model.pattern import PatternStatus
+from oncebitten.pipeline.advising.served import served_patterns
 from oncebitten.pipeline.capturing.folders import project_named
 from oncebitten.pipeline.costs.spend import Spend, spend_of
 from oncebitten.pipeline.looking import shapes
@@ -43,6 +44,7 @@ def patterns(
     with service.database.read() as connection, one_project("query"):
         ids, now = project_ids(connection, chosen), service.clock()
         found = of_projects(connection, ids, now, status=status or "", limit=limit, offset=offset)
+        found = served_patterns(connection, found)
     return answer([shapes.of_pattern(one) for one in found])
 
 
