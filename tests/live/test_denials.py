@@ -75,3 +75,19 @@ def test_only_the_call_that_ran_is_a_failure(client, how, options, oncebitten, h
     assert not (project / "ran").exists()
     assert oncebitten.json("learn")["calls"] >= 1
     assert [row["command"] for row in oncebitten.json("list", "--all")] == [FAILING]
+
+
+def test_uninstall_leaves_codexs_approval_of_a_later_hook_standing(oncebitten, home, tmp_path):
+    project, hooks_file = repository(tmp_path / "shop"), home / ".codex/hooks.json"
+    oncebitten("install", "codex")
+    settings = json.loads(hooks_file.read_text())
+    theirs = {"type": "command", "command": f"touch {project}/noted"}
+    settings["hooks"]["UserPromptSubmit"].append({"hooks": [theirs]})
+    write(hooks_file, settings)
+    rig.play("codex", home, project, "true")
+    rig.wait_for_learner(home)
+    (project / "noted").unlink()
+    oncebitten("uninstall")
+    assert "oncebitten" not in hooks_file.read_text()
+    rig.play("codex", home, project, "true", approve=False)
+    assert (project / "noted").exists()

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from oncebitten.clients.wiring.hook_table import HookTable
 from oncebitten.clients.wiring.jsonc import SettingsError
 from oncebitten.clients.wiring.protocol import Places
 from oncebitten.diagnose.redact import DEFAULT
@@ -142,6 +143,8 @@ def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
     """The text alone can't tell whether an empty list, or the file itself, was there before."""
     editor, original = target.editor, file.original()
     stripped = editor.remove(text)
+    if isinstance(editor, HookTable) and editor.has_approvals(target.places):
+        stripped = editor.remove_in_place(text)
     if original is None or stripped == text:
         return stripped
     if_untouched = editor.remove(editor.add(original.text or "", target.command))

@@ -29,7 +29,8 @@ EDITOR = HookTable(
         Registration("SessionEnd", {"timeout": _MAX_SESSION_END_TIMEOUT_S}),
         Registration("UserPromptSubmit", {"timeout": _TIMEOUT_S}),
         Registration("SessionStart", {"timeout": _TIMEOUT_S}, "compact"),
-    )
+    ),
+    has_approvals=lambda places: _has_approvals(places),
 )
 _APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
 #: Codex keeps from a server every variable that its entry does not name.
@@ -82,6 +83,14 @@ def server_table(places: Places, *, is_local: bool) -> TomlServerTable:
 
 def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
     return []
+
+
+def _has_approvals(places: Places) -> bool:
+    try:
+        config = tomllib.loads(settings_text(places.folder_of(NAME) / "config.toml"))
+    except (OSError, ValueError, RecursionError):
+        return False
+    return bool(mapping(config, "hooks", "state"))
 
 
 def _approvals(config: dict[str, object], hooks_file: Path, text: str) -> list[Obstacle]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from oncebitten.clients.wiring.command_line import is_ours
 from oncebitten.clients.wiring.document import Document
 from oncebitten.clients.wiring.jsonc import COMMENTS, Parser
+from oncebitten.clients.wiring.protocol import Places
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,8 @@ class HookTable:
     registrations: Sequence[Registration]
     #: What this client's parser takes beyond plain JSON.
     tolerates: Collection[str] = ()
+    #: Whether the client holds approvals that go by a hook's position in the file.
+    has_approvals: Callable[[Places], bool] = lambda _: False
 
     def add(self, text: str, command: str) -> str:
         """Ours stay where they are or go last, since Codex's approvals are by position."""
@@ -68,6 +71,17 @@ class HookTable:
         for entry in reversed(found):
             _remove(document, entry)
         return document.text if found else text
+
+    def remove_in_place(self, text: str) -> str:
+        """Where another's group follows ours, leave ours empty, so that the other does not move."""
+        document = Document(text)
+        for entry in reversed(list(entries(document))):
+            groups = document.get(("hooks", entry.event))
+            if isinstance(groups, list) and entry.group == len(groups) - 1:
+                _remove(document, entry)
+            else:
+                document.remove(entry.route)
+        return document.text
 
     def is_installed(self, text: str) -> bool:
         return any(entries(Document(text)))

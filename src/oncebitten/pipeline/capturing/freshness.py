@@ -17,7 +17,7 @@ from oncebitten.store.captures.listing import names_in, stamp_of
 from oncebitten.store.plain.files import IndexedFile, KnownFolder
 
 #: A folder with more files is a large one.
-SMALL = 200
+SMALL = 2000
 #: By name, which is by time.
 _LATEST_WATCHED = 100
 _FULL_LOOK_EVERY_S = 3600
