@@ -117,7 +117,7 @@ def test_migration(kill, new_database, home):
         with closing(Database()) as database, database._engine.begin() as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "oncebitten.store:migrations")
-            command.upgrade(config, "0001")
+            command.upgrade(config, "0012")
             connection.execute(text("INSERT INTO projects VALUES (1, 'name:old', 'old', '')"))
 
     def look(run):

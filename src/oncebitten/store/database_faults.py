@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from oncebitten.errors import NoRoomError, OncebittenError
+from oncebitten.store.migrations import BASELINE
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 #: SQLite gives the last two for a quota, and for the index that even a reader must write.
@@ -54,6 +55,11 @@ def check_revision(
         raise RefusedError(
             f"{location} was written by a newer version of oncebitten.\n"
             "Nothing was changed. Upgrade oncebitten to use it."
+        )
+    if any(str(revision) < BASELINE for revision in revisions):
+        raise RefusedError(
+            f"{location} was written by a version of oncebitten from before 0.1.0.\n"
+            "Nothing was changed. Open it once with 0.1.0, which brings it up to date."
         )
 
 
