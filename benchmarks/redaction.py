@@ -43,6 +43,16 @@ HOSTILE = [
     *repeated("A=$(", "A=${", "A=1 ", "a=1;", "A=$B", "A=(", "cookie="),
     *repeated("token=/", "token=$a", "token:http://"),
     *repeated("://a:", "mysql -p ", "curl -u '", "echo a|--with-token "),
+    *repeated("echo a1 | gh secret set A; ", "echo a№ > f; gh secret set A < f\n", "v=a; "),
+    *repeated("echo $v | sudo -S a; ", "ssh a 'echo b | chpasswd' ", "cat <<E | chpasswd\n"),
+    *(("vault kv put a ", unit) for unit in ("a№=bcdefgh№ ", "-a ", "'", '"\\"', "$(")),
+    *(("gh secret set A <<E\n", unit) for unit in ("a№=b№\n", '{"', "\\", "$(", "`", "'a' ")),
+    *(("echo a ", f"{unit}§| chpasswd") for unit in ("| cat ", "$b ")),
+    *repeated(
+        "acme secret set a ", "secret-", "set a ", "password: Abcdefg№\n", "token=a№Zq8xK2pLw9\n"
+    ),
+    *repeated("密码", "密码：", "密码是a ", "пароль a ", "Passwort: „", "\\u5bc6", "senha_", "키 "),
+    *repeated("password=abcd Ab№cdef ", "password=a&&", "token: aZ3kQ9xW2mP7vB4nR8tY№\naZ3k\n"),
     *repeated("sk-", "eyJ", "Bearer ", "[REDACTED:", KEY_HEADER, "aZ3+" * 16 + " "),
 ]
 

@@ -29,17 +29,23 @@ class Stage:
     """One command of a pipeline. A subshell, group, loop or branch has a `body` and no words."""
 
     def __init__(self) -> None:
-        #: As written.
+        #: As written, and where that starts in the command line.
         self.text = ""
+        self.start = 0
         #: The program and its arguments, with quotes removed.
         self.words: list[str] = []
         #: The same words as written.
         self.written: list[str] = []
+        #: Where each of them starts in the command line.
+        self.starts: list[int] = []
         #: The `NAME=value` words before the program, as written.
         self.assignments: list[str] = []
         #: Operator and target, as in `("2>", "/dev/null")`.
         self.redirects: list[tuple[str, str]] = []
         self.heredoc = ""
+        #: The start and end of each here-document's body, and of each here-string's word.
+        self.heredoc_bounds: list[tuple[int, int]] = []
+        self.herestring_bounds: list[tuple[int, int]] = []
         self.body: list[Part] = []
         #: The commands inside `$(…)`.
         self.substitutions: list[Part] = []
@@ -153,7 +159,7 @@ class _Scanner:
             else:
                 self._command_word(stage)
             end = self.at
-        stage.text = text[start:end]
+        stage.text, stage.start = text[start:end], start
         return stage
 
     def _command_word(self, stage: Stage) -> None:
@@ -178,13 +184,14 @@ class _Scanner:
                 self._skip_past("]]")
         stage.words.append(word)
         stage.written.append(written)
+        stage.starts.append(start)
 
     def _parenthesis(self, stage: Stage) -> None:
         if self.text.startswith("((", self.at) and not stage.words:
             self._skip_balanced("(", ")")
         elif self.text.startswith("()", self.at):  # a function's name was read; its body follows
             self.at += 2
-            stage.words, stage.written = [], []
+            stage.words, stage.written, stage.starts = [], [], []
         elif stage.words or stage.assignments:  # an array, or a glob's qualifier
             self._skip_balanced("(", ")")
         else:
@@ -194,8 +201,11 @@ class _Scanner:
     def _redirect(self, stage: Stage, operator: str) -> None:
         self.at += len(operator)
         self._skip_blanks(newlines=False)
+        start = self.at
         target = self._word(stage)
         stage.redirects.append((operator, target))
+        if operator.endswith("<<<"):
+            stage.herestring_bounds.append((start, self.at))
         if operator.lstrip("0123456789") in ("<<", "<<-"):
             self.awaiting_heredoc.append((stage, target))
 
@@ -288,6 +298,7 @@ class _Scanner:
             else:
                 end = len(self.text)
             bodies.setdefault(stage, []).append(self.text[start:end])
+            stage.heredoc_bounds.append((start, end))
         for stage, texts in bodies.items():
             stage.heredoc += "".join(texts)
         self.awaiting_heredoc.clear()

@@ -24,6 +24,7 @@ SAMPLES = {
     ],
     "url-token": ["https://«hex 40»@example.com/a.git", "https://«hex 40»:x-oauth-basic@host/a"],
     "encoded-url-password": ["next=postgres%3A%2F%2Fapp%3A«word»%40db"],
+    "encoded-field": ["body=%7B%22password%22%3A%22«word»%22%7D"],
     "go-dsn": ["dial app:«word»@tcp(db:3306)/shop"],
     "oracle-login": ["sqlplus -s scott/«word»@orcl", "jdbc:oracle:thin:scott/«word»@db:1521"],
     "schemeless-password": ["proxy ann:«password»@proxy.example.com:3128 refused"],
@@ -35,7 +36,6 @@ SAMPLES = {
     "custom-header": ["curl -H 'X-Team: «hex»' example.com"],
     "signtool /p": ["signtool sign /f a.pfx /p «word» a.exe"],
     "snmpwalk -c": ["snmpwalk -v2c -c «word» router"],
-    "written to a file": ['echo "«hex»" > ~/.vault-token'],
     "query": ["https://example.com/callback?code=«hex 20»&state=1"],
     "authorization": [
         'curl -H "Authorization: Token «word»" example.com',
@@ -65,30 +65,13 @@ SAMPLES = {
     "openssl -k": ["openssl enc -aes-256-cbc -k «word»"],
     "security -p": ["security unlock-keychain -p «word» build.keychain"],
     "nuget -k": ["dotnet nuget push a.nupkg -k «word»"],
-    "gh -b": ["gh secret set DEPLOY --body «word»"],
-    "aws --value": ["aws ssm put-parameter --name /a --value «word»"],
-    "kubectl --from-literal": [
-        "kubectl create secret generic a --from-literal=one=«word» --from-literal two='«word»'"
-    ],
     "sshpass": ["sshpass -p «word» ssh -p 22 host", "sshpass -p'«word»' scp a b"],
-    "htpasswd": ["htpasswd -bc users ann «word»", "htpasswd -nbB ann «word»"],
-    "mysqladmin": ["mysqladmin -u root password «word»"],
-    "rabbitmqctl": ["rabbitmqctl add_user ann «word»"],
-    "vault login": ["vault login «word»"],
-    "cargo login": ["cargo login «word»"],
+    "redis-script": ["echo 'AUTH app «word»' | redis-cli", "redis-cli <<E\nauth «word»\nE"],
     "setting": [
         "aws configure set aws_secret_access_key «word»",
         "npm config set //registry.example.com/:_authToken '«word»'",
         "git config --global github.token «word»",
     ],
-    "piped": [
-        "echo «word» | docker login -u ann --password-stdin",
-        "printf '%s' '«word» «word»' | gh auth login --with-token",
-        'echo "«word»" | sudo -S true',
-    ],
-    "piped to base64": ["echo -n 'ann:«word»' | base64"],
-    "here-string": ["docker login --password-stdin <<< '«word»'"],
-    "here-document": ["gh auth login --with-token <<EOF\n«word»\nEOF"],
     "sql-identified": [
         "CREATE USER 'a'@'%' IDENTIFIED BY '«word»';",
         "ALTER USER a IDENTIFIED BY «word»",

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.redact.characters import BASE64_URL, positions
+from oncebitten.diagnose.redact.characters import BASE64, line_before, positions, run_end, run_start
+from oncebitten.diagnose.redact.encodings import base64_cores, forms_of
+from oncebitten.diagnose.redact.excerpt import Excerpt
 from oncebitten.diagnose.redact.harmless import explains, is_stand_in
+from oncebitten.diagnose.redact.likeness import looks_like_password
 from oncebitten.diagnose.redact.placeholders import HIDDEN
 from oncebitten.diagnose.redact.randomness import looks_generated
 from oncebitten.diagnose.redact.rules.variables import VALUE_KINDS, may_be_secret
+from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from oncebitten.diagnose.redact.scan import Scan, Span
 
 _MIN_CHARS = 4
 _MIN_FRAGMENT_CHARS = 8
 _MAX_FRAGMENTED_CHARS = 256
-# Each secret costs a search of the whole text.
-_MAX_SECRETS = 100
-# Default passwords, which are also the names of users, programs and fields in the message.
+_MAX_PHRASE_WORDS = 12
+# With more to look for, one pass in Python is faster than a search for each.
+_MAX_SEPARATE_SEARCHES = 400
+# Of the texts that start alike, how many lengths or owners are tried at one place.
+_MAX_ALIKE = 16
+# Default passwords and settings, which also name users, programs and fields in the message.
 _STOCK = (
     "password passwd pass secret token admin root test user guest postgres mysql redis mongo "
-    "rabbitmq minio neo4j elastic example default docker local true false none null"
+    "rabbitmq minio neo4j elastic example default docker local true false none null localhost "
+    "production staging development preview"
+)
+_BEFORE_A_PASSWORD = regex(
+    r"(?i)(?:\b(?:pass(?:word|wd|code|phrase)?|pwd|pin|secret|token)(?: is| was)?[\"']? ?[:= ]"
+    r"|\b(?:credentials?|login|auth|as|tried|with|using):? [\"']?[\w.@-]{1,40}[:/]) ?[\"'`]?$"
 )
 
 
@@ -28,75 +42,99 @@ def secrets_in(scan: Scan, spans: list[Span]) -> dict[str, str]:
     """The values worth looking for elsewhere, each with its kind."""
     found: dict[str, str] = {}
     for start, end, kind in spans:
-        if len(found) == _MAX_SECRETS:
-            break
         value = scan.text[start:end]
-        if len(value) < _MIN_CHARS or HIDDEN in value or value.lower() in _STOCK.split():
-            continue
-        if is_stand_in(value) or explains(value):
+        if HIDDEN in value or is_stand_in(value) or explains(value):
             continue
         if kind in VALUE_KINDS:
             is_secret = kind == "value" and may_be_secret(scan, start, end)
+            is_secret = is_secret and not _is_common(value)
         else:
             # In an output the rules may have misread a word, and would then lose it everywhere.
             is_secret = scan.is_command or not value.isalpha() or looks_generated(value, 12)
-        if is_secret and not (value.isdigit() and len(value) < 6):
+        if is_secret:
             found.setdefault(value, kind)
     return found
 
 
 def find(scan: Scan, secrets: dict[str, str]) -> list[Span]:
-    text, spans = scan.text, []
-    for secret, kind in secrets.items():
-        for form in _forms(secret):
-            for start in positions(text, form):
-                end = start + len(form)
-                is_inside_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
-                if len(form) >= _MIN_FRAGMENT_CHARS or not is_inside_word:
-                    spans.append((start, end, kind))
-        if "\n" not in secret and looks_generated(secret):
-            spans += [
-                (start, end, kind)
-                for start, end in _fragments(text, secret[:_MAX_FRAGMENTED_CHARS])
-            ]
+    if not secrets or not scan.text:
+        return []
+    common = {secret: kind for secret, kind in secrets.items() if _is_common(secret)}
+    distinct = {secret: kind for secret, kind in secrets.items() if secret not in common}
+    forms = {
+        form: kind
+        for secret, kind in distinct.items()
+        for form in forms_of(secret) | _pieces_of(secret)
+        if not _is_common(form)
+    }
+    spans = _whole(scan.text, forms) + _in_base64(scan.text, distinct)
+    if "\n" in scan.text:
+        line = Excerpt.whole(scan.text).unwrapped()
+        long_forms = {form: forms[form] for form in forms if len(form) >= _MIN_FRAGMENT_CHARS}
+        spans += [
+            line.cut(start, end).span(kind) for start, end, kind in _whole(line.text, long_forms)
+        ]
+    beside_a_name = [
+        span
+        for span in _whole(scan.text, common)
+        if _BEFORE_A_PASSWORD.search(line_before(scan.text, span[0])[-64:])
+    ]
+    return spans + _fragments(scan.text, distinct) + beside_a_name
+
+
+def _is_common(value: str) -> bool:
+    """Whether it could be there by chance, and so is an echo only where a password would stand."""
+    return len(value) < (6 if value.isdigit() else _MIN_CHARS) or value.lower() in _STOCK.split()
+
+
+def _pieces_of(secret: str) -> set[str]:
+    """What is left of it when a shell has split it, as in "unknown arguments: …"."""
+    words = secret.replace("&", " ").replace("|", " ").replace(";", " ").split()
+    if not 1 < len(words) <= _MAX_PHRASE_WORDS:
+        return set()
+    rest = {" ".join(words[1:])} if len(words) > 2 else set()
+    if not any(map(explains, words)):
+        rest |= {word for word in words[1:] if len(word) >= 10 and word.isalpha()}
+    return rest | {word for word in words if looks_like_password(word) and "=" not in word}
+
+
+def _whole(text: str, forms: dict[str, str]) -> list[Span]:
+    spans = []
+    for start, form in _occurrences(text, forms):
+        end = start + len(form)
+        edges = text[start - 1 : start] + text[end : end + 1]
+        is_inside_word = any(char.isalnum() and char < "\u2e80" for char in edges)
+        if len(form) >= _MIN_FRAGMENT_CHARS or not is_inside_word:
+            spans.append((start, end, forms[form]))
     return spans
 
 
-def _forms(secret: str) -> set[str]:
-    """As written, and as a shell, a URL, JSON or base64 would pass it on."""
-    from binascii import b2a_base64
-
-    plain = secret.replace("'\\''", "'")
-    for char in '$"`!& ':
-        plain = plain.replace("\\" + char, char)
-    encoded = "".join(
-        chr(byte) if chr(byte) in BASE64_URL + ".~" else f"%{byte:02X}" for byte in plain.encode()
-    )
-    escaped = plain.replace("\\", "\\\\").replace('"', '\\"')
-    base64 = b2a_base64(plain.encode(), newline=False).decode().rstrip("=")
-    return {secret, plain, encoded, escaped, base64, _percent_decoded(plain)}
+def _in_base64(text: str, secrets: dict[str, str]) -> list[Span]:
+    """All of a base64 text that holds a secret somewhere, such as that of `user:password`."""
+    cores = {core: kind for secret, kind in secrets.items() for core in base64_cores(secret)}
+    spans, end = [], 0
+    for start, core in sorted(_occurrences(text, cores)):
+        if start >= end:
+            end = run_end(text, start + len(core), BASE64)
+            spans.append((run_start(text, start, BASE64.rstrip("=")), end, cores[core]))
+    return spans
 
 
-def _percent_decoded(text: str) -> str:
-    first, *rest = text.split("%")
-    try:
-        decoded = b"".join(bytes.fromhex(piece[:2]) + piece[2:].encode() for piece in rest)
-    except ValueError:
-        return text
-    decoded_text = first + decoded.decode(errors="replace")
-    return decoded_text if len(decoded_text) >= _MIN_CHARS else text
-
-
-def _fragments(text: str, secret: str) -> list[tuple[int, int]]:
-    """Pieces of a secret that a message cut short, masked in the middle, or wrapped."""
-    found = []
+def _fragments(text: str, secrets: dict[str, str]) -> list[Span]:
+    """Pieces of a secret that a message cut short, or masked in the middle."""
     size = _MIN_FRAGMENT_CHARS
-    for offset in {0, len(secret) // 2 - size // 2, len(secret) - size}:
-        end, piece = 0, secret[offset : offset + size]
-        # In a secret that repeats itself, a piece doesn't say where it came from.
-        for anchor in positions(text, piece) if secret.count(piece) == 1 else ():
-            if anchor < end:
-                continue
+    owners: dict[str, list[tuple[str, int, str]]] = {}
+    for whole, kind in secrets.items():
+        if "\n" not in whole and looks_generated(whole):
+            secret = whole[:_MAX_FRAGMENTED_CHARS]
+            for offset in {0, len(secret) // 2 - size // 2, len(secret) - size}:
+                piece = secret[offset : offset + size]
+                # In a secret that repeats itself, a piece doesn't say where it came from.
+                if secret.count(piece) == 1:
+                    owners.setdefault(piece, []).append((secret, offset, kind))
+    found = []
+    for anchor, piece in _occurrences(text, owners):
+        for secret, offset, kind in owners[piece][:_MAX_ALIKE]:
             shift = anchor - offset
             start, end = anchor, anchor + size
             while start > max(shift, 0) and text[start - 1] == secret[start - 1 - shift]:
@@ -105,5 +143,24 @@ def _fragments(text: str, secret: str) -> list[tuple[int, int]]:
                 end += 1
             # A vendor's prefix alone is public, and messages about the format quote it.
             if text[end - 1] not in "_-" and looks_generated(text[start:end], size):
-                found.append((start, end))
+                found.append((start, end, kind))
+    return found
+
+
+def _occurrences(text: str, needles: Collection[str]) -> list[tuple[int, str]]:
+    """Where each needle is, in a time that does not grow with their number."""
+    if len(needles) <= _MAX_SEPARATE_SEARCHES:
+        return [(at, needle) for needle in needles for at in positions(text, needle)]
+    lengths: dict[str, set[int]] = {}
+    for needle in needles:
+        lengths.setdefault(needle[:_MIN_FRAGMENT_CHARS], set()).add(len(needle))
+    longest = {head: sorted(all_, reverse=True)[:_MAX_ALIKE] for head, all_ in lengths.items()}
+    sizes = sorted(set(map(len, longest)), reverse=True)
+    found, at = [], 0
+    while at < len(text):
+        tried = (text[at : at + n] for size in sizes for n in longest.get(text[at : at + size], ()))
+        needle = next((one for one in tried if one in needles), "")
+        if needle:
+            found.append((at, needle))
+        at += len(needle) or 1
     return found

@@ -17,6 +17,7 @@ _ENDINGS = (
     ("password", CERTAIN, "seedphrase recoveryphrase recoverycode passwordconfirmation"),
     ("password", CERTAIN, "storepass keypass sshpass requirepass masterauth passin passout"),
     ("password", CERTAIN, "dbpass userpass adminpass rootpass smtppass rootpw bindpw"),
+    ("password", CERTAIN, "kennwort motdepasse contrasena senha wachtwoord losenord salasana"),
     ("password-hash", LIKELY, "passwordhash passworddigest"),
     ("private-key", LIKELY, "privatekey privkey keydata"),
     ("api-key", CERTAIN, "apikey accesskey secretkey appkey applicationkey accountkey authkey"),
@@ -56,7 +57,7 @@ _LAST_WORDS = {
     "pepper": ("secret", WEAK),
     "sig": ("signature", WEAK),
 }
-#: Every name that `classify` knows holds one of these.
+#: Every English name that `classify` knows holds one of these.
 STEMS = (
     *("pass", "pw", "pswd", "key", "token", "secret", "auth", "cred", "cookie", "sess", "sig"),
     *("jwt", "bearer", "hmac", "salt", "pepper", "psk", "pin", "otp", "pat", "sid", "mnemonic"),

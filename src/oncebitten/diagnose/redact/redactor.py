@@ -5,7 +5,7 @@ Modules that most failures never need are imported where they are used: each cos
 
 from __future__ import annotations
 
-from oncebitten.diagnose.redact import cap
+from oncebitten.diagnose.redact import cap, foreign_names
 from oncebitten.diagnose.redact.rules import (
     arguments,
     http,
@@ -16,6 +16,7 @@ from oncebitten.diagnose.redact.rules import (
     vendors,
 )
 from oncebitten.diagnose.redact.scan import Scan
+from oncebitten.diagnose.redact.secret_programs import may_take_a_secret
 from oncebitten.text.clean import clean
 from oncebitten.text.regex import regex
 from oncebitten.text.sieve import sieve
@@ -126,9 +127,11 @@ class Redactor:
         found = [self._apply_rules(scan) for scan in scans]
         if not any(found):
             return found
-        from oncebitten.diagnose.redact import echoes
+        from oncebitten.diagnose.redact import continuations, echoes
         from oncebitten.diagnose.redact.commands import keep_shape
 
+        for output in scans[1:]:
+            found[0] = found[0] + continuations.refused(scans[0], found[0], output)
         secrets: dict[str, str] = {}
         for scan, spans in zip(scans, found, strict=True):
             secrets = echoes.secrets_in(scan, spans) | secrets
@@ -148,13 +151,25 @@ class Redactor:
 
             values = variables.find(scan, self._keep_env)
             spans += values + http.find_cookies(scan)
-        if mentions := named.mentions(scan):
+        if foreign_names.may_hold_one(scan.text, scan.lower):
+            from oncebitten.diagnose.redact.rules import foreign
+
+            spans += foreign.find(scan)
+        elif mentions := named.mentions(scan):
             from oncebitten.diagnose.redact.rules import fields, prose
 
             spans += fields.find(scan, mentions) + prose.find(scan, mentions)
         for rule in _rules_for(scan.lines):
             spans += rule.find(scan)
+        if may_take_a_secret(scan.lower, is_command=scan.is_command):
+            from oncebitten.diagnose.redact.rules import invocations
+
+            spans += invocations.find(scan)
         spans += statements.find_kubernetes_secrets(scan) + unknown.find(scan)
+        if spans:
+            from oncebitten.diagnose.redact import continuations
+
+            spans += continuations.extended(scan, spans)
         for pattern in self._custom:
             spans += [(*match.span(), "custom") for match in pattern.finditer(scan.text)]
         return self._without_kept(scan, spans, values) if values else spans

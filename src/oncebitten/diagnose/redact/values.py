@@ -36,7 +36,7 @@ def read_value(text: str, start: int, *, is_secret: bool = True) -> tuple[int, i
             if (
                 close >= 0
                 and inside == start + len(quote)
-                and text[at : at + 1] in _AFTER_A_VALUE + QUOTES
+                and (text[at : at + 1] in _AFTER_A_VALUE + QUOTES or not text[at].isascii())
             ):
                 # How shells, SQL and YAML put an apostrophe between single quotes.
                 is_doubled = text.startswith(quote, at) and text[at + 1 : at + 2].isalnum()

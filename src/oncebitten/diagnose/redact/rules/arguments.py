@@ -1,6 +1,7 @@
-"""Secrets that a program takes by a short flag, by position, or on its standard input.
+"""Secrets that a program takes by a short flag, or as a setting.
 
-A long flag such as `--password` names its value, so it is a field.
+A long flag such as `--password` names its value, so it is a field. What needs the command to be
+parsed, such as a position or a pipe, is left to `invocations`.
 """
 
 from __future__ import annotations
@@ -17,16 +18,6 @@ if TYPE_CHECKING:
 _GAP = r"(?>\\\n|'[^'\n]{0,400}'|\"[^\"\n]{0,400}\"|[^\n|;&]){0,400}?"
 # Between two arguments: on a command line, or in a list as a traceback prints it.
 _NEXT = r"(?:[\"'], ?|[ \t]{1,8}+(?:\\\n[ \t]{0,40}+)?+)"
-_WORD = r"[^\s|;&]{1,200}+"
-_STDIN_READERS = (
-    r"(?:--[\w-]{0,20}(?:password|passphrase|token|secret|key)-(?:stdin|fd)|--with-token"
-    r"|\bsudo -\w{0,3}S|\bchpasswd|(?:(?<=\| )|sudo )passwd\b"
-    r"|\b(?:secrets?|env) (?:set|put|add|create)\b"
-    r"|\b(?:vault|docker|podman) login|\bkinit\b|\bcryptsetup\b|-pass(?:in)? stdin)"
-)
-_STDIN_WORDS = "-stdin|-fd|--with-token|sudo -|passwd|secret|env add|login|kinit|cryptsetup| stdin"
-_ECHO = r"\b(?:echo|printf)(?: -[ne]{1,2}| [\"']?%s(?:\\n)?[\"']?){0,2} "
-_ECHOED = r"[\"']?+((?<=')[^'\n]{1,4096}+|(?<=\")[^\"\n]{1,4096}+|[^\s|\"']{1,4096}+)[\"']?"
 
 
 def _flag(
@@ -95,82 +86,24 @@ RULES = (
     _flag("nuget", "-k"),
     _flag("signtool|schtasks", "/p|/rp"),
     _flag("snmpwalk|snmpget|snmpset|snmpbulkwalk", "-c|-A|-X"),
-    _flag("gh", "-b|--body", subcommand="secret set"),
-    _flag("aws|az", "--value", subcommand="put-parameter|secret set"),
-    Rule(
-        "kubectl --from-literal",
-        "secret",
-        r"--from-literal[= ][\"']?[\w.-]{1,100}=",
-        words="--from-literal",
-        marks=" secret ",
-    ),
-    Rule("mysqladmin", "password", rf"\bmysqladmin{_GAP} password ", words="mysqladmin"),
     Rule("sshpass", "password", rf"\bsshpass{_NEXT}[\"']?-p{_NEXT}?", words="sshpass"),
     Rule(
-        "htpasswd",
+        "redis-script",
         "password",
-        rf"\bhtpasswd -(?:(?=\w{{0,5}}n)\w{{0,5}}b\w{{0,5}}|\w{{0,5}}b\w{{0,5}} {_WORD}) {_WORD} ",
-        words="htpasswd -",
-    ),
-    Rule(
-        "rabbitmqctl",
-        "password",
-        rf"\b(?:add_user|change_password|authenticate_user) {_WORD} ",
-        words="rabbitmqctl",
-    ),
-    Rule(
-        "vault login", "token", r"\bvault (?:login|operator unseal) (?!-|\w{1,20}=)", words="vault "
-    ),
-    Rule(
-        "cargo login",
-        "token",
-        r"\b(?:cargo login|add-authtoken) (?!-)",
-        words="cargo login|add-auth",
+        r"(?i)(?:^|[\n\"']|\\n|echo |> )auth (?:[\w.-]{1,64} (?=[^\s|]))?[\"']?"
+        r"([^\s\"'\\]{1,512}+)(?=[\"'\\\n]| \||$)",
+        words="redis|valkey|keydb|6379",
+        marks="auth ",
     ),
     Rule(
         "setting",
         "secret",
-        r"\b(?:configure set|config(?: set| --\w{1,9}){1,3}|git config|secrets? set|env add"
+        r"\b(?:configure set|config(?: set| --\w{1,9}){1,3}|git config"
         r"|ENV|setx|setenv|set -g?x) (?:-[\w-]{1,12} ){0,3}"
         r"([\w./:@-]{1,200}+ {1,4}"
         r"(?:'[^'\n]{1,4096}'|\"[^\"\n]{1,4096}\"|(?!-)[^\s;&|<>\"']{1,4096}))",
-        words="configure set|config set|config --|git config|secret set|secrets set|"
-        "env add|setx |setenv |\nenv |set -x|set -gx",
+        words="configure set|config set|config --|git config|setx |setenv |\nenv |set -x|set -gx",
         marks="key|token|secret|pass|auth",
         narrow=_value_of_secret_setting,
-    ),
-    Rule(
-        "piped",
-        "password",
-        rf"{_ECHO}{_ECHOED} ?\|{_GAP}{_STDIN_READERS}",
-        words=_STDIN_WORDS,
-        marks="echo |printf ",
-    ),
-    Rule(
-        "piped to base64",
-        "password",
-        rf"{_ECHO}{_ECHOED} ?\| ?base64(?! --?[dD])",
-        words="base64",
-        marks="echo |printf ",
-        narrow=after(":"),
-    ),
-    Rule(
-        "written to a file",
-        "secret",
-        rf"{_ECHO}{_ECHOED} ?>{{1,2}} ?"
-        r"\S{0,200}?(?:token|secret|passw(?:or)?d|key)(?:\.txt)?(?!\S)",
-        words="echo |printf ",
-        marks="token|secret|passw|key",
-        gate=lambda scan: ">" in scan.text.replace("2>", ""),
-    ),
-    Rule(
-        "here-string", "password", rf"{_STDIN_READERS}{_GAP}<<< ?", words=_STDIN_WORDS, marks="<<<"
-    ),
-    Rule(
-        "here-document",
-        "password",
-        rf"{_STDIN_READERS}{_GAP}<<-? ?[\"']?\w{{1,20}}[\"']?\n(\S{{1,4096}}+)\n",
-        words=_STDIN_WORDS,
-        marks="<<",
     ),
 )

@@ -13,6 +13,8 @@ from oncebitten.diagnose.redact.characters import (
     split_outside,
 )
 from oncebitten.diagnose.redact.harmless import explains, is_path, is_stand_in
+from oncebitten.diagnose.redact.languages import without_message
+from oncebitten.diagnose.redact.likeness import looks_like_password
 from oncebitten.diagnose.redact.names import CERTAIN, LIKELY, WEAK, classify, words_of
 from oncebitten.diagnose.redact.randomness import is_hex, looks_generated, oddness
 from oncebitten.diagnose.redact.values import read_value
@@ -40,6 +42,7 @@ _SEPARATOR = regex(
 # A value that is let through is read again for each name inside it, so it can't be long.
 _MAX_HARMLESS_CHARS = 512
 _GENERATED = TOKEN + ".%~"
+_IN_A_PASSPHRASE = ("a", "the", "and", "or", "of", "in", "on")
 _NEXT_ITEM = regex(r"[\\\"']{0,4},\s{0,40}[\\\"']{0,4}(?=\w)")
 # A long value on a line of its own, as formatters put it.
 _FOLDED = regex(r"\n[ \t]{1,80}+(?=[^\s:]{8,4096}+(?:\n|$))")
@@ -49,8 +52,9 @@ def find(scan: Scan, mentions: list[Mention]) -> list[Span]:
     spans, done = [], 0
     for mention in mentions:
         if mention.start >= done and (bounds := _value_of(scan.text, mention)):
-            spans.append((*bounds, mention.kind))
             done = bounds[1]
+            if bounds := without_message(scan.text, *bounds):
+                spans.append((*bounds, mention.kind))
     return spans
 
 
@@ -93,6 +97,8 @@ def _value_of(text: str, mention: Mention) -> tuple[int, int] | None:
         return _block(text, mention, at)
     if form == "colon" and (folded := _FOLDED.match(text, at)):
         at = folded.end()
+    elif form == "colon" and mention.kind == "password" and text.startswith("\n", at):
+        at += looks_like_password(line_after(text, at + 1))  # typed after a prompt
     if text.startswith("{", at) and (end := text.find("};", at, at + 128)) > 0 and form == "equals":
         return None if is_stand_in(text[at : end + 1]) or " " in separator[0] else (at + 1, end)
     if text.startswith(("{", "[", "("), at) and text[at + 1 : at + 2] in QUOTES + " \n":
@@ -145,11 +151,20 @@ def _bare_value(
         return start, end
     # Unquoted words are a passphrase if the line is only this field, and else a sentence.
     words = [value, *rest.partition(" #")[0].split()]
-    if not line_before(text, mention.start).strip(" \t-+") and not any(map(explains, words)):
+    is_message = any(explains(word) and word not in _IN_A_PASSPHRASE for word in words)
+    if _starts_a_field(line_before(text, mention.start)) and not is_message:
         is_phrase = mention.kind == "password" and all(word.isalnum() for word in words)
         return (start, end + len(rest.partition(" #")[0].rstrip())) if is_phrase else (start, end)
     is_word = value.rstrip(":").replace("'", "").isalpha() and value[1:].islower()
     return None if is_word and rest[1:2].isalpha() else (start, end)
+
+
+def _starts_a_field(before: str) -> bool:
+    """Whether at most a heading and a word such as `admin` stand before the name on its line."""
+    words = before.rpartition(": ")[2].strip(" \t-+").split()
+    return len(words) < 2 and all(
+        word.isalpha() and not (explains(word) or word.endswith("ing")) for word in words
+    )
 
 
 def _is_too_plain(value: str, mention: Mention, *, is_given: bool) -> bool:

@@ -86,6 +86,13 @@ RULES = (
         r"(?i)%3A%2F%2F[\w.-]{0,64}+%3A([\w.%~!*-]{1,256}?)%40",
         words="%3a%2f%2f",
     ),
+    Rule(
+        "encoded-field",
+        "secret",
+        r"(?i)(?:password|passwd|secret|token|api_?key)%22(?:%3A|:)(?:%20|\+)?%22"
+        r"((?:(?!%22)[\w.%~!*+-]){1,512}+)",
+        words="%22%3a|%22:",
+    ),
     Rule("go-dsn", "password", r"\w:(?!//)([^\s\"']{1,128}?)@(?:tcp|unix)\(", words="@tcp(|@unix("),
     Rule(
         "oracle-login",
@@ -128,7 +135,7 @@ RULES = (
     Rule(
         "authorization",
         "authorization",
-        r"(?i)authorization[\\\"'\]]{0,4} ?(?:=>|[:=,])[ \[\\\"'`]{0,8}"
+        r"(?i)authorization[\\\"'\]]{0,4} ?(?:=>|[:=,：])[ \[\\\"'`]{0,8}"
         r"(?:(?:basic|bearer|token|bot|api-?key|key|negotiate|ntlm|ssws|oauth|dpop|splunk) "
         r"|[\w-]{2,30} (?=[\w+/-]{24}))"
         rf"({_HEADER_VALUE})",

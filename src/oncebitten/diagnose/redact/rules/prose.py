@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.diagnose.redact.characters import LETTERS, QUOTES, TOKEN, line_after, line_before
 from oncebitten.diagnose.redact.harmless import explains, is_path, is_stand_in
+from oncebitten.diagnose.redact.languages import without_message
 from oncebitten.diagnose.redact.names import CERTAIN, WEAK, words_of
 from oncebitten.diagnose.redact.randomness import is_hex, looks_generated
 
@@ -32,6 +33,7 @@ def find(scan: Scan, mentions: list[Mention]) -> list[Span]:
         ):
             bounds = _following(scan.text, mention, is_prose=is_prose)
             bounds = bounds or (_preceding(scan.text, mention) if is_prose else None)
+            bounds = bounds and without_message(scan.text, *bounds)
             if bounds := bounds or _quoted_nearby(scan.text, mention):
                 spans.append((*bounds, mention.kind))
     return spans
@@ -152,6 +154,6 @@ def _is_password(word: str) -> bool:
     name = word.partition("=")[0]
     if explains(word) or (name != word and name.isidentifier() and name.islower()):
         return False
-    if not word.strip(LETTERS + "-_/.'’=()*`?:"):
+    if word.isalpha() or not word.strip(LETTERS + "-_/.'’=()*`?:"):
         return looks_generated(word, 10)
     return any(map(str.isalpha, word)) or word.isdigit()

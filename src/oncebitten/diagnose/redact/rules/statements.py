@@ -56,9 +56,10 @@ RULES = (
     Rule(
         "login-call",
         "password",
-        r"(?:[aA]uth ?= ?|[aA]uth|[cC]redentials?|\.login|\.authenticate|\.basic)[(\[]"
+        r"(?:[aA]uth ?= ?|[aA]uth|[cC]redentials?|UserPassword|\.login|\.authenticate|\.basic)[(\[]"
         rf"[^,()\n]{{1,100}}, ?{_AT_QUOTE}",
-        words="auth=(|auth = (|auth(|credential(|credentials(|.login(|.authenticate(|.basic(",
+        words="auth=(|auth = (|auth(|credential(|credentials(|.login(|.authenticate(|.basic(|"
+        "userpassword(",
     ),
     Rule(
         "secure-string",
