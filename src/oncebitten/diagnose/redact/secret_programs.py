@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.redact.characters import BASE64_URL, split_outside
+from oncebitten.diagnose.redact.characters import BASE64_URL, positions, split_outside
 from oncebitten.text.regex import regex
+from oncebitten.text.sieve import sieve
 
 #: Programs, subcommand, kind of secret, and where they take it. `|` separates alternatives.
 #:
@@ -133,12 +134,15 @@ for _programs, *_row in PROGRAMS:
     for _program in _programs.split("|"):
         ROWS_BY_PROGRAM.setdefault(_program, []).append((_row[0], _row[1], _row[2]))
 
+_KNOWN = frozenset(ROWS_BY_PROGRAM)
 _NOUN = f"(?:{'|'.join(NOUNS)})"
 _VERB = f"(?:{VERBS.replace(' ', '|')})"
 _NOUN_AND_VERB = regex(
     rf"login |{_NOUN}s?(?:[ :_-][a-z-]{{1,20}}+){{0,2}}?[ :_-]{_VERB}\b"
     rf"|{_VERB}(?:[ :_-][a-z]{{1,20}}+){{0,2}}?[ :_-]?{_NOUN}"
 )
+_REACH_CHARS = 40
+_nouns_for = sieve(tuple(NOUNS), lambda noun: [noun])
 _PRINTS = ("echo ", "printf ", "<<")
 _FEEDS = (*_PRINTS, "|", "<", "stdin", "sudo ", "-fd", "-file -")
 
@@ -147,13 +151,17 @@ def may_take_a_secret(lower: str, *, is_command: bool) -> bool:
     """False of most text, and never of a command that gives a secret to a program."""
     words = set(split_outside(lower, BASE64_URL))
     is_fed = any(map(lower.__contains__, _FEEDS if is_command else _PRINTS))
-    for program in words.intersection(ROWS_BY_PROGRAM):
+    for program in words & _KNOWN:
         for subcommands, _, places in ROWS_BY_PROGRAM[program]:
             for subcommand in subcommands.split("|") if places or is_fed or is_command else ():
                 if all(_holds(lower, words, word) for word in subcommand.split()):
                     return True
-    if any(map(lower.__contains__, NOUNS)):
-        return is_fed or bool(_NOUN_AND_VERB.search(lower))
+    if nouns := [noun for noun in _nouns_for(lower) if noun in lower]:
+        return is_fed or any(
+            _NOUN_AND_VERB.search(lower, max(at - _REACH_CHARS, 0), at + _REACH_CHARS)
+            for noun in nouns
+            for at in positions(lower, noun)
+        )
     is_to_a_key_file = "key" in lower and ">" in lower
     return is_fed and ("stdin" in lower or "sudo" in words or is_to_a_key_file)
 

@@ -119,6 +119,7 @@ def test_only_the_value_goes(sample, expected):
         "--- PASS: TestLogin (0.00s)",
         "tests/test_auth.py::test_password PASSED",
         "pass: 12, fail: 3",
+        "second pass: adds version checks",
         "verdict: ok ? 'pass' : 'fail'",
         "const token = argv[i]",
         "connect(password=db_password, token=get_token())",

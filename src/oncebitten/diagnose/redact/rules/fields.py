@@ -152,15 +152,17 @@ def _bare_value(
     # Unquoted words are a passphrase if the line is only this field, and else a sentence.
     words = [value, *rest.partition(" #")[0].split()]
     is_message = any(explains(word) and word not in _IN_A_PASSPHRASE for word in words)
-    if _starts_a_field(line_before(text, mention.start)) and not is_message:
+    if _starts_a_field(line_before(text, mention.start), mention) and not is_message:
         is_phrase = mention.kind == "password" and all(word.isalnum() for word in words)
         return (start, end + len(rest.partition(" #")[0].rstrip())) if is_phrase else (start, end)
     is_word = value.rstrip(":").replace("'", "").isalpha() and value[1:].islower()
     return None if is_word and rest[1:2].isalpha() else (start, end)
 
 
-def _starts_a_field(before: str) -> bool:
+def _starts_a_field(before: str, mention: Mention) -> bool:
     """Whether at most a heading and a word such as `admin` stand before the name on its line."""
+    if mention.strength < CERTAIN:
+        return not before.strip(" \t-+")
     words = before.rpartition(": ")[2].strip(" \t-+").split()
     return len(words) < 2 and all(
         word.isalpha() and not (explains(word) or word.endswith("ing")) for word in words
