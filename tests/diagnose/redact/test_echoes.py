@@ -2,6 +2,7 @@ import base64
 import html
 import json
 import re
+import shlex
 import urllib.parse
 
 import pytest
@@ -101,3 +102,8 @@ def test_short_or_stock_password_goes_only_where_a_password_stands(secret):
     assert safe == (
         f"password [REDACTED:password] refused for user {secret}; tried ann:[REDACTED:password]"
     )
+
+
+def test_echo_of_a_password_with_an_apostrophe_is_found():
+    secret = f"{Fakes().word()}'s"
+    assert secret not in DEFAULT.call(f"run --password {shlex.quote(secret)}", secret)[1]

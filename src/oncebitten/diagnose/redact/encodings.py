@@ -49,7 +49,9 @@ def base64_cores(secret: str) -> set[str]:
 
 
 def _unquoted(secret: str) -> str:
-    plain = secret.replace("'\\''", "'")
+    if secret.startswith("'") and secret.endswith("'"):  # several quoted pieces in one word
+        secret = secret[1:-1]
+    plain = secret.replace("'\\''", "'").replace("'\"'\"'", "'")
     for char in '$"`!& ':
         plain = plain.replace("\\" + char, char)
     return plain

@@ -42,6 +42,8 @@ def values_in(given: Excerpt, kind: str) -> list[Excerpt]:
             continue
         entry = _ENTRY.match(line.text) if kind == "secret" else None
         if entry and (entry[1].isupper() or _is_plain_name(entry[1])):
+            if line.text == given.text and not entry[1].isupper() and "$" not in line.text:
+                found.append(line)  # one line alone may be a password that holds the sign
             if entry[1] not in _DESCRIBING_KEYS:
                 found += _without_references(line.cut(entry.end()).strip("\"'"))
         elif kind == "login":

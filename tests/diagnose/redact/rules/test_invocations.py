@@ -80,6 +80,7 @@ COMMANDS = {
     "fly secrets set -a shop one=«word»": "-a shop one=",
     "printf «word» > v; gcloud secrets create billing --data-file=v": "billing --data-file=v",
     "gh secret set DEPLOY -R a/b --body «word»": "DEPLOY -R a/b",
+    "echo red=«word» | gh secret set DEPLOY": "echo [REDACTED:secret] | gh secret set DEPLOY",
     "gh secret set DEPLOY -b«word»": "DEPLOY",
     'gh secret set DEPLOY --body "$(echo «word» | base64)"': "| base64",
     "glab variable set DEPLOY «word» --masked": "DEPLOY",
