@@ -27,6 +27,7 @@ _BEFORE_A_NAME = regex(
 _REFERENCE = regex(r"\$[({]|(?<![A-Za-z0-9$])\$[A-Za-z_]\w{0,63}+|\$[A-Z][A-Z_]{2,63}+\b|`")
 _FORMAT = regex(r"%[-\d.]{0,5}[sbqd]")
 _DESCRIBING_KEYS = ("name", "kind", "type", "apiVersion", "namespace", "protocol", "host")
+_PRINTS = ("echo ", "printf ")
 _ANSWERS = ("y", "n", "q")
 
 
@@ -83,7 +84,11 @@ def _without_references(value: Excerpt) -> list[Excerpt]:
         return []
     while reference := _REFERENCE.search(text, at):
         start, end = reference.span()
-        if reference[0] == "`":
+        if reference[0] == "`" and text.startswith(_PRINTS, end):
+            closing = text.find("`", end)
+            pieces.append(value.cut(text.find(" ", end) + 1, max(closing, end)).strip("\"'"))
+            end = closing + 1
+        elif reference[0] == "`":
             end = text.find("`", end, end + 2048) + 1
         elif reference[0] in ("$(", "${"):
             end = substitution_end(text, start)

@@ -246,6 +246,12 @@ def _pair_name(word: str) -> str:
     return name if is_name and value.strip("=") else ""
 
 
+def _may_be_a_flag(word: str) -> bool:
+    """A generated password may start with a dash."""
+    is_mixed = len(word) > 9 and word.lower() != word and any(map(str.isdigit, word))
+    return word.startswith("-") and ("=" in word or not is_mixed)
+
+
 def _operands(words: list[str], start: int, flags: list[str]) -> list[int]:
     """The places of the words that are neither flags nor their values."""
     found: list[int] = []
@@ -253,7 +259,7 @@ def _operands(words: list[str], start: int, flags: list[str]) -> list[int]:
     for at in range(start, len(words)):
         if words[at] == "--" and start:
             return found + list(range(at + 1, len(words)))
-        if not (is_value or words[at].startswith("-")):
+        if not (is_value or _may_be_a_flag(words[at])):
             found.append(at)
         is_value = not is_value and (words[at] in _FLAGS_WITH_VALUES or words[at] in flags)
     return found

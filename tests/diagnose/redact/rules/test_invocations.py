@@ -47,6 +47,8 @@ FEEDS = [
     "echo «word» | kubectl -n a exec -i pod -- sh -c 'cd /app && {}'",
     "echo «word» | (cd app && {})",
     'for e in a b; do echo "«word»" | {}; done',
+    "for v in «word» «word»; do echo $v | {}; done",
+    'echo "`printf «word»`" | {}',
     'out=$(echo "$(printf «word»)" | {})',
 ]
 READERS = [
@@ -240,3 +242,8 @@ def test_command_without_a_value_is_kept(near_miss):
 @pytest.mark.parametrize("message", MESSAGES)
 def test_message_about_such_a_program_is_kept(message):
     assert_kept(message)
+
+
+def test_a_password_that_starts_with_a_dash_is_no_flag():
+    password = "-Q" + "7x" * 5
+    assert password not in DEFAULT.command(f"redis-cli --no-raw AUTH {password}")

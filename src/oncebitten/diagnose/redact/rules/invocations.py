@@ -45,6 +45,7 @@ _NOT_SYNTAX = regex(
 )
 _LOGIN = regex(r"[\w.@$-]{0,100}:(?!//)\S{1,4096}")
 _FUNCTION = regex(r"function ([\w-]{1,64})|([\w-]{1,64}) ?\(\)")
+_LOOP = regex(r"for (\w{1,64}) in ([^;\n]{1,4096})")
 _VARIABLE = regex(r"\$\{?([A-Za-z_]\w{0,63}+)")
 
 
@@ -97,6 +98,9 @@ class _Script:
         return found
 
     def _read_stage(self, stage: Stage) -> Use | None:
+        if stage.body and (loop := _LOOP.match(stage.text)):
+            listed = self._source.cut(stage.start + loop.start(2), stage.start + loop.end(2))
+            self._values[loop[1]] = listed.reading(listed.text.replace(" ", "\n"))
         substituted = self._read(stage.substitutions)
         inner = self._read(stage.body) or self._read_quoted(stage)
         if inner and (function := _FUNCTION.match(stage.text)):
