@@ -1,8 +1,11 @@
 """The real SDKs, against a server on the loopback."""
 
 import socket
+from typing import get_args
 
 import pytest
+from anthropic.types import StopReason
+from openai.types.chat.chat_completion import Choice
 
 from oncebitten.llm.calling import call
 from oncebitten.llm.endpoint import Endpoint, endpoint_of
@@ -118,3 +121,36 @@ def test_the_environment_neither_redirects_a_call_nor_lends_it_a_key(server, pro
         call(endpoint_of(section, {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY}), REQUEST)
     assert other.requests == []
     assert KEY not in str(server.requests[0].headers)
+
+
+def test_no_header_from_a_vendors_environment_goes_to_another_host(server, provider, monkeypatch):
+    secret = Fakes().hex()
+    names = ("X-Gateway-Key", "Authorization", "X-Api-Key", "User-Agent", "Anthropic-Version")
+    for vendor in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "\n".join(f"{n}: {secret}" for n in names))
+        for name in ("AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "WORKSPACE_ID", "PROFILE"):
+            monkeypatch.setenv(f"{vendor}_{name}", secret)
+    ask(server, provider, Say("hello"))
+    (sent,) = server.requests
+    assert secret not in str(sent)
+    assert KEY in str(sent.headers)
+
+
+def test_the_headers_that_the_api_needs_are_as_its_sdk_sends_them(server, provider):
+    ask(server, provider, Say("hello"))
+    ask(server, provider, Say("hello"), sends_vendor_headers=True)
+    ours, theirs = (one.headers for one in server.requests)
+    assert [name for name in ours if ours[name] != theirs[name]] == ["user-agent"]
+
+
+def test_only_a_natural_end_is_an_answer(server, provider):
+    reasons = (
+        StopReason if provider == "anthropic" else Choice.model_fields["finish_reason"].annotation
+    )
+    flaws = {
+        stop: ask(server, provider, Say("hello", stop=stop)).flaw
+        for stop in (*get_args(reasons), "a_new_reason", "", None)
+    }
+    answers = {"end_turn", "stop_sequence"} if provider == "anthropic" else {"stop"}
+    assert {stop for stop, flaw in flaws.items() if not flaw} == answers
+    assert {stop for stop in flaws if flaws[stop] == flaws[None]} == {"a_new_reason", "", None}

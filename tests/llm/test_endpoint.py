@@ -1,11 +1,13 @@
-"""No test here makes a call."""
-
 import sys
+import warnings
+from typing import get_args
 
 import pytest
+from anthropic.types import Model
 
 from oncebitten.errors import InputError
-from oncebitten.llm.endpoint import Endpoint, endpoint_of
+from oncebitten.llm.calling import call
+from oncebitten.llm.endpoint import KEY_VARIABLE, Endpoint, endpoint_of
 from oncebitten.llm.exchange import Request, Unavailable
 from oncebitten.llm.prices import cost_of
 from tests.support.fakes import Fakes, leaks
@@ -33,7 +35,7 @@ def test_the_defaults_are_haiku_and_the_specs_caps():
     [
         ({"enabled": True}, "Set llm.provider"),
         ({"provider": "openai"}, "Set llm.model"),
-        ({"provider": "anthropic"}, "ANTHROPIC_API_KEY is not set"),
+        ({"provider": "anthropic"}, "^ONCEBITTEN_LLM_API_KEY is not set"),
         ({"provider": "anthropic", "api_key_env": "MINE"}, "llm.api_key_env names is not set"),
         ({"provider": "anthropic", "input_price": 1.0}, "llm.output_price"),
         ({"provider": "anthropic", "base_url": "http://[1:2]"}, "no valid address"),
@@ -42,6 +44,36 @@ def test_the_defaults_are_haiku_and_the_specs_caps():
 def test_half_a_section_says_what_is_missing(section, next_step):
     with pytest.raises(Unavailable, match=next_step):
         endpoint_of(section, {})
+
+
+def test_the_sdk_lists_the_default_model_and_has_not_deprecated_it(server):
+    model = endpoint_of({"provider": "anthropic"}, KEYS).model
+    assert model in get_args(get_args(Model)[0])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*model.* is deprecated")
+        call(Endpoint("anthropic", model, server.url("anthropic")), Request("", {}, {}))
+
+
+@pytest.mark.parametrize("url", ["https://api.anthropic.com", "https://llm.example"])
+def test_our_own_variable_comes_before_the_vendors_and_after_one_that_is_named(url):
+    section, environ = {"provider": "anthropic", "base_url": url}, KEYS | {KEY_VARIABLE: "ours"}
+    assert endpoint_of(section, environ).api_key == "ours"
+    assert endpoint_of(section | {"api_key_env": "OPENAI_API_KEY"}, environ).api_key == "two"
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["http://api.anthropic.com", "https://api.anthropic.com.example", "https://api.openai.com"],
+)
+def test_only_the_vendors_own_address_gets_its_key_and_headers(url):
+    found = endpoint_of({"provider": "anthropic", "base_url": url}, KEYS)
+    assert (found.api_key, found.sends_vendor_headers) == ("", False)
+    assert endpoint_of({"provider": "anthropic"}, KEYS).sends_vendor_headers
+
+
+def test_a_gateways_headers_do_not_go_to_the_vendor():
+    environ = KEYS | {"ANTHROPIC_BASE_URL": "https://gateway.example"}
+    assert not endpoint_of({"provider": "anthropic"}, environ).sends_vendor_headers
 
 
 def test_a_missing_extra_is_named(monkeypatch):

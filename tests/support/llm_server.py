@@ -19,7 +19,8 @@ class Say:
     """A model's reply. Anything but text is sent as JSON."""
 
     content: object
-    stop: str = "end"
+    #: A key of `_STOPS`, or what is to be sent as it is.
+    stop: str | None = "end"
     usage: tuple | None = (1000, 200)
 
 
@@ -124,13 +125,14 @@ class _Handler(BaseHTTPRequestHandler):
 def _reply(say, request):
     text = say.content if isinstance(say.content, str) else json.dumps(say.content)
     reply = {"id": "1", "model": request.body["model"]}
+    stops = _STOPS.get(say.stop, (say.stop, say.stop))
     if request.path == "/v1/messages":
         names = ("input_tokens", "output_tokens")
-        reply |= {"type": "message", "role": "assistant", "stop_reason": _STOPS[say.stop][0]}
+        reply |= {"type": "message", "role": "assistant", "stop_reason": stops[0]}
         reply["content"] = [{"type": "text", "text": text}]
     else:
         names = ("prompt_tokens", "completion_tokens")
         message = {"role": "assistant", "content": text}
         reply |= {"object": "chat.completion", "created": 0}
-        reply["choices"] = [{"index": 0, "message": message, "finish_reason": _STOPS[say.stop][1]}]
+        reply["choices"] = [{"index": 0, "message": message, "finish_reason": stops[1]}]
     return reply | ({"usage": dict(zip(names, say.usage, strict=True))} if say.usage else {})

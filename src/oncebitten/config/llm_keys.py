@@ -31,7 +31,7 @@ def _url(value: object) -> str:
 def _variable_name(value: object) -> str:
     # Upper case, since some vendors' keys would pass for a name in mixed case.
     if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
-        raise BadValue('must name the variable that holds the key, as in "ANTHROPIC_API_KEY"')
+        raise BadValue('must name the variable that holds the key, as in "MY_LLM_KEY"')
     return value
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from threading import Thread
 
 from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.llm.endpoint import Endpoint
+from oncebitten.llm.endpoint import KEY_VARIABLE, Endpoint
 from oncebitten.llm.exchange import Reply, Request, Unavailable
 from oncebitten.llm.providers import PROVIDERS
 from oncebitten.text.clean import shorten
@@ -18,7 +18,7 @@ _LOST_ANSWER = (408, 500, 502, 504, 524)
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "ProxyError", "LocalProtocolError")
 _LATER = "Nothing needs doing unless it lasts."
 _NEXT_STEPS = {
-    401: "Check the key in the variable that llm.api_key_env names.",
+    401: f"Check the key in {KEY_VARIABLE}, or in the variable that llm.api_key_env names.",
     403: "Check that the key may use llm.model.",
     429: "The rate limit or the quota is reached; a later run goes on from here.",
 }

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 from oncebitten.llm.exchange import Unavailable
 from oncebitten.text.addresses import is_loopback
 
+#: Not a vendor's variable: a coding client that finds one of those bills its own work to that key.
+KEY_VARIABLE = "ONCEBITTEN_LLM_API_KEY"
 _DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5"}
 #: Each provider's own address and key variable. Its name is also that of its SDK.
 _VENDORS = {
@@ -34,6 +36,8 @@ class Endpoint:
     #: In dollars for a million tokens. None where they are to be looked up.
     input_price: float | None = None
     output_price: float | None = None
+    #: Whether the headers that the SDK takes from the environment are meant for this address.
+    sends_vendor_headers: bool = False
 
     @property
     def host(self) -> str:
@@ -59,15 +63,26 @@ def endpoint_of(section: Mapping[str, Any], environ: Mapping[str, str]) -> Endpo
     if find_spec(provider) is None:
         raise Unavailable(f"the {provider} package is not installed. Install oncebitten[llm].")
     own_url, own_variable = _VENDORS[provider]
-    # A vendor's key goes to another host only if the user names it.
-    is_vendor = _host(given.setdefault("base_url", own_url)) == _host(own_url)
-    variable = given.pop("api_key_env", own_variable if is_vendor else "")
-    key = environ.get(variable, "").strip()
-    if variable and not key:
-        # Any other name is not repeated: it may be a key that was pasted in its place.
-        name = variable if variable == own_variable else "the variable that llm.api_key_env names"
+    is_vendor = _is_at(given.setdefault("base_url", own_url), own_url)
+    key = _api_key(environ, given.pop("api_key_env", ""), own_variable if is_vendor else "")
+    # An environment that points the vendor's SDK at a gateway holds that gateway's headers.
+    has_gateway = not (environ.get(f"{provider.upper()}_BASE_URL") or own_url).startswith(own_url)
+    return Endpoint(**given, api_key=key, sends_vendor_headers=is_vendor and not has_gateway)
+
+
+def _api_key(environ: Mapping[str, str], named: str, vendor_variable: str) -> str:
+    """`vendor_variable` is empty away from the vendor's host, where a key may not be needed."""
+    variables = (named,) if named else (KEY_VARIABLE, vendor_variable)
+    key = next(filter(None, (environ.get(name, "").strip() for name in variables)), "")
+    if not key and (named or vendor_variable):
+        # The name is not repeated: it may be a key that was pasted in its place.
+        name = "the variable that llm.api_key_env names" if named else KEY_VARIABLE
         raise Unavailable(f"{name} is not set. Put the API key in it.")
-    return Endpoint(**given, api_key=key)
+    return key
+
+
+def _is_at(url: str, vendor_url: str) -> bool:
+    return _host(url) == _host(vendor_url) and url.lower().startswith("https:")
 
 
 def _host(url: str) -> str:

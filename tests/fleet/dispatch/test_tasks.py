@@ -192,6 +192,15 @@ def test_the_fleets_keys_are_kept_from_the_agent(fleet, postgresql_server, monke
     ]
 
 
+def test_our_llm_key_is_kept_from_the_agent_and_its_clients_own_is_not(fleet, monkeypatch):
+    names, key = {"ONCEBITTEN_LLM_API_KEY", "ANTHROPIC_API_KEY"}, Fakes().hex()
+    for name in names:
+        monkeypatch.setenv(name, key)
+    fleet.add()
+    fleet.drain()
+    assert [names & set(run) for run in fleet.runs()] == [{"ANTHROPIC_API_KEY"}]
+
+
 def test_a_chain_is_counted_without_the_agents_help(fleet):
     words = [*PROGRAM, "enqueue", "x", "--agent", "tester", "--depth", "0", "--source-agent", "me"]
     code = f"sys.exit(subprocess.call({words!r}))"

@@ -10,6 +10,7 @@ from sqlalchemy.exc import ArgumentError
 
 from oncebitten.fleet.dispatch.plan import Plan
 from oncebitten.fleet.task import DEPTH_VARIABLE, Task
+from oncebitten.llm.endpoint import KEY_VARIABLE
 from oncebitten.store.home import home_folder
 
 _DATABASE, _SERVER = "ONCEBITTEN_DATABASE_URL", "ONCEBITTEN_SERVER_URL"
@@ -26,7 +27,8 @@ def prompt_of(briefing: str, task: str, *, is_argument: bool) -> str:
 
 
 def inherited(plan: Plan) -> dict[str, str]:
-    names = {"ONCEBITTEN_TOKEN", "ONCEBITTEN_WEBHOOK_URL", _SERVER, *plan.withheld_variables}
+    names = {"ONCEBITTEN_TOKEN", "ONCEBITTEN_WEBHOOK_URL", _SERVER, KEY_VARIABLE}
+    names.update(plan.withheld_variables)
     secrets = {os.environ.get("ONCEBITTEN_TOKEN", "")}
     if (url := os.environ.get(_DATABASE, "")).startswith("postgres"):
         names |= {_DATABASE}
@@ -44,9 +46,10 @@ def inherited(plan: Plan) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in names}
 
 
-def lacks_the_store(environment: dict[str, str]) -> bool:
-    """Whether a process with this environment would take another store for the executor's."""
-    return any(os.environ.get(name) != environment.get(name) for name in (_DATABASE, _SERVER))
+def is_unfit_for_learner(environment: dict[str, str]) -> bool:
+    """Whether a learner with this environment would lack the executor's store, or its LLM."""
+    names = _DATABASE, _SERVER, KEY_VARIABLE
+    return any(os.environ.get(name) != environment.get(name) for name in names)
 
 
 def of_task(agent: str, task: Task, attempt: int) -> dict[str, str]:

@@ -69,7 +69,7 @@ class Run:
             )
             given = environment.inherited(self.plan)
             hold = None
-            if environment.lacks_the_store(given):
+            if environment.is_unfit_for_learner(given):
                 hold = stack.enter_context(closing(LearnerHold(self.origin.home)))
                 hold.take()
             report_file = os.path.join(scratch, "report.md")
