@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote_plus
 
 from oncebitten.errors import InputError, OncebittenError
 
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 _CONNECT_S = 5
 #: Longer than any read that blocks.
 _REPLY_S = 15
+#: The options that decide the shape of a reply. Every server speaks protocol 2.
+_REPLY_FORMAT: dict[str, Any] = {
+    "protocol": 2,
+    "decode_responses": True,
+    "encoding": "utf-8",
+    "encoding_errors": "replace",
+}
+#: In an address these would override ours. Only some versions of the client know the last.
+_IGNORED_OPTIONS = {*_REPLY_FORMAT, "legacy_responses"}
 #: How the answers start of a Redis that is up, but takes no work for now.
 _PASSING = ("BUSY ", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN")
 
@@ -45,9 +55,8 @@ def open_redis() -> Redis:
         raise InputError("the Redis client is not installed.\nInstall oncebitten[fleet].") from None
     try:
         client = Redis.from_url(
-            os.environ["ONCEBITTEN_REDIS_URL"],
-            decode_responses=True,
-            encoding_errors="replace",
+            _without_reply_format(os.environ["ONCEBITTEN_REDIS_URL"]),
+            **_REPLY_FORMAT,
             socket_connect_timeout=_CONNECT_S,
             socket_timeout=_REPLY_S,
             retry=Retry(NoBackoff(), 0),
@@ -60,6 +69,13 @@ def open_redis() -> Redis:
             "ONCEBITTEN_REDIS_URL is no Redis address.\n"
             "Write it as redis://:PASSWORD@HOST:PORT/0, with %-escapes in the password."
         ) from None
+
+
+def _without_reply_format(url: str) -> str:
+    """The address may be shared with programs that want their replies in another shape."""
+    place, _, query = url.partition("?")
+    options = ((unquote_plus(one.partition("=")[0]), one) for one in query.split("&"))
+    return f"{place}?{'&'.join(one for name, one in options if name not in _IGNORED_OPTIONS)}"
 
 
 @contextmanager
