@@ -51,7 +51,9 @@ unpack_promtool() (
 
 from_debian() {
     case $1 in
-        initdb | redis-server) [ "$EUID" = 0 ] && update_apt && install_server "$(package_of "$1")" ;;
+        initdb | pgbouncer | redis-server)
+            [ "$EUID" = 0 ] && update_apt && install_server "$(package_of "$1")"
+            ;;
         chromium) [ "$EUID" = 0 ] && update_apt && install_packages chromium fonts-dejavu-core ;;
         promtool) update_apt && unpack_promtool ;;
         *) false ;; # Debian 12 has no kustomize, and a docker-compose that is too old

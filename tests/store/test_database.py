@@ -15,6 +15,7 @@ from oncebitten.store.database import Database
 from tests.support import stories
 from tests.support.command import finish
 from tests.support.fakes import Fakes
+from tests.support.ports import eventually
 
 # Forked after the imports and released together, so that they do meet at the migration.
 OPEN_TOGETHER = """
@@ -154,10 +155,13 @@ def test_one_process_at_a_time_has_a_job_and_its_lock_ends_with_it(database):
         assert (is_ours, is_other_ours) == (False, True)
     holder.kill()
     holder.communicate()
-    with database.alone("cycle", waits=True) as is_ours:
-        assert is_ours
-    with database.alone("cycle") as is_ours:
-        assert is_ours
+
+    def is_free():
+        with database.alone("cycle") as is_ours:
+            return is_ours
+
+    eventually(is_free)
+    assert is_free()
 
 
 @pytest.mark.parametrize("password", ["aaa@hunter", "aaa@hunter/x", "aaa@x?hunter"])

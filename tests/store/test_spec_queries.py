@@ -89,6 +89,6 @@ def test_a_user_who_may_create_no_schema_has_a_store_and_the_query(database, is_
     url = make_url(default_url()).set(username=role, password=password)
     with closing(Database(url.render_as_string(hide_password=False))) as plain:
         spend(plain, "builder", 3.0, now=time.time())
-        own_view = "CREATE TEMP VIEW session_learnings AS SELECT * FROM session_costs()"
-        rows = run(plain, WITH_VIEW if is_schema_given else own_view, COST)
+        own_view = "WITH session_learnings AS (SELECT * FROM session_costs())"
+        rows = run(plain, WITH_VIEW, COST) if is_schema_given else run(plain, f"{own_view} {COST}")
     assert rows == [("builder", 3.0, 1, 3.0, 3.0)]

@@ -1,4 +1,8 @@
-"""Open the database, bring it up to date, and put its faults into words."""
+"""Open the database, bring it up to date, and put its faults into words.
+
+Nothing that is set on a PostgreSQL connection outlasts its transaction: behind a pooler such as
+PgBouncer, the next one may run on another connection.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +42,9 @@ from oncebitten.store.sqlite_file import admission, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
+#: An advisory lock is taken by a SELECT, which would fix the snapshot before the wait. On a second
+#: connection, its waiters could take up a whole pool. This mode blocks no read and no write.
+_DERIVE_LOCK = "LOCK TABLE alembic_version IN SHARE UPDATE EXCLUSIVE MODE"
 #: So that a million learnings need no temporary file, and rows are fetched by index.
 _FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
 _BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^?@]*@")
@@ -49,18 +56,19 @@ _ENGINE_OPTIONS: dict[str, Any] = {
 _Value = TypeVar("_Value")
 
 
-def default_url() -> str:
+def default_url() -> str | URL:
     return os.environ.get("ONCEBITTEN_DATABASE_URL") or url_of(database_file())
 
 
-def url_of(path: str) -> str:
-    return URL.create("sqlite", database=path).render_as_string(hide_password=False)
+def url_of(path: str) -> URL:
+    """Not as text, in which SQLAlchemy 2.0 would leave a ? of the path unescaped."""
+    return URL.create("sqlite", database=path)
 
 
 class Database:
     """A store's database. Nothing is created until the first `read` or `write`."""
 
-    def __init__(self, url: str | None = None, *, lock_wait_s: int = _LOCK_WAIT_S) -> None:
+    def __init__(self, url: str | URL | None = None, *, lock_wait_s: int = _LOCK_WAIT_S) -> None:
         try:
             parsed = make_url(url := url or default_url())
             if parsed.drivername in ("postgres", "postgresql"):
@@ -70,7 +78,7 @@ class Database:
             if not is_file and backend != "postgresql":
                 raise ArgumentError
             # The rest of a password with a bare @ in it, which every message would then show.
-            if not is_file and _BARE_AT.search(url):
+            if not is_file and _BARE_AT.search(str(url)):
                 raise ArgumentError
             self._engine = create_engine(
                 parsed,
@@ -114,11 +122,16 @@ class Database:
             except OncebittenError:
                 pass  # whatever needs the database will say
 
+    def flush(self) -> None:
+        """Put what was committed on the disk: on SQLite, a commit alone does not wait for that."""
+        if self._file:
+            flush(admission.log_of(self.location))
+
     def close(self) -> None:
-        """What was written is on the disk afterwards: a commit alone does not wait for that."""
+        """What was written is on the disk afterwards."""
         if self._file and self._has_written and admission.size_of(self.location):
             self._has_written = False
-            flush(admission.log_of(self.location))
+            self.flush()
             with suppress(OncebittenError, OSError):
                 admission.check_not_noted(self.location)  # or it would wait for the rebuild
                 with admission.file_lock(self.location), self.read() as connection:
@@ -169,34 +182,38 @@ class Database:
             with self.write() as connection:
                 yield connection
             return
-        with self.alone("derive", waits=True), self._faults_in_words():
+        with self._faults_in_words():
+            self._migrate()
             steady = self._engine.execution_options(isolation_level="REPEATABLE READ")
             with steady.begin() as connection:
+                connection.exec_driver_sql(_DERIVE_LOCK)
                 for setting in _FOR_ADDING_UP:
                     connection.exec_driver_sql(f"SET LOCAL {setting}")
                 yield connection
 
     @contextmanager
-    def alone(self, job: str, *, waits: bool = False) -> Iterator[bool]:
+    def alone(self, job: str) -> Iterator[bool]:
         """Hold a job's lock, if no other process on any host has it. It ends with its holder."""
         with ExitStack() as held:
             with self._faults_in_words():
                 self._migrate()
                 if self._file:
-                    is_ours = held.enter_context(locked(f"{self._file}.{job}.lock", waits=waits))
+                    is_ours = held.enter_context(locked(f"{self._file}.{job}.lock", waits=False))
                 else:
-                    is_ours = self._lock_advisory(held, job, waits)
+                    is_ours = self._lock_advisory(held, job)
             yield is_ours
 
-    def _lock_advisory(self, held: ExitStack, job: str, waits: bool) -> bool:
-        connection = self._engine.execution_options(isolation_level="AUTOCOMMIT").connect()
-        held.callback(connection.close)
-        held.callback(connection.invalidate)  # to end the server's session is to let go
-        function = "pg_advisory_lock" if waits else "pg_try_advisory_lock"
-        query = text(f"SELECT {function}({_WRITE_LOCK}, hashtext(:job))")
-        is_ours = connection.scalar(query, {"job": job}) is not False
+    def _lock_advisory(self, held: ExitStack, job: str) -> bool:
+        """In a transaction of its own, which stays open and idle for as long as the job runs."""
+        connection = self._engine.connect()
         held.callback(_unlock, connection)
-        return is_ours
+        query = text(f"SELECT pg_try_advisory_xact_lock({_WRITE_LOCK}, hashtext(:job))")
+        if not connection.scalar(query, {"job": job}):
+            _unlock(connection)
+            return False
+        # As the last statement it also frees the query's snapshot, which would hold up VACUUM.
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        return True
 
     def scrub(self) -> None:
         """Leave no deleted text in a SQLite file, its log or its search index.
@@ -292,21 +309,23 @@ def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
 def _network_options(url: URL) -> dict[str, Any]:
     """A server that has gone away is noticed soon, and one that is back is used again."""
     waits = {"connect_timeout": 5, "keepalives_idle": 20, "tcp_user_timeout": 30_000}
-    return {
-        "pool_pre_ping": True,
-        "connect_args": {name: value for name, value in waits.items() if name not in url.query},
-    }
+    options: dict[str, int | None] = {k: v for k, v in waits.items() if k not in url.query}
+    if url.get_driver_name() == "psycopg":
+        options["prepare_threshold"] = None  # a prepared statement belongs to one connection
+    return {"pool_pre_ping": True, "connect_args": options}
 
 
 def _unlock(connection: Connection) -> None:
-    """At once: the server may take a moment to see that a session has ended."""
+    """A connection that was lost has let go already."""
     with suppress(DBAPIError):
-        connection.exec_driver_sql("SELECT pg_advisory_unlock_all()")
+        connection.rollback()
+    connection.close()
 
 
 def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # we say BEGIN ourselves, so migrations roll back too
     connection.execute(f"PRAGMA busy_timeout = {lock_wait_s * 1000}")
+    admission.use_full_sync(connection)
     # Turning WAL on ignores the busy timeout when several processes open a new file together.
     deadline = time.monotonic() + lock_wait_s
     while True:

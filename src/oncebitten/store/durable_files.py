@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import stat
@@ -11,6 +12,8 @@ from contextlib import contextmanager, suppress
 from oncebitten.store.files import draft_for, make_folder
 
 _DRAFT = ".oncebitten.tmp"
+#: The data was lost, which a second attempt to sync may not report.
+_WRITE_FAULTS = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
 
 
 def write_durably(
@@ -35,7 +38,7 @@ def write_durably(
                 with suppress(PermissionError):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         last_check()
         os.replace(draft, path)
     flush(folder)
@@ -46,9 +49,21 @@ def flush(path: str) -> None:
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS `fsync` stops at the drive's cache, and not every file system offers more."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno in _WRITE_FAULTS:
+                raise
+    os.fsync(descriptor)
 
 
 @contextmanager

@@ -70,6 +70,7 @@ def _work(jobs: IO[bytes], results: IO[bytes]) -> None:
         job, arguments = pickle.load(jobs)
         try:
             result = job(database, *arguments)
+            database.flush()  # the sender drops its copy once it has the answer
         except Exception as error:
             result = refusal_for(error)
         pickle.dump(result, results)

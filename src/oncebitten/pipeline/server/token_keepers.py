@@ -40,6 +40,7 @@ class InDatabase:
 
     def create(self, role: Role, agent: str | None, note: str) -> Shown:
         token, secret = tokens.create(self._database, role, agent, note, self._now)
+        self._database.flush()
         return shapes.of_token(token) | {"token": secret}
 
     def all_tokens(self) -> list[Shown]:
@@ -47,6 +48,7 @@ class InDatabase:
 
     def revoke(self, token_id: str) -> Shown | None:
         token = tokens.revoke(self._database, token_id, self._now)
+        self._database.flush()
         return shapes.of_token(token) if token else None
 
 

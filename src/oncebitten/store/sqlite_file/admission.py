@@ -88,7 +88,15 @@ def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.
     """
     mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
     address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
-    return sqlite3.connect(address, timeout=lock_wait_s, isolation_level=None, uri=True)
+    connection = sqlite3.connect(address, timeout=lock_wait_s, isolation_level=None, uri=True)
+    use_full_sync(connection)
+    return connection
+
+
+def use_full_sync(connection: sqlite3.Connection) -> None:
+    """Sync past the drive's cache on macOS. For every connection, since any may checkpoint."""
+    connection.execute("PRAGMA fullfsync = ON")
+    connection.execute("PRAGMA checkpoint_fullfsync = ON")
 
 
 def size_of(path: str) -> int:
@@ -105,6 +113,7 @@ def _make(path: str, lock_wait_s: int) -> None:
     os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
     try:
         with closing(sqlite3.connect(path, timeout=lock_wait_s)) as connection:
+            use_full_sync(connection)
             connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.Error:
         if not size_of(path):  # or a full disk would be taken for damage
