@@ -1,5 +1,5 @@
 # Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/, except that
-# root gets PostgreSQL, Redis and Chromium from apt.
+# root gets PostgreSQL, PgBouncer, Redis and Chromium from apt.
 
 PYTHON ?= python3
 SHARED := ../shared
@@ -16,6 +16,7 @@ ONCEBITTEN_CLIENTS ?= $(CURDIR)/.tools/clients
 CLIENT_INSTALLER := $(SHARED)/clients/rig/install.sh
 NODE_FOLDER := $(CURDIR)/.tools/node
 PYTHON_FOLDER := $(CURDIR)/.tools/python-3.13
+LOWEST := .tools/venv-lowest
 export ONCEBITTEN_CLIENTS
 export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
@@ -23,8 +24,8 @@ SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo test test-3.13 lint docs bench score
-.PHONY: clients programs node runtime development
+.PHONY: help demo report picture fleet-demo test test-3.13 test-lowest lint docs bench score
+.PHONY: lowest clients programs node runtime development
 
 help:
 	@echo "make demo        learn from an example history, and serve a hint"
@@ -34,9 +35,10 @@ help:
 	@echo "make test        ruff, mypy, import-linter and the tests"
 	@echo "make lint        the same without the tests"
 	@echo "make test-3.13   the tests on Python 3.13"
+	@echo "make test-lowest the tests on the lowest declared version of each dependency"
 	@echo "make docs        write docs/commands.md from --help"
 	@echo "make clients     install the four coding clients for the live tests"
-	@echo "make programs    install PostgreSQL, Redis, Chromium and the checkers of deploy/"
+	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium and the checkers of deploy/"
 	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
@@ -67,6 +69,20 @@ test-3.13: $(UV) clients programs
 	@UV_PROJECT_ENVIRONMENT=.tools/venv-3.13 $(SYNC) --python python3.13
 	.tools/venv-3.13/bin/pytest $(IN_PARALLEL) $(TESTS)
 
+# The first install fails if the floors can't be met together. The second adds the test tools, at
+# their locked versions, and overrides whatever they ask of our dependencies.
+test-lowest: lowest clients programs
+	$(LOWEST)/bin/pytest $(IN_PARALLEL) $(TESTS)
+
+lowest: $(UV)
+	@$(UV) venv --quiet --clear --no-python-downloads --python $(PYTHON) $(LOWEST)
+	@$(PYTHON) tests/floors.py >$(LOWEST)/floors.txt
+	@$(UV) pip install --quiet --python $(LOWEST) --editable '.[all]' -r $(LOWEST)/floors.txt
+	@$(UV) pip freeze --quiet --python $(LOWEST) --exclude-editable >$(LOWEST)/installed.txt
+	@$(UV) export --quiet --frozen --no-hashes --no-emit-project >$(LOWEST)/locked.txt
+	@$(UV) pip install --quiet --python $(LOWEST) -r $(LOWEST)/locked.txt \
+	  --overrides $(LOWEST)/installed.txt
+
 lint: development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -87,7 +103,7 @@ score: runtime
 	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
 
 programs:
-	@bash tests/install-programs.sh $(SERVERS) $(CHECKERS) chromium || { \
+	@bash tests/install-programs.sh $(SERVERS) pgbouncer $(CHECKERS) chromium || { \
 	  echo "The tests that need those programs can't run." >&2; test -z "$$CI"; }
 
 # Without them the live tests are skipped, which CI does not allow.

@@ -1,11 +1,12 @@
 """The official MCP client, against `oncebitten mcp` in a process of its own."""
 
 import os
+import sys
 from contextlib import contextmanager
 from functools import partial
 
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.command import PROGRAM, TIMEOUT_S
 
@@ -33,6 +34,6 @@ class Connection:
 def connect(*words, cwd, **options):
     program, *arguments = *PROGRAM, "mcp", *map(str, words)
     server = StdioServerParameters(command=program, args=arguments, env=dict(os.environ), cwd=cwd)
-    client = Client(server, read_timeout_seconds=TIMEOUT_S, **options)
+    client = Client(stdio_client(server, sys.__stderr__), read_timeout_seconds=TIMEOUT_S, **options)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
         yield Connection(portal, client)
