@@ -243,7 +243,7 @@ def test_a_time_in_the_future_does_not_keep_a_lesson_fresh(fleet, east):
     upload = east.upload()
     upload["sessions"][0]["failures"][0]["captured_at"] = iso(LATELY + 10**8)
     fleet.take(upload)
-    assert fleet.pattern().last_matched <= time.time() + 300
+    assert fleet.pattern().last_matched <= time.time()
 
 
 def _as_tester(upload):

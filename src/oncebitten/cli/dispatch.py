@@ -138,7 +138,9 @@ def dispatch_command(
     )
     shift = Shift(common.now, _tell)
     with open_redis() as redis:
-        dispatch(open_store(common), redis, load_options(), plan, shift)
+        dispatch(
+            open_store(common), redis, load_options(is_live=not common.is_clock_set), plan, shift
+        )
     if common.as_json:
         print_json(asdict(shift.tally))
     else:

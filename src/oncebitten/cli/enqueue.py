@@ -53,7 +53,9 @@ def enqueue_command(
     except UnfitError as error:
         raise InputError(f"{error}.\nNothing was queued.") from None
     with open_redis() as redis:
-        stream, entry_id, refusal = enqueue(redis, load_options(), agent, task, common.now)
+        stream, entry_id, refusal = enqueue(
+            redis, load_options(is_live=not common.is_clock_set), agent, task, common.now
+        )
     if common.as_json:
         print_json(
             {

@@ -29,6 +29,10 @@ _BREACH = 3
 _MAX_ROWS = 15
 _MAX_FINDINGS = 100
 _STYLES = {"critical": "red", "warning": "yellow"}
+_ISOLATION_IS_OFF = (
+    "The isolation rule is off, so monitoring agents may trigger each other. "
+    "If you have two or more, list them as `fleet.monitoring_agents` in the config."
+)
 
 _no_alerts_option = click.option(
     "--no-alerts", is_flag=True, help="Only look: store no learning, and send nothing."
@@ -68,7 +72,7 @@ def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
       oncebitten fleet check
       oncebitten fleet check --no-alerts --json
     """
-    options, database = load_options(), open_store(common)
+    options, database = load_options(is_live=not common.is_clock_set), open_store(common)
     redis = open_redis() if has_redis() else None
     if redis is not None:
         click.get_current_context().call_on_close(redis.close)
@@ -81,6 +85,8 @@ def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
         _show(Screen(), readings, findings, options)
     if redis is None:
         show_warnings(["ONCEBITTEN_REDIS_URL is not set, so only cost was checked."])
+    if len(set(options.monitoring_agents)) < 2:
+        show_warnings([_ISOLATION_IS_OFF])
     if keys := readings.foreign_keys:
         others = f" and {len(keys) - 1:,} more" if keys[1:] else ""
         show_warnings([f"Passed over {keys[0]}{others}: the wrong type for such a key."])
@@ -114,7 +120,7 @@ def gate_command(common: Common, agent: str, critical: bool, no_alerts: bool) ->
         raise click.BadParameter("the name is empty.", param_hint="--agent")
     reasons = gate(
         open_store(common),
-        load_options(),
+        load_options(is_live=not common.is_clock_set),
         agent,
         common.now,
         is_critical=critical,

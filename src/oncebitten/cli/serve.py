@@ -81,7 +81,9 @@ def serve_command(
 
     with listen(host, port) as listener:
         limits = Limits(max_body_bytes, rate_limit, workers)
-        service = Service(database, secret, limits, common.project, common.clock)
+        service = Service(
+            database, secret, limits, common.project, common.clock, is_live=not common.is_clock_set
+        )
         if common.as_json:
             print_json({"url": url_of(listener)})
             sys.stdout.flush()

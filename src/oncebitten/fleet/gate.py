@@ -54,7 +54,7 @@ def _look(
     """What is so, and what is known not to be."""
     limits, name = options.limits, safe_name(agent, options.redactor)
     try:
-        spend = current_spend(database, now, name)
+        spend = current_spend(database, now, name, is_live=options.is_live)
     except Exception as error:
         return [costs.unreadable(in_words(error, options.redactor))], []
     own = sum(one.total_cost for one in spend.agents if one.agent == name)

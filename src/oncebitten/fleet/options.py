@@ -24,16 +24,18 @@ class FleetOptions:
     webhook_url: str = field(default="", repr=False)
     monitoring_agents: tuple[str, ...] = ()
     limits: Thresholds = field(default_factory=Thresholds)
+    #: The time comes from the machine's clock, not from `--as-of`: a later one counts as now.
+    is_live: bool = False
     redactor: Redactor = field(default=DEFAULT, compare=False, repr=False)
 
 
-def load_options() -> FleetOptions:
+def load_options(*, is_live: bool = False) -> FleetOptions:
     settings = config.load("", home_folder())
     limits = Thresholds.of(settings)
     given = dict(settings.section("fleet"))
     if url := os.environ.get("ONCEBITTEN_WEBHOOK_URL", "").strip():
         given["webhook_url"] = url
-    return FleetOptions(**given, limits=limits, redactor=Redactor.of(settings))
+    return FleetOptions(**given, limits=limits, is_live=is_live, redactor=Redactor.of(settings))
 
 
 def key_of(template: str, agent: str) -> str:

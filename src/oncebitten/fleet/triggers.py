@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oncebitten.errors import OncebittenError
@@ -9,6 +11,7 @@ from oncebitten.fleet.checks import loops
 from oncebitten.fleet.checks.graph import read_edges, shortest_path
 from oncebitten.fleet.checks.keyspace import Keyspace
 from oncebitten.fleet.checks.names import encoded, shown
+from oncebitten.fleet.checks.readings import Graph
 from oncebitten.fleet.connection import faults_in_words
 from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.options import FleetOptions, key_of
@@ -19,6 +22,15 @@ if TYPE_CHECKING:
     from redis import Redis
 
 MAX_TARGETS = 10_000
+# By the later of two clocks, so that one that is behind does not age everyone's triggers.
+_CAP_SCORES = """
+local now = math.max(redis.call('TIME')[1] + 0, math.floor(ARGV[1])) + 1
+for _, key in ipairs(KEYS) do
+  for _, target in ipairs(redis.pcall('ZRANGEBYSCORE', key, '(' .. now, '+inf')) do
+    redis.call('ZADD', key, now, target)
+  end
+end
+"""
 
 
 def refusal(
@@ -66,6 +78,15 @@ def record(redis: Redis, options: FleetOptions, source: str, target: str, now: f
     redis.zremrangebyscore(key, "-inf", f"({now - kept_s}")
     redis.zremrangebyrank(key, 0, -MAX_TARGETS - 1)
     redis.expire(key, kept_s)
+    _cap_scores(redis, options, [source], now)
+
+
+def _cap_scores(redis: Redis, options: FleetOptions, agents: Sequence[str], now: float) -> None:
+    """Set a trigger from the future to now, where that is allowed, so that it leaves the window."""
+    if options.is_live:
+        keys = [encoded(key_of(options.graph_key, agent)) for agent in agents]
+        with suppress(OncebittenError), faults_in_words():
+            redis.register_script(_CAP_SCORES)(keys, [now])
 
 
 def _way_back(
@@ -73,8 +94,13 @@ def _way_back(
 ) -> list[str]:
     """It ends at the source, so it never reads the trigger's own edge."""
     keyspace = Keyspace(redis)
+
+    def edges_of(agents: list[str]) -> Graph:
+        _cap_scores(redis, options, agents, now)
+        return read_edges(keyspace, options, agents, now)
+
     with faults_in_words():
-        path = shortest_path(target, source, lambda some: read_edges(keyspace, options, some, now))
+        path = shortest_path(target, source, edges_of)
     if keyspace.denied and not path:
         raise OncebittenError(
             f"this Redis user may not read {shown(min(keyspace.denied), options.redactor)}, so a "

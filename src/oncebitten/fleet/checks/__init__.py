@@ -30,7 +30,8 @@ def measure(database: Database, redis: Redis | None, options: FleetOptions, now:
     """It changes nothing. A part that can't be read is a fault in the readings, not an error."""
     readings = Readings()
     try:
-        readings.spend = costs.with_safe_names(current_spend(database, now), options.redactor)
+        spend = current_spend(database, now, is_live=options.is_live)
+        readings.spend = costs.with_safe_names(spend, options.redactor)
     except OncebittenError as error:
         readings.spend_fault = in_words(error, options.redactor)
     if redis is not None:

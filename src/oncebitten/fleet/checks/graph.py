@@ -11,7 +11,7 @@ from oncebitten.fleet.checks.names import decoded
 from oncebitten.fleet.checks.readings import Graph
 from oncebitten.fleet.options import FleetOptions, key_of
 
-#: Another host's clock may be ahead of ours.
+#: Under `--as-of`, for the hosts whose clocks were a little ahead.
 _SKEW_S = 60
 
 
@@ -19,7 +19,8 @@ def read_edges(
     keyspace: Keyspace, options: FleetOptions, agents: Sequence[str], now: float
 ) -> Graph:
     """Those from these agents, within the loop window. The names are as Redis has them."""
-    window = now - options.limits.loop_window_minutes * 60, f"({now + _SKEW_S}"
+    until = "+inf" if options.is_live else f"({now + _SKEW_S}"
+    window = now - options.limits.loop_window_minutes * 60, until
     asked = [("ZRANGEBYSCORE", key_of(options.graph_key, agent), *window) for agent in agents]
     replies = zip(agents, keyspace.read(asked), strict=True)
     return {agent: set(map(decoded, targets)) - {""} for agent, targets in replies if targets}

@@ -161,7 +161,7 @@ class Job:
             shift.say(f"{self._name}: {failure}. Again in {self._plan.retry_after_s:g} s.")
             self._set_aside(RETRYING)
         if analyses and run.origin.settings.enabled and not run.is_hooked:
-            desk.memory.learn(run.origin, analyses)
+            desk.memory.learn(run.origin, analyses, shift.now())
 
     def _failure(self, run: Run) -> str:
         if run.stop == "timeout":

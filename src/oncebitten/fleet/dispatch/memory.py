@@ -76,7 +76,7 @@ class Memory:
                 return brief(origin, task.task, now, work_type=task.work_type)
         return Briefing()
 
-    def learn(self, origin: Origin, analyses: Sequence[Analysis]) -> None:
+    def learn(self, origin: Origin, analyses: Sequence[Analysis], now: float) -> None:
         """Store the calls of a client's stream as a transcript's are, to judge its briefing."""
         with self._in_warnings():
             index_records(self._database)
@@ -84,7 +84,7 @@ class Memory:
                 for analysis in analyses:
                     read = ReadSession(SOURCE, origin.project, analysis)
                     store_session(
-                        connection, read, origin.project, origin.agent, Learned(), Feedback()
+                        connection, read, origin.project, origin.agent, now, Learned(), Feedback()
                     )
 
     def expect(self, report: str) -> None:

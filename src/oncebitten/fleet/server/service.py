@@ -27,10 +27,12 @@ class Service:
         limits: Limits,
         project: str | None,
         clock: Callable[[], float],
+        *,
+        is_live: bool,
     ) -> None:
         """`project` is for the requests that name none."""
         self.database, self.limits, self.project, self.clock = database, limits, project, clock
-        self.options = load_options()
+        self.options = load_options(is_live=is_live)
         self.redis = open_redis() if has_redis() else None
         self.keyring, self.buckets = Keyring(database, first_secret), Buckets(limits.rate_limit)
         self.faults, self.meters = FaultLog(), Meters()

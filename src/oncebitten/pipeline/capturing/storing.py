@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
 from oncebitten.errors import InputError
+from oncebitten.learn.future_times import cap_failure, cap_session
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.session import Skipped
@@ -17,6 +18,7 @@ from oncebitten.pipeline.capturing import captures, housekeeping, sightings
 from oncebitten.pipeline.capturing.folder_changes import ReadFile
 from oncebitten.pipeline.capturing.suggestions import ids_suggesting
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, remove_failures
+from oncebitten.store import clock
 from oncebitten.store.plain import files as plain
 from oncebitten.store.plain.files import IndexedFile
 from oncebitten.store.rows import (
@@ -123,11 +125,12 @@ def _store(
 ) -> None:
     by_id = {file.failure.id: file for file in sorted(read, key=lambda file: file.modified_at)}
     before = failures.with_ids(connection, by_id)
-    rows, their_sessions = {}, []
+    rows, their_sessions, present = {}, [], clock.present(connection, now)
     for failure_id, file in by_id.items():
         capture, project_id = file.capture, project_ids[file.project.key]
+        failure = cap_failure(file.failure, present, before.get(failure_id))
         row = replace(
-            StoredFailure(file.failure, project_id, captures.session_of(capture)[0]),
+            StoredFailure(failure, project_id, captures.session_of(capture)[0]),
             call_key=sightings.call_key(capture),
             file=file.path,
             source=file.source,
@@ -137,7 +140,8 @@ def _store(
         if old := before.get(failure_id):
             row = _with_history(row, old)
         else:
-            session, agent = captures.session_of(capture)[1], captures.agent_of(capture)
+            session = cap_session(captures.session_of(capture)[1], present)
+            agent = captures.agent_of(capture)
             their_sessions.append(StoredSession(row.session_id, session, project_id, agent))
         rows[failure_id] = row
     sessions.add_missing(connection, their_sessions)
@@ -147,6 +151,7 @@ def _store(
     for failure_id, file in by_id.items():
         earlier = before[failure_id].correction if failure_id in before else None
         if correction := _correction(file, earlier, now):
+            correction = replace(correction, at=min(correction.at, present))
             corrections.save(connection, rows[failure_id].project_id, failure_id, correction)
     new = [(by_id[one].capture, row) for one, row in rows.items() if one not in before]
     touched = sightings.absorb_transcripts(connection, new)

@@ -17,6 +17,7 @@ from oncebitten.pipeline.capturing.folders import project_named, resolved
 from oncebitten.pipeline.costs import derived
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
 from oncebitten.pipeline.origin import agent_name
+from oncebitten.store import clock
 from oncebitten.store.database import Database
 from oncebitten.store.rows import alerts, projects, sessions
 from oncebitten.store.rows.alerts import Alert, Delivery
@@ -60,6 +61,7 @@ def record(database: Database, survey: Survey, channels: Sequence[str], now: flo
         return Changes()
     # Executors ask all the time, and seldom have news: they must not queue up to write.
     with database.read() as connection:
+        now += clock.skew_s(connection)
         changes, unqueued = _compare(connection, survey, channels, now)
         if not (changes.raised or changes.cleared or unqueued or _due(connection, channels, now)):
             return changes

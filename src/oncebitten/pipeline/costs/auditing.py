@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from oncebitten.learn import costs, findings, identity
+from oncebitten.learn import costs, findings, future_times, identity
 from oncebitten.learn.costs import Slice
 from oncebitten.learn.repeats import Repeat
 from oncebitten.model.failure import StoredFailure
@@ -33,20 +33,28 @@ class Entry:
     #: None where no transcript was read.
     repeats: Sequence[Repeat] | None = None
     is_new: bool = False
+    #: Its report gives another `finished_at` than before, so the times that are stored yield.
+    is_redated: bool = False
 
 
 class Audit:
     """`close` ends each transaction, with what can only be told from many sessions together."""
 
-    def __init__(self) -> None:
+    def __init__(self, present: float) -> None:
+        #: As `clock.present` gives it. No later time is stored.
+        self.present = present
         self.prices = Prices(home_folder())
         self._hours = Hours()
 
     def save(self, connection: Connection, entries: Sequence[Entry]) -> set[str]:
-        """Gives the sessions whose learnings are now out of date."""
+        """Gives the sessions whose learnings are now out of date. It updates the entries."""
         entries = _with_sub_agents(connection, entries)
+        standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
+        known = sessions.with_ids(connection, standing)
+        self._spend(connection, entries, known)
+        for entry in entries:
+            entry.stored = self._capped(entry.stored, known.get(entry.stored.id))
         sessions.overwrite(connection, (entry.stored for entry in entries))
-        self._spend(connection, entries)
         wanted: dict[str, StoredFailure | None] = {}
         for entry in entries:
             run = entry.stored
@@ -56,14 +64,24 @@ class Audit:
                 for key, one in found.items()
                 if one or not entry.is_new
             }
-        return derived.renew(connection, wanted)
+        return derived.renew(connection, wanted, self.present)
 
     def close(self, connection: Connection) -> set[str]:
         """Gives the sessions whose learnings are now out of date."""
         self.prices.keep()
         return self._hours.settle(connection)
 
-    def _spend(self, connection: Connection, entries: Sequence[Entry]) -> None:
+    def _capped(self, run: StoredSession, known: StoredSession | None) -> StoredSession:
+        latest, before = self.present, known.session if known else None
+        # The same `finished_at` means the same moment, though it may have come to pass since.
+        is_dated = known and all("ended_at" in (one.reported or ()) for one in (run, known))
+        if before and is_dated and future_times.is_same_work(run.session, before):
+            latest = min(latest, before.ended_at or latest)
+        return replace(run, session=future_times.cap_session(run.session, latest, before))
+
+    def _spend(
+        self, connection: Connection, entries: Sequence[Entry], known: Mapping[str, StoredSession]
+    ) -> None:
         before = spending.of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
         spending.remove(connection, before)
         rows = []
@@ -71,7 +89,12 @@ class Audit:
             run, old = entry.stored, before.get(entry.stored.id, [])
             shape = [(one.created_at, one.cost) for one in old]
             slices = costs.spread(run.session, shape if entry.shape is None else entry.shape)
-            new = [Spent(run.agent, at, run.id, dollars) for at, dollars in slices]
+            stored = known[run.id].session if run.id in known else None
+            is_same = future_times.is_same_work(run.session, stored)
+            capped = future_times.cap_spending(
+                slices, self.present, shape if stored else (), is_same=is_same
+            )
+            new = [Spent(run.agent, at, run.id, dollars) for at, dollars in capped]
             self._hours.note(old, new, entry.thresholds.agent_hourly_cost)
             rows += new
         spending.add(connection, rows)

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
+from oncebitten.learn.future_times import cap_failure
 from oncebitten.model.failure import StoredFailure
 from oncebitten.pipeline.capturing.sightings import withdraw
 from oncebitten.store.rows import corrections, failures, forgotten
 
 
-def renew(connection: Connection, wanted: Mapping[str, StoredFailure | None]) -> set[str]:
+def renew(
+    connection: Connection, wanted: Mapping[str, StoredFailure | None], present: float = math.inf
+) -> set[str]:
     """Store each failure under its id, or remove the one there. Gives the sessions that changed.
 
-    What was forgotten stays out, and no correction is lost.
+    What was forgotten stays out, no correction is lost, and no time is after `present`.
     """
     before = failures.with_ids(connection, wanted)
-    rows = {key: one for key, one in wanted.items() if one}
+    rows = {
+        key: replace(one, failure=cap_failure(one.failure, present, before.get(key)))
+        for key, one in wanted.items()
+        if one
+    }
     gone = forgotten.among(connection, [*rows, *(one.call_key for one in rows.values())])
     changed = [
         one

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,14 +10,16 @@ import msgspec
 
 from oncebitten.errors import OncebittenError
 from oncebitten.model.pattern import DAY_S, HOUR_S
+from oncebitten.store import clock
 from oncebitten.store.counts import cost_totals
 from oncebitten.store.database import Database
 from oncebitten.store.fleet.remote import Remote
 from oncebitten.store.rows import sessions
 
 MAX_SESSIONS = 100
-#: A time further than this from the machine's was asked for. Otherwise the server's clock holds.
-_SET_CLOCK_S = 60
+#: Nothing is stored with a future time, but a clock may have been put back since, as by a change
+#: of zone. That counts as now; with no bound, it could close the gate for good.
+_AHEAD_S = DAY_S
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +57,21 @@ class _Unsent(NamedTuple):
     in_day: float
 
 
-def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
-    """With an agent, no other is listed. Looking never creates a store."""
+def spend_of(
+    database: Database, now: float, agent: str | None = None, *, is_live: bool = False
+) -> Spend:
+    """With an agent, no other is listed. Looking never creates a store.
+
+    `is_live` says that `now` was read from a clock, not asked for. The store's clock then holds.
+    """
     if not database.exists():
         return Spend(0.0)
     with database.read() as connection:
-        daily = cost_totals.total(connection, now - DAY_S, now)
-        agents = cost_totals.by_agent(connection, now - HOUR_S, now, agent)
-        dearest = cost_totals.dearest(connection, now - HOUR_S, now, MAX_SESSIONS, agent)
+        now += clock.skew_s(connection) if is_live else 0
+        until = now + _AHEAD_S if is_live else now
+        daily = cost_totals.total(connection, now - DAY_S, until)
+        agents = cost_totals.by_agent(connection, now - HOUR_S, until, agent)
+        dearest = cost_totals.dearest(connection, now - HOUR_S, until, MAX_SESSIONS, agent)
     return Spend(
         round(daily, 6),
         sorted((_agent_spend(*row) for row in agents), key=_dearest_first),
@@ -71,19 +79,21 @@ def spend_of(database: Database, now: float, agent: str | None = None) -> Spend:
     )
 
 
-def current_spend(database: Database, now: float, agent: str | None = None) -> Spend:
+def current_spend(
+    database: Database, now: float, agent: str | None = None, *, is_live: bool = False
+) -> Spend:
     """With a server: its spend, and what this host has yet to send it.
 
     Raises OncebittenError if it can't be read.
     """
     remote = Remote.from_environment()
     if remote is None:
-        return spend_of(database, now, agent)
+        return spend_of(database, now, agent, is_live=is_live)
     # First, so that a session that is sent meanwhile is not missed on both sides.
-    unsent = _unsent(database, now)
+    unsent = _unsent(database, now, now + _AHEAD_S if is_live else now)
     try:
         asked = {"agent": agent} if agent else {}
-        if abs(now - time.time()) > _SET_CLOCK_S:
+        if not is_live:
             asked["as_of"] = repr(now)
         answer = remote.get_json("/api/spend", **asked)
         return _with_unsent(msgspec.convert(answer, Spend), unsent)
@@ -93,12 +103,12 @@ def current_spend(database: Database, now: float, agent: str | None = None) -> S
         ) from None
 
 
-def _unsent(database: Database, now: float) -> list[_Unsent]:
+def _unsent(database: Database, now: float, until: float) -> list[_Unsent]:
     if database.is_shared or not database.exists():
         return []
     with database.read() as connection:
-        daily = cost_totals.unsent(connection, now - DAY_S, now)
-        hourly = cost_totals.unsent(connection, now - HOUR_S, now)
+        daily = cost_totals.unsent(connection, now - DAY_S, until)
+        hourly = cost_totals.unsent(connection, now - HOUR_S, until)
         known = sessions.with_ids(connection, daily)
     return [
         _Unsent(

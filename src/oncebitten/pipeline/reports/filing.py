@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection
 
 from oncebitten.learn import costs, identity
+from oncebitten.learn.future_times import cap_failure
 from oncebitten.model.failure import StoredFailure
 from oncebitten.model.session import REPORT_TOOL
 from oncebitten.pipeline.costs import derived
@@ -17,6 +18,7 @@ from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.reports.drafting import Draft
 from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.learning import Learned, store_session
+from oncebitten.store import clock
 from oncebitten.store.rows import failures, forgotten, sessions, spending
 from oncebitten.store.rows.sessions import StoredSession
 from oncebitten.text.digest import short_id
@@ -31,13 +33,15 @@ class Filing:
     project_id: int
     #: The session of its version before, if it had one.
     earlier_id: str = ""
+    #: That version gave another `finished_at`.
+    is_redated: bool = False
     #: Filled in when it is filed.
     session_id: str = ""
 
 
-def file_reports(connection: Connection, batch: Sequence[Filing]) -> None:
+def file_reports(connection: Connection, batch: Sequence[Filing], now: float) -> None:
     """Each has a `report_id` of its own."""
-    audit = Audit()
+    audit = Audit(clock.present(connection, now))
     _find_sessions(connection, batch, audit)
     ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
     known = sessions.with_ids(connection, ids)
@@ -51,7 +55,9 @@ def file_reports(connection: Connection, batch: Sequence[Filing]) -> None:
         )
         stored = joining.with_report(before, told)
         shape = None if stored.has_transcript else costs.even_shape(stored.session)
-        entries[key] = Entry(stored, draft.thresholds, shape, is_new=key not in known)
+        entries[key] = Entry(
+            stored, draft.thresholds, shape, is_new=key not in known, is_redated=filing.is_redated
+        )
         if before and before.project_id != stored.project_id:
             moved[key] = stored.project_id
         for other in _other_ids(filing):
@@ -64,7 +70,7 @@ def file_reports(connection: Connection, batch: Sequence[Filing]) -> None:
         moved |= {key: entries[key].stored.project_id for key in heirs.values()}
     touched = audit.save(connection, list(entries.values()))
     derived.move(connection, moved)
-    touched |= _renew_errors(connection, batch, entries)
+    touched |= _renew_errors(connection, batch, entries, audit.present)
     touched |= audit.close(connection)
     rebuild_learnings(connection, touched | set(entries))
 
@@ -89,7 +95,9 @@ def _find_sessions(connection: Connection, batch: Sequence[Filing], audit: Audit
         agent = draft.agent if "agent" in draft.given else ""
         for read in draft.read:
             project = draft.project if "project" in draft.given else read.project
-            is_stored = store_session(connection, read, project, agent, Learned(), feedback, audit)
+            is_stored = store_session(
+                connection, read, project, agent, audit.present, Learned(), feedback, audit
+            )
             if is_stored and read is draft.read[0]:
                 filing.session_id = read.analysis.id
     named: dict[str, list[StoredSession]] = {}
@@ -114,7 +122,7 @@ def _other_ids(filing: Filing) -> set[str]:
 
 
 def _renew_errors(
-    connection: Connection, batch: Sequence[Filing], entries: Mapping[str, Entry]
+    connection: Connection, batch: Sequence[Filing], entries: Mapping[str, Entry], present: float
 ) -> set[str]:
     """Make what the reports list now all that is stored of their errors."""
     changed = {one.report_id: one for one in batch if one.earlier_id}
@@ -131,14 +139,16 @@ def _renew_errors(
     failures.update_sequels(connection, unsolved)
     rows = []
     for filing in batch:
-        project_id = entries[filing.session_id].stored.project_id
+        run = entries[filing.session_id].stored
         for failure in filing.draft.failures:
+            if "ended_at" in filing.draft.given:
+                failure = cap_failure(failure, run.session.ended_at or failure.at)
             # Either id keeps it forgotten: one if it is reworded, the other if the rules change.
             key = short_id(filing.report_id, failure.problem.fingerprint)
             call_key = short_id(filing.report_id, failure.output)
             failure = replace(failure, id=key, call_id=filing.report_id)
             error = identity.error_key(filing.session_id, failure.problem.template)
-            rows.append((error, StoredFailure(failure, project_id, filing.session_id, call_key)))
+            rows.append((error, StoredFailure(failure, run.project_id, run.id, call_key)))
     gone = forgotten.among(connection, (error for error, _ in rows))
     wanted |= {row.failure.id: row for error, row in rows if error not in gone}
-    return derived.renew(connection, wanted)
+    return derived.renew(connection, wanted, present)

@@ -78,7 +78,7 @@ def ingest(
                 seen_reports.save(connection, touched)
                 if sole_agent:
                     owning.leave_others_sessions(connection, [one for _, one in drafts], sole_agent)
-                _store(connection, drafts, known, done, is_local, sole_agent)
+                _store(connection, drafts, known, done, now, is_local, sole_agent)
     return done
 
 
@@ -117,6 +117,7 @@ def _store(
     drafts: Sequence[tuple[tuple[str, str], Draft]],
     known: dict[int, Project],
     done: Ingested,
+    now: float,
     is_local: bool,
     sole_agent: str | None,
 ) -> None:
@@ -144,9 +145,12 @@ def _store(
             continue
         done.ingested += 1
         done.warnings += [Notice(_shown(draft.report), one) for one in draft.warnings]
-        filings[report_id] = Filing(draft, report_id, project_ids[draft.project.key], session_id)
+        is_redated = before is not None and before.finished_at != seen.finished_at
+        filings[report_id] = Filing(
+            draft, report_id, project_ids[draft.project.key], session_id, is_redated
+        )
     if filings:
-        file_reports(connection, list(filings.values()))
+        file_reports(connection, list(filings.values()), now)
     session_ids = {key: filing.session_id for key, filing in filings.items()}
     register.save(connection, session_ids)
     done.session_ids += dict.fromkeys(session_ids.values())

@@ -31,7 +31,7 @@ from oncebitten.text.clean import MAX_NAME_CHARS
 
 #: Stands where a stored session names its transcript or its report.
 ON_HOST = "(on its host)"
-#: How far a host's clock may be ahead. A later time would keep a lesson fresh, or silent, for good.
+#: How far a host's clock may be ahead. A verdict with a later time would outrank all that follow.
 _SKEW_S = 300
 _MAX_COST = 1e12
 _REPORTABLE = {"agent", "project", *Session.__dataclass_fields__} - {"id", "cwd", "parent_id"}
@@ -76,7 +76,7 @@ class Arrival:
 class Admitted:
     upload: Upload
     redactor: Redactor
-    #: No time that bears on advice is later.
+    #: No correction or mark is later.
     horizon: float
     projects: dict[str, Project] = field(default_factory=dict)
     arrivals: list[Arrival] = field(default_factory=list)
@@ -161,13 +161,13 @@ def _session(record: exports.SessionRecord, redactor: Redactor, where: str) -> S
 
 def _failure(admitted: Admitted, record: exports.FailureRecord, run: StoredSession) -> Failure:
     _, failure = unpacking.failure_of(record, run, admitted.redactor, record.fingerprint_version)
-    fix = failure.fix and _vetted(failure.fix, failure.command, admitted.horizon)
-    return replace(failure, at=min(float(failure.at), admitted.horizon), fix=fix)
+    fix = failure.fix and _vetted(failure.fix, failure.command)
+    return replace(failure, at=float(failure.at), fix=fix)
 
 
-def _vetted(fix: Fix, failed_command: str, horizon: float) -> Fix:
+def _vetted(fix: Fix, failed_command: str) -> Fix:
     """A remedy is judged by its `commands`, which a sender could leave out or make up."""
-    fix, remedy = replace(fix, at=fix.at and min(fix.at, horizon)), fix.remedy
+    remedy = fix.remedy
     if remedy is None:
         return fix
     advice = " ".join(remedy.advice.split())
@@ -190,6 +190,4 @@ def _rows(admitted: Admitted, record: exports.RowsRecord, where: str) -> list[le
     for number, row in enumerate(rows):
         if row.get("project") is not None:
             admitted.project(row["project"], f"{where}[{number}]")
-        if record.table == "uses":
-            row["created_at"] = min(row["created_at"], admitted.horizon)
     return rows

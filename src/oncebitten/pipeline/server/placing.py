@@ -31,6 +31,8 @@ class Placed:
     report_ids: dict[str, str] = field(default_factory=dict)
     #: The sessions under which its reports were stored before.
     earlier: set[str] = field(default_factory=set)
+    #: One of its reports gives another `finished_at` than before.
+    is_redated: bool = False
 
 
 def project_ids_of(
@@ -80,7 +82,7 @@ def place(
     if sender.agent:
         register.keep_to(connection, sender.agent)
     sent = reports.having(connection, "place", (row.place for row in batch))
-    sent_before = {row.place: row for row in sent}
+    sent_before = {row.place: row for row in sorted(sent, key=lambda row: row.is_current)}
     placed = []
     for arrival, found in zip(arrivals, told, strict=True):
         one, run = Placed(arrival, arrival.id), arrival.run
@@ -94,6 +96,7 @@ def place(
             )
             one.report_ids[own_id] = before.report_id if before else register.free_id(free)
             one.earlier |= {before.session_id} if before else set()
+            one.is_redated |= before is not None and before.finished_at != rows[-1].finished_at
             if is_nameless:
                 one.id = before.session_id if before else one.report_ids[own_id]
             for row in rows:

@@ -31,7 +31,7 @@ def receive(
     admitted = admit(upload, sender, now)
     with database.write() as connection:
         project_ids = project_ids_of(connection, admitted.projects, sender.host)
-        replace_sessions(connection, admitted.arrivals, project_ids, sender, received)
+        replace_sessions(connection, admitted.arrivals, project_ids, sender, received, now)
         replace_verdicts(connection, admitted, project_ids, sender, received)
         received.uploads = count_upload(connection, sender.host)
     return received

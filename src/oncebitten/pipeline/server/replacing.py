@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
 from oncebitten.learn import findings, identity
+from oncebitten.learn.future_times import cap_failure
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.session import REPORT_TOOL
 from oncebitten.pipeline.costs.auditing import Audit, Entry
@@ -17,6 +18,7 @@ from oncebitten.pipeline.reports import joining
 from oncebitten.pipeline.server.admitting import Arrival, Sender
 from oncebitten.pipeline.server.placing import Placed, place
 from oncebitten.pipeline.server.verdicts import part_from_failures
+from oncebitten.store import clock
 from oncebitten.store.fleet.uploads import Received
 from oncebitten.store.rows import (
     failures,
@@ -53,6 +55,7 @@ def replace_sessions(
     project_ids: Mapping[str, int],
     sender: Sender,
     received: Received,
+    now: float,
 ) -> None:
     found, register = place(connection, arrivals, project_ids, sender)
     _require_own(connection, found, sender)
@@ -72,9 +75,12 @@ def replace_sessions(
     if heirs:
         sessions.add_missing(connection, (entry.stored for entry in entries))
         joining.fold(connection, heirs)
-    audit = Audit()
+    audit = Audit(clock.present(connection, now))
     touched = audit.save(connection, entries)
-    touched |= _replace_failures(connection, placed, scopes, project_ids, sender, received)
+    touched |= _replace_failures(
+        connection, placed, scopes, project_ids, sender, received, audit.present
+    )
+    _cap_feedback(placed, entries, audit.present)
     _save_feedback(connection, placed, {k for k, one in known.items() if one.path}, project_ids)
     rebuild_learnings(connection, touched | audit.close(connection) | set(placed))
     received.sessions = len(entries)
@@ -118,7 +124,9 @@ def _entry(
         run = joining.with_report(run, known)
     slices = {round(r["created_at"], 3): r["cost"] for r in arrival.rows.get("spending", ())}
     shape = sorted(slices.items()) if slices and scope.calls else None
-    return Entry(run, arrival.thresholds, shape, is_new=known is None), scope
+    return Entry(
+        run, arrival.thresholds, shape, is_new=known is None, is_redated=placed.is_redated
+    ), scope
 
 
 def _is_behind(run: StoredSession, known: StoredSession) -> bool:
@@ -134,6 +142,7 @@ def _replace_failures(
     project_ids: Mapping[str, int],
     sender: Sender,
     received: Received,
+    present: float,
 ) -> set[str]:
     """Gives the sessions that lost one."""
     given = [
@@ -157,7 +166,11 @@ def _replace_failures(
             barred |= {one.failure.id} | ({one.call_key} if one.session_id not in placed else set())
     barred.discard("")
     new = {
-        one.failure.id: one for one in given if barred.isdisjoint((one.failure.id, one.call_key))
+        one.failure.id: replace(
+            one, failure=cap_failure(one.failure, present, old.get(one.failure.id))
+        )
+        for one in given
+        if barred.isdisjoint((one.failure.id, one.call_key))
     }
     kept = {key for one in placed.values() for key in one.arrival.pruned} - new.keys()
     leaving = [
@@ -188,6 +201,15 @@ def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) ->
 
 def _pattern(stored: StoredFailure | None) -> tuple[int, str] | None:
     return (stored.project_id, stored.failure.problem.fingerprint) if stored else None
+
+
+def _cap_feedback(placed: Mapping[str, Placed], entries: Sequence[Entry], present: float) -> None:
+    """A time in the future becomes its session's end, which stays put when it is sent again."""
+    ends = {entry.stored.id: entry.stored.session.ended_at for entry in entries}
+    for key, one in placed.items():
+        for row in (row for name in _FEEDBACK for row in one.arrival.rows.get(name, ())):
+            if row["created_at"] > present:
+                row["created_at"] = ends.get(key) or present
 
 
 def _save_feedback(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
@@ -26,7 +27,12 @@ class Feedback:
         self._is_host = os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 
     def take(
-        self, connection: Connection, analysis: Analysis, stored: StoredSession, seen: set[str]
+        self,
+        connection: Connection,
+        analysis: Analysis,
+        stored: StoredSession,
+        seen: set[str],
+        present: float,
     ) -> None:
         """From a session that was just stored. `seen`: calls known before."""
         session_id = stored.id
@@ -48,7 +54,8 @@ class Feedback:
                 injections.judge(connection, told, judge(lesson, deeds, analysis.failures))
                 if self._is_host:  # its pattern may have no solution here
                     watchlist.add(lesson)
-        uses.save(connection, session_id, stored.project_id, watch(watchlist, analysis, seen))
+        found = (replace(one, at=min(one.at, present)) for one in watch(watchlist, analysis, seen))
+        uses.save(connection, session_id, stored.project_id, found)
 
     def _watchlist(self, connection: Connection, project_id: int) -> Watchlist:
         if project_id not in self._watched:

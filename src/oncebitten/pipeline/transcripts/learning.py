@@ -15,6 +15,7 @@ from oncebitten.diagnose.redact import DEFAULT
 from oncebitten.errors import OncebittenError
 from oncebitten.learn import costs, identity
 from oncebitten.learn.analysis import Analysis
+from oncebitten.learn.future_times import cap_failure
 from oncebitten.model.failure import Failure, StoredFailure
 from oncebitten.model.project import Project
 from oncebitten.model.session import Skipped
@@ -32,6 +33,7 @@ from oncebitten.pipeline.transcripts.feedback import Feedback
 from oncebitten.pipeline.transcripts.reading import ReadSession, size_of
 from oncebitten.pipeline.transcripts.workers import Items, read_files
 from oncebitten.pipeline.upkeep.erasing import erase_if_owed
+from oncebitten.store import clock
 from oncebitten.store.database import Database
 from oncebitten.store.rows import failures, forgotten, projects, sessions
 from oncebitten.store.rows.sessions import StoredSession
@@ -79,16 +81,19 @@ def learn(
     changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
     on_progress(sum(map(size_of, set(files).difference(changed))))
     project = project and resolved(database, project)
-    feedback, audit = Feedback(), Audit()
+    feedback, audit = Feedback(), Audit(now)
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     read = read_files(changed, now, workers, oldest_first=True, **scope)
     for found, finished in _batches(read, learned.skipped, on_progress):
         freshness.spoil()
         with database.write() as connection:
             outdated: set[str] = set()
+            audit.present = clock.present(connection, now)
             for item in found:
                 target = project or item.project
-                store_session(connection, item, target, agent, learned, feedback, audit, outdated)
+                store_session(
+                    connection, item, target, agent, now, learned, feedback, audit, outdated
+                )
             rebuild_learnings(connection, outdated | audit.close(connection))
             for file in () if only_session else finished:
                 sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
@@ -147,6 +152,7 @@ def store_session(
     read: ReadSession,
     project: Project,
     agent: str,
+    now: float,
     learned: Learned,
     feedback: Feedback,
     audit: Audit | None = None,
@@ -158,6 +164,7 @@ def store_session(
     the sessions that are added to it.
     """
     analysis = read.analysis
+    own_audit = audit or Audit(clock.present(connection, now))
     rebuild = partial(rebuild_learnings, connection) if outdated is None else outdated.update
     seen = sessions.add_calls(connection, analysis.call_ids)
     learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
@@ -166,7 +173,7 @@ def store_session(
     found = sessions.with_ids(connection, [analysis.id, waiting_id])
     if any(one.is_report_only for one in found.values()):
         _keep_forgotten(connection, analysis, list(found))
-    new, touched = _new_failures(connection, analysis, seen, learned)
+    new, touched = _new_failures(connection, analysis, seen, learned, own_audit.present)
     has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
     if not found and has_only_seen_calls and not new:
         rebuild(touched)
@@ -177,7 +184,6 @@ def store_session(
         sessions.overwrite(connection, [known])
         joining.fold(connection, {waiting_id: analysis.id})
     is_first = not (known and known.has_transcript)
-    own_audit = audit or Audit()
     if known and not is_first and _is_shorter(analysis, known):
         stored = known
     else:
@@ -201,7 +207,7 @@ def store_session(
         touched.add(stored.id)
     learned.sessions += is_first
     rebuild(touched if audit else touched | own_audit.close(connection))
-    feedback.take(connection, analysis, stored, seen)
+    feedback.take(connection, analysis, stored, seen, own_audit.present)
     return True
 
 
@@ -222,7 +228,7 @@ def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Seq
 
 
 def _new_failures(
-    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned
+    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned, present: float
 ) -> tuple[list[tuple[Failure, str]], set[str]]:
     """Those not yet stored, each with its call's key; and the sessions of those that gained."""
     withdrawn = _withdraw_unfinished(connection, analysis, seen)
@@ -232,7 +238,7 @@ def _new_failures(
     sightings = Sightings(connection, [(analysis.session, *call) for call in calls])
     new: list[tuple[Failure, str]] = []
     for failure, ids in calls:
-        failure = sightings.without_forgotten_attempts(failure)
+        failure = sightings.without_forgotten_attempts(cap_failure(failure, present))
         if stored := sightings.claim(analysis.session, failure, ids):
             # The call stays with the session that had it first, even if a resumed one fixed it.
             if add_sequel(connection, stored, failure):

@@ -68,6 +68,6 @@ class Recording:
         project = resolved(database, origin.project)
         with database.write() as connection:
             read = ReadSession(SOURCE, project, analysis)
-            store_session(connection, read, project, origin.agent, learned, Feedback())
+            store_session(connection, read, project, origin.agent, now, learned, Feedback())
         synthesize(database, now)
         return learned

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.redact import Redactor
+from oncebitten.learn.future_times import cap_failure, cap_session
 from oncebitten.model.capture import Capture
 from oncebitten.model.correction import Correction
 from oncebitten.model.failure import Failure, StoredFailure
@@ -22,7 +23,7 @@ from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import correction_fields
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings, rebuild_patterns_learnings
 from oncebitten.pipeline.transfer import unpacking
-from oncebitten.store import exports
+from oncebitten.store import clock, exports
 from oncebitten.store.batching import in_lists
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
@@ -35,8 +36,10 @@ from oncebitten.store.rows import (
     merges,
     projects,
     sessions,
+    spending,
 )
 from oncebitten.store.rows.sessions import StoredSession
+from oncebitten.store.rows.spending import Spent
 from oncebitten.store.spool import Spool
 
 #: How many are worked on at a time: failures, and records that hold many rows.
@@ -67,7 +70,7 @@ def restore(
                 raise UnreadableError(f"not a valid row: {error}", line) from None
         index_captures(database, now)
         with database.write() as connection:
-            merging = _Merging(connection, content)
+            merging = _Merging(connection, content, clock.present(connection, now))
             merging.run()
         for one in content.failures:
             if one.capture and one.stored.failure.id in merging.to_write:
@@ -168,8 +171,8 @@ class _Content:
 class _Merging:
     """In one transaction."""
 
-    def __init__(self, connection: Connection, content: _Content) -> None:
-        self._connection, self._content = connection, content
+    def __init__(self, connection: Connection, content: _Content, present: float) -> None:
+        self._connection, self._content, self._present = connection, content, present
         self._ids = {key: projects.ensure(connection, one) for key, one in content.projects.items()}
         self._touched = set(content.sessions)
         self.new: set[str] = set()
@@ -179,7 +182,8 @@ class _Merging:
     def run(self) -> None:
         connection, content, ids = self._connection, self._content, self._ids
         for some in in_lists(content.sessions.values(), _BATCH):
-            runs = [replace(run, project_id=ids[key]) for key, run in some]
+            known = sessions.with_ids(connection, (run.id for _, run in some))
+            runs = [replace(self._capped(run, known), project_id=ids[key]) for key, run in some]
             sessions.add_missing(connection, (run for run in runs if not run.path))
             for run in runs:
                 if run.path:
@@ -190,7 +194,9 @@ class _Merging:
             self._add_failures(batch)
         failures.update(connection, self.new & self.to_write, file="")
         for key, correction in content.corrections.get("", ()):
-            corrections.add_missing(connection, ids[key], correction)
+            corrections.add_missing(
+                connection, ids[key], replace(correction, at=min(correction.at, self._present))
+            )
         corrections.remove_orphans(connection)
         for approval in content.approvals:
             approvals.add(connection, ids[approval.project], [approval.seal])
@@ -202,9 +208,24 @@ class _Merging:
         stored = failures.with_ids(connection, content.forgotten)
         forgotten.add(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:
-            ledgers.add(connection, table, entries, ids)
+            self._add_rows(table, entries)
         for session_ids in in_lists(sorted(self._touched), _BATCH):
             rebuild_learnings(connection, session_ids, is_regrouped=True)
+
+    def _capped(self, run: StoredSession, known: Mapping[str, StoredSession]) -> StoredSession:
+        before = known[run.id].session if run.id in known else None
+        return replace(run, session=cap_session(run.session, self._present, before))
+
+    def _add_rows(self, table: str, rows: Sequence[ledgers.Row]) -> None:
+        if table == "spending":
+            spending.merge(self._connection, [Spent(**row) for row in rows], self._present)
+            return
+        if table == "overspends":  # keyed by its time, so each import would add a future one anew
+            rows = [row for row in rows if row["created_at"] <= self._present]
+        for row in rows:
+            if "created_at" in row:
+                row["created_at"] = min(row["created_at"], self._present)
+        ledgers.add(self._connection, table, rows, self._ids)
 
     def _add_failures(self, batch: Sequence[_Failure]) -> None:
         connection = self._connection
@@ -218,6 +239,7 @@ class _Merging:
                 twins.setdefault(twin.call_key, []).append(twin)
         new: dict[str, StoredFailure] = {}
         for failure_id, (project, row, capture, *_) in by_id.items():
+            row = replace(row, failure=cap_failure(row.failure, self._present))
             if failure_id not in stored and not capture and row.call_key in twins:
                 stored[failure_id] = sightings.likest(twins[row.call_key], row.failure)
             if failure_id in stored:
@@ -242,6 +264,7 @@ class _Merging:
         given = () if owner.correction else self._content.corrections.get(failure.id, ())
         for _, one in given:
             own = replace(one, fingerprint=failure.problem.fingerprint, command=failure.command)
+            own = replace(own, at=min(own.at, self._present))
             if owner.file:  # a file that is here already is the truth about its own correction
                 corrections.add_missing(self._connection, owner.project_id, own)
             else:

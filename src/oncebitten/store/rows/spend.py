@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from oncebitten.model.pattern import HOUR_S
+from oncebitten.store import clock
 from oncebitten.store.schema.llm import llm_spend
 
 SESSION_TIER, CYCLE_TIER = 2, 3
@@ -25,19 +26,26 @@ class Account:
 
 
 def total(connection: Connection, account: Account) -> float:
-    return connection.scalar(select(func.sum(llm_spend.c.cost)).where(_covered(account))) or 0.0
+    return (
+        connection.scalar(select(func.sum(llm_spend.c.cost)).where(_covered(connection, account)))
+        or 0.0
+    )
 
 
 def topics(connection: Connection, account: Account) -> set[str]:
     """What has been asked about, or is being asked about now."""
-    return set(connection.scalars(select(llm_spend.c.topic).where(_covered(account))))
+    return set(connection.scalars(select(llm_spend.c.topic).where(_covered(connection, account))))
 
 
 def reserve(connection: Connection, account: Account, topic: str, model: str, cost: float) -> str:
     """Returns the call's id."""
     call_id = os.urandom(8).hex()
     row = {"id": call_id, "topic": topic, "model": model, "cost": cost}
-    place = {"tier": account.tier, "subject": account.subject, "created_at": account.now}
+    place = {
+        "tier": account.tier,
+        "subject": account.subject,
+        "created_at": _now(connection, account),
+    }
     connection.execute(llm_spend.insert(), row | place)
     return call_id
 
@@ -51,9 +59,15 @@ def release(connection: Connection, call_id: str) -> None:
     connection.execute(llm_spend.delete().filter_by(id=call_id))
 
 
-def _covered(account: Account) -> ColumnElement[bool]:
+def _covered(connection: Connection, account: Account) -> ColumnElement[bool]:
     of_tier, at = llm_spend.c.tier == account.tier, llm_spend.c.created_at
     if account.tier == SESSION_TIER:
         return of_tier & (llm_spend.c.subject == account.subject)
     # Later ones too: of two runs at once, one read the clock first.
-    return of_tier & (at > account.now - _CYCLE_S) & (at < account.now + _CYCLE_S)
+    now = _now(connection, account)
+    return of_tier & (at > now - _CYCLE_S) & (at < now + _CYCLE_S)
+
+
+def _now(connection: Connection, account: Account) -> float:
+    """A host whose clock is wrong gets no budget of its own."""
+    return account.now + clock.skew_s(connection)

@@ -7,12 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, or_, select
 
-from oncebitten.store.database import in_batches, insert
-from oncebitten.store.schema.runs import overspends, spending
+from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.schema.runs import overspends, sessions, spending
 
 #: SQLite refuses a deeper expression than 1,000.
 _SPANS_PER_QUERY = 200
 _NEAR_S = 6 * 3600
+_ROUNDING_DOLLARS = 1e-9
 _SLICES = select(*(spending.c[n] for n in ("agent_name", "created_at", "session_id", "cost")))
 _THEIRS = spending.c.session_id.in_(bindparam("ids", expanding=True))
 _OF_SESSIONS, _DELETE = _SLICES.where(_THEIRS), spending.delete().where(_THEIRS)
@@ -66,6 +67,32 @@ def remove(connection: Connection, session_ids: Iterable[str]) -> None:
 def add(connection: Connection, slices: Sequence[Spent]) -> None:
     if slices:
         connection.execute(spending.insert(), [one._asdict() for one in slices])
+
+
+def merge(connection: Connection, slices: Sequence[Spent], present: float) -> None:
+    """Add another store's slices, none after `present`, while their session has cost left for them.
+
+    The two stores may have put the same dollars at different times.
+    """
+    ids = {one.session_id for one in slices}
+    stored = [one for own in of_sessions(connection, ids).values() for one in own]
+    costs = select(sessions.c.id, sessions.c.cost).where(sessions.c.cost.is_not(None))
+    queries = (costs.where(sessions.c.id.in_(batch)) for batch in in_batches(ids))
+    left = {key: cost for query in queries for key, cost in connection.execute(query)}
+    rows = {(one.session_id, one.created_at): one for one in stored}
+    new = [one for one in slices if (one.session_id, one.created_at) not in rows]
+    for one in stored:
+        left[one.session_id] = left.get(one.session_id, 0.0) - one.cost
+    # The latest first: what a session has spent since it was stored is at its end.
+    for one in sorted(new, reverse=True):
+        room = left.get(one.session_id, 0.0)
+        if room > _ROUNDING_DOLLARS:
+            cost = one.cost if one.cost < room + _ROUNDING_DOLLARS else room
+            key = one.session_id, min(one.created_at, round(present, 6))
+            left[one.session_id] -= cost
+            before = rows[key].cost if key in rows else 0.0
+            rows[key] = one._replace(created_at=key[1], cost=before + cost)
+    upsert(connection, spending, [one._asdict() for one in rows.values()])
 
 
 def within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:

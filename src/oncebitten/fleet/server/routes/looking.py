@@ -66,7 +66,8 @@ def spend(
 ) -> Response:
     """What each agent has spent in the last hour, and all of them in the last day."""
     service = service_of(request)
-    return answer(spend_of(service.database, as_of or service.clock(), agent or None))
+    now, is_live = as_of or service.clock(), not as_of and service.options.is_live
+    return answer(spend_of(service.database, now, agent or None, is_live=is_live))
 
 
 @router.get("/metrics", response_class=Response, **needs("read", also={200: _TEXT}))
