@@ -1,5 +1,6 @@
 import json
 import socket
+from select import select
 
 import pytest
 
@@ -125,8 +126,17 @@ def test_too_large_a_body_is_refused_before_it_has_come(server):
 def test_bodies_that_wait_take_bounded_memory(server):
     """Two of nearly 8 MB fill the 16 MB."""
     size = 8 << 20
-    lines = [begin(server, f"Content-Length: {size}", b" " * (size - 1)) for _ in range(2)]
-    refused = eventually(lambda: (got := server.send()).status_code == 503 and got)
+    large = f"Content-Length: {size}", b" " * (size - 1)
+    lines = [begin(server, *large) for _ in range(2)]
+
+    def refusal():
+        # A large one is refused instead if its end arrives while the small one is held.
+        for line in select(lines, [], [], 1)[0]:
+            assert status_on(line) == 503
+            lines[lines.index(line)] = begin(server, *large)
+        return (got := server.send()).status_code == 503 and got
+
+    refused = eventually(refusal)
     assert refused.headers["Retry-After"] == "2"
     assert server.client.post("/api/briefing", json={"task": "x"}).status_code == 200
     for line in lines:
