@@ -30,7 +30,6 @@ _FLAWS = {
     "schema_enforcement_failed": "it does not fit the schema",
     **dict.fromkeys(("tool_use", "tool_calls", "function_call"), "the model called a tool"),
 }
-_ANTHROPIC_VERSION = "2023-06-01"
 #: These refuse `max_tokens` for newer models. Many other servers ignore its successor.
 _OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 
@@ -38,12 +37,15 @@ _OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 def _anthropic(endpoint: Endpoint, request: Request, sends_schema: bool) -> Reply:
     import anthropic
 
+    # Its only public form is a header that the environment can override.
+    from anthropic._constants import ANTHROPIC_API_VERSION
+
     more: dict[str, Any] = {}
     if sends_schema:
         # The API refuses limits on length, which this turns into descriptions.
         schema = anthropic.transform_schema(request.schema)
         more["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    options = _client_options(endpoint, {"Anthropic-Version": _ANTHROPIC_VERSION})
+    options = _client_options(endpoint, {"Anthropic-Version": ANTHROPIC_API_VERSION})
     with anthropic.Anthropic(**options, open_telemetry=False) as sdk:
         message = sdk.messages.create(
             model=endpoint.model,
