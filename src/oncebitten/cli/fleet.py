@@ -79,14 +79,14 @@ def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
     readings = measure(database, redis, options, common.now)
     findings = findings_of(readings, options)
     is_ok = not any(fail_on in (one.severity, "warning") for one in findings)
+    # In the answer, not on stderr, which cron would mail each minute.
+    notes = [_ISOLATION_IS_OFF] if len(set(options.monitoring_agents)) < 2 else []
     if common.as_json:
-        print_json(_verdict(is_ok, findings) | _plain(readings, common.now))
+        print_json(_verdict(is_ok, findings) | _plain(readings, common.now) | {"notes": notes})
     else:
-        _show(Screen(), readings, findings, options)
+        _show(Screen(), readings, findings, notes, options)
     if redis is None:
         show_warnings(["ONCEBITTEN_REDIS_URL is not set, so only cost was checked."])
-    if len(set(options.monitoring_agents)) < 2:
-        show_warnings([_ISOLATION_IS_OFF])
     if keys := readings.foreign_keys:
         others = f" and {len(keys) - 1:,} more" if keys[1:] else ""
         show_warnings([f"Passed over {keys[0]}{others}: the wrong type for such a key."])
@@ -165,7 +165,11 @@ def _plain(readings: Readings, now: float) -> dict[str, object]:
 
 
 def _show(
-    screen: Screen, readings: Readings, findings: Sequence[Finding], options: FleetOptions
+    screen: Screen,
+    readings: Readings,
+    findings: Sequence[Finding],
+    notes: Sequence[str],
+    options: FleetOptions,
 ) -> None:
     if readings.spend:
         _show_spend(screen, readings.spend, options)
@@ -174,6 +178,9 @@ def _show(
         edges = count(sum(map(len, readings.graph.values())), "pair")
         minutes = count(options.limits.loop_window_minutes, "minute")
         screen.say(f"Triggers: {edges} of agents in the last {minutes}", "bold")
+        screen.say()
+    for note in notes:
+        screen.say(note)
         screen.say()
     screen.say(count(len(findings), "finding") if findings else "No findings.", "bold")
     _show_findings(screen, findings)

@@ -82,13 +82,15 @@ def test_an_entry_counts_while_it_waits_or_is_recent(client, ago, is_recent):
     assert found() == [DEEP] * is_recent
 
 
-def test_the_check_says_when_the_isolation_rule_is_off_and_alerts_nobody(client, home):
+def test_the_check_says_when_the_isolation_rule_is_off_and_alerts_nobody(client, home, oncebitten):
     configure(home, '[fleet]\nescalation_stream = "escalations"')
     answer = ask("check")
-    assert "fleet.monitoring_agents" in answer["warnings"]
-    assert (answer["ok"], answer["findings"], client.xlen("escalations")) == (True, [], 0)
+    assert "fleet.monitoring_agents" in answer["notes"][0]
+    assert "fleet.monitoring_agents" in oncebitten("fleet", "check").stdout
+    assert (answer["ok"], answer["findings"], answer["warnings"]) == (True, [], "")
+    assert client.xlen("escalations") == 0
     configure(home, '[fleet]\nmonitoring_agents = ["watch", "audit"]')
-    assert ask("check")["warnings"] == ""
+    assert ask("check")["notes"] == []
 
 
 def test_monitoring_agents_may_not_trigger_each_other(client, home):
