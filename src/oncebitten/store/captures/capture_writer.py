@@ -96,7 +96,8 @@ def field_lines(name: str, value: object) -> list[str]:
     if value in ("", None) and name not in _ALWAYS_WRITTEN:
         return []
     if name in TIME_FIELDS and isinstance(value, int | float):
-        seconds, micros = divmod(round(value * 1e6), 1_000_000)
+        # The fraction is rounded alone, as `datetime` does for the database's copy.
+        seconds, micros = divmod(int(value) * 1_000_000 + round(value % 1 * 1e6), 1_000_000)
         value = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{micros:06}Z"
     return [f"{name}: {_scalar(value)}"]
 
