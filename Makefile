@@ -9,6 +9,9 @@ UV_VERSION := $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv
 UV_FOLDER := .tools/uv-$(UV_VERSION)
 UV := $(UV_FOLDER)/bin/uv
 SYNC := $(UV) sync --quiet --frozen --inexact --no-python-downloads
+# Where Python may write no bytecode, each process of a test would compile all that it imports.
+export UV_COMPILE_BYTECODE := 1
+COMPILE := -m compileall -q src tests
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The live tests run the real clients. Name a folder that has them, and none is installed.
@@ -58,7 +61,8 @@ fleet-demo: $(UV)
 	@$(BIN)/python -m examples.fleet.demo
 
 test: lint clients programs
-	$(BIN)/pytest $(IN_PARALLEL)
+	@$(BIN)/python $(COMPILE)
+	$(BIN)/pytest $(IN_PARALLEL) $(TESTS)
 
 # In an environment of its own. TESTS names a part of the suite.
 test-3.13: PATH := $(PYTHON_FOLDER)/bin:$(PATH)
@@ -67,11 +71,13 @@ test-3.13: $(UV) clients programs
 	  --override-channels --channel conda-forge python=3.13 >/dev/null || { \
 	  echo "This needs python3.13 on the PATH, or micromamba to get it." >&2; exit 2; }
 	@UV_PROJECT_ENVIRONMENT=.tools/venv-3.13 $(SYNC) --python python3.13
+	@.tools/venv-3.13/bin/python $(COMPILE)
 	.tools/venv-3.13/bin/pytest $(IN_PARALLEL) $(TESTS)
 
 # The first install fails if the floors can't be met together. The second adds the test tools, at
 # their locked versions, and overrides whatever they ask of our dependencies.
 test-lowest: lowest clients programs
+	@$(LOWEST)/bin/python $(COMPILE)
 	$(LOWEST)/bin/pytest $(IN_PARALLEL) $(TESTS)
 
 lowest: $(UV)
