@@ -43,7 +43,8 @@ def test_later_command_does_not_ride_on_an_approval(oncebitten, pattern, tmp_pat
     oncebitten("approve", pattern, "--yes")
     oncebitten("learn", write_history(tmp_path, forced(2, push="git push origin release")))
     later, first = oncebitten.json("list", "--project", "app")
-    assert (later["correction"], first["withheld"]) == (None, None)
+    assert (later["solution"], first["withheld"]) == (None, None)
+    assert later["withheld"]
     assert "release" in oncebitten("approve", pattern, status=2).stderr
 
 

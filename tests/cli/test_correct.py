@@ -36,7 +36,7 @@ def test_global_correction_is_in_the_file_and_reaches_other_projects(oncebitten,
 
 def test_user_is_told_that_a_value_was_redacted(oncebitten):
     path = capture()
-    assert "redacted" in oncebitten("correct", path, "--correction", "DEBUG=123456 make").stderr
+    assert "redacted" in oncebitten("correct", path, "--correction", "API_TOKEN=123456 make").stderr
     assert "=123456" not in path.read_text()
     assert oncebitten("correct", path, "--correction", "make").stderr == ""
 

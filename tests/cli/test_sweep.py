@@ -525,14 +525,13 @@ def test_what_age_has_made_stale_is_reported_too(learned):
     }
 
 
-def test_the_report_gives_lesson_and_reason(located, oncebitten):
+def test_the_report_gives_the_reason_and_not_the_silenced_advice(located, oncebitten):
     located.commit(2, {PLACED: None})
     assert oncebitten("sweep", "--as-of", iso(3)).stdout.splitlines() == [
         "1 pattern in 1 project: 1 stale",
         "",
         "Newly stale (1)",
         f"  {located.pattern()['id'][:8]}  app: {MISPLACED[1]}",
-        "       fix  Use `deploy/app.yaml` in place of `conf/app.yaml`.",
         f"       why  {ADVICE_GONE}",
     ]
 

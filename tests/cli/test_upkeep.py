@@ -22,7 +22,7 @@ def test_stats_count_what_list_shows(learned):
     assert "5 in 5 sessions" in learned("stats", "--all").stdout
 
 
-def test_prune_deletes_only_our_old_uncorrected_captures(oncebitten):
+def test_prune_deletes_only_our_old_uncorrected_captures(oncebitten, database):
     old, corrected, recent = capture(at=OLD), capture(at=OLD), capture(at=OLD + 2 * DAY_S)
     theirs = terraphim_file(old.parent, "make")
     oncebitten("correct", corrected, "--correction", "uv sync")
@@ -31,7 +31,12 @@ def test_prune_deletes_only_our_old_uncorrected_captures(oncebitten):
     assert old.exists()
     assert oncebitten.json(*PRUNE, "--yes")["spared"] == 1
     assert set(old.parent.glob("*.md")) == {corrected, recent, theirs}
-    assert "Lost: 1 correction" in oncebitten(*PRUNE, "--yes", "--include-corrected").stdout
+    said = oncebitten(*PRUNE, "--yes", "--include-corrected").stdout
+    assert not corrected.exists()
+    if database.is_shared:
+        assert ("No lesson is lost" in said, "uv sync" in hint()) == (True, True)
+        return
+    assert "Lost: 1 correction" in said
     assert ([row["path"] for row in oncebitten.json("list")], hint()) == ([str(recent)], "")
 
 
@@ -45,11 +50,11 @@ def test_prune_keeps_a_learned_fix(oncebitten, tmp_path):
     assert "uv run" in hint(cwd=story.cwd)
 
 
-def test_prune_spares_the_last_capture_of_a_corrected_pattern(oncebitten):
+def test_prune_spares_the_last_capture_of_a_corrected_pattern(oncebitten, database):
     _, latest = capture(at=OLD - 1), capture(at=OLD)
     oncebitten("correct", oncebitten.json("patterns")[0]["id"], "--correction", "uv sync")
     oncebitten(*PRUNE, "--yes")
-    assert list(latest.parent.glob("*.md")) == [latest]
+    assert list(latest.parent.glob("*.md")) == [latest] * (not database.is_shared)
     assert "uv sync" in hint()
 
 

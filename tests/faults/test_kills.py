@@ -15,6 +15,7 @@ from sqlalchemy import text
 from oncebitten.store import drafts
 from oncebitten.store.database import Database
 from oncebitten.store.plain import search_index
+from oncebitten.store.rows import store_notes
 from tests.support import lived_in, stories
 from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY, contents, files_in
@@ -132,6 +133,8 @@ def test_synthesize(kill, home, monkeypatch):
     site.init()
     site.write("LEARNINGS.md", "# Our own notes\n")
     site.validate()
+    with closing(Database()) as database:
+        store_notes.store_id(database)  # it is random
     monkeypatch.chdir(site.root)
     kill("synthesize", *TODAY, times=6)
 

@@ -45,6 +45,7 @@ def test_eight_writers_at_once_lose_nothing(
         assert f"Install tool{n}." in hint(f"tool{n} run", f"bash: tool{n}: command not found")
     found = oncebitten.json("list", "--all", "--recent", 99)
     assert sorted((one["command"], one["correction"] or "") for one in found) == [
+        *[("ancient", "")] * database.is_shared,
         ("imported", ""),
         *((f"new{n}", "") for n in rounds),
         *[(stories.FAILING, "Run it as `uv run python`.")] * 4 * ROUNDS,

@@ -79,7 +79,7 @@ def test_rejected_fix_is_neither_offered_nor_held_in_lists(store, review, oncebi
     for one in queue(review):
         review.reject(one)
     rows = oncebitten.json("list", "--all")
-    assert [row["correction"] for row in rows] == [None, None, UV]
+    assert [row["correction"] for row in rows] == [UV, None, UV]
     assert POETRY not in oncebitten("list", "--all").stdout
     assert f"Rejected     {POETRY}" in oncebitten("show", rows[0]["id"]).stdout
     assert [row["withheld"] for row in oncebitten.json("patterns", "--all")] == [None, None]

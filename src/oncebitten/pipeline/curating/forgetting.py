@@ -34,7 +34,7 @@ class Forgotten:
 
 
 def is_unfinished(database: Database) -> bool:
-    """Whether a removal was killed after its rows had gone. Opening the store finishes it."""
+    """Whether a removal was killed midway. Opening the store finishes it."""
     return bool(store_notes.read(database, "unerased"))
 
 
@@ -54,6 +54,7 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
         _drop_mentions(connection, gone)
         _unquote(connection, _advice_of(gone) - _advice_of(others), ids)
         forgotten.add(connection, ids)
+        store_notes.renew(connection, "unerased")
         pruned.remove(connection, ids)
         if not isinstance(subject, StoredFailure):
             pruned.remove_of_pattern(connection, pattern[0], subject.fingerprints)
