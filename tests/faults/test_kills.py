@@ -173,8 +173,8 @@ def test_no_piece_of_removed_text_outlives_a_kill(removal, forked, oncebitten, h
         shutil.rmtree(store)
         shutil.copytree(saved, store)
         assert forked(*words, die_at=point).was_killed, point
-        again = forked(*words)
-        assert again.status == 0 or point > points[-6], (point, again.output)  # all was done
+        was_left, again = files_holding(store, mark), forked(*words)
+        assert again.status == 0 or not was_left, (point, again.output)
         assert not files_holding(store, mark), point
         assert len(oncebitten.json("query", "stays")) == 1, point
 
