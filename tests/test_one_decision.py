@@ -96,6 +96,11 @@ def test_each_failure_shows_its_own_correction_or_else_the_hooks(oncebitten):
         oncebitten("correct", path, "--correction", text)
     given = [(row["correction"], row["corrected_by"]) for row in oncebitten.json("list")]
     assert given == [(text, "person") for text in ("Use poetry", "Use poetry", "Use uv")]
+    (pattern,) = oncebitten.json("patterns")
+    oncebitten("correct", pattern["id"], "--correction", "API_KEY=" + "x7" * 9 + " pdm run")
+    given = [row["correction"] for row in oncebitten.json("list")]
+    assert given == [oncebitten.json("patterns")[0]["solution"]] * 3
+    assert given[0] in hint()
 
 
 def test_a_deleted_snapshot_is_made_again_and_a_damaged_one_is_named(oncebitten, home):

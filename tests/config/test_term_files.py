@@ -15,6 +15,8 @@ from tests.support.projects import BUN, SYNONYMS, TERM
         "synonyms:: npm install\n```\nsynonyms:: example\n```\nsynonyms:: npm\x1b[0m i",
         "synonyms:: npm install; npm i",
         "synonyms:: [npm install, npm i]",
+        "synonyms:: [npm install], [npm i]",
+        "synonyms:: (npm install, npm i).",
         "synonyms:: ['npm install', \"npm i\"]",
         "synonyms:: [\n  npm install,\n  npm i\n]",
         "synonyms:: npm install,\n  npm i\nWe use Bun here.",
@@ -49,6 +51,8 @@ def test_term_is_the_title_or_the_files_name(own, name, page, term):
         b"\x89PNG\0\1",
         b"synonyms:: pr\xfcfe",
         "synonyms:: npm i, yarn\n  install",
+        "synonyms:: npm i\n  Yarn add, pnpm add",
+        "synonyms:: npm i\n  pip install .",
         "synonyms:: " + "x" * 300,
     ],
 )

@@ -23,13 +23,20 @@ def diagnosis(command, output, exit_code=1):
         ("python render.py && oncebitten list --json | jq .", 1, 1),
         ("uvx oncebitten learn >/dev/null; python render.py", 1, 2),
         ("python render.py; oncebitten sync", 0, 1),
+        ("(oncebitten sync && python render.py)", 1, 1),
+        ("if oncebitten fleet gate --agent a; then python render.py; fi", 1, 1),
+        ("for f in a b; do oncebitten sync $f && python render.py; done", 1, 1),
+        ('python render.py "$(oncebitten brief x)"', 1, 1),
+        ("oncebitten run -- true && python render.py", 1, 2),
+        ("oncebitten stats | wc -l && python render.py", 1, 2),
+        ("oncebitten query yaml | grep uv; python render.py", 1, 2),
         ("python render.py 2>&1 | tail -5 && oncebitten sync", 0, 1),
         ("python render.py || oncebitten query yaml", 0, 1),
     ],
 )
 def test_another_programs_failure_counts(command, exit_code, position):
     found = diagnosis(command, f"Traceback (most recent call last):\n{MISSING}", exit_code)
-    assert (found.problem.headline, found.position) == (MISSING, position)
+    assert (found.problem.headline, found.position, found.program) == (MISSING, position, "python")
 
 
 @pytest.mark.parametrize(
@@ -42,6 +49,8 @@ def test_another_programs_failure_counts(command, exit_code, position):
         ("make; oncebitten sync", "error: something", 1),
         ("make && oncebitten run -- python render.py", MISSING, 1),
         ("oncebitten list --json | jq -r '.[].error'; make", MISSING, 0),
+        ("oncebitten list | grep Error; make", f"          {MISSING}\ndone", 0),
+        ("for n in 1 2; do oncebitten list --json | jq -r .x; done; make", MISSING, 0),
         ("oncebitten list | grep -o 'Module.*'", MISSING, 0),
     ],
 )

@@ -121,9 +121,23 @@ def test_no_account_or_resource_id_is_published(before, detail, after):
         assert before.split()[0][:7] in published
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        "denied on projects/acme-prod for caller",
+        "Permission denied on resource project acme-prod.",
+        "Resource group 'acme' could not be found",
+    ],
+)
+def test_no_resource_that_an_error_names_is_published(error):
+    assert "acme" not in PAGES.page(replace(PATTERN, symptom=error), None)
+
+
 def test_what_names_the_cause_and_what_the_fix_needs_are_published():
     symptom = "error TS2307: HTTP 403 from jo@example.com for 'left-pad'"
-    advice = "Run `NODE_OPTIONS=--max-old-space-size=4096 npm i react@17.0.2 ~/projects/lib`."
+    advice = (
+        "Run `NODE_OPTIONS=--max-old-space-size=4096 npm i react@17.0.2 projects/lib 4294967296`."
+    )
     text = PAGES.learnings([replace(PATTERN, symptom=symptom, solution=advice)], 5)
     assert "error TS2307: HTTP 403 from <EMAIL> for 'left-pad'" in text
     assert advice in text

@@ -13,6 +13,7 @@ from oncebitten.pipeline.looking.glancing import (
     withheld_because,
 )
 from oncebitten.pipeline.looking.shapes import Json, iso, of_pattern
+from oncebitten.text.variables import without_placeholders
 
 if TYPE_CHECKING:
     from oncebitten.model.capture import Capture
@@ -64,7 +65,7 @@ def of_failure(stored: StoredFailure) -> Json:
         "error": failure.output,
         "exit_code": failure.exit_code,
         "fingerprint": failure.problem.fingerprint,
-        "correction": stored.advice,
+        "correction": stored.advice and without_placeholders(stored.advice),
         "source": stored.source,
         "captured_at": iso(failure.at),
         "path": stored.path,

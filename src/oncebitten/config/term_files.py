@@ -25,8 +25,11 @@ _ITEM = re.compile(
 )
 #: A list in brackets, and not the shell's `[ -f x ]` or a `[[link]]`.
 _OPENS_LIST = re.compile(r"\[(?!\[[^\[]| -)")
+_ENCLOSED = re.compile(r"[\[(](.*)[\])]\.?")
 #: Not the rest of a list: a sentence, a heading, a table, a quote or a link.
-_PROSE = re.compile(r"[#>|<!]|---|[A-Z]\S*\s.*|.*[.:!?]$")
+_PROSE = re.compile(
+    rf"[#>|<!]|---|.*\w[.:!?]$|[A-Z][^\s{_SEPARATORS}]*(?: [^\s{_SEPARATORS}]+){{3}}"
+)
 
 
 class BadTerm(Exception):
@@ -90,8 +93,9 @@ def _whole_list(value: str, lines: list[str], number: int) -> str:
 
 
 def _items(value: str) -> list[str]:
-    if _OPENS_LIST.match(value) and value.endswith("]"):
-        value = value[1:-1]
+    if (value[:1] == "(" or _OPENS_LIST.match(value)) and (enclosed := _ENCLOSED.fullmatch(value)):
+        # Each may have brackets of its own.
+        value = re.sub(rf"(?<!\])[\])]\s*[{_SEPARATORS}]\s*[\[(](?!\[)", ", ", enclosed[1])
     return [item for groups in _ITEM.findall(value) if (item := _tidy("".join(groups)))]
 
 

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.chain import status_candidates
-from oncebitten.diagnose.programs import is_ours, program
+from oncebitten.diagnose.chain import failing_part, status_candidates
+from oncebitten.diagnose.problems import error_line
+from oncebitten.diagnose.programs import does_work, is_ours, program
 from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part
+    from oncebitten.diagnose.shell import Part, Stage
     from oncebitten.model.step import Step
 
 #: They pass on another program's text, which has no shape to be known by.
 _RELAYS = ("run", "redact", "dispatch", "hook")
-#: They leave each line as it is, and the lines that belong together side by side.
-_KEEP_SHAPE = ("cat", "head", "tail", "tee")
+#: They print whole lines, or a count.
+_KEEP_LINES = ("cat", "egrep", "grep", "head", "rg", "sort", "tail", "tee", "uniq", "wc")
 #: The status of a check that found a fault. It need not say "oncebitten:".
 _BREACH = 3
 _COMPLAINT = regex(
@@ -29,7 +30,7 @@ _SIGNATURE = regex(
     r"|\d{4}-\d\d-\d\d \d\d:\d\d · |\[?\{\"(?:id|type|path|text|failure|correction|patterns)\": ?"
 )
 #: Around such a line, quoted text is indented or has a label before it.
-_CONTINUATION = regex(r"$|\s|[A-Z][A-Za-z? ]{1,11}  ")
+_CONTINUATION = regex(r"$|\s|[A-Z][a-z][a-z ]{0,10}  |A failure\?")
 
 
 def others_output(step: Step, parts: list[Part], output: str) -> str | None:
@@ -37,44 +38,56 @@ def others_output(step: Step, parts: list[Part], output: str) -> str | None:
 
     None if there are none, if the failure may be ours, or if our output can't be told from theirs.
     """
-    ours = [
-        index
-        for index, part in enumerate(parts)
-        if any(map(is_ours, part.leaves(substituted=True)))
-    ]
-    if len(ours) == len(parts):
+    ours = [index for index, part in enumerate(parts) if _own_stages(part)]
+    only_ours = {index for index in ours if not any(map(does_work, parts[index].leaves()))}
+    if len(only_ours) == len(parts):
         return None
     deciding = status_candidates(parts) if step.status == "error" else []
+    relays = [index for index in ours if any(map(_relays, _own_stages(parts[index])))]
     if set(ours).intersection(deciding):
-        may_be_ours = step.exit_code == _BREACH or _COMPLAINT.search(output)
-        if may_be_ours or set(deciding) <= set(ours) or any(_relays(parts[n]) for n in ours):
+        if step.exit_code == _BREACH or _COMPLAINT.search(output) or only_ours.issuperset(deciding):
             return None
-        if deciding[-len(ours) :] == ours:  # the chain stopped before them
+        if relays:  # `run` has captured its own command's failure, which this may be
+            blamed = failing_part(parts, deciding, output, error_line(output) or "")
+            return None if blamed is None or blamed in ours else output
+        if deciding[-len(only_ours) :] == ours:  # the chain stopped before them
             return output
-    if not all(_has_known_shape(parts[index]) for index in ours):
+    shown = [index for index in ours if _shows_ours(parts[index])]
+    if not all(index not in relays and _keeps_shape(parts[index]) for index in shown):
         return None
-    return "\n".join(_without_ours(output.split("\n")))
+    is_filtered = [n in shown and len(parts[n].stages) > 1 for n in (0, len(parts) - 1)]
+    return "\n".join(_without_ours(output.split("\n"), is_filtered))
 
 
-def _relays(part: Part) -> bool:
-    ours = filter(is_ours, part.leaves(substituted=True))
-    return any(program(stage).partition(" ")[2].startswith(_RELAYS) for stage in ours)
+def _own_stages(part: Part) -> list[Stage]:
+    return list(filter(is_ours, part.leaves(substituted=True)))
 
 
-def _has_known_shape(part: Part) -> bool:
-    """Whether it prints nothing, or prints our lines as we wrote them."""
-    last = part.stages[-1]
-    if any(sign in (">", ">>", "&>") and "std" not in to for sign, to in last.redirects):
-        return True
-    return not _relays(part) and all(
-        is_ours(stage) or program(stage) in _KEEP_SHAPE for stage in part.leaves(substituted=True)
-    )
+def _relays(stage: Stage) -> bool:
+    return program(stage).partition(" ")[2].startswith(_RELAYS)
 
 
-def _without_ours(lines: list[str]) -> list[str]:
+def _shows_ours(part: Part) -> bool:
+    """Not if our output goes to a file, or into another command's arguments."""
+    redirects = part.stages[-1].redirects
+    is_saved = any(sign in (">", ">>", "&>") and "std" not in to for sign, to in redirects)
+    is_printed = not any(map(does_work, part.leaves())) or any(map(is_ours, part.leaves()))
+    return is_printed and not is_saved
+
+
+def _keeps_shape(part: Part) -> bool:
+    """Whether our lines come out of its pipelines as we wrote them."""
+    first, *filters = part.stages
+    if not all(_keeps_shape(inner) for inner in first.body if _own_stages(inner)):
+        return False
+    return all(program(stage) in _KEEP_LINES and "-o" not in stage.words for stage in filters)
+
+
+def _without_ours(lines: list[str], is_filtered: list[bool]) -> list[str]:
+    """`is_filtered`: at the start, and at the end, our lines may have lost their signature."""
     is_own = [bool(_SIGNATURE.match(line)) for line in lines]
-    for order in (range(len(lines)), reversed(range(len(lines)))):
-        follows = False
+    orders = range(len(lines)), reversed(range(len(lines)))
+    for order, follows in zip(orders, is_filtered, strict=True):
         for at in order:
             follows = is_own[at] = is_own[at] or (follows and bool(_CONTINUATION.match(lines[at])))
     return [line for line, own in zip(lines, is_own, strict=True) if not own]

@@ -131,7 +131,7 @@ def drops_errors(stage: Stage) -> bool:
 def is_viewer(stage: Stage) -> bool:
     """Whether it only shows text."""
     name = program(stage)
-    if name in _VIEWERS or " ".join(name.split()[:2]) in _VIEWERS:
+    if name in _VIEWERS or " ".join(name.split()[:2]) in _VIEWERS or is_ours(stage):
         return True
     return name.partition(" ")[2].rpartition(" ")[2] in _VIEWING_VERBS
 

@@ -108,7 +108,9 @@ def _candidates(parts: list[Part], step: Step, verdict: Verdict) -> list[int]:
     if verdict.failed and not any(_works(parts[index]) for index in among):
         # The status is that of a trailing `grep` or `ls`; the error may be an earlier part's.
         among = sorted({*among, *(index for index, part in enumerate(parts) if _works(part))})
-    return [n for n in among if not any(map(is_ours, parts[n].leaves()))] or among
+    return [
+        n for n in among if _works(parts[n]) or not any(map(is_ours, parts[n].leaves()))
+    ] or among
 
 
 def _works(part: Part) -> bool:

@@ -50,7 +50,8 @@ def relative(path: str, root: str) -> str:
 def variable(assignment: str) -> str:
     """As in "`CGO_ENABLED=0`", or where the value is not kept "`GOCACHE` to a temporary folder"."""
     name, _, value = assignment.partition("=")
-    if is_plain(assignment.replace(" -", "-")):  # several flags are no message
+    are_flags = value.lstrip("\"'").startswith("-")  # which are no message, though they have spaces
+    if is_plain(assignment.replace(" ", "") if are_flags else assignment):
         return f"`{assignment}`"
     kind = value.strip("\"'[]").rpartition(":")[2]
     return f"{code([name])} to {kind_of_value(name, kind)}"

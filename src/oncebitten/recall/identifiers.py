@@ -15,10 +15,16 @@ _IDS = re.compile(
     r"|(\bocid1\.\w+\.)[\w.-]+"
     r"|()\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b"
     r"|(\b[a-z]{1,12}-)(?=[a-f]*\d)(?:[0-9a-f]{17}|[0-9a-f]{8})\b"
-    r"|(\b[a-z]{2,8}_)(?=\w*\d)(?=\w*[A-Z])[A-Za-z0-9]{12,}\b"
+    r"|(\b[a-z]{2,8}_)(?=(?:[a-z\d]*[A-Z]){2})[A-Za-z0-9]{12,}\b"
     r"|()\b(?:(?=[A-Z]*\d)[A-Z][A-Z0-9]{12,31}|[0-9a-f]{32}|[0-9A-F]{6}(?:-[0-9A-F]{6}){2})\b"
-    r"|()(?<![\d.])(?:\d{10,}|\d{4}-\d{4}-\d{4})(?!\d)"
+    r"|()(?<![\d.])(?:\d{12,}|\d{4}-\d{4}-\d{4})(?!\d)"
     r"|()[\w.+-]+(?:@[\w.-]+\.gserviceaccount\.com)"
+)
+#: An error names a resource after its kind. In a command, the same words may be a folder's.
+_NAMED_RESOURCE = re.compile(
+    r"(?i)((?<![/~\w])projects/|\b(?:project|account|subscription|tenant|organi[sz]ation"
+    r"|resource ?group|bucket|cluster|instance)(?: id| name)?:? (?:['\"\[]|(?=\S*[\d-])))"
+    rf"(?!-){_NAME}"
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])(?!git@)[\w.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}\b")
 
@@ -30,4 +36,5 @@ def without_ids(text: str) -> str:
 
 def masked_error(headline: str) -> str:
     """Without those, nor any other detail that its fingerprint ignores."""
-    return masked(_ADDRESS.sub("<EMAIL>", without_ids(headline)))
+    text = _NAMED_RESOURCE.sub(r"\1<ID>", without_ids(headline))
+    return masked(_ADDRESS.sub("<EMAIL>", text))

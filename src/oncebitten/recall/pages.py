@@ -103,6 +103,16 @@ class Pages:
         parts.append(f"`oncebitten show sha256:…` gives a lesson's evidence. {_NOTICE}")
         return "\n\n".join(parts)
 
+    def known(self, patterns: Sequence[Pattern]) -> dict[str, tuple[int, str]]:
+        """For `shared_blocks.Known`. Entries without a signature have their advice unmasked."""
+        return {
+            short_fingerprint(one): (
+                one.occurrences,
+                prose(self._paths.relative(one.solution)) if one.solution else "",
+            )
+            for one in patterns
+        }
+
     def _worded_entry(self, pattern: Pattern) -> str:
         label, advice, evidence = self._advice(pattern)
         return (

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 MORE = "`oncebitten patterns --fixed` has"
-_SIGNATURE = re.compile(r"[Ss]tore\s+`([0-9a-f]{8})`\.?\Z")
-_FINGERPRINT = re.compile(r"\(`sha256:(\w+)`\)")
+_SIGNATURE = re.compile(r"[Ss]tore\s+`([0-9a-f]{8})`\.?$", re.MULTILINE)
+_FINGERPRINT = re.compile(r"sha256:(\w{12})`")
 _SEEN = re.compile(r"Seen in ([\d,]{1,20}) session")
 
 
@@ -33,7 +33,30 @@ class _Entry:
     @property
     def lesson(self) -> tuple[str, ...]:
         """The same in two stores that have learned the same."""
-        return self.error, *self.text.split("\n")[1:-1]
+        return self.error, *self.text.split("\n")[1:2]
+
+    @property
+    def notes(self) -> str:
+        """What a person has typed below its signature."""
+        return _SIGNATURE.split(self.text)[-1] if self.store else ""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a store has to go by, in telling its own among entries that have no signature."""
+
+    #: By the start of each fingerprint: how often it was seen, and its advice. Empty for none.
+    errors: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    #: This host has written the file before. If not, only an exact match will do.
+    wrote_file: bool = False
+
+    def claims(self, text: str) -> bool:
+        seen, error = _SEEN.findall(text), "".join(_FINGERPRINT.findall(text)[-1:])
+        times = int(seen[-1].replace(",", "") or 0) if seen else 0
+        occurrences, advice = self.errors.get(error, (0, ""))
+        if self.wrote_file:
+            return text.startswith((MORE, "# ")) or (0 < times <= occurrences and advice in text)
+        return bool(advice) and advice in text and times == occurrences
 
 
 @dataclass
@@ -49,41 +72,32 @@ def is_signed(body: str, store: str) -> bool:
     return signature(store).lower() in " ".join(body.lower().split())
 
 
-def merged(present: str, ours: str, store: str, unsigned: Mapping[str, int] | None = None) -> str:
-    """The block with this store's entries replaced by those in `ours`. Empty if nothing is left.
+def merged(present: str, ours: str, store: str, known: Known) -> str:
+    """The block with this store's entries replaced by those in `ours`. Empty if nothing is left."""
+    known = Known() if is_signed(present, store) else known
 
-    `unsigned` is for a file that this store wrote before entries were signed: how often it has seen
-    each error. An entry without a signature is then its own if it claims no more than that.
-    """
-    if is_signed(present, store):
-        unsigned = None
+    def is_own(text: str) -> bool:
+        return owner == store if (owner := _store_of(text)) else known.claims(text)
+
     if present.startswith("# "):
-        owner = _store_of(present)
-        return ours if owner == store or (not owner and unsigned is not None) else present
+        return ours if is_own(present) else present
     if ours.startswith("# "):
         return ours if not _parsed(present).entries else present
     old, new = _parsed(present), _parsed(ours)
-    theirs = [one for one in old.entries if not _is_own(one, store, unsigned)]
+    theirs = [one for one in old.entries if not is_own(one.text)]
+    notes = {one.error: one.notes for one in old.entries if one.store == store}
     before = {one.lesson for one in old.entries if one.store == store}
     # Where a merge of two branches has left both stores' entries, the lower id keeps its own.
     taken = {one.lesson for one in theirs if one.lesson not in before or one.store < store}
-    added = [one for one in new.entries if not (one.error and one.lesson in taken)]
+    fresh = (one for one in new.entries if not (one.error and one.lesson in taken))
+    added = [replace(one, text=one.text + notes.get(one.error, "")) for one in fresh]
     if theirs and not added and len(theirs) == len(old.entries):
         return present
     return _laid_out(new if added else old, sorted(theirs + added))
 
 
-def _is_own(entry: _Entry, store: str, unsigned: Mapping[str, int] | None) -> bool:
-    if entry.store or unsigned is None:
-        return entry.store == store
-    seen = _SEEN.findall(entry.text)
-    times = int(seen[-1].replace(",", "") or 0) if seen else 0
-    return entry.text.startswith(MORE) or 0 < times <= unsigned.get(entry.error, 0)
-
-
 def _store_of(text: str) -> str:
-    found = _SIGNATURE.search(text)
-    return found[1] if found else ""
+    return "".join(_SIGNATURE.findall(text)[-1:])
 
 
 def _parsed(body: str) -> _List:

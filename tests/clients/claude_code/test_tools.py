@@ -78,6 +78,7 @@ def test_a_hooks_denial_is_cancelled(result):
     [
         ("Error: not here", {"version": "2.1.72"}, "cancelled"),
         ("Error: not here", {"toolDenialKind": "permission-rule"}, "cancelled"),
+        ("spawn /bin/zsh ENOENT", {"version": "2.1.72"}, "error"),
         ("Error: not here", {"version": "1.0.90"}, "error"),
         ("Exit code 1\nError: blocked by a hook of git's", {"version": "2.1.72"}, "error"),
         ("<tool_use_error>InputValidationError</tool_use_error>", {"version": "2.1.72"}, "error"),

@@ -23,6 +23,10 @@ RANDOM = "".join(random.Random(13).choices(string.ascii_letters + string.digits,
         "NODE_OPTIONS=--max-old-space-size=4096",
         'GOFLAGS="-mod=mod -buildvcs=false"',
         "JAVA_OPTS=-Xmx2g",
+        "JAVA_HOME=/usr/lib/jvm/java-17-openjdk-amd64",
+        'CFLAGS="-Wno-error=implicit-function-declaration"',
+        'RUSTFLAGS="-C target-cpu=native"',
+        "MAX_TOKENS=4096",
         "CFLAGS=-I/opt/homebrew/include",
         "PYTHONPATH=src",
         "PYTHONPATH=.",
@@ -40,7 +44,14 @@ def test_a_value_whose_form_is_no_secrets_stays_in_advice_alone(setting):
 
 @pytest.mark.parametrize(
     "setting",
-    ["AWS_PROFILE=acme", "BUILD=123456", "API_URL=http://localhost:8000", "DB_OPTS=-phunter"],
+    [
+        "AWS_PROFILE=acme",
+        "BUILD=123456",
+        "API_URL=http://localhost:8000",
+        "DB_OPTS=-phunter",
+        "FLASK_APP=shop:create_app",
+        "DB_HOST=db:5432",
+    ],
 )
 def test_any_other_value_stays_only_in_a_persons_words(setting):
     assert setting not in FIX.command(f"{setting} make")
@@ -55,6 +66,9 @@ def test_any_other_value_stays_only_in_a_persons_words(setting):
         ("UNLOCK_CODE", "1234"),
         ("API_TOKEN", "/tmp/x"),
         ("THING", RANDOM),
+        ("KEYSTOREPW", "changeme"),
+        ("SMTP_LOGIN", "jo:hunter"),
+        ("PROXY_AS", "admin:hunter2"),
         ("HOOK_PATH", f"/services/{RANDOM}"),
         ("DATABASE_URL", "postgres://app:" + "hunter" + "@db/shop"),
         ("JAVA_OPTS", "-Ddb.password=" + "hunter"),

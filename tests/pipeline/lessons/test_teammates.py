@@ -70,6 +70,12 @@ def bo(oncebitten, tmp_path, monkeypatch):
     return Teammate(tmp_path / "bo", monkeypatch).learn("tabulate")
 
 
+def unsigned(files):
+    """As release 0.1.0 wrote them."""
+    signature = rb"(, |\n\nWritten by )store `\w+`\.?"
+    return {name: re.sub(signature, b"", text) for name, text in files.items()}
+
+
 def holders(files, module):
     return sum(module.encode() in content for content in files.values())
 
@@ -120,10 +126,6 @@ def test_a_file_with_other_line_ends_and_a_typed_entry_keeps_both(ana, bo):
 
 
 def test_entries_without_a_signature_go_to_the_store_that_wrote_them(ana, bo):
-    def unsigned(files):
-        signature = rb"(, |\n\nWritten by )store `\w+`\.?"
-        return {name: re.sub(signature, b"", text) for name, text in files.items()}
-
     hers = unsigned(ana.publish())
     both = bo.pull(hers).publish()
     assert holders(both, "tomlkit") == 3
@@ -139,3 +141,30 @@ def test_hosts_of_one_database_are_one_store(oncebitten, database, tmp_path, hom
     shutil.rmtree(site.home / "cycles")
     site.cycle(day=70)
     assert "LEARNINGS.md" not in site.files()
+
+
+def test_a_note_below_an_entry_stays_with_it(ana):
+    text = re.sub(rb"(store `\w+`)\n", rb"\1\n  - Ask Jo.\n", ana.publish()["LEARNINGS.md"])
+    text = ana.pull({"LEARNINGS.md": text}).learn("tomlkit", 1).publish()["LEARNINGS.md"]
+    assert (text.count(b"tomlkit"), text.count(b"Ask Jo."), b"11 sessions" in text) == (1, 1, True)
+    assert "LEARNINGS.md" not in ana.forget("tomlkit")
+
+
+def test_an_unsigned_entry_with_other_advice_is_a_teammates(ana, bo):
+    bo.learn("tomlkit", 12, fix=f"poetry run {stories.FAILING}").publish()
+    text = bo.pull(unsigned(ana.publish())).publish()["LEARNINGS.md"]
+    assert text.count(b"tomlkit") == 2
+
+
+def test_its_unsigned_entries_are_found_in_a_checkout_that_has_moved(ana):
+    signed = ana.publish()
+    shutil.rmtree(ana.site.home / "cycles")
+    assert ana.pull(unsigned(signed)).publish() == signed
+
+
+def test_redaction_reaches_an_unsigned_entry_whose_fingerprint_it_changes(ana):
+    ana.pull(unsigned(ana.publish()))
+    with ana.at_work() as site:
+        site.write(CONFIG, "[learnings.redaction]\ncustom_patterns = ['tomlkit']\n")
+        site.run("redact", "--stored", *as_of(1))
+    assert holders(ana.publish(), "tomlkit") == 0

@@ -50,6 +50,10 @@ _BACKGROUND = regex(
 )
 _PREVIEW = regex(r"Output too large [^\n]{0,4200}\n\nPreview [^\n]{0,40}\n")
 _MAX_NOTICE_CHARS = 1500
+_CANNOT_START = regex(
+    r"\bE(?:NOENT|ACCES|NOSPC|PERM|2BIG|[MN]FILE|NOMEM|AGAIN|ROFS|BADF|IO|NOTDIR)\b"
+    r"|no longer exists|does not exist|No suitable shell"
+)
 _OLD = ("0.", "1.", "2.0.")
 _CWD_RESET = "Shell cwd was reset to "
 _NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
@@ -97,7 +101,8 @@ def never_ran(step: Step, result: str, version: str) -> bool:
     Since 2.1, a command that ran has its exit code, and the client's own complaints have a tag.
     """
     is_bare = step.status == "error" and step.exit_code is None and "<tool_use_error>" not in result
-    return step.kind == "shell" and is_bare and bool(version) and not version.startswith(_OLD)
+    is_recent = bool(version) and not version.startswith(_OLD)
+    return step.kind == "shell" and is_bare and is_recent and not _CANNOT_START.search(result[:400])
 
 
 def _printed(text: str) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from oncebitten.diagnose.redact import names
 from oncebitten.diagnose.redact.characters import ALPHANUMERIC, split_outside
-from oncebitten.diagnose.redact.randomness import looks_generated
+from oncebitten.diagnose.redact.likeness import looks_like_password
+from oncebitten.diagnose.redact.randomness import is_hex, looks_generated
 from oncebitten.text.regex import regex
 
 _MODES = """
@@ -19,21 +20,26 @@ _LOCALE = regex(r"(?:C|[a-z]{2,3}_[A-Z]{2})(?:\.(?:UTF|utf)-?8)?")
 #: What may follow a flag's "=" is looked at by itself. `-p…` is how several tools take a password.
 _FLAG = regex(
     r"(?:--?(?!p[^ =-]{1,80}$)[a-z][a-z0-9_.-]{0,60}|-[A-Z][a-z.-]{0,40}(?:\d{1,5}[kmgKMG]?)?)"
-    r"(?:=(?:[a-z]{1,12}|(.{1,200})))?|-[IL](.{1,200})"
+    r"(?:=(?:[a-z][a-z-]{0,40}|(.{1,200})))?|-[IL](.{1,200})"
 )
 _REFERENCE = regex(r"\$(?:[A-Za-z_]{1,40}|\{[A-Za-z_]{1,40}(?::-)?\}|\(pwd\))")
 _PATH_PART = regex(r"[\w@+.~-]{0,60}")
 #: Under such a name, a bare word such as `src` is a path.
 _NAMES_OF_PATHS = ("PATH", "DIR", "HOME", "ROOT", "_FILE", "CACHE")
-#: A short number is a secret under such a name.
-_NAMES_OF_CODES = ("code", "cvv", "cvc", "mfa", "pin")
+#: A short number, or a user's name and a word, is a secret under such a name.
+_NAMES_OF_CODES = ("code", "cvv", "cvc", "mfa", "pin", "pw", "login", "basic")
+#: They take the next word, which is a setting or a module.
+_FLAGS_WITH_WORDS = regex(r"(?<!\S)(-[ACDWXr]|--require|--import) [a-z][a-z0-9/=_-]{0,40}(?!\S)")
 
 
 def is_no_secret(name: str, value: str) -> bool:
     """As far as the name and the look of the value tell. Enough for a person's own words."""
-    words = names.words_of(name)
-    is_code = bool(words) and words[-1] in _NAMES_OF_CODES
-    return not (names.classify(name)[1] or is_code or _is_random(value))
+    last, strength = "".join(names.words_of(name)[-1:]), names.classify(name)[1]
+    if strength == names.WEAK and last.endswith("s"):  # `MAX_TOKENS` counts them
+        return _is_setting(value)
+    is_code = last in _NAMES_OF_CODES or last.endswith("pw")
+    is_login = value.count(":") == 1 and looks_like_password(value.partition(":")[2])
+    return not (strength or is_code or _is_random(value) or (is_login and "/" not in value))
 
 
 def cannot_be_secret(name: str, value: str) -> bool:
@@ -42,13 +48,14 @@ def cannot_be_secret(name: str, value: str) -> bool:
     return is_no_secret(name, value) and (
         _is_setting(value)
         or _is_path(value, may_be_bare=name.upper().endswith(_NAMES_OF_PATHS))
-        or all(map(_is_flag, value.split() or [""]))
+        or all(map(_is_flag, _FLAGS_WITH_WORDS.sub(r"\1", value).split() or [""]))
     )
 
 
 def _is_random(value: str) -> bool:
     """Piece by piece, since the abbreviations in a path or a host's name look random together."""
-    pieces = (*split_outside(value, ALPHANUMERIC), *value.split("/"))
+    mixed = (part for part in value.split("/") if is_hex(part) or part.lower() != part)
+    pieces = (*split_outside(value, ALPHANUMERIC), *mixed)
     return any(
         looks_generated(piece, 20 if not piece.isalnum() else 12 if piece.isalpha() else 8)
         for piece in pieces

@@ -83,6 +83,8 @@ def _served(
         said = remedy_of(correction).advice
         # A person's word on this very failure stands, though a later one on another is the hint.
         is_persons = hint.author == "person" and not correction.by_agent
+        if stored.pattern_correction and stored.pattern_correction.at > correction.at:
+            is_persons = False  # that one is of this failure too
         if said == hint.advice or (
             is_persons and not is_silenced(own, fleet, problem.fingerprint, said, is_persons=True)
         ):

@@ -34,9 +34,8 @@ from oncebitten.recall.pages import (
     in_order,
     may_advise,
     page_name,
-    short_fingerprint,
 )
-from oncebitten.recall.shared_blocks import is_signed, merged
+from oncebitten.recall.shared_blocks import Known, is_signed, merged
 from oncebitten.store.cycle_notes import Notes
 from oncebitten.store.database import Database
 from oncebitten.store.documents import UnreadableError
@@ -126,8 +125,7 @@ class _Writer:
         """`ours` holds the files with entries from this store, and is kept up to date."""
         self.published = Published()
         self._ours, self._store, self._may_create = ours, store, may_create
-        #: For each folder, how often each of its project's errors was seen.
-        self._seen: dict[str, dict[str, int]] = {}
+        self._known: dict[str, dict[str, tuple[int, str]]] = {}
         self._folders, self._private = Folders(), published_folder()
         #: What each real path has been given in this run.
         self._bodies: dict[str, str] = {}
@@ -149,7 +147,7 @@ class _Writer:
         self.published.warnings += [one for one in settings.warnings if "publishing." in one]
         paths = LocalPaths({place.root, place.project.root}, os.path.expanduser("~"))
         pages = Pages(paths, self._folders.redactor(place.root), self._store)
-        self._seen[place.folder] = {short_fingerprint(one): one.occurrences for one in patterns}
+        self._known[place.folder] = pages.known(patterns) if place.is_checkout or ours else {}
         drafts = [
             *_lessons(place, settings, pages, patterns),
             *_wiki(place, settings, pages, patterns, summaries, ours),
@@ -197,8 +195,8 @@ class _Writer:
         """Put this store's entries in place of those that it had there. None if neither has any."""
         present, ours = file.body or "", self._ours[folder]
         if not is_inside(path, self._private):
-            unsigned = self._seen.get(folder, {}) if path in ours else None
-            body = merged(present, body, self._store, unsigned)
+            known = Known(self._known.get(folder, {}), wrote_file=path in ours)
+            body = merged(present, body, self._store, known)
         change = "unchanged" if body == present else file.put(body) if body else file.clear()
         ours.discard(path)
         ours.update([path] if is_signed(body, self._store) else [])

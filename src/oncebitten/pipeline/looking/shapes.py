@@ -6,6 +6,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from oncebitten.text.variables import without_placeholders
+
 if TYPE_CHECKING:
     from oncebitten.model.pattern import Pattern
     from oncebitten.model.token import Token
@@ -20,6 +22,7 @@ def iso(at: float) -> str:
 
 def of_pattern(pattern: Pattern) -> Json:
     return {name: getattr(pattern, name) for name in pattern.__dataclass_fields__} | {
+        "solution": pattern.solution and without_placeholders(pattern.solution),
         "windows": asdict(pattern.windows),
         "first_seen": iso(pattern.first_seen),
         "last_seen": iso(pattern.last_seen),

@@ -20,6 +20,7 @@ from oncebitten.pipeline.capturing.folders import Folder, Folders, project_named
 from oncebitten.pipeline.capturing.indexing import index_captures
 from oncebitten.pipeline.capturing.rewriting import align_files, keeping_trust
 from oncebitten.pipeline.lessons.occurrences import rebuild_learnings
+from oncebitten.pipeline.lessons.publishing import republish
 from oncebitten.pipeline.looking.browsing import own_failures
 from oncebitten.pipeline.upkeep.erasing import erase
 from oncebitten.pipeline.upkeep.leftovers import knowing
@@ -86,6 +87,9 @@ def redact_stored(
 ) -> Redacted:
     """One project's records, or with none the whole store's."""
     if not dry_run:
+        republish(
+            database, now
+        )  # signs entries that have no owner yet, under their old fingerprints
         index_captures(database, now)
     done = Redacted()
     if not database.exists():
