@@ -1,9 +1,11 @@
+import errno
 import json
 import os
 import random
 import shutil
 import sqlite3
 import stat
+import time
 from contextlib import closing
 from functools import partial
 
@@ -13,8 +15,10 @@ from oncebitten.errors import OncebittenError
 from oncebitten.pipeline.upkeep.rebuilding import rebuild_if_damaged
 from oncebitten.store import schema
 from oncebitten.store.database import Database
+from oncebitten.store.rows import failures
+from oncebitten.store.sqlite_file import backup, salvage
 from tests.support import lived_in, stories
-from tests.support.captures import hint
+from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY, contents, files_in
 
 PAGE = 4096
@@ -80,7 +84,7 @@ def doctor(oncebitten):
 def kept_in(file):
     (folder,) = file.parent.glob("*.damaged-20*")
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-    return files_in(folder, "-shm")
+    return files_in(folder, "-shm|^recovered$")
 
 
 def parts_of(file):
@@ -116,13 +120,14 @@ def test_it_is_left_alone_until_doctor_brings_everything_back(oncebitten, file, 
     assert contents(oncebitten) == before
     rebuilt, said = doctor(oncebitten)
     assert rebuilt is None
-    assert "`forget` and `redact --stored` do not clean it" in said
+    assert "A damaged database is kept in" in said
 
 
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_what_was_cut_off_comes_from_files_and_transcripts(oncebitten, file, home, share):
     stories.write_history(home / ".claude/projects/private", stories.failed(1.7, "/src/private"))
     before = {one["id"] for one in oncebitten.json("list", "--all", "--recent", 99)}
+    file.with_suffix(".db.backup").unlink()
     os.truncate(file, int(file.stat().st_size * share))
     damaged = parts_of(file)
     assert "is damaged" in oncebitten("list", status=1).stderr
@@ -135,8 +140,11 @@ def test_what_was_cut_off_comes_from_files_and_transcripts(oncebitten, file, hom
     assert hint(cwd="/src/app")
 
 
+@pytest.mark.parametrize("has_backup", [True, False])
 @pytest.mark.parametrize("table", ["sessions", "failures"])
-def test_what_was_spent_is_counted_once_and_found_again(oncebitten, home, tmp_path, table):
+def test_what_was_spent_is_counted_once_and_found_again(
+    oncebitten, home, tmp_path, table, has_backup
+):
     sessions = stories.fixed(), stories.session(1).bash("ls", "a")
     for record in (record for session in sessions for record in session.records):
         record["message"] |= {"model": "claude-haiku-4-5", "usage": {"output_tokens": 2_000_000}}
@@ -144,6 +152,8 @@ def test_what_was_spent_is_counted_once_and_found_again(oncebitten, home, tmp_pa
     before = contents(oncebitten)
     assert any("in one hour" in line for line in before)
     spoil_root(home / ".oncebitten" / "oncebitten.db", table)
+    if not has_backup:
+        (home / ".oncebitten" / "oncebitten.db.backup").unlink()
     doctor(oncebitten)
     assert contents(oncebitten) == before
 
@@ -151,6 +161,7 @@ def test_what_was_spent_is_counted_once_and_found_again(oncebitten, home, tmp_pa
 def test_no_transcript_is_read_if_that_might_undo_a_forget(oncebitten, file):
     file.write_bytes(b"")
     file.with_suffix(".db.spare").unlink()
+    file.with_suffix(".db.backup").unlink()
     assert "no transcript was read" in doctor(oncebitten)[1]
     assert [one["command"] for one in oncebitten.json("list", "--all")] == [
         "tool1 run",
@@ -204,12 +215,172 @@ def test_a_process_that_has_it_open_moves_to_the_new_one(oncebitten, forked, fil
 
 
 def test_a_backup_that_is_put_back_is_kept(oncebitten, file):
-    backup, before = file.read_bytes(), contents(oncebitten)
+    copy, before = file.read_bytes(), contents(oncebitten)
     spoil_root(file, "failures")
     oncebitten("export", "--all", status=1)
-    file.write_bytes(backup)
+    file.write_bytes(copy)
     assert doctor(oncebitten)[0] is None
     assert contents(oncebitten) == before
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """The store counts as one that is too large to copy after each command."""
+    monkeypatch.setattr(backup, "SMALL_STORE_BYTES", 0)
+
+
+def backup_of(file):
+    return file.with_suffix(".db.backup")
+
+
+def rows_of(file, table):
+    with closing(sqlite3.connect(file)) as connection:
+        return set(connection.execute(f"SELECT * FROM {table}"))
+
+
+def commands_in(oncebitten):
+    return {one["command"] for one in oncebitten.json("list", "--all", "--recent", 99, *TODAY)}
+
+
+def fail_for_room(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_persons_word_comes_back_without_a_full_copy(oncebitten, file, large):
+    inode = backup_of(file).stat().st_ino
+    one, other = (lived_in.id_of(oncebitten, f"tool{n} run") for n in range(2))
+    oncebitten("merge", one, other, *TODAY)
+    oncebitten("invalidate", lived_in.id_of(oncebitten, stories.PUSH), "--reason", "No.", *TODAY)
+    oncebitten("correct", lived_in.id_of(oncebitten, stories.FAILING), "--correction", "Do so.")
+    oncebitten("token", "create", "--role", "admin")
+    assert backup_of(file).stat().st_ino == inode
+    tables = "corrections", "approvals", "merges", "pattern_marks", "tokens", "forgotten"
+    before = {table: rows_of(file, table) for table in tables}
+    assert all(before.values())
+    file.write_bytes(b"")
+    assert not set(tables) & set(doctor(oncebitten)[0]["incomplete"])
+    assert {table: rows_of(file, table) for table in tables} == before
+    assert stat.S_IMODE(backup_of(file).stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("kind", ["header", "root of the failures"])
+def test_what_is_newer_than_the_backup_is_read_again(oncebitten, file, history, large, kind):
+    copy = backup_of(file).read_bytes()
+    capture("late run", "bash: late: command not found", at=stories.NOW - 60)
+    oncebitten("learn", stories.write_history(history / "late", stories.fixed(1.8)), *TODAY)
+    assert backup_of(file).read_bytes() == copy
+    before = contents(oncebitten)
+    DAMAGE[kind](file)
+    doctor(oncebitten)
+    assert contents(oncebitten) == before
+
+
+def test_a_large_store_is_copied_again_in_time(oncebitten, file, large, monkeypatch):
+    oncebitten("token", "create", "--role", "admin")
+    capture("late run", "bash: late: command not found", at=stories.NOW - 60)
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    oncebitten("synthesize", *TODAY)
+    assert rows_of(backup_of(file), "failures") == rows_of(file, "failures")
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_what_was_taken_back_stays_so(oncebitten, file, large, monkeypatch, has_room):
+    token = oncebitten.json("token", "create", "--role", "admin")
+    with monkeypatch.context() as disk:
+        if not has_room:
+            disk.setattr(backup, "_mirror", fail_for_room)
+        oncebitten("token", "revoke", token["id"])
+        oncebitten("approve", lived_in.id_of(oncebitten, stories.PUSH), "--revoke", *TODAY)
+        oncebitten(
+            "correct", lived_in.id_of(oncebitten, stories.FAILING), "--correction", "", *TODAY
+        )
+    file.write_bytes(b"")
+    assert ("tokens" in doctor(oncebitten)[0]["incomplete"]) != has_room
+    assert all(one["revoked_at"] for one in oncebitten.json("token", "list"))
+    assert not rows_of(file, "approvals")
+    assert not any("virtualenv" in line for line in contents(oncebitten))
+
+
+def test_a_failure_that_was_deleted_is_not_taken_from_the_backup(oncebitten, file, history, large):
+    shutil.rmtree(history)
+    withdrawn = lived_in.id_of(oncebitten, stories.PUSH)
+    with closing(Database()) as database, database.write() as connection:
+        failures.remove(connection, [withdrawn])
+    file.write_bytes(b"")
+    doctor(oncebitten)
+    assert commands_in(oncebitten) == {stories.FAILING, "tool0 run", "tool1 run"}
+
+
+def test_recovery_does_not_undo_a_forget_that_was_killed(oncebitten, forked, file, tmp_path):
+    words = "forget", lived_in.id_of(oncebitten, stories.PUSH), *TODAY
+    saved = shutil.copytree(file.parent, tmp_path / "saved")
+    points = range(1, forked(*words).points + 1)
+    for point in points if EVERY_POINT else points[5::12]:
+        shutil.rmtree(file.parent)
+        shutil.copytree(saved, file.parent)
+        assert forked(*words, die_at=point).was_killed
+        was_removed = not any(words[1] in row for row in rows_of(file, "failures"))
+        file.write_bytes(b"")
+        doctor(oncebitten)
+        assert not (was_removed and stories.PUSH in commands_in(oncebitten)), point
+
+
+def test_a_removal_leaves_no_old_backup_where_a_new_one_has_no_room(oncebitten, file, monkeypatch):
+    monkeypatch.setattr(backup, "_copy", fail_for_room)
+    oncebitten("forget", lived_in.id_of(oncebitten, "tool1 run"), *TODAY)
+    assert not files_holding(file.parent, "tool1")
+
+
+@pytest.mark.parametrize("spoil", [spoil_text, partial(spoil_root, table="job_runs")])
+def test_a_damaged_database_does_not_replace_the_backup(oncebitten, file, spoil):
+    copy = backup_of(file).read_bytes()
+    spoil(file)
+    with closing(Database()) as database, database.write():
+        pass
+    assert backup_of(file).read_bytes() == copy
+    assert "Run `oncebitten doctor`" in oncebitten("list", status=1).stderr
+
+
+def test_a_database_that_was_deleted_leaves_its_backup_aside(oncebitten, file):
+    copy = backup_of(file).read_bytes()
+    file.unlink()
+    assert commands_in(oncebitten) == {"tool0 run", "tool1 run"}
+    assert file.with_suffix(".db.backup.old").read_bytes() == copy
+    oncebitten("forget", lived_in.id_of(oncebitten, "tool1 run"), *TODAY)
+    assert not files_holding(file.parent, "tool1")
+
+
+def test_a_removal_deletes_a_damaged_file_that_was_all_recovered(oncebitten, file):
+    spoil_root(file, "approvals")
+    doctor(oncebitten)
+    oncebitten("forget", lived_in.id_of(oncebitten, "tool1 run"), *TODAY)
+    assert not files_holding(file.parent, "tool1")
+    assert not list(file.parent.glob("*damaged*"))
+
+
+def test_a_removal_names_a_damaged_file_that_may_hold_more(oncebitten, file):
+    spoil_root(file, "failures")
+    damaged = parts_of(file)
+    doctor(oncebitten)
+    said = oncebitten("forget", lived_in.id_of(oncebitten, "tool1 run"), *TODAY).stderr
+    assert ".damaged-" in said
+    assert ".damaged-" in oncebitten("redact", "--stored", *TODAY, status=1).stderr
+    assert kept_in(file) == damaged
+
+
+def test_the_rows_beyond_a_bad_page_are_read(tmp_path):
+    file = tmp_path / "store.db"
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("CREATE TABLE forgotten (id)")
+        connection.executemany(
+            "INSERT INTO forgotten VALUES (?)", [[f"{n:400}"] for n in range(99)]
+        )
+    overwrite(file, 4 * PAGE)
+    with salvage.open_damaged(str(file)) as damaged:
+        found = [int(row["id"]) for row in damaged.rows(schema.forgotten)]
+        assert not damaged.is_whole("forgotten")
+    assert found == [*range(20), *range(30, 99)]
 
 
 def test_a_lock_is_no_damage(oncebitten, file):

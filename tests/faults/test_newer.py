@@ -90,6 +90,7 @@ def test_the_learner_leaves_it_and_its_own_marks(commands, hook):
 
 def test_a_newer_store_is_not_rebuilt_even_if_it_is_damaged(oncebitten, commands, home):
     newer(file := home / ".oncebitten" / "oncebitten.db")
+    newer(file.with_suffix(".db.backup"))
     file.write_bytes(content := bytes(16) + file.read_bytes()[16:])
     assert "newer version" in oncebitten("doctor", "--json", status=3).stdout
     assert file.read_bytes() == content

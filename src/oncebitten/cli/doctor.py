@@ -28,8 +28,9 @@ def doctor_command(common: Common) -> None:
     the report is safe to paste. Exits 3 if it finds a fault. Run it in a project to have that
     project's hooks and config checked too.
 
-    A damaged database is set aside, and another is built from what can be read of it, the capture
-    files and the transcripts that it had learned from. A damaged snapshot is made again.
+    A damaged database is set aside, and another is built from what can be read of it, its backup,
+    the capture files and the transcripts that it had learned from. A damaged snapshot is made
+    again.
 
     \b
     Example:

@@ -53,6 +53,8 @@ def check_database(home: str, now: float) -> Examined:
     examined.findings.append(state)
     for folder in () if database.is_shared else aside.folders(database.location):
         advice = "`forget` and `redact --stored` do not clean it. Delete it once you miss nothing."
+        if aside.is_recovered(folder):
+            advice = "Its lessons were all recovered. Delete it, or the next `forget` will."
         message = f"A damaged database is kept in {folder}."
         examined.findings.append(Finding("database", "warning", message, advice))
     examined.is_usable = state.status == "ok"
@@ -67,7 +69,7 @@ def _account_of(rebuilt: Rebuilt) -> list[Finding]:
     gained = {name: rebuilt.stored[name] - rebuilt.salvaged[name] for name in _KNOWN_AS}
     lines = [
         "It was damaged. It has been set aside, and a new one built.",
-        f"Read from the old file: {listed(rebuilt.salvaged)}.",
+        f"Read from the old file and its backup: {listed(rebuilt.salvaged)}.",
         f"Added from captures and transcripts: {listed(gained)}.",
         f"Transcripts read again: {rebuilt.transcripts_read:,}; "
         f"no longer there: {rebuilt.transcripts_gone:,}.",
@@ -75,7 +77,8 @@ def _account_of(rebuilt: Rebuilt) -> list[Finding]:
     said = [("\n".join(lines), "")]
     if lost := [_KNOWN_AS[name] for name in _KNOWN_AS if name in rebuilt.incomplete]:
         commands = ", ".join(f"`{command}`" for _, command in lost if command)
-        advice = "What no file or transcript holds is lost. `oncebitten sync` reads reports again."
+        advice = "What no backup, file or transcript holds is lost. "
+        advice += "`oncebitten sync` reads reports again."
         advice += f" Repeat what you miss with {commands}." if commands else ""
         said.append((f"Not all of these could be read: {', '.join(w for w, _ in lost)}.", advice))
     elif rebuilt.incomplete:

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
@@ -38,7 +38,7 @@ from oncebitten.store.home import database_file
 from oncebitten.store.locks import locked
 from oncebitten.store.plain import search_index
 from oncebitten.store.schema import REVISION
-from oncebitten.store.sqlite_file import admission, spare
+from oncebitten.store.sqlite_file import admission, backup, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
@@ -136,7 +136,13 @@ class Database:
                 admission.check_not_noted(self.location)  # or it would wait for the rebuild
                 with admission.file_lock(self.location), self.read() as connection:
                     spare.keep(self.location, connection)
+            self.roll_backup()
         self._engine.dispose()
+
+    def roll_backup(self) -> None:
+        """Renew a SQLite store's backup if that is due. It never raises."""
+        if self._file:
+            backup.roll(self.location)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -216,7 +222,7 @@ class Database:
         return True
 
     def scrub(self) -> None:
-        """Leave no deleted text in a SQLite file, its log or its search index.
+        """Leave no deleted text in a SQLite file, its log, its search index or its backup.
 
         The next search builds the index anew.
         """
@@ -225,7 +231,9 @@ class Database:
                 search_index.empty(connection)
             with self._faults_in_words(), self._engine.connect() as connection:
                 connection.exec_driver_sql("VACUUM")
-                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                is_in_use = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                backup.replace(self.location)
+                if is_in_use:
                     raise OncebittenError(
                         f"it is removed, but its text is still in {self.location}-wal, which "
                         "another process is reading.\nEnd that process to have the file emptied."
@@ -233,7 +241,9 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[Connection]:
-        with self._engine.begin() as connection:
+        with ExitStack() as around_commit, self._engine.begin() as connection:
+            is_watched = self._file and writes and self._is_current
+            changed = _watch_for_backup(connection) if is_watched else set()
             if self._file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
             elif writes:
@@ -243,6 +253,8 @@ class Database:
             if self._file and writes:  # it may have been set aside meanwhile
                 admission.check_not_noted(self.location)
                 self._has_written = True
+            if changed:
+                around_commit.enter_context(backup.mirror_after(self.location, changed))
 
     def _migrate(self) -> None:
         if self._file and self._is_current:
@@ -255,7 +267,8 @@ class Database:
         if self._revision() != REVISION:
             with self._transaction(writes=True) as connection:
                 # Another process, even a newer one, may have been first.
-                _revision_in(connection, self.location)
+                if not _revision_in(connection, self.location) and self._file:
+                    backup.retire(self.location)
                 _upgrade(connection)
         self._inode = self._file.stat().st_ino if self._file else 0
         self._is_current = True
@@ -338,6 +351,16 @@ def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: o
             time.sleep(0.02)
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _watch_for_backup(connection: Connection) -> set[str]:
+    """An empty set, to which SQLite adds each table whose change the backup must follow."""
+    changed: set[str] = connection.info.get("changed", set())
+    if "changed" not in connection.info:
+        backup.watch(cast(sqlite3.Connection, connection.connection.driver_connection), changed.add)
+        connection.info["changed"] = changed
+    changed.clear()
+    return changed
 
 
 def _revision_in(connection: Connection, location: str) -> str:

@@ -123,6 +123,8 @@ class Knowledge:
                     self._synthesize(lambda: self._run("synthesize"))
                 if time.monotonic() > next_look:
                     next_look = time.monotonic() + _SCHEDULE_S
+                    if self._is_small:  # a large one is copied by the process that synthesizes
+                        self._database.roll_backup()
                     if is_anything_due(self._database, self._clock()):
                         self._run("schedule")
             except (OncebittenError, OSError) as error:

@@ -15,10 +15,11 @@ from oncebitten.store import drafts, snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.home import home_folder
 from oncebitten.store.rows import store_notes
+from oncebitten.store.sqlite_file import aside
 
 
 def erase(database: Database, now: float, warnings: list[str]) -> None:
-    """Adds a warning for each published file that could not be rewritten."""
+    """Adds a warning for each published file or damaged database that may still hold the text."""
     owed = store_notes.read(database, "unerased")
     synthesize(database, now)
     warnings += republish(database, now)
@@ -26,6 +27,11 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
         with database.write():  # the lock under which the snapshot is written
             drafts.drop_of(snapshot.path_in(home_folder()))
         database.scrub()
+        for folder in () if database.is_shared else aside.delete_recovered(database.location):
+            warnings.append(
+                f"the damaged database in {folder} may still hold what was removed. "
+                "Delete that folder once you miss nothing."
+            )
         store_notes.settle(database, "unerased", owed)
 
 

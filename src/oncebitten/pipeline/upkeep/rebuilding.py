@@ -1,9 +1,10 @@
-"""Set a damaged database aside, and make another from its rows, the files and the transcripts."""
+"""Set a damaged database aside, and make another from its rows, its backup and the sources."""
 
 from __future__ import annotations
 
 import os
 import shutil
+import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,14 +23,17 @@ from oncebitten.store.database import Database, in_batches, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
 from oncebitten.store.rows import forgotten, sessions
 from oncebitten.store.schema.runs import overspends
-from oncebitten.store.sqlite_file import admission, aside, refilling, spare
-from oncebitten.store.sqlite_file.salvage import salvaging
+from oncebitten.store.sqlite_file import admission, aside, backup, refilling, spare
+from oncebitten.store.sqlite_file.salvage import open_backup, open_damaged
+
+#: If none of these lost a row, the damaged file is of no further use.
+_VALUABLE = {"projects", "sessions", "failures", *backup.MIRRORED} - {"store_notes"}
 
 
 @dataclass(frozen=True, slots=True)
 class Rebuilt:
     old_file: str
-    #: Rows by table: those that were read from the old file, and those that there are now.
+    #: Rows by table: those that were read from the old file or its backup, and all there are now.
     salvaged: dict[str, int]
     stored: dict[str, int]
     #: The tables of which not all could be read.
@@ -56,7 +60,7 @@ def rebuild_if_damaged(database: Database, now: float) -> Rebuilt | None:
             aside.lift_note(path)
     except RefusedError:
         raise
-    except (OSError, OncebittenError) as error:
+    except (OSError, sqlite3.Error, OncebittenError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error).partition("\n")[0]
         raise OncebittenError(
             f"{path} is damaged, and could not be rebuilt: {str(cause).rstrip('.')}.\n"
@@ -73,8 +77,8 @@ def _begin_if_damaged(path: str, now: float) -> bool:
             f"{path} is no database, and shows no sign of having been one of ours.\n"
             "It is left where it is. Check ONCEBITTEN_DATABASE_URL, or move the file yourself."
         )
-    with salvaging(os.path.realpath(path)) as salvage:
-        numbered = [one for one in salvage.revisions() if str(one).isdecimal()]
+    with open_damaged(path) as damaged, open_backup(backup.path_of(path)) as copy:
+        numbered = [one for one in damaged.revisions() + copy.revisions() if str(one).isdecimal()]
         check_revision(path, (), numbered, schema.REVISION)
     aside.begin(path, now)
     return True
@@ -86,17 +90,26 @@ def _rebuild(path: str, old: str, now: float) -> Rebuilt:
     draft = os.path.join(_workshop(path), os.path.basename(old))
     try:
         with closing(Database(url_of(draft))) as database:
-            rebuilt = _fill(database, old, spare.read(path), now)
+            rebuilt = _fill(database, path, old, now)
             database.scrub()
+        if _VALUABLE.isdisjoint(rebuilt.incomplete):
+            aside.mark_recovered(old)
         aside.put_in_place(draft, path)
+        if os.path.exists(backup.path_of(draft)):  # there may have been no room for it
+            backup.install(backup.path_of(draft), path)
     finally:
         shutil.rmtree(_workshop(path), ignore_errors=True)
     return rebuilt
 
 
-def _fill(database: Database, old: str, kept: spare.Spare | None, now: float) -> Rebuilt:
-    with salvaging(old) as salvage, database.write() as connection:
-        broken = refilling.refill(connection, salvage, project_at)
+def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
+    kept, outdated = spare.read(path), backup.outdated_tables(path)
+    with (
+        open_damaged(old) as damaged,
+        open_backup(backup.path_of(path)) as copy,
+        database.write() as connection,
+    ):
+        broken = refilling.refill(connection, damaged, copy, outdated, project_at)
         salvaged = refilling.row_counts(connection)
         forgotten.add(connection, kept.forgotten if kept else ())
         # The hook's session records are noted there too, under a host's name.
@@ -106,7 +119,8 @@ def _fill(database: Database, old: str, kept: spare.Spare | None, now: float) ->
         renew_findings(connection, set(connection.scalars(select(overspends.c.session_id))))
         for batch in in_batches(connection.scalars(select(schema.sessions.c.id))):
             rebuild_learnings(connection, batch, is_regrouped=True)
-    knows_forgotten = bool(kept) or "forgotten" not in broken
+    # A command that was killed before it reached the backup did not reach the spare either.
+    knows_forgotten = "forgotten" not in broken or (bool(kept) and "forgotten" not in outdated)
     present = list(filter(os.path.isfile, transcripts))
     files = present if knows_forgotten else []
     learn(database, files, now, workers=worker_count())

@@ -16,7 +16,7 @@ from oncebitten.store.locks import locked
 
 _SMALLEST_PAGE_BYTES = 512
 _LOG_MAGIC = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")
-LOG_HEADER_BYTES = 32
+_LOG_HEADER_BYTES = 32
 
 
 def note_of(path: str) -> str:
@@ -66,7 +66,8 @@ def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False
     has_a_past = size_of(log_of(path)) or os.path.exists(snapshot.path_in(os.path.dirname(path)))
     if size < _SMALLEST_PAGE_BYTES and (size or has_a_past):
         raise DamagedError(path, "it is cut short" if size else "it is empty")
-    _check_log(path)
+    if not is_log_readable(path):
+        raise DamagedError(path, "its log of the latest changes can't be read")
     with closing(connect(path, lock_wait_s, as_frozen=as_frozen)) as connection:
         connection.execute("BEGIN")
         query = "SELECT name FROM sqlite_master WHERE type = 'table'"
@@ -99,6 +100,14 @@ def use_full_sync(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA checkpoint_fullfsync = ON")
 
 
+def is_log_readable(path: str) -> bool:
+    """SQLite would take a log with no header for an empty one, and write over it."""
+    with suppress(FileNotFoundError), open(log_of(path), "rb") as log:
+        start = log.read(_LOG_HEADER_BYTES + 1)
+        return len(start) <= _LOG_HEADER_BYTES or start.startswith(_LOG_MAGIC)
+    return True
+
+
 def size_of(path: str) -> int:
     try:
         return os.path.getsize(path)
@@ -125,11 +134,3 @@ def _check_snapshot(path: str) -> None:
     with suppress(OSError), snapshot.Snapshot(os.path.dirname(path)) as beside:
         if refusal := beside.refusal_if_newer():
             raise RefusedError(refusal)
-
-
-def _check_log(path: str) -> None:
-    """SQLite would take a log with no header for an empty one, and write over it."""
-    with suppress(FileNotFoundError), open(log_of(path), "rb") as log:
-        start = log.read(LOG_HEADER_BYTES + 1)
-        if len(start) > LOG_HEADER_BYTES and not start.startswith(_LOG_MAGIC):
-            raise DamagedError(path, "its log of the latest changes can't be read")

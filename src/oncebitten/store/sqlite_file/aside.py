@@ -9,8 +9,10 @@ from __future__ import annotations
 import glob
 import mmap
 import os
+import shutil
 import sqlite3
 import time
+from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -26,6 +28,8 @@ _LOCK_WAIT_S = 1
 _COULD_NOT_CHECK = "attempt to write a readonly database"
 #: The file itself goes last: while it is there, the move is unfinished.
 _PARTS = ("-wal", "-shm", "-journal", "")
+#: An empty file, in a folder whose database holds nothing of value that its successor lacks.
+_RECOVERED = "recovered"
 
 
 def is_damaged(path: str) -> bool:
@@ -33,14 +37,21 @@ def is_damaged(path: str) -> bool:
     try:
         revision = admission.examine(path, REVISION, _LOCK_WAIT_S)
         with closing(admission.connect(path, _LOCK_WAIT_S)) as connection:
-            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-            if verdict != "ok" and not verdict.endswith(_COULD_NOT_CHECK):
-                return True
-            return revision == REVISION and not _holds_sense(connection)
+            return not (is_sound(connection) if revision == REVISION else _is_intact(connection))
     except DamagedError:
         return True
     except (sqlite3.Error, OSError) as error:
         return is_damage(error)
+
+
+def is_sound(connection: sqlite3.Connection) -> bool:
+    """For a database of this version. May also raise sqlite3.Error for damage."""
+    return _is_intact(connection) and _holds_sense(connection, metadata.tables)
+
+
+def are_sound(connection: sqlite3.Connection, tables: Collection[str]) -> bool:
+    """As `is_sound`, for some tables."""
+    return all(_is_intact(connection, name) for name in tables) and _holds_sense(connection, tables)
 
 
 def is_ours(path: str) -> bool:
@@ -93,6 +104,25 @@ def folders(path: str) -> list[str]:
     return sorted(glob.glob(f"{glob.escape(os.path.realpath(path))}.damaged-*"))
 
 
+def mark_recovered(old: str) -> None:
+    Path(old).with_name(_RECOVERED).touch(0o600)
+
+
+def is_recovered(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, _RECOVERED))
+
+
+def delete_recovered(path: str) -> list[str]:
+    """Returns the folders that stay: each may hold the only copy of something."""
+    for folder in filter(is_recovered, folders(path)):
+        with suppress(OSError):
+            # The mark goes last, so that a run that is killed here can be finished.
+            for name in set(os.listdir(folder)) - {_RECOVERED}:
+                os.unlink(os.path.join(folder, name))
+            shutil.rmtree(folder)
+    return folders(path)
+
+
 def _noted(path: str) -> str:
     real = Path(os.path.realpath(path))
     with suppress(OSError, ValueError):
@@ -102,10 +132,15 @@ def _noted(path: str) -> str:
     return ""
 
 
-def _holds_sense(connection: sqlite3.Connection) -> bool:
+def _is_intact(connection: sqlite3.Connection, table: str = "") -> bool:
+    (verdict,) = connection.execute(f"PRAGMA integrity_check({table or 1})").fetchone()
+    return bool(verdict == "ok" or verdict.endswith(_COULD_NOT_CHECK))
+
+
+def _holds_sense(connection: sqlite3.Connection, tables: Collection[str]) -> bool:
     """SQLite keeps no checksums, and so can't see damage inside a long text."""
     try:
-        for table in metadata.sorted_tables:
+        for table in (metadata.tables[name] for name in tables):
             names = ", ".join(f'"{column.name}"' for column in table.c)
             for row in connection.execute(f"SELECT {names} FROM {table.name}"):
                 for column, value in zip(table.c, row, strict=True):

@@ -1,108 +1,107 @@
-"""Find the rows in a damaged file that are still what their tables call for."""
+"""Read the rows that plain SQL can still reach in a file that may be damaged."""
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, Double, Integer, LargeBinary, Table
 
-from oncebitten.store.schema import Moment, metadata
-from oncebitten.store.sqlite_file.pages import Pages, Record, Tree
+from oncebitten.store.database_faults import is_lack_of_room
+from oncebitten.store.schema import Moment, calls, metadata
+from oncebitten.store.sqlite_file import admission
 
 Row = dict[str, Any]
 #: Triggers fill the search's own table again.
 TABLES = {table.name: table for table in metadata.sorted_tables if table.name != "search_keys"}
+_ROWID_LIMIT = 1 << 63
+_LOCK_WAIT_S = 5
+#: These say nothing about the file's content, so a later attempt may read more.
+_OBSTACLES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
 class Salvage:
-    def __init__(self, pages: Pages) -> None:
-        self._pages = pages
-        #: Each table's columns in the order in which they are stored.
-        self._columns: dict[str, list[str]] = {}
-        self._trees: dict[str, Tree] = {}
-        schema = pages.tree(1)
-        # With the first page gone, the rest of the schema is known by its look.
-        for leaf in schema.leaves if schema.is_whole else [*schema.leaves, *pages.stray_leaves()]:
-            for record in filter(None, pages.records(leaf)):
-                self._take_definition(record[1])
-        self._adopt_strays()
+    def __init__(self, connection: sqlite3.Connection, *, is_latest: bool = True) -> None:
+        """`is_latest` is false for a file whose log is lost: any table may then lack rows."""
+        self._connection, self._is_latest = connection, is_latest
+        self._whole: set[str] = set()
+        connection.row_factory = sqlite3.Row
+        self._query("PRAGMA writable_schema = ON")  # also lets a file that is cut short be read
+        self._query("PRAGMA cell_size_check = ON")
 
     def is_whole(self, name: str) -> bool:
         """Ask once its `rows` have been taken."""
-        return name in self._trees and self._trees[name].is_whole
+        return self._is_latest and name in self._whole
 
     def revisions(self) -> list[object]:
-        leaves = self._trees.get("alembic_version", Tree()).leaves
-        records = (one for leaf in leaves for one in self._pages.records(leaf) if one)
-        return [value for _, values in records for value in values]
+        return [row[0] for row in self._query("SELECT * FROM alembic_version") or ()]
 
     def rows(self, table: Table) -> Iterator[Row]:
-        tree = self._trees.get(table.name, Tree())
-        for leaf in tree.leaves:
-            for record in self._pages.records(leaf):
-                if row := record and self._row(table, record):
-                    yield row
-                else:
-                    tree.is_whole = False
+        """One query for each row, since a scan would end at the first bad page."""
+        query = f"SELECT rowid AS _rowid, * FROM {table.name} WHERE rowid >= ? ORDER BY 1 LIMIT 1"
+        rowid = gap_start = -_ROWID_LIMIT if table is calls else 0
+        count = 0
+        while rowid < _ROWID_LIMIT and (found := self._query(query, rowid)) != []:
+            if found is None or found[0][0] < rowid:
+                rowid += 1 + (rowid - gap_start) // 32  # longer steps through a longer gap
+                continue
+            rowid = gap_start = found[0][0] + 1
+            if row := _checked_row(table, dict(found[0])):
+                count += 1
+                yield row
+        total = self._query(f"SELECT count(rowid) FROM {table.name} NOT INDEXED")
+        if total and total[0][0] == count:
+            self._whole.add(table.name)
 
-    def _take_definition(self, values: list[Any]) -> None:
-        match values:
-            case ["table", str(name), _, int(root), str(sql)] if name not in self._trees:
-                if root and sql.startswith("CREATE TABLE"):
-                    with suppress(sqlite3.Error, ValueError):
-                        self._columns[name] = _columns_in(name, sql)
-                        self._trees[name] = self._pages.tree(root)
-
-    def _adopt_strays(self) -> None:
-        """A page whose parent is lost goes to the one broken table that its rows fit."""
-        names = [name for name, tree in self._trees.items() if not tree.is_whole]
-        broken = [TABLES[name] for name in names if name in TABLES]
-        if not broken or (free := self._pages.free()) is None:
-            return
-        for leaf in self._pages.stray_leaves():
-            records = [] if leaf in free else list(filter(None, self._pages.records(leaf)))
-            takers = [
-                table.name
-                for table in broken
-                if all(len(values) == len(self._columns[table.name]) for _, values in records)
-                and any(self._row(table, record) for record in records)
-            ]
-            if len(takers) == 1:
-                self._trees[takers[0]].leaves.append(leaf)
-
-    def _row(self, table: Table, record: Record) -> Row | None:
-        """A row from before a column was added lacks it."""
-        row_id, values = record
-        stored = dict(zip(self._columns[table.name], values, strict=False))
-        key, *other_keys = table.primary_key
-        if not other_keys and isinstance(key.type, Integer) and stored.get(key.name) is None:
-            stored[key.name] = row_id
+    def _query(self, sql: str, *values: object) -> list[sqlite3.Row] | None:
+        """None where damage is in the way."""
         try:
-            return {
-                column.name: checked(column, stored.get(column.name))
-                for column in table.c
-                if column.name in stored or not (column.nullable or column.server_default)
-            }
-        except (TypeError, ValueError, RecursionError):
+            return self._connection.execute(sql, values).fetchall()
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            if is_lack_of_room(error) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _OBSTACLES:
+                raise
             return None
 
 
 @contextmanager
-def salvaging(path: str) -> Iterator[Salvage]:
-    """Nothing in this process may have the file open in SQLite."""
-    with ExitStack() as stack:
-        file, log = (
-            stack.enter_context(open(name, "rb")) if os.path.isfile(name) else io.BytesIO()
-            for name in (path, f"{path}-wal")
-        )
-        yield Salvage(Pages(file, log))
+def open_damaged(path: str) -> Iterator[Salvage]:
+    """Neither the file nor its log is changed."""
+    has_log = bool(admission.size_of(admission.log_of(path)))
+    # SQLite deletes the log of an empty file.
+    uses_log = has_log and bool(admission.size_of(path)) and admission.is_log_readable(path)
+    with closing(_connect(path, as_frozen=not uses_log)) as connection:
+        yield Salvage(connection, is_latest=uses_log or not has_log)
+
+
+@contextmanager
+def open_backup(path: str) -> Iterator[Salvage]:
+    """Not frozen, so that SQLite rolls back a write that was killed."""
+    with closing(_connect(path, as_frozen=False)) as connection:
+        yield Salvage(connection)
+
+
+def _connect(path: str, *, as_frozen: bool) -> sqlite3.Connection:
+    """A file that is missing reads as one with no tables."""
+    if not os.path.isfile(path):
+        return sqlite3.connect(":memory:")
+    return admission.connect(path, _LOCK_WAIT_S, as_frozen=as_frozen)
+
+
+def _checked_row(table: Table, stored: Row) -> Row | None:
+    """A row from before a column was added lacks it."""
+    try:
+        return {
+            column.name: checked(column, stored.get(column.name))
+            for column in table.c
+            if column.name in stored or not (column.nullable or column.server_default)
+        }
+    except (TypeError, ValueError, RecursionError):
+        return None
 
 
 def checked(column: Column[Any], value: Any) -> Any:
@@ -120,9 +119,3 @@ def checked(column: Column[Any], value: Any) -> Any:
     elif not isinstance(value, bytes if isinstance(kind, LargeBinary) else str):
         raise TypeError
     return value
-
-
-def _columns_in(name: str, definition: str) -> list[str]:
-    with closing(sqlite3.connect(":memory:")) as scratch:
-        scratch.execute(definition)
-        return [row[0] for row in scratch.execute("SELECT name FROM pragma_table_info(?)", [name])]
