@@ -70,10 +70,15 @@ def test_file_is_read_as_editors_save_it(project, encoding, newline):
     assert project.load().ignores("prüfe alles")
 
 
-def test_legacy_encoding_is_a_mistake_only_in_a_value(project):
-    project.configure_globally(TEXT.replace("prüfe", "check").encode("cp1252"))
-    assert project.load().ignores("check all")
+def test_windows_1252_is_read(project):
     project.configure_globally(TEXT.encode("cp1252"))
+    assert project.load().ignores("prüfe alles")
+
+
+def test_a_stray_byte_in_utf_8_is_a_mistake_only_in_a_value(project):
+    project.configure_globally(b"# caf\xe9\n" + TEXT.encode())
+    assert project.load().ignores("prüfe alles")
+    project.configure_globally(TEXT.encode().replace(b"fe", b"f\xe9"))
     assert "Save the file as UTF-8" in fault_of(project)
 
 

@@ -49,7 +49,7 @@ def test_term_is_the_title_or_the_files_name(own, name, page, term):
         "",
         "synonyms: x",
         b"\x89PNG\0\1",
-        b"synonyms:: pr\xfcfe",
+        b"synonyms:: caf\xc3\xa9, pr\xfcfe",
         "synonyms:: npm i, yarn\n  install",
         "synonyms:: npm i\n  Yarn add, pnpm add",
         "synonyms:: npm i\n  pip install .",

@@ -8,7 +8,7 @@ import pytest
 
 from oncebitten.config.document import read_config
 from oncebitten.config.inputs import Inputs
-from oncebitten.store.captures import capture_reader, terraphim
+from oncebitten.store.captures import capture_editor, capture_reader, terraphim
 from oncebitten.store.checkout import manifests
 from oncebitten.store.documents import UnreadableError
 from tests.support import stories
@@ -92,11 +92,44 @@ def test_a_name_with_its_accents_apart_is_the_same_name(oncebitten, home):
     assert (pattern["occurrences"], pattern["agents"]) == (2, ["café"])
 
 
-def test_a_code_page_is_not_guessed_at_and_its_loss_is_told(oncebitten, home):
-    path = capture()
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "café", "€5", "Größe", "“x” – it’s", "São João", "£", "ÉTÉ"])
+def test_a_short_term_page(tmp_path, word, encoding):
+    (path := tmp_path / "term.md").write_bytes(f"synonyms:: {word}\n".encode(encoding))
+    assert Inputs().text(str(path)) == f"synonyms:: {word}\n"
+
+
+def test_a_report_in_windows_1252(oncebitten, home):
+    (home / "COMP-1.md").write_bytes(
+        report(SOLVED, agent="NAME").replace("NAME", "André").encode("cp1252")
+    )
+    assert oncebitten.json("sync", home)["warnings"] == []
+    assert oncebitten.json("patterns", "--all")[0]["agents"] == ["André"]
+
+
+@pytest.mark.parametrize(
+    ("correction", "encoding"),
+    [("Prüfe €5.", "cp1252"), ("a → б 🎉", "cp1252"), ("Nimm „groß“.", "utf-8")],
+)
+def test_a_capture_in_windows_1252_is_read_and_rewritten(correction, encoding):
+    path = capture(output=ERROR)
     edit(path, 'correction: ""', "correction: cd café")
     path.write_bytes(path.read_text().encode("cp1252"))
+    assert capture_reader.read(str(path)).correction == "cd café"
+    capture_editor.set_fields(str(path), {"correction": correction})
+    assert capture_reader.read(str(path)).correction == correction
+    assert ERROR.encode(encoding) in path.read_bytes()
+
+
+def test_a_stray_byte_in_utf_8_is_told_of_and_spoils_nothing_else(oncebitten, home):
+    path = capture(output=ERROR)
+    plain = path.read_bytes()
+    path.write_bytes(plain.replace(b'correction: ""', b"correction: cd caf\xe9"))
     with pytest.raises(UnreadableError, match="save it as UTF-8"):
         capture_reader.read(str(path))
-    (home / "COMP-1.md").write_bytes(report(SOLVED).replace("T-1", "é").encode("cp1252"))
+    path.write_bytes(plain + b"\n\xe9\n")
+    assert capture_reader.read(str(path)).error == ERROR
+    (home / "COMP-1.md").write_bytes(
+        report(SOLVED, agent="NAME").replace("NAME", "André").encode() + b"\xe9"
+    )
     assert "save it as UTF-8" in oncebitten("sync", home).stderr

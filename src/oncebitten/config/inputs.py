@@ -8,7 +8,7 @@ from itertools import filterfalse, islice
 
 from oncebitten.config.cache import stamp_of
 from oncebitten.text import bounded
-from oncebitten.text.decoding import decoded
+from oncebitten.text.decoding import file_text
 
 _MAX_FILE_BYTES = 4 << 20
 #: File times move in steps of up to 10 ms.
@@ -44,8 +44,8 @@ class Inputs:
         return self._contents[path]
 
     def text(self, path: str) -> str:
-        """In whichever Unicode encoding it was saved, with its lines ending in LF."""
-        text = decoded(self.content(path)).replace("\ufeff", "")
+        """In whichever encoding it was saved, with its lines ending in LF."""
+        text = file_text(self.content(path)).replace("\ufeff", "")
         return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
     def markdown_files(self, folder: str, max_folders: int) -> list[str]:

@@ -6,7 +6,7 @@ import re
 
 from oncebitten.errors import InputError
 from oncebitten.text import bounded
-from oncebitten.text.decoding import encoding_of
+from oncebitten.text.decoding import file_encoding
 from oncebitten.text.moments import parse_moment
 
 MAX_DOCUMENT_BYTES = 16 << 20
@@ -34,7 +34,7 @@ def read_bytes(path: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> bytes:
 def read_text(path: str, errors: str = "replace") -> tuple[str, str]:
     """A file's text, with any byte order mark still in it, and its encoding."""
     content = read_bytes(path)
-    encoding = encoding_of(content)
+    encoding = file_encoding(content)
     return content.decode(encoding, errors if encoding == "utf-8" else "replace"), encoding
 
 

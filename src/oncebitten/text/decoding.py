@@ -1,12 +1,16 @@
 """Turn the bytes of a file or a pipe into text. Light.
 
-Windows PowerShell redirects output as UTF-16, and Notepad offers it. A legacy code page is never
-guessed at: a byte that is not UTF-8 becomes `UNDECODED`.
+Windows PowerShell redirects output as UTF-16, and Notepad offers it. A file that a person edits may
+also be in Windows-1252. Any other byte that is not UTF-8 becomes `UNDECODED`.
+
+No library does this: the hook reads config and terms without site-packages, and a statistical guess
+takes short UTF-8, such as "Task: €5", for Windows-1252.
 """
 
 from __future__ import annotations
 
 UNDECODED = "\ufffd"
+WINDOWS_1252 = "cp1252"
 _MARKS = (
     (b"\xff\xfe\0\0", "utf-32-le"),
     (b"\0\0\xfe\xff", "utf-32-be"),
@@ -34,3 +38,17 @@ def encoding_of(start: bytes) -> str:
 def decoded(content: bytes) -> str:
     """Without the byte order mark."""
     return content.decode(encoding_of(content), "replace").removeprefix("\ufeff")
+
+
+def file_encoding(content: bytes) -> str:
+    """For a whole file. One that has any character in UTF-8 is UTF-8, whatever else it holds."""
+    encoding = encoding_of(content)
+    if encoding != "utf-8" or content.isascii() or not content.decode(errors="ignore").isascii():
+        return encoding
+    is_text = b"\0" not in content and UNDECODED not in content.decode(WINDOWS_1252, "replace")
+    return WINDOWS_1252 if is_text else encoding
+
+
+def file_text(content: bytes) -> str:
+    """As `decoded`, for a whole file that a person may have edited."""
+    return content.decode(file_encoding(content), "replace").removeprefix("\ufeff")

@@ -19,7 +19,7 @@ from oncebitten.store.documents import UnreadableError, read_bytes
 from oncebitten.store.report_format import MAX_REPORT_BYTES
 from oncebitten.store.rows import capture_files, reports
 from oncebitten.text.clean import clean
-from oncebitten.text.decoding import decoded
+from oncebitten.text.decoding import file_text
 
 _PASSED_OVER = (".git", "node_modules")
 
@@ -102,6 +102,6 @@ def _changed(database: Database, found: Sequence[Report]) -> list[Report]:
 def _read(changed: Sequence[Report], warnings: list[Notice]) -> Iterator[Report]:
     for report in changed:
         try:
-            yield replace(report, content=decoded(read_bytes(report.path, MAX_REPORT_BYTES)))
+            yield replace(report, content=file_text(read_bytes(report.path, MAX_REPORT_BYTES)))
         except UnreadableError as error:
             warnings.append(Notice(clean(report.path), f"not ingested: {error}"))

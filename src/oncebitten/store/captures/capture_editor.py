@@ -16,6 +16,7 @@ from oncebitten.store.captures import capture_reader
 from oncebitten.store.captures.capture_writer import FIELDS, field_lines
 from oncebitten.store.documents import UnreadableError, read_text
 from oncebitten.store.durable_files import write_durably
+from oncebitten.text.decoding import WINDOWS_1252, file_encoding
 
 _NAME = re.compile(r"""["']?(\w[\w.-]*)["']?[ \t]*:""")
 _LINE_END = re.compile("\r\n|\r|\n")
@@ -50,12 +51,21 @@ def edit(path: str, change: Callable[[str], str]) -> None:
     """Replace a file's text in one step, keeping its encoding and mode."""
     try:
         text, encoding = read_text(path, "surrogateescape")
-        write_durably(os.path.realpath(path), change(text).encode(encoding, "surrogateescape"))
+        write_durably(os.path.realpath(path), _encoded(change(text), encoding))
     except (UnreadableError, OSError) as error:
         raise OncebittenError(
             f"can't change {path}: {getattr(error, 'strerror', None) or error}.\n"
             "The file is as it was. Mend that, then try again."
         ) from None
+
+
+def _encoded(text: str, encoding: str) -> bytes:
+    if encoding != WINDOWS_1252:
+        return text.encode(encoding, "surrogateescape")
+    # A new value is in double quotes, where YAML reads the escape of a character that is missing.
+    content = text.encode(encoding, "backslashreplace")
+    # A few pairs, such as ß“, are also one character of UTF-8, and would be read back as that.
+    return content if file_encoding(content) == encoding else text.encode()
 
 
 def _checked(text: str, values: Mapping[str, object]) -> str:
