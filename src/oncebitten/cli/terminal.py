@@ -90,7 +90,8 @@ def progress_bar(
     label: str, total: int, *, is_bytes: bool = True
 ) -> Iterator[Callable[[int], None]]:
     """A bar on stderr, if that is a terminal. Gives the function that advances it."""
-    if not _is_terminal(stderr=True):
+    # While a bar is shown, stderr is rich's proxy, which older versions don't call a terminal.
+    if not _shown and not _is_terminal(stderr=True):
         yield lambda _: None
         return
     from rich import progress
