@@ -24,14 +24,14 @@ from contextlib import ExitStack, closing, suppress
 from itertools import count
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
-
 import fleet_data
 from sqlalchemy import text
 
 from oncebitten.store.database import Database
 from tests.support import postgresql, server
 from tests.support.command import PROGRAM
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 BATCH = 50
 REPORTS_PER_S = 300

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import text
 
-from oncebitten.model.report import Report
-from oncebitten.pipeline.reports.ingesting import ingest
+from oncebitten.core.session import Report
+from oncebitten.ingest.reports.batch import ingest
 from oncebitten.store import schema
 from oncebitten.store.database import Database
 

@@ -15,10 +15,10 @@ import time
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from oncebitten.diagnose.shell import split
+from oncebitten.core.shell import split
+from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.diagnose.verdict import judge
-from oncebitten.model.step import Step
 
 Work = Callable[[str], object]
 #: What comes first, and what is repeated after it. "№" stands for the count so far, and the

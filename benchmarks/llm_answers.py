@@ -15,15 +15,16 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from oncebitten.diagnose.redact import Redactor
-from oncebitten.llm.analysis import Answer, Excerpt, refinement_of
-from oncebitten.llm.replies import decode
-from oncebitten.model.refinement import Refinement
-from oncebitten.pipeline.llm.enriching import enrich
-from oncebitten.pipeline.transcripts.learning import learn
-from oncebitten.pipeline.transcripts.reading import find_files
+from oncebitten.ingest.transcripts.learn import learn
+from oncebitten.ingest.transcripts.reader import find_files
+from oncebitten.lessons.llm_texts import Refinement
+from oncebitten.llm import budget
+from oncebitten.llm.analyses import enrich
+from oncebitten.llm.analysis_prompt import AnalysisAnswer, Excerpt, refinement_of
+from oncebitten.llm.answers import decode
+from oncebitten.redact import Redactor
+from oncebitten.store import sessions
 from oncebitten.store.database import Database
-from oncebitten.store.rows import sessions, spend
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def main() -> None:
     counts: Counter[str] = Counter()
 
     def counted(reply: str, excerpt: Excerpt, redactor: Redactor) -> Refinement:
-        kept, answer = refinement_of(reply, excerpt, redactor), decode(reply, Answer)
+        kept, answer = refinement_of(reply, excerpt, redactor), decode(reply, AnalysisAnswer)
         counts.update(valid=1, claimed=bool(answer.solution), grounded=bool(kept.solution))
         print(f"{excerpt.error}\n  said: {answer}\n  kept: {kept}", flush=True)
         return kept
@@ -51,11 +52,11 @@ def main() -> None:
         learn(database, find_files(given.paths), now)
         with database.read() as connection:
             ids = [run.id for run in sessions.all_sessions(connection)]
-        with patch("oncebitten.pipeline.llm.refining.refinement_of", counted):
+        with patch("oncebitten.llm.analyses.refinement_of", counted):
             warnings = enrich(database, ids, now)
         with database.read() as connection:
-            accounts = (spend.Account(spend.SESSION_TIER, one, now) for one in ids)
-            calls = [len(spend.topics(connection, account)) for account in accounts]
+            accounts = (budget.Account(budget.SESSION_TIER, one, now) for one in ids)
+            calls = [len(budget.paid_topics(connection, account)) for account in accounts]
         database.close()
     print(*warnings, sep="\n")
     print(f"{sum(calls)} calls for {sum(map(bool, calls))} sessions, {time.time() - now:.0f} s")

@@ -21,7 +21,7 @@ from typing import Any
 
 from hostile_text import RUNS, repeated, report, seconds
 
-from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.redact import DEFAULT
 
 #: A file's name, and a secret that was reported in it.
 Found = list[tuple[str, str]]

@@ -19,7 +19,7 @@ from pathlib import Path
 import hook
 from scale_data import RARE_WORD, write_captures
 
-from oncebitten.store.checkout.checkouts import identify
+from oncebitten.core.project import identify
 
 ONCEBITTEN = [sys.executable, "-m", "oncebitten"]
 BARE = "python -c pass"

@@ -6,9 +6,9 @@ import random
 import time
 from pathlib import Path
 
-from oncebitten.model.capture import Capture
-from oncebitten.model.project import Project
-from oncebitten.store.captures import capture_writer
+from oncebitten.core.capture import Capture
+from oncebitten.core.project import Project
+from oncebitten.store.captures import writer as capture_writer
 
 #: In the output of about one capture in five thousand.
 RARE_WORD = "quetzalcoatl"

@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support.transcripts import ClaudeCode, Codex, GeminiCli, OpenCode, Transcript
 
 ROOT = "/example/example-shop"

@@ -17,14 +17,13 @@ from pathlib import Path
 from examples import history
 from oncebitten.cli.main import cli
 from oncebitten.config import load_at
-from oncebitten.model.pattern import DAY_S
-from oncebitten.pipeline.advising.live import capture_failure
-from oncebitten.pipeline.advising.telling import tell_hint
-from oncebitten.pipeline.identifying import project_at
-from oncebitten.pipeline.origin import Origin
-from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.config.origin import Origin, project_at
+from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import DAY_S
+from oncebitten.ingest.captures.live import capture_failure
+from oncebitten.ingest.once_per_session import tell_hint
+from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.store.database import Database
-from oncebitten.store.home import home_folder
 from tests.support.transcripts import Reading
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.diagnose.shell import split
+from oncebitten.core.documents import UnreadableError
+from oncebitten.core.shell import split
+from oncebitten.core.step import Step
+from oncebitten.core.text import clean
 from oncebitten.diagnose.steps import diagnose
-from oncebitten.model.step import Step
-from oncebitten.store.captures.capture_reader import parse
-from oncebitten.store.documents import UnreadableError
-from oncebitten.text.clean import clean
+from oncebitten.redact import DEFAULT
+from oncebitten.store.captures.reader import parse
 
 
 def scanner(text: str) -> None:

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from oncebitten.cli.asking import AGENT_VARIABLES
+from oncebitten.cli.prompts import AGENT_VARIABLES
 from oncebitten.hook import launcher
 from oncebitten.store.database import Database
 from tests.support import postgresql
 from tests.support.command import Command
 from tests.support.hook import Hook
+from tests.support.learning_store import LearningStore
 from tests.support.redis_server import private_server as private_redis
 
 #: What would point a test at the user's own store or history, or restyle its output.
@@ -61,6 +62,11 @@ def database(request, home, monkeypatch):
     opened = Database()
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def store(database, tmp_path):
+    return LearningStore(database, tmp_path)
 
 
 @pytest.fixture(scope="session")

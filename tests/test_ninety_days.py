@@ -2,8 +2,8 @@
 
 import pytest
 
-from oncebitten.model.pattern import DAY_S
-from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.browse.json_shapes import iso
+from oncebitten.core.pattern import DAY_S
 from tests.support.reports import SOLVED, UNSOLVED, Fleet, report
 from tests.support.stories import FIX
 from tests.support.transcripts import START

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from oncebitten import Oncebitten
-from oncebitten.model.pattern import DAY_S
-from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.browse.json_shapes import iso
+from oncebitten.core.pattern import DAY_S
 from tests.support import stories
 from tests.support.captures import capture, edit, hint
 from tests.support.git import git

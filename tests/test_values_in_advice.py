@@ -2,7 +2,7 @@
 
 import pytest
 
-from oncebitten.text.variables import without_placeholders
+from oncebitten.core.variables import without_placeholders
 from tests.support import stories
 from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY

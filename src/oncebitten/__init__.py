@@ -25,7 +25,7 @@ def __getattr__(name: str) -> object:
     import sys
     from importlib import import_module
 
-    from oncebitten.errors import NO_WINDOWS
+    from oncebitten.core.errors import NO_WINDOWS
 
     if sys.platform == "win32":
         raise ImportError(f"oncebitten: {NO_WINDOWS}")

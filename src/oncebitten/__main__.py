@@ -2,7 +2,7 @@
 
 import sys
 
-from oncebitten.errors import NO_WINDOWS
+from oncebitten.core.errors import NO_WINDOWS
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from oncebitten.install import database_checks
+from oncebitten.install import store_checks
 from oncebitten.install.targets import CLIENTS
 from oncebitten.store import snapshot
 from tests.support.git import repository
@@ -164,7 +164,7 @@ def test_one_damaged_byte_in_the_snapshot_is_found(oncebitten, store):
 
 def test_locked_database_is_reported_not_waited_for(oncebitten, store, history, monkeypatch):
     oncebitten("learn", history)
-    monkeypatch.setattr(database_checks, "DATABASE_WAIT_S", 0.2)
+    monkeypatch.setattr(store_checks, "DATABASE_WAIT_S", 0.2)
     with closing(sqlite3.connect(store / "oncebitten.db")) as holder:
         holder.execute("BEGIN EXCLUSIVE")
         assert "it is locked" in faults(oncebitten)

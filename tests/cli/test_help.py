@@ -60,7 +60,7 @@ def test_what_needs_no_store_imports_nothing_heavy(words, variables):
     command = [sys.executable, "-c", WITH_IMPORTS, *words]
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
     assert done.stdout
-    assert not {"rich", "sqlalchemy", "oncebitten.pipeline"} & set(done.stderr.split())
+    assert not {"rich", "sqlalchemy", "oncebitten.lessons"} & set(done.stderr.split())
 
 
 def test_version(oncebitten):

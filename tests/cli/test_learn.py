@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support.command import AS_USER, PROGRAM, TIMEOUT_S, finish
 from tests.support.stories import ERROR, FAILING, fixed, session, write_history
 from tests.support.transcripts import START, Codex, GeminiCli, OpenCode

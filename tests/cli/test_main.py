@@ -11,7 +11,7 @@ from tests.support.stories import ERROR, FAILING
 INTERRUPT_IN_A_FINALISER = """
 import signal, time, weakref
 from oncebitten.cli.main import run
-from oncebitten.pipeline.looking import glancing
+from oncebitten.browse import fast_list
 
 def list_slowly(*_arguments):
     weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
@@ -19,7 +19,7 @@ def list_slowly(*_arguments):
         time.sleep(0.01)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-glancing.list_failures = list_slowly
+fast_list.list_failures = list_slowly
 run()
 """
 

@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.pipeline.looking import searching
+from oncebitten.lessons import search
 from tests.support.projects import CONFIG, Checkout
 
 
@@ -56,7 +56,7 @@ def test_projects_capture_leads_a_closer_global_one(oncebitten, fail, found):
 
 
 def test_synonyms_do_not_crowd_out_an_older_plain_match(oncebitten, fail, found, monkeypatch):
-    monkeypatch.setattr(searching, "_CANDIDATES", 2)
+    monkeypatch.setattr(search, "_CANDIDATES", 2)
     oncebitten("capture", "./old", "--error", "error: timeout", "--as-of", "2020-01-01")
     for command in ("./a", "./b"):
         fail(command, "error: timed out")

@@ -1,7 +1,7 @@
 import pytest
 
+from oncebitten.core.step import Step
 from oncebitten.diagnose import describe, fingerprint
-from oncebitten.model.step import Step
 from tests.support.captures import capture, capture_step, edit, hint
 from tests.support.projects import Checkout
 from tests.support.stories import (

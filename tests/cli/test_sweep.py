@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
+from oncebitten.store import jobs
 from oncebitten.store.database import Database
-from oncebitten.store.rows import jobs
 from tests.support import stories
 from tests.support.evolving import Evolving, iso, lines
 from tests.support.git import git

@@ -3,9 +3,10 @@ import os
 import pytest
 from sqlalchemy import select
 
-from oncebitten.pipeline.lessons import cycle
-from oncebitten.store.rows import jobs, summaries
-from oncebitten.store.schema.knowledge import job_runs
+from oncebitten.curation import cycle
+from oncebitten.lessons import llm_texts
+from oncebitten.store import jobs
+from oncebitten.store.schema import job_runs
 from tests.support import stories
 from tests.support.captures import capture
 from tests.support.publishing import AGENTS, WIKI, Site, as_of
@@ -80,8 +81,8 @@ def test_summary_of_this_run_is_on_the_page_until_the_advice_changes(site, datab
     def model(database, run_id, now):
         with database.write() as connection:
             assert connection.scalar(select(job_runs.c.job).filter_by(id=run_id)) == "synthesize"
-            (subject,) = summaries.lacking(connection, [1])
-            summaries.save(connection, subject, "The script needs its environment.")
+            (subject,) = llm_texts.lacking_summaries(connection, [1])
+            llm_texts.save_summary(connection, subject, "The script needs its environment.")
         return ["the budget is spent"]
 
     site.validate().init()

@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.diagnose.redact import DEFAULT
+from oncebitten.redact import DEFAULT
 from tests.support.fakes import Fakes, leaks
 
 AS_OF = "--as-of", "2026-03-24T10:15:00Z"

@@ -3,7 +3,7 @@ import pty
 
 import pytest
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support.captures import capture, hint, terraphim_file
 from tests.support.command import finish
 from tests.support.stories import FIX, NOW, failed, write_history

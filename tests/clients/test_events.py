@@ -3,7 +3,7 @@ from importlib import import_module
 
 import pytest
 
-from oncebitten.clients.codex import events as codex
+from oncebitten.clients.codex import events
 from oncebitten.diagnose.verdict import judge
 from tests.support.shared import shared
 
@@ -64,7 +64,7 @@ def codex_step(transcript):
         "tool_response": "late",
         "transcript_path": transcript,
     }
-    return codex.parse(call | fields).step
+    return events.parse(call | fields).step
 
 
 def test_codex_status_and_whole_output_come_from_the_transcript(tmp_path):

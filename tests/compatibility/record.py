@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 
 from oncebitten import __version__
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from oncebitten.store.database import Database
-from oncebitten.store.schema import REVISION
+from oncebitten.store.migrations import REVISION
 from tests.compatibility.release import CLOCK, PROJECT, RELEASES, SETTINGS, Release, stored_facts
 from tests.compatibility.tour import current_surface
 from tests.support import reports, stories

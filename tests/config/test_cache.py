@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import oncebitten
-from oncebitten.errors import InputError
+from oncebitten.core.errors import InputError
 from tests.support.projects import BUN, CONFIG, SYNONYMS, TERM
 
 LISTS = "[learnings]\nignore.commands = ['make*']\nredaction.custom_patterns = ['acme-\\d+']\n"
@@ -15,7 +15,7 @@ AS_THE_HOOK = """
 import sys
 sys.path.append(sys.argv[1])
 from oncebitten.config import load
-from oncebitten.text.regex import regex
+from oncebitten.core.regex import regex
 settings = load(*sys.argv[2:])
 assert settings.ignores("make all") and not settings.ignores("cmake")
 assert regex(settings.custom_patterns[0]).search("id acme-12")[0] == "acme-12"

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from oncebitten.errors import InputError
+from oncebitten.core.errors import InputError
 from tests.support.fakes import Fakes, leaks
 
 TEXT = '# Grüße\n[learnings.ignore]\ncommands = [\n  "prüfe*",\n]\n'

@@ -1,7 +1,7 @@
 import pytest
 
 from oncebitten.config.trust import is_trusted, known_roots, untrusted
-from oncebitten.store.checkout.checkouts import identify
+from oncebitten.core.project import identify
 from tests.support.git import git, repository
 from tests.support.projects import BUN, CONFIG, SYNONYMS, TERM
 

@@ -3,7 +3,7 @@ import copy
 import kubernetes_validate
 import pytest
 
-from oncebitten.model.thresholds import Thresholds
+from oncebitten.core.session import Thresholds
 from tests.support.deployment import pods, resources
 
 #: The first in which a CronJob's timeZone is stable, and the latest that has a schema.

@@ -4,7 +4,7 @@ import shutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from oncebitten.fleet import finding
+from oncebitten.fleet.monitor import finding
 from tests.support.deployment import DEPLOY, run
 from tests.support.programs import program
 from tests.support.reports import SOLVED, report

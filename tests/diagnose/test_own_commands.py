@@ -2,8 +2,8 @@
 
 import pytest
 
+from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
-from oncebitten.model.step import Step
 from tests.support.captures import capture
 
 MISSING = "ModuleNotFoundError: No module named 'yaml'"

@@ -3,8 +3,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from oncebitten.core.text import clean
 from oncebitten.diagnose.steps import diagnose
-from oncebitten.text.clean import clean
 from tests.support.sessions import sh
 
 OUTPUTS = (Path(__file__).parent / "snapshots/outputs.txt").read_text(encoding="utf-8")

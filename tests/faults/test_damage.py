@@ -11,11 +11,10 @@ from functools import partial
 
 import pytest
 
-from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.upkeep.rebuilding import rebuild_if_damaged
-from oncebitten.store import schema
+from oncebitten.core.errors import OncebittenError
+from oncebitten.curation.recover import rebuild_if_damaged
+from oncebitten.store import failures, schema
 from oncebitten.store.database import Database
-from oncebitten.store.rows import failures
 from oncebitten.store.sqlite_file import backup, salvage
 from tests.support import lived_in, stories
 from tests.support.captures import capture, files_holding, hint

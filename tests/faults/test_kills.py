@@ -12,10 +12,10 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import text
 
-from oncebitten.store import drafts
+from oncebitten.core import durable_files
+from oncebitten.store import notes
 from oncebitten.store.database import Database
-from oncebitten.store.plain import search_index
-from oncebitten.store.rows import store_notes
+from oncebitten.store.fast import search_index
 from tests.support import lived_in, stories
 from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY, contents, files_in
@@ -59,7 +59,7 @@ def kill(forked, oncebitten, home, tmp_path, monkeypatch):
             assert all(name.startswith(".oncebitten/") for name in left), point
             with monkeypatch.context() as later:
                 later.setattr(time, "time", lambda: 4e9)
-                drafts.drop_abandoned(str(home / ".oncebitten"))
+                durable_files.drop_abandoned_drafts(str(home / ".oncebitten"))
             assert files_in(home, OURS) == after, point
             assert not any(re.search(DRAFT, name) for name in files_in(home)), point
             assert look(oncebitten) == expected, point
@@ -134,7 +134,7 @@ def test_synthesize(kill, home, monkeypatch):
     site.write("LEARNINGS.md", "# Our own notes\n")
     site.validate()
     with closing(Database()) as database:
-        store_notes.store_id(database)  # it is random
+        notes.store_id(database)  # it is random
     monkeypatch.chdir(site.root)
     kill("synthesize", *TODAY, times=6)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.errors import OncebittenError
+from oncebitten.core.errors import OncebittenError
 from oncebitten.fleet import triggers
 from oncebitten.fleet.connection import RedisDownError, open_redis
 from oncebitten.fleet.options import FleetOptions

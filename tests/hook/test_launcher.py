@@ -28,7 +28,7 @@ def test_a_failure_imports_nothing_slow_even_with_a_config(hook):
     hook.configure("[learnings.redaction]\ncustom_patterns = ['tenant-\\d+']\n")
     hook(hook.failure())
     loaded = imports(hook, hook.failure("A=1 python app.py --password hunter22 | tail"))
-    assert "oncebitten.pipeline.advising.live" in loaded
+    assert "oncebitten.ingest.captures.live" in loaded
     assert not loaded & SLOW
 
 
@@ -42,10 +42,10 @@ def test_a_briefing_imports_nothing_slow_and_a_later_prompt_next_to_nothing(hook
     shop.teach(oncebitten, hook.project)
     first, later = (imports(hook, hook.prompt(shop.TASK)) for _ in range(2))
     again = imports(hook, hook.event("SessionStart", source="compact"))
-    assert "oncebitten.recall.briefings" in first & again
+    assert "oncebitten.lessons.briefings" in first & again
     assert not (first | again) & {*SLOW, "oncebitten.diagnose.rules"}
     assert "oncebitten.store.session_records" in later
-    assert not later & {*SLOW, "oncebitten.config", "oncebitten.pipeline", "oncebitten.diagnose"}
+    assert not later & {*SLOW, "oncebitten.config", "oncebitten.lessons", "oncebitten.diagnose"}
 
 
 def test_looking_for_geminis_compression_imports_nothing_slow(hook, home):
@@ -54,7 +54,7 @@ def test_looking_for_geminis_compression_imports_nothing_slow(hook, home):
     call = imports(hook, hook.event("AfterTool", **fields), "gemini-cli")
     assert "oncebitten.hook.bookmarks" in first & call
     assert not first & SLOW
-    assert not call & {*SLOW, "oncebitten.config", "oncebitten.pipeline"}
+    assert not call & {*SLOW, "oncebitten.config", "oncebitten.lessons"}
 
 
 def test_the_command_and_the_launcher_capture_alike(hook, oncebitten):

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from oncebitten.install import trial
+from oncebitten.install import client_checks
 from oncebitten.install.targets import CLIENTS
 from tests.support.git import repository
 from tests.support.installed import files_in
@@ -149,7 +149,7 @@ def test_doctor_starts_the_server_from_an_awkward_store(oncebitten, tmp_path, mo
 )
 def test_doctor_finds_a_server_that_does_not_answer(oncebitten, home, monkeypatch, script, cause):
     if "sleep" in script:
-        monkeypatch.setattr(trial, "SERVER_TIMEOUT_S", 0.2)
+        monkeypatch.setattr(client_checks, "SERVER_TIMEOUT_S", 0.2)
     oncebitten("install", "claude-code", "--mcp")
     (home / ".oncebitten/bin/mcp").write_text(f"#!/bin/sh\n{script}\n")
     found = server_findings(oncebitten, 3)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from pkgutil import resolve_name
 
-from oncebitten.diagnose.redact import Redactor
+from oncebitten.redact import Redactor
 
 PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
 ROW = re.compile(r"^\| (.+?) \| ([\d,]+) (\S+).*? \|", re.MULTILINE)
@@ -19,39 +19,39 @@ def value(name):
 def in_code():
     """By the words with which each row starts."""
     names = {
-        "A transcript's line": "clients.reading.damage:MAX_RECORD_BYTES",
-        "A transcript that": "clients.reading.damage:MAX_DOCUMENT_BYTES",
-        "Nesting of a call": "clients.reading.builder:_MAX_INPUT_DEPTH",
-        "Calls that wait": "clients.reading.calls:MAX_WAITING_STEPS",
-        "A command": "model.step:MAX_COMMAND_CHARS",
+        "A transcript's line": "clients.records:MAX_RECORD_BYTES",
+        "A transcript that": "clients.records:MAX_DOCUMENT_BYTES",
+        "Nesting of a call": "clients.session_builder:_MAX_INPUT_DEPTH",
+        "Calls that wait": "clients.session_builder:MAX_WAITING_STEPS",
+        "A command": "core.step:MAX_COMMAND_CHARS",
         "A hook event": "hook.main:_MAX_EVENT_BYTES",
         "Stdin": "cli.stdin:MAX_STDIN_BYTES",
-        "A capture file": "store.documents:MAX_DOCUMENT_BYTES",
+        "A capture file": "core.documents:MAX_DOCUMENT_BYTES",
         "A capture's front": "store.front_matter:_MAX_PARTS",
         "Nesting of front": "store.front_matter:MAX_DEPTH",
-        "A completion report": "store.report_format:MAX_REPORT_BYTES",
-        "Errors in": "store.report_format.fields:MAX_ERRORS",
-        "Tools": "learn.analysis:MAX_LISTED",
+        "A completion report": "ingest.reports.fields:MAX_REPORT_BYTES",
+        "Errors in": "ingest.reports.fields:MAX_ERRORS",
+        "Tools": "fixes.analysis:MAX_LISTED",
         "A config": "config.inputs:_MAX_FILE_BYTES",
         "Synonyms": "config.term_files:_MAX_SYNONYMS",
-        "A dotted key": "store.documents:_MAX_KEY_PARTS",
-        "A client's": "clients.wiring.protocol:MAX_SETTINGS_BYTES",
-        "Values in": "clients.wiring.jsonc:_MAX_VALUES",
-        "Nesting of JSON": "clients.wiring.jsonc:_MAX_DEPTH",
-        "A record of an export": "store.exports:MAX_RECORD_CHARS",
-        "A manifest": "store.checkout.git_history:MAX_FILE_BYTES",
-        "Dependencies": "store.checkout.manifests:_MAX_ENTRIES",
-        "`LEARNINGS.md`": "store.documents:MAX_DOCUMENT_BYTES",
-        "Git's": "store.checkout.checkouts:_MAX_GIT_FILE_BYTES",
-        "History": "store.checkout.git_history:_MAX_COMMITS",
+        "A dotted key": "core.documents:_MAX_KEY_PARTS",
+        "A client's": "clients.settings.protocol:MAX_SETTINGS_BYTES",
+        "Values in": "clients.settings.jsonc:_MAX_VALUES",
+        "Nesting of JSON": "clients.settings.jsonc:_MAX_DEPTH",
+        "A record of an export": "store.export_format:MAX_RECORD_CHARS",
+        "A manifest": "staleness.checkout:MAX_FILE_BYTES",
+        "Dependencies": "staleness.manifests:_MAX_ENTRIES",
+        "`LEARNINGS.md`": "core.documents:MAX_DOCUMENT_BYTES",
+        "Git's": "core.project:_MAX_GIT_FILE_BYTES",
+        "History": "staleness.checkout:_MAX_COMMITS",
         "A task": "fleet.task:MAX_TASK_BYTES",
         "Reports in": "fleet.server.limits:MAX_REPORTS",
         "Any other request": "fleet.server.limits:MAX_SMALL_BODY_BYTES",
-        "A server's answer": "store.fleet.remote:_MAX_JSON_BYTES",
-        "A server's snapshot": "pipeline.hosts.pulling:_MAX_BYTES",
+        "A server's answer": "fleet.sync.remote:_MAX_JSON_BYTES",
+        "A server's snapshot": "fleet.sync.exchange:_MAX_BYTES",
     }
     return {row: value(name) for row, name in names.items()} | {
-        "Output that": 2 * value("pipeline.capturing.running:_KEPT_BYTES"),
+        "Output that": 2 * value("core.run_command:_KEPT_BYTES"),
         "Output stored": inspect.signature(Redactor.call).parameters["max_output_chars"].default,
         "A request": value("fleet.server.limits:Limits")().max_body_bytes,
     }

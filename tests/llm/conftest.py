@@ -3,10 +3,9 @@ import os
 import pytest
 from sqlalchemy import select
 
-from oncebitten.pipeline.llm.enriching import enrich
-from oncebitten.pipeline.transcripts.learning import learn
-from oncebitten.store.schema import session_learnings, sessions
-from oncebitten.store.schema.llm import llm_spend
+from oncebitten.ingest.transcripts.learn import learn
+from oncebitten.llm.analyses import enrich
+from oncebitten.store.schema import llm_spend, session_learnings, sessions
 from tests.support import stories
 from tests.support.llm_server import serving
 from tests.support.projects import Checkout

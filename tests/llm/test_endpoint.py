@@ -5,11 +5,16 @@ from typing import get_args
 import pytest
 from anthropic.types import Model
 
-from oncebitten.errors import InputError
-from oncebitten.llm.calling import call
-from oncebitten.llm.endpoint import KEY_VARIABLE, Endpoint, endpoint_of
-from oncebitten.llm.exchange import Request, Unavailable
-from oncebitten.llm.prices import cost_of
+from oncebitten.core.errors import InputError
+from oncebitten.llm.endpoint import (
+    KEY_VARIABLE,
+    Endpoint,
+    Request,
+    Unavailable,
+    cost_of,
+    endpoint_of,
+)
+from oncebitten.llm.timed_call import call
 from tests.support.fakes import Fakes, leaks
 from tests.support.projects import Checkout
 from tests.support.stories import NOW

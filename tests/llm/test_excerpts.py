@@ -2,8 +2,7 @@
 
 import pytest
 
-from oncebitten.store.schema import failures, session_learnings
-from oncebitten.store.schema.llm import llm_analyses
+from oncebitten.store.schema import failures, llm_analyses, session_learnings
 from tests.support.fakes import Fakes, leaks
 from tests.support.llm_server import Say, analysis
 from tests.support.projects import CONFIG

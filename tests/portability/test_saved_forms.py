@@ -8,9 +8,11 @@ import pytest
 
 from oncebitten.config.document import read_config
 from oncebitten.config.inputs import Inputs
-from oncebitten.store.captures import capture_editor, capture_reader, terraphim
-from oncebitten.store.checkout import manifests
-from oncebitten.store.documents import UnreadableError
+from oncebitten.core.documents import UnreadableError
+from oncebitten.staleness import manifests
+from oncebitten.store.captures import editor as capture_editor
+from oncebitten.store.captures import reader as capture_reader
+from oncebitten.store.captures import terraphim
 from tests.support import stories
 from tests.support.captures import capture, edit, terraphim_file
 from tests.support.fakes import Fakes, leaks
@@ -18,7 +20,7 @@ from tests.support.reports import SOLVED, report
 from tests.support.transcripts import GeminiCli, Reading
 
 ERROR = "ModuleNotFoundError: No module named 'café'"
-YARN_LOCK = Path(__file__).parents[1] / "store" / "checkout" / "manifests" / "yarn-1.txt"
+YARN_LOCK = Path(__file__).parents[1] / "staleness" / "manifests" / "yarn-1.txt"
 FORMS = {
     "notepad": lambda text: text.replace("\n", "\r\n").rstrip().encode("utf-8-sig"),
     "powershell": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode("utf-16-le"),

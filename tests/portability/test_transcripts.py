@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from oncebitten.store.checkout import checkouts
-from oncebitten.store.checkout.checkouts import identify
+from oncebitten.core import project
+from oncebitten.core.project import identify
 from tests.portability.test_wording import MAC_TEMP, UNKNOWN, powershell_7, traceback
 from tests.support.git import repository
 from tests.support.stories import ERROR, FAILING, FIX
@@ -116,7 +116,7 @@ def test_folders_of_one_name_on_two_drives_are_two_projects():
 
 
 def test_under_wsl_a_folder_of_windows_is_the_checkout_on_its_drive(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkouts, "_WSL_DRIVES", str(tmp_path))
+    monkeypatch.setattr(project, "_WSL_DRIVES", str(tmp_path))
     (tmp_path / "c").mkdir()
     repository(tmp_path / "c" / "shop", "https://example.com/team/shop.git")
     assert identify(r"C:\shop").key == "remote:example.com/team/shop"

@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
+from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
-from oncebitten.model.step import Step
 
 UNKNOWN = "is not recognized as a name of a cmdlet, function, script file, or executable program."
 MAC_TEMP = "/private/var/folders/zz/q7x1k2m90bd4_c5v8n3w0000gn/T"

@@ -2,8 +2,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from oncebitten.pipeline.looking.timeline import timeline_of
 from oncebitten.report.chart import bands_of, draw
+from oncebitten.report.survey import timeline_of
 
 
 def test_small_categories_share_a_band_with_other():

@@ -8,15 +8,15 @@ import pytest
 from markupsafe import Markup
 
 from examples.report import live_through
-from oncebitten.model.mark import Mark
-from oncebitten.model.pattern import DAY_S
-from oncebitten.model.project import Project
-from oncebitten.pipeline.looking import surveying
-from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.browse.json_shapes import iso
+from oncebitten.core.pattern import DAY_S, Mark
+from oncebitten.core.project import Project
+from oncebitten.core.text import clean
+from oncebitten.report import survey
 from oncebitten.report.page import render
+from oncebitten.store import projects
 from oncebitten.store.database import Database
-from oncebitten.store.rows import marks, projects
-from oncebitten.text.clean import clean
+from oncebitten.store.verdicts import marks
 from tests.support import stories
 from tests.support.git import repository
 from tests.support.projects import Checkout
@@ -83,7 +83,7 @@ def test_a_project_shows_only_its_own(oncebitten, home):
 
 
 def test_a_list_that_is_cut_short_says_so_and_totals_stay_whole(oncebitten, home, monkeypatch):
-    monkeypatch.setitem(surveying._MAX_ROWS, "fixed", 2)
+    monkeypatch.setitem(survey._MAX_ROWS, "fixed", 2)
     learn(oncebitten, home, *(stories.fixed(n / 2, f"/src/app{n % 3}") for n in range(7)))
     found, page = report(oncebitten, home)
     assert (found["fixed"]["total"], len(found["fixed"]["ids"])) == (3, 2)
@@ -148,7 +148,7 @@ def test_a_fleets_other_agents_share_one_column(oncebitten, home, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a\x1b';echo b;#", "a\\';echo b;#"])
 def test_projects_name_is_one_word_of_a_command_to_copy(home, name):
-    found = surveying.survey(Database(), Project("name:a", name), START, rescore=False)
+    found = survey.survey(Database(), Project("name:a", name), START, rescore=False)
     page = render(replace(found, failures=1, awaiting_approval=1))
     (code,) = re.findall(r"<code><span>oncebitten</span> <span>review.*?</code>", page)
     command = Markup(code).striptags()

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from examples.report import live_through
-from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.browse.json_shapes import iso
 from tests.support import stories
 from tests.support.browser import chromium
 from tests.support.command import TIMEOUT_S, Command

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import JSON, func, inspect, select, text
 
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.store import schema
 from oncebitten.store.database import Database
 from tests.support import stories
@@ -21,8 +21,8 @@ from tests.support.ports import eventually
 OPEN_TOGETHER = """
 import multiprocessing, sys
 import alembic.command, psycopg, sqlalchemy.dialects.postgresql.psycopg
-from oncebitten.model.project import Project
-from oncebitten.store.rows import projects
+from oncebitten.core.project import Project
+from oncebitten.store import projects
 from oncebitten.store.database import Database
 
 def open_store(number):

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from oncebitten import config
-from oncebitten.model.step import Step
-from oncebitten.pipeline.advising.explaining import explain
-from oncebitten.pipeline.advising.live import capture_failure, find_hint
-from oncebitten.pipeline.origin import Origin
-from oncebitten.store.checkout.checkouts import identify
-from oncebitten.store.home import home_folder
+from oncebitten.browse.explain import explain
+from oncebitten.config.origin import Origin
+from oncebitten.core.files import home_folder
+from oncebitten.core.project import identify
+from oncebitten.core.step import Step
+from oncebitten.ingest.captures.live import capture_failure, find_hint
 from tests.support.stories import ERROR, FAILING, NOW
 
 

@@ -3,7 +3,7 @@
 import shutil
 from datetime import UTC, datetime
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support import stories
 from tests.support.git import git
 from tests.support.transcripts import START

@@ -8,11 +8,10 @@ from unittest.mock import patch
 
 from sqlalchemy import select
 
+from oncebitten.fleet.sync.push import body_of, pack
 from oncebitten.install.doctor import examine
-from oncebitten.pipeline.hosts.packing import body_of, pack
-from oncebitten.store import schema
+from oncebitten.store import fleet_files, outbox, schema
 from oncebitten.store.database import Database
-from oncebitten.store.fleet import fleet_files, outbox
 from tests.support.command import Command
 from tests.support.git import repository
 from tests.support.hook import Hook

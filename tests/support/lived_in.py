@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support import stories
 from tests.support.captures import capture
 from tests.support.command import Command

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from oncebitten import config
-from oncebitten.model.settings import Settings
-from oncebitten.pipeline.capturing import trusting
+from oncebitten.core.settings import Settings
+from oncebitten.curation import init
 from tests.support.git import git, repository
 
 CONFIG = ".oncebitten/config.toml"
@@ -35,10 +35,10 @@ class Checkout:
         git(self.root, "add", "--force", name)
 
     def init(self) -> None:
-        trusting.initialise(str(self.root))
+        init.initialise(str(self.root))
 
     def trust(self) -> None:
-        trusting.trust_only(str(self.root), trusting.trustable_files(str(self.root)))
+        init.trust_only(str(self.root), init.trustable_files(str(self.root)))
 
     def load(self) -> Settings:
         return config.load(str(self.root), str(self.home))

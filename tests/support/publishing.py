@@ -3,8 +3,8 @@
 import json
 import os
 
-from oncebitten.model.pattern import DAY_S
-from oncebitten.pipeline.looking.shapes import iso
+from oncebitten.browse.json_shapes import iso
+from oncebitten.core.pattern import DAY_S
 from tests.support import stories
 from tests.support.command import Command
 from tests.support.git import repository

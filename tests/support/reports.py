@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import select
 
-from oncebitten.pipeline.reports.syncing import sync
-from oncebitten.pipeline.transcripts.learning import learn
+from oncebitten.curation.sync_reports import sync
+from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.store import schema
 from tests.support.stories import ERROR, FAILING, FIX, NOW
 from tests.support.transcripts import START

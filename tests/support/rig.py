@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from oncebitten.store import session_records
-from oncebitten.store.learner_lock import try_lock
+from oncebitten.store.learner_process import try_lock
 from tests.support.needs import lacking
 from tests.support.shared import REPOSITORY, shared
 

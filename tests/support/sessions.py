@@ -1,13 +1,13 @@
 """Sessions made of neutral steps, for tests of pairing and recall that need no transcript."""
 
-from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.learn.actions import Action
-from oncebitten.learn.analysis import analyse
-from oncebitten.model.failure import Outcome
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
-from oncebitten.recall.hints import choose
-from oncebitten.recall.memory import Memory
+from oncebitten.core.failure import Outcome
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
+from oncebitten.fixes.actions import Action
+from oncebitten.fixes.analysis import analyse
+from oncebitten.lessons.hints import choose
+from oncebitten.lessons.memory import Memory
+from oncebitten.redact import DEFAULT
 
 ROOT = "/src/app"
 DAY = 86400

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from oncebitten.model.pattern import DAY_S
+from oncebitten.core.pattern import DAY_S
 from tests.support.transcripts import START, ClaudeCode
 
 FAILING = "python tools/render.py"

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from oncebitten.clients.transcripts import read
-from oncebitten.model.session import Session, Skipped
-from oncebitten.model.step import Step
+from oncebitten.core.session import Session, Skipped
+from oncebitten.core.step import Step
 
 Json = dict[str, Any]
 

@@ -9,8 +9,8 @@ from itertools import count, pairwise
 from click.testing import CliRunner
 
 from oncebitten.cli.main import cli
-from oncebitten.model.report import Report
-from oncebitten.pipeline.reports.ingesting import ingest
+from oncebitten.core.session import Report
+from oncebitten.ingest.reports.batch import ingest
 from tests.support.reports import iso, report
 from tests.support.stories import NOW
 

@@ -8,5 +8,5 @@ from oncebitten.api.results import Learned as Learned
 from oncebitten.api.results import Lesson as Lesson
 from oncebitten.api.results import Skipped as Skipped
 from oncebitten.api.session import Session as Session
-from oncebitten.errors import InputError as InputError
-from oncebitten.errors import OncebittenError as OncebittenError
+from oncebitten.core.errors import InputError as InputError
+from oncebitten.core.errors import OncebittenError as OncebittenError

@@ -19,11 +19,11 @@ from oncebitten.api.scope import (
     faults_in_words,
 )
 from oncebitten.api.session import Session
-from oncebitten.errors import InputError
-from oncebitten.pipeline.advising.explaining import explain
-from oncebitten.pipeline.advising.live import capture_failure, find_hint
-from oncebitten.pipeline.transcripts.learning import learn
-from oncebitten.pipeline.transcripts.reading import find_files
+from oncebitten.browse.explain import explain
+from oncebitten.core.errors import InputError
+from oncebitten.ingest.captures.live import capture_failure, find_hint
+from oncebitten.ingest.transcripts.learn import learn
+from oncebitten.ingest.transcripts.reader import find_files
 from oncebitten.store.database import Database
 
 

@@ -1,4 +1,4 @@
-"""Whom and what a call of the API is for, and the crossing to and from the pipeline's types."""
+"""Whom and what a call of the API is for, and conversion to and from our own types."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oncebitten.api.results import Briefing, Hint, Learned, Lesson, Skipped
-from oncebitten.errors import InputError, OncebittenError, in_words
-from oncebitten.model.step import Step
-from oncebitten.pipeline.advising.briefing import brief
-from oncebitten.pipeline.advising.explaining import refresh_snapshot, shell_step
-from oncebitten.pipeline.advising.locating import origin_without_database
-from oncebitten.pipeline.origin import Origin
-from oncebitten.pipeline.transcripts import learning
-from oncebitten.recall import briefings, hints
-from oncebitten.text.clean import MAX_NAME_CHARS, clean
-from oncebitten.text.variables import without_placeholders
+from oncebitten.browse.explain import refresh_snapshot, shell_step
+from oncebitten.config.origin import Origin
+from oncebitten.config.project_settings import origin_without_database
+from oncebitten.core.errors import InputError, OncebittenError, in_words
+from oncebitten.core.step import Step
+from oncebitten.core.text import MAX_NAME_CHARS, clean
+from oncebitten.core.variables import without_placeholders
+from oncebitten.ingest.transcripts import learn
+from oncebitten.lessons import briefings, hints
+from oncebitten.lessons.briefings import brief
 
 StrPath = str | os.PathLike[str]
 
@@ -94,7 +94,7 @@ def as_briefing(found: briefings.Briefing) -> Briefing:
     return Briefing(text=found.text, tokens=found.tokens, lessons=tuple(lessons))
 
 
-def as_learned(found: learning.Learned) -> Learned:
+def as_learned(found: learn.Learned) -> Learned:
     return Learned(
         sessions=found.sessions,
         calls=found.calls,

@@ -17,10 +17,10 @@ from oncebitten.api.scope import (
     faults_in_words,
     log,
 )
-from oncebitten.errors import InputError, OncebittenError
-from oncebitten.model.step import Step
-from oncebitten.pipeline.advising.telling import note_briefing, note_start
-from oncebitten.pipeline.transcripts.recording import Recording
+from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.step import Step
+from oncebitten.ingest.once_per_session import note_briefing, note_start
+from oncebitten.ingest.transcripts.recorder import Recording
 from oncebitten.store.database import Database
 
 

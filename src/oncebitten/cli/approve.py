@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.asking import can_ask, confirm, refuse_agents
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options, id_argument
+from oncebitten.cli.prompts import can_ask, confirm, refuse_agents
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
-from oncebitten.pipeline.curating import approving
+from oncebitten.cli.store_access import chosen_subject, open_current_store
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core.errors import InputError
+from oncebitten.curation import approve
 
 
 @click.command("approve")
@@ -35,9 +34,9 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
     database = open_current_store(common)
     subject = chosen_subject(common, database, given)
     if revoke:
-        _show_revoked(common, approving.revoke(database, subject, common.now))
+        _show_revoked(common, approve.revoke(database, subject, common.now))
         return
-    request = approving.request_for(database, subject)
+    request = approve.request_for(database, subject)
     _show(request)
     if not yes:
         if not can_ask():
@@ -46,9 +45,9 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
                 "Nothing was approved. Read the fix above, then pass --yes."
             )
         confirm("Advise it to agents?", "Nothing was approved.")
-    is_served = approving.approve(database, request, common.now)
+    is_served = approve.approve(database, request, common.now)
     if not is_served:
-        show_warnings([approving.TOO_THIN])
+        show_warnings([approve.TOO_THIN])
     if common.as_json:
         shown = {name: getattr(request, name) for name in ("advice", "commands", "risk")}
         print_json(shown | {"project": request.stored.project, "served": is_served})
@@ -56,7 +55,7 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         Screen().say(f"Approved in {request.stored.project}. `--revoke` takes it back.")
 
 
-def _show(request: approving.Request) -> None:
+def _show(request: approve.Request) -> None:
     screen = Screen(stderr=True)
     screen.field("Project", request.stored.project)
     screen.field("Error", request.stored.failure.problem.headline, "red")

@@ -6,18 +6,17 @@ from contextlib import suppress
 
 import click
 
+from oncebitten.browse.explain import origin_here, refresh_snapshot
+from oncebitten.browse.json_shapes import of_briefing
 from oncebitten.cli import shapes
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_store, warn_of_later_failures
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import stdin_text
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.advising.briefing import brief
-from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot
-from oncebitten.pipeline.advising.telling import note_briefing, note_start
-from oncebitten.pipeline.looking.shapes import of_briefing
-from oncebitten.pipeline.origin import Origin
+from oncebitten.cli.store_access import open_store, warn_of_later_failures
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.config.origin import Origin
+from oncebitten.core.errors import OncebittenError
+from oncebitten.ingest.once_per_session import note_briefing, note_start
+from oncebitten.lessons.briefings import brief
 
 
 @click.command("brief")

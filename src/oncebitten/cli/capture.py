@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import click
 
+from oncebitten.browse.explain import origin_here, refresh_snapshot, shell_step
+from oncebitten.browse.json_shapes import Json
+from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.cli import shapes
-from oncebitten.cli.notices import show_warnings
 from oncebitten.cli.options import Common, Within, common_options
 from oncebitten.cli.stdin import stdin_text
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.advising.explaining import origin_here, refresh_snapshot, shell_step
-from oncebitten.pipeline.advising.live import Captured, Captures, capture_failure
-from oncebitten.pipeline.capturing import running
-from oncebitten.pipeline.looking.shapes import Json
-from oncebitten.pipeline.looking.wording import ID_CHARS
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core import run_command as core_run_command
+from oncebitten.core.errors import OncebittenError
+from oncebitten.ingest.captures.live import Captured, Captures, capture_failure
 
 
 @click.command("capture")
@@ -64,11 +63,13 @@ def run_command(common: Common, words: tuple[str, ...]) -> None:
     Example:
       oncebitten run -- npm test
     """
-    status, output = running.run(words, stdout=2 if common.as_json else 1)
+    status, output = core_run_command.run(words, stdout=2 if common.as_json else 1)
     found: list[Captured] = []
     screen = Screen(stderr=True)
     try:
-        found = _capture(common, running.command_line(words), output, status, refresh=bool(status))
+        found = _capture(
+            common, core_run_command.command_line(words), output, status, refresh=bool(status)
+        )
     except (OncebittenError, OSError) as error:  # the command's own status matters more
         screen.say(f"oncebitten: nothing was captured: {error}", "yellow")
     for captured in found:

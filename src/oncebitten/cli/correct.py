@@ -6,17 +6,16 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.phrases import ID_CHARS, count
+from oncebitten.browse.subjects import UnknownIdError, find, id_of
 from oncebitten.cli import shapes
-from oncebitten.cli.asking import agent_variable
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import chosen_subject, open_current_store, open_store
 from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
-from oncebitten.pipeline.curating.correcting import correct
-from oncebitten.pipeline.curating.forgetting import Forgotten, forget, is_unfinished
-from oncebitten.pipeline.looking.browsing import UnknownIdError, find, id_of
-from oncebitten.pipeline.looking.wording import ID_CHARS, count
+from oncebitten.cli.prompts import agent_variable
+from oncebitten.cli.store_access import chosen_subject, open_current_store, open_store
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core.errors import InputError
+from oncebitten.curation.correct import correct
+from oncebitten.curation.forget import Forgotten, forget, is_unfinished
 
 
 @click.command("correct")

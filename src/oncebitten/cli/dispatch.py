@@ -9,18 +9,17 @@ from typing import Any
 
 import click
 
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_store
+from oncebitten.browse.phrases import count
 from oncebitten.cli.options import COUNT, MAX_COUNT, Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen
+from oncebitten.cli.store_access import open_store
+from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.fleet.connection import open_redis
-from oncebitten.fleet.dispatch.executor import dispatch
-from oncebitten.fleet.dispatch.plan import Plan, model_in, own_consumer
-from oncebitten.fleet.dispatch.shift import Shift, Tally
+from oncebitten.fleet.executor.loop import dispatch
+from oncebitten.fleet.executor.plan import Plan, model_in, own_consumer
+from oncebitten.fleet.executor.shift import Shift, Tally
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.task import checked_agent
-from oncebitten.pipeline.looking.wording import count
 
 _BLOCKED = 3
 

@@ -8,12 +8,12 @@ from dataclasses import asdict
 import click
 
 from oncebitten import __version__
+from oncebitten.browse.json_shapes import iso
+from oncebitten.browse.phrases import count
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen
 from oncebitten.install.doctor import Report, examine
-from oncebitten.pipeline.looking.shapes import iso
-from oncebitten.pipeline.looking.wording import count
 
 _FOUND_A_FAULT = 3
 _STYLES = {"ok": "", "warning": "yellow", "fault": "red"}

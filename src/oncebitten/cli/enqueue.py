@@ -10,9 +10,9 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
+from oncebitten.core.errors import InputError
 from oncebitten.fleet.connection import open_redis
-from oncebitten.fleet.enqueuing import enqueue, in_this_chain
+from oncebitten.fleet.enqueue import enqueue, in_this_chain
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.task import UnfitError, checked_agent, task_of
 

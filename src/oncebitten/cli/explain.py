@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
+from oncebitten.browse.explain import explain, origin_here, shell_step
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import TOO_LONG, stdin_lines, stdin_text
 from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
-from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.pipeline.advising.explaining import explain, origin_here, shell_step
-from oncebitten.pipeline.advising.live import find_hint
-from oncebitten.pipeline.origin import Origin
+from oncebitten.config.origin import Origin
+from oncebitten.core.diagnosis import Diagnosis
+from oncebitten.core.errors import InputError
+from oncebitten.ingest.captures.live import find_hint
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
 

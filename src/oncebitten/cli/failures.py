@@ -6,13 +6,20 @@ from functools import partial
 
 import click
 
+from oncebitten.browse.fast_list import FailurePage, list_failures
 from oncebitten.cli import shapes
-from oncebitten.cli.options import COUNT, MAX_COUNT, Common, common_options, every_project_option
-from oncebitten.cli.sighting import chosen_project, sight_of
+from oncebitten.cli.failure_pages import failure_page
+from oncebitten.cli.options import (
+    COUNT,
+    MAX_COUNT,
+    Common,
+    chosen_project,
+    common_options,
+    every_project_option,
+)
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_failures, show_nothing
-from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.glancing import Sight, list_failures
+from oncebitten.core.project import Project
 
 _SHOWN = 10
 limit_option = partial(
@@ -35,7 +42,9 @@ def list_command(common: Common, recent: int | None, every_project: bool) -> Non
       oncebitten list --recent 30
     """
     project = None if every_project else chosen_project(common)
-    sight = sight_of(common, lambda store: list_failures(store, project, limit_of(common, recent)))
+    sight = failure_page(
+        common, lambda store: list_failures(store, project, limit_of(common, recent))
+    )
     print_failures(common, sight, project, "failures")
 
 
@@ -43,7 +52,7 @@ def limit_of(common: Common, given: int | None) -> int:
     return given or (MAX_COUNT if common.as_json else _SHOWN)
 
 
-def print_failures(common: Common, sight: Sight, project: Project | None, what: str) -> None:
+def print_failures(common: Common, sight: FailurePage, project: Project | None, what: str) -> None:
     """`what` names them, where there are none."""
     if common.as_json:
         shapes.print_json([shapes.of_failure(stored) for stored in sight.failures])

@@ -7,23 +7,21 @@ from dataclasses import asdict
 
 import click
 
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_store
-from oncebitten.cli.options import Common, common_options
+from oncebitten.browse.json_shapes import iso
+from oncebitten.browse.phrases import count
+from oncebitten.cli.options import Common, chosen_project, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.sighting import chosen_project
-from oncebitten.cli.terminal import Screen
-from oncebitten.fleet.alerting import raise_alerts
-from oncebitten.fleet.checks import checked_kinds, findings_of, measure
-from oncebitten.fleet.checks.readings import Readings, Stream
+from oncebitten.cli.store_access import open_store
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core.text import clean
+from oncebitten.fleet.alerts import raise_alerts
 from oncebitten.fleet.connection import has_redis, open_redis
-from oncebitten.fleet.finding import Finding
 from oncebitten.fleet.gate import gate
+from oncebitten.fleet.monitor.check import checked_kinds, findings_of, measure
+from oncebitten.fleet.monitor.finding import Finding
+from oncebitten.fleet.monitor.readings import Readings, Stream
+from oncebitten.fleet.monitor.spend import Spend
 from oncebitten.fleet.options import FleetOptions, load_options
-from oncebitten.pipeline.costs.spend import Spend
-from oncebitten.pipeline.looking.shapes import iso
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.text.clean import clean
 
 _BREACH = 3
 _MAX_ROWS = 15

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.opening import known_project, open_scored_store
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.health import health_of
+from oncebitten.browse.metrics import Health
+from oncebitten.browse.phrases import basis_of, target_of, value_of
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.store_access import known_project, open_scored_store
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
-from oncebitten.model.health import Health
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.health import health_of
-from oncebitten.pipeline.looking.wording import basis_of, target_of, value_of
 
 _BREACH = 3
 _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}

@@ -6,17 +6,16 @@ import os
 
 import click
 
-from oncebitten.cli.asking import can_ask, refuse_agents
-from oncebitten.cli.notices import show_warnings
+from oncebitten.browse.explain import refresh_snapshot
+from oncebitten.browse.phrases import count
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.prompts import can_ask, refuse_agents
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
-from oncebitten.pipeline.advising.explaining import refresh_snapshot
-from oncebitten.pipeline.capturing import trusting
-from oncebitten.pipeline.capturing.folders import project_named
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.text.clean import shorten
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core.errors import InputError
+from oncebitten.core.text import shorten
+from oncebitten.curation import init
+from oncebitten.store.captures.folders import project_named
 
 _CAPTURES_SHOWN = 10
 
@@ -34,8 +33,8 @@ def init_command(common: Common) -> None:
       oncebitten init
     """
     root = _root(common)
-    created = trusting.initialise(root)
-    warnings = [*trusting.warnings_for(root), *refresh_snapshot(common.now)]
+    created = init.initialise(root)
+    warnings = [*init.warnings_for(root), *refresh_snapshot(common.now)]
     show_warnings(warnings)
     if common.as_json:
         print_json({"root": root, "created": created, "warnings": warnings})
@@ -75,15 +74,15 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
     if not (revoke or dry_run):
         refuse_agents("trust a repository's files", "trusted")
     root, screen = _root(common), Screen()
-    files = [] if revoke else trusting.trustable_files(root)
+    files = [] if revoke else init.trustable_files(root)
     if not common.as_json:
         _list(screen, files)
     asks = files and not (yes or dry_run or common.as_json) and can_ask()
     if asks and not click.confirm("Trust these?", err=True):
         dry_run = True
-    revoked = [] if dry_run else trusting.trust_only(root, files)
+    revoked = [] if dry_run else init.trust_only(root, files)
     if files and not dry_run:
-        show_warnings(trusting.warnings_for(root))
+        show_warnings(init.warnings_for(root))
     if not dry_run:
         show_warnings(refresh_snapshot(common.now))
     if common.as_json:
@@ -102,7 +101,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         screen.say(f"Trusted {count(len(files), 'file')} of {root}, each until it changes.")
 
 
-def _list(screen: Screen, files: list[trusting.ProjectFile]) -> None:
+def _list(screen: Screen, files: list[init.ProjectFile]) -> None:
     left_out = [file for file in files if file.kind == "capture"][_CAPTURES_SHOWN:]
     for file in files[: len(files) - len(left_out)]:
         screen.say(shorten(file.path, 300), lead=f"{file.kind:<9}")

@@ -8,16 +8,16 @@ from dataclasses import asdict
 
 import click
 
-from oncebitten.cli.opening import open_store
+from oncebitten.browse.phrases import count
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
+from oncebitten.core.workers import worker_count
+from oncebitten.ingest.transcripts.learn import Learned, learn, never_read
+from oncebitten.ingest.transcripts.reader import find_files, size_of
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
 from oncebitten.install.targets import CLIENTS, history_of
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.processes import worker_count
-from oncebitten.pipeline.transcripts.learning import Learned, learn, never_read
-from oncebitten.pipeline.transcripts.reading import find_files, size_of
 
 #: What was done, and what a dry run would do.
 _WORDS = {

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
+from oncebitten.browse.json_shapes import of_pattern
+from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.cli import shapes
-from oncebitten.cli.asking import is_agent_shell
-from oncebitten.cli.opening import chosen_subject, open_current_store
 from oncebitten.cli.options import Common, common_options, id_argument
+from oncebitten.cli.prompts import is_agent_shell
+from oncebitten.cli.store_access import chosen_subject, open_current_store
 from oncebitten.cli.terminal import Screen
-from oncebitten.pipeline.curating.invalidating import invalidate, restore
-from oncebitten.pipeline.looking.shapes import of_pattern
-from oncebitten.pipeline.looking.wording import ID_CHARS
+from oncebitten.curation.invalidate import invalidate, restore
 
 
 @click.command("invalidate")

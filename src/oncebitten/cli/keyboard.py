@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import click
 
-from oncebitten.errors import OncebittenError
+from oncebitten.core.errors import OncebittenError
 
 _END_OF_INPUT = b"\x04"
 _MAX_BURST_BYTES = 4096

@@ -8,20 +8,19 @@ from pathlib import Path
 
 import click
 
-from oncebitten.cli.exchanging import as_json, show_exchange
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import named_project, open_store
+from oncebitten.browse.phrases import count
+from oncebitten.browse.subjects import list_patterns
+from oncebitten.cli.exchange_summary import as_json, show_exchange
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
+from oncebitten.cli.store_access import named_project, open_store
+from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_patterns
-from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.hosts.exchanging import exchange
-from oncebitten.pipeline.looking.browsing import list_patterns
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.processes import worker_count
-from oncebitten.pipeline.transcripts.learning import Learned, learn
-from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
+from oncebitten.core.pattern import Pattern
+from oncebitten.core.workers import worker_count
+from oncebitten.fleet.sync.exchange import exchange
+from oncebitten.ingest.transcripts.learn import Learned, learn
+from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3

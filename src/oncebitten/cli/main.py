@@ -14,7 +14,7 @@ import click
 from oncebitten import __version__
 from oncebitten.cli import streams
 from oncebitten.cli.catalogue import COMMANDS, SECTIONS, likely_meant
-from oncebitten.errors import INTERRUPTED, OncebittenError, in_words
+from oncebitten.core.errors import INTERRUPTED, OncebittenError, in_words
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

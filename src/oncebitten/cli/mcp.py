@@ -10,12 +10,12 @@ from typing import IO
 
 import click
 
-from oncebitten.cli.asking import can_ask
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.prompts import can_ask
 from oncebitten.cli.stdin import MAX_STDIN_BYTES, TOO_LONG, stdin_stream
 from oncebitten.cli.terminal import Screen
-from oncebitten.errors import OncebittenError
-from oncebitten.text import bounded
+from oncebitten.core import bounded
+from oncebitten.core.errors import OncebittenError
 
 
 @click.command("mcp")

@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from oncebitten.cli.completing import complete_id, complete_project
-from oncebitten.errors import InputError
-from oncebitten.text.clean import clean
-from oncebitten.text.moments import parse_moment
+from oncebitten.cli.tab_completion import complete_id, complete_project
+from oncebitten.core.errors import InputError
+from oncebitten.core.moments import parse_moment
+from oncebitten.core.text import clean
+
+if TYPE_CHECKING:
+    from oncebitten.core.project import Project
 
 MAX_COUNT = 10**9
 
@@ -50,6 +53,14 @@ class Common:
     def debug(self, message: str) -> None:
         if self.is_debug:
             click.echo(f"debug: {clean(message)}", err=True)
+
+
+def chosen_project(common: Common) -> Project:
+    from oncebitten.store.captures.folders import project_named  # too slow for `--help`
+
+    project = project_named(common.project)
+    common.debug(f"the project is {project.name} ({project.key})")
+    return project
 
 
 def common_options(command: Callable[..., None]) -> Callable[..., None]:

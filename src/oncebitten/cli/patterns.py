@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import click
 
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.json_shapes import of_pattern
+from oncebitten.browse.phrases import count
+from oncebitten.browse.subjects import list_patterns
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import by_the_clock, open_scored_store
-from oncebitten.cli.options import COUNT, Common, common_options, every_project_option
-from oncebitten.cli.sighting import chosen_project
+from oncebitten.cli.options import (
+    COUNT,
+    Common,
+    chosen_project,
+    common_options,
+    every_project_option,
+)
+from oncebitten.cli.store_access import by_the_clock, open_scored_store
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing, show_patterns
-from oncebitten.pipeline.looking.browsing import list_patterns
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.shapes import of_pattern
-from oncebitten.pipeline.looking.wording import count
 
 _SHOWN = 20
 

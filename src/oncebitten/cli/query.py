@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import click
 
+from oncebitten.cli.failure_pages import failure_page
 from oncebitten.cli.failures import limit_of, limit_option, print_failures
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.options import Common, common_options, every_project_option
-from oncebitten.cli.sighting import chosen_project, sight_of
-from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.looking import searching
-from oncebitten.pipeline.looking.glancing import Store
+from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
+from oncebitten.cli.terminal import show_warnings
+from oncebitten.core.failure import StoredFailure
+from oncebitten.lessons import search
+from oncebitten.store.fast.connection import Store
 
 
 @click.command(
@@ -37,11 +37,11 @@ def query_command(
     warnings: list[str] = []
 
     def find(store: Store) -> list[StoredFailure]:
-        settings = searching.settings_for(store, project)
+        settings = search.settings_for(store, project)
         warnings[:] = settings.warnings
         most = limit_of(common, limit)
-        return searching.query(store, project, settings, " ".join(text), most, exact=exact)
+        return search.query(store, project, settings, " ".join(text), most, exact=exact)
 
-    sight = sight_of(common, find, is_search=True)
+    sight = failure_page(common, find, is_search=True)
     show_warnings(warnings)
     print_failures(common, sight, project, "failures match")

@@ -7,17 +7,17 @@ from dataclasses import asdict
 
 import click
 
-from oncebitten.cli.opening import named_project, open_store
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.phrases import count
+from oncebitten.browse.subjects import totals_of
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.stdin import stdin_text
+from oncebitten.cli.store_access import named_project, open_store
 from oncebitten.cli.terminal import Screen, warn_of_skipped
 from oncebitten.cli.views import UNNAMED, show_nothing
-from oncebitten.errors import OncebittenError
-from oncebitten.pipeline.looking.browsing import totals_of
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.upkeep.redacting import Redacted, redact_stored, redact_text
+from oncebitten.core.errors import OncebittenError
+from oncebitten.curation.redact_stored import Redacted, redact_stored, redact_text
 
 
 @click.command("redact")

@@ -6,22 +6,22 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.phrases import ID_CHARS, count
+from oncebitten.browse.subjects import PatternDetail, find
 from oncebitten.cli import shapes
-from oncebitten.cli.completing import complete_id
-from oncebitten.cli.opening import (
+from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.store_access import (
     chosen_subject,
     named_project,
     open_current_store,
     open_store,
 )
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.tab_completion import complete_id
 from oncebitten.cli.terminal import Screen, warn_of_skipped
 from oncebitten.cli.views import UNNAMED, show_nothing, show_patterns
-from oncebitten.pipeline.curating.merging import merge, unmerge
-from oncebitten.pipeline.looking.browsing import PatternDetail, find
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.wording import ID_CHARS, count
-from oncebitten.pipeline.upkeep.reindexing import reindex
+from oncebitten.curation.merge import merge, unmerge
+from oncebitten.curation.reindex import reindex
 
 
 @click.command("merge")

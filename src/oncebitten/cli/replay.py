@@ -8,16 +8,16 @@ from pathlib import Path
 
 import click
 
+from oncebitten.browse.json_shapes import Json
+from oncebitten.browse.phrases import count
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history
-from oncebitten.model.session import Skipped
-from oncebitten.pipeline.looking.shapes import Json
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.processes import worker_count
-from oncebitten.pipeline.transcripts.reading import find_files, history_folders, size_of
-from oncebitten.pipeline.transcripts.replaying import Replayed, ReplayedSession, replay
+from oncebitten.core.session import Skipped
+from oncebitten.core.workers import worker_count
+from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
+from oncebitten.ingest.transcripts.replay import Replayed, ReplayedSession, replay
 
 _HINTS_SHOWN = 8
 

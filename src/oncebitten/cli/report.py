@@ -6,13 +6,13 @@ import sys
 
 import click
 
-from oncebitten.cli.opening import known_project, open_scored_store
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.store_access import known_project, open_scored_store
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.looking.surveying import survey
-from oncebitten.report.saving import save
+from oncebitten.report.output_file import save
+from oncebitten.report.survey import survey
 
 
 @click.command("report")

@@ -6,17 +6,15 @@ import sys
 
 import click
 
+from oncebitten.browse.fast_list import project_names
 from oncebitten.cli import review_cards
-from oncebitten.cli.asking import can_ask, refuse_agents
-from oncebitten.cli.opening import open_scored_store
-from oncebitten.cli.options import Common, common_options, every_project_option
+from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
+from oncebitten.cli.prompts import can_ask, refuse_agents
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.sighting import chosen_project
+from oncebitten.cli.store_access import open_scored_store
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.curating.proposals import waiting
-from oncebitten.pipeline.curating.reviewing import Review
-from oncebitten.pipeline.looking.glancing import project_names
+from oncebitten.curation.review import Review, waiting
 
 
 @click.command("review")
@@ -50,7 +48,7 @@ def review_command(common: Common, only_withheld: bool, every_project: bool) -> 
         what = f"{'withheld ' * only_withheld}fixes wait for review"
         show_nothing(Screen(), what, project, project_names(database))
     elif is_interactive:
-        from oncebitten.cli.review_sitting import Sitting
+        from oncebitten.cli.review_loop import Sitting
 
         Sitting(review, found, only_withheld=only_withheld).run()
     else:

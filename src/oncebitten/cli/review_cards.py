@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from oncebitten.cli.terminal import Screen
-from oncebitten.pipeline.curating.proposals import Proposal
-from oncebitten.pipeline.looking.wording import (
+from oncebitten.browse.phrases import (
     ID_CHARS,
     confidence_of,
     count,
@@ -16,9 +14,11 @@ from oncebitten.pipeline.looking.wording import (
     minute,
     status_of,
 )
+from oncebitten.cli.terminal import Screen
+from oncebitten.curation.review import Proposal
 
 if TYPE_CHECKING:
-    from oncebitten.pipeline.curating.reviewing import Hint
+    from oncebitten.curation.review import Hint
 
 _CASES_SHOWN = 3
 _OUTPUT_LINES = 15

@@ -8,13 +8,13 @@ from importlib.util import find_spec
 
 import click
 
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_store
 from oncebitten.cli.options import Common, Within, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.cli.store_access import open_store
+from oncebitten.cli.terminal import show_warnings
+from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.fleet.server.limits import Limits
-from oncebitten.pipeline.server.tokens import has_admin
+from oncebitten.fleet.tokens import has_admin
 
 _DEFAULTS = Limits()
 _MIN_SAFE_CHARS = 16
@@ -76,7 +76,7 @@ def serve_command(
             "the server won't start without an admin token.\nSet ONCEBITTEN_TOKEN to a long "
             "random text, or run `oncebitten token create --role admin`."
         )
-    from oncebitten.fleet.server.running import listen, serve, url_of
+    from oncebitten.fleet.server.app import listen, serve, url_of
     from oncebitten.fleet.server.service import Service
 
     with listen(host, port) as listener:

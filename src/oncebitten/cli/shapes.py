@@ -7,19 +7,16 @@ import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from oncebitten.model.failure import Fix, StoredFailure
-from oncebitten.pipeline.looking.glancing import (
-    offered_fix,
-    withheld_because,
-)
-from oncebitten.pipeline.looking.shapes import Json, iso, of_pattern
-from oncebitten.text.variables import without_placeholders
+from oncebitten.browse.fast_list import offered_fix, withheld_because
+from oncebitten.browse.json_shapes import Json, iso, of_pattern
+from oncebitten.core.failure import Fix, StoredFailure
+from oncebitten.core.variables import without_placeholders
 
 if TYPE_CHECKING:
-    from oncebitten.model.capture import Capture
-    from oncebitten.model.diagnosis import Diagnosis
-    from oncebitten.model.pattern import Learning
-    from oncebitten.pipeline.looking.browsing import Subject
+    from oncebitten.browse.subjects import Subject
+    from oncebitten.core.capture import Capture
+    from oncebitten.core.diagnosis import Diagnosis
+    from oncebitten.core.pattern import Learning
 
 
 def print_json(value: object) -> None:
@@ -86,7 +83,7 @@ def of_failure(stored: StoredFailure) -> Json:
 
 def of_capture(capture: Capture, path: str, source: str) -> Json:
     """A capture that was just written, as `list` will give it."""
-    from oncebitten.pipeline.capturing.captures import as_stored
+    from oncebitten.ingest.captures.failures import as_stored
 
     return of_failure(as_stored(capture, path, source))
 

@@ -6,18 +6,8 @@ from dataclasses import replace
 
 import click
 
-from oncebitten.cli import shapes
-from oncebitten.cli.opening import by_the_clock, chosen_subject, open_scored_store
-from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.terminal import Screen
-from oncebitten.model.failure import StoredFailure
-from oncebitten.pipeline.looking.browsing import PatternDetail
-from oncebitten.pipeline.looking.glancing import (
-    offered_fix,
-    withheld_because,
-    withheld_remedies,
-)
-from oncebitten.pipeline.looking.wording import (
+from oncebitten.browse.fast_list import offered_fix, withheld_because
+from oncebitten.browse.phrases import (
     ID_CHARS,
     awaiting_approval,
     confidence_of,
@@ -28,6 +18,13 @@ from oncebitten.pipeline.looking.wording import (
     status_of,
     what_came_of,
 )
+from oncebitten.browse.subjects import PatternDetail
+from oncebitten.cli import shapes
+from oncebitten.cli.options import Common, common_options, id_argument
+from oncebitten.cli.store_access import by_the_clock, chosen_subject, open_scored_store
+from oncebitten.cli.terminal import Screen
+from oncebitten.core.failure import StoredFailure
+from oncebitten.fixes.approval import withheld_remedies
 
 
 @click.command("show")

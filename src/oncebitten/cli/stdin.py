@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import IO
 
-from oncebitten.errors import InputError
-from oncebitten.text import bounded
-from oncebitten.text.decoding import decoded, encoding_of
+from oncebitten.core import bounded
+from oncebitten.core.decoding import decoded, encoding_of
+from oncebitten.core.errors import InputError
 
 MAX_STDIN_BYTES = 64 << 20
 TOO_LONG = f"longer than {bounded.size_in_words(MAX_STDIN_BYTES)}"

@@ -8,18 +8,17 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.json_shapes import of_pattern
+from oncebitten.browse.phrases import ID_CHARS, count
 from oncebitten.cli import shapes
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import named_project, open_store
 from oncebitten.cli.options import Common, common_options
-from oncebitten.cli.terminal import Screen, warn_of_skipped
+from oncebitten.cli.store_access import named_project, open_store
+from oncebitten.cli.terminal import Screen, show_warnings, warn_of_skipped
 from oncebitten.cli.views import UNNAMED, show_nothing
-from oncebitten.model.pattern import Pattern
-from oncebitten.pipeline.lessons.publishing import republish
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.shapes import of_pattern
-from oncebitten.pipeline.looking.wording import ID_CHARS, count
-from oncebitten.pipeline.staleness.sweeping import Checkout, Sweep, sweep
+from oncebitten.core.pattern import Pattern
+from oncebitten.lessons.publish.files import republish
+from oncebitten.staleness.sweep import Checkout, Sweep, sweep
 
 _SHOWN = 20
 _NAMED = 3

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import click
 
-from oncebitten.cli.exchanging import as_json, show_exchange
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import named_project, open_store
+from oncebitten.browse.phrases import count
+from oncebitten.cli.exchange_summary import as_json, show_exchange
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.terminal import Screen
-from oncebitten.errors import InputError
-from oncebitten.pipeline.hosts.exchanging import exchange, is_configured, leave
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.reports.ingesting import Ingested
-from oncebitten.pipeline.reports.syncing import sync
+from oncebitten.cli.store_access import named_project, open_store
+from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.core.errors import InputError
+from oncebitten.curation.sync_reports import sync
+from oncebitten.fleet.sync.exchange import exchange, is_configured, leave
+from oncebitten.ingest.reports.batch import Ingested
 
 _WARNINGS_SHOWN = 20
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import click
 
-from oncebitten.cli.opening import open_store
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen
-from oncebitten.model.token import ROLES, Role
-from oncebitten.pipeline.server import token_keepers
-from oncebitten.pipeline.server.token_keepers import Keeper, Shown
+from oncebitten.core.token import ROLES, Role
+from oncebitten.fleet import token_keepers
+from oncebitten.fleet.token_keepers import Keeper, Shown
 
 
 @click.group("token")

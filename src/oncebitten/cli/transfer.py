@@ -7,22 +7,21 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.phrases import count
 from oncebitten.cli import shapes
-from oncebitten.cli.opening import (
+from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
+from oncebitten.cli.stdin import stdin_stream
+from oncebitten.cli.store_access import (
     named_project,
     open_current_store,
     open_store,
     warn_of_later_failures,
 )
-from oncebitten.cli.options import Common, common_options, every_project_option
-from oncebitten.cli.sighting import chosen_project
-from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.terminal import Screen, warn_of_skipped
 from oncebitten.cli.views import show_nothing
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.wording import count
-from oncebitten.pipeline.transfer.exporting import Export
-from oncebitten.pipeline.transfer.importing import import_export, import_path
+from oncebitten.curation.export import Export
+from oncebitten.ingest.imports.paths import import_export, import_path
 
 #: So that Tab completes it. The use case says what is wrong with one.
 _PATH = click.Path(readable=False)

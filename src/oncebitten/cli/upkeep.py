@@ -7,21 +7,20 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.advice_effects import Effects
+from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.json_shapes import iso
+from oncebitten.browse.phrases import count, day, what_came_of
+from oncebitten.browse.subjects import effects_in, totals_of
 from oncebitten.cli import shapes
-from oncebitten.cli.asking import can_ask, confirm
-from oncebitten.cli.notices import show_warnings
-from oncebitten.cli.opening import open_current_store, warn_of_later_failures
-from oncebitten.cli.options import Common, common_options, every_project_option
-from oncebitten.cli.sighting import chosen_project
-from oncebitten.cli.terminal import Screen
+from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
+from oncebitten.cli.prompts import can_ask, confirm
+from oncebitten.cli.store_access import open_current_store, warn_of_later_failures
+from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.cli.views import show_nothing
-from oncebitten.errors import InputError
-from oncebitten.model.pattern import DAY_S, HOUR_S
-from oncebitten.pipeline.looking.browsing import Effects, effects_in, totals_of
-from oncebitten.pipeline.looking.glancing import project_names
-from oncebitten.pipeline.looking.shapes import iso
-from oncebitten.pipeline.looking.wording import count, day, what_came_of
-from oncebitten.pipeline.upkeep import pruning
+from oncebitten.core.errors import InputError
+from oncebitten.core.pattern import DAY_S, HOUR_S
+from oncebitten.curation import prune
 
 _MOST_SHOWN = 8
 _AGE = re.compile(r"([0-9]{1,6}(?:\.[0-9]+)?) *(h|hours?|d|days?|w|weeks?|y|years?)")
@@ -115,11 +114,11 @@ def prune_command(
     """
     database = open_current_store(common)
     project = None if every_project else chosen_project(common)
-    plan = pruning.plan(database, project, common.now - age_s, include_corrected=include_corrected)
+    plan = prune.plan(database, project, common.now - age_s, include_corrected=include_corrected)
     if not dry_run:
         if plan.captures and not yes:
             _ask(plan)
-        show_warnings(pruning.prune(database, plan, common.now))
+        show_warnings(prune.prune(database, plan, common.now))
     if common.as_json:
         shapes.print_json(
             {
@@ -140,7 +139,7 @@ def prune_command(
         show_nothing(screen, "captures are that old", project, project_names(database))
 
 
-def _ask(plan: pruning.Pruning) -> None:
+def _ask(plan: prune.Pruning) -> None:
     if not can_ask():
         raise InputError(
             f"pruning would delete {count(len(plan.captures), 'capture')}, and there is no "
@@ -150,7 +149,7 @@ def _ask(plan: pruning.Pruning) -> None:
     confirm("Go ahead?", "Nothing was deleted.")
 
 
-def _summary(plan: pruning.Pruning, verb: str) -> str:
+def _summary(plan: prune.Pruning, verb: str) -> str:
     number = len(plan.captures)
     lines = [f"{verb} {count(number, 'capture')}." if number else "There is nothing to prune."]
     if plan.fixes_kept:

@@ -5,27 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from oncebitten.browse.fast_list import offered_fix
+from oncebitten.browse.phrases import ID_CHARS, awaiting_approval, count, day, minute, why_no_fix
 from oncebitten.cli.terminal import Screen
-from oncebitten.model.failure import StoredFailure
-from oncebitten.model.project import Project
-from oncebitten.pipeline.looking.glancing import (
-    offered_fix,
-    withheld_risk,
-)
-from oncebitten.pipeline.looking.wording import (
-    ID_CHARS,
-    awaiting_approval,
-    count,
-    day,
-    minute,
-    why_no_fix,
-)
-from oncebitten.text.clean import shorten
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.project import Project
+from oncebitten.core.text import shorten
+from oncebitten.fixes.approval import withheld_risk
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from oncebitten.model.pattern import Pattern
+    from oncebitten.core.pattern import Pattern
 
 _PROJECTS_SHOWN = 12
 #: How a command that has no `--all` is made to cover every project.

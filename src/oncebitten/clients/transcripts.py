@@ -4,35 +4,41 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from oncebitten.clients.claude_code import transcript as claude_code_transcript
+from oncebitten.clients.claude_code import transcript
 from oncebitten.clients.codex import stream as codex_stream
 from oncebitten.clients.codex import transcript as codex_transcript
+from oncebitten.clients.folders import history_folders
 from oncebitten.clients.gemini_cli import stream as gemini_cli_stream
 from oncebitten.clients.gemini_cli import transcript as gemini_cli_transcript
-from oncebitten.clients.history import history_folders
 from oncebitten.clients.opencode import database as opencode_database
 from oncebitten.clients.opencode import transcript as opencode_transcript
-from oncebitten.clients.reading.damage import Damage, UnreadableError
-from oncebitten.clients.reading.detect import detect
-from oncebitten.clients.reading.discover import find
-from oncebitten.clients.reading.format import Format
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session, Skipped
-from oncebitten.model.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
+from oncebitten.clients.records import Damage, Format, Source, UnreadableError, detect
+from oncebitten.core.session import Session, Skipped
+from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
 __all__ = ["find", "first_call_at", "history_folders", "read", "stamp"]
-
 _FORMATS: tuple[Format, ...] = (
-    claude_code_transcript,
+    transcript,
     codex_transcript,
     codex_stream,
     gemini_cli_transcript,
     gemini_cli_stream,
     opencode_transcript,
 )
+
+#: What the clients keep beside their transcripts.
+_SIDE_NAMES = frozenset(
+    {
+        *(".git", "node_modules", ".DS_Store"),
+        *("tool-results", "sessions-index.json"),  # Claude Code
+        *(".project_root", "logs.json"),  # Gemini CLI
+        *("auth.json", "mcp-auth.json"),  # Codex and OpenCode
+    }
+)
+_SIDE_ENDINGS = (".meta.json", ".md", ".log", ".lock", ".tmp", "-wal", "-shm", "-journal")
 
 
 def read(
@@ -89,3 +95,41 @@ def stamp(path: Path) -> str:
             continue
         parts.append(f"{status.st_size}:{status.st_mtime_ns}")
     return "+".join(parts)
+
+
+# Find the files that may be transcripts.
+
+
+def find(paths: Sequence[Path]) -> Iterator[Path]:
+    """The files among `paths` and under them, sorted, and each only once."""
+    seen: set[str] = set()
+    found = [path for path in sorted(paths) if not os.path.isdir(path) and _is_new(path, seen)]
+    folders = sorted((path for path in paths if os.path.isdir(path)), reverse=True)
+    while folders:
+        folder = folders.pop()
+        if not _is_new(folder, seen):
+            continue
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError:
+            found.append(folder)  # so that reading it reports why
+            continue
+        entries = [folder / name for name in _worth_a_look(folder, names)]
+        found += [path for path in entries if os.path.isfile(path) and _is_new(path, seen)]
+        folders += filter(os.path.isdir, reversed(entries))
+    return iter(sorted(found))
+
+
+def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
+    # In these two, what is wanted is easier to name than all that lies around it.
+    if folder.absolute().parent.parts[-2:] == (".gemini", "tmp"):
+        return [name for name in names if name == "chats"]
+    if folder.name == "opencode" and "log" in names:
+        return [name for name in names if name.endswith(".db")]
+    return [name for name in names if not (name in _SIDE_NAMES or name.endswith(_SIDE_ENDINGS))]
+
+
+def _is_new(path: Path, seen: set[str]) -> bool:
+    count = len(seen)
+    seen.add(os.path.realpath(path))
+    return len(seen) > count

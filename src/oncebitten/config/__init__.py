@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 
 from oncebitten.config.places import CONFIG_NAME, Places, holds_a_home
-from oncebitten.model.settings import Settings
-from oncebitten.store.checkout.checkouts import PROJECT_FOLDER
+from oncebitten.core.project import PROJECT_FOLDER
+from oncebitten.core.settings import Settings
 
 
 def load_at(folder: str, root: str, home: str, also: str = "") -> Settings:
@@ -44,6 +44,6 @@ def load(root: str, home: str) -> Settings:
 
     if settings := cache.read(places):
         return settings
-    from oncebitten.config.compiling import compile_and_cache
+    from oncebitten.config.compiler import compile_and_cache
 
     return compile_and_cache(places)

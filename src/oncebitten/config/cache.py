@@ -8,9 +8,9 @@ import os
 import sys
 
 from oncebitten import __version__
-from oncebitten.model.settings import Settings
-from oncebitten.text.digest import digest
-from oncebitten.text.regex import PRECOMPILED
+from oncebitten.core.digest import digest
+from oncebitten.core.regex import PRECOMPILED
+from oncebitten.core.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def write(
     real_paths: dict[str, str],
     programs: Programs,
 ) -> None:
-    from oncebitten.store.files import write_whole
+    from oncebitten.core.files import write_whole
 
     body = marshal.dumps((stamps, real_paths, vars(settings), programs))
     try:

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from oncebitten.config.inputs import Inputs
-from oncebitten.config.keys import BadValue
 from oncebitten.config.places import is_present
-from oncebitten.config.schema import KEYS, SECTIONS
-from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.errors import InputError
-from oncebitten.store.documents import UnreadableError, check_key_depth
-from oncebitten.text.clean import clean
-from oncebitten.text.decoding import UNDECODED
+from oncebitten.config.schema import KEYS, SECTIONS, BadValue
+from oncebitten.core.decoding import UNDECODED
+from oncebitten.core.documents import UnreadableError, check_key_depth
+from oncebitten.core.errors import InputError
+from oncebitten.core.text import clean
+from oncebitten.redact import DEFAULT
 
 _Path = tuple[str, ...]
 _MAX_LINES_TRIED = 100

@@ -7,8 +7,8 @@ import time
 from itertools import filterfalse, islice
 
 from oncebitten.config.cache import stamp_of
-from oncebitten.text import bounded
-from oncebitten.text.decoding import file_text
+from oncebitten.core import bounded
+from oncebitten.core.decoding import file_text
 
 _MAX_FILE_BYTES = 4 << 20
 #: File times move in steps of up to 10 ms.

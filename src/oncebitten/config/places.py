@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.store.checkout.checkouts import PROJECT_FOLDER
+from oncebitten.core.project import PROJECT_FOLDER
 
 CONFIG_NAME = "config.toml"
 TERMS_NAME = "kg"

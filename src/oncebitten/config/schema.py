@@ -2,13 +2,229 @@
 
 from __future__ import annotations
 
+import os
 import re
 import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from oncebitten.config.fleet_keys import FLEET_KEYS
-from oncebitten.config.keys import BadValue, Key, amount, count, expanded, option, switch
-from oncebitten.config.llm_keys import LLM_KEYS
-from oncebitten.config.publishing_keys import PUBLISHING_KEYS
+_LARGEST = 10**9
+
+_COUNTS = (
+    "agent_stream_length",
+    "system_stream_length",
+    "consumer_lag",
+    "max_replicas",
+    "loop_window_minutes",
+    "hook_depth",
+)
+
+_MAX_TIMEOUT_S = 3600
+
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+PROJECT, AGENT = "{project}", "{agent}"
+DEFAULT_PATHS = {
+    "wiki_dir": "wiki/docs/learnings/patterns",
+    "project_file": "LEARNINGS.md",
+    "agent_file": f"wiki/docs/learnings/agents/{AGENT}/LEARNINGS.md",
+}
+DEFAULT_MAX_LESSONS = 50
+
+
+# What a key of a config file is, and checks for the common kinds of value.
+
+
+class BadValue(Exception):
+    """Its message follows the key's name, and never quotes the value, which may be a secret."""
+
+
+class Key(NamedTuple):
+    #: The name of its value once the files are merged. Empty for one of `Settings.options`.
+    field: str
+    #: Checks what the file gave, and returns it as plain data. Raises BadValue.
+    read: Callable[[object], Any]
+    default: object
+    #: The project's list is added to the global one, and does not replace it.
+    adds_up: bool = False
+    #: Whether a file that is not trusted may give this value.
+    is_harmless: Callable[[Any], bool] = lambda _: False
+
+
+def option(
+    read: Callable[[object], Any], is_harmless: Callable[[Any], bool] = lambda _: False
+) -> Key:
+    """A key that is read through `Settings.section`."""
+    return Key("", read, None, is_harmless=is_harmless)
+
+
+def expanded(path: str) -> str:
+    """With `/` between its names, and the home folder for `~`."""
+    path = os.path.expanduser(path.strip().replace("\\", "/"))
+    if path.startswith(("~", "$", "%")):
+        raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
+    return path
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise BadValue("must be true or false, without quotes")
+    return value
+
+
+def amount(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < _LARGEST:
+        raise BadValue("must be a number from 0 up, without quotes or a currency sign")
+    return float(value)
+
+
+def count(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not 0 < value < _LARGEST:
+        raise BadValue("must be a whole number from 1 up, without quotes")
+    return value
+
+
+# The keys of [fleet], and the thresholds that only a fleet has.
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise BadValue("must be a name, in quotes")
+    return value.strip()
+
+
+def _key(value: object) -> str:
+    if name := _name(value):
+        return name
+    raise BadValue("is empty")
+
+
+def _key_by_agent(value: object) -> str:
+    if _key(value).count("{agent}") != 1:
+        raise BadValue("must hold {agent} once")
+    return _key(value)
+
+
+def _names(value: object) -> tuple[str, ...]:
+    items = value.split(",") if isinstance(value, str) else value
+    if not isinstance(items, list):
+        raise BadValue('must be a list of names, as in ["one", "two"]')
+    return tuple(filter(None, map(_name, items)))
+
+
+def _address(value: object) -> str:
+    if _name(value) and not _name(value).startswith(("http://", "https://")):
+        raise BadValue("must start with https:// or http://")
+    return _name(value)
+
+
+FLEET_KEYS: dict[str, Key] = {
+    "fleet.agent_stream": option(_key_by_agent),
+    "fleet.system_stream": option(_key),
+    "fleet.graph_key": option(_key_by_agent),
+    "fleet.dead_letter_stream": option(_key_by_agent),
+    "fleet.group": option(_key),
+    "fleet.escalation_stream": option(_name),
+    "fleet.webhook_url": option(_address),
+    "fleet.monitoring_agents": option(_names),
+    "thresholds.daily_cost": option(amount),
+    **{f"thresholds.{name}": option(count) for name in _COUNTS},
+}
+
+
+# The keys of [llm]. A file that is not trusted may only turn it off.
+
+
+def _provider(value: object) -> str:
+    if value not in ("anthropic", "openai"):
+        raise BadValue('must be "anthropic", or "openai" for any OpenAI-compatible endpoint')
+    return str(value)
+
+
+def _model(value: object) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise BadValue("must be a model's name, in quotes")
+    return value.strip()
+
+
+def _url(value: object) -> str:
+    shape = r"https?://(?:[\w.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?(?:/[\w./~%:@+-]*)?"
+    if not isinstance(value, str) or not re.fullmatch(shape, value, re.ASCII | re.IGNORECASE):
+        raise BadValue('must be a URL with no password or query, as in "http://127.0.0.1:8080/v1"')
+    return value
+
+
+def _variable_name(value: object) -> str:
+    # Upper case, since some vendors' keys would pass for a name in mixed case.
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
+        raise BadValue('must name the variable that holds the key, as in "MY_LLM_KEY"')
+    return value
+
+
+def _seconds(value: object) -> float:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not is_number or not 0 < amount(value) <= _MAX_TIMEOUT_S:
+        raise BadValue(f"must be a number of seconds above 0 and up to {_MAX_TIMEOUT_S}")
+    return amount(value)
+
+
+LLM_KEYS: dict[str, Key] = {
+    "llm.enabled": option(switch, is_harmless=lambda is_on: not is_on),
+    "llm.provider": option(_provider),
+    "llm.model": option(_model),
+    "llm.base_url": option(_url),
+    "llm.api_key_env": option(_variable_name),
+    "llm.timeout_seconds": option(_seconds),
+    "llm.max_output_tokens": option(count),
+    "llm.session_cap": option(amount),
+    "llm.cycle_cap": option(amount),
+    "llm.input_price": option(amount),
+    "llm.output_price": option(amount),
+}
+
+
+# The keys of [publishing].
+
+
+def stays_inside(path: str) -> bool:
+    """As it is written. Where its links lead is checked each time that it is used."""
+    return not os.path.isabs(path) and ".." not in path.split("/")
+
+
+def _path(value: object, placeholders: tuple[str, ...] = (PROJECT,)) -> str:
+    """Empty where it is turned off."""
+    if value is False:
+        return ""
+    if not isinstance(value, str) or not value.isprintable():
+        raise BadValue("must be a path in quotes, or false")
+    rest = value
+    for placeholder in placeholders:
+        rest = rest.replace(placeholder, "name")
+    if "{" in rest or "}" in rest:
+        raise BadValue(f"may have only {' and '.join(placeholders)} in braces")
+    return expanded(value)
+
+
+def _file(value: object, placeholders: tuple[str, ...] = (PROJECT,)) -> str:
+    path = _path(value, placeholders)
+    if path and not path.lower().endswith(MARKDOWN_SUFFIXES):
+        raise BadValue('must name a Markdown file, as in "docs/LEARNINGS.md"')
+    return path
+
+
+def _agent_file(value: object) -> str:
+    path = _file(value, (PROJECT, AGENT))
+    if path and AGENT not in path:
+        raise BadValue(f'must have {AGENT} in it, as in "agents/{AGENT}/LEARNINGS.md"')
+    return path
+
+
+PUBLISHING_KEYS: dict[str, Key] = {
+    "publishing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
+    "publishing.wiki_dir": option(_path, is_harmless=stays_inside),
+    "publishing.project_file": option(_file, is_harmless=stays_inside),
+    "publishing.agent_file": option(_agent_file, is_harmless=stays_inside),
+    "publishing.max_lessons": option(count),
+}
 
 
 def _folder_or_none(value: object) -> str:

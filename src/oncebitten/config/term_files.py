@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from urllib.parse import unquote
 
-from oncebitten.text.clean import clean, composed
-from oncebitten.text.decoding import UNDECODED
+from oncebitten.core.decoding import UNDECODED
+from oncebitten.core.text import clean, composed
 
 #: A term has to fit in a hint, along with one of its synonyms.
 MAX_PHRASE_CHARS = 200

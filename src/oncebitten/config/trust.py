@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from oncebitten.config.inputs import Inputs
 from oncebitten.config.places import is_inside
-from oncebitten.store.checkout.checkouts import git_folder_of, record_path, records_folder
-from oncebitten.store.durable_files import write_durably
-from oncebitten.text.digest import digest
+from oncebitten.core.digest import digest
+from oncebitten.core.durable_files import write_durably
+from oncebitten.core.project import git_folder_of, record_path, records_folder
 
 
 class Record(NamedTuple):
@@ -45,7 +45,7 @@ def untrusted(root: str, home: str, paths: Iterable[str], inputs: Inputs | None 
     inputs.watch(os.path.join(git_folder or os.path.join(record.root, ".git"), "index"))
     if not git_folder:
         return set()
-    from oncebitten.config.tracking import tracked_among
+    from oncebitten.core.git import tracked_among
 
     tracked = tracked_among(record.root, (name for names in doubtful.values() for name in names))
     if tracked is None:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from oncebitten.core.regex import regex
+from oncebitten.core.sieve import sieve
 from oncebitten.diagnose import meaning as m
-from oncebitten.diagnose.absence import what_is_absent
 from oncebitten.diagnose.normalise import is_path
-from oncebitten.text.regex import regex
-from oncebitten.text.sieve import sieve
 
 # Root causes come before their symptoms: the first row that matches gives the primary category.
 # Phrases are in lower case and parted by "|". A "*" stands for any text, and a space at either
@@ -181,7 +180,6 @@ _PHRASES = (
     (m.TEST, "assertionerror|assertion failed|assertionfailed"),
     (m.CRASH, "segmentation fault|core dumped|sigsegv|bus error|division by zero|divide by zero"),
 )  # fmt: skip
-
 _STATUSES = {
     "400": m.INVALID,
     "401": m.AUTH,
@@ -213,10 +211,8 @@ _BEHIND_A_STATUS = (m.BUDGET, m.RATE_LIMIT, m.MISSING_MODULE)
 _QUOTES = "'\"`‘’"
 _EDGES = str.maketrans(":,.'\"()[]", " " * 9)
 _rows_for = sieve(_PHRASES, lambda row: (one.partition("*")[0] for one in row[1].split("|")))
-
 #: What the shell's own statuses mean, for a failure that says nothing else.
 EXIT_CODES = {124: m.TIMEOUT, 126: m.DENIED, 127: m.MISSING_COMMAND, 137: m.MEMORY, 139: m.CRASH}
-
 _GENERATED = (
     "dist/",
     "build/",
@@ -234,6 +230,29 @@ _UNSET_VARIABLE = regex(
     r"|\b[A-Z]{2,30}_[A-Z_\d]{2,60}\W? (?:is )?(?:required|missing|not defined|undefined|empty)"
 )
 _UNBUILT = {m.MISSING_FILE: m.MISSING_OUTPUT, m.MISSING_EXPORT: m.STALE_BUILD}
+
+#: The thing is named before these, as in "module x not found".
+_AFTER_THE_NOUN = (
+    " not found ", "n't found ", " not be found ", " not exist ", "n't exist ", " not defined ",
+    " not installed ", " is unavailable ", " is missing ",
+)  # fmt: skip
+_BEFORE_THE_NOUN = (
+    " no such ", " not find ", "n't find ", " cannot find ", " to find ", " not locate ",
+    " to locate ", "n't locate ", " there is no ", " no code for ",
+)  # fmt: skip
+#: These say that something is absent only with a noun that is known.
+_ADJECTIVES = (" undefined ", " unbound ", " unresolved ")
+_SORTS = (
+    (m.MISSING_COMMAND, "program executable binary command interpreter compiler install"),
+    (m.MISSING_MODULE, "module package library plugin import dependency gem crate stylesheet"),
+    (m.TYPE, "variable function symbol method identifier attribute member macro"),
+    (m.NO_TASK, "task target recipe goal verb subcommand option flag"),
+    (m.MISSING_FILE, "file directory folder path"),
+)  # fmt: skip
+_NOUNS = {noun: meaning for meaning, nouns in _SORTS for noun in nouns.split()}
+_PUNCTUATION_TO_SPACES = str.maketrans(':,.;"`()[]_', " " * 11)
+#: How many words from the verb its noun may stand.
+_REACH = 6
 
 
 def settle(meaning: m.Meaning, message: str) -> m.Meaning:
@@ -292,3 +311,22 @@ def _status(text: str) -> m.Meaning | None:
     if any(status in text for status in _STATUSES) and (match := _STATUS.search(text)):
         return _STATUSES.get(match[match.lastindex or 0])
     return None
+
+
+# Read "X not found" in any of its wordings, by what sort of thing X is.
+
+
+def what_is_absent(text: str) -> m.Meaning | None:
+    """`text` is in lower case. None unless it says that something is not there."""
+    spaced = f" {text.translate(_PUNCTUATION_TO_SPACES)} "
+    vaguely = None
+    for verb in _AFTER_THE_NOUN + _BEFORE_THE_NOUN + _ADJECTIVES:
+        before, found, after = spaced.partition(verb)
+        if found:
+            ahead, behind = after.split()[:_REACH], before.split()[: -_REACH - 1 : -1]
+            for word in [*behind, *ahead] if verb in _AFTER_THE_NOUN else ahead:
+                if word in _NOUNS:
+                    return _NOUNS[word]
+            if not vaguely and verb not in _ADJECTIVES:
+                vaguely = m.TYPE if "defined" in verb else m.MISSING_THING
+    return vaguely

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.programs import base_name, does_work, launched, lead, signs_errors
+from oncebitten.core.programs import base_name, does_work, launched, lead, signs_errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part, Stage
+    from oncebitten.core.shell import Part, Stage
 
 _PYTHON = ("Traceback (most recent call last)", "SyntaxError: ")
 _NODE = ("\n    at ", "Node.js v")

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from oncebitten.core.diagnosis import Problem
+from oncebitten.core.programs import names
+from oncebitten.core.regex import regex
+from oncebitten.core.text import shorten
 from oncebitten.diagnose import meaning as m
-from oncebitten.diagnose.blame import blamed
 from oncebitten.diagnose.category import EXIT_CODES, settle
+from oncebitten.diagnose.error_words import says_little
 from oncebitten.diagnose.fingerprint import fingerprint
 from oncebitten.diagnose.lines import split
-from oncebitten.diagnose.normalise import extension, normalise
-from oncebitten.diagnose.programs import names
+from oncebitten.diagnose.normalise import extension, is_path, is_source_file, normalise
 from oncebitten.diagnose.rules.rule import DOUBTFUL, SUMMARY, Finding, Rule
 from oncebitten.diagnose.search import findings
-from oncebitten.diagnose.subjects import lift
-from oncebitten.diagnose.wording import says_little
-from oncebitten.model.diagnosis import Problem
-from oncebitten.text.clean import shorten
-from oncebitten.text.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from re import Match
+
+    from oncebitten.diagnose.lines import Lines
 
 MAX_HEADLINE_CHARS = 200
-
 _OUTSIDE = ("infra:network", "infra:resource", "api:auth", "api:ratelimit")
 _ATTEMPTED = regex(r'(?<= )"[^"\s]{1,300}": (?!")')
 _FILE_TOOLS = names(
@@ -28,9 +31,27 @@ _FILE_FAULT = regex(
     r"(?P<builtin>cd: )?(?:(?:cannot|can't|failed to) (?:create )?(?:regular )?[a-z]{1,12} )?"
     r"(?P<quote>'?)(?P<name>[^']{1,300})(?P=quote)(?: for reading)?(?P<fault>: [A-Z][a-z ]{1,40})"
 )
-
 _SILENT = Rule("silent", (), rank=DOUBTFUL, kind="exit", weak=True)
 _REPORTED = Rule("reported", ())
+
+MAX_SUBJECTS = 6
+NAME = "<NAME>"
+_CANDIDATE = regex(
+    r"option -- '?(?P<letter>\w)'?"
+    r"|(?<![\w\\])['\"`‘“](?P<quoted>[^'\"`‘’“”]{1,200})['\"`’”](?!\w)"
+    r"|(?P<word>[^\s'\"`‘’“”(),;]{1,400})"
+)
+
+MAX_FILES = 10
+_TRACE_LINES = 60
+_FRAME = regex(
+    r"File \"([^\"]{1,300})\", line"
+    r"|(?:^|[\s(])(?:file://)?((?:[A-Za-z]:)?[^\s:()'\"]{1,300}\.\w{1,6})(?::\d|:line \d|\(\d)"
+)
+_LIBRARIES = (
+    "site-packages", "node_modules", "/lib/python", "/pkg/mod/", "/src/runtime/", "/src/testing/",
+    "/.cargo/", "/rustc/", "/gems/", "/usr/include/", "<internal:",
+)  # fmt: skip
 
 
 def describe(output: str, program: str, exit_code: int | None) -> Problem:
@@ -107,3 +128,61 @@ def _extension(root: Finding, meaning: m.Meaning, files: tuple[str, ...]) -> str
     if root.rule.traced and root.extension not in (".js", ".java"):
         return root.extension
     return extension(root.file or next(iter(files), "")) or root.extension
+
+
+# The names that a message is about: its modules, commands, flags, fields and paths.
+
+
+def lift(message: str, known: str = "") -> tuple[tuple[str, ...], str]:
+    """A message's subjects, and the message with a mask in the place of each.
+
+    `known` is a subject that a rule has picked out already.
+    """
+    subjects = [known] if known else []
+    if " " in known or "=" in known:
+        message = message.replace(known, NAME)
+
+    def mask(match: Match[str]) -> str:
+        if match["letter"]:
+            subjects.append(f"-{match['letter']}")
+            return f"option -- {NAME}"
+        name = match["quoted"] or match["word"].rstrip(".:?")
+        is_last = match.end() == len(message) and message[: match.start()].endswith(": ")
+        if name.startswith("<") or not any(char.isalpha() for char in name):
+            return match[0]
+        if match["quoted"] or name == known or is_last or _is_name(name):
+            subjects.append(name)
+            return match[0].replace(name, NAME)
+        return match[0]
+
+    masked = _CANDIDATE.sub(mask, message)
+    return tuple(dict.fromkeys(subjects))[:MAX_SUBJECTS], masked
+
+
+def _is_name(word: str) -> bool:
+    """Whether a word is a flag, a path or an identifier rather than English."""
+    is_camel = word[0].islower() and not word.islower()
+    return word.startswith("-") or is_path(word) or "_" in word or "." in word or is_camel
+
+
+# The source files that an error is laid at.
+
+
+def blamed(found: list[Finding], lines: Lines) -> tuple[str, ...]:
+    """The files of the root error and of its like, the most to blame first."""
+    root = found[0]
+    files = [root.file]
+    if root.rule.traced or root.test:
+        files += _traced(root.index, lines)
+    files += [other.file for other in found if other.rule is (root.test or root).rule]
+    own = (file for file in files if is_path(file) and not any(part in file for part in _LIBRARIES))
+    return tuple(dict.fromkeys(own))[:MAX_FILES]
+
+
+def _traced(index: int, lines: Lines) -> list[str]:
+    """Nearest first: whether a trace stands above its error or below, that is innermost first."""
+    near = range(max(0, index - _TRACE_LINES), min(len(lines.bare), index + _TRACE_LINES))
+    texts = (lines.bare[i] for i in sorted(near, key=lambda i: abs(i - index)))
+    frames = (_FRAME.search(text) for text in texts if "." in text)
+    files = (frame[1] or frame[2] for frame in frames if frame)
+    return [file for file in files if is_source_file(file)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.text.digest import digest
+from oncebitten.core.digest import digest
 
 #: Raise it whenever a change to the rules or the masks regroups errors that users have stored.
 VERSION = 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.model.diagnosis import Problem
+    from oncebitten.core.diagnosis import Problem
 
 #: The starts of a reported remedy's `sign`: the one command that it is for; the service's port.
 FOR_COMMAND = "reported for: "

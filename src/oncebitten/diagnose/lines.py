@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from oncebitten.core.regex import regex
 from oncebitten.diagnose.powershell import flattened
-from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from oncebitten.model.diagnosis import Cause
+    from oncebitten.core.diagnosis import Cause
 
     Paths = Literal["mask", "name", "module"]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from oncebitten.text.clean import composed
-from oncebitten.text.regex import regex
+from oncebitten.core.regex import regex
+from oncebitten.core.text import composed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

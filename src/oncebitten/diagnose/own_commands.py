@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from oncebitten.core.programs import does_work, is_ours, program
+from oncebitten.core.regex import regex
 from oncebitten.diagnose.chain import failing_part, status_candidates
 from oncebitten.diagnose.problems import error_line
-from oncebitten.diagnose.programs import does_work, is_ours, program
-from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part, Stage
-    from oncebitten.model.step import Step
+    from oncebitten.core.shell import Part, Stage
+    from oncebitten.core.step import Step
 
 #: They pass on another program's text, which has no shape to be known by.
 _RELAYS = ("run", "redact", "dispatch", "hook")

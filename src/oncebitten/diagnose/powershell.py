@@ -5,7 +5,7 @@ Version 5 wraps the message and follows it with its place. Version 7 draws it un
 
 from __future__ import annotations
 
-from oncebitten.text.regex import regex
+from oncebitten.core.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.model.diagnosis import Problem
+    from oncebitten.core.diagnosis import Problem
 
 #: Where the hook has filled this in, an output with none of these needs no rule to be loaded.
 PROOF_CUES: list[str] = []

@@ -6,8 +6,8 @@ loaded for this, since every piped command that went well gets here.
 
 from __future__ import annotations
 
-from oncebitten.diagnose.programs import base_name, does_work, is_glue, launched, names, program
-from oncebitten.diagnose.wording import (
+from oncebitten.core.programs import base_name, does_work, is_glue, launched, names, program
+from oncebitten.diagnose.error_words import (
     NEGATIONS,
     SYSTEM_ERRORS,
     TROUBLE,
@@ -19,7 +19,7 @@ from oncebitten.diagnose.wording import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part, Stage
+    from oncebitten.core.shell import Part, Stage
 
 _MAX_LINES = 20
 #: How many statements at each end of the output are read.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.shell import split
+from oncebitten.core.shell import split
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.model.diagnosis import Problem
+    from oncebitten.core.diagnosis import Problem
 
 #: The shell ran what stood between backticks in double quotes.
 BACKTICKS = "backticks"

@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.chain import failing_part, failing_stage, status_candidates
-from oncebitten.diagnose.narrowing import narrowed
-from oncebitten.diagnose.problems import find_problem
-from oncebitten.diagnose.programs import does_work, is_ours, lead, program
-from oncebitten.diagnose.redact import DEFAULT, Redactor
-from oncebitten.diagnose.shares import shares
-from oncebitten.diagnose.shell import split
+from oncebitten.core.diagnosis import Diagnosis
+from oncebitten.core.programs import (
+    base_name,
+    does_work,
+    is_ours,
+    is_plumbing,
+    launched,
+    lead,
+    program,
+)
+from oncebitten.core.shell import split
+from oncebitten.core.text import clean
+from oncebitten.diagnose.chain import (
+    failing_part,
+    failing_stage,
+    is_from_shell,
+    speaker,
+    status_candidates,
+)
+from oncebitten.diagnose.problems import error_line, find_problem
+from oncebitten.diagnose.targets import narrowed
 from oncebitten.diagnose.verdict import Verdict, judge
-from oncebitten.model.diagnosis import Diagnosis
-from oncebitten.text.clean import clean
+from oncebitten.redact import DEFAULT, Redactor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part
-    from oncebitten.model.step import Step
+    from oncebitten.core.shell import Part
+    from oncebitten.core.step import Step
 
 _MAX_ARGUMENT_CHARS = 200
 _MAX_ARGUMENTS = 12
+
+_MAX_SHARES = 8
 
 
 def diagnose(step: Step, redactor: Redactor = DEFAULT, verdict: Verdict | None = None) -> Diagnosis:
@@ -115,3 +130,41 @@ def _candidates(parts: list[Part], step: Step, verdict: Verdict) -> list[int]:
 
 def _works(part: Part) -> bool:
     return any(map(does_work, part.leaves()))
+
+
+# Share out the output of a chain in which more than one part failed.
+
+
+def shares(parts: list[Part], output: str) -> list[tuple[list[int], str]]:
+    """Each failure's text, with the parts that it may be from. Empty unless there are several.
+
+    Only the shell and small tools sign each line, so only theirs can be told from the rest.
+    """
+    if all(part.joiner in ("", "&&") and len(part.stages) == 1 for part in parts):
+        return []
+    owners: dict[str, set[int]] = {}
+    small = set()
+    for index, part in enumerate(parts):
+        for stage in part.leaves():
+            if stage.words:
+                name = base_name(launched(stage)[0])
+                owners.setdefault(name, set()).add(index)
+                small |= set() if does_work(stage) and not is_plumbing(name) else {name}
+    signed: dict[int, list[str]] = {}
+    rest = []
+    for line in output.split("\n"):
+        who = speaker(line) if ": " in line and not line[:1].isspace() else ""
+        if len(owners.get(who, ())) == 1 and (who in small or is_from_shell(line)):
+            signed.setdefault(min(owners[who]), []).append(line)
+        else:
+            rest.append(line)
+    texts = {index: "\n".join(lines) for index, lines in list(signed.items())[-_MAX_SHARES:]}
+    found = [([index], text) for index, text in texts.items() if error_line(text)]
+    working = [
+        index
+        for index, part in enumerate(parts)
+        if index not in signed and any(map(does_work, part.leaves()))
+    ]
+    if found and working and error_line("\n".join(rest)):
+        found.append((working, "\n".join(rest)))
+    return found if len(found) > 1 else []

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
-from oncebitten.diagnose.problems import error_line
-from oncebitten.diagnose.programs import (
+from oncebitten.core.programs import (
     base_name,
     does_work,
     drops_errors,
@@ -14,14 +12,16 @@ from oncebitten.diagnose.programs import (
     program,
     signs_errors,
 )
-from oncebitten.diagnose.shell import split
+from oncebitten.core.shell import split
+from oncebitten.core.text import clean
+from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
+from oncebitten.diagnose.problems import error_line
 from oncebitten.diagnose.sign_off import gave_up
-from oncebitten.text.clean import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oncebitten.diagnose.shell import Part, Stage
-    from oncebitten.model.step import Step
+    from oncebitten.core.shell import Part, Stage
+    from oncebitten.core.step import Step
 
 #: They answer "no" with status 1.
 _PROBES = names(

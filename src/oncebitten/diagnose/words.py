@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.text.regex import regex
+from oncebitten.core.regex import regex
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`,=();|&", " "))
 _NUMBER = regex(r"(?<![\w.-])\d{2,20}(?![\w.-])")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_plus
 
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.core.errors import InputError, OncebittenError
 
 if TYPE_CHECKING:
     from redis import Redis

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from oncebitten.errors import OncebittenError
-from oncebitten.fleet.alerting import raise_alerts
-from oncebitten.fleet.checks import costs
-from oncebitten.fleet.checks.names import in_words, shown
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.project import Project
+from oncebitten.fixes.reported import safe_name
+from oncebitten.fleet.alerts import raise_alerts
 from oncebitten.fleet.connection import has_redis, open_redis
-from oncebitten.fleet.finding import Finding
+from oncebitten.fleet.monitor import check
+from oncebitten.fleet.monitor.finding import Finding
+from oncebitten.fleet.monitor.readings import in_words, shown
+from oncebitten.fleet.monitor.spend import current_spend
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.learn.findings import HOURLY_COST, is_over
-from oncebitten.learn.reported import safe_name
-from oncebitten.model.project import Project
-from oncebitten.pipeline.costs.spend import current_spend
+from oncebitten.fleet.sync import remote
+from oncebitten.lessons.findings import HOURLY_COST, is_over
 from oncebitten.store.database import Database
-from oncebitten.store.fleet import remote
 
 
 def gate(
@@ -56,13 +56,13 @@ def _look(
     try:
         spend = current_spend(database, now, name, is_live=options.is_live)
     except Exception as error:
-        return [costs.unreadable(in_words(error, options.redactor))], []
+        return [check.unreadable(in_words(error, options.redactor))], []
     own = sum(one.total_cost for one in spend.agents if one.agent == name)
-    hourly = costs.hourly(shown(name, options.redactor), own, limits)
-    daily = costs.daily(spend.daily_cost, limits)
+    hourly = check.hourly(shown(name, options.redactor), own, limits)
+    daily = check.daily(spend.daily_cost, limits)
     found = [hourly] if is_over(own, limits.agent_hourly_cost) else []
     found += [daily] if is_over(spend.daily_cost, limits.daily_cost) else []
-    return found, [one for one in (hourly, daily, costs.unreadable("")) if one not in found]
+    return found, [one for one in (hourly, daily, check.unreadable("")) if one not in found]
 
 
 def _escalate(

@@ -6,9 +6,9 @@ import os
 from dataclasses import dataclass, field
 
 from oncebitten import config
-from oncebitten.diagnose.redact import DEFAULT, Redactor
-from oncebitten.model.thresholds import Thresholds
-from oncebitten.store.home import home_folder
+from oncebitten.core.files import home_folder
+from oncebitten.core.session import Thresholds
+from oncebitten.redact import DEFAULT, Redactor
 
 
 @dataclass(frozen=True, slots=True)

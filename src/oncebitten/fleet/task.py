@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
-from oncebitten.errors import InputError
-from oncebitten.text.clean import MAX_NAME_CHARS
+from oncebitten.core.errors import InputError
+from oncebitten.core.text import MAX_NAME_CHARS
 
 MAX_TASK_BYTES = 1 << 20
 #: Set for an agent that `dispatch` runs: the depth of the task that it is working on.

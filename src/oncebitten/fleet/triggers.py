@@ -6,17 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from oncebitten.errors import OncebittenError
-from oncebitten.fleet.checks import loops
-from oncebitten.fleet.checks.graph import read_edges, shortest_path
-from oncebitten.fleet.checks.keyspace import Keyspace
-from oncebitten.fleet.checks.names import encoded, shown
-from oncebitten.fleet.checks.readings import Graph
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.pattern import DAY_S
 from oncebitten.fleet.connection import faults_in_words
-from oncebitten.fleet.finding import Finding
+from oncebitten.fleet.monitor import loops
+from oncebitten.fleet.monitor.finding import Finding
+from oncebitten.fleet.monitor.loops import read_edges, shortest_path
+from oncebitten.fleet.monitor.readings import Graph, Keyspace, encoded, shown
 from oncebitten.fleet.options import FleetOptions, key_of
-from oncebitten.learn.findings import HOOK_CYCLE, HOOK_DEPTH, MONITORING_TRIGGER
-from oncebitten.model.pattern import DAY_S
+from oncebitten.lessons.findings import HOOK_CYCLE, HOOK_DEPTH, MONITORING_TRIGGER
 
 if TYPE_CHECKING:
     from redis import Redis

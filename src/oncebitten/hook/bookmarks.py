@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.text.digest import digest
+from oncebitten.core.digest import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _PLACE_BYTES = 8
 
 def start(home: str, transcript: str, now: float) -> None:
     """Watch the transcript from its present end."""
-    from oncebitten.store.files import write_whole
+    from oncebitten.core.files import write_whole
 
     path = _path(home, transcript)
     folder = os.path.dirname(path)

@@ -44,7 +44,7 @@ class Bundle:
 
     def exec_module(self, module: "ModuleType") -> None:
         exec(self.load(self.index["modules"][module.__name__][0]), vars(module))
-        if module.__name__ == "oncebitten.text.regex":
+        if module.__name__ == "oncebitten.core.regex":
             module.PRECOMPILED.append(self.compiled)
         elif module.__name__ == "oncebitten.diagnose.problems":
             module.PROOF_CUES.extend(self.load(self.index["cues"]))

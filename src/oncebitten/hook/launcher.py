@@ -17,14 +17,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import oncebitten
+from oncebitten.core.digest import short_id
+from oncebitten.core.files import write_whole
+from oncebitten.core.precompile import program_of
+from oncebitten.core.regex import LazyPattern
 from oncebitten.diagnose.rules import RULES
-from oncebitten.store.files import write_whole
-from oncebitten.text.digest import short_id
-from oncebitten.text.precompile import program_of
-from oncebitten.text.regex import LazyPattern
 
 _PACKAGE = Path(oncebitten.__path__[0])
-_NEVER_NEEDED = ("oncebitten.cli.", "oncebitten.learn.", "oncebitten.store.migrations")
+_NEVER_NEEDED = ("oncebitten.cli.", "oncebitten.fixes.", "oncebitten.store.migrations")
+_WITH_EXPRESSIONS = ("diagnose", "redact", "core")
 _EXTENSIONS = ("_json", "_sha2", "_sha256", "fcntl")
 _MAX_SHEBANG_BYTES = 127
 
@@ -170,7 +171,7 @@ def _compile(file: Path) -> object:
 def _patterns() -> set[str]:
     """Every expression that the light modules hold."""
     for name in _sources():
-        if name.startswith(("oncebitten.diagnose", "oncebitten.text")) or name.endswith(".events"):
+        if f"{name}.".split(".")[1] in _WITH_EXPRESSIONS or name.endswith(".events"):
             import_module(name)
     return {found.pattern for found in gc.get_objects() if type(found) is LazyPattern}
 

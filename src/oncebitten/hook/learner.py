@@ -11,15 +11,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oncebitten.errors import in_words
-from oncebitten.store import drafts, session_records
-from oncebitten.store.files import write_whole
-from oncebitten.store.home import learner_report_file
-from oncebitten.store.learner_lock import try_lock
+from oncebitten.core import durable_files
+from oncebitten.core.errors import in_words
+from oncebitten.core.files import learner_report_file, write_whole
+from oncebitten.store import session_records
+from oncebitten.store.learner_process import try_lock
 from oncebitten.store.session_records import Due
 
 if TYPE_CHECKING:
-    from oncebitten.pipeline.lessons.scheduling import Scheduled
+    from oncebitten.curation.cycle import Scheduled
     from oncebitten.store.database import Database
 
 _DEADLINE_S = 300
@@ -80,7 +80,7 @@ def _learn_and_report(home: str) -> None:
     report = json.dumps({"at": time.time(), "error": fault, "warnings": warnings})
     write_whole(learner_report_file(home), report.encode())
     session_records.drop_old(home, time.time())
-    drafts.drop_abandoned(home)
+    durable_files.drop_abandoned_drafts(home)
     _renew_launcher(home)
 
 
@@ -109,11 +109,12 @@ def _opened() -> closing[Database]:
 
 def _learn(database: Database, due: Due, now: float) -> None:
     from oncebitten.clients import transcripts
-    from oncebitten.pipeline.transcripts.learning import learn
+    from oncebitten.clients.folders import history_folders
+    from oncebitten.ingest.transcripts.learn import learn
 
     paths, only_session = [Path(path) for path in due.transcripts], ""
     if due.client == "opencode":  # one database holds every session
-        folders = transcripts.history_folders(Path.home(), os.environ)[due.client]
+        folders = history_folders(Path.home(), os.environ)[due.client]
         paths = [
             file for place in folders for file in (place, *place.glob("*.db")) if file.is_file()
         ]
@@ -123,9 +124,9 @@ def _learn(database: Database, due: Due, now: float) -> None:
 
 
 def _enrich(database: Database, taken: list[Due], now: float) -> list[str]:
-    from oncebitten.learn.identity import session_id
-    from oncebitten.model.session import Session
-    from oncebitten.pipeline.llm.enriching import enrich
+    from oncebitten.core.identity import session_id
+    from oncebitten.core.session import Session
+    from oncebitten.llm.analyses import enrich
 
     ids = sorted({session_id(Session(due.client, due.session_id)) for due in taken})
     return enrich(database, ids, now) if database.exists() else []
@@ -133,13 +134,13 @@ def _enrich(database: Database, taken: list[Due], now: float) -> list[str]:
 
 def _exchange(now: float) -> None:
     """It leaves its warnings for `doctor`."""
-    from oncebitten.pipeline.hosts.exchanging import exchange
+    from oncebitten.fleet.sync.exchange import exchange
 
     with _opened() as database:
         exchange(database, now)
 
 
 def _run_due(database: Database, now: float) -> Scheduled:
-    from oncebitten.pipeline.lessons.scheduling import run_due
+    from oncebitten.curation.cycle import run_due
 
     return run_due(database, now)

@@ -8,16 +8,16 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found]
 import sys
 
-from oncebitten.errors import OncebittenError, in_words
-from oncebitten.model.event import CLIENTS
-from oncebitten.text import json_text
-from oncebitten.text.decoding import decoded
+from oncebitten.core import json_text
+from oncebitten.core.decoding import decoded
+from oncebitten.core.errors import OncebittenError, in_words
+from oncebitten.core.step import CLIENTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from oncebitten.model.event import Event
+    from oncebitten.core.step import Event
 
 _MAX_EVENT_BYTES = 32 << 20
 #: Work is limited by CPU time, so that a crowded machine loses no capture. The clock ends a wait
@@ -61,7 +61,7 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
         event.is_compacted = is_compacted(_home(), event.transcripts[0], event.look_for_compaction)
     if not (verdict and verdict.failed) and not _is_news(event):
         return ""
-    from oncebitten.hook.responding import respond
+    from oncebitten.hook.events import respond
 
     text = respond(client, event, verdict, arguments, debug)
     return json_text.dumps(events.reply(event, text)) if text else ""
@@ -80,7 +80,7 @@ def _is_news(event: Event) -> bool:
 
 
 def _home() -> str:
-    from oncebitten.store.home import home_folder
+    from oncebitten.core.files import home_folder
 
     return home_folder()
 

@@ -11,16 +11,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from oncebitten.clients.wiring.hook_table import HookTable
-from oncebitten.clients.wiring.jsonc import SettingsError
-from oncebitten.clients.wiring.protocol import Places
-from oncebitten.diagnose.redact import DEFAULT
-from oncebitten.errors import InputError, OncebittenError
+from oncebitten.clients.settings.hook_table import HookTable
+from oncebitten.clients.settings.jsonc import SettingsError
+from oncebitten.clients.settings.protocol import Places
+from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.files import home_folder
+from oncebitten.core.text import clean
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
 from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present, places_here
-from oncebitten.store.home import home_folder
-from oncebitten.text.clean import clean
+from oncebitten.redact import DEFAULT
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,20 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oncebitten import config
-from oncebitten.diagnose.redact import Redactor
-from oncebitten.errors import OncebittenError
+from oncebitten.core import durable_files
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import home_folder
+from oncebitten.core.project import identify
+from oncebitten.core.settings import Settings
+from oncebitten.core.text import clean
+from oncebitten.curation.recover import Rebuilt
 from oncebitten.install import store_checks
 from oncebitten.install.client_checks import check_clients
-from oncebitten.install.database_checks import check_database
 from oncebitten.install.finding import Finding
-from oncebitten.install.fleet_checks import check_fleet
+from oncebitten.install.store_checks import check_database, check_fleet
 from oncebitten.install.targets import places_here
-from oncebitten.model.settings import Settings
-from oncebitten.pipeline.upkeep.rebuilding import Rebuilt
-from oncebitten.store import drafts
-from oncebitten.store.checkout.checkouts import identify
-from oncebitten.store.home import home_folder
-from oncebitten.text.clean import clean
+from oncebitten.redact import Redactor
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ def examine(now: float) -> Report:
     database = check_database(home, now)
     learner, last_learned_at = store_checks.check_learner(home)
     if database.is_usable:
-        drafts.drop_abandoned(home, capture_folders)
+        durable_files.drop_abandoned_drafts(home, capture_folders)
     findings = [
         *check_clients(places_here(), home),
         *config_findings,

@@ -8,9 +8,9 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from oncebitten.clients.wiring.command_line import INTERPRETER_LINK
+from oncebitten.clients.settings.command_line import INTERPRETER_LINK
+from oncebitten.core.files import draft_for, write_whole
 from oncebitten.hook import launcher
-from oncebitten.store.files import draft_for, write_whole
 
 MCP_EXTRA_ADVICE = "Install oncebitten again with its extra, as `oncebitten[mcp]`."
 

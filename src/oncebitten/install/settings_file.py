@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from oncebitten.clients.wiring.protocol import MAX_SETTINGS_BYTES
-from oncebitten.store.durable_files import write_durably
-from oncebitten.store.home import home_folder
-from oncebitten.text import bounded
-from oncebitten.text.digest import digest
+from oncebitten.clients.settings.protocol import MAX_SETTINGS_BYTES
+from oncebitten.core import bounded
+from oncebitten.core.digest import digest
+from oncebitten.core.durable_files import write_durably
+from oncebitten.core.files import home_folder
 
 
 @dataclass(frozen=True, slots=True)

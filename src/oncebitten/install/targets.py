@@ -10,18 +10,18 @@ from typing import ClassVar
 
 from oncebitten.clients.claude_code import settings as claude_code
 from oncebitten.clients.codex import settings as codex
-from oncebitten.clients.fields import nested
+from oncebitten.clients.folders import history_folders
 from oncebitten.clients.gemini_cli import settings as gemini_cli
-from oncebitten.clients.history import history_folders
 from oncebitten.clients.opencode import settings as opencode
-from oncebitten.clients.wiring.command_line import command_for, server_command_for
-from oncebitten.clients.wiring.protocol import ClientSettings, Editor, Obstacle, Places
-from oncebitten.clients.wiring.server_table import ServerTable
+from oncebitten.clients.settings.command_line import command_for, server_command_for
+from oncebitten.clients.settings.mcp_table import ServerTable
+from oncebitten.clients.settings.protocol import ClientSettings, Editor, Obstacle, Places
+from oncebitten.clients.tool_calls import nested
+from oncebitten.core.files import home_folder
+from oncebitten.core.project import identify
 from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
-from oncebitten.store.checkout.checkouts import identify
-from oncebitten.store.home import home_folder
 
 _MODULES: tuple[ClientSettings, ...] = (claude_code, codex, gemini_cli, opencode)
 CLIENTS = {module.NAME: module for module in _MODULES}

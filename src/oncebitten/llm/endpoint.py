@@ -1,15 +1,17 @@
-"""The model that [llm] names, and how to reach it."""
+"""The model that [llm] names, a request to it, and what that costs."""
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
-from oncebitten.llm.exchange import Unavailable
-from oncebitten.text.addresses import is_loopback
+from oncebitten.core.addresses import is_loopback
 
 #: Not a vendor's variable: a coding client that finds one of those bills its own work to that key.
 KEY_VARIABLE = "ONCEBITTEN_LLM_API_KEY"
@@ -19,6 +21,12 @@ _VENDORS = {
     "anthropic": ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
 }
+
+#: For what a provider puts around a request: roles, and its own words about the schema.
+_FRAMING_TOKENS = 500
+
+
+# The model that [llm] names, and how to reach it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,3 +98,83 @@ def _host(url: str) -> str:
         return urlsplit(url).hostname or ""
     except ValueError:
         raise Unavailable("llm.base_url has no valid address. Correct it.") from None
+
+
+# What a call costs.
+
+
+def cost_of(endpoint: Endpoint, input_tokens: int, output_tokens: int, now: float) -> float:
+    """In dollars. Raises Unavailable where that can't be known, since no cap could then hold."""
+    if endpoint.input_price is not None and endpoint.output_price is not None:
+        return (input_tokens * endpoint.input_price + output_tokens * endpoint.output_price) / 1e6
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    at = datetime.fromtimestamp(now, UTC)
+    # A gateway, on this machine too, is taken to charge what the model's maker does.
+    for url in (endpoint.base_url, None):
+        with suppress(LookupError, ValueError):
+            found = calc_price(
+                usage, endpoint.model, provider_api_url=url, genai_request_timestamp=at
+            )
+            # The table lists some models with no price.
+            if found.input_price and found.output_price:
+                return float(found.total_price)
+    if endpoint.is_loopback:
+        return 0.0
+    raise Unavailable(
+        f"the price of {endpoint.model} at {endpoint.host} is not known, so the caps can't be "
+        "enforced. Set llm.input_price and llm.output_price, in dollars for a million tokens."
+    )
+
+
+# A request to a model, its reply, and the ways in which it fails.
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    instructions: str
+    #: Redacted. It is sent as JSON, so no text in it can pass for more than a field's value.
+    data: dict[str, Any]
+    #: The JSON schema of each field of the reply.
+    fields: dict[str, Any]
+
+    @property
+    def message(self) -> str:
+        return json.dumps(self.data, ensure_ascii=False)
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": self.fields,
+            "required": list(self.fields),
+            "additionalProperties": False,
+        }
+
+    @property
+    def most_tokens(self) -> int:
+        """No tokenizer makes more than one token of a byte."""
+        text = self.instructions + self.message + json.dumps(self.schema)
+        return len(text.encode()) + _FRAMING_TOKENS
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    #: Input and output tokens. None if the endpoint did not say.
+    usage: tuple[int, int] | None
+    #: Why its text is not a whole answer, if it is not.
+    flaw: str = ""
+
+
+class BadReply(Exception):
+    """The model answered, and was paid, but the answer is of no use."""
+
+
+class Unavailable(Exception):
+    """No answer can be had for now. The message says why, and what to do."""
+
+    def __init__(self, message: str, *, may_be_billed: bool = False) -> None:
+        super().__init__(message)
+        self.may_be_billed = may_be_billed

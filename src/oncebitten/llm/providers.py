@@ -9,8 +9,7 @@ from typing import Any
 import httpx2
 
 from oncebitten import __version__
-from oncebitten.llm.endpoint import Endpoint
-from oncebitten.llm.exchange import Reply, Request
+from oncebitten.llm.endpoint import Endpoint, Reply, Request
 
 #: Given no key, an SDK would look for credentials of its own.
 _NO_KEY = "none"

@@ -12,9 +12,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from oncebitten import __version__
-from oncebitten.errors import OncebittenError, in_words
+from oncebitten.core.errors import OncebittenError, in_words
+from oncebitten.core.text import shorten
 from oncebitten.mcp.tools import Tools
-from oncebitten.text.clean import shorten
 
 _INSTRUCTIONS = (
     "oncebitten keeps the commands that failed in a project, and what fixed them. Before a build, "

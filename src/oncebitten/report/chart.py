@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pygal  # type: ignore[import-untyped]
 from markupsafe import Markup
 
-from oncebitten.pipeline.looking.timeline import Timeline
-from oncebitten.pipeline.looking.wording import day
-from oncebitten.text.clean import clean
+from oncebitten.browse.phrases import day
+from oncebitten.core.text import clean
+from oncebitten.report.survey import Timeline
 
 #: As many as can be told apart by everyone. The style sheet has these, and grey for the rest.
 _COLOURS = 6

@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oncebitten import __version__
-from oncebitten.pipeline.looking import wording
-from oncebitten.pipeline.looking.surveying import INCIDENT_DAYS, Survey
+from oncebitten.browse import phrases
+from oncebitten.core.text import clean, shorten
 from oncebitten.report import chart
-from oncebitten.text.clean import clean, shorten
+from oncebitten.report.survey import INCIDENT_DAYS, Survey
 
 _MATRIX_AGENTS = 8
 _FILTER_AGENTS = 100
@@ -39,7 +39,7 @@ def render(survey: Survey) -> str:
         by_agent.update(sessions)
     templates.globals.update(
         survey=survey,
-        words=wording,
+        words=phrases,
         chart=chart,
         version=__version__,
         incident_days=INCIDENT_DAYS,

@@ -23,8 +23,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
-from oncebitten.errors import InputError, OncebittenError
-from oncebitten.store.batching import in_lists
+from oncebitten.core.durable_files import flush, locked
+from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.files import database_file
 from oncebitten.store.database_faults import (
     DamagedError,
     RefusedError,
@@ -33,11 +34,9 @@ from oncebitten.store.database_faults import (
     stored_json,
     worded,
 )
-from oncebitten.store.durable_files import flush
-from oncebitten.store.home import database_file
-from oncebitten.store.locks import locked
-from oncebitten.store.plain import search_index
-from oncebitten.store.schema import REVISION
+from oncebitten.store.fast import search_index
+from oncebitten.store.migrations import REVISION
+from oncebitten.store.sql import in_lists
 from oncebitten.store.sqlite_file import admission, backup, spare
 
 _LOCK_WAIT_S = 60
@@ -381,3 +380,25 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "oncebitten.store:migrations")
     command.upgrade(config, "head")
+
+
+# The store's clock, to which every time from the future is set back before it is stored.
+
+
+def present(connection: Connection, now: float) -> float:
+    """The latest time at which anything can have happened.
+
+    A `now` that was set back does not lower it: what came after that time really came later.
+    """
+    return max(now, time.time()) + skew_s(connection)
+
+
+def skew_s(connection: Connection) -> float:
+    """How far the store's clock is ahead of this machine's. Hosts that share one go by its own."""
+    if connection.dialect.name == "sqlite":
+        return 0.0
+    asked_at = time.time()
+    reply = connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())")
+    theirs = float(reply.scalar_one())
+    # Exactly 0 where the clocks agree, however long the answer took.
+    return theirs - min(max(theirs, asked_at), time.time())

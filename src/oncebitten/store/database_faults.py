@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable, Collection
 from typing import Any
 
-from oncebitten.errors import NoRoomError, OncebittenError
+from oncebitten.core.errors import NoRoomError, OncebittenError
 from oncebitten.store.migrations import BASELINE
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from oncebitten.store.documents import UnreadableError
+from oncebitten.core.documents import UnreadableError
 
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 MAX_DEPTH = 20

@@ -5,9 +5,9 @@ from __future__ import annotations
 import marshal
 import os
 
-from oncebitten.store.files import make_folder, write_whole
-from oncebitten.text import json_text
-from oncebitten.text.digest import digest
+from oncebitten.core import json_text
+from oncebitten.core.digest import digest
+from oncebitten.core.files import make_folder, write_whole
 
 _KEPT_S = 30 * 86400
 

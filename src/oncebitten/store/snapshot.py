@@ -11,9 +11,9 @@ from __future__ import annotations
 
 import os
 
-from oncebitten.errors import OncebittenError
-from oncebitten.store.files import write_whole
-from oncebitten.text import json_text
+from oncebitten.core import json_text
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import write_whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.model.session import Session
+from oncebitten.core.session import Session
 from tests.support.transcripts import START, ClaudeCode, read_document, read_records
 
 BACKGROUNDED = "Command running in background with ID: t1. Output is being written to: /t/t1.output"

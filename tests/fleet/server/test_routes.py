@@ -3,10 +3,9 @@ import time
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from oncebitten.learn.identity import report_session_id
-from oncebitten.model.project import Project
-from oncebitten.store import snapshot
-from oncebitten.store.rows import projects
+from oncebitten.core.identity import report_session_id
+from oncebitten.core.project import Project
+from oncebitten.store import projects, schema, snapshot
 from tests.support.fakes import Fakes, leaks
 from tests.support.ports import eventually
 from tests.support.reports import REFUSED, SOLVED, report
@@ -162,7 +161,7 @@ def test_secrets_are_removed_again(server, stored, name):
     eventually(lambda: "[REDACTED:oncebitten-token]" in stored.rows("session_starts", "agent_name"))
     everything = server.log()
     with stored.database.read() as connection:
-        for table in projects.projects.metadata.sorted_tables:
+        for table in schema.projects.metadata.sorted_tables:
             everything += str(connection.execute(table.select()).all())
     assert f"{name} refused [REDACTED:github-token]" in everything
     assert not leaks(secrets[0], everything)

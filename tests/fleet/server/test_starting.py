@@ -1,6 +1,6 @@
-from oncebitten.model.report import Report
-from oncebitten.pipeline.reports.ingesting import ingest
-from oncebitten.pipeline.server.starting import Start, record_starts
+from oncebitten.core.session import Report
+from oncebitten.fleet.server.briefed_sessions import Start, record_starts
+from oncebitten.ingest.reports.batch import ingest
 from tests.support.projects import Checkout
 from tests.support.reports import Fleet, report
 from tests.support.stories import NOW

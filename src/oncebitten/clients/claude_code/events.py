@@ -1,13 +1,72 @@
-"""Claude Code's hook events. Light."""
+"""Claude Code's tool calls and hook events. Light."""
 
 from __future__ import annotations
 
-from oncebitten.clients.claude_code import tools
-from oncebitten.clients.command_hooks import event_of, reply
-from oncebitten.clients.fields import first_text, mapping
-from oncebitten.model.event import Event
+from oncebitten.clients.tool_calls import (
+    drop_appended,
+    event_of,
+    first_text,
+    mapping,
+    record_exit,
+    reply,
+    unwrap,
+)
+from oncebitten.core.regex import regex
+from oncebitten.core.step import Event, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.core.step import Kind
 
 __all__ = ["parse", "reply"]
+
+CLIENT = "claude-code"
+_TOOL_KINDS: dict[str, Kind] = {
+    "Bash": "shell",
+    "PowerShell": "shell",
+    "Edit": "edit",
+    "MultiEdit": "edit",
+    "NotebookEdit": "edit",
+    "Write": "edit",
+    "Read": "read",
+    "NotebookRead": "read",
+    "Glob": "search",
+    "Grep": "search",
+    "LS": "search",
+}
+_EXIT_CODE = regex(r"(?:Error: )?Exit code (-?\d{1,10})(?:\n|$)")
+_CANCELLED = regex(
+    r"The user doesn't want to "
+    r"|\[Request interrupted by user"
+    r"|\[?Tool (?:use|call|execution) (?:was )?(?:rejected|interrupted|cancelled)"
+    r"|Interrupted by user"
+    r"|Sibling tool call errored"
+    r"|Cancelled: parallel tool call"
+    r"|Permission (?:to use|for this) (?s:.{1,20000}?) (?:has been|was) (?:auto-)?denied"
+    r"|Claude requested permissions? to "
+    r"|This (?:Bash )?command (?:requires approval|contains multiple operations)"
+    r"|(?:PreToolUse|PermissionRequest)(?::\S{1,200})? (?:hook |\[)"
+    r"|Hook (?:PreToolUse|PermissionRequest)\S{0,200} (?:denied|blocked)"
+    r"|(?:\S{1,200} operation blocked|Blocked|Permission denied|Execution stopped)"
+    r" by [^\n]{0,40}hook"
+    r"|File is in a directory that is denied by your permission settings"
+)
+_BACKGROUND = regex(
+    r"(?m)^Command (?:running in|was manually backgrounded|[^\n]{0,200}? moved to the)"
+    r"[^\n]{0,40}? \(?ID: ([\w-]{1,64})"
+)
+_PREVIEW = regex(r"Output too large [^\n]{0,4200}\n\nPreview [^\n]{0,40}\n")
+_MAX_NOTICE_CHARS = 1500
+_CANNOT_START = regex(
+    r"\bE(?:NOENT|ACCES|NOSPC|PERM|2BIG|[MN]FILE|NOMEM|AGAIN|ROFS|BADF|IO|NOTDIR)\b"
+    r"|no longer exists|does not exist|No suitable shell"
+)
+_OLD = ("0.", "1.", "2.0.")
+_CWD_RESET = "Shell cwd was reset to "
+_NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
+
+
+# Claude Code's hook events.
 
 
 def parse(payload: dict[str, object]) -> Event:
@@ -21,10 +80,10 @@ def parse(payload: dict[str, object]) -> Event:
     if event.kind != "tool":
         return event
     given, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
-    step = event.step = tools.start(first_text(payload, "tool_name"), given, event.cwd)
+    step = event.step = start_call(first_text(payload, "tool_name"), given, event.cwd)
     step.call_id = first_text(payload, "tool_use_id")
     if event.name == "PostToolUseFailure":
-        tools.finish(step, first_text(payload, "error"), is_error=True)
+        finish_call(step, first_text(payload, "error"), is_error=True)
     else:
         printed = (first_text(response, stream) for stream in ("stdout", "stderr"))
         step.output = "\n".join(filter(None, printed))
@@ -32,3 +91,63 @@ def parse(payload: dict[str, object]) -> Event:
     if payload.get("is_interrupt") or response.get("interrupted"):
         step.status = "cancelled"
     return event
+
+
+# Claude Code's tools, and the wrapping around their results.
+
+
+def start_call(tool: str, arguments: dict[str, object], cwd: str) -> Step:
+    """A call that has no result yet."""
+    kind = _TOOL_KINDS.get(tool, "other")
+    path = first_text(arguments, "file_path", "notebook_path") if kind in ("edit", "read") else ""
+    return Step(
+        tool=tool,
+        kind=kind,
+        command=first_text(arguments, "command") if kind == "shell" else "",
+        input=arguments,
+        paths=(path,) if path else (),
+        cwd=cwd,
+    )
+
+
+def finish_call(step: Step, result: str, is_error: bool) -> str:
+    """Give `step` its result. If the command runs on in the background, return its task's id."""
+    text = unwrap(drop_appended(result, "system-reminder"), "tool_use_error")
+    task_id = ""
+    if is_error:
+        if exited := _EXIT_CODE.match(text):
+            record_exit(step, int(exited[1]))
+            text = text[exited.end() :]
+        step.status = "cancelled" if _CANCELLED.match(text) else "error"
+        if not exited and text.startswith("Command timed out after "):
+            step.status = "unknown"
+    elif step.kind != "shell":
+        step.status = "ok"
+    elif moved := _BACKGROUND.search(text, max(len(text) - _MAX_NOTICE_CHARS, 0)):
+        step.status, task_id, text = "unknown", moved[1], text[: moved.start()]
+    else:
+        # The exit code is not recorded, and is 1 for a search with no match.
+        step.status = "ok"
+    step.output = _printed(text) if step.kind == "shell" else text
+    return task_id
+
+
+def never_ran(step: Step, result: str, version: str) -> bool:
+    """Whether a command's error is a hook's bare reason, which has no mark of its own.
+
+    Since 2.1, a command that ran has its exit code, and the client's own complaints have a tag.
+    """
+    is_bare = step.status == "error" and step.exit_code is None and "<tool_use_error>" not in result
+    is_recent = bool(version) and not version.startswith(_OLD)
+    return step.kind == "shell" and is_bare and is_recent and not _CANNOT_START.search(result[:400])
+
+
+def _printed(text: str) -> str:
+    if text in _NO_OUTPUT:
+        return ""
+    if text.startswith("<persisted-output>"):
+        text = unwrap(text, "persisted-output")
+        if header := _PREVIEW.match(text):
+            text = text[header.end() :].removesuffix("\n...")
+    last_line = text.rfind("\n") + 1
+    return text[:last_line].rstrip("\n") if text.startswith(_CWD_RESET, last_line) else text

@@ -6,11 +6,11 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from oncebitten.clients.fields import nested
-from oncebitten.clients.wiring.hook_table import HookTable, Registration
-from oncebitten.clients.wiring.jsonc import BYTE_ORDER_MARK
-from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding, settings_text
-from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable, program_and_arguments
+from oncebitten.clients.settings.hook_table import HookTable, Registration
+from oncebitten.clients.settings.jsonc import BYTE_ORDER_MARK
+from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable, program_and_arguments
+from oncebitten.clients.settings.protocol import Obstacle, Places, deciding, settings_text
+from oncebitten.clients.tool_calls import nested
 
 NAME = "claude-code"
 PROGRAM = "claude"

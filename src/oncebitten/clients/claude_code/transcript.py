@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Set
+from typing import Any
 
-from oncebitten.clients.claude_code import tools
-from oncebitten.clients.claude_code.background import BackgroundTasks
-from oncebitten.clients.claude_code.prompts import typed_text
-from oncebitten.clients.claude_code.records import Block, Line, Message, ShellResult
-from oncebitten.clients.fields import content_text
-from oncebitten.clients.reading.builder import SessionBuilder
-from oncebitten.clients.reading.decode import decode
-from oncebitten.clients.reading.sessions import build_sessions
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from msgspec import Raw, Struct, field
+
+from oncebitten.clients.claude_code import events
+from oncebitten.clients.records import Record, Source, decode
+from oncebitten.clients.session_builder import CallQueue, SessionBuilder, build_sessions
+from oncebitten.clients.tool_calls import (
+    content_text,
+    drop_leading,
+    element,
+    first_text,
+    record_exit,
+)
+from oncebitten.core.session import Session, Tokens
+from oncebitten.core.step import Step
 
 _READ_TYPES = frozenset({"user", "assistant", "system", "attachment", "cost-state", "result"})
 #: A key that a record of each type has. Some files hold nothing but the bookkeeping types.
@@ -28,6 +33,110 @@ _MARKS = {
 }
 #: The model named on messages that the client wrote itself, such as an API error.
 _NO_MODEL = "<synthetic>"
+
+_NOTICES = (
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    "Operation stopped by hook",
+    "Stop hook feedback",
+    "This session is being continued from a previous conversation",
+)
+
+_POLL_TOOLS = ("TaskOutput", "BashOutput")
+_OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]([\w-]{1,64})\.output$")
+_LINE_NUMBER = re.compile(r"(?m)^ {0,8}\d{1,9}[\t→]")
+_SUMMARY_EXIT_CODE = re.compile(r"exit code (-?\d{1,10})\)?$")
+_EXIT_CODE = re.compile(r"<exit_code>(-?\d{1,10})</exit_code>")
+
+
+# The fields that are read from Claude Code's transcripts and from its `stream-json`.
+
+
+class CacheWrites(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+
+
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation: CacheWrites | None = None
+
+    @property
+    def long_writes(self) -> int:
+        return (self.cache_creation.ephemeral_1h_input_tokens or 0) if self.cache_creation else 0
+
+    def tokens(self) -> Tokens:
+        return Tokens(
+            self.input_tokens or 0,
+            self.cache_read_input_tokens or 0,
+            self.cache_creation_input_tokens or 0,
+            self.output_tokens or 0,
+        )
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: dict[str, Any] = field(default_factory=dict)
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: bool | None = None
+
+
+class Message(Struct, gc=False):
+    id: str = ""
+    model: str = ""
+    content: str | list[Block] = ""
+    usage: Usage | None = None
+
+
+class Attachment(Struct, gc=False):
+    type: str = ""
+    prompt: Any = None
+
+
+class ShellResult(Struct, gc=False, rename="camel"):
+    stdout: str = ""
+    interrupted: bool = False
+
+
+class Line(Record, rename="camel"):
+    type: str = ""
+    subtype: str = ""
+    timestamp: str = ""
+    cwd: str = ""
+    version: str = ""
+    message: Message | str | None = None
+
+    session_id: str = ""
+    parent_uuid: str | None = None
+    agent_id: str = ""
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    attachment: Attachment | None = None
+    #: Set on the result of a call that a person, a hook or a rule refused.
+    tool_denial_kind: str | None = None
+    #: Most of a transcript's bytes, and seldom needed.
+    tool_use_result: Raw = Raw()
+    total_cost: float | None = field(default=None, name="totalCostUSD")
+
+    stream_session_id: str = field(default="", name="session_id")
+    stream_parent_call_id: str | None = field(default=None, name="parent_tool_use_id")
+    stream_tool_use_result: Raw = field(default=Raw(), name="tool_use_result")
+    stream_total_cost: float | None = field(default=None, name="total_cost_usd")
+    stream_usage: Usage | None = field(default=None, name="usage")
+    stream_task_id: str = field(default="", name="task_id")
+    stream_call_id: str = field(default="", name="tool_use_id")
+    stream_summary: Any = field(default=None, name="summary")
+    is_synthetic: bool = False
+
+    def is_known(self) -> bool:
+        return self.type in ("user", "assistant")
 
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
@@ -66,7 +175,7 @@ def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
 
 class _Builder(SessionBuilder[Line]):
     def __init__(self) -> None:
-        super().__init__(tools.CLIENT)
+        super().__init__(events.CLIENT)
         self._background = BackgroundTasks(self.calls)
         self._results = 0
 
@@ -94,7 +203,9 @@ class _Builder(SessionBuilder[Line]):
             self.note_usage(str(turn), used.tokens(), long_writes=used.long_writes)
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
-                self.open_call(tools.start(block.name, block.input, self.cwd), block.id, time, turn)
+                self.open_call(
+                    events.start_call(block.name, block.input, self.cwd), block.id, time, turn
+                )
 
     def _add_user_message(self, line: Line, message: Message) -> None:
         blocks = message.content
@@ -119,10 +230,10 @@ class _Builder(SessionBuilder[Line]):
         if step is None:
             return
         text = content_text(block.content)
-        if task_id := tools.finish(step, text, bool(block.is_error)):
+        if task_id := events.finish_call(step, text, bool(block.is_error)):
             self._background.track(task_id, step)
             return
-        if line.tool_denial_kind or tools.never_ran(step, text, line.version):
+        if line.tool_denial_kind or events.never_ran(step, text, line.version):
             step.status = "cancelled"
         elif step.status == "ok" and step.kind == "shell":
             raw = line.tool_use_result or line.stream_tool_use_result
@@ -158,3 +269,71 @@ class _Builder(SessionBuilder[Line]):
             self._results += 1
             key = f"result {self._results}"
             self.note_usage(key, total.tokens(), long_writes=total.long_writes, is_total=True)
+
+
+# Tell a person's words from all else that Claude Code stores as a user's message.
+
+
+def typed_text(message: str) -> str:
+    """What the person typed; empty for injected context and the client's own commands."""
+    # A command that prompts the model starts with this tag, and a built-in one with its name.
+    if message.startswith("<command-message>"):
+        return f"{element(message, 'command-name')} {element(message, 'command-args')}".strip()
+    text = drop_leading(message)
+    return "" if text.startswith(_NOTICES) else text
+
+
+# Complete a backgrounded command from what Claude Code reports of it later.
+
+
+class BackgroundTasks:
+    """The commands that outlived their call. Each stays open in `calls` until its output shows."""
+
+    def __init__(self, calls: CallQueue) -> None:
+        self._calls = calls
+        self._call_ids: dict[str, str] = {}
+
+    def track(self, task_id: str, step: Step) -> None:
+        self._call_ids[task_id] = step.call_id
+
+    def note_notification(self, text: str) -> None:
+        """A `<task-notification>` has the exit code, but not the output."""
+        self.note_summary(element(text, "task-id"), element(text, "summary"))
+
+    def note_summary(self, task_id: str, summary: str) -> None:
+        step = self._step(task_id)
+        if step and (exited := _SUMMARY_EXIT_CODE.search(summary)):
+            record_exit(step, int(exited[1]))
+
+    def note_call(self, call: Step) -> None:
+        """Take from a successful call whatever it fetched of a task's output."""
+        if not self._call_ids:
+            return
+        if call.tool in _POLL_TOOLS:
+            self._note_poll(call)
+        elif call.kind == "read" and (file := _OUTPUT_FILE.search("".join(call.paths))):
+            step = self._step(file[1])
+            if step and _LINE_NUMBER.match(call.output):
+                step.output = _LINE_NUMBER.sub("", call.output)
+                self._calls.reweigh(step.call_id)
+
+    def _note_poll(self, poll: Step) -> None:
+        """Move what a poll fetched to the command that printed it."""
+        step = self._step(first_text(poll.input, "task_id", "bash_id"))
+        if step is None:
+            return
+        header, has_output, output = poll.output.partition("<output>\n")
+        if has_output:
+            printed = output.rpartition("</output>")[0]
+        else:
+            printed = "".join(element(header, name).lstrip("\n") for name in ("stdout", "stderr"))
+        # BashOutput gives what is new since the last poll, and TaskOutput all so far.
+        step.output = step.output + printed if poll.tool == "BashOutput" else printed
+        poll.output = ""
+        if exited := _EXIT_CODE.search(header):
+            record_exit(step, int(exited[1]))
+            self._calls.close(step.call_id)
+        self._calls.reweigh(step.call_id)
+
+    def _step(self, task_id: str) -> Step | None:
+        return self._calls.get(self._call_ids.get(task_id, ""))

@@ -8,12 +8,11 @@ import re
 import tomllib
 from pathlib import Path
 
-from oncebitten.clients.fields import mapping, nested
-from oncebitten.clients.wiring.document import Document
-from oncebitten.clients.wiring.hook_table import Entry, HookTable, Registration, entries
-from oncebitten.clients.wiring.protocol import Obstacle, Places, settings_text
-from oncebitten.clients.wiring.server_table import program_and_arguments
-from oncebitten.clients.wiring.server_toml import TomlServerTable
+from oncebitten.clients.settings.hook_table import Entry, HookTable, Registration, entries
+from oncebitten.clients.settings.jsonc import Document
+from oncebitten.clients.settings.mcp_table import TomlServerTable, program_and_arguments
+from oncebitten.clients.settings.protocol import Obstacle, Places, settings_text
+from oncebitten.clients.tool_calls import mapping, nested
 
 NAME = "codex"
 PROGRAM = "codex"

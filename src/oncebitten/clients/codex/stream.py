@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 
-from oncebitten.clients.codex import items, tools
+from oncebitten.clients.codex import events, records
 from oncebitten.clients.codex.records import Event, Item
-from oncebitten.clients.reading.builder import SessionBuilder
-from oncebitten.clients.reading.sessions import build_sessions, keyed_by_latest
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from oncebitten.clients.records import Source
+from oncebitten.clients.session_builder import SessionBuilder, build_sessions, keyed_by_latest
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
 
 _MARKS = {"thread.started": "thread_id", "item.started": "item", "item.completed": "item"}
 
@@ -27,7 +26,7 @@ def read(source: Source) -> Iterator[Step | Session]:
 
 class _Builder(SessionBuilder[Event]):
     def __init__(self) -> None:
-        super().__init__(tools.CLIENT)
+        super().__init__(events.CLIENT)
         self._runs = 0
 
     def add(self, record: Event) -> None:
@@ -46,9 +45,9 @@ class _Builder(SessionBuilder[Event]):
             self.continue_reply()
         # A resumed thread numbers its items from zero again.
         key = f"{item.id}/{self._runs}" if self._runs > 1 else item.id
-        if key not in self.calls and (new := items.start(item, "")):
+        if key not in self.calls and (new := records.start(item, "")):
             key = self.open_call(new, key, None, self.continue_reply())
         if is_complete and (step := self.calls.get(key)):
-            items.finish(step, item)
+            records.finish(step, item)
             self.calls.close(key)
             self.end_reply()

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Set
 from typing import Any
 
-from oncebitten.clients.codex import code_mode, items, tools
+from oncebitten.clients.codex import events, records
 from oncebitten.clients.codex.records import Item, Line, Payload
-from oncebitten.clients.fields import content_text, first_text, nested
-from oncebitten.clients.markup import drop_leading, element
-from oncebitten.clients.reading.builder import SessionBuilder, Time
-from oncebitten.clients.reading.decode import decode
-from oncebitten.clients.reading.sessions import build_sessions
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from oncebitten.clients.records import Source, decode
+from oncebitten.clients.session_builder import SessionBuilder, Time, build_sessions
+from oncebitten.clients.tool_calls import content_text, drop_leading, element, first_text, nested
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
 
 _WRAPPERS = ("session_meta", "response_item", "event_msg", "turn_context")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -22,6 +20,10 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 _INJECTED = ("# AGENTS.md instructions", "<skill>", "<permissions ", "Warning: ")
 _CTRL_C = "\x03"
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
+
+TOOLS = ("exec", "wait")
+_COMMAND = re.compile(r'\bcmd"?\s{0,8}:\s{0,8}("(?:[^"\\\n]|\\.){0,20000}")')
+_RUNNING = re.compile(r'(?m)^\{"chunk_id":[^\n]{0,100}?"session_id":(\d{1,20})')
 
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
@@ -48,7 +50,7 @@ def _by_session(source: Source) -> Iterator[tuple[str, Line]]:
 
 class _Builder(SessionBuilder[Line]):
     def __init__(self) -> None:
-        super().__init__(tools.CLIENT)
+        super().__init__(events.CLIENT)
         self._prompted_at_turn = -1
         self._has_typed_task = False
         self._has_usage_records = False
@@ -140,12 +142,12 @@ class _Builder(SessionBuilder[Line]):
             name = f"{call.namespace.rstrip('_')}__{name.lstrip('_')}"
         if name == "write_stdin":
             self._polls[call_id] = arguments
-        elif name in code_mode.TOOLS:
-            self._scripts[call_id] = (tools.start(name, arguments, self.cwd), time)
+        elif name in TOOLS:
+            self._scripts[call_id] = (events.start_call(name, arguments, self.cwd), time)
             self._ended.clear()
         else:
             self.open_call(
-                tools.start(name, arguments, self.cwd), call_id, time, self.session.turns
+                events.start_call(name, arguments, self.cwd), call_id, time, self.session.turns
             )
 
     def _add_item(self, item: Item, time: Time) -> None:
@@ -154,11 +156,11 @@ class _Builder(SessionBuilder[Line]):
         elif item.source in ("user_shell", "unified_exec_interaction"):
             return
         elif step := self.calls.get(item.id):
-            items.finish(step, item)
+            records.finish(step, item)
             self._itemised.add(item.id)
             self.calls.reweigh(item.id)
-        elif step := items.start(item, self.cwd):
-            items.finish(step, item)
+        elif step := records.start(item, self.cwd):
+            records.finish(step, item)
             self._add_scripted_step(step, item, time)
 
     def _add_scripted_step(self, step: Step, item: Item, time: Time) -> None:
@@ -168,7 +170,7 @@ class _Builder(SessionBuilder[Line]):
         if stand_in := self.calls.get(key):
             stand_in.call_id, stand_in.alias = item.id, key
             stand_in.command, stand_in.input, stand_in.cwd = step.command, step.input, step.cwd
-            items.finish(stand_in, item)
+            records.finish(stand_in, item)
         else:
             key = self.open_call(step, item.id, time, self.session.turns)
         self.calls.close(key)
@@ -188,11 +190,11 @@ class _Builder(SessionBuilder[Line]):
         script, time = self._scripts.pop(call_id)
         turn = self.session.turns
         # An item comes when its command ends, so a stand-in keeps a slow command's place.
-        for process_id, step in code_mode.running_commands(script, result):
+        for process_id, step in running_commands(script, result):
             if process_id not in self._processes and process_id not in self._ended:
                 key = f"{call_id}/{process_id}"
                 self._processes[process_id] = self.open_call(step, key, time, turn)
-        if "" not in self._ended and (failed := code_mode.failure(script, result)):
+        if "" not in self._ended and (failed := failure(script, result)):
             self.calls.close(self.open_call(failed, call_id, time, turn))
 
     def _add_poll_result(self, poll_id: str, arguments: dict[str, Any], result: str) -> None:
@@ -202,9 +204,9 @@ class _Builder(SessionBuilder[Line]):
         if step is None:
             return
         chunk = Step()
-        is_running = tools.finish(chunk, result)
+        is_running = events.finish_call(chunk, result)
         if call_id not in self._itemised and (is_running or chunk.exit_code is not None):
-            tools.finish_process(step, step.output + chunk.output, chunk.exit_code)
+            events.finish_process(step, step.output + chunk.output, chunk.exit_code)
             self.calls.reweigh(call_id)
         if chunk.exit_code is not None:
             if chunk.exit_code and _CTRL_C in first_text(arguments, "chars"):
@@ -231,10 +233,10 @@ def _finish(step: Step, output: object) -> str:
     wrapper = decode(text, dict[str, Any]) if text.startswith("{") else None
     if step.kind != "other" and wrapper and isinstance(wrapper.get("metadata"), dict):
         exit_code = wrapper["metadata"].get("exit_code")
-        tools.finish_process(step, first_text(wrapper, "output"), exit_code)
+        events.finish_process(step, first_text(wrapper, "output"), exit_code)
         return ""
     has_failed = step.status == "error"
-    process_id = tools.finish(step, text)
+    process_id = events.finish_call(step, text)
     if has_failed and step.status == "ok":
         step.status = "error"
     return process_id
@@ -246,3 +248,31 @@ def _is_mcp_error(result: object) -> bool:
 
 def _request(message: str) -> str:
     return drop_leading(message.rpartition(_AFTER_EDITOR_CONTEXT)[2])
+
+
+# Code mode, in which the model writes JavaScript and the script calls the real tools.
+#
+# What a script ran is recorded in items. Only its result tells of the calls that left none.
+
+
+def running_commands(script: Step, result: str) -> Iterator[tuple[str, Step]]:
+    """The process id of each command that outlived the script, and what is known of it."""
+    literals = _COMMAND.findall(first_text(script.input, "input"))
+    command = decode(literals[0], str) if len(literals) == 1 else None
+    for process_id in dict.fromkeys(_RUNNING.findall(result)):
+        yield process_id, events.start_call("exec_command", {"cmd": command or ""}, script.cwd)
+
+
+def failure(script: Step, result: str) -> Step | None:
+    """The step to blame if the script threw: the tool that refused, or else the script."""
+    if not result.startswith("Script failed"):
+        return None
+    error = result.rpartition("Script error:\n")[2]
+    code = first_text(script.input, "input")
+    step = script
+    if error.startswith("apply_patch"):
+        step = events.start_call("apply_patch", {"input": code.replace("\\n", "\n")}, script.cwd)
+    events.finish_call(step, error)
+    if step.status != "cancelled":
+        step.status = "error"
+    return step

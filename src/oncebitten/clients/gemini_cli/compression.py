@@ -5,7 +5,7 @@ Its PreCompress event can't: that comes before every request to the model, compr
 
 from __future__ import annotations
 
-from oncebitten.text import bounded
+from oncebitten.core import bounded
 
 #: The reply that the client makes up to follow its summary.
 THANKS = "Got it. Thanks for the additional context!"

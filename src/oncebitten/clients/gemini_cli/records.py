@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from oncebitten.clients.reading.source import Record
-from oncebitten.model.session import Tokens
+from oncebitten.clients.records import Record
+from oncebitten.core.session import Tokens
 
 
 class Usage(Struct, gc=False):

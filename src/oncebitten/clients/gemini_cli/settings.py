@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from oncebitten.clients.wiring.hook_table import HookTable, Registration
-from oncebitten.clients.wiring.jsonc import COMMENTS
-from oncebitten.clients.wiring.protocol import Obstacle, Places, deciding, peek
-from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable
+from oncebitten.clients.settings.hook_table import HookTable, Registration
+from oncebitten.clients.settings.jsonc import COMMENTS
+from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable
+from oncebitten.clients.settings.protocol import Obstacle, Places, deciding, peek
 
 NAME = "gemini-cli"
 PROGRAM = "gemini"

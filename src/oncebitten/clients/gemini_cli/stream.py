@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Set
 
-from oncebitten.clients.fields import content_text
-from oncebitten.clients.gemini_cli import tools
+from oncebitten.clients.gemini_cli import events
 from oncebitten.clients.gemini_cli.records import Event
-from oncebitten.clients.markup import drop_leading
-from oncebitten.clients.outcome import record_exit
-from oncebitten.clients.reading.builder import SessionBuilder
-from oncebitten.clients.reading.sessions import build_sessions, keyed_by_latest
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from oncebitten.clients.records import Source
+from oncebitten.clients.session_builder import SessionBuilder, build_sessions, keyed_by_latest
+from oncebitten.clients.tool_calls import content_text, drop_leading, record_exit
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
 
 _MARKS = {"init": "session_id", "tool_use": "tool_id", "tool_result": "tool_id"}
 _SILENT_FAILURE = re.compile(r"Command (exited with code|terminated by signal): (\d{1,10})")
@@ -32,7 +29,7 @@ def read(source: Source) -> Iterator[Step | Session]:
 
 class _Builder(SessionBuilder[Event]):
     def __init__(self) -> None:
-        super().__init__(tools.CLIENT)
+        super().__init__(events.CLIENT)
 
     def add(self, record: Event) -> None:
         self.note_time(record.timestamp)
@@ -44,7 +41,7 @@ class _Builder(SessionBuilder[Event]):
         elif record.type == "message":
             self.continue_reply()
         elif record.type == "tool_use":
-            step = tools.start(record.tool_name, record.parameters, "")
+            step = events.start_call(record.tool_name, record.parameters, "")
             self.open_call(step, record.tool_id, record.timestamp, self.continue_reply())
         elif record.type == "tool_result":
             self.end_reply()
@@ -58,11 +55,11 @@ class _Builder(SessionBuilder[Event]):
             return
         shown = content_text(event.output)
         if event.status == "error":
-            tools.finish(step, (event.error and event.error.message) or shown, is_error=True)
+            events.finish_call(step, (event.error and event.error.message) or shown, is_error=True)
         elif step.kind == "shell":
             _finish_command(step, shown)
         else:
-            tools.finish(step, shown, is_error=False)
+            events.finish_call(step, shown, is_error=False)
         self.calls.close(event.tool_id)
 
     def _add_ending(self, event: Event) -> None:

@@ -8,13 +8,18 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from oncebitten.clients.opencode.builder import Builder
-from oncebitten.clients.opencode.records import Entry, MessageInfo, Part, SessionInfo, Times
-from oncebitten.clients.reading.damage import MAX_RECORD_BYTES, TOO_LONG, UnreadableError
-from oncebitten.clients.reading.sessions import build_session
-from oncebitten.clients.reading.source import Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from oncebitten.clients.opencode.records import (
+    Builder,
+    Entry,
+    MessageInfo,
+    Part,
+    SessionInfo,
+    Times,
+)
+from oncebitten.clients.records import MAX_RECORD_BYTES, TOO_LONG, Source, UnreadableError
+from oncebitten.clients.session_builder import build_session
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
 
 R = TypeVar("R")
 

@@ -1,4 +1,4 @@
-"""The fields that are read from OpenCode's sessions, messages and parts."""
+"""OpenCode's records, and the session that they make, whichever form they were stored in."""
 
 from __future__ import annotations
 
@@ -6,8 +6,13 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from oncebitten.clients.reading.source import Record
-from oncebitten.model.session import Tokens
+from oncebitten.clients.opencode import events
+from oncebitten.clients.records import Record
+from oncebitten.clients.session_builder import SessionBuilder, plausible_cost
+from oncebitten.clients.tool_calls import drop_leading
+from oncebitten.core.session import Tokens
+
+# The fields that are read from OpenCode's sessions, messages and parts.
 
 
 class Times(Struct, gc=False):
@@ -79,3 +84,65 @@ class Part(Record):
 
 #: What every form of a session comes down to. A message comes before its parts.
 Entry = SessionInfo | MessageInfo | Part
+
+
+# Build a session from OpenCode's entries, whichever form they were stored in.
+
+
+class Builder(SessionBuilder[Entry]):
+    def __init__(self) -> None:
+        super().__init__(events.CLIENT)
+        #: Each user's message, and whether it has been counted as a prompt.
+        self._user_messages: dict[str, bool] = {}
+        self._call_turns: dict[str, int] = {}
+        self._costs: dict[str, float] = {}
+
+    def add(self, record: Entry) -> None:
+        if isinstance(record, SessionInfo):
+            self.session.id, self.session.parent_id = record.id, record.parent_id
+            self.note_cwd(record.directory)
+            self.note_time(record.time.created)
+        elif isinstance(record, MessageInfo):
+            self._add_message(record)
+        elif record.message_id in self._user_messages:
+            self._add_user_part(record)
+        elif record.type == "tool":
+            self._add_call(record)
+
+    def _add_message(self, message: MessageInfo) -> None:
+        self.note_time(message.time.created)
+        self.note_time(message.time.completed)
+        if message.role == "user":
+            self._user_messages.setdefault(message.id, False)
+            return
+        self.note_reply(message.id)
+        self.note_cwd(message.path.cwd)
+        self.session.model = message.model_id or self.session.model
+        if message.tokens:
+            self.note_usage(message.id, message.tokens.tokens(), cost_usd=message.cost)
+        if (cost := plausible_cost(message.cost)) is not None:
+            added = cost - self._costs.get(message.id, 0)
+            self.session.cost_usd = (self.session.cost_usd or 0) + added
+            self._costs[message.id] = cost
+
+    def _add_user_part(self, part: Part) -> None:
+        if part.type == "text" and not (part.synthetic or self._user_messages[part.message_id]):
+            text = drop_leading(part.text)
+            # `opencode run` puts quotation marks around a prompt that has spaces.
+            if len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1]:
+                text = text[1:-1]
+            self._user_messages[part.message_id] = bool(text)
+            self.note_prompt(text)
+
+    def _add_call(self, part: Part) -> None:
+        state = part.state
+        step = events.start_call(part.tool, state.input, self.cwd)
+        if state.status == "completed":
+            events.finish_call(step, state.output, state.metadata)
+        elif state.status == "error":
+            events.fail_call(step, state.error)
+        turn = self.note_reply(part.message_id)
+        # Some providers number their calls from zero in every reply.
+        is_reused = part.call_id and self._call_turns.setdefault(part.call_id, turn) != turn
+        call_id = f"{part.call_id}/{turn}" if is_reused else part.call_id
+        self.calls.close(self.open_call(step, call_id, state.time.start, turn))

@@ -7,10 +7,10 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from oncebitten.clients.wiring.command_line import server_words
-from oncebitten.clients.wiring.jsonc import SettingsError
-from oncebitten.clients.wiring.protocol import Obstacle, Places, peek
-from oncebitten.clients.wiring.server_table import SERVER_NAME, ServerTable
+from oncebitten.clients.settings.command_line import server_words
+from oncebitten.clients.settings.jsonc import SettingsError
+from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable
+from oncebitten.clients.settings.protocol import Obstacle, Places, peek
 
 NAME = "opencode"
 PROGRAM = "opencode"

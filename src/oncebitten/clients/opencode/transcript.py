@@ -6,13 +6,18 @@ from collections.abc import Iterator, Set
 
 from msgspec import Struct, field
 
-from oncebitten.clients.opencode.builder import Builder
-from oncebitten.clients.opencode.records import Entry, MessageInfo, Part, SessionInfo, Times
-from oncebitten.clients.reading.decode import decode
-from oncebitten.clients.reading.sessions import build_sessions
-from oncebitten.clients.reading.source import Record, Source
-from oncebitten.model.session import Session
-from oncebitten.model.step import Step
+from oncebitten.clients.opencode.records import (
+    Builder,
+    Entry,
+    MessageInfo,
+    Part,
+    SessionInfo,
+    Times,
+)
+from oncebitten.clients.records import Record, Source, decode
+from oncebitten.clients.session_builder import build_sessions
+from oncebitten.core.session import Session
+from oncebitten.core.step import Step
 
 
 class _ExportedMessage(Struct, gc=False):

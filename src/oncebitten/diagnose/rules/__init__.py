@@ -14,14 +14,14 @@ from oncebitten.diagnose.rules import (
     linters,
     packages,
     shells,
-    testing,
+    test_runners,
     wrappers,
 )
 
 #: Where two rules match one line, the earlier has it: the particular come before the general.
 RULES = (
     *agent_tools.RULES,
-    *testing.RULES,
+    *test_runners.RULES,
     *packages.RULES,
     *git.RULES,
     *shells.RULES,

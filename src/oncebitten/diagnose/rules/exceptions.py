@@ -5,8 +5,8 @@ from __future__ import annotations
 import builtins
 
 from oncebitten.diagnose import meaning as m
+from oncebitten.diagnose.error_words import is_source, only_reports_failure
 from oncebitten.diagnose.rules.rule import EXACT, LABELLED, LIKELY, Finding, Rule
-from oncebitten.diagnose.wording import is_source, only_reports_failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

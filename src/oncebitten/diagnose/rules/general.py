@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from oncebitten.core.regex import regex
 from oncebitten.diagnose import meaning as m
-from oncebitten.diagnose.rules.http import body_says
-from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
-from oncebitten.diagnose.wording import (
+from oncebitten.diagnose.error_words import (
     MARKS,
     SYSTEM_ERRORS,
     is_advice,
@@ -13,7 +12,8 @@ from oncebitten.diagnose.wording import (
     only_reports_failure,
     without_place,
 )
-from oncebitten.text.regex import regex
+from oncebitten.diagnose.rules.http import body_says
+from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from oncebitten.core.regex import regex
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.rules.rule import LABELLED, Finding, Rule
-from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

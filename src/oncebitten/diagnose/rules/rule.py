@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from oncebitten.core.regex import regex
 from oncebitten.diagnose.category import meanings
 from oncebitten.diagnose.meaning import UNKNOWN
-from oncebitten.text.regex import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from typing import Any
 
 from sqlalchemy import exc
 
-from oncebitten.errors import OncebittenError, in_words
-from oncebitten.fleet.hushing import Hush
+from oncebitten.core.errors import OncebittenError, in_words
+from oncebitten.fleet.throttles import Hush
 
 log = logging.getLogger("oncebitten.server")
 

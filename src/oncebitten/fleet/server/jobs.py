@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from oncebitten.errors import InputError
+from oncebitten.core.errors import InputError
+from oncebitten.core.session import Report
+from oncebitten.core.token import Token
 from oncebitten.fleet.server.faults import Refusal, malformed
-from oncebitten.model.report import Report
-from oncebitten.model.token import Token
-from oncebitten.pipeline.capturing.folders import project_named
-from oncebitten.pipeline.reports.ingesting import Ingested, ingest
-from oncebitten.pipeline.server.admitting import ForbiddenError
-from oncebitten.pipeline.server.receiving import receive
+from oncebitten.ingest.reports.batch import Ingested, ingest
+from oncebitten.ingest.uploads.checks import ForbiddenError
+from oncebitten.ingest.uploads.format import Received
+from oncebitten.ingest.uploads.receive import receive
+from oncebitten.store.captures.folders import project_named
 from oncebitten.store.database import Database
-from oncebitten.store.fleet.uploads import Received
 
 
 def store_reports(

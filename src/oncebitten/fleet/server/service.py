@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import hmac
+import time
 from collections.abc import Callable
 
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
+from oncebitten.core.digest import digest
+from oncebitten.core.token import Token
+from oncebitten.fleet import tokens
 from oncebitten.fleet.connection import has_redis, open_redis
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.server.faults import FaultLog
-from oncebitten.fleet.server.keyring import Keyring
 from oncebitten.fleet.server.limits import Buckets, Limits
-from oncebitten.fleet.server.meters import Meters
+from oncebitten.fleet.server.snapshots import Knowledge
 from oncebitten.fleet.server.writer import Writer
-from oncebitten.model.token import Token
-from oncebitten.pipeline.server.serving import Knowledge
 from oncebitten.store.database import Database
+
+_BUCKETS_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 class Service:
@@ -60,3 +66,66 @@ def service_of(request: Request) -> Service:
 def token_of(request: Request) -> Token:
     token: Token = request.state.token
     return token
+
+
+# Count and time the requests, for Prometheus.
+
+
+class Meters:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._requests = Counter(
+            "oncebitten_http_requests",
+            "Requests that this server has answered.",
+            ["route", "status"],
+            registry=self._registry,
+        )
+        self._durations = Histogram(
+            "oncebitten_http_request_duration_seconds",
+            "How long they took.",
+            ["route"],
+            buckets=_BUCKETS_S,
+            registry=self._registry,
+        )
+
+    def note(self, route: str, status: int, took_s: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._durations.labels(route).observe(took_s)
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+# Find the token that a request bears, mostly without asking the database.
+
+
+class Keyring:
+    def __init__(self, database: Database, first_secret: str) -> None:
+        """`first_secret` is an admin's, and is never stored: a restart changes or ends it."""
+        self._database = database
+        self._first_digest = digest(first_secret) if first_secret else ""
+        self._first = Token("ONCEBITTEN_TOKEN", "admin", None, "", time.time())
+        self._known: dict[str, Token] = {}
+        self._version: tuple[int, ...] = ()
+        self._good_until = 0.0
+
+    async def token_of(self, secret: str) -> Token | None:
+        """None for one that is unknown or revoked."""
+        key = digest(secret)
+        if hmac.compare_digest(key, self._first_digest):
+            return self._first
+        if not secret.startswith(tokens.PREFIX):
+            return None
+        if (asked_at := time.monotonic()) >= self._good_until:
+            version = await run_in_threadpool(tokens.version, self._database)
+            if version != self._version:
+                self._known, self._version = {}, version
+            self._good_until = asked_at + tokens.TRUSTED_FOR_S
+        # Held, so that a row which is revoked while it is read goes into the table that is dropped.
+        known = self._known
+        if key not in known:
+            found = await run_in_threadpool(tokens.with_digest, self._database, key)
+            if found is None:
+                return None
+            known[key] = found
+        return None if known[key].revoked_at else known[key]

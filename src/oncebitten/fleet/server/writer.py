@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from oncebitten.fleet.server.briefed_sessions import Start, record_starts
 from oncebitten.fleet.server.faults import FaultLog, Refusal, refusal_for
 from oncebitten.fleet.server.worker import Worker
-from oncebitten.pipeline.llm.enriching import enrich
-from oncebitten.pipeline.server.starting import Start, record_starts
+from oncebitten.llm.analyses import enrich
 from oncebitten.store.database import Database
 
 _Result = TypeVar("_Result")

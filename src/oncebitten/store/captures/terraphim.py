@@ -9,12 +9,12 @@ from __future__ import annotations
 import os
 import re
 
-from oncebitten.model.capture import Capture
+from oncebitten.core.capture import Capture
+from oncebitten.core.digest import short_id
+from oncebitten.core.documents import UnreadableError, moment, read_text, whole_number
+from oncebitten.core.text import clean
 from oncebitten.store import front_matter
-from oncebitten.store.captures.capture_reader import modified_at
-from oncebitten.store.documents import UnreadableError, moment, read_text, whole_number
-from oncebitten.text.clean import clean
-from oncebitten.text.digest import short_id
+from oncebitten.store.captures.reader import modified_at
 
 _NAME = re.compile(r"learning-([0-9a-f]+-[0-9]{10,16})\.md")
 _FIELD = re.compile(

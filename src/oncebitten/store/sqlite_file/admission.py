@@ -10,9 +10,9 @@ import sqlite3
 from contextlib import AbstractContextManager, closing, suppress
 from urllib.parse import quote
 
+from oncebitten.core.durable_files import locked
 from oncebitten.store import snapshot
 from oncebitten.store.database_faults import DamagedError, RefusedError, check_revision
-from oncebitten.store.locks import locked
 
 _SMALLEST_PAGE_BYTES = 512
 _LOG_MAGIC = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")

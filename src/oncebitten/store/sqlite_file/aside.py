@@ -16,10 +16,11 @@ from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 
+from oncebitten.core.durable_files import flush, write_durably
+from oncebitten.core.files import home_folder
 from oncebitten.store.database_faults import DamagedError, is_damage
-from oncebitten.store.durable_files import flush, write_durably
-from oncebitten.store.home import home_folder
-from oncebitten.store.schema import REVISION, metadata
+from oncebitten.store.migrations import REVISION
+from oncebitten.store.schema import metadata
 from oncebitten.store.sqlite_file import admission
 from oncebitten.store.sqlite_file.salvage import checked
 

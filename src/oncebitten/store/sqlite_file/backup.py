@@ -15,10 +15,9 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
+from oncebitten.core.durable_files import flush, locked
 from oncebitten.store.database_faults import DamagedError, is_damage
-from oncebitten.store.durable_files import flush
-from oncebitten.store.locks import locked
-from oncebitten.store.schema import REVISION
+from oncebitten.store.migrations import REVISION
 from oncebitten.store.sqlite_file import admission, aside
 
 MIRRORED = (

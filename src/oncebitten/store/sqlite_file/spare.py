@@ -12,7 +12,7 @@ from contextlib import suppress
 import msgspec
 from sqlalchemy import Connection, select
 
-from oncebitten.store.durable_files import write_durably
+from oncebitten.core.durable_files import write_durably
 from oncebitten.store.schema import forgotten, sources
 
 

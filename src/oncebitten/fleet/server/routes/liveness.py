@@ -5,20 +5,20 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
-from oncebitten.fleet.server import answers
-from oncebitten.fleet.server.door import OPEN_PATH, answer
+from oncebitten.fleet import tokens
+from oncebitten.fleet.server import schemas
+from oncebitten.fleet.server.access import OPEN_PATH, answer
 from oncebitten.fleet.server.faults import refusal_for
 from oncebitten.fleet.server.service import Service, service_of
-from oncebitten.pipeline.server import tokens
 
 router = APIRouter(tags=["reading"])
 
 #: A database that takes longer is as good as down.
 _PATIENCE_S = 3
-_DOWN = {"model": answers.Liveness, "description": "The process is up, and the database is not"}
+_DOWN = {"model": schemas.Liveness, "description": "The process is up, and the database is not"}
 
 
-@router.get(OPEN_PATH, response_model=answers.Liveness, responses={503: _DOWN})
+@router.get(OPEN_PATH, response_model=schemas.Liveness, responses={503: _DOWN})
 async def healthz(request: Request) -> Response:
     """Whether the process and its database are up."""
     service = service_of(request)

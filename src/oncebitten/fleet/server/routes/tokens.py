@@ -5,15 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field
 
-from oncebitten.errors import InputError
-from oncebitten.fleet.server import answers
-from oncebitten.fleet.server.door import answer
+from oncebitten.core.errors import InputError
+from oncebitten.core.token import Role
+from oncebitten.fleet.server import schemas
+from oncebitten.fleet.server.access import GuardedRoute, answer, needs, problem
 from oncebitten.fleet.server.faults import Refusal, log, malformed
-from oncebitten.fleet.server.fields import Body, Name
-from oncebitten.fleet.server.guarding import GuardedRoute, needs, problem
+from oncebitten.fleet.server.schemas import Body, Name
 from oncebitten.fleet.server.service import service_of, token_of
-from oncebitten.model.token import Role
-from oncebitten.pipeline.server.token_keepers import InDatabase
+from oncebitten.fleet.token_keepers import InDatabase
 
 router = APIRouter(route_class=GuardedRoute, tags=["tokens"])
 
@@ -24,7 +23,7 @@ class WantedToken(Body):
     note: Name = Field("", description="What it is for")
 
 
-@router.post("/api/tokens", response_model=answers.NewToken, **needs("admin", has_body=True))
+@router.post("/api/tokens", response_model=schemas.NewToken, **needs("admin", has_body=True))
 def create_token(body: WantedToken, request: Request) -> Response:
     """Make a token. Only this answer holds its secret."""
     try:
@@ -35,14 +34,14 @@ def create_token(body: WantedToken, request: Request) -> Response:
     return answer(made, headers={"Cache-Control": "no-store"})
 
 
-@router.get("/api/tokens", response_model=list[answers.Token], **needs("admin"))
+@router.get("/api/tokens", response_model=list[schemas.Token], **needs("admin"))
 def list_tokens(request: Request) -> Response:
     """The stored tokens, oldest first, the revoked ones too."""
     return answer(_keeper(request).all_tokens())
 
 
 @router.delete(
-    "/api/tokens/{id}", response_model=answers.Token, **needs("admin", also={404: problem(404)})
+    "/api/tokens/{id}", response_model=schemas.Token, **needs("admin", also={404: problem(404)})
 )
 def revoke_token(token_id: Annotated[str, Path(alias="id")], request: Request) -> Response:
     """Revoke a token. Once this is answered, no server accepts it."""

@@ -1,0 +1,1 @@
+"""Look at what is stored: failures, patterns, totals and health."""

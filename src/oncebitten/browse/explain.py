@@ -1,0 +1,65 @@
+"""A failure that no hook reported: where it happened, and what is made of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+
+from oncebitten.clients.tool_calls import record_exit
+from oncebitten.config.origin import Origin, project_at
+from oncebitten.config.project_settings import origin_in
+from oncebitten.core.diagnosis import Diagnosis
+from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
+from oncebitten.diagnose.steps import diagnose
+from oncebitten.redact import Redactor
+
+#: Somebody is waiting, and a capture does not need the database.
+_LOCK_WAIT_S = 1
+
+
+def origin_here(project_name: str | None, folder: str = "") -> Origin:
+    """A failure in a folder, of its own project or of the one that is named.
+
+    The folder is the working directory unless one is given.
+    """
+    folder = folder or os.getcwd()
+    here = project_at(folder)
+    if project_name is None:
+        return origin_in(here, folder, here)
+    from oncebitten.store.captures.folders import project_named, resolved
+    from oncebitten.store.database import Database
+
+    with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
+        project = resolved(database, project_named(project_name))
+    return origin_in(here if project.key == f"name:{here.name}" else project, folder, here)
+
+
+def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:
+    """Take in what a person has edited since the last time, and return any warnings.
+
+    A capture is a file, so a database that can't be used does not stand in its way.
+    """
+    from oncebitten.ingest.captures.index import refresh
+    from oncebitten.store.database import Database
+
+    try:
+        with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
+            indexed = refresh(database, now, roots)
+    except OncebittenError as error:
+        return [str(error)]
+    return [f"{item.path}: {item.reason}" for item in indexed.skipped]
+
+
+def shell_step(command: str, output: str, exit_code: int | None, folder: str = "") -> Step:
+    if len(command) > MAX_COMMAND_CHARS:
+        raise InputError(f"{LONG_COMMAND} can't be diagnosed")
+    step = Step(command=command, output=output, cwd=folder or os.getcwd())
+    record_exit(step, exit_code)
+    return step
+
+
+def explain(step: Step, origin: Origin) -> Diagnosis:
+    """Stores nothing."""
+    return diagnose(step, Redactor.of(origin.settings))

@@ -1,0 +1,23 @@
+"""What `list` and `query` work on, with nothing slow imported until it is needed."""
+
+from __future__ import annotations
+
+from oncebitten.browse.fast_list import FailurePage, Find, fast_page
+from oncebitten.cli.options import Common
+from oncebitten.cli.terminal import warn_of_skipped
+
+
+def failure_page(common: Common, find: Find, *, is_search: bool = False) -> FailurePage:
+    """`find` may be called more than once, so it must print nothing."""
+    if not common.is_clock_set and (sight := fast_page(find, is_search=is_search)):
+        common.debug(f"the store is {sight.location}")
+        return sight
+    from oncebitten.browse.subjects import look
+    from oncebitten.cli.store_access import even_without_room, open_store, warn_of_later_failures
+
+    database, sight = open_store(common), None
+    with even_without_room():
+        sight = look(database, find, common.now, is_search=is_search)
+        warn_of_skipped(sight.skipped, every_one=common.is_debug)
+    warn_of_later_failures(common, database)
+    return sight or FailurePage.of(database, find(database))

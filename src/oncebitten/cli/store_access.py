@@ -1,0 +1,89 @@
+"""The store and the project that a command works on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import click
+
+from oncebitten.browse.fast_list import latest_failure_at
+from oncebitten.browse.health import is_known
+from oncebitten.browse.phrases import minute
+from oncebitten.browse.subjects import Subject, find, open_database
+from oncebitten.cli.options import Common, chosen_project
+from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
+from oncebitten.core.errors import NoRoomError
+from oncebitten.core.pattern import Pattern
+from oncebitten.core.project import Project
+from oncebitten.core.workers import attended
+from oncebitten.ingest.captures.index import refresh
+from oncebitten.lessons.synthesis import as_of, rescore_if_old
+from oncebitten.store.database import Database
+
+
+def open_store(common: Common) -> Database:
+    """It is closed when the command ends."""
+    database = open_database()
+    click.get_current_context().call_on_close(database.close)
+    click.get_current_context().with_resource(attended(partial(progress_bar, is_bytes=False)))
+    common.debug(f"the store is {database.location}")
+    return database
+
+
+def open_current_store(common: Common) -> Database:
+    """The store, once it has caught up with the capture files."""
+    database = open_store(common)
+    with even_without_room():
+        warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
+    return database
+
+
+def open_scored_store(common: Common) -> Database:
+    """For a command that shows confidence or status. Looking under `--as-of` rescores nothing."""
+    database = open_current_store(common)
+    if not common.is_clock_set:
+        with even_without_room():
+            rescore_if_old(database, common.now)
+    warn_of_later_failures(common, database)
+    return database
+
+
+def warn_of_later_failures(common: Common, database: Database) -> None:
+    """For a command that shows what is stored: `--as-of` sets the clock, and is no time machine."""
+    if common.is_clock_set and (latest := latest_failure_at(database)) > common.now:
+        warning = (
+            f"The store has failures from after {minute(common.now)} UTC, up to {minute(latest)}, "
+            "and they are included. --as-of sets only the clock by which ages are counted."
+        )
+        show_warnings([warning])
+
+
+@contextmanager
+def even_without_room() -> Iterator[None]:
+    try:
+        yield
+    except NoRoomError:
+        warning = "The disk is full, so the store may be out of date. Free some space."
+        Screen(stderr=True).say(warning, "yellow")
+
+
+def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) -> list[Pattern]:
+    return as_of(database, patterns, common.now) if common.is_clock_set else patterns
+
+
+def chosen_subject(common: Common, database: Database, given: str) -> Subject:
+    """An id is looked for in every project, unless one is named."""
+    return find(database, given, common.now, named_project(common))
+
+
+def named_project(common: Common) -> Project | None:
+    """The one that was named. None stands for all."""
+    return chosen_project(common) if common.project else None
+
+
+def known_project(common: Common, database: Database) -> Project | None:
+    """The one that was named, else this folder's if the store has it. None stands for all."""
+    project = chosen_project(common)
+    return project if common.project or is_known(database, project) else None

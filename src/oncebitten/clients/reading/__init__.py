@@ -1,1 +1,0 @@
-"""What the transcript readers share. Too heavy for the hook to import."""

@@ -1,0 +1,1 @@
+"""Edit a client's settings files."""

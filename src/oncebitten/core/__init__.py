@@ -1,0 +1,1 @@
+"""Plain data, errors, text, files and locks, which every other package uses."""

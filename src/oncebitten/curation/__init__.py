@@ -1,0 +1,1 @@
+"""What people and agents do to lessons, and the upkeep of a store. One module for each command."""

@@ -1,0 +1,166 @@
+"""Write what a store holds in the export format."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from sqlalchemy import Connection
+
+from oncebitten.core.durable_files import write_durably
+from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.failure import Correction, Fix, StoredFailure
+from oncebitten.core.project import Project
+from oncebitten.store import export_format, failures, ledgers, projects, sessions
+from oncebitten.store.database import Database
+from oncebitten.store.export_format import Moment, Record
+from oncebitten.store.fast.projects import project_ids
+from oncebitten.store.sessions import StoredSession
+from oncebitten.store.sql import in_lists
+from oncebitten.store.verdicts import approvals, forgotten, merges
+
+_COUNTED = ("project", "session", "failure", "correction")
+
+
+class Export:
+    """One project's failures as `list` shows them, or with no project the whole store."""
+
+    def __init__(self, database: Database, project: Project | None, now: float) -> None:
+        self._database, self._project, self._now = database, project, now
+        self._counted = Counter[object]()
+
+    def counts(self) -> dict[str, int]:
+        """Of what has been written."""
+        return {f"{kind}s": self._counted[kind] for kind in _COUNTED}
+
+    def lines(self, *, as_array: bool = False) -> Iterator[str]:
+        """Each is made as it is taken. Without the last, `import` refuses them all."""
+        return export_format.lines(self._records(), self._now, as_array=as_array)
+
+    def _records(self) -> Iterator[Record]:
+        if self._database.exists():
+            with self._database.read() as connection:
+                for record in _records(connection, self._project):
+                    self._counted[record.__struct_config__.tag] += 1
+                    yield record
+
+    def write(self, path: str) -> None:
+        content = map(str.encode, self.lines())
+        try:
+            if os.path.exists(path) and not os.path.isfile(path):
+                with open(path, "wb") as stream:  # a pipe or a device must not be replaced
+                    stream.writelines(content)
+            elif _holds_something_else(path):
+                raise InputError(
+                    f"{path} exists, and is not an export.\n"
+                    "Nothing was changed. Give --output another name, or remove that file."
+                )
+            else:
+                write_durably(os.path.realpath(path), content)
+        except BrokenPipeError:
+            raise  # its reader has had enough
+        except OSError as error:
+            raise OncebittenError(
+                f"can't write {path}: {error.strerror}.\n"
+                "Nothing was changed. Give --output a file that you can write."
+            ) from None
+
+
+def _records(connection: Connection, project: Project | None) -> Iterator[Record]:
+    ids, known = project_ids(connection, project), projects.all_projects(connection)
+    owners = failures.owners(connection, ids) if project else []
+    session_ids, used = {session_id for _, session_id in owners}, {*ids, *dict(owners)}
+    for run in sessions.all_sessions(connection) if project else ():
+        if run.project_id in ids or run.id in session_ids:
+            session_ids.add(run.id)
+            used.add(run.project_id)
+    yield from (
+        export_format.ProjectRecord(**vars(known[project_id])) for project_id in sorted(used)
+    )
+    for run in sessions.all_sessions(connection):
+        if project is None or run.id in session_ids:
+            yield session_record(run, known[run.project_id].key)
+    corrected: dict[tuple[int, str | None, Correction], None] = {}
+    for stored in failures.oldest_first(connection, ids):
+        yield failure_record(stored, known[stored.project_id].key)
+        corrected |= dict.fromkeys(_corrections(stored))
+    for project_id, failure_id, correction in corrected:
+        yield correction_record(correction, known[project_id].key, failure_id)
+    for project_id, seals in sorted(approvals.by_project(connection).items()):
+        if project_id in ids:
+            yield from (
+                export_format.ApprovalRecord(known[project_id].key, one) for one in sorted(seals)
+            )
+    for (project_id, fingerprint), group in merges.groups(connection).items():
+        if project_id in ids and fingerprint == group[0]:
+            yield export_format.MergeRecord(known[project_id].key, list(group))
+    keys = {project_id: known[project_id].key for project_id in ids}
+    yield from ledgers.records(connection, keys, session_ids if project else None)
+    if project is None:
+        yield from map(export_format.Calls, in_lists(sessions.all_calls(connection)))
+    yield from map(export_format.ForgottenIds, in_lists(forgotten.all_ids(connection)))
+
+
+def session_record(stored: StoredSession, project: str) -> export_format.SessionRecord:
+    values = asdict(stored.session)
+    del values["remote"], values["usage"]
+    values["client_session_id"] = values.pop("id")
+    values |= {name: Moment(values[name]) for name in ("started_at", "ended_at")}
+    values |= {"reported": stored.reported, "is_report_only": stored.is_report_only}
+    return export_format.SessionRecord(
+        stored.id, project, stored.agent, transcript=stored.path, **values
+    )
+
+
+def failure_record(stored: StoredFailure, project: str) -> export_format.FailureRecord:
+    failure = stored.failure
+    return export_format.FailureRecord(
+        **{name: getattr(failure, name) for name in export_format.AS_IN_FAILURE},
+        project=project,
+        session=stored.session_id,
+        captured_at=Moment(failure.at),
+        error=failure.output,
+        fingerprint=failure.problem.fingerprint,
+        working_dir=failure.cwd,
+        call_key=stored.call_key or None,
+        folder=None if not stored.file else "global" if stored.source == "global" else "project",
+        suggestion=stored.suggestion if stored.is_trusted else "",
+        fix=_fix(failure.fix) if failure.fix else None,
+        tried=failure.tried,
+        refuted=failure.refuted,
+        wasted_calls=failure.wasted_calls,
+        fingerprint_version=stored.fingerprint_version,
+    )
+
+
+def _fix(fix: Fix) -> export_format.FixRecord:
+    remedy = export_format.RemedyRecord(**vars(fix.remedy)) if fix.remedy else None
+    at = None if fix.at is None else Moment(fix.at)
+    return export_format.FixRecord(
+        fix.kind, fix.summary, fix.call_ids, fix.verify_call_id, remedy, at
+    )
+
+
+def _corrections(stored: StoredFailure) -> Iterator[tuple[int, str | None, Correction]]:
+    """One that is not trusted is left out, since an import is trusted."""
+    if stored.correction and stored.correction is stored.served_correction:
+        yield stored.project_id, stored.failure.id, stored.correction
+    if stored.pattern_correction:
+        yield stored.project_id, None, stored.pattern_correction
+
+
+def correction_record(
+    one: Correction, project: str, failure_id: str | None
+) -> export_format.CorrectionRecord:
+    rest = failure_id, one.command, one.by_agent, one.is_global
+    return export_format.CorrectionRecord(project, one.fingerprint, one.text, Moment(one.at), *rest)
+
+
+def _holds_something_else(path: str) -> bool:
+    if not os.path.exists(path):
+        return False
+    with open(path, "rb") as file:
+        start = file.readline(200)
+    return bool(start) and export_format.FORMAT.encode() not in start

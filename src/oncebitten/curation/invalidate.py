@@ -1,0 +1,134 @@
+"""Record that a lesson is wrong, and take that back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from oncebitten.browse.subjects import Subject, failures_of, latest_of
+from oncebitten.core.errors import InputError
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.pattern import Mark, MarkKind, Pattern
+from oncebitten.core.text import clean, shorten
+from oncebitten.fixes.approval import remedy_of
+from oncebitten.ingest.captures.failures import redacted_advice
+from oncebitten.lessons import patterns
+from oncebitten.lessons.publish.files import republish
+from oncebitten.lessons.synthesis import synthesize
+from oncebitten.store import projects
+from oncebitten.store.captures.folders import Folders
+from oncebitten.store.database import Database
+from oncebitten.store.verdicts import corrections, marks, merges
+
+_MAX_REASON_CHARS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Invalidated:
+    #: As it now is.
+    pattern: Pattern
+    #: What it advised before.
+    advice: str | None
+    #: As it is stored.
+    reason: str
+
+
+def invalidate(
+    database: Database,
+    subject: Subject,
+    now: float,
+    *,
+    reason: str = "",
+    by_agent: bool = False,
+) -> Invalidated:
+    """A person's word holds until they undo it. An agent's, until the advice works again."""
+    members = failures_of(database, subject)
+    project_id, pattern = _pattern_of(database, members[0], now)
+    # A pattern with no fix of its own may have been given that of a like error.
+    advice = pattern.solution or next((one.suggestion for one in members if one.suggestion), None)
+    if by_agent and advice is None:
+        raise InputError(
+            "no advice is given for this error, so none can be wrong.\n"
+            "Nothing was changed. If you know the fix, record it as a correction."
+        )
+    if by_agent and advice:
+        refuse_persons_word(database, advice)
+    with database.write() as connection:
+        root = projects.all_projects(connection)[project_id].root
+        safe = redacted_advice(clean(reason), Folders().redactor(root), by_person=False)
+        said = shorten(safe, _MAX_REASON_CHARS)
+        who = "an agent reported it wrong" if by_agent else "a person marked it wrong"
+        # It overrules every correction so far, whatever clock that was given under.
+        given = [one.served_correction for one in members]
+        at = max([now, *(one.at for one in given if one and not by_agent)])
+        kind: MarkKind = "disputed" if by_agent else "invalid"
+        mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
+        _mark(connection, project_id, pattern, mark)
+    synthesize(database, now)
+    republish(database, now)
+    return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
+
+
+def reject(database: Database, member: StoredFailure, advice: Iterable[str], now: float) -> None:
+    """A person's word against this advice alone. The error's other fixes stand, and later ones."""
+    project_id, pattern = _pattern_of(database, member, now)
+    with database.write() as connection:
+        for text in advice:
+            mark = Mark("rejected", now, "a person rejected its fix", text)
+            _mark(connection, project_id, pattern, mark)
+    synthesize(database, now)
+    republish(database, now)
+
+
+def restore(
+    database: Database,
+    subject: Subject,
+    now: float,
+    *,
+    by_agent: bool = False,
+) -> Pattern:
+    """Undo `invalidate` and `reject`. An agent may undo only an agent's."""
+    member = latest_of(subject)
+    kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid", "rejected"]
+    with database.write() as connection:
+        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        removed = sum(marks.remove(connection, member.project_id, one, kinds) for one in group)
+    if not removed:
+        whose = "no agent has" if by_agent else "nobody has"
+        raise InputError(
+            f"{whose} marked this lesson wrong.\n"
+            "Nothing was changed. `oncebitten show ID` gives its status."
+        )
+    synthesize(database, now)
+    republish(database, now)
+    return _pattern_of(database, member, now)[1]
+
+
+def _mark(connection: Connection, project_id: int, pattern: Pattern, mark: Mark) -> None:
+    """Each part of a merged pattern, so that the mark outlasts the merge."""
+    for fingerprint in merges.group_of(connection, project_id, pattern.fingerprint):
+        marks.save(connection, project_id, fingerprint, mark)
+
+
+def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[int, Pattern]:
+    with database.read() as connection:
+        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        found = patterns.with_prefix(connection, [member.project_id], group[0], now)
+    if not found:
+        raise InputError("this failure has no pattern yet.\nRun `oncebitten synthesize` first.")
+    return found[0]
+
+
+def refuse_persons_word(database: Database, advice: str) -> None:
+    """For an agent's objection. The correction may have been given in another project."""
+    if not database.exists():
+        return
+    with database.read() as connection:
+        said = (one for _, one in corrections.all_corrections(connection) if not one.by_agent)
+        if any(remedy_of(one).advice == advice for one in said):
+            raise InputError(
+                "this is a person's correction, and an agent may not set that aside.\n"
+                "Nothing was changed. Tell the user what happened."
+            )

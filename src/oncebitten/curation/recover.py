@@ -1,0 +1,137 @@
+"""Set a damaged database aside, and make another from its rows, its backup and the sources."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+
+from oncebitten.config.origin import project_at
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.workers import worker_count
+from oncebitten.ingest.costs.audit import renew_findings
+from oncebitten.ingest.transcripts.learn import learn
+from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.lessons.synthesis import synthesize
+from oncebitten.store import migrations as schema
+from oncebitten.store import refill, sessions
+from oncebitten.store import schema as store_schema
+from oncebitten.store.database import Database, in_batches, url_of
+from oncebitten.store.database_faults import RefusedError, check_revision
+from oncebitten.store.schema import overspends
+from oncebitten.store.sqlite_file import admission, aside, backup, spare
+from oncebitten.store.sqlite_file.salvage import open_backup, open_damaged
+from oncebitten.store.verdicts import forgotten
+
+#: If none of these lost a row, the damaged file is of no further use.
+_VALUABLE = {"projects", "sessions", "failures", *backup.MIRRORED} - {"store_notes"}
+
+
+@dataclass(frozen=True, slots=True)
+class Rebuilt:
+    old_file: str
+    #: Rows by table: those that were read from the old file or its backup, and all there are now.
+    salvaged: dict[str, int]
+    stored: dict[str, int]
+    #: The tables of which not all could be read.
+    incomplete: list[str]
+    transcripts_read: int
+    transcripts_gone: int
+    #: If not, no transcript is read: that would undo `forget`.
+    knows_forgotten: bool
+
+
+def rebuild_if_damaged(database: Database, now: float) -> Rebuilt | None:
+    """The database must not have been opened. Raises RefusedError for one that is to be left."""
+    path = database.location
+    if database.is_shared or not database.exists():
+        return None
+    if not (os.path.lexists(admission.note_of(path)) or aside.is_damaged(path)):
+        return None
+    try:
+        with admission.file_lock(path):
+            # Another `doctor` may have been first, or a person may have put a backup there.
+            is_due = aside.is_unfinished(path) or _begin_if_damaged(path, now)
+            rebuilt = _rebuild(path, aside.move(path), now) if is_due else None
+            shutil.rmtree(_workshop(path), ignore_errors=True)
+            aside.lift_note(path)
+    except RefusedError:
+        raise
+    except (OSError, sqlite3.Error, OncebittenError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error).partition("\n")[0]
+        raise OncebittenError(
+            f"{path} is damaged, and could not be rebuilt: {str(cause).rstrip('.')}.\n"
+            "The old file is kept. Mend that, then run `oncebitten doctor` again."
+        ) from None
+    return rebuilt
+
+
+def _begin_if_damaged(path: str, now: float) -> bool:
+    if not (os.path.exists(path) and aside.is_damaged(path)):
+        return False
+    if not aside.is_ours(path):
+        raise RefusedError(
+            f"{path} is no database, and shows no sign of having been one of ours.\n"
+            "It is left where it is. Check ONCEBITTEN_DATABASE_URL, or move the file yourself."
+        )
+    with open_damaged(path) as damaged, open_backup(backup.path_of(path)) as copy:
+        numbered = [one for one in damaged.revisions() + copy.revisions() if str(one).isdecimal()]
+        check_revision(path, (), numbered, schema.REVISION)
+    aside.begin(path, now)
+    return True
+
+
+def _rebuild(path: str, old: str, now: float) -> Rebuilt:
+    """In a folder of its own, so that no one sees the new database until it is complete."""
+    shutil.rmtree(_workshop(path), ignore_errors=True)
+    draft = os.path.join(_workshop(path), os.path.basename(old))
+    try:
+        with closing(Database(url_of(draft))) as database:
+            rebuilt = _fill(database, path, old, now)
+            database.scrub()
+        if _VALUABLE.isdisjoint(rebuilt.incomplete):
+            aside.mark_recovered(old)
+        aside.put_in_place(draft, path)
+        if os.path.exists(backup.path_of(draft)):  # there may have been no room for it
+            backup.install(backup.path_of(draft), path)
+    finally:
+        shutil.rmtree(_workshop(path), ignore_errors=True)
+    return rebuilt
+
+
+def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
+    kept, outdated = spare.read(path), backup.outdated_tables(path)
+    with (
+        open_damaged(old) as damaged,
+        open_backup(backup.path_of(path)) as copy,
+        database.write() as connection,
+    ):
+        broken = refill.refill(connection, damaged, copy, outdated, project_at)
+        salvaged = refill.row_counts(connection)
+        forgotten.add(connection, kept.forgotten if kept else ())
+        # The hook's session records are noted there too, under a host's name.
+        sources = {*sessions.stamps(connection), *(kept.sources if kept else ())}
+        transcripts = [Path(one) for one in sorted(sources) if os.path.isabs(one)]
+        # No transcript shows these again, since its spending is stored already.
+        renew_findings(connection, set(connection.scalars(select(overspends.c.session_id))))
+        for batch in in_batches(connection.scalars(select(store_schema.sessions.c.id))):
+            rebuild_learnings(connection, batch, is_regrouped=True)
+    # A command that was killed before it reached the backup did not reach the spare either.
+    knows_forgotten = "forgotten" not in broken or (bool(kept) and "forgotten" not in outdated)
+    present = list(filter(os.path.isfile, transcripts))
+    files = present if knows_forgotten else []
+    learn(database, files, now, workers=worker_count())
+    synthesize(database, now)
+    with database.read() as connection:
+        stored = refill.row_counts(connection)
+    gone = len(transcripts) - len(present)
+    return Rebuilt(old, salvaged, stored, sorted(broken), len(files), gone, knows_forgotten)
+
+
+def _workshop(path: str) -> str:
+    return f"{os.path.realpath(path)}.rebuilding"

@@ -1,6 +1,0 @@
-"""Remove secrets from text before it is stored. Light enough for a hook to import."""
-
-from oncebitten.diagnose.redact.placeholders import holds_placeholder
-from oncebitten.diagnose.redact.redactor import DEFAULT, Redactor
-
-__all__ = ["DEFAULT", "Redactor", "holds_placeholder"]

@@ -1,1 +1,0 @@
-"""Each module finds one family of secrets, and reports where they lie."""

@@ -1,0 +1,210 @@
+"""A session's steps, reduced to what pairing needs. Only failures keep their output."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+from oncebitten.core.diagnosis import Diagnosis
+from oncebitten.core.programs import base_name, launched, program
+from oncebitten.core.shell import Part, Stage, split
+from oncebitten.core.step import Step
+from oncebitten.core.text import clean
+from oncebitten.diagnose.steps import arguments, diagnose
+from oncebitten.diagnose.verdict import judge
+from oncebitten.redact import Redactor
+
+#: The rest is a here-document, or a message.
+_MAX_COMMAND_CHARS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One simple command of a shell call, redacted."""
+
+    stage: Stage
+    part: Part
+    #: Its part's place in the chain, from 1.
+    position: int
+    #: Where it ran, after the `cd`s before it.
+    folder: str
+    follows_cd: bool
+    #: The assignments that reach it: its own, and those exported before it.
+    assignments: tuple[str, ...]
+    #: Gives the same assignments, with the values that a fix may keep.
+    keeping_values: Callable[[], tuple[str, ...]]
+
+    @cached_property
+    def program(self) -> str:
+        return program(self.stage)
+
+    @cached_property
+    def tool(self) -> str:
+        return self.program.partition(" ")[0]
+
+    @property
+    def words(self) -> list[str]:
+        return self.stage.words
+
+    @cached_property
+    def first_names(self) -> list[str]:
+        """Those of its words that may name a program, each without its folder."""
+        return [base_name(word) for word in self.words[:5]]
+
+    @cached_property
+    def launcher(self) -> list[str]:
+        """The words before the program, such as `uv run` or `python -m`."""
+        return self.words[: len(self.words) - len(launched(self.stage))]
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        """What follows the program and its subcommand, with `--flag=value` as two words."""
+        subcommands, found = self.program.split()[1:], []
+        for word in launched(self.stage)[1:]:
+            if subcommands[:1] == [word]:
+                del subcommands[0]
+            else:
+                found += word.split("=", 1) if is_flag(word) else [word]
+        return found
+
+    @cached_property
+    def operands(self) -> list[str]:
+        return [word for word in self.arguments if not is_flag(word)]
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return [word for word in self.arguments if is_flag(word)]
+
+
+class Action:
+    """A step that has been judged. What it offers to pairing is redacted when first asked for."""
+
+    def __init__(self, step: Step, redactor: Redactor) -> None:
+        self.step = step
+        self.kind = step.kind
+        self._redactor = redactor
+        verdict = judge(step)
+        self.diagnosis: Diagnosis | None = None
+        if verdict.failed:
+            self.diagnosis = diagnose(step, redactor, verdict)
+        #: It was seen to end, and with no error.
+        self.worked = step.status == "ok" and not verdict.failed
+        self.was_silent = not step.output.strip()
+        step.output = ""
+        if step.kind in ("shell", "edit"):
+            step.input = {}
+
+    def ignore_if(self, ignores: Callable[[str], bool]) -> None:
+        """Make a failure of an ignored command neither a failure nor a sign that one is gone."""
+        failed = self.diagnosis
+        if failed and any(map(ignores, (self.step.command, failed.failed_command or ""))):
+            self.diagnosis, self.step.status = None, "cancelled"
+
+    @cached_property
+    def cwd(self) -> str:
+        return _redacted_path(self.step.cwd, self._redactor)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [_redacted_path(path, self._redactor) for path in self.step.paths]
+
+    @cached_property
+    def given(self) -> dict[str, str]:
+        """The short arguments of a tool that is no shell."""
+        return {} if self.kind == "shell" else arguments(self.step, self._redactor)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        if self.kind != "shell":
+            return []
+        if self.diagnosis:
+            return split(self.diagnosis.command)
+        return split(self._redactor.command(clean(self.step.command)))
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        found, folder = list[Run](), self.cwd
+        assignments = iter(_assignments(self.parts))
+        for position, part in enumerate(self.parts, 1):
+            outer_folder = folder
+            for stage in _commands(part):
+                follows_cd = any(run.tool == "cd" for run in found[-8:])
+                given = next(assignments)
+                kept = partial(_with_values, self.step.command, self._redactor, len(found), given)
+                found.append(Run(stage, part, position, folder, follows_cd, given, kept))
+                if stage.words[0] in ("cd", "pushd") and len(stage.words) > 1:
+                    folder = posixpath.normpath(posixpath.join(folder, stage.words[-1]))
+            if part.text.startswith("("):
+                folder = outer_folder
+        return found
+
+
+def _commands(part: Part) -> list[Stage]:
+    return [stage for stage in part.leaves(substituted=True) if stage.words]
+
+
+def _assignments(parts: list[Part]) -> list[tuple[str, ...]]:
+    """Those that reach each command of a chain."""
+    found, exported = [], list[str]()
+    for stage in (stage for part in parts for stage in _commands(part)):
+        given = [word for word in stage.written[1:] if "=" in word]
+        found.append((*exported, *stage.assignments, *(given if stage.words[0] == "env" else ())))
+        exported += given if stage.words[0] == "export" else ()
+    return found
+
+
+def _with_values(
+    command: str, redactor: Redactor, place: int, redacted: tuple[str, ...]
+) -> tuple[str, ...]:
+    each = _assignments(split(redactor.for_advice().command(command))) if redacted else []
+    return each[place] if place < len(each) and len(each[place]) == len(redacted) else redacted
+
+
+@lru_cache(maxsize=4096)
+def _redacted_path(path: str, redactor: Redactor) -> str:
+    return redactor.text(clean(path)).replace("\\", "/")
+
+
+def is_flag(word: str) -> bool:
+    return word[:1] == "-" and len(word) > 1 and not word[1:].isdigit() and not _has_blank(word)
+
+
+def _has_blank(word: str) -> bool:
+    return any(map(str.isspace, word.partition("=")[0]))
+
+
+# What a session ran, kept just long enough to tell which advice it used.
+
+
+class ExecutedCommand(NamedTuple):
+    at: float
+    call_id: str
+    #: Not redacted: it is compared, and never stored or shown.
+    text: str
+    worked: bool
+    #: Of its error, if it failed.
+    fingerprint: str
+
+
+class ExecutedCommands:
+    def __init__(self, actions: Sequence[Action] = (), started_at: float = 0.0) -> None:
+        self._deeds = [
+            ExecutedCommand(
+                action.step.at or started_at,
+                action.step.call_id,
+                action.step.command[:_MAX_COMMAND_CHARS]
+                or " ".join((action.step.tool, *action.step.paths)),
+                action.worked,
+                action.diagnosis.problem.fingerprint
+                if action.diagnosis and action.diagnosis.problem
+                else "",
+            )
+            for action in actions
+            if action.step.status != "cancelled"
+        ]
+
+    def __iter__(self) -> Iterator[ExecutedCommand]:
+        return iter(self._deeds)

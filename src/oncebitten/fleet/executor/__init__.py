@@ -1,0 +1,1 @@
+"""Take tasks from a stream, and run an agent on each."""

@@ -1,0 +1,1 @@
+"""Watch a fleet's streams, cost and loops, and raise alerts."""

@@ -1,0 +1,63 @@
+"""Record the sessions that a server has briefed, so that what came of it can be told later."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oncebitten.core.errors import InputError
+from oncebitten.core.identity import report_session_id
+from oncebitten.core.pattern import Injection
+from oncebitten.fixes.reported import safe_name
+from oncebitten.ingest.reports.versions import others_sessions
+from oncebitten.lessons import injections
+from oncebitten.redact import DEFAULT
+from oncebitten.store import projects
+from oncebitten.store.captures.folders import Folders, project_named
+from oncebitten.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """Not redacted."""
+
+    client: str
+    session_id: str
+    project: str
+    agent: str
+    #: Its token is that agent's alone, so it may not touch another's session.
+    is_bound: bool
+    at: float
+    #: As `telling.lessons_in` gives them.
+    lessons: tuple[tuple[str, str, int], ...]
+
+
+def record_starts(database: Database, starts: Sequence[Start]) -> None:
+    """All in one transaction. A session keeps what was first recorded of it."""
+    redactor = Folders().redactor("")  # as for a report's agent
+    with database.write() as connection:
+        project_ids: dict[str, int] = {}
+        for name in {one.project for one in starts}:
+            try:
+                project = project_named(safe_name(name, DEFAULT))
+                project_ids[name] = projects.ensure(connection, project)
+            except InputError:  # a second project has taken the name since
+                continue
+        owners: dict[str, str] = {}
+        rows, told = [], []
+        for one in starts:
+            key = report_session_id("", "", one.session_id, one.client)
+            is_anothers = one.is_bound and (
+                owners.get(key, one.agent) != one.agent
+                or others_sessions(connection, [(one.client, one.session_id)], one.agent)
+            )
+            if one.project in project_ids and not is_anothers:
+                owners.setdefault(key, one.agent)
+                who = project_ids[one.project], safe_name(one.agent, redactor), one.at
+                rows.append((key, *who))
+                told += [
+                    Injection(key, "briefing", fingerprint, *who, pattern_id, tokens)
+                    for fingerprint, pattern_id, tokens in one.lessons
+                ]
+        injections.add_starts(connection, rows)
+        injections.add_injections(connection, told)

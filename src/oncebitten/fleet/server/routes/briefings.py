@@ -1,0 +1,97 @@
+"""What has been learned goes out to agents: as a briefing, or as the hook's snapshot."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from oncebitten.browse import json_shapes
+from oncebitten.fleet.server import schemas
+from oncebitten.fleet.server.access import GuardedRoute, answer, needs, require
+from oncebitten.fleet.server.briefed_sessions import Start
+from oncebitten.fleet.server.faults import try_later
+from oncebitten.fleet.server.routes.uploads import require_own
+from oncebitten.fleet.server.routes.views import one_project
+from oncebitten.fleet.server.schemas import Body, Name, Prose
+from oncebitten.fleet.server.service import service_of, token_of
+from oncebitten.ingest.once_per_session import lessons_in
+from oncebitten.ingest.reports.drafts import NO_PROJECT
+
+router = APIRouter(route_class=GuardedRoute, tags=["reading"])
+
+_CHUNK_BYTES = 256 << 10
+
+
+class Task(Body):
+    task: Prose
+    agent: Name | None = Field(None, description="Its lessons count double; else the token's agent")
+    work_type: Name | None = None
+    project: Name | None = None
+    session_id: Name | None = Field(
+        None, description="Record that this session started, and was told. Needs the role `write`"
+    )
+    client: Name | None = Field(None, description="As the session's report will give it")
+
+
+@router.post("/api/briefing", response_model=schemas.Briefing, **needs("read", has_body=True))
+async def briefing(body: Task, request: Request) -> Response:
+    """The lessons that bear on a task: at most five, in 500 tokens."""
+    service, token = service_of(request), token_of(request)
+    agent, now = body.agent or token.agent or "", service.clock()
+    project = body.project or service.project or NO_PROJECT
+    if body.session_id:
+        require(request, "write", "session_id")
+        require_own(token, body.agent, "agent")
+        agent = token.agent or agent
+    with one_project("body"):
+        found = await run_in_threadpool(
+            service.knowledge.brief, project, body.task, agent, body.work_type or "", now
+        )
+    if body.session_id:
+        session = body.client or "", body.session_id, project, agent or "unknown"
+        service.writer.note_start(Start(*session, bool(token.agent), now, lessons_in(found)))
+    return answer(json_shapes.of_briefing(found))
+
+
+_SNAPSHOT = {
+    200: {"content": {"application/octet-stream": {}}, "description": "The file, with its ETag"},
+    304: {"description": "It is still the one that If-None-Match names"},
+}
+
+
+@router.get("/api/snapshot", response_class=Response, **needs("read", also=_SNAPSHOT))
+def snapshot(request: Request, if_none_match: Annotated[str, Header()] = "") -> Response:
+    """The file from which a host's hook gives hints and briefings."""
+    path, version = service_of(request).knowledge.snapshot()
+    if not version:
+        raise try_later(503, "The first snapshot is still being made.")
+    headers = {"ETag": f'"{version}"', "Vary": "Accept-Encoding", "Cache-Control": "private"}
+    held = (one.strip().removeprefix("W/") for one in if_none_match.split(","))
+    if headers["ETag"] in held:
+        return Response(status_code=304, headers=headers)
+    # Opened now, since a newer one may take its name while it is sent.
+    file = open(path, "rb")  # noqa: SIM115
+    chunks = _chunks(file)
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        headers["Content-Encoding"], chunks = "gzip", _zipped(chunks)
+    else:
+        headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
+    return StreamingResponse(chunks, headers=headers, media_type="application/octet-stream")
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def _zipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """At the quickest level, which saves nearly as much as any."""
+    packer = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS)
+    yield from map(packer.compress, chunks)
+    yield packer.flush()

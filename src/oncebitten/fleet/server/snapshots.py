@@ -1,0 +1,143 @@
+"""Brief from a server's snapshot, and keep that fresh without keeping callers waiting."""
+
+from __future__ import annotations
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import home_folder, make_folder
+from oncebitten.core.project import Project
+from oncebitten.curation.cycle import is_anything_due
+from oncebitten.lessons import learnings
+from oncebitten.lessons.briefings import Briefing, briefing_for
+from oncebitten.lessons.hints import project_id_in
+from oncebitten.lessons.synthesis import catch_up, synthesize
+from oncebitten.store import projects, snapshot
+from oncebitten.store.captures.folders import project_named
+from oncebitten.store.database import Database
+
+#: Up to this size a store is synthesized before a write is answered, so its writer sees it at once…
+_SMALL_STORE = 2000
+#: …unless that has lately taken more than this long in all.
+_ALLOWANCE_S = 5.0
+#: Synthesis gets this share of the time.
+_SHARE = 0.1
+_TICK_S = 0.5
+_SCHEDULE_S = 60.0
+_UPKEEP = "oncebitten.fleet.server.upkeep"
+_log = logging.getLogger("oncebitten")
+
+
+class Knowledge:
+    """Safe to use from many threads."""
+
+    def __init__(self, database: Database, clock: Callable[[], float]) -> None:
+        self._database, self._clock, self._home = database, clock, home_folder()
+        # The last server may have been killed between a write and its synthesis.
+        self._is_behind, self._is_small = True, True
+        self._credit_s, self._credited_at = _ALLOWANCE_S, time.monotonic()
+        self._synthesizing = threading.Lock()
+        self._stopping = threading.Event()
+        self._keeper = threading.Thread(target=self._keep_up, daemon=True)
+
+    def start(self) -> None:
+        make_folder(self._home)
+        self._catch_up()
+        self.note_write(self._clock())
+        self._keeper.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._keeper.is_alive():
+            self._keeper.join(10 * _TICK_S)
+
+    def note_write(self, now: float) -> None:
+        """Never raises: what was written is stored, and is synthesized later if not now."""
+        self._is_behind = True
+        if not (self._is_small and self._has_credit()):
+            return
+        with self._synthesizing, suppress(OncebittenError):
+            with self._database.read() as connection:
+                self._is_small = not learnings.has_more_than(connection, _SMALL_STORE)
+            if self._is_small and self._is_behind:
+                self._synthesize(lambda: synthesize(self._database, now))
+
+    def brief(
+        self, project_name: str, task: str, agent: str, work_type: str, now: float
+    ) -> Briefing:
+        """Raises InputError for a name that several projects have."""
+        self._catch_up()
+        project = project_named(project_name)
+        with snapshot.Snapshot(self._home, loads=msgspec.json.decode) as known:
+            project_id = project_id_in(known.get, project) or self._stored_id(project)
+            return briefing_for(known.get, project_id, task, agent, work_type, now)
+
+    def snapshot(self) -> tuple[str, str]:
+        """Its path and its version, which is empty until there is one."""
+        self._catch_up()
+        with snapshot.Snapshot(self._home) as known:
+            return snapshot.path_in(self._home), known.version()
+
+    def _stored_id(self, project: Project) -> int | None:
+        with self._database.read() as connection:
+            return projects.find(connection, project)
+
+    def _catch_up(self) -> None:
+        """A large snapshot takes too long to copy, so that is left to the keeper."""
+        if self._is_small or threading.current_thread() is self._keeper:
+            catch_up(self._database)
+
+    def _has_credit(self) -> bool:
+        earned_s = (time.monotonic() - self._credited_at) * _SHARE
+        return self._credit_s + earned_s > 0
+
+    def _synthesize(self, run: Callable[[], object]) -> None:
+        began = time.monotonic()
+        credit_s = min(_ALLOWANCE_S, self._credit_s + (began - self._credited_at) * _SHARE)
+        self._is_behind = False
+        try:
+            run()
+        except BaseException:
+            self._is_behind = True
+            raise
+        finally:
+            self._credited_at = time.monotonic()
+            self._credit_s = credit_s - (self._credited_at - began)
+
+    def _keep_up(self) -> None:
+        next_look = time.monotonic() + _SCHEDULE_S
+        while not self._stopping.wait(_TICK_S):
+            try:
+                self._catch_up()
+                if self._is_behind and self._has_credit() and not self._synthesizing.locked():
+                    self._synthesize(lambda: self._run("synthesize"))
+                if time.monotonic() > next_look:
+                    next_look = time.monotonic() + _SCHEDULE_S
+                    if self._is_small:  # a large one is copied by the process that synthesizes
+                        self._database.roll_backup()
+                    if is_anything_due(self._database, self._clock()):
+                        self._run("schedule")
+            except (OncebittenError, OSError) as error:
+                _log.warning("upkeep failed: %s", " ".join(str(error).split()))
+                self._stopping.wait(10 * _TICK_S)
+
+    def _run(self, job: str) -> None:
+        """In a process of its own, which takes neither this one's memory nor its GIL."""
+        command = [sys.executable, "-P", "-m", _UPKEEP, job, repr(self._clock())]
+        environment = os.environ | {"ONCEBITTEN_HOME": self._home}
+        with subprocess.Popen(
+            command, cwd=self._home, env=environment, stdin=subprocess.PIPE
+        ) as child:
+            while child.poll() is None and not self._stopping.wait(_TICK_S / 5):
+                pass
+        if child.returncode and not self._stopping.is_set():
+            raise OncebittenError(f"`{job}` ended with status {child.returncode}.")

@@ -1,0 +1,1 @@
+"""A host's exchange with its server."""

@@ -1,0 +1,198 @@
+"""A host's exchange with its server: push what is new here, then pull what the fleet knows."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from oncebitten.core.durable_files import locked
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import home_folder, write_whole
+from oncebitten.fleet.sync import status as sync_status
+from oncebitten.fleet.sync.push import Push
+from oncebitten.fleet.sync.remote import RefusedError, Remote, UnreachableError
+from oncebitten.fleet.sync.remote import is_configured as is_configured
+from oncebitten.fleet.sync.status import Status
+from oncebitten.ingest.captures.index import refresh
+from oncebitten.store import fleet_files, outbox
+from oncebitten.store.database import Database
+from oncebitten.store.snapshot import Snapshot, path_in
+
+_LOCK_WAIT_S = 15.0
+
+_DRAFT = f".{fleet_files.SNAPSHOT}.new"
+_MAX_BYTES = 1 << 30
+
+
+@dataclass(slots=True)
+class Exchanged:
+    #: Empty where no server is set, or its address won't do.
+    server: str = ""
+    #: How many sessions, and how many corrections and the like, the server took.
+    sessions: int = 0
+    verdicts: int = 0
+    #: How many sessions, patterns and approvals it has yet to take.
+    waiting: int = 0
+    #: "new", "unchanged", or None if it could not be asked for.
+    snapshot: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def exchange(database: Database, now: float, *, resend: bool = False) -> Exchanged:
+    """Does nothing without ONCEBITTEN_SERVER_URL. Its faults are warnings."""
+    done, home = Exchanged(), home_folder()
+    if not is_configured():
+        return done
+    with _noting(done.warnings), _alone(home):
+        status = sync_status.read(home)
+        with _noting(done.warnings):
+            remote = Remote.from_environment()
+            assert remote
+            if remote.url != status.url:
+                status = sync_status.Status(remote.url)
+            done.server = remote.url
+            done.warnings += [remote.warning] if remote.warning else []
+            if _push(database, remote, home, now, done, resend):
+                done.snapshot = "new" if pull(remote, home, status) else "unchanged"
+                status.pulled_at = now
+        done.warnings[:] = status.faults = list(dict.fromkeys(done.warnings))
+        sync_status.write(home, status)
+    return done
+
+
+def leave(database: Database) -> int | None:
+    """Forget the fleet. Gives how much was never sent, or None if this was no host."""
+    home = home_folder()
+    paths = [os.path.join(home, name) for name in (fleet_files.SNAPSHOT, fleet_files.STATUS)]
+    if not os.path.lexists(os.path.join(home, fleet_files.HOST)):
+        return None
+    with _alone(home):
+        unsent, was_host = 0, any(map(os.path.lexists, paths))
+        if database.exists() and not database.is_shared:
+            with database.write() as connection:
+                unsent = outbox.backlog(connection).size
+                outbox.leave(connection)
+        for path in paths:
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+    return unsent if was_host else None
+
+
+def _push(
+    database: Database, remote: Remote, home: str, now: float, done: Exchanged, resend: bool
+) -> bool:
+    """Say whether the server is worth asking for more."""
+    host = fleet_files.make_host_id(home)
+    with _noting(done.warnings):
+        refresh(database, now)
+    # A store that many hosts share is the fleet's own.
+    if database.is_shared or not database.exists():
+        return True
+    push, is_there = Push(database, remote, host, now), True
+    try:
+        push.queue(resend=resend)
+        push.run()
+    except OncebittenError as error:
+        done.warnings.append(_one_line(error))
+        is_busy = isinstance(error, RefusedError) and error.status in (429, 503)
+        is_there = not (is_busy or isinstance(error, UnreachableError))
+    done.sessions, done.verdicts = push.sessions, push.verdicts
+    done.warnings += _remarks(push)
+    with _noting(done.warnings), database.read() as connection:
+        done.waiting = outbox.backlog(connection).size
+    return is_there
+
+
+def _remarks(push: Push) -> Iterator[str]:
+    if push.is_resending:
+        yield "the server has lost what this host had sent, so all of it was queued again."
+    for reason, count in push.refusals.items():
+        yield f"the server refused {count:,} of this host's items, which stay queued: {reason}."
+    if push.dropped:
+        yield (
+            f"the server set aside {push.dropped:,} of this host's corrections, marks, merges and "
+            "approvals, for want of an admin token or because another's stands. They hold here."
+        )
+
+
+@contextmanager
+def _alone(home: str) -> Iterator[None]:
+    """Two at once could deliver an older state of a session after a newer one."""
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        with locked(os.path.join(home, fleet_files.LOCK), waits=False) as is_held:
+            if is_held:
+                yield
+                return
+        if time.monotonic() > deadline:
+            raise OncebittenError("another process is still at work with the server.")
+        time.sleep(0.05)
+
+
+@contextmanager
+def _noting(warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except OncebittenError as error:
+        warnings.append(_one_line(error))
+    except OSError as error:
+        warnings.append(f"can't write to {home_folder()}: {error.strerror}.")
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split("\n"))
+
+
+# Fetch the fleet's snapshot. The one before stays until the new one is known to be whole.
+
+
+def pull(remote: Remote, home: str, status: Status) -> bool:
+    """Say whether there is a new one. For the holder of `fleet_files.LOCK`."""
+    path, draft = path_in(home, fleet_files.SNAPSHOT), path_in(home, _DRAFT)
+    is_held = status.etag and _checksum(path) == status.checksum
+    headers = {"If-None-Match": status.etag} if is_held else {}
+    try:
+        with remote.request("GET", "/api/snapshot", headers) as reply:
+            if reply.status == 304 and is_held:
+                return False
+            write_whole(draft, _bounded(reply.chunks, remote))
+        _verify(home, remote)
+        status.etag = reply.etag if reply.etag.isascii() else ""
+        status.checksum = _checksum(draft)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+    return True
+
+
+def _verify(home: str, remote: Remote) -> None:
+    try:
+        with Snapshot(home, _DRAFT) as snapshot:
+            snapshot.verify()
+    except OncebittenError:
+        raise OncebittenError(
+            f"the snapshot from {remote.url} is damaged, or of another version of oncebitten.\n"
+            "It was not taken. Check that the server and this host have the same version."
+        ) from None
+
+
+def _bounded(chunks: Iterator[bytes], remote: Remote) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if size > _MAX_BYTES:
+            raise OncebittenError(f"the snapshot from {remote.url} is over {_MAX_BYTES >> 30} GB.")
+        yield chunk
+
+
+def _checksum(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""

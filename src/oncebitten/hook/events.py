@@ -1,0 +1,104 @@
+"""What the hook does about a prompt, a failure, a compaction and the end of a turn."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from oncebitten.config import load_at
+from oncebitten.config.origin import Origin, agent_name, project_at
+from oncebitten.core.files import home_folder
+from oncebitten.core.flags import value_of
+from oncebitten.core.project import Project
+from oncebitten.ingest import once_per_session
+from oncebitten.store.session_records import Due, mark_due
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from oncebitten.core.step import Event, Step
+    from oncebitten.diagnose.verdict import Verdict
+
+
+def respond(
+    client: str,
+    event: Event,
+    verdict: Verdict | None,
+    arguments: list[str],
+    debug: Callable[[str], None],
+) -> str:
+    """The hint or briefing for the model; empty if there is none to give."""
+    home, cwd = home_folder(), event.cwd or os.getcwd()
+    project = project_at(cwd)
+    settings = load_at(cwd, project.root, home)
+    if not settings.enabled:
+        debug("capture is turned off")
+        return ""
+    # No event ends a sub-agent's turn, so it is learned from when its parent's ends.
+    if event.kind == "end" or event.parent_id:
+        due = Due(client, event.session_id, project.root, agent_name(client), event.transcripts)
+        mark_due(home, due)
+    if event.kind == "end":
+        from oncebitten.store.learner_process import start_learner
+
+        debug("started the learner" if start_learner(home) else "a learner is running already")
+        return ""
+    now = _clock(arguments)
+    if name := value_of("--project", arguments):
+        if name != project.name:
+            from oncebitten.config.project_settings import origin_without_database
+
+            # Those of this folder, with those of the project that is named.
+            settings.custom_patterns = origin_without_database(name, cwd).settings.custom_patterns
+        project = Project.named(name)
+    origin = Origin(project, settings, home, client, event.session_id)
+    if event.is_compacted:
+        debug("the conversation was compacted")
+        once_per_session.note_compaction(origin, now)
+    hint = None
+    if event.step and verdict and verdict.failed:
+        hint = _hint(event.step, verdict, origin, now, debug)
+    briefing = _briefing(event, origin, now)
+    if event.kind != "tool" or briefing:
+        debug(f"briefing: {briefing or 'none'}")
+    return "\n\n".join(filter(None, (hint, briefing)))
+
+
+def _hint(
+    step: Step, verdict: Verdict, origin: Origin, now: float, debug: Callable[[str], None]
+) -> str | None:
+    from oncebitten.ingest.captures.live import capture_failure
+
+    for captured in capture_failure(step, origin, now, verdict, debug):
+        if captured.hint is None:
+            continue
+        if text := once_per_session.tell_hint(origin, captured, now):
+            return text
+        debug("this session has had that hint")
+    return None
+
+
+def _briefing(event: Event, origin: Origin, now: float) -> str | None:
+    if event.kind == "start":
+        once_per_session.note_start(origin, now)
+    elif event.kind == "prompt":
+        from oncebitten.clients.tool_calls import drop_leading
+
+        if event.look_for_compaction:
+            from oncebitten.hook import bookmarks
+
+            bookmarks.start(origin.home, event.transcripts[0], time.time())
+        # A script's prompt may be all tags, which would leave nothing.
+        return once_per_session.brief_session(origin, drop_leading(event.task) or event.task, now)
+    elif event.kind == "request" or (event.kind == "tool" and event.is_compacted):
+        return once_per_session.brief_again(origin, now)
+    return None
+
+
+def _clock(arguments: list[str]) -> float:
+    if given := value_of("--as-of", arguments):
+        from oncebitten.core.moments import parse_moment
+
+        return parse_moment(given)
+    return time.time()

@@ -1,0 +1,1 @@
+"""Take sessions into the store, from each kind of source."""

@@ -1,0 +1,138 @@
+"""Which capture files differ from what was last indexed. Imports nothing slow.
+
+A full look takes every file's size and time. A quick one does so only in a small folder. In a large
+one it takes those of the few files that matter most, and lists the names if the folder has changed.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from oncebitten.store.captures.folders import Folder, Folders
+from oncebitten.store.captures.stamps import names_in, stamp_of
+from oncebitten.store.fast.capture_files import IndexedFile, KnownFolder
+
+#: A folder with more files is a large one.
+SMALL = 2000
+#: By name, which is by time.
+_LATEST_WATCHED = 100
+_FULL_LOOK_EVERY_S = 3600
+#: A second change so soon may leave a folder's time as it was: where that is in whole seconds,
+#: and elsewhere.
+_COARSE_TICK_NS, _FINE_TICK_NS = 2_100_000_000, 50_000_000
+
+
+class Seen(NamedTuple):
+    """A large folder, when it was last indexed."""
+
+    #: When each of its files was last looked at.
+    fully_at: int
+    #: Empty if it has to be listed again.
+    stamp: str
+
+    @staticmethod
+    def of(note: str) -> Seen | None:
+        at, _, stamp = note.partition(" ")
+        return Seen(int(at), stamp) if at.isdecimal() else None
+
+    @property
+    def note(self) -> str:
+        return f"{self.fully_at} {self.stamp}"
+
+    @property
+    def is_due(self) -> bool:
+        return not 0 <= time.time() - self.fully_at < _FULL_LOOK_EVERY_S
+
+
+@dataclass(slots=True)
+class Differences:
+    folder: Folder
+    #: The names of the files that are not indexed.
+    new: list[str] = field(default_factory=list)
+    edited: list[IndexedFile] = field(default_factory=list)
+    gone: list[IndexedFile] = field(default_factory=list)
+    #: The files that were looked at. None for all.
+    watched: list[str] | None = None
+    #: What was noted of the folder, and what is to be once these are indexed.
+    before: Seen | None = None
+    after: Seen | None = None
+
+
+def differences(
+    folder: Folder, known: KnownFolder, *, is_quick: bool, catches_up: bool = False
+) -> Differences:
+    """`catches_up`: a quick look is a full one now and then. Raises `OSError`."""
+    seen, stamp = Seen.of(known.note()), _folder_stamp(folder.path)
+    found = Differences(folder, before=seen, after=seen)
+    if seen and is_quick and not (catches_up and seen.is_due):
+        found.watched = [*known.last_by_name(_LATEST_WATCHED), *known.corrected()]
+        if stamp and stamp == seen.stamp:
+            _compare(known.files(found.watched), found)
+            return found
+    names = set(names_in(folder.path))
+    if len(names) <= SMALL:
+        found.after = found.watched = None
+    else:
+        is_on_time = seen and (found.watched is not None or not seen.is_due)
+        found.after = Seen(seen.fully_at if seen and is_on_time else int(time.time()), stamp)
+    _compare(_still_there(known.files(), names, found), found)
+    found.new = sorted(names)
+    return found
+
+
+def has_changed_as_a_whole(folder: Folder, known: KnownFolder) -> bool:
+    """Whether a large folder has gained or lost a name, told without listing it."""
+    seen = Seen.of(known.note())
+    return bool(seen and not (seen.stamp and seen.stamp == _folder_stamp(folder.path)))
+
+
+def trust_changes(
+    folders: Folders, folder: Folder, advising: dict[str, tuple[str, bool]]
+) -> dict[str, bool]:
+    """For each failure whose file has gained or lost trust, whether it now has it."""
+    untrusted = folders.untrusted(folder, list(advising))
+    return {one: not was for path, (one, was) in advising.items() if was == (path in untrusted)}
+
+
+def are_as_indexed(
+    folders: Folders, folder: Folder, known: KnownFolder, paths: Sequence[str]
+) -> bool:
+    """Of these files, those that are in the folder."""
+    if not any(map(known.holds, paths)) or not os.path.isdir(folder.path):
+        return True
+    if any(stamp_of(file.path) != file.stamp for file in known.files(paths)):
+        return False
+    return not (folder.project and trust_changes(folders, folder, known.advising(paths)))
+
+
+def _still_there(
+    files: Iterable[IndexedFile], names: set[str], found: Differences
+) -> Iterator[IndexedFile]:
+    """Those that are to be looked at. It takes them all out of `names`, and notes the gone."""
+    watched = None if found.watched is None else set(found.watched)
+    for file in files:
+        name = file.path.rpartition(os.sep)[2]
+        if name not in names:
+            found.gone.append(file)
+        elif watched is None or file.path in watched:
+            yield file
+        names.discard(name)
+
+
+def _compare(files: Iterable[IndexedFile], found: Differences) -> None:
+    for file in files:
+        if (stamp := stamp_of(file.path)) != file.stamp:
+            (found.gone if stamp is None else found.edited).append(file)
+
+
+def _folder_stamp(path: str) -> str:
+    """Empty while a further change might not show in it."""
+    now_ns, status = time.time_ns(), os.stat(path)
+    tick_ns = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+    if now_ns - status.st_ctime_ns < tick_ns:
+        return ""
+    return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,0 +1,154 @@
+"""Give stored failures today's fingerprints, and move what people said of them along."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from oncebitten.core.failure import Correction, Failure, StoredFailure
+from oncebitten.core.session import Skipped
+from oncebitten.diagnose import fingerprint
+from oncebitten.ingest.captures.edits import align_files
+from oncebitten.ingest.captures.failures import as_it_is_known, reread
+from oncebitten.lessons.findings import is_finding
+from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.store import failures, ledgers
+from oncebitten.store.database import Database
+from oncebitten.store.fast.failures import has_older_than
+from oncebitten.store.verdicts import corrections, merges
+
+#: A failure as it is stored, and as it reads now.
+Rereading = tuple[StoredFailure, Failure]
+#: A project's id and a fingerprint.
+_Place = tuple[int, str]
+
+
+@dataclass(slots=True)
+class Regrouped:
+    failures: int = 0
+    #: Those whose diagnosis differs in any way, and those of them with another fingerprint.
+    changed: int = 0
+    regrouped: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+    @staticmethod
+    def of(found: Sequence[Rereading]) -> Regrouped:
+        return Regrouped(len(found), sum(map(_differs, found)), sum(map(_moves, found)))
+
+    def add(self, other: Regrouped) -> None:
+        """Count the changes of an earlier pass over the same failures."""
+        self.changed += other.changed
+        self.regrouped += other.regrouped
+        self.skipped += other.skipped
+
+
+def rereadings(found: Iterable[StoredFailure]) -> list[Rereading]:
+    calls = (stored for stored in found if not is_finding(stored.failure))
+    return [(stored, as_it_is_known(reread(stored.failure))) for stored in calls]
+
+
+def upgrade(database: Database) -> Regrouped:
+    """Regroup the failures whose fingerprints are of an older version, if there are any."""
+    with database.read() as connection:
+        if not has_older_than(connection, fingerprint.VERSION):
+            return Regrouped()
+    with database.write() as connection:
+        outdated = failures.older_than(connection, fingerprint.VERSION)
+        found = rereadings(outdated)
+        findings = [(one, one.failure) for one in outdated if is_finding(one.failure)]
+        affected = regroup(connection, found + findings)
+    return replace(Regrouped.of(found), skipped=align_files(database, affected))
+
+
+def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
+    """Store the new readings. Gives the ids of the failures whose files now need aligning."""
+    found = [(stored, as_it_is_known(new)) for stored, new in found]
+    moved = [pair for pair in found if _moves(pair)]
+    before = _members_before(connection, moved)
+    changed = [replace(pair[0], failure=pair[1]) for pair in found if _differs(pair)]
+    failures.save(connection, changed, fingerprint.VERSION)
+    outdated = (s.failure.id for s, _ in found if s.fingerprint_version != fingerprint.VERSION)
+    failures.update(connection, outdated, fingerprint_version=fingerprint.VERSION)
+    corrections.remove_of_failures(connection, (stored.failure.id for stored, _ in moved))
+    for stored, failure in moved:
+        if stored.correction:
+            own = replace(stored.correction, fingerprint=failure.problem.fingerprint)
+            corrections.save(connection, stored.project_id, failure.id, own)
+    current = failures.with_ids(connection, (one for ids in before.values() for one in ids))
+    after = {place: [current[one] for one in ids] for place, ids in before.items()}
+    for place, members in after.items():
+        heirs = list(dict.fromkeys(one.failure.problem.fingerprint for one in members))
+        if heirs and heirs != [place[1]]:
+            ledgers.follow(connection, *place, heirs)
+    rehomed = _move_pattern_corrections(connection, after)
+    touched = {stored.session_id for stored in changed} | _move_merges(connection, after)
+    rebuild_learnings(connection, touched, is_regrouped=True)
+    return rehomed | {failure.id for _, failure in moved}
+
+
+def _moves(pair: Rereading) -> bool:
+    return pair[0].failure.problem.fingerprint != pair[1].problem.fingerprint
+
+
+def _differs(pair: Rereading) -> bool:
+    old, new = pair[0].failure, pair[1]
+    return vars(old.problem) != vars(new.problem) or replace(new, problem=old.problem) != old
+
+
+def _members_before(connection: Connection, moved: Sequence[Rereading]) -> dict[_Place, list[str]]:
+    """The ids of the failures, the latest first, under each fingerprint that loses or gains one."""
+    places = {
+        (stored.project_id, failure.problem.fingerprint)
+        for stored, new in moved
+        for failure in (stored.failure, new)
+    }
+    return {place: failures.ids_with_fingerprint(connection, *place) for place in sorted(places)}
+
+
+def _move_pattern_corrections(
+    connection: Connection, after: dict[_Place, list[StoredFailure]]
+) -> set[str]:
+    """Each part of a pattern that splits keeps its correction.
+
+    Where patterns join, a person's latest stands, and each other passes to a failure of its own.
+    """
+    claims: dict[_Place, list[tuple[Correction, list[StoredFailure]]]] = {}
+    for place, correction in corrections.of_patterns(connection).items():
+        if place in after:
+            corrections.save(
+                connection, place[0], corrections.WHOLE_PATTERN, replace(correction, text="")
+            )
+            for new in {stored.failure.problem.fingerprint for stored in after[place]}:
+                heirs = [one for one in after[place] if one.failure.problem.fingerprint == new]
+                claim = replace(correction, fingerprint=new), heirs
+                claims.setdefault((place[0], new), []).append(claim)
+    rehomed = set()
+    for (project_id, _), rivals in claims.items():
+        (standing, _), *others = sorted(rivals, key=lambda one: (one[0].by_agent, -one[0].at))
+        corrections.save(connection, project_id, corrections.WHOLE_PATTERN, standing)
+        for correction, heirs in others:
+            free = [stored for stored in heirs if not stored.correction]
+            if free and correction.text != standing.text:
+                heir = min(free, key=lambda stored: bool(stored.file)).failure
+                own = replace(correction, command=heir.command)
+                corrections.save(connection, project_id, heir.id, own)
+                rehomed.add(heir.id)
+    return rehomed
+
+
+def _move_merges(connection: Connection, after: dict[_Place, list[StoredFailure]]) -> set[str]:
+    """Failures that a person put together stay together. Gives the sessions that this concerns."""
+    groups = {(p[0], group) for p, group in merges.groups(connection).items() if p in after}
+    for project_id, group in groups:
+        merges.dissolve(connection, project_id, group[0])
+    members: list[_Place] = []
+    for project_id, group in sorted(groups):
+        heirs: list[str] = []
+        for old in group:
+            theirs = after.get((project_id, old), ())
+            heirs += [stored.failure.problem.fingerprint for stored in theirs] or [old]
+        merges.join(connection, project_id, list(dict.fromkeys(heirs)))
+        members.append((project_id, heirs[0]))
+    return {one.session_id for place in members for one in failures.of_pattern(connection, *place)}

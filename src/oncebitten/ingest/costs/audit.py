@@ -1,0 +1,264 @@
+"""Store sessions with their cost counted once, and find the loops and burns among them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from oncebitten.core import identity
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import HOUR_S
+from oncebitten.core.session import Session, Thresholds
+from oncebitten.fixes.analysis import Repeat
+from oncebitten.ingest.costs import derived_failures
+from oncebitten.ingest.costs import slices as cost_slices
+from oncebitten.ingest.costs.prices import Prices
+from oncebitten.ingest.costs.slices import (
+    Overspend,
+    Slice,
+    Span,
+    Spent,
+    cap_session,
+    is_same_work,
+    remove_slices,
+    slices_of_sessions,
+)
+from oncebitten.lessons import findings
+from oncebitten.store import sessions
+from oncebitten.store.sessions import StoredSession
+from oncebitten.store.sql import in_lists
+
+_AT_ONCE = 500
+
+
+@dataclass(slots=True)
+class Entry:
+    """A session as it is to be stored."""
+
+    stored: StoredSession
+    thresholds: Thresholds
+    #: When its cost was spent. None keeps the shape that is stored.
+    shape: Sequence[Slice] | None = None
+    #: None where no transcript was read.
+    repeats: Sequence[Repeat] | None = None
+    is_new: bool = False
+    #: Its report gives another `finished_at` than before, so the times that are stored yield.
+    is_redated: bool = False
+
+
+class Audit:
+    """`close` ends each transaction, with what can only be told from many sessions together."""
+
+    def __init__(self, present: float) -> None:
+        #: As `clock.present` gives it. No later time is stored.
+        self.present = present
+        self.prices = Prices(home_folder())
+        self._hours = Hours()
+
+    def save(self, connection: Connection, entries: Sequence[Entry]) -> set[str]:
+        """Gives the sessions whose learnings are now out of date. It updates the entries."""
+        entries = _with_sub_agents(connection, entries)
+        standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
+        known = sessions.with_ids(connection, standing)
+        self._spend(connection, entries, known)
+        for entry in entries:
+            entry.stored = self._capped(entry.stored, known.get(entry.stored.id))
+        sessions.overwrite(connection, (entry.stored for entry in entries))
+        wanted: dict[str, StoredFailure | None] = {}
+        for entry in entries:
+            run = entry.stored
+            found = findings.of_session(run.id, run.session, entry.thresholds, entry.repeats)
+            wanted |= {
+                key: StoredFailure(one, run.project_id, run.id, key) if one else None
+                for key, one in found.items()
+                if one or not entry.is_new
+            }
+        return derived_failures.renew(connection, wanted, self.present)
+
+    def close(self, connection: Connection) -> set[str]:
+        """Gives the sessions whose learnings are now out of date."""
+        self.prices.keep()
+        return self._hours.settle(connection)
+
+    def _capped(self, run: StoredSession, known: StoredSession | None) -> StoredSession:
+        latest, before = self.present, known.session if known else None
+        # The same `finished_at` means the same moment, though it may have come to pass since.
+        is_dated = known and all("ended_at" in (one.reported or ()) for one in (run, known))
+        if before and is_dated and is_same_work(run.session, before):
+            latest = min(latest, before.ended_at or latest)
+        return replace(run, session=cap_session(run.session, latest, before))
+
+    def _spend(
+        self, connection: Connection, entries: Sequence[Entry], known: Mapping[str, StoredSession]
+    ) -> None:
+        before = slices_of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
+        remove_slices(connection, before)
+        rows = []
+        for entry in entries:
+            run, old = entry.stored, before.get(entry.stored.id, [])
+            shape = [(one.created_at, one.cost) for one in old]
+            slices = cost_slices.spread(run.session, shape if entry.shape is None else entry.shape)
+            stored = known[run.id].session if run.id in known else None
+            is_same = cost_slices.is_same_work(run.session, stored)
+            capped = cost_slices.cap_spending(
+                slices, self.present, shape if stored else (), is_same=is_same
+            )
+            new = [Spent(run.agent, at, run.id, dollars) for at, dollars in capped]
+            self._hours.note(old, new, entry.thresholds.agent_hourly_cost)
+            rows += new
+        cost_slices.add_slices(connection, rows)
+
+
+def _with_sub_agents(connection: Connection, entries: Sequence[Entry]) -> list[Entry]:
+    """The entries, and no cost left on a sub-agent whose parent's holds it."""
+    by_id = {entry.stored.id: entry for entry in entries}
+    payers = {
+        entry.stored.session.id: entry
+        for entry in entries
+        if entry.stored.session.id and _has_given_cost(entry.stored)
+    }
+    for child in sessions.children_of(connection, payers):
+        parent = payers[child.session.parent_id or ""]
+        if _parent_id(child.session) == parent.stored.id and _covers(parent.stored, child):
+            by_id.setdefault(child.id, Entry(child, parent.thresholds))
+    parents = {key: _parent_id(entry.stored.session) for key, entry in by_id.items()}
+    known = {key: entry.stored for key, entry in by_id.items()}
+    known |= sessions.with_ids(connection, set(filter(None, parents.values())) - set(known))
+    for key, entry in by_id.items():
+        if parents[key] in known and _covers(known[parents[key]], entry.stored):
+            free = replace(entry.stored.session, cost_usd=None, is_cost_estimated=False)
+            entry.stored = replace(entry.stored, session=free)
+    return list(by_id.values())
+
+
+def _parent_id(session: Session) -> str:
+    if not (session.parent_id and session.cost_usd):
+        return ""
+    return identity.session_id(Session(session.client, session.parent_id))
+
+
+def _has_given_cost(stored: StoredSession) -> bool:
+    return bool(stored.session.cost_usd) and not stored.session.is_cost_estimated
+
+
+def _covers(parent: StoredSession, child: StoredSession) -> bool:
+    """A report's cost is that of the whole run, and so is that of a client that gives only one."""
+    if not _has_given_cost(parent) or "cost_usd" in (child.reported or ()):
+        return False
+    return child.session.is_cost_estimated or "cost_usd" in (parent.reported or ())
+
+
+# Watch what each agent spends in a rolling hour.
+
+
+class _Change(NamedTuple):
+    #: The times of the slices that came or went.
+    span: Span
+    limit: float
+    #: An hour that was over the limit may no longer be.
+    is_loss: bool
+
+
+class Hours:
+    """An agent gets one finding an hour at most, in the session that took it over the limit."""
+
+    def __init__(self) -> None:
+        self._changes: list[_Change] = []
+
+    def note(self, old: Sequence[Spent], new: Sequence[Spent], limit: float) -> None:
+        """One session's slices, oldest first, before and after it was stored."""
+        for slices, others, is_loss in ((old, new, True), (new, old, False)):
+            same = set(map(_rounded, others))
+            changed = (one for one in slices if _rounded(one) not in same)
+            for agent, theirs in groupby(changed, key=lambda one: one.agent_name):
+                times = [one.created_at for one in theirs]
+                self._changes.append(_Change(Span(agent, min(times), max(times)), limit, is_loss))
+
+    def settle(self, connection: Connection) -> set[str]:
+        """Gives the sessions whose findings changed."""
+        changes, self._changes = sorted(self._changes), []
+        around = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
+        known = cost_slices.overspends_within(connection, around)
+        losses = _joined(change.span.widened(0, HOUR_S) for change in changes if change.is_loss)
+        doubted = cost_slices.held_slices(known, losses)
+        standing: dict[str, list[float]] = {}
+        for one in sorted(set(known) - set(doubted)):
+            standing.setdefault(one.agent_name, []).append(one.created_at)
+        # This keeps the work small for an agent with thousands of sessions an hour.
+        changes = [one for one in changes if one.is_loss or not _is_answered(one.span, standing)]
+        found: list[Overspend] = []
+        for some in in_lists(_near_limit(connection, changes), _AT_ONCE):
+            spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in some)
+            slices = cost_slices.slices_within(connection, spans)
+            found += (new for change in some for new in _overspends(change, slices, standing))
+        cost_slices.replace_overspends(connection, doubted, found)
+        altered = in_lists(sorted({one.session_id for one in {*doubted} ^ {*found}}), _AT_ONCE)
+        return {one for some in altered for one in renew_findings(connection, set(some))}
+
+
+def _rounded(one: Spent) -> tuple[str, float, float]:
+    return one.agent_name, round(one.created_at, 3), round(one.cost, 9)
+
+
+def _joined(spans: Iterable[Span]) -> list[Span]:
+    found: list[Span] = []
+    for span in sorted(spans):
+        if found and found[-1].agent == span.agent and span.since <= found[-1].until:
+            found[-1] = found[-1]._replace(until=max(found[-1].until, span.until))
+        else:
+            found.append(span)
+    return found
+
+
+def _near_limit(connection: Connection, changes: Sequence[_Change]) -> list[_Change]:
+    """Most agents are far under it, and a sum shows that without a slice being read."""
+    spans = [change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes]
+    most = cost_slices.most_within(connection, spans)
+    return [one for one, span in zip(changes, spans, strict=True) if most[span] >= one.limit]
+
+
+def _is_answered(span: Span, standing: dict[str, list[float]]) -> bool:
+    times = _near(standing.get(span.agent, []), span.since, span.until)
+    return any(at - HOUR_S < span.since and span.until < at + HOUR_S for at in times)
+
+
+def _near(times: list[float], since: float, until: float) -> list[float]:
+    """Of times that are in order, those within an hour of the span."""
+    return times[bisect_left(times, since - HOUR_S) : bisect_right(times, until + HOUR_S)]
+
+
+def _overspends(
+    change: _Change, slices: Sequence[Spent], standing: dict[str, list[float]]
+) -> list[Overspend]:
+    # A finding that has gone may have held back another for an hour more.
+    agent, since, until = change.span.widened(0, HOUR_S * (1 + change.is_loss))
+    start = bisect_left(slices, (agent, since - HOUR_S), key=lambda one: one[:2])
+    near = slices[start : bisect_right(slices, (agent, until), key=lambda one: one[:2])]
+    amounts = [(one.created_at, one.cost) for one in near]
+    taken = standing.setdefault(agent, [])
+    known = _near(taken, since, until)
+    found = [
+        Overspend(agent, near[index].created_at, near[index].session_id, total, change.limit)
+        for index, total in cost_slices.overspends(amounts, since, until, change.limit, known)
+    ]
+    for one in found:
+        insort(taken, one.created_at)
+    return found
+
+
+def renew_findings(connection: Connection, session_ids: set[str]) -> set[str]:
+    wanted: dict[str, StoredFailure | None] = dict.fromkeys(
+        findings.finding_id(one, findings.HOURLY_COST) for one in session_ids
+    )
+    known = sessions.with_ids(connection, session_ids)
+    for one in sorted(cost_slices.overspends_of(connection, known), reverse=True):
+        found = findings.overspend(one.session_id, one.created_at, one.cost, one.cost_limit)
+        project_id = known[one.session_id].project_id
+        wanted[found.id] = StoredFailure(found, project_id, one.session_id, found.id)
+    return derived_failures.renew(connection, wanted)

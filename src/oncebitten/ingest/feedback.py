@@ -1,0 +1,133 @@
+"""Learn from what sessions did with the advice that there was."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from oncebitten.core import identity
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import Injection, Use
+from oncebitten.core.project import Project
+from oncebitten.fixes.actions import ExecutedCommand
+from oncebitten.fixes.analysis import Analysis
+from oncebitten.lessons import injections
+from oncebitten.lessons.briefings import card_key, keywords, word_key
+from oncebitten.lessons.feedback import Advised, Watchlist, judge_briefing, judge_hint
+from oncebitten.lessons.hints import EVERYWHERE, Source, Sources
+from oncebitten.store import fleet_files, projects
+from oncebitten.store.sessions import StoredSession
+from oncebitten.store.snapshot import path_in
+
+#: Advice is followed at the start of a command. The rest of a long one is a script or a message.
+_COMMAND_CHARS = 200
+
+
+class Feedback:
+    """For one run over sessions, which come oldest first."""
+
+    def __init__(self) -> None:
+        self._watched: dict[int, Watchlist] = {}
+        self._is_host = os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
+
+    def take(
+        self,
+        connection: Connection,
+        analysis: Analysis,
+        stored: StoredSession,
+        seen: set[str],
+        present: float,
+    ) -> None:
+        """From a session that was just stored. `seen`: calls known before."""
+        session_id = stored.id
+        watchlist = self._watchlist(connection, stored.project_id)
+        deeds, given = list(analysis.conduct), injections.of_session(connection, session_id)
+        fleets = FleetAdvice()
+        if self._is_host:
+            project = projects.all_projects(connection)[stored.project_id]
+            fleets = fleet_advice(project, given, deeds)
+        for advised in fleets.related:
+            watchlist.add(advised)
+        for told in given:
+            if told.kind == "hint":
+                row = injections.suggested_in(connection, session_id, told.fingerprint)
+            else:
+                row = injections.advice_of_pattern(connection, told.pattern_id)
+            if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised(*row[:3])):
+                judge = judge_hint if told.kind == "hint" else judge_briefing
+                injections.save_judgement(connection, told, judge(lesson, deeds, analysis.failures))
+                if self._is_host:  # its pattern may have no solution here
+                    watchlist.add(lesson)
+        found = (replace(one, at=min(one.at, present)) for one in watch(watchlist, analysis, seen))
+        injections.save_uses(connection, session_id, stored.project_id, found)
+
+    def _watchlist(self, connection: Connection, project_id: int) -> Watchlist:
+        if project_id not in self._watched:
+            watchlist = self._watched[project_id] = Watchlist()
+            for fingerprint, text, program, command in injections.advice_of_project(
+                connection, project_id
+            ):
+                watchlist.add(Advised(fingerprint, text, program), command)
+        return self._watched[project_id]
+
+
+def watch(watchlist: Watchlist, analysis: Analysis, seen: set[str]) -> list[Use]:
+    """What a session did about the advice so far, and about its own, which joins the list."""
+    for failure in analysis.failures:
+        if failure.fix and failure.fix.remedy and not failure.problem.weak:
+            text = failure.fix.remedy.advice
+            watchlist.add(
+                Advised(failure.problem.fingerprint, text, failure.program), failure.command
+            )
+    return watchlist.uses(
+        list(analysis.conduct),
+        analysis.failures,
+        lambda deed: not seen or identity.call_id(analysis.session, deed.call_id) not in seen,
+    )
+
+
+# The fleet's advice that bears on a session. This host's database may hold none of it.
+
+
+@dataclass(slots=True)
+class FleetAdvice:
+    #: The briefed lessons that were the fleet's, by the pattern's id.
+    briefed: dict[str, Advised] = field(default_factory=dict)
+    #: The lessons that share a word with a command that worked.
+    related: list[Advised] = field(default_factory=list)
+
+
+def fleet_advice(
+    project: Project, told: Sequence[Injection], deeds: Sequence[ExecutedCommand]
+) -> FleetAdvice:
+    found = FleetAdvice()
+    # The next exchange replaces a damaged one, and learning does not wait for that.
+    with suppress(OncebittenError, OSError), Sources(home_folder(), project) as (own, fleet):
+        if fleet is None:
+            return found
+        for one in told:
+            card = fleet.get(card_key(one.pattern_id))
+            is_fleets = card and not own.is_corrected(one.fingerprint)
+            if is_fleets and (
+                card["project"] == fleet.project or not own.get(card_key(card["id"]))
+            ):
+                found.briefed[one.pattern_id] = _advised(card)
+        found.related = _related(fleet, deeds)
+    return found
+
+
+def _related(fleet: Source, deeds: Sequence[ExecutedCommand]) -> list[Advised]:
+    words = {word for deed in deeds if deed.worked for word in keywords(deed.text[:_COMMAND_CHARS])}
+    keys = (word_key(place, word) for word in words for place in (fleet.project, EVERYWHERE))
+    ids = {one for key in keys for one, weight in fleet.get(key) or () if weight >= 1}
+    return [_advised(card) for one in ids if (card := fleet.get(card_key(one)))]
+
+
+def _advised(card: dict[str, Any]) -> Advised:
+    return Advised(card["fingerprint"], card["lesson"]["remedy"]["advice"], card["program"])

@@ -1,0 +1,1 @@
+"""Exports and other stores' capture files, as a source."""

@@ -1,0 +1,77 @@
+"""Turn records from another store into sessions and failures, redacted and diagnosed as if new."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from oncebitten.core.capture import Capture
+from oncebitten.core.failure import Failure, Fix
+from oncebitten.core.remedy import Remedy
+from oncebitten.core.session import Session
+from oncebitten.ingest.captures import failures as capture_failures
+from oncebitten.redact import Redactor, holds_placeholder
+from oncebitten.store import export_format
+from oncebitten.store.sessions import StoredSession
+
+#: Random by design, and so easily taken for secrets.
+_IDENTIFIERS = ("id", "client_session_id", "parent_id", "call_ids", "verify_call_id", "transcript")
+
+
+def session_of(record: export_format.SessionRecord, redactor: Redactor) -> StoredSession:
+    """Its project is left for the caller to fill in."""
+    values = _redacted(record, redactor)
+    agent, path = values.pop("agent"), values.pop("transcript")
+    values["id"] = values.pop("client_session_id")
+    del values["project"]
+    report = values.pop("reported"), values.pop("is_report_only")
+    return StoredSession(record.id, Session(**values), 0, agent, path, *report)
+
+
+def failure_of(
+    record: export_format.FailureRecord, run: StoredSession, redactor: Redactor, version: int
+) -> tuple[Capture, Failure]:
+    """The record's fingerprint is kept if `version` is the current one."""
+    names = ("error", "fingerprint", "working_dir", "suggestion", "project", "captured_at")
+    capture = Capture(
+        **{name: getattr(record, name) for name in (*export_format.AS_IN_FAILURE, *names)},
+        client=run.session.client,
+        session_id=run.session.id,
+        agent=run.agent,
+        fingerprint_version=version,
+    )
+    capture = capture_failures.redacted(capture, redactor)
+    return capture, replace(
+        capture_failures.as_it_is_known(capture_failures.failure_of(capture)),
+        fix=_fix(record.fix, redactor.for_advice()) if record.fix else None,
+        tried=_redacted(record.tried, redactor),
+        refuted=tuple(map(redactor.for_advice().text, record.refuted)),
+        wasted_calls=record.wasted_calls,
+    )
+
+
+def _fix(record: export_format.FixRecord, redactor: Redactor) -> Fix:
+    values = _redacted(record, redactor)
+    values["summary"], remedy = redactor.text(record.summary), None
+    if given := record.remedy:
+        key, advice = (redactor.text(one) for one in (given.key, given.advice))
+        remedy = Remedy(**values["remedy"] | {"key": key, "advice": advice})
+    is_usable = remedy and not holds_placeholder(remedy.advice)
+    return Fix(**values | {"remedy": remedy if is_usable else None})
+
+
+def _redacted(value: Any, redactor: Redactor) -> Any:
+    """A record as a dict of plain values, with each text redacted."""
+    if isinstance(value, Struct):
+        return {
+            name: item if name in _IDENTIFIERS else _redacted(item, redactor)
+            for name, item in asdict(value).items()
+        }
+    if isinstance(value, tuple):
+        return tuple(_redacted(item, redactor) for item in value)
+    if isinstance(value, export_format.Moment):
+        return float(value)
+    return capture_failures.redacted_text(value, redactor) if isinstance(value, str) else value

@@ -1,0 +1,135 @@
+"""Tell a session each thing once, and keep a record of it. Light.
+
+The record holds names, ids and times. No text of a prompt or of advice goes into it.
+"""
+
+from __future__ import annotations
+
+import os
+
+from oncebitten.core.text import MAX_NAME_CHARS, clean
+from oncebitten.store.session_records import add_once, compactions, lines_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.config.origin import Origin
+    from oncebitten.ingest.captures.live import Captured
+    from oncebitten.lessons.briefings import Briefing
+
+#: Set by an executor, which has put the briefing in the prompt already.
+RUN_VARIABLE = "ONCEBITTEN_RUN_ID"
+
+
+def note_start(origin: Origin, now: float) -> None:
+    if origin.session_id:
+        _add(origin, "start", now, **_who(origin))
+
+
+def note_compaction(origin: Origin, now: float) -> None:
+    count, is_briefed = compactions(origin.home, origin.session_id)
+    if origin.session_id and is_briefed:
+        _add(origin, f"compacted {count + 1}", now)
+
+
+def brief_session(origin: Origin, task: str, now: float) -> str | None:
+    """The briefing for a prompt, if it is the session's first or the first since a compaction."""
+    note_start(origin, now)
+    earlier = _briefed_ids(origin)
+    if not _claim_briefing(origin, now) or _is_briefed_by_executor(origin):
+        return None
+    from oncebitten.lessons.briefings import brief, repeat
+
+    briefing = brief(origin, task, now)
+    if earlier:
+        # "Go on" names no task, and the first prompt's still stands.
+        briefing = repeat(origin, [*(one.id for one in briefing.lessons), *earlier], now)
+    note_briefing(origin, briefing, now)
+    return briefing.text or None
+
+
+def brief_again(origin: Origin, now: float) -> str | None:
+    """The lessons that a session lost in a compaction. With none, its next prompt is briefed."""
+    earlier = _briefed_ids(origin)
+    if not earlier or not _claim_briefing(origin, now):
+        return None
+    from oncebitten.lessons.briefings import repeat
+
+    return repeat(origin, earlier, now).text or None
+
+
+def note_briefing(origin: Origin, briefing: Briefing, now: float) -> None:
+    if not (origin.session_id and origin.settings.enabled):
+        return
+    for fingerprint, pattern_id, tokens in lessons_in(briefing):
+        name = f"briefing {fingerprint}"
+        _add(origin, name, now, pattern_id=pattern_id, tokens=str(tokens), **_who(origin))
+
+
+def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
+    """The fingerprint, the pattern's id and the tokens of each. The first pays for the heading."""
+    heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
+    return tuple(
+        (one.fingerprint, one.id, one.tokens + (0 if number else heading))
+        for number, one in enumerate(briefing.lessons)
+    )
+
+
+def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:
+    """A capture's hint, unless its session has had one for this error."""
+    if captured.hint is None:
+        return None
+    name, text = f"hint {captured.capture.fingerprint}", captured.hint.text
+    if not origin.session_id:
+        return text
+    from oncebitten.lessons.token_counts import estimate_tokens
+
+    is_first = _add(origin, name, now, tokens=str(estimate_tokens(text)), **_who(origin))
+    return text if is_first else None
+
+
+def hooked_session(home: str, run_id: str) -> tuple[str, str] | None:
+    """The client and the session to which, as the hook saw, an executor's prompt went."""
+    fields = lines_of(home, run_id).get("prompted", {})
+    return (fields.get("client", ""), fields["session"]) if "session" in fields else None
+
+
+def claim_for_run(home: str, session_id: str) -> bool:
+    """Whether this is the first of executors' runs to be in that session."""
+    try:
+        return add_once(home, session_id, "dispatched", {})
+    except OSError:
+        return False
+
+
+def _is_briefed_by_executor(origin: Origin) -> bool:
+    """Only a run's first session has had its prompt. A script may go on to start others."""
+    run_id = os.environ.get(RUN_VARIABLE)
+    return bool(run_id and add_once(origin.home, run_id, "prompted", _who(origin)))
+
+
+def _claim_briefing(origin: Origin, now: float) -> bool:
+    if not origin.session_id:  # it could not be told once only
+        return False
+    count, _ = compactions(origin.home, origin.session_id)
+    is_first = _add(origin, f"briefed {count}", now)
+    return is_first and origin.settings.options.get("briefing.enabled", True)
+
+
+def _briefed_ids(origin: Origin) -> list[str]:
+    lines = lines_of(origin.home, origin.session_id).values()
+    return [fields["pattern_id"] for fields in lines if "pattern_id" in fields]
+
+
+def _add(origin: Origin, name: str, now: float, **fields: str) -> bool:
+    return add_once(origin.home, origin.session_id, name, {"at": f"{now:.3f}", **fields})
+
+
+def _who(origin: Origin) -> dict[str, str]:
+    return {
+        "client": origin.client,
+        "session": clean(origin.session_id)[:MAX_NAME_CHARS],
+        "agent": origin.agent,
+        "project": origin.project.key,
+        "project_name": origin.project.name,
+        "project_root": origin.project.root,
+    }

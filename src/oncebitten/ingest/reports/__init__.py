@@ -1,0 +1,1 @@
+"""Completion reports, as a source."""

@@ -1,0 +1,326 @@
+"""Tier 1: take completion reports into a store, wherever they come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from oncebitten.clients import transcripts
+from oncebitten.core import identity
+from oncebitten.core.digest import digest, short_id
+from oncebitten.core.documents import UnreadableError
+from oncebitten.core.errors import in_words
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.project import Project
+from oncebitten.core.session import REPORT_TOOL, Notice, Report
+from oncebitten.core.text import clean
+from oncebitten.ingest import report_sessions
+from oncebitten.ingest.costs import derived_failures
+from oncebitten.ingest.costs.audit import Audit, Entry
+from oncebitten.ingest.costs.slices import cap_failure, even_shape, slices_of_sessions
+from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.reports import versions
+from oncebitten.ingest.reports.drafts import Draft, Drafter
+from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport, choices_of_id
+from oncebitten.ingest.transcripts.learn import Learned, store_session
+from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.store import database, failures, projects, sessions
+from oncebitten.store.captures import capture_files
+from oncebitten.store.database import Database
+from oncebitten.store.sessions import StoredSession
+from oncebitten.store.verdicts import forgotten
+
+BATCH_SIZE = 200
+
+
+@dataclass(slots=True)
+class Ingested:
+    #: Reports that were new or had changed.
+    ingested: int = 0
+    #: Those read before, and copies of them.
+    unchanged: int = 0
+    warnings: list[Notice] = field(default_factory=list)
+    #: Of the ingested ones.
+    session_ids: list[str] = field(default_factory=list)
+
+
+def ingest(
+    database: Database,
+    reports: Iterable[Report],
+    now: float,
+    project: Project | None = None,
+    *,
+    is_local: bool = False,
+    sole_agent: str | None = None,
+) -> Ingested:
+    """Store reports and their learnings, a batch to a transaction. The caller synthesizes.
+
+    `project` is for those that name none. Only with `is_local`, which says that they are files of
+    this host, is any path looked at that a report gives. With `sole_agent`, they are all that
+    agent's, and change nothing of another's.
+    """
+    done, rest = Ingested(), iter(reports)
+    if sole_agent:
+        rest = (replace(one, agent=sole_agent, path="") for one in rest)
+    while batch := list(islice(rest, BATCH_SIZE)):
+        host = capture_files.this_host(database) if is_local else ""
+        keys = [(place_of(one, host, project), _digest(one.content)) for one in batch]
+        with database.read() as connection:
+            known = projects.all_projects(connection)
+            seen = versions.versions_having(connection, "place", (place for place, _ in keys))
+        current = {(one.place, one.digest): one for one in seen if one.is_current}
+        drafter = Drafter(known, project, now, is_local=is_local, sole_agent=sole_agent)
+        drafts, touched = [], []
+        for report, key in zip(batch, keys, strict=True):
+            old = current.get(key)
+            if old and (not is_local or has_same_transcript(old)):
+                done.unchanged += 1
+                touched += [old._replace(stamp=report.stamp)] * (old.stamp != report.stamp)
+            elif draft := _draft(drafter, report, done):
+                drafts.append((key, draft))
+        if drafts or touched:
+            with database.write() as connection:
+                versions.save_versions(connection, touched)
+                if sole_agent:
+                    versions.leave_others_sessions(
+                        connection, [one for _, one in drafts], sole_agent
+                    )
+                _store(connection, drafts, known, done, now, is_local, sole_agent)
+    return done
+
+
+def place_of(report: Report, host: str, project: Project | None = None) -> str:
+    if report.path:
+        return short_id("file", host, report.path)
+    return short_id("sent", report.agent, report.name, project.key if project else "")
+
+
+def has_same_transcript(seen: SeenReport) -> bool:
+    return not seen.transcript or transcripts.stamp(Path(seen.transcript)) == seen.transcript_stamp
+
+
+def _digest(content: str) -> str:
+    """The same for a copy that has been through another system."""
+    return digest(content.replace("\r\n", "\n").lstrip("\ufeff").strip())[:32]
+
+
+def _draft(drafter: Drafter, report: Report, done: Ingested) -> Draft | None:
+    try:
+        return drafter.draft(report)
+    except UnreadableError as error:
+        reason = str(error)
+    except Exception as error:
+        reason = in_words(error).partition("\n")[0].rstrip(".")
+    done.warnings.append(Notice(_shown(report), f"not ingested: {reason}"))
+    return None
+
+
+def _shown(report: Report) -> str:
+    return clean(report.path or report.name)
+
+
+def _store(
+    connection: Connection,
+    drafts: Sequence[tuple[tuple[str, str], Draft]],
+    known: dict[int, Project],
+    done: Ingested,
+    now: float,
+    is_local: bool,
+    sole_agent: str | None,
+) -> None:
+    project_ids = {project.key: project_id for project_id, project in known.items()}
+    batch = []
+    for key, draft in drafts:
+        if draft.project.key not in project_ids:
+            project_ids[draft.project.key] = projects.ensure(connection, draft.project)
+        seen = _seen(key, draft, project_ids[draft.project.key])
+        choices = choices_of_id(draft.agent, draft.report.name, draft.project.key, seen)
+        batch.append((draft, seen, choices))
+    ids = (one for _, _, choices in batch for one in choices)
+    register = Register(connection, [seen for _, seen, _ in batch], ids, is_local=is_local)
+    if sole_agent:
+        register.keep_to(connection, sole_agent)
+    filings: dict[str, Filing] = {}
+    for draft, seen, choices in batch:
+        original = register.original_of(seen)
+        before = original or register.version_before(seen, choices)
+        report_id = before.report_id if before else register.free_id(choices)
+        session_id = before.session_id if before else ""
+        register.take(seen._replace(report_id=report_id, session_id=session_id))
+        if before and before.digest == seen.digest and not (draft.read and _has_news(before, seen)):
+            done.unchanged += 1
+            continue
+        done.ingested += 1
+        done.warnings += [Notice(_shown(draft.report), one) for one in draft.warnings]
+        is_redated = before is not None and before.finished_at != seen.finished_at
+        filings[report_id] = Filing(
+            draft, report_id, project_ids[draft.project.key], session_id, is_redated
+        )
+    if filings:
+        file_reports(connection, list(filings.values()), now)
+    session_ids = {key: filing.session_id for key, filing in filings.items()}
+    register.save(connection, session_ids)
+    done.session_ids += dict.fromkeys(session_ids.values())
+
+
+def _has_news(before: SeenReport, seen: SeenReport) -> bool:
+    """Whether its transcript has grown, or has only now been found."""
+    is_its_own = before.place == seen.place or not before.transcript_stamp
+    return before.is_current and is_its_own and before.transcript_stamp != seen.transcript_stamp
+
+
+def _seen(key: tuple[str, str], draft: Draft, project_id: int) -> SeenReport:
+    """Its ids are still empty."""
+    session, report = draft.session, draft.report
+    return SeenReport(
+        *key,
+        is_current=True,
+        report_id="",
+        session_id="",
+        path=draft.label if report.path else "",
+        stamp=report.stamp,
+        transcript=draft.transcript,
+        transcript_stamp=draft.transcript_stamp,
+        name_key=short_id(report.name),
+        agent_key=short_id(draft.agent) if "agent" in draft.given else NO_AGENT,
+        task_key=short_id(session.task_id) if session.task_id else "",
+        project_id=project_id if "project" in draft.given else None,
+        finished_at=round(session.ended_at or 0, 3) if "ended_at" in draft.given else None,
+    )
+
+
+# Store a batch of reports, in as many queries as one report would take.
+
+
+@dataclass(slots=True)
+class Filing:
+    """A report that is new or has changed."""
+
+    draft: Draft
+    report_id: str
+    project_id: int
+    #: The session of its version before, if it had one.
+    earlier_id: str = ""
+    #: That version gave another `finished_at`.
+    is_redated: bool = False
+    #: Filled in when it is filed.
+    session_id: str = ""
+
+
+def file_reports(connection: Connection, batch: Sequence[Filing], now: float) -> None:
+    """Each has a `report_id` of its own."""
+    audit = Audit(database.present(connection, now))
+    _find_sessions(connection, batch, audit)
+    ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
+    known = sessions.with_ids(connection, ids)
+    entries: dict[str, Entry] = {}
+    moved, heirs = {}, {}
+    for filing in batch:
+        key, draft = filing.session_id, filing.draft
+        before = entries[key].stored if key in entries else known.get(key)
+        told = StoredSession(
+            key, draft.session, filing.project_id, draft.agent, draft.label, draft.given, True
+        )
+        stored = report_sessions.with_report(before, told)
+        shape = None if stored.has_transcript else even_shape(stored.session)
+        entries[key] = Entry(
+            stored, draft.thresholds, shape, is_new=key not in known, is_redated=filing.is_redated
+        )
+        if before and before.project_id != stored.project_id:
+            moved[key] = stored.project_id
+        for other in _other_ids(filing):
+            # An executor may have recorded a briefing under an id that has no session.
+            if other not in known or known[other].is_report_only:
+                heirs[other] = key
+    heirs = {old: new for old, new in heirs.items() if old not in entries}
+    if heirs:
+        _fold(connection, heirs, entries)
+        moved |= {key: entries[key].stored.project_id for key in heirs.values()}
+    touched = audit.save(connection, list(entries.values()))
+    derived_failures.move(connection, moved)
+    touched |= _renew_errors(connection, batch, entries, audit.present)
+    touched |= audit.close(connection)
+    rebuild_learnings(connection, touched | set(entries))
+
+
+def _fold(connection: Connection, heirs: Mapping[str, str], entries: Mapping[str, Entry]) -> None:
+    # Taken first: a transcript knows better than a report when the cost was spent.
+    slices = slices_of_sessions(connection, heirs.values())
+    for key in heirs.values():
+        entry = entries[key]
+        entry.is_new = False
+        if entry.shape is None:
+            entry.shape = [(one.created_at, one.cost) for one in slices.get(key, ())]
+    sessions.add_missing(connection, (entries[key].stored for key in heirs.values()))
+    report_sessions.fold(connection, heirs)
+
+
+def _find_sessions(connection: Connection, batch: Sequence[Filing], audit: Audit) -> None:
+    """Store the transcripts that the reports name, and say which session each is of."""
+    feedback = Feedback()
+    for filing in batch:
+        draft = filing.draft
+        agent = draft.agent if "agent" in draft.given else ""
+        for read in draft.read:
+            project = draft.project if "project" in draft.given else read.project
+            is_stored = store_session(
+                connection, read, project, agent, audit.present, Learned(), feedback, audit
+            )
+            if is_stored and read is draft.read[0]:
+                filing.session_id = read.analysis.id
+    named: dict[str, list[StoredSession]] = {}
+    for stored in sessions.named(connection, filter(None, (one.draft.named for one in batch))):
+        named.setdefault(stored.session.id, []).append(stored)
+    for filing in batch:
+        name, client = filing.draft.named, filing.draft.session.client
+        if name and not filing.session_id:
+            waiting_id = identity.report_session_id("", "", name)
+            found = [one for one in named.get(name, ()) if one.id != waiting_id]
+            found.sort(key=lambda one: one.session.client != client)
+            own_id = identity.report_session_id("", "", name, client)
+            filing.session_id = found[0].id if found else own_id
+        filing.session_id = filing.session_id or filing.earlier_id or filing.report_id
+
+
+def _other_ids(filing: Filing) -> set[str]:
+    """Those under which something of its session may have been stored."""
+    named = filing.draft.named
+    waiting_id = identity.report_session_id("", "", named) if named else ""
+    return {filing.report_id, filing.earlier_id, waiting_id} - {filing.session_id, ""}
+
+
+def _renew_errors(
+    connection: Connection, batch: Sequence[Filing], entries: Mapping[str, Entry], present: float
+) -> set[str]:
+    """Make what the reports list now all that is stored of their errors."""
+    changed = {one.report_id: one for one in batch if one.earlier_id}
+    wanted: dict[str, StoredFailure | None] = {}
+    unsolved = []
+    theirs = (key for one in changed.values() for key in (one.session_id, one.earlier_id))
+    for stored in failures.of_sessions(connection, theirs):
+        failure = stored.failure
+        if failure.tool == REPORT_TOOL:
+            if failure.call_id in changed:
+                wanted[failure.id] = None
+        elif failure.fix and failure.fix.kind == "reported":
+            unsolved.append(replace(failure, fix=None))
+    failures.update_sequels(connection, unsolved)
+    rows = []
+    for filing in batch:
+        run = entries[filing.session_id].stored
+        for failure in filing.draft.failures:
+            if "ended_at" in filing.draft.given:
+                failure = cap_failure(failure, run.session.ended_at or failure.at)
+            # Either id keeps it forgotten: one if it is reworded, the other if the rules change.
+            key = short_id(filing.report_id, failure.problem.fingerprint)
+            call_key = short_id(filing.report_id, failure.output)
+            failure = replace(failure, id=key, call_id=filing.report_id)
+            error = identity.error_key(filing.session_id, failure.problem.template)
+            rows.append((error, StoredFailure(failure, run.project_id, run.id, call_key)))
+    gone = forgotten.among(connection, (error for error, _ in rows))
+    wanted |= {row.failure.id: row for error, row in rows if error not in gone}
+    return derived_failures.renew(connection, wanted, present)

@@ -1,0 +1,1 @@
+"""The clients' transcripts, as a source."""

@@ -1,0 +1,268 @@
+"""Learn from transcripts into a store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from oncebitten.clients import transcripts
+from oncebitten.config.origin import agent_name
+from oncebitten.core import identity
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.failure import Failure, StoredFailure
+from oncebitten.core.project import Project
+from oncebitten.core.session import Skipped
+from oncebitten.diagnose import fingerprint
+from oncebitten.fixes.analysis import Analysis
+from oncebitten.ingest import report_sessions
+from oncebitten.ingest.captures.index import index_captures
+from oncebitten.ingest.costs import derived_failures, slices
+from oncebitten.ingest.costs.audit import Audit, Entry
+from oncebitten.ingest.costs.slices import cap_failure
+from oncebitten.ingest.deduplicate import StoredCalls, add_outcome, withdraw
+from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.transcripts.reader import Items, ReadSession, read_files, size_of
+from oncebitten.lessons.erasure import erase_if_owed
+from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.lessons.synthesis import Freshness, synthesize
+from oncebitten.redact import DEFAULT
+from oncebitten.store import database as store_database
+from oncebitten.store import failures, projects, sessions
+from oncebitten.store.captures.folders import resolved
+from oncebitten.store.database import Database
+from oncebitten.store.sessions import StoredSession
+from oncebitten.store.verdicts import forgotten
+
+#: In one transaction, for which other writers wait.
+_SESSIONS_AT_ONCE = 32
+
+
+@dataclass(slots=True)
+class Learned:
+    """What was new in one run."""
+
+    sessions: int = 0
+    calls: int = 0
+    failures: int = 0
+    fixes: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def learn(
+    database: Database,
+    files: Sequence[Path],
+    now: float,
+    project: Project | None = None,
+    on_progress: Callable[[int], object] = lambda _bytes: None,
+    workers: int = 1,
+    agent: str = "",
+    only_session: str = "",
+    roots: Sequence[str] = (),
+) -> Learned:
+    """Index the captures, learn what is new in the files, then synthesize.
+
+    With `project`, new sessions are stored under it; without, each under the one in which it ran.
+    A session is stored whole or not at all, so the next run carries on from one that was stopped.
+    `only_session` picks one session from a file of many, which then does not count as read.
+    `roots` are further projects whose captures are to be indexed.
+    """
+    indexed = index_captures(database, now, roots)
+    learned, freshness = Learned(skipped=indexed.skipped), Freshness(database)
+    if indexed.changed:
+        freshness.spoil()
+    known = _stamps(database)
+    # Taken before reading: a file that grows meanwhile is read again by the next run.
+    stamps = {file: transcripts.stamp(file) for file in files}
+    changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
+    on_progress(sum(map(size_of, set(files).difference(changed))))
+    project = project and resolved(database, project)
+    feedback, audit = Feedback(), Audit(now)
+    scope = {"only_session": only_session, "target_root": project.root if project else ""}
+    read = read_files(changed, now, workers, oldest_first=True, **scope)
+    for found, finished in _batches(read, learned.skipped, on_progress):
+        freshness.spoil()
+        with database.write() as connection:
+            outdated: set[str] = set()
+            audit.present = store_database.present(connection, now)
+            for item in found:
+                target = project or item.project
+                store_session(
+                    connection, item, target, agent, now, learned, feedback, audit, outdated
+                )
+            rebuild_learnings(connection, outdated | audit.close(connection))
+            for file in () if only_session else finished:
+                sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
+    if not (known and freshness.holds(now)):
+        synthesize(database, now)
+        freshness.renew(now)
+    erase_if_owed(database, now)
+    return learned
+
+
+def _batches(
+    read: Iterable[tuple[Path, Items]], skipped: list[Skipped], on_progress: Callable[[int], object]
+) -> Iterator[tuple[list[ReadSession], list[Path]]]:
+    """Some sessions at a time, with the files of which no session is still to come."""
+    found: list[ReadSession] = []
+    finished: list[Path] = []
+    for file, items in read:
+        holds_session = False
+        for item in items:
+            if isinstance(item, Skipped):
+                skipped.append(item)
+                continue
+            if len(found) == _SESSIONS_AT_ONCE:
+                yield found, finished
+                found, finished = [], []
+            found.append(item)
+            holds_session = True
+        if holds_session:
+            finished.append(file)
+        on_progress(size_of(file))
+    if found:
+        yield found, finished
+
+
+def never_read(database: Database, files: Sequence[Path]) -> list[Path]:
+    """Asking creates no store, and one that can't be read knows of none."""
+    try:
+        known = _stamps(database) if database.exists() else {}
+    except OncebittenError:
+        known = {}
+    return [file for file in files if not _last_stamp(known, file)]
+
+
+def _stamps(database: Database) -> dict[str, str]:
+    with database.read() as connection:
+        return sessions.stamps(connection)
+
+
+def _last_stamp(known: dict[str, str], file: Path) -> str | None:
+    """A path is stored redacted, which is slow to work out and seldom changes it."""
+    return known.get(str(file)) or known.get(DEFAULT.text(str(file)))
+
+
+def store_session(
+    connection: Connection,
+    read: ReadSession,
+    project: Project,
+    agent: str,
+    now: float,
+    learned: Learned,
+    feedback: Feedback,
+    audit: Audit | None = None,
+    outdated: set[str] | None = None,
+) -> bool:
+    """Say whether it was stored: a mere copy of another session is not.
+
+    Whoever passes an `audit` closes it, and whoever passes `outdated` rebuilds the learnings of
+    the sessions that are added to it.
+    """
+    analysis = read.analysis
+    own_audit = audit or Audit(store_database.present(connection, now))
+    rebuild = partial(rebuild_learnings, connection) if outdated is None else outdated.update
+    seen = sessions.add_calls(connection, analysis.call_ids)
+    learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
+    # A report that names no client has waited for this transcript under an id of its own.
+    waiting_id = identity.report_session_id("", "", analysis.session.id)
+    found = sessions.with_ids(connection, [analysis.id, waiting_id])
+    if any(one.is_report_only for one in found.values()):
+        _keep_forgotten(connection, analysis, list(found))
+    new, touched = _new_failures(connection, analysis, seen, learned, own_audit.present)
+    has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
+    if not found and has_only_seen_calls and not new:
+        rebuild(touched)
+        return False
+    known = found.get(analysis.id)
+    if waiting := found.get(waiting_id) if waiting_id != analysis.id else None:
+        known = replace(report_sessions.with_report(known, waiting), id=analysis.id)
+        sessions.overwrite(connection, [known])
+        report_sessions.fold(connection, {waiting_id: analysis.id})
+    is_first = not (known and known.has_transcript)
+    if known and not is_first and _is_shorter(analysis, known):
+        stored = known
+    else:
+        copied = known.session.copied_turns if known else 0
+        copied = slices.copied_turns(analysis, seen) if is_first else copied
+        session, shape = slices.charged(analysis.session, copied, own_audit.prices.cost_of)
+        has_project = known and (not is_first or "project" in (known.reported or ()))
+        project_id = (
+            known.project_id if known and has_project else projects.ensure(connection, project)
+        )
+        agent = agent or (known.agent if known else agent_name(session.client))
+        stored = StoredSession(analysis.id, session, project_id, agent, read.path)
+        stored = report_sessions.with_transcript(known, stored)
+        entry = Entry(stored, analysis.thresholds, shape, analysis.repeats, is_new=known is None)
+        touched |= own_audit.save(connection, [entry])
+    if known and known.is_report_only:
+        derived_failures.move(connection, {stored.id: stored.project_id})
+    rows = [StoredFailure(failure, stored.project_id, stored.id, key) for failure, key in new]
+    failures.save(connection, rows, fingerprint.VERSION)
+    if new or (known and is_first):
+        touched.add(stored.id)
+    learned.sessions += is_first
+    rebuild(touched if audit else touched | own_audit.close(connection))
+    feedback.take(connection, analysis, stored, seen, own_audit.present)
+    return True
+
+
+def _is_shorter(analysis: Analysis, known: StoredSession) -> bool:
+    """An older copy of the transcript must not wind the totals back."""
+    return "turns" not in (known.reported or ()) and analysis.session.turns < known.session.turns
+
+
+def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Sequence[str]) -> None:
+    """An error that was forgotten as a report told it must not come back as a call."""
+    calls = [
+        (identity.error_key(session_id, failure.problem.template), failure.id)
+        for session_id in session_ids
+        for failure in analysis.failures
+    ]
+    gone = forgotten.among(connection, (key for key, _ in calls))
+    forgotten.add(connection, (call for key, call in calls if key in gone))
+
+
+def _new_failures(
+    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned, present: float
+) -> tuple[list[tuple[Failure, str]], set[str]]:
+    """Those not yet stored, each with its call's key; and the sessions of those that gained."""
+    withdrawn = _withdraw_unfinished(connection, analysis, seen)
+    touched = {stored.session_id for stored in withdrawn.values()}
+    aliases = {ids[0]: ids for ids in analysis.call_ids}
+    calls = [(failure, aliases.get(failure.id, (failure.id,))) for failure in analysis.failures]
+    sightings = StoredCalls(connection, [(analysis.session, *call) for call in calls])
+    new: list[tuple[Failure, str]] = []
+    for failure, ids in calls:
+        failure = sightings.without_forgotten_attempts(cap_failure(failure, present))
+        if stored := sightings.claim(analysis.session, failure, ids):
+            # The call stays with the session that had it first, even if a resumed one fixed it.
+            if add_outcome(connection, stored, failure):
+                learned.fixes += failure.fix is not None
+                touched.add(stored.session_id)
+        elif not sightings.is_forgotten(analysis.session, failure, ids):
+            # The last id is the one that the call began with, which even a shorter copy knows.
+            new.append((replace(failure, id=ids[-1]), ids[0]))
+            earlier = withdrawn.get(failure.id)
+            learned.failures += earlier is None
+            learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
+    return new, touched
+
+
+def _withdraw_unfinished(
+    connection: Connection, analysis: Analysis, seen: set[str]
+) -> dict[str, StoredFailure]:
+    """Remove the failures that were judged from half a command's output, now that it has ended.
+
+    Such a call is back under a new id, by which they are returned.
+    """
+    withdrawn = {}
+    for new_id, *old_ids in analysis.call_ids:
+        if new_id not in seen and not seen.isdisjoint(old_ids):
+            for stored in failures.with_ids(connection, old_ids).values():
+                withdraw(connection, stored)
+                withdrawn[new_id] = stored
+    return withdrawn

@@ -1,0 +1,168 @@
+"""Find transcripts, and turn each into analysed sessions."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oncebitten import config
+from oncebitten.clients import folders, transcripts
+from oncebitten.config.origin import project_at
+from oncebitten.core.errors import InputError
+from oncebitten.core.files import home_folder
+from oncebitten.core.project import Project
+from oncebitten.core.session import Skipped, Thresholds
+from oncebitten.core.step import Step
+from oncebitten.core.text import clean
+from oncebitten.core.workers import reading_pool
+from oncebitten.fixes.actions import Action
+from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
+from oncebitten.redact import DEFAULT, Redactor
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+#: Below this, starting the workers takes longer than they save.
+MIN_SHARED_BYTES = 32 << 20
+_FILES_AHEAD = 48
+_FILES_DATED_AT_ONCE = 32
+
+
+@dataclass(frozen=True, slots=True)
+class ReadSession:
+    path: str
+    project: Project
+    analysis: Analysis
+
+
+def history_folders() -> list[Path]:
+    """Where the clients keep their history, whether or not it is there."""
+    by_client = folders.history_folders(Path.home(), os.environ)
+    return [folder for folders in by_client.values() for folder in folders]
+
+
+def find_files(paths: Sequence[Path]) -> list[Path]:
+    """The candidate files under the paths, or in the clients' own folders if none is given."""
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(
+                f"{path} does not exist.\n"
+                "Nothing was read. Give a transcript or a folder of them, or give no path to "
+                "have each client's history found."
+            )
+    roots = paths or [folder for folder in history_folders() if os.path.exists(folder)]
+    return list(transcripts.find([Path(os.path.abspath(root)) for root in roots]))
+
+
+def age_key(file: Path) -> tuple[float, int]:
+    """By first call, then by size: a resumed session repeats the calls of a shorter one."""
+    return transcripts.first_call_at(file) or 0, size_of(file)
+
+
+def size_of(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0
+
+
+def read_sessions(
+    file: Path, now: float, only_session: str = "", target_root: str = ""
+) -> Iterator[ReadSession | Skipped]:
+    """The sessions of a file, each under its own project's configuration.
+
+    `only_session` spares reading the rest of a database that holds many. `target_root` is
+    the project to which a person has assigned them, whose redaction patterns hold too.
+    """
+    actions: list[Action] = []
+    rules: _Rules | None = None
+    for item in transcripts.read(file, only_session, with_contents=True):
+        if isinstance(item, Skipped):
+            yield Skipped(clean(item.path), item.reason)
+            continue
+        rules = rules or _Rules(item.cwd, target_root)
+        if isinstance(item, Step):
+            actions += rules.action_of(item)
+            continue
+        if rules.refusal:
+            yield Skipped(clean(str(file)), rules.refusal)
+        else:
+            thresholds = Thresholds.of(rules.settings)
+            analysis = analyse(item, actions, rules.redactor, _modified_at(file, now), thresholds)
+            project = project_at(analysis.session.cwd, item.remote)
+            yield ReadSession(rules.redactor.text(str(file)), project, analysis)
+        actions, rules = [], None
+
+
+class _Rules:
+    """The configuration of the project in which a session began."""
+
+    def __init__(self, cwd: str, target_root: str) -> None:
+        self.refusal, self.redactor = "", DEFAULT
+        try:
+            root = project_at(cwd).root
+            self.settings = config.load_at(cwd, root, home_folder(), also=target_root)
+        except InputError as error:
+            self.refusal = str(error).partition("\n")[0]
+            return
+        if not self.settings.enabled:
+            self.refusal = "capture is turned off in its project"
+        else:
+            self.redactor = Redactor.of(self.settings)
+
+    def action_of(self, step: Step) -> list[Action]:
+        if self.refusal:
+            return []
+        action = MarkedAction(step, self.redactor)
+        action.ignore_if(self.settings.ignores)
+        return [action]
+
+
+def _modified_at(file: Path, now: float) -> float:
+    try:
+        return min(now, file.stat().st_mtime)
+    except OSError:
+        return now
+
+
+# Read many transcripts on several cores, and give the results in order.
+
+
+Items = Iterable[ReadSession | Skipped]
+
+
+def read_files(
+    files: Sequence[Path],
+    now: float,
+    workers: int = 1,
+    *,
+    only_session: str = "",
+    target_root: str = "",
+    oldest_first: bool = False,
+) -> Generator[tuple[Path, Items], None, None]:
+    """Each file with what it holds. More than one worker needs a `__main__` that is guarded."""
+    if only_session or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
+        workers = 1
+    with reading_pool(workers, "transcripts") as pool:
+        if pool is None:
+            for path in sorted(files, key=age_key) if oldest_first else files:
+                yield path, read_sessions(path, now, only_session, target_root)
+            return
+        ahead: deque[tuple[Path, Future[Items]]] = deque()
+        if oldest_first:
+            keys = list(pool.map(age_key, files, chunksize=_FILES_DATED_AT_ONCE))
+            files = [files[place] for place in sorted(range(len(files)), key=keys.__getitem__)]
+        for file in [*files, *[None] * _FILES_AHEAD]:
+            if file:
+                ahead.append((file, pool.submit(_read_whole, file, now, target_root)))
+            if ahead and (not file or len(ahead) > _FILES_AHEAD):
+                first, future = ahead.popleft()
+                yield first, future.result()
+
+
+def _read_whole(file: Path, now: float, target_root: str) -> Items:
+    return list(read_sessions(file, now, target_root=target_root))

@@ -1,0 +1,1 @@
+"""A host's uploads, as its server's source."""

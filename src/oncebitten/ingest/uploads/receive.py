@@ -1,0 +1,51 @@
+"""Store a host's upload on the server. No path that it names is opened, or kept as one."""
+
+from __future__ import annotations
+
+from sqlalchemy import Connection
+
+from oncebitten.ingest.uploads import format as upload_format
+from oncebitten.ingest.uploads.checks import Sender, admit
+from oncebitten.ingest.uploads.format import Received
+from oncebitten.ingest.uploads.sessions import project_ids_of, replace_sessions
+from oncebitten.ingest.uploads.verdicts import replace_verdicts
+from oncebitten.store import outbox
+from oncebitten.store.database import Database, insert
+from oncebitten.store.schema import upload_counts
+
+
+def receive(
+    database: Database, body: bytes, now: float, *, agent: str | None, is_admin: bool
+) -> Received:
+    """All of it or none. The caller synthesizes.
+
+    Raises InputError for a malformed body, and with `agent` ForbiddenError for another's data.
+    """
+    upload = upload_format.read(body)
+    sender = Sender(upload.host, agent, is_admin)
+    received = Received(agent=agent)
+    if not (upload.sessions or upload.patterns or upload.approvals):
+        return received
+    with database.read() as connection:
+        link = outbox.link_of(connection)
+    if link and (link.host, link.probe) == (upload.host, upload.probe):
+        return Received(agent=agent, is_same_store=True)
+    admitted = admit(upload, sender, now)
+    with database.write() as connection:
+        project_ids = project_ids_of(connection, admitted.projects, sender.host)
+        replace_sessions(connection, admitted.arrivals, project_ids, sender, received, now)
+        replace_verdicts(connection, admitted, project_ids, sender, received)
+        received.uploads = count_upload(connection, sender.host)
+    return received
+
+
+# How many uploads a server has stored from each host, by which a host sees that it lost some.
+
+
+def count_upload(connection: Connection, host: str) -> int:
+    """Gives the new count."""
+    first = insert(connection, upload_counts).values(host=host, uploads=1)
+    more = first.on_conflict_do_update(
+        index_elements=["host"], set_={"uploads": upload_counts.c.uploads + 1}
+    )
+    return int(connection.execute(more.returning(upload_counts.c.uploads)).scalar_one())

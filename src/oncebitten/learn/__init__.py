@@ -1,1 +1,0 @@
-"""From a session's steps to fixes, learnings and patterns. Pure."""

@@ -1,0 +1,245 @@
+"""Build the index from which briefings are chosen: a card for each lesson, found by its words."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from oncebitten.core.pattern import DAY_S, Pattern, Sighting
+from oncebitten.core.remedy import Remedy
+from oncebitten.core.text import shorten
+from oncebitten.fixes.approval import quotes_a_sentence
+from oncebitten.lessons.briefings import ANY_TASK, PRIORITIES, card_key, keywords, word_key
+from oncebitten.lessons.hints import EVERYWHERE, Lesson
+from oncebitten.lessons.memory import Memory
+
+#: A word that more lessons have than this tells little of any, so the most trusted are kept.
+_MAX_LESSONS_PER_WORD = 40
+#: A word that merely goes with more lessons than this is boilerplate of the project's tasks.
+_MAX_RELATED_LESSONS = 12
+#: An error that came up in this many tasks, which are not about it, is part of the project.
+_UNRELATED_TASKS = 5
+_MAX_PROGRAM_CHARS = 40
+_words = lru_cache(maxsize=8192)(keywords)
+
+#: A lesson applies once the words that it shares with a task weigh this much.
+TELLING = 1.0
+#: Of a word that goes with a lesson without being about it.
+RELATED = 0.5
+#: Everyday words, any one of which a task and a lesson may share by chance.
+_EVERYDAY = frozenset(
+    keywords("""
+able above accept access across act action active actual allow almost along alternative always
+amount another answer anything app appear apply area argument around ask assume available avoid
+back bad base basic batch become begin behind below best better between big bit block body book
+both bottom break bring broken bug busy button call came care case cause certain character choose
+clean clear close come common complete condition consider contain content context continue control
+copy core correct count cover create current custom cut data date day deep default define delete
+depend describe detail determine device different direct disable doc document down during early
+easy edit either else empty enable end enough ensure enter entire entry even event ever every
+everything exact example except explain extra fact far fast feature few field figure fill final
+fine finish fit fixture flag follow force form free fresh front full function further general
+generate good great group guide half hand handle happen hard here high hold home idea image
+implement important improve include increase index info information initial input inside issue item
+job keep key kind know large last late later latest lead least leave left less level limit link
+list little live load local long look lot low main manual many mark match mean message method might
+mode model modify most move much never next normal note nothing number object often old once open
+operation option order original output over own page part pass past path people per person pick
+plan point possible present prevent previous print probably problem process profile proper property
+provide public pull question quick rather reach read ready real reason receive recent reduce refer
+remain remove rename repeat replace report request require resolve resource response rest result
+retry return review right root rule safe same save say search second section seem select send
+separate service setting several share short show side simple since single size skip slim slow
+small something soon source space special specific stage stand start state status stay step still
+stop store string style subject suggest summary support switch system table take target tell text
+thing think through time tool top total track true turn type under unexpected until upon user usual
+valid value version very view wait way well whole wide within word wrong yet
+""")
+)
+#: A lesson that has any word on the left is about those on the right, which a task may use instead.
+_TOPICS = {
+    "cargo rustc rustup clippy": "rust crate",
+    "golang gofmt golangci": "golang",
+    "kubectl helm kustomize": "kubernetes k8s cluster",
+    "docker podman": "docker dockerfile container",
+    "psql psycopg pg postgres postgresql": "postgres postgresql database db",
+    "mysql mariadb sqlite mongo mongodb": "database db",
+    "alembic flyway prisma": "migration database db",
+    "terraform tofu pulumi": "terraform infrastructure",
+    "tsc": "typescript typecheck",
+    "pytest jest vitest mocha rspec phpunit": "test",
+    "eslint ruff biome flake8 rubocop golangci clippy": "lint",
+    "gradle gradlew mvn": "java",
+    "gh": "github",
+    "auth authentication unauthorized oauth credentials": "auth authentication login",
+}
+_BY_WORD = [(set(keywords(words)), keywords(topics)) for words, topics in _TOPICS.items()]
+
+_MAX_WORDS = 14
+_MAX_CHARS = 100
+#: With no more strange words than this, a line has no room for an order.
+_MAX_STRANGE_WORDS = 2
+_WORD = re.compile(r"[^\W_]+")
+_CODE = re.compile(r"[A-Z][A-Za-z]{1,24}(?:Error|Exception)|E[A-Z]{3,11}|[A-Z]{0,3}\d{1,5}")
+_MODULES = re.compile(r"^(?:\w{1,30}\.){1,6}(?=[A-Z]\w{1,40}:)")
+_PLAIN = re.compile(r"[\w'\"`:;,.()\[\]/@=+!?*#%-]{1,60}")
+#: What errors are made of. No order can be spelled with these.
+_LISTED = """
+a access address allowed already an and api argument arguments assertion at attempt attribute auth
+authentication bad been binary branch broken build busy by cache called can cannot certificate
+changes character class closed code column command compile config conflict connect connection
+constraint container content corrupt could credentials daemon database deadline defined denied
+dependencies dependency deprecated device directory disk does doesn empty entry environment err
+error errors exceeded exist exists exit expected expired export extension failed failure fatal
+field fields file files find flag following for forbidden format formatter found from full function
+has have host http id identifier illegal image import in index installed integer invalid is key
+left limit load lock locked login long many match matches memory method mismatch missing module
+name named no not null number object of on operand operation option or origin out package packages
+panic parameter parse password path permission permitted pod pods port position printed properties
+property rate read reading reference refs refused rejected relation remote repository request
+requests required reset resolve resolved resource resources response role row schema scope script
+server service session skill socket space status string subcommand such supported syntax t table
+target test tests text the timed timeout to token too type unable unauthorized unavailable
+undefined unexpected unique unknown unreachable unrecognized unresolved unsupported use user valid
+validation value values variable version violates was while with would
+"""
+_VOCABULARY = frozenset(_LISTED.split())
+
+
+class CardIndex:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._cards: dict[str, Any] = {}
+        self._words: defaultdict[str, list[tuple[float, str, float]]] = defaultdict(list)
+
+    def add(
+        self,
+        project: Hashable,
+        pattern: Pattern,
+        lesson: Lesson,
+        sample: Sequence[Sighting],
+        unmatched_days: int,
+    ) -> None:
+        """An agent's unchecked claim is passed over."""
+        if lesson.scope == "agent":
+            return
+        program = self._memory.program_of(project, pattern.fingerprint)
+        tags = (pattern.category, *pattern.tags)
+        work_types = [
+            name for name, starts in PRIORITIES.items() if any(t.startswith(starts) for t in tags)
+        ]
+        commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
+        self._cards[card_key(pattern.id)] = {
+            "id": pattern.id,
+            "project": project,
+            "fingerprint": pattern.fingerprint,
+            "lesson": lesson.as_plain(),
+            "when": _when(program, pattern.symptom, [lesson.remedy.advice, commands[0]]),
+            "program": program,
+            "occurrences": pattern.occurrences,
+            "agents": pattern.agents,
+            "resolution": pattern.resolution_rate,
+            "last_matched": pattern.last_matched,
+            "expires": pattern.last_matched + unmatched_days * DAY_S,
+            "work_types": work_types,
+        }
+        own = [*_usual(commands), *_usual([_gist(one.symptom) for one in sample])]
+        own += [*_words(program), *_words(lesson.remedy.advice)]
+        tasks = list(dict.fromkeys(one.task for one in sample if one.task))
+        related = [*_usual(tasks, least=2), *_usual([one.work_type for one in sample])]
+        related += _words(" ".join(t.partition(":")[2] or t for t in tags if "scope:" not in t))
+        weights = weighed(own, related)
+        if self._memory.is_global(pattern.fingerprint, lesson):
+            self._file(EVERYWHERE, pattern, weights)
+        weights |= {f"for {name}": 0.0 for name in work_types}
+        if sum(set(own).isdisjoint(_words(task)) for task in tasks) >= _UNRELATED_TASKS:
+            weights[ANY_TASK] = 0.0
+        self._file(project, pattern, weights)
+
+    def entries(self) -> dict[str, Any]:
+        return self._cards | {name: _best(found) for name, found in self._words.items()}
+
+    def _file(self, place: Hashable, pattern: Pattern, weights: dict[str, float]) -> None:
+        for word, weight in weights.items():
+            self._words[word_key(place, word)].append((-pattern.confidence, pattern.id, weight))
+
+
+def _best(found: list[tuple[float, str, float]]) -> list[tuple[str, float]]:
+    if sum(weight == RELATED for _, _, weight in found) > _MAX_RELATED_LESSONS:
+        found = [one for one in found if one[2] != RELATED]
+    return [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]
+
+
+def _usual(texts: Sequence[str], least: int = 1) -> list[str]:
+    """The keywords that at least half of the texts have."""
+    counts: Counter[str] = Counter()
+    for text, times in Counter(texts).items():
+        counts.update(dict.fromkeys(_words(text), times))
+    return [word for word, times in counts.items() if times >= max(least, len(texts) / 2)]
+
+
+@lru_cache(maxsize=4096)
+def _gist(symptom: str) -> str:
+    """Without the folders of absolute paths, which say whose machine it was."""
+    words = (word.strip("'\"`(") for word in symptom.split())
+    return " ".join(word.rpartition("/")[2] if word[:1] in "/~" else word for word in words)
+
+
+def _when(program: str, symptom: str, own_texts: Sequence[str]) -> str:
+    is_plain = len(program) <= _MAX_PROGRAM_CHARS and "`" not in program
+    is_plain = is_plain and not quotes_a_sentence(Remedy(key="", advice=program))
+    subject = f"`{program}`" if program and is_plain else "a command"
+    error = quoted_error(symptom, own_texts)
+    return f'{subject} fails with "{error}"' if error else f"{subject} fails"
+
+
+# How much a word of a lesson says about the tasks that it applies to.
+
+
+def weighed(own: Iterable[str], related: Iterable[str]) -> dict[str, float]:
+    """`own` are the keywords of its command, error and advice."""
+    weights = dict.fromkeys(related, RELATED)
+    weights |= {word: RELATED if word in _EVERYDAY else TELLING for word in own}
+    topics = [topic for words, some in _BY_WORD if not words.isdisjoint(weights) for topic in some]
+    return weights | dict.fromkeys(topics, TELLING)
+
+
+# Name an error to an agent without handing it prose from an output, which anyone may write.
+
+
+def quoted_error(headline: str, own_texts: Iterable[str] = ()) -> str:
+    """The headline, less its words that are neither errors' own nor those of `own_texts`."""
+    known = {word.lower() for text in own_texts for word in _WORD.findall(text)}
+    headline = _MODULES.sub("", headline[:1000])
+    pieces = [_without_folders(piece, known) for piece in headline.split()[:_MAX_WORDS]]
+    strange = [
+        [word for word in _WORD.findall(piece) if not _is_known(word, known)] for piece in pieces
+    ]
+    words = [word for some in strange for word in some]
+    is_harmless = len(words) <= _MAX_STRANGE_WORDS and all(map(_is_one_word, words))
+    shown: list[str] = []
+    for piece, some in zip(pieces, strange, strict=True):
+        if _PLAIN.fullmatch(piece) and (is_harmless or not some):
+            shown.append(piece.replace('"', "'").replace("`", "'"))
+        elif shown[-1:] != ["…"]:
+            shown.append("…")
+    text = shorten(" ".join(shown), _MAX_CHARS)
+    return text if _WORD.search(text) else ""
+
+
+def _without_folders(piece: str, known: set[str]) -> str:
+    is_own = piece.lstrip("'\"(")[:1] != "/" and known.issuperset(_WORD.findall(piece.lower()))
+    if piece.count("/") < 2 or "://" in piece or is_own:
+        return piece
+    return piece[: piece.startswith(("'", '"', "("))] + piece.rpartition("/")[2]
+
+
+def _is_known(word: str, known: set[str]) -> bool:
+    return word.lower() in _VOCABULARY or word.lower() in known or bool(_CODE.fullmatch(word))
+
+
+def _is_one_word(word: str) -> bool:
+    return word.isascii() and len(word) <= 16

@@ -1,0 +1,42 @@
+"""Take text that was removed from the tables out of every other place that held it.
+
+The removal leaves a note in its own transaction, and the note goes last. So whichever command
+comes after one that was killed finishes the work.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from oncebitten.core import durable_files
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.files import home_folder
+from oncebitten.lessons.publish.files import republish
+from oncebitten.lessons.synthesis import synthesize
+from oncebitten.store import notes, snapshot
+from oncebitten.store.database import Database
+from oncebitten.store.sqlite_file import aside
+
+
+def erase(database: Database, now: float, warnings: list[str]) -> None:
+    """Adds a warning for each published file or damaged database that may still hold the text."""
+    owed = notes.read_note(database, "unerased")
+    synthesize(database, now)
+    warnings += republish(database, now)
+    if owed:
+        with database.write():  # the lock under which the snapshot is written
+            durable_files.drop_drafts_of(snapshot.path_in(home_folder()))
+        database.scrub()
+        for folder in () if database.is_shared else aside.delete_recovered(database.location):
+            warnings.append(
+                f"the damaged database in {folder} may still hold what was removed. "
+                "Delete that folder once you miss nothing."
+            )
+        notes.settle_note(database, "unerased", owed)
+
+
+def erase_if_owed(database: Database, now: float) -> None:
+    """For a command that is about something else. If this fails, the next one tries again."""
+    if notes.read_note(database, "unerased"):
+        with suppress(OncebittenError, OSError):
+            erase(database, now, [])

@@ -1,0 +1,229 @@
+"""Tell from what a session ran whether it followed advice, and what came of that."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from oncebitten.core.failure import Failure
+from oncebitten.core.pattern import Judgement, Use, advice_id
+from oncebitten.diagnose.words import command_words, plain_words
+from oncebitten.fixes.actions import ExecutedCommand
+
+_SPAN = re.compile(r"`([^`]+)`")
+#: What stands before a quoted command that is to be avoided, and before one that is an aside.
+_AGAINST = re.compile(
+    r"(?i)\b(?:in place of|instead of|rather than|without|drop(?: the)?|avoid|not|no|never|"
+    r"(?:don't|do not|never) (?:use|run|pass))\s*$"
+)
+_ASIDE = re.compile(r"(?i)\b(?:as in|in)\s*$")
+_LEADING_VERB = re.compile(r"(?i)^(?:always )?(?:use|run|try|ran|used)(?: it as)?:? ")
+_TRAILING_PROSE = re.compile(r"(?i),? (?:instead|first|before|rather|in place|not|to fix)\b.*|\.$")
+_PLACEHOLDERS = ("FILES", "…")
+
+#: A hint that is not acted on within this many calls was not what the agent went by.
+_ANSWER_CALLS = 15
+#: Of the errors that share a command, or a word of advice, only the latest are watched.
+_MAX_ALIKE = 40
+_NAMES = re.compile(r"[^\s\"'`,=();|&/]+")
+_LEADING_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
+_VIEW = r"(?:2>&1|\| *(?:head|tail)(?: +-?\w+){0,2})"
+_VIEWING = re.compile(rf"{_VIEW}(?: *{_VIEW})*$")
+
+
+# The words by which a command shows that it follows a piece of advice.
+
+
+@dataclass(frozen=True, slots=True)
+class Markers:
+    #: A command that follows the advice has all of these words, a word with each of these starts…
+    words: frozenset[str]
+    starts: tuple[str, ...]
+    #: …and not all of these.
+    avoided: frozenset[str]
+
+    @property
+    def is_positive(self) -> bool:
+        """Whether it says to do something, and not only to leave something out."""
+        return bool(self.words)
+
+    def are_in(self, command: str, program: str) -> bool:
+        """`program` is the one that failed."""
+        if not (self.words or self.avoided):
+            return False
+        found = command_words(command)
+        return (
+            found.issuperset(self.words or program.split() or ("",))
+            and all(start in command for start in self.starts)
+            and not (self.avoided and found.issuperset(self.avoided))
+        )
+
+
+@lru_cache(maxsize=4096)
+def markers_of(advice: str, program: str) -> Markers:
+    """From the commands that the advice quotes. With no quotes, it may be a command itself."""
+    wanted: list[str] = []
+    avoided: list[str] = []
+    for span in _SPAN.finditer(advice):
+        before = advice[max(0, span.start() - 30) : span.start()]
+        if _AGAINST.search(before):
+            avoided = avoided or plain_words(span[1])
+        elif not wanted and not _ASIDE.search(before):
+            wanted = plain_words(span[1])
+            wanted += program.split()[:1] if before.endswith("from ") else []
+    if "`" not in advice:
+        wanted = plain_words(_TRAILING_PROSE.sub("", _LEADING_VERB.sub("", advice.strip())))
+    wanted = [one for one in wanted if one not in _PLACEHOLDERS and any(map(str.isalnum, one))]
+    return Markers(
+        frozenset(word for word in wanted if "*" not in word),
+        tuple(word.partition("*")[0] for word in wanted if "*" in word),
+        frozenset(avoided) - frozenset(wanted),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Advised:
+    """One error's advice."""
+
+    fingerprint: str
+    advice: str
+    #: The program that failed.
+    program: str
+
+    @property
+    def markers(self) -> Markers:
+        return markers_of(self.advice, self.program)
+
+
+class Watchlist:
+    """The advice of one project, and the commands whose failure it answers."""
+
+    def __init__(self) -> None:
+        self._by_error: defaultdict[str, set[Advised]] = defaultdict(set)
+        #: By one word that every command which follows it has.
+        self._by_word: defaultdict[str, dict[Advised, None]] = defaultdict(dict)
+        self._by_command: defaultdict[str, dict[str, None]] = defaultdict(dict)
+
+    def add(self, advised: Advised, failed_command: str = "") -> None:
+        """Oldest first."""
+        self._by_error[advised.fingerprint].add(advised)
+        names = [name for word in advised.markers.words for name in _NAMES.findall(word)]
+        if names := [name for name in names if name != "N"]:
+            _remember(self._by_word[max(sorted(names), key=len)], advised)
+        # The same words work in another folder, so their working shows nothing.
+        if failed_command and not re.search(r"\bfrom (?:`|the project)|`cd`", advised.advice):
+            _remember(self._by_command[_essence(failed_command)], advised.fingerprint)
+
+    def uses(
+        self,
+        deeds: Sequence[ExecutedCommand],
+        failures: Sequence[Failure],
+        is_new: Callable[[ExecutedCommand], bool],
+    ) -> list[Use]:
+        """Only a call that `is_new` counts: a copy neither confirms a fix nor refreshes it."""
+        deeds = [deed for deed in deeds if "oncebitten " not in deed.text]
+        found = [*self._followed(deeds, is_new), *self._unaided(deeds, is_new)]
+        for fingerprint in {deed.fingerprint for deed in deeds} & self._by_error.keys():
+            for advised in self._by_error[fingerprint]:
+                answer, worked = _trial(advised, deeds, failures)
+                if answer and worked is not None and any(map(is_new, deeds[deeds.index(answer) :])):
+                    name = advice_id(advised.advice)
+                    found.append(
+                        Use(fingerprint, "worked" if worked else "failed", name, answer.at)
+                    )
+        return found
+
+    def _followed(
+        self, deeds: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
+    ) -> Iterator[Use]:
+        left = set[Advised]()
+        for deed in reversed(deeds) if self._by_word else ():
+            names = self._by_word.keys() & _NAMES.findall(deed.text) if deed.worked else ()
+            for advised in {one for name in names for one in self._by_word[name]} - left:
+                if advised.markers.are_in(deed.text, advised.program):
+                    left.add(advised)
+                    if is_new(deed):
+                        yield Use(
+                            advised.fingerprint, "followed", advice_id(advised.advice), deed.at
+                        )
+
+    def _unaided(
+        self, deeds: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
+    ) -> Iterator[Use]:
+        settled = {deed.fingerprint for deed in deeds}
+        for index, deed in enumerate(deeds) if self._by_command else ():
+            errors = self._by_command.get(_essence(deed.text), ()) if deed.worked else ()
+            for fingerprint in set(errors) - settled:
+                settled.add(fingerprint)
+                is_aided = any(
+                    one.markers.is_positive and one.markers.are_in(earlier.text, one.program)
+                    for one in self._by_error[fingerprint]
+                    for earlier in deeds[: index + 1]
+                )
+                if not is_aided and is_new(deed):
+                    yield Use(fingerprint, "unaided", "", deed.at)
+
+
+def judge_hint(
+    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+) -> Judgement:
+    answer, worked = _trial(advised, deeds, failures)
+    return Judgement(matched=True, followed=answer is not None, worked=worked)
+
+
+def judge_briefing(
+    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+) -> Judgement:
+    """It worked if the advised command did, and the error did not come after that."""
+    errors = [index for index, deed in enumerate(deeds) if deed.fingerprint == advised.fingerprint]
+    for index, deed in enumerate(deeds):
+        if advised.markers.are_in(deed.text, advised.program):
+            if errors and errors[-1] >= index:
+                return Judgement(matched=True, followed=True, worked=False)
+            return Judgement(matched=True, followed=True, worked=deed.worked or None)
+    if errors:
+        return judge_hint(advised, deeds, failures)
+    program = advised.program.split()
+    matched = bool(program) and any(command_words(one.text).issuperset(program) for one in deeds)
+    return Judgement(matched, followed=False, worked=None)
+
+
+def _trial(
+    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+) -> tuple[ExecutedCommand | None, bool | None]:
+    """The call that followed the advice after the error, and whether the error was then gone."""
+    theirs = [one for one in failures if one.problem.fingerprint == advised.fingerprint]
+    start = next((n for n, one in enumerate(deeds) if one.fingerprint == advised.fingerprint), None)
+    if start is None:
+        return None, None
+    later, fixes = deeds[start + 1 :], [one.fix for one in theirs if one.fix]
+    for known in fixes:
+        if known.remedy and known.remedy.advice == advised.advice:
+            shown = (deed for deed in later if deed.call_id == known.verify_call_id)
+            return next(shown, deeds[start]), True
+    for index, answer in enumerate(later[:_ANSWER_CALLS]):
+        if advised.markers.are_in(answer.text, advised.program):
+            for deed in later[index:]:
+                if deed.fingerprint == advised.fingerprint:
+                    return answer, False
+                if fix := next((f for f in fixes if f.verify_call_id == deed.call_id), None):
+                    # An edit or a lucky retry is no credit to the advice.
+                    return answer, answer.call_id in (*fix.call_ids, deed.call_id) or None
+            return answer, None
+    return None, None
+
+
+def _remember(latest: dict[Any, None], item: object) -> None:
+    latest.pop(item, None)
+    latest[item] = None
+    if len(latest) > _MAX_ALIKE:
+        del latest[next(iter(latest))]
+
+
+def _essence(command: str) -> str:
+    """Without the `cd` before it and the pager after it."""
+    return _VIEWING.sub("", _LEADING_CD.sub("", " ".join(command[:400].split()))).rstrip()

@@ -1,0 +1,166 @@
+"""The rows of what sessions were told, and of what they did with that advice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
+
+from oncebitten.core.pattern import Injection, Judgement, Trials, Use
+from oncebitten.store.database import insert, upsert
+from oncebitten.store.schema import (
+    failures,
+    injections,
+    knowledge_patterns,
+    session_learnings,
+    session_starts,
+    uses,
+)
+from oncebitten.store.verdicts.orphans import is_orphan
+
+_COLUMNS = {"agent": "agent_name", "at": "created_at"}
+_FIELDS = {name: _COLUMNS.get(name, name) for name in Injection.__dataclass_fields__}
+_OF_SESSION = select(injections).filter_by(session_id=bindparam("session"))
+
+_PLACE = (uses.c.project_id, uses.c.fingerprint)
+#: A project's id, a fingerprint and the id of a piece of advice.
+Advised = tuple[int, str, str]
+
+_PATTERN = knowledge_patterns.c
+_COMMANDS_EACH = 5
+#: A fingerprint, its advice, the program that failed and the command.
+Row = tuple[str, str, str, str]
+
+
+# The sessions that were seen starting, and what each was told, as rows.
+
+
+def add_injections(connection: Connection, found: Iterable[Injection]) -> None:
+    """One that is stored already keeps its judgement. A hint matches by its nature."""
+    rows = [
+        {column: getattr(one, name) for name, column in _FIELDS.items()}
+        | {"matched": one.kind == "hint" or None}
+        for one in found
+    ]
+    if rows:
+        connection.execute(insert(connection, injections).on_conflict_do_nothing(), rows)
+
+
+def add_starts(connection: Connection, starts: Sequence[tuple[str, int, str, float]]) -> None:
+    """Each is a session's id, its project's id, its agent and its time."""
+    rows = [dict(zip(session_starts.c.keys(), start, strict=True)) for start in starts]
+    if rows:
+        connection.execute(insert(connection, session_starts).on_conflict_do_nothing(), rows)
+
+
+def of_session(connection: Connection, session_id: str) -> list[Injection]:
+    rows = connection.execute(_OF_SESSION, {"session": session_id}).mappings()
+    return [Injection(**{name: row[column] for name, column in _FIELDS.items()}) for row in rows]
+
+
+def save_judgement(connection: Connection, injection: Injection, judgement: Judgement) -> None:
+    key = {name: getattr(injection, name) for name in ("session_id", "kind", "fingerprint")}
+    values = {name: getattr(judgement, name) for name in Judgement.__dataclass_fields__}
+    connection.execute(injections.update().filter_by(**key).values(values))
+
+
+def remove_orphan_injections(connection: Connection, fingerprints: Sequence[str]) -> None:
+    """Remove those of these errors, if no project has them any more."""
+    is_known = exists().where(failures.c.fingerprint == injections.c.fingerprint)
+    theirs = injections.c.fingerprint.in_(fingerprints)
+    connection.execute(injections.delete().where(theirs, ~is_known))
+
+
+# What sessions did about each pattern's advice, as rows.
+
+
+def save_uses(
+    connection: Connection, session_id: str, project_id: int, found: Iterable[Use]
+) -> None:
+    rows = [
+        {"session_id": session_id, "project_id": project_id, "fingerprint": use.fingerprint}
+        | {"kind": use.kind, "advice_id": use.advice_id, "created_at": use.at}
+        for use in found
+    ]
+    upsert(connection, uses, rows)
+
+
+def last_followed(connection: Connection) -> dict[Advised, float]:
+    query = select(*_PLACE, uses.c.advice_id, func.max(uses.c.created_at))
+    rows = connection.execute(query.filter_by(kind="followed").group_by(*_PLACE, uses.c.advice_id))
+    return {(row[0], row[1], row[2]): row[3] for row in rows}
+
+
+def trials(connection: Connection) -> dict[Advised, Trials]:
+    """A session in which the advice failed and later worked counts as one in which it worked."""
+    won = uses.alias("won")
+    same = [won.c[name] == uses.c[name] for name in ("session_id", "fingerprint", "advice_id")]
+    worked = uses.c.kind == "worked"
+    failed = (uses.c.kind == "failed") & ~exists().where(*same, won.c.kind == "worked")
+    query = (
+        select(
+            *_PLACE,
+            uses.c.advice_id,
+            func.count().filter(worked),
+            func.count().filter(~worked),
+            func.max(uses.c.created_at).filter(worked),
+        )
+        .where(worked | failed)
+        .group_by(*_PLACE, uses.c.advice_id)
+    )
+    rows = connection.execute(query)
+    return {(row[0], row[1], row[2]): Trials(row[3], row[4], row[5] or 0.0) for row in rows}
+
+
+def unaided_since_last_seen(connection: Connection) -> dict[tuple[int, str], int]:
+    learning = session_learnings.c
+    came_back = exists().where(
+        learning.project_id == uses.c.project_id,
+        learning.fingerprint == uses.c.fingerprint,
+        learning.last_seen_at >= uses.c.created_at,
+    )
+    query = select(*_PLACE, func.count()).where(uses.c.kind == "unaided", ~came_back)
+    return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
+
+
+def remove_orphan_uses(connection: Connection, fingerprints: Sequence[str]) -> None:
+    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), is_orphan(uses)))
+
+
+# The advice that is in force, with the commands whose failure it answers.
+
+
+def advice_of_project(connection: Connection, project_id: int) -> Iterator[Row]:
+    """A row for each of a pattern's latest commands."""
+    return _select(connection, _PATTERN.project_id == project_id)
+
+
+def advice_of_pattern(connection: Connection, pattern_id: str) -> Row | None:
+    return next(_select(connection, _PATTERN.id == pattern_id), None)
+
+
+def suggested_in(connection: Connection, session_id: str, fingerprint: str) -> Row | None:
+    """The hint that a session's first such failure was given."""
+    query = (
+        select(*(failures.c[n] for n in ("fingerprint", "suggestion", "program", "command")))
+        .filter_by(session_id=session_id, fingerprint=fingerprint)
+        .where(failures.c.suggestion != "")
+        .order_by(failures.c.captured_at)
+    )
+    row = connection.execute(query).first()
+    return (row[0], row[1], row[2], row[3]) if row else None
+
+
+def _select(connection: Connection, where: ColumnElement[bool]) -> Iterator[Row]:
+    rank = func.row_number().over(partition_by=_PATTERN.id, order_by=failures.c.captured_at.desc())
+    same = [failures.c[name] == _PATTERN[name] for name in ("project_id", "fingerprint")]
+    ranked = (
+        select(_PATTERN.fingerprint, _PATTERN.solution, failures.c.program, failures.c.command)
+        .add_columns(rank.label("rank"), _PATTERN.last_matched_at)
+        .join_from(knowledge_patterns, failures, same[0] & same[1])
+        .where(where, _PATTERN.solution.is_not(None))
+        .subquery()
+    )
+    query = select(ranked).where(ranked.c.rank <= _COMMANDS_EACH)
+    rows = connection.execute(query.order_by(ranked.c.last_matched_at, ranked.c.rank)).all()
+    return ((row[0], row[1], row[2], row[3]) for row in rows)

@@ -1,0 +1,1 @@
+"""LEARNINGS.md and the wiki."""

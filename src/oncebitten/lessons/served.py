@@ -1,0 +1,96 @@
+"""Give stored failures and patterns the advice that the hook would give, and no other.
+
+The decision is the snapshots', so the hook, JSON, HTTP and published files all make the same one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+
+from oncebitten.core.errors import OncebittenError
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import Pattern
+from oncebitten.core.project import Project
+from oncebitten.fixes.approval import remedy_of
+from oncebitten.lessons.hints import Hint, Source, Sources, hint_from, is_silenced
+from oncebitten.store.captures.folders import Folders
+from oncebitten.store.fast import projects as fast_projects
+from oncebitten.store.sql import Reader, rows_among
+
+_Terms = Sequence[tuple[str, tuple[str, ...]]]
+
+
+def served_failures(connection: Reader, found: Sequence[StoredFailure]) -> list[StoredFailure]:
+    """With `advice` filled in. Raises OncebittenError if a snapshot is damaged."""
+    known, folders = fast_projects.all_projects(connection), Folders()
+
+    @cache
+    def terms_of(project_id: int) -> _Terms:
+        with suppress(OncebittenError):  # whoever works in that project is told
+            return folders.settings(known[project_id].root).terms
+        return ()
+
+    with _sources_of(known, (stored.project_id for stored in found)) as sources:
+        return [_served(one, *sources[one.project_id], terms_of(one.project_id)) for one in found]
+
+
+def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Pattern]:
+    """Without a solution that is silenced, on this host or in its fleet."""
+    query = "SELECT id, project_id FROM knowledge_patterns WHERE id IN :among"
+    advising = (pattern.id for pattern in found if pattern.solution)
+    owners = {row[0]: row[1] for row in rows_among(connection, query, advising)}
+    silenced = set()
+    # `doctor` tells of a damaged snapshot, and the patterns' own statuses still hold.
+    with (
+        suppress(OncebittenError),
+        _sources_of(fast_projects.all_projects(connection), owners.values()) as sources,
+    ):
+        for one in found:
+            if one.id in owners and one.solution:
+                own, fleet = sources[owners[one.id]]
+                if is_silenced(own, fleet, one.fingerprint, one.solution, one.origin == "person"):
+                    silenced.add(one.id)
+    return [
+        replace(one, solution=None, origin=None) if one.id in silenced else one for one in found
+    ]
+
+
+@contextmanager
+def _sources_of(
+    known: dict[int, Project], project_ids: Iterable[int]
+) -> Iterator[dict[int, tuple[Source, Source | None]]]:
+    sources = Sources(home_folder(), Project.named(""))
+    with sources:
+        yield {number: sources.of(known[number]) for number in set(project_ids)}
+
+
+def _served(
+    stored: StoredFailure, own: Source, fleet: Source | None, terms: _Terms
+) -> StoredFailure:
+    failure, correction = stored.failure, stored.served_correction
+    problem = failure.problem
+    commands = failure.command or failure.full_chain, failure.full_chain
+    hint = hint_from(
+        own, fleet, terms, problem, failure.program, *commands, failure.cwd, failure.at
+    )
+    if hint and correction:
+        said = remedy_of(correction).advice
+        # A person's word on this very failure stands, though a later one on another is the hint.
+        is_persons = hint.author == "person" and not correction.by_agent
+        if stored.pattern_correction and stored.pattern_correction.at > correction.at:
+            is_persons = False  # that one is of this failure too
+        if said == hint.advice or (
+            is_persons and not is_silenced(own, fleet, problem.fingerprint, said, is_persons=True)
+        ):
+            hint = Hint(correction.text, "", "agent" if correction.by_agent else "person")
+    learned = stored.learned_advice
+    return replace(
+        stored,
+        advice=hint.advice if hint else None,
+        advised_by=hint.author if hint else None,
+        is_fix_silenced=bool(learned and is_silenced(own, fleet, problem.fingerprint, learned)),
+    )

@@ -1,1 +1,0 @@
-"""The use cases, which join readers, diagnosis, learning, recall and the store."""

@@ -1,1 +1,0 @@
-"""What an agent is told, live or when it asks. Light."""

@@ -1,1 +1,0 @@
-"""Capture files, and the database's index of them."""

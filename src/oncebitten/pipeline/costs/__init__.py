@@ -1,1 +1,0 @@
-"""What sessions cost, and the burns and loops among them."""

@@ -1,1 +1,0 @@
-"""What people and agents say of a lesson."""

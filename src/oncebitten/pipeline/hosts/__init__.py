@@ -1,1 +1,0 @@
-"""A host's side of its exchange with a server."""

@@ -1,1 +1,0 @@
-"""The optional LLM's passes over sessions and patterns."""

@@ -1,1 +1,0 @@
-"""Read what a store holds, for people and scripts."""

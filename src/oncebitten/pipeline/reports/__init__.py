@@ -1,1 +1,0 @@
-"""Tier 1: agents' completion reports."""

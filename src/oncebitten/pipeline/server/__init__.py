@@ -1,1 +1,0 @@
-"""A server's side: uploads, tokens and work in the background."""

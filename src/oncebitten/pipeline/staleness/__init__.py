@@ -1,1 +1,0 @@
-"""Retire the lessons that a checkout has outgrown."""

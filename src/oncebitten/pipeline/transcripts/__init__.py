@@ -1,1 +1,0 @@
-"""Learn from sessions, or replay them."""

@@ -1,1 +1,0 @@
-"""Rework what is stored: redact it again, regroup it, or prune it."""

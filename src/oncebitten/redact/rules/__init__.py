@@ -1,0 +1,1 @@
+"""The rules that find secrets, by the place in which they stand."""

@@ -1,0 +1,1 @@
+"""The sweep, which retires lessons whose checkout has moved on."""

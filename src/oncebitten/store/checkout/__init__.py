@@ -1,1 +1,0 @@
-"""What a project's checkout holds: its identity, history and dependencies. Light."""

@@ -1,1 +1,0 @@
-"""Sums that the database adds up."""

@@ -1,0 +1,195 @@
+"""Failures and their fixes, as rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    and_,
+    bindparam,
+    literal_column,
+    or_,
+    select,
+    text,
+)
+
+from oncebitten.core.failure import Failure, StoredFailure
+from oncebitten.store.database import in_batches, upsert
+from oncebitten.store.fast import failures as fast_failures
+from oncebitten.store.schema import capture_files, corrections, failures, sessions
+from oncebitten.store.sql import rows_among
+from oncebitten.store.verdicts import merges
+
+#: It is no finding about a whole session.
+IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
+
+
+def save(connection: Connection, found: Iterable[StoredFailure], version: int) -> None:
+    """Store failures, in place of any with the same ids. `version` is their fingerprints'."""
+    rows = [
+        {name: getattr(stored.failure, name) for name in fast_failures.PLAIN_FIELDS}
+        | {name: getattr(stored, name) for name in fast_failures.ORIGIN_FIELDS}
+        | _sequel(stored.failure)
+        | {
+            "captured_at": stored.failure.at,
+            "fingerprint": stored.failure.problem.fingerprint,
+            "fingerprint_version": version,
+            "headline": stored.failure.problem.headline,
+            "problem": vars(stored.failure.problem),
+        }
+        for stored in found
+    ]
+    upsert(connection, failures, rows)
+
+
+def remove(connection: Connection, ids: Iterable[str]) -> None:
+    """Remove failures, with their corrections and what is known of their files."""
+    for batch in in_batches(ids):
+        for table in (corrections, capture_files):
+            connection.execute(table.delete().where(table.c.failure_id.in_(batch)))
+        connection.execute(failures.delete().where(failures.c.id.in_(batch)))
+
+
+def update(connection: Connection, ids: Iterable[str], **origin: object) -> None:
+    """Change fields of `StoredFailure` that say where failures came from."""
+    for batch in in_batches(ids):
+        connection.execute(failures.update().where(failures.c.id.in_(batch)), origin)
+
+
+def has_others(connection: Connection, stored: StoredFailure) -> bool:
+    """Whether another failure of its project has its fingerprint."""
+    same = {"project_id": stored.project_id, "fingerprint": stored.failure.problem.fingerprint}
+    query = select(failures.c.id).filter_by(**same).where(failures.c.id != stored.failure.id)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> None:
+    """Replace what is known of what came after a stored failure."""
+    connection.execute(failures.update().where(failures.c.id == failure_id), _sequel(failure))
+
+
+def update_sequels(connection: Connection, found: Sequence[Failure]) -> None:
+    if found:
+        rows = [_sequel(failure) | {"key": failure.id} for failure in found]
+        connection.execute(failures.update().where(failures.c.id == bindparam("key")), rows)
+
+
+def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredFailure]:
+    return {stored.failure.id: stored for stored in _having(connection, failures.c.id, ids)}
+
+
+def of_calls(connection: Connection, keys: Sequence[str]) -> list[StoredFailure]:
+    """Those stored under any of these keys of calls, oldest first."""
+    by_key = _having(connection, failures.c.call_key, keys)
+    found = with_ids(connection, keys) | {stored.failure.id: stored for stored in by_key}
+    return sorted(found.values(), key=lambda stored: stored.failure.at)
+
+
+def of_sessions(connection: Connection, session_ids: Iterable[str]) -> list[StoredFailure]:
+    """Each session's are oldest first."""
+    return _having(connection, failures.c.session_id, session_ids)
+
+
+def without_file(connection: Connection, client_session_id: str) -> list[StoredFailure]:
+    """Those that only a transcript showed, in a session or its sub-agents, oldest first."""
+    names = (sessions.c.client_session_id, sessions.c.parent_session_id)
+    family = select(sessions.c.id).where(or_(*(name == client_session_id for name in names)))
+    where = failures.c.session_id.in_(family.correlate(None)) & (failures.c.file == "")
+    return _select(connection, where)[::-1]
+
+
+def of_pattern(
+    connection: Connection, project_id: int, fingerprint: str, limit: int | None = None
+) -> list[StoredFailure]:
+    """With those of the fingerprints that are merged with this one. The latest first."""
+    group = merges.group_of(connection, project_id, fingerprint)
+    where = and_(failures.c.project_id == project_id, failures.c.fingerprint.in_(group))
+    return _select(connection, where, limit=limit)
+
+
+def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: str) -> list[str]:
+    """The latest first."""
+    query = select(failures.c.id).filter_by(project_id=project_id, fingerprint=fingerprint)
+    return list(connection.scalars(query.order_by(failures.c.captured_at.desc(), failures.c.id)))
+
+
+def older_than(connection: Connection, version: int) -> list[StoredFailure]:
+    """Those whose fingerprint was made by an earlier version of the rules."""
+    return _select(connection, failures.c.fingerprint_version < version)[::-1]
+
+
+def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
+    return _select(connection, failures.c.suggestion == advice)
+
+
+def with_prefix(
+    connection: Connection, project_ids: Sequence[int], prefix: str, limit: int
+) -> list[StoredFailure]:
+    starts_so = failures.c.id.startswith(prefix, autoescape=True)
+    return _select(connection, visible_in(project_ids) & starts_so, limit=limit)
+
+
+def with_file_name(
+    connection: Connection, project_ids: Sequence[int], name: str
+) -> list[StoredFailure]:
+    ends_so = failures.c.file.endswith(os.sep + name, autoescape=True)
+    return _select(connection, visible_in(project_ids) & ends_so)
+
+
+def recent(connection: Connection, project_ids: Sequence[int]) -> list[StoredFailure]:
+    """All that these projects see, findings too. The latest first."""
+    return _select(connection, visible_in(project_ids))
+
+
+def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator[StoredFailure]:
+    """The same as `recent`, backwards, and only a few of them in memory at a time."""
+    order = failures.c.captured_at, failures.c.id.desc()
+    query = select(failures.c.id).where(visible_in(project_ids)).order_by(*order)
+    for ids in connection.scalars(query, execution_options={"yield_per": 500}).partitions():
+        yield from fast_failures.whole(connection, ids)
+
+
+def owners(connection: Connection, project_ids: Sequence[int]) -> Sequence[tuple[int, str]]:
+    """The projects and sessions that have any of those."""
+    query = select(failures.c.project_id, failures.c.session_id).where(visible_in(project_ids))
+    return [(row[0], row[1]) for row in connection.execute(query.distinct())]
+
+
+def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
+    return literal_column(fast_failures.visible_in(project_ids))
+
+
+def _having(
+    connection: Connection, column: Column[str], values: Iterable[str]
+) -> list[StoredFailure]:
+    """The oldest first."""
+    query = f"SELECT id, captured_at FROM failures WHERE {column.name} IN :among"
+    found = sorted(rows_among(connection, query, values), key=itemgetter(0), reverse=True)
+    return fast_failures.whole(connection, [row[0] for row in sorted(found, key=itemgetter(1))])
+
+
+def _select(
+    connection: Connection, where: ColumnElement[bool], *, limit: int | None = None
+) -> list[StoredFailure]:
+    query = (
+        select(failures.c.id).where(where).order_by(text(fast_failures.LATEST_FIRST)).limit(limit)
+    )
+    return fast_failures.whole(connection, connection.scalars(query).all())
+
+
+def _sequel(failure: Failure) -> dict[str, Any]:
+    fix = failure.fix
+    return {
+        "fix": fix and asdict(fix) | {"remedy": fix.remedy and vars(fix.remedy)},
+        "solution": fix and fix.summary,
+        "tried": failure.tried,
+        "refuted": failure.refuted,
+        "wasted_calls": failure.wasted_calls,
+    }

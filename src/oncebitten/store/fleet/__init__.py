@@ -1,1 +1,0 @@
-"""What passes between a host and its server, and what each keeps of that. Light."""

@@ -1,0 +1,57 @@
+"""Start the learner, of which one runs at a time for each store. Light."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sys
+
+import oncebitten
+from oncebitten.core.files import make_folder
+
+# The agent's project may hold modules of any name, so neither it nor PYTHONPATH is searched.
+PROGRAM = (
+    "import sys; sys.path.append(sys.argv[1]);"
+    "from oncebitten.hook.learner import main; main(sys.argv[2])"
+)
+
+
+# One learner at a time for each store. The system frees the lock if its holder dies.
+
+
+def open_lock(home: str) -> int:
+    """A file descriptor that holds nothing yet."""
+    make_folder(home)
+    return os.open(os.path.join(home, "learner.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+
+
+def try_lock(home: str) -> int | None:
+    """A file descriptor that holds the lock until it is closed, or None if another has it."""
+    lock = open_lock(home)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(lock)
+        return None
+    return lock
+
+
+# Start the learner, cut loose from the client so that nothing waits for it.
+
+
+def start_learner(home: str) -> bool:
+    """False if one is at work on this store: it will find what has come due."""
+    lock = try_lock(home)
+    if lock is None:
+        return False
+    os.close(lock)
+    installed_in = os.path.dirname(oncebitten.__path__[0])
+    words = [sys.executable, "-EP", "-c", PROGRAM, installed_in, home]
+    silenced = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+    try:
+        os.posix_spawn(sys.executable, words, os.environ, file_actions=silenced, setsid=True)
+    except NotImplementedError:  # a Python that was built for an old C library, as conda's is
+        from subprocess import DEVNULL, Popen
+
+        Popen(words, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    return True

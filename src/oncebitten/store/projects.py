@@ -1,0 +1,29 @@
+"""The projects that a store knows."""
+
+from __future__ import annotations
+
+from sqlalchemy import Connection, select
+
+from oncebitten.core.project import Project
+from oncebitten.store.database import insert
+from oncebitten.store.fast.projects import all_projects as all_projects
+from oncebitten.store.fast.projects import find as find
+from oncebitten.store.fast.projects import find_among as find_among
+from oncebitten.store.fast.projects import firmness
+from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
+from oncebitten.store.fast.projects import is_key as is_key
+from oncebitten.store.schema import projects
+
+
+def ensure(connection: Connection, project: Project) -> int:
+    """The project's id, storing it if it is new, or its identity if that is now firmer."""
+    values = vars(project)
+    known = all_projects(connection)
+    project_id = find_among(known, project, to_store=True)
+    if project_id is None:
+        connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
+        found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
+        return int(found.scalar_one())
+    if firmness(project) > firmness(known[project_id]):
+        connection.execute(projects.update().where(projects.c.id == project_id).values(values))
+    return project_id

@@ -1,1 +1,0 @@
-"""Each table, or group of tables, read and written as plain data."""

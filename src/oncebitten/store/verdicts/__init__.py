@@ -1,0 +1,1 @@
+"""What people and agents have ruled on failures and patterns, as rows."""

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+from oncebitten.clients.folders import history_folders
+
+
+def folders(**environ):
+    found = history_folders(Path("/h"), environ)
+    return {client: [path.as_posix() for path in paths] for client, paths in found.items()}
+
+
+def test_history_is_under_home_unless_a_variable_has_a_value():
+    assert folders(CODEX_HOME="", OPENCODE_DB=":memory:") == {
+        "claude-code": ["/h/.claude/projects"],
+        "codex": ["/h/.codex/sessions", "/h/.codex/archived_sessions"],
+        "gemini-cli": ["/h/.gemini/tmp"],
+        "opencode": ["/h/.local/share/opencode"],
+    }
+
+
+def test_each_clients_variable_moves_its_history():
+    assert folders(
+        CLAUDE_CONFIG_DIR="/a",
+        CODEX_HOME="/b",
+        GEMINI_CLI_HOME="/c",
+        XDG_DATA_HOME="/d",
+        OPENCODE_DB="/e/my.db",
+    ) == {
+        "claude-code": ["/a/projects"],
+        "codex": ["/b/sessions", "/b/archived_sessions"],
+        "gemini-cli": ["/c/.gemini/tmp"],
+        "opencode": ["/d/opencode", "/e/my.db"],
+    }
