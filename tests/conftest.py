@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oncebitten.cli.prompts import AGENT_VARIABLES
+from oncebitten.core.step import AGENT_VARIABLES
 from oncebitten.hook import launcher
 from oncebitten.store.database import Database
 from tests.support import postgresql

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from oncebitten.clients.streams import Meter, StreamedOutput
+from oncebitten.clients.meter import Meter
+from oncebitten.clients.streams import StreamedOutput
 from tests.support.executors import claude_reply, claude_result
 
 

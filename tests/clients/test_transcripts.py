@@ -39,15 +39,15 @@ def test_session_with_no_header_is_known_by_its_first_call(tmp_path):
     assert Codex().call("shell", {}, "c1").read(tmp_path).session.id == "c1"
 
 
-def test_tool_modules_are_light_enough_for_the_hook():
+def test_event_modules_are_light_enough_for_the_hook():
     clients = ("claude_code", "codex", "gemini_cli", "opencode")
     program = (
         f"import sys; sys.path[:] = {sys.path!r}; before = set(sys.modules);"
-        + "".join(f"import oncebitten.clients.{client}.tools;" for client in clients)
+        + "".join(f"import oncebitten.clients.{client}.events;" for client in clients)
         + "print(*{name.partition('.')[0] for name in set(sys.modules) - before})"
     )
     loaded = subprocess.check_output([sys.executable, "-S", "-c", program], text=True)
-    assert set(loaded.split()) - {"__future__"} == {"oncebitten"}
+    assert set(loaded.split()) - {"__future__", "_json"} == {"oncebitten"}
 
 
 def mutations(value):

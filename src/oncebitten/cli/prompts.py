@@ -9,17 +9,7 @@ import click
 
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.errors import OncebittenError
-
-#: What coding agents' clients set in the shells that they start.
-AGENT_VARIABLES = (
-    "CLAUDECODE",
-    "CODEX_CI",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "GEMINI_CLI",
-    "OPENCODE",
-)
+from oncebitten.core.step import AGENT_VARIABLES
 
 
 class _NotAPersonError(OncebittenError):

@@ -7,36 +7,18 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from oncebitten.clients.claude_code import transcript
-from oncebitten.clients.codex import stream as codex_stream
-from oncebitten.clients.codex import transcript as codex_transcript
-from oncebitten.clients.folders import history_folders
-from oncebitten.clients.gemini_cli import stream as gemini_cli_stream
-from oncebitten.clients.gemini_cli import transcript as gemini_cli_transcript
 from oncebitten.clients.opencode import database as opencode_database
-from oncebitten.clients.opencode import transcript as opencode_transcript
 from oncebitten.clients.records import Damage, Format, Source, UnreadableError, detect
+from oncebitten.clients.registry import CLIENTS
 from oncebitten.core.session import Session, Skipped
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
-__all__ = ["find", "first_call_at", "history_folders", "read", "stamp"]
-_FORMATS: tuple[Format, ...] = (
-    transcript,
-    codex_transcript,
-    codex_stream,
-    gemini_cli_transcript,
-    gemini_cli_stream,
-    opencode_transcript,
-)
-
-#: What the clients keep beside their transcripts.
-_SIDE_NAMES = frozenset(
-    {
-        *(".git", "node_modules", ".DS_Store"),
-        *("tool-results", "sessions-index.json"),  # Claude Code
-        *(".project_root", "logs.json"),  # Gemini CLI
-        *("auth.json", "mcp-auth.json"),  # Codex and OpenCode
-    }
+_FORMATS: list[Format] = [
+    one for client in CLIENTS.values() for one in (client.transcript, client.stream)
+]
+#: What lies among transcripts and is none.
+_SIDE_NAMES = {".git", "node_modules", ".DS_Store"}.union(
+    *(client.settings.SIDE_FILES for client in CLIENTS.values())
 )
 _SIDE_ENDINGS = (".meta.json", ".md", ".log", ".lock", ".tmp", "-wal", "-shm", "-journal")
 

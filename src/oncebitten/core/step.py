@@ -16,6 +16,16 @@ MAX_COMMAND_CHARS = 1 << 20
 LONG_COMMAND = f"a command longer than {MAX_COMMAND_CHARS:,} characters"
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
+#: What they set in the shells that they start.
+AGENT_VARIABLES = (
+    "CLAUDECODE",
+    "CODEX_CI",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE",
+)
 
 
 # One tool call, in the same shape for every client.

@@ -109,7 +109,7 @@ def _opened() -> closing[Database]:
 
 def _learn(database: Database, due: Due, now: float) -> None:
     from oncebitten.clients import transcripts
-    from oncebitten.clients.folders import history_folders
+    from oncebitten.clients.registry import history_folders
     from oncebitten.ingest.transcripts.learn import learn
 
     paths, only_session = [Path(path) for path in due.transcripts], ""

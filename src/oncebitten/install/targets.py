@@ -8,11 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from oncebitten.clients.claude_code import settings as claude_code
-from oncebitten.clients.codex import settings as codex
-from oncebitten.clients.folders import history_folders
-from oncebitten.clients.gemini_cli import settings as gemini_cli
-from oncebitten.clients.opencode import settings as opencode
+from oncebitten.clients import registry
 from oncebitten.clients.settings.command_line import command_for, server_command_for
 from oncebitten.clients.settings.mcp_table import ServerTable
 from oncebitten.clients.settings.protocol import ClientSettings, Editor, Obstacle, Places
@@ -23,8 +19,7 @@ from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
 
-_MODULES: tuple[ClientSettings, ...] = (claude_code, codex, gemini_cli, opencode)
-CLIENTS = {module.NAME: module for module in _MODULES}
+CLIENTS = {name: client.settings for name, client in registry.CLIENTS.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,11 +120,11 @@ def places_here() -> Places:
 
 
 def is_present(client: ClientSettings, places: Places) -> bool:
-    return os.path.isdir(places.folder_of(client.NAME)) or bool(shutil.which(client.PROGRAM))
+    return os.path.isdir(places.locate(client.user_folder)) or bool(shutil.which(client.PROGRAM))
 
 
 def history_of(client: str, places: Places) -> list[Path]:
-    folders = history_folders(places.user_home, places.environ)[client]
+    folders = CLIENTS[client].history_folders(places.user_home, places.environ)
     return [folder for folder in folders if os.path.exists(folder)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from oncebitten.clients.tool_calls import nested
 NAME = "claude-code"
 PROGRAM = "claude"
 SHARES_PROJECT_FILE = False
+SIDE_FILES: tuple[str, ...] = ("tool-results", "sessions-index.json")
 
 _TIMEOUT_S = 10
 _OPTIONS = {"timeout": _TIMEOUT_S}
@@ -32,10 +34,18 @@ EDITOR = HookTable(
 )
 
 
+def user_folder(home: Path, environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+
+
+def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    return [user_folder(home, environ) / "projects"]
+
+
 def file(places: Places, *, is_local: bool) -> Path:
     if is_local:
         return places.project / ".claude" / "settings.local.json"
-    return places.folder_of(NAME) / "settings.json"
+    return places.locate(user_folder) / "settings.json"
 
 
 def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
@@ -60,7 +70,7 @@ def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
 def server_file(places: Places, *, is_local: bool) -> Path:
     """A project's own servers are in it too, under the project's path."""
     is_moved = places.environ.get("CLAUDE_CONFIG_DIR")
-    return (places.folder_of(NAME) if is_moved else places.user_home) / ".claude.json"
+    return (places.locate(user_folder) if is_moved else places.user_home) / ".claude.json"
 
 
 def server_table(places: Places, *, is_local: bool) -> ServerTable:

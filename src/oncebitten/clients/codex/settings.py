@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 
 from oncebitten.clients.settings.hook_table import Entry, HookTable, Registration, entries
@@ -17,6 +18,7 @@ from oncebitten.clients.tool_calls import mapping, nested
 NAME = "codex"
 PROGRAM = "codex"
 SHARES_PROJECT_FILE = True
+SIDE_FILES: tuple[str, ...] = ("auth.json",)
 
 _TIMEOUT_S = 10
 _MAX_SESSION_END_TIMEOUT_S = 3
@@ -36,8 +38,16 @@ _APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
 _SERVER_VARIABLES = ["ONCEBITTEN_HOME", "ONCEBITTEN_AGENT", "ONCEBITTEN_DATABASE_URL"]
 
 
+def user_folder(home: Path, environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("CODEX_HOME") or home / ".codex")
+
+
+def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    return [user_folder(home, environ) / name for name in ("sessions", "archived_sessions")]
+
+
 def file(places: Places, *, is_local: bool) -> Path:
-    return (places.project / ".codex" if is_local else places.folder_of(NAME)) / "hooks.json"
+    return (places.project / ".codex" if is_local else places.locate(user_folder)) / "hooks.json"
 
 
 def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
@@ -51,7 +61,7 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
 
 
 def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
-    source = places.folder_of(NAME) / "config.toml"
+    source = places.locate(user_folder) / "config.toml"
     try:
         config = tomllib.loads(settings_text(source)) if source.is_file() else {}
     except (OSError, ValueError, RecursionError) as error:
@@ -86,7 +96,7 @@ def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
 
 def _has_approvals(places: Places) -> bool:
     try:
-        config = tomllib.loads(settings_text(places.folder_of(NAME) / "config.toml"))
+        config = tomllib.loads(settings_text(places.locate(user_folder) / "config.toml"))
     except (OSError, ValueError, RecursionError):
         return False
     return bool(mapping(config, "hooks", "state"))

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Set
 
 from oncebitten.clients.codex import events, records
 from oncebitten.clients.codex.records import Event, Item
-from oncebitten.clients.records import Source
+from oncebitten.clients.meter import Meter
+from oncebitten.clients.records import Source, decode
 from oncebitten.clients.session_builder import SessionBuilder, build_sessions, keyed_by_latest
-from oncebitten.core.session import Session
+from oncebitten.core.session import Session, Usage
 from oncebitten.core.step import Step
 
 _MARKS = {"thread.started": "thread_id", "item.started": "item", "item.completed": "item"}
@@ -22,6 +23,13 @@ def read(source: Source) -> Iterator[Step | Session]:
     return build_sessions(
         lambda: keyed_by_latest(source.records(Event), lambda event: event.thread_id), _Builder
     )
+
+
+def meter_line(meter: Meter, data: bytes) -> None:
+    if event := decode(data, Event):
+        meter.note_session(event.thread_id)
+        if event.type == "turn.completed" and event.usage:
+            meter.count("thread", Usage(event.usage.tokens(), is_total=True))
 
 
 class _Builder(SessionBuilder[Event]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from oncebitten.clients.settings.hook_table import HookTable, Registration
@@ -12,6 +13,7 @@ from oncebitten.clients.settings.protocol import Obstacle, Places, deciding, pee
 NAME = "gemini-cli"
 PROGRAM = "gemini"
 SHARES_PROJECT_FILE = True
+SIDE_FILES: tuple[str, ...] = (".project_root", "logs.json")
 
 _HOOK_NAME = "oncebitten"
 _TIMEOUT_MS = 10_000
@@ -27,8 +29,18 @@ EDITOR = HookTable(
 )
 
 
+def user_folder(home: Path, environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
+
+
+def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    return [user_folder(home, environ) / "tmp"]
+
+
 def file(places: Places, *, is_local: bool) -> Path:
-    return (places.project / ".gemini" if is_local else places.folder_of(NAME)) / "settings.json"
+    return (
+        places.project / ".gemini" if is_local else places.locate(user_folder)
+    ) / "settings.json"
 
 
 def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:

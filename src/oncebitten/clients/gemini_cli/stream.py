@@ -7,10 +7,11 @@ from collections.abc import Iterator, Set
 
 from oncebitten.clients.gemini_cli import events
 from oncebitten.clients.gemini_cli.records import Event
-from oncebitten.clients.records import Source
+from oncebitten.clients.meter import Meter
+from oncebitten.clients.records import Source, decode
 from oncebitten.clients.session_builder import SessionBuilder, build_sessions, keyed_by_latest
 from oncebitten.clients.tool_calls import content_text, drop_leading, record_exit
-from oncebitten.core.session import Session
+from oncebitten.core.session import Session, Usage
 from oncebitten.core.step import Step
 
 _MARKS = {"init": "session_id", "tool_use": "tool_id", "tool_result": "tool_id"}
@@ -25,6 +26,15 @@ def read(source: Source) -> Iterator[Step | Session]:
     return build_sessions(
         lambda: keyed_by_latest(source.records(Event), lambda event: event.session_id), _Builder
     )
+
+
+def meter_line(meter: Meter, data: bytes) -> None:
+    if event := decode(data, Event):
+        meter.note_session(event.session_id)
+        meter.model = meter.model or event.model
+        if event.stats:
+            used = Usage(event.stats.tokens(), meter.model, is_total=True)
+            meter.count(str(len(meter.counted)), used)
 
 
 class _Builder(SessionBuilder[Event]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from oncebitten.clients.settings.protocol import Obstacle, Places, peek
 NAME = "opencode"
 PROGRAM = "opencode"
 SHARES_PROJECT_FILE = True
+SIDE_FILES: tuple[str, ...] = ("auth.json", "mcp-auth.json")
 
 #: Every version of the plugin starts with this.
 _MARK = "// Written by `oncebitten install`"
@@ -47,8 +49,20 @@ class _Plugin:
 EDITOR = _Plugin()
 
 
+def user_folder(home: Path, environ: Mapping[str, str]) -> Path:
+    configs = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
+    return Path(environ.get("OPENCODE_CONFIG_DIR") or configs / "opencode")
+
+
+def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
+    """`OPENCODE_DB` names a file."""
+    data = Path(environ.get("XDG_DATA_HOME") or home / ".local" / "share") / "opencode"
+    database = Path(environ.get("OPENCODE_DB", ""))
+    return [data, database] if database.is_absolute() else [data]
+
+
 def file(places: Places, *, is_local: bool) -> Path:
-    folder = places.project / ".opencode" if is_local else places.folder_of(NAME)
+    folder = places.project / ".opencode" if is_local else places.locate(user_folder)
     return folder / "plugins" / "oncebitten.js"
 
 
@@ -69,7 +83,7 @@ def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
 def server_file(places: Places, *, is_local: bool) -> Path:
     """OpenCode reads them all, so take the one that has our server, or else one that is there."""
     folders = (
-        [places.project, places.project / ".opencode"] if is_local else [places.folder_of(NAME)]
+        [places.project, places.project / ".opencode"] if is_local else [places.locate(user_folder)]
     )
     read = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
     return min(read, key=lambda one: (not peek(one, "mcp", SERVER_NAME), not os.path.lexists(one)))

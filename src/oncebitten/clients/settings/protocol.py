@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from oncebitten.clients.folders import client_folder
 from oncebitten.clients.settings.jsonc import Document, SettingsError
 from oncebitten.clients.settings.mcp_table import ServerTable
 from oncebitten.core import bounded
@@ -26,8 +25,8 @@ class Places:
     #: The same, unless that is a worktree.
     main_checkout: Path
 
-    def folder_of(self, client: str) -> Path:
-        return client_folder(client, self.user_home, self.environ).absolute()
+    def locate(self, user_folder: Callable[[Path, Mapping[str, str]], Path]) -> Path:
+        return user_folder(self.user_home, self.environ).absolute()
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +67,17 @@ class ClientSettings(Protocol):
     PROGRAM: str
     #: Whether a team commits the file that `--local` writes.
     SHARES_PROJECT_FILE: bool
+    #: The names of what it keeps among its transcripts that is no transcript.
+    SIDE_FILES: tuple[str, ...]
 
     @property
     def EDITOR(self) -> HookEditor: ...
+
+    def user_folder(self, home: Path, environ: Mapping[str, str]) -> Path:
+        """The folder of its user-wide settings, whether or not that exists."""
+
+    def history_folders(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
+        """Where it keeps its transcripts, whether or not they exist."""
 
     def file(self, places: Places, *, is_local: bool) -> Path: ...
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
+from oncebitten.clients.meter import Meter
 from oncebitten.clients.records import MAX_RECORD_BYTES
-from oncebitten.clients.streams import Meter, StreamedOutput
+from oncebitten.clients.streams import StreamedOutput
 from oncebitten.core.errors import in_words
 from oncebitten.core.session import Session, Usage
 from oncebitten.core.settings import Settings

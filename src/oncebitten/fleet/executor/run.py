@@ -20,7 +20,7 @@ from typing import Literal
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
-from oncebitten.clients.streams import Meter
+from oncebitten.clients.meter import Meter
 from oncebitten.config.origin import Origin
 from oncebitten.core.documents import UnreadableError, read_text
 from oncebitten.core.files import home_folder

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncebitten import config
-from oncebitten.clients import folders, transcripts
+from oncebitten.clients import registry, transcripts
 from oncebitten.config.origin import project_at
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
@@ -41,7 +41,7 @@ class ReadSession:
 
 def history_folders() -> list[Path]:
     """Where the clients keep their history, whether or not it is there."""
-    by_client = folders.history_folders(Path.home(), os.environ)
+    by_client = registry.history_folders(Path.home(), os.environ)
     return [folder for folders in by_client.values() for folder in folders]
 
 

@@ -1,11 +1,16 @@
 from pathlib import Path
 
-from oncebitten.clients.folders import history_folders
+from oncebitten.clients.registry import CLIENTS, history_folders
+from oncebitten.core import step
 
 
 def folders(**environ):
     found = history_folders(Path("/h"), environ)
     return {client: [path.as_posix() for path in paths] for client, paths in found.items()}
+
+
+def test_the_hook_knows_the_same_clients():
+    assert tuple(CLIENTS) == step.CLIENTS
 
 
 def test_history_is_under_home_unless_a_variable_has_a_value():
