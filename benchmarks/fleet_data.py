@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from sqlalchemy import text
 
 from oncebitten.core.session import Report
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.store import schema
 from oncebitten.store.database import Database
 
@@ -101,7 +101,7 @@ def fill(database: Database, learnings: int, patterns: int) -> None:
         at = now - 3600 - (patterns - pattern) * 4
         return Report(**report(f"seed-{pattern}", AGENTS[pattern % 200], pattern, errors, at))
 
-    done = ingest(database, map(made, range(patterns)), now)
+    done = ingest_reports(database, map(made, range(patterns)), now)
     assert not done.warnings, done.warnings[:3]
     copies = -(-learnings // (3 * patterns)) - 1
     with database.write() as connection:

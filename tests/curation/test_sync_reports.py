@@ -7,7 +7,7 @@ from sqlalchemy import event
 from oncebitten.core.identity import report_session_id
 from oncebitten.core.session import Report
 from oncebitten.ingest.reports import fields
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.store.schema import knowledge_patterns
 from tests.support import stories
 from tests.support.reports import REFUSED, SOLVED, UNSOLVED, Fleet, report
@@ -172,17 +172,19 @@ def sent(number, *errors, **fields):
 def test_sent_report_is_updated_and_opens_no_path(fleet):
     transcript = stories.failed().write(fleet.folder / "run.jsonl")
     first = sent(1, transcript=str(transcript))
-    done = ingest(fleet.database, [first, first, Report("COMP-2.md", "builder", "")], NOW)
+    done = ingest_reports(fleet.database, [first, first, Report("COMP-2.md", "builder", "")], NOW)
     assert counts(done) == (1, 1)
     assert [path for path, _ in done.warnings] == ["COMP-2.md", "COMP-1.md"]
-    assert counts(ingest(fleet.database, [first], NOW)) == (0, 1)
+    assert counts(ingest_reports(fleet.database, [first], NOW)) == (0, 1)
     assert fleet.rows("failures", "id") == []
-    assert counts(ingest(fleet.database, [sent(1, REFUSED), sent(1, project="web")], NOW)) == (2, 0)
+    assert counts(
+        ingest_reports(fleet.database, [sent(1, REFUSED), sent(1, project="web")], NOW)
+    ) == (2, 0)
     assert fleet.rows("sessions", "path") == ["builder/COMP-1.md"] * 2
 
 
 def test_batch_takes_as_many_queries_whatever_its_size(fleet):
-    ingest(fleet.database, [sent(0)], NOW)
+    ingest_reports(fleet.database, [sent(0)], NOW)
     asked = []
     event.listen(fleet.database._engine, "before_execute", lambda *_: asked.append(1))
     totals = []
@@ -190,7 +192,7 @@ def test_batch_takes_as_many_queries_whatever_its_size(fleet):
         for errors in ([UNSOLVED, REFUSED], [SOLVED]):
             asked.clear()
             batch = [sent(n, *errors, cost=11, session_id=f"s{n}") for n in numbers]
-            assert ingest(fleet.database, batch, NOW).ingested == len(numbers)
+            assert ingest_reports(fleet.database, batch, NOW).ingested == len(numbers)
             totals.append(len(asked))
     assert totals[:2] == totals[2:]
 
@@ -209,10 +211,10 @@ def test_learning_of_a_trusted_and_solved_pattern_is_a_hit(fleet, confidence, so
         sent(2, SOLVED),
         Report("COMP-1.md", "builder", report(SOLVED, turns=6)),
     ):
-        ingest(fleet.database, [version], NOW)
+        ingest_reports(fleet.database, [version], NOW)
         assert (
             fleet.rows("hits", "session_id") == [report_session_id("builder", "COMP-2.md")] * hits
         )
     assert fleet.rows("session_learnings", "solution") == [FIX, FIX]
-    ingest(fleet.database, [sent(2)], NOW)
+    ingest_reports(fleet.database, [sent(2)], NOW)
     assert fleet.rows("hits", "session_id") == []

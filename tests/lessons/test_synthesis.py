@@ -7,7 +7,7 @@ import pytest
 from oncebitten.browse.subjects import list_patterns
 from oncebitten.core.session import Report
 from oncebitten.curation.cycle import run_due
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.lessons import memory
 from oncebitten.store.database import Database
 from tests.support.reports import SOLVED, UNSOLVED, Fleet, iso, report
@@ -54,7 +54,10 @@ def test_of_many_schedulers_one_does_what_is_due(fleet, database):
 @shared
 def test_a_synthesis_keeps_no_writer_waiting(database):
     with database.derive():
-        assert ingest(database, [Report("COMP-1.md", "builder", report(SOLVED))], NOW).ingested == 1
+        assert (
+            ingest_reports(database, [Report("COMP-1.md", "builder", report(SOLVED))], NOW).ingested
+            == 1
+        )
 
 
 @shared

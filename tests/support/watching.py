@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from oncebitten.cli.main import cli
 from oncebitten.core.session import Report
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from tests.support.reports import iso, report
 from tests.support.stories import NOW
 
@@ -26,7 +26,7 @@ def spend(database, agent, *costs, ago=MINUTE, now=NOW, errors=(), **fields):
         task = f"T-{next(_TASKS)}"
         content = report(*errors, at=now - ago, cost=cost, **{"task_id": task} | fields)
         reports.append(Report(f"COMP-{task}.md", agent, content, now))
-    return ingest(database, reports, now + HOUR).session_ids
+    return ingest_reports(database, reports, now + HOUR).session_ids
 
 
 def configure(home, text):

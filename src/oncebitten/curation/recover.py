@@ -14,14 +14,14 @@ from sqlalchemy import select
 from oncebitten.config.origin import project_at
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.workers import worker_count
-from oncebitten.ingest.costs.audit import renew_findings
+from oncebitten.ingest.costs.audit import hourly_findings
+from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import learn
-from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import migrations as schema
 from oncebitten.store import refill, sessions
 from oncebitten.store import schema as store_schema
-from oncebitten.store.database import Database, in_batches, url_of
+from oncebitten.store.database import Database, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
 from oncebitten.store.schema import overspends
 from oncebitten.store.sqlite_file import admission, aside, backup, spare
@@ -117,10 +117,11 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
         # The hook's session records are noted there too, under a host's name.
         sources = {*sessions.stamps(connection), *(kept.sources if kept else ())}
         transcripts = [Path(one) for one in sorted(sources) if os.path.isabs(one)]
-        # No transcript shows these again, since its spending is stored already.
-        renew_findings(connection, set(connection.scalars(select(overspends.c.session_id))))
-        for batch in in_batches(connection.scalars(select(store_schema.sessions.c.id))):
-            rebuild_learnings(connection, batch, is_regrouped=True)
+        with ingest(connection, now, is_regrouped=True) as intake:
+            # No transcript shows these again, since its spending is stored already.
+            overspent = set(connection.scalars(select(overspends.c.session_id)))
+            intake.renew_failures(hourly_findings(connection, overspent))
+            intake.touched.update(connection.scalars(select(store_schema.sessions.c.id)))
     # A command that was killed before it reached the backup did not reach the spare either.
     knows_forgotten = "forgotten" not in broken or (bool(kept) and "forgotten" not in outdated)
     present = list(filter(os.path.isfile, transcripts))

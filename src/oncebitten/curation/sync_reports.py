@@ -15,7 +15,7 @@ from oncebitten.core.session import Notice, Report
 from oncebitten.core.text import clean
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.reports import versions
-from oncebitten.ingest.reports.batch import Ingested, has_same_transcript, ingest, place_of
+from oncebitten.ingest.reports.batch import Ingested, has_same_transcript, ingest_reports, place_of
 from oncebitten.ingest.reports.fields import MAX_REPORT_BYTES
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.llm.analyses import enrich
@@ -36,7 +36,7 @@ def sync(
     changed = _changed(database, found)
     # First, so that a report finds the session that the hook has captured.
     indexed = index_captures(database, now) if changed else None
-    done = ingest(database, _read(changed, warnings), now, project, is_local=True)
+    done = ingest_reports(database, _read(changed, warnings), now, project, is_local=True)
     done.unchanged += len(found) - len(changed)
     done.warnings = sorted(warnings + done.warnings, key=lambda one: one.path)
     if done.session_ids:

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from oncebitten.core.failure import StoredFailure
-from oncebitten.ingest.costs import derived_failures
+from oncebitten.ingest.intake import Intake
 from oncebitten.lessons import findings
 from oncebitten.store import failures, sessions
 from oncebitten.store.sessions import StoredSession
@@ -57,8 +55,9 @@ def with_report(known: StoredSession | None, report: StoredSession) -> StoredSes
     )
 
 
-def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
+def fold(intake: Intake, heirs: Mapping[str, str]) -> None:
     """Give all that was stored under the ids of some reports to the sessions that they name."""
+    connection = intake.connection
     theirs = failures.of_sessions(connection, heirs)
     found = [one for one in theirs if findings.is_finding(one.failure)]
     # A finding's id is made from its session's.
@@ -75,4 +74,4 @@ def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
         key = findings.finding_id(heir, one.failure.call_id)
         wanted[key] = StoredFailure(replace(one.failure, id=key), one.project_id, heir, key)
         wanted[one.failure.id] = None
-    derived_failures.renew(connection, wanted)
+    intake.renew_failures(wanted)

@@ -5,7 +5,7 @@ import pytest
 
 from oncebitten.browse import subjects
 from oncebitten.core.session import Report
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.ingest.uploads.receive import receive
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import fleet_files
@@ -23,7 +23,9 @@ class Receiver(Fleet):
 
     def post(self, content, name="1", agent="builder"):
         """As /api/system/sync-completions does."""
-        return ingest(self.database, [Report(f"COMP-{name}.md", agent, content)], time.time())
+        return ingest_reports(
+            self.database, [Report(f"COMP-{name}.md", agent, content)], time.time()
+        )
 
     def patterns(self):
         synthesize(self.database, time.time())

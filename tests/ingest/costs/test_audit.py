@@ -151,10 +151,10 @@ def test_learning_that_is_stopped_midway_loses_no_hourly_finding(fleet, monkeypa
         dear.bash(f"make part{number}")
     store_session = learn.store_session
 
-    def until_the_last(connection, read, *rest):
+    def until_the_last(intake, read, *rest):
         if read.analysis.session.id.endswith("-40"):
             raise KeyboardInterrupt
-        return store_session(connection, read, *rest)
+        return store_session(intake, read, *rest)
 
     with monkeypatch.context() as stopped:
         stopped.setattr(learn, "store_session", until_the_last)

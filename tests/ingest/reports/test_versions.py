@@ -4,7 +4,7 @@ import pytest
 
 from oncebitten.core.session import Report
 from oncebitten.fleet.server.briefed_sessions import Start, record_starts
-from oncebitten.ingest.reports.batch import ingest
+from oncebitten.ingest.reports.batch import ingest_reports
 from tests.support.reports import REFUSED, SOLVED, Fleet, report
 from tests.support.stories import NOW
 
@@ -22,7 +22,7 @@ def fleet(database):
 
 
 def send(fleet, content, name="COMP-1.md", outbox="", token=None):
-    return ingest(fleet.database, [Report(name, outbox, content)], NOW, sole_agent=token)
+    return ingest_reports(fleet.database, [Report(name, outbox, content)], NOW, sole_agent=token)
 
 
 def start(agent, client="codex", lessons=()):

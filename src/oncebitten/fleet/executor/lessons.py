@@ -19,6 +19,7 @@ from oncebitten.fleet.sync.exchange import exchange
 from oncebitten.fleet.task import Task, UnfitError
 from oncebitten.ingest.captures.index import index_records, refresh
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession
 from oncebitten.lessons.briefings import Briefing, brief
@@ -78,12 +79,10 @@ class Memory:
         """Store the calls of a client's stream as a transcript's are, to judge its briefing."""
         with self._in_warnings():
             index_records(self._database)
-            with self._database.write() as connection:
+            with self._database.write() as connection, ingest(connection, now) as intake:
                 for analysis in analyses:
                     read = ReadSession(SOURCE, origin.project, analysis)
-                    store_session(
-                        connection, read, origin.project, origin.agent, now, Learned(), Feedback()
-                    )
+                    store_session(intake, read, origin.project, origin.agent, Learned(), Feedback())
 
     def expect(self, report: str) -> None:
         self._unsynced.append(report)

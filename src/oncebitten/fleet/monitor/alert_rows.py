@@ -14,9 +14,8 @@ from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import DAY_S
 from oncebitten.core.project import Project
 from oncebitten.core.session import Session
-from oncebitten.ingest.costs import derived_failures
+from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import findings
-from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.store import database as store_database
 from oncebitten.store import projects, sessions
 from oncebitten.store.captures.folders import project_named, resolved
@@ -214,4 +213,5 @@ def _learn(connection: Connection, new: Sequence[Alert], project: Project, agent
         failure = findings.of_fleet(one.id, one.kind, one.raised_at, one.message)
         wanted[failure.id] = StoredFailure(failure, project_id, one.id, failure.id)
     sessions.add_missing(connection, runs)
-    rebuild_learnings(connection, derived_failures.renew(connection, wanted))
+    with ingest(connection, max(one.raised_at for one in new)) as intake:
+        intake.renew_failures(wanted)

@@ -8,7 +8,7 @@ from oncebitten.core.errors import InputError
 from oncebitten.core.session import Report
 from oncebitten.core.token import Token
 from oncebitten.fleet.server.faults import Refusal, malformed
-from oncebitten.ingest.reports.batch import Ingested, ingest
+from oncebitten.ingest.reports.batch import Ingested, ingest_reports
 from oncebitten.ingest.uploads.checks import ForbiddenError
 from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.receive import receive
@@ -20,7 +20,7 @@ def store_reports(
     database: Database, reports: Sequence[Report], project: str | None, token: Token, now: float
 ) -> Ingested:
     default = project_named(project) if project else None
-    return ingest(database, reports, now, default, sole_agent=token.agent)
+    return ingest_reports(database, reports, now, default, sole_agent=token.agent)
 
 
 def store_learnings(database: Database, body: bytes, token: Token, now: float) -> Received:

@@ -27,15 +27,15 @@ from oncebitten.core.project import Project
 from oncebitten.core.session import Skipped
 from oncebitten.core.text import clean
 from oncebitten.core.workers import reading_pool, worker_count
-from oncebitten.diagnose import fingerprint
 from oncebitten.ingest import deduplicate
 from oncebitten.ingest.captures import deletions
 from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.edits import ids_suggesting
 from oncebitten.ingest.captures.freshness import Differences
 from oncebitten.ingest.costs.slices import cap_failure, cap_session
-from oncebitten.lessons.learnings import rebuild_learnings, remove_failures
-from oncebitten.store import database, failures, projects, sessions
+from oncebitten.ingest.intake import Intake
+from oncebitten.lessons.learnings import remove_failures
+from oncebitten.store import failures, projects, sessions
 from oncebitten.store.captures import capture_files, terraphim
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures.folders import Folder, Folders, project_of
@@ -177,7 +177,7 @@ class Changes:
 
 
 def apply(
-    connection: Connection,
+    intake: Intake,
     host: str,
     changes: Changes,
     known: Mapping[str, IndexedFile],
@@ -187,6 +187,7 @@ def apply(
     """`known` has what is indexed of the files that were read, and `missing` the paths that are
     gone, in this batch or a later one. What is not stored is taken out of `changes`.
     """
+    connection = intake.connection
     skipped: list[Skipped] = []
     said = _corrections_in_force(connection)
     ids = [one for file in changes.read for one in (file.capture.id, _id_as_copy(file))]
@@ -198,7 +199,7 @@ def apply(
     capture_files.remove(connection, host, (file.path for file in changes.gone))
     files = [IndexedFile(file.path, file.stamp, file.failure.id) for file in changes.read]
     capture_files.save(connection, host, files)
-    _store(connection, changes.read, project_ids, now)
+    _store(intake, changes.read, project_ids, now)
     left = changes.gone + [known[file.path] for file in files if file.path in known]
     _follow_departures(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
     for failure_id, is_trusted in changes.trust.items():
@@ -248,11 +249,12 @@ def _project_ids(
 
 
 def _store(
-    connection: Connection, read: Sequence[ReadFile], project_ids: Mapping[str, int], now: float
+    intake: Intake, read: Sequence[ReadFile], project_ids: Mapping[str, int], now: float
 ) -> None:
+    connection, present = intake.connection, intake.present
     by_id = {file.failure.id: file for file in sorted(read, key=lambda file: file.modified_at)}
     before = failures.with_ids(connection, by_id)
-    rows, their_sessions, present = {}, [], database.present(connection, now)
+    rows, their_sessions = {}, []
     for failure_id, file in by_id.items():
         capture, project_id = file.capture, project_ids[file.project.key]
         failure = cap_failure(file.failure, present, before.get(failure_id))
@@ -272,7 +274,7 @@ def _store(
             their_sessions.append(StoredSession(row.session_id, session, project_id, agent))
         rows[failure_id] = row
     sessions.add_missing(connection, their_sessions)
-    failures.save(connection, rows.values(), fingerprint.VERSION)
+    intake.save_failures(rows.values())
     pruned.remove(connection, rows)
     corrections.remove_of_failures(connection, before)
     for failure_id, file in by_id.items():
@@ -281,8 +283,7 @@ def _store(
             correction = replace(correction, at=min(correction.at, present))
             corrections.save(connection, rows[failure_id].project_id, failure_id, correction)
     new = [(by_id[one].capture, row) for one, row in rows.items() if one not in before]
-    touched = deduplicate.absorb_transcripts(connection, new)
-    rebuild_learnings(connection, touched | {row.session_id for row in rows.values()})
+    intake.touched |= deduplicate.absorb_transcripts(connection, new)
 
 
 def _with_history(row: StoredFailure, old: StoredFailure) -> StoredFailure:

@@ -23,6 +23,7 @@ from oncebitten.ingest.captures import deletions, freshness
 from oncebitten.ingest.captures.changes import Changes, apply
 from oncebitten.ingest.captures.freshness import Differences
 from oncebitten.ingest.captures.regroup import Regrouped, upgrade
+from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import injections
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import catch_up, lacks_snapshot, synthesize
@@ -153,7 +154,7 @@ class _Run:
     def _apply(self, changes: Changes) -> None:
         if not changes:
             return
-        with self._database.write() as connection:
+        with self._database.write() as connection, ingest(connection, self._now) as intake:
             # Another process may have indexed a later state of a file while these were read.
             paths = [file.path for file in changes.read] + [file.path for file in changes.gone]
             latest = indexed_files.at_paths(connection, self._host, paths)
@@ -163,7 +164,7 @@ class _Run:
             for file in changes.read:
                 changes.trust.pop(file.failure.id, None)
             self.indexed.skipped += apply(
-                connection, self._host, changes, latest, self._gone, self._now
+                intake, self._host, changes, latest, self._gone, self._now
             )
             if self.indexed.upgraded.failures:
                 # What waited to be indexed may have been captured under the old rules too.

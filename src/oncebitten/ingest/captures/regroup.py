@@ -12,8 +12,8 @@ from oncebitten.core.session import Skipped
 from oncebitten.diagnose import fingerprint
 from oncebitten.ingest.captures.edits import align_files
 from oncebitten.ingest.captures.failures import as_it_is_known, reread
+from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.lessons.findings import is_finding
-from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.store import failures, ledgers
 from oncebitten.store.database import Database
 from oncebitten.store.fast.failures import has_older_than
@@ -64,11 +64,16 @@ def upgrade(database: Database) -> Regrouped:
 
 def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     """Store the new readings. Gives the ids of the failures whose files now need aligning."""
-    found = [(stored, as_it_is_known(new)) for stored, new in found]
+    with ingest(connection, is_regrouped=True) as intake:
+        return _regroup(intake, [(stored, as_it_is_known(new)) for stored, new in found])
+
+
+def _regroup(intake: Intake, found: Sequence[Rereading]) -> set[str]:
+    connection = intake.connection
     moved = [pair for pair in found if _moves(pair)]
     before = _members_before(connection, moved)
     changed = [replace(pair[0], failure=pair[1]) for pair in found if _differs(pair)]
-    failures.save(connection, changed, fingerprint.VERSION)
+    intake.save_failures(changed)
     outdated = (s.failure.id for s, _ in found if s.fingerprint_version != fingerprint.VERSION)
     failures.update(connection, outdated, fingerprint_version=fingerprint.VERSION)
     corrections.remove_of_failures(connection, (stored.failure.id for stored, _ in moved))
@@ -83,8 +88,7 @@ def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
         if heirs and heirs != [place[1]]:
             ledgers.follow(connection, *place, heirs)
     rehomed = _move_pattern_corrections(connection, after)
-    touched = {stored.session_id for stored in changed} | _move_merges(connection, after)
-    rebuild_learnings(connection, touched, is_regrouped=True)
+    intake.touched |= _move_merges(connection, after)
     return rehomed | {failure.id for _, failure in moved}
 
 

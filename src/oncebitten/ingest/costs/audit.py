@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -12,13 +12,10 @@ from sqlalchemy import Connection
 
 from oncebitten.core import identity
 from oncebitten.core.failure import StoredFailure
-from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import HOUR_S
 from oncebitten.core.session import Session, Thresholds
 from oncebitten.fixes.analysis import Repeat
-from oncebitten.ingest.costs import derived_failures
 from oncebitten.ingest.costs import slices as cost_slices
-from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.costs.slices import (
     Overspend,
     Slice,
@@ -35,6 +32,8 @@ from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
 
 _AT_ONCE = 500
+#: By id, each finding that is to be stored, or None for one that no longer holds.
+Findings = dict[str, StoredFailure | None]
 
 
 @dataclass(slots=True)
@@ -52,67 +51,59 @@ class Entry:
     is_redated: bool = False
 
 
-class Audit:
-    """`close` ends each transaction, with what can only be told from many sessions together."""
+def save_sessions(
+    connection: Connection, entries: Sequence[Entry], present: float, hours: Hours
+) -> Findings:
+    """No time after `present` is stored. It updates the entries."""
+    entries = _with_sub_agents(connection, entries)
+    standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
+    known = sessions.with_ids(connection, standing)
+    _spend(connection, entries, known, present, hours)
+    for entry in entries:
+        entry.stored = _capped(entry.stored, known.get(entry.stored.id), present)
+    sessions.overwrite(connection, (entry.stored for entry in entries))
+    wanted: Findings = {}
+    for entry in entries:
+        run = entry.stored
+        found = findings.of_session(run.id, run.session, entry.thresholds, entry.repeats)
+        wanted |= {
+            key: StoredFailure(one, run.project_id, run.id, key) if one else None
+            for key, one in found.items()
+            if one or not entry.is_new
+        }
+    return wanted
 
-    def __init__(self, present: float) -> None:
-        #: As `clock.present` gives it. No later time is stored.
-        self.present = present
-        self.prices = Prices(home_folder())
-        self._hours = Hours()
 
-    def save(self, connection: Connection, entries: Sequence[Entry]) -> set[str]:
-        """Gives the sessions whose learnings are now out of date. It updates the entries."""
-        entries = _with_sub_agents(connection, entries)
-        standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
-        known = sessions.with_ids(connection, standing)
-        self._spend(connection, entries, known)
-        for entry in entries:
-            entry.stored = self._capped(entry.stored, known.get(entry.stored.id))
-        sessions.overwrite(connection, (entry.stored for entry in entries))
-        wanted: dict[str, StoredFailure | None] = {}
-        for entry in entries:
-            run = entry.stored
-            found = findings.of_session(run.id, run.session, entry.thresholds, entry.repeats)
-            wanted |= {
-                key: StoredFailure(one, run.project_id, run.id, key) if one else None
-                for key, one in found.items()
-                if one or not entry.is_new
-            }
-        return derived_failures.renew(connection, wanted, self.present)
+def _capped(run: StoredSession, known: StoredSession | None, present: float) -> StoredSession:
+    latest, before = present, known.session if known else None
+    # The same `finished_at` means the same moment, though it may have come to pass since.
+    is_dated = known and all("ended_at" in (one.reported or ()) for one in (run, known))
+    if before and is_dated and is_same_work(run.session, before):
+        latest = min(latest, before.ended_at or latest)
+    return replace(run, session=cap_session(run.session, latest, before))
 
-    def close(self, connection: Connection) -> set[str]:
-        """Gives the sessions whose learnings are now out of date."""
-        self.prices.keep()
-        return self._hours.settle(connection)
 
-    def _capped(self, run: StoredSession, known: StoredSession | None) -> StoredSession:
-        latest, before = self.present, known.session if known else None
-        # The same `finished_at` means the same moment, though it may have come to pass since.
-        is_dated = known and all("ended_at" in (one.reported or ()) for one in (run, known))
-        if before and is_dated and is_same_work(run.session, before):
-            latest = min(latest, before.ended_at or latest)
-        return replace(run, session=cap_session(run.session, latest, before))
-
-    def _spend(
-        self, connection: Connection, entries: Sequence[Entry], known: Mapping[str, StoredSession]
-    ) -> None:
-        before = slices_of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
-        remove_slices(connection, before)
-        rows = []
-        for entry in entries:
-            run, old = entry.stored, before.get(entry.stored.id, [])
-            shape = [(one.created_at, one.cost) for one in old]
-            slices = cost_slices.spread(run.session, shape if entry.shape is None else entry.shape)
-            stored = known[run.id].session if run.id in known else None
-            is_same = cost_slices.is_same_work(run.session, stored)
-            capped = cost_slices.cap_spending(
-                slices, self.present, shape if stored else (), is_same=is_same
-            )
-            new = [Spent(run.agent, at, run.id, dollars) for at, dollars in capped]
-            self._hours.note(old, new, entry.thresholds.agent_hourly_cost)
-            rows += new
-        cost_slices.add_slices(connection, rows)
+def _spend(
+    connection: Connection,
+    entries: Sequence[Entry],
+    known: Mapping[str, StoredSession],
+    present: float,
+    hours: Hours,
+) -> None:
+    before = slices_of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
+    remove_slices(connection, before)
+    rows = []
+    for entry in entries:
+        run, old = entry.stored, before.get(entry.stored.id, [])
+        shape = [(one.created_at, one.cost) for one in old]
+        slices = cost_slices.spread(run.session, shape if entry.shape is None else entry.shape)
+        stored = known[run.id].session if run.id in known else None
+        is_same = cost_slices.is_same_work(run.session, stored)
+        capped = cost_slices.cap_spending(slices, present, shape if stored else (), is_same=is_same)
+        new = [Spent(run.agent, at, run.id, dollars) for at, dollars in capped]
+        hours.note(old, new, entry.thresholds.agent_hourly_cost)
+        rows += new
+    cost_slices.add_slices(connection, rows)
 
 
 def _with_sub_agents(connection: Connection, entries: Sequence[Entry]) -> list[Entry]:
@@ -180,8 +171,10 @@ class Hours:
                 times = [one.created_at for one in theirs]
                 self._changes.append(_Change(Span(agent, min(times), max(times)), limit, is_loss))
 
-    def settle(self, connection: Connection) -> set[str]:
-        """Gives the sessions whose findings changed."""
+    def settle(self, connection: Connection) -> Findings:
+        """Once all of a transaction's sessions are noted."""
+        if not self._changes:
+            return {}
         changes, self._changes = sorted(self._changes), []
         around = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
         known = cost_slices.overspends_within(connection, around)
@@ -199,7 +192,9 @@ class Hours:
             found += (new for change in some for new in _overspends(change, slices, standing))
         cost_slices.replace_overspends(connection, doubted, found)
         altered = in_lists(sorted({one.session_id for one in {*doubted} ^ {*found}}), _AT_ONCE)
-        return {one for some in altered for one in renew_findings(connection, set(some))}
+        return {
+            key: one for some in altered for key, one in hourly_findings(connection, some).items()
+        }
 
 
 def _rounded(one: Spent) -> tuple[str, float, float]:
@@ -252,8 +247,8 @@ def _overspends(
     return found
 
 
-def renew_findings(connection: Connection, session_ids: set[str]) -> set[str]:
-    wanted: dict[str, StoredFailure | None] = dict.fromkeys(
+def hourly_findings(connection: Connection, session_ids: Collection[str]) -> Findings:
+    wanted: Findings = dict.fromkeys(
         findings.finding_id(one, findings.HOURLY_COST) for one in session_ids
     )
     known = sessions.with_ids(connection, session_ids)
@@ -261,4 +256,4 @@ def renew_findings(connection: Connection, session_ids: set[str]) -> set[str]:
         found = findings.overspend(one.session_id, one.created_at, one.cost, one.cost_limit)
         project_id = known[one.session_id].project_id
         wanted[found.id] = StoredFailure(found, project_id, one.session_id, found.id)
-    return derived_failures.renew(connection, wanted)
+    return wanted

@@ -10,7 +10,6 @@ from tempfile import SpooledTemporaryFile
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import ValidationError
-from sqlalchemy import Connection
 
 from oncebitten.core.capture import Capture
 from oncebitten.core.documents import UnreadableError
@@ -25,9 +24,9 @@ from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.costs import slices
 from oncebitten.ingest.costs.slices import Spent, cap_failure, cap_session
 from oncebitten.ingest.imports import records as foreign_records
-from oncebitten.lessons.learnings import rebuild_learnings, rebuild_patterns_learnings
+from oncebitten.ingest.intake import Intake, ingest
+from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.redact import Redactor
-from oncebitten.store import database as store_database
 from oncebitten.store import export_format, failures, ledgers, projects, sessions
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
@@ -65,8 +64,8 @@ def restore(
             except ValidationError as error:
                 raise UnreadableError(f"not a valid row: {error}", line) from None
         index_captures(database, now)
-        with database.write() as connection:
-            merging = _Merging(connection, content, store_database.present(connection, now))
+        with database.write() as connection, ingest(connection, now, is_regrouped=True) as intake:
+            merging = _Merging(intake, content)
             merging.run()
         for one in content.failures:
             if one.capture and one.stored.failure.id in merging.to_write:
@@ -172,10 +171,11 @@ class _Content:
 class _Merging:
     """In one transaction."""
 
-    def __init__(self, connection: Connection, content: _Content, present: float) -> None:
-        self._connection, self._content, self._present = connection, content, present
+    def __init__(self, intake: Intake, content: _Content) -> None:
+        self._intake, self._content, self._present = intake, content, intake.present
+        connection = self._connection = intake.connection
         self._ids = {key: projects.ensure(connection, one) for key, one in content.projects.items()}
-        self._touched = set(content.sessions)
+        intake.touched.update(content.sessions)
         self.new: set[str] = set()
         #: The captures that need a file.
         self.to_write: set[str] = set()
@@ -210,8 +210,6 @@ class _Merging:
         forgotten.add(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:
             self._add_rows(table, entries)
-        for session_ids in in_lists(sorted(self._touched), _BATCH):
-            rebuild_learnings(connection, session_ids, is_regrouped=True)
 
     def _capped(self, run: StoredSession, known: Mapping[str, StoredSession]) -> StoredSession:
         before = known[run.id].session if run.id in known else None
@@ -245,18 +243,18 @@ class _Merging:
                 stored[failure_id] = deduplicate.best_match(twins[row.call_key], row.failure)
             if failure_id in stored:
                 deduplicate.add_outcome(connection, stored[failure_id], row.failure)
-                self._touched.add(stored[failure_id].session_id)
+                self._intake.touched.add(stored[failure_id].session_id)
             elif failure_id not in gone and (capture or row.call_key not in gone):
                 new[failure_id] = replace(row, project_id=self._ids[project])
         owners = stored | new
         self.new.update(new)
         self.to_write.update(one for one in owners if by_id[one].capture and not owners[one].file)
-        failures.save(connection, new.values(), fingerprint.VERSION)
+        self._intake.save_failures(new.values())
         # Indexing then regroups them, with their corrections and merges.
         outdated = (one for one in new if by_id[one].is_outdated)
         failures.update(connection, outdated, fingerprint_version=0)
         had_file = [(file, row) for one, row in new.items() if (file := by_id[one].capture)]
-        self._touched |= deduplicate.absorb_transcripts(connection, had_file)
+        self._intake.touched |= deduplicate.absorb_transcripts(connection, had_file)
         failures.update(connection, (row.failure.id for _, row in had_file), file=_FILE_TO_COME)
         for failure_id, owner in owners.items():
             self._add_corrections(by_id[failure_id].stored.failure, owner)

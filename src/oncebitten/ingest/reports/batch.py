@@ -19,16 +19,15 @@ from oncebitten.core.project import Project
 from oncebitten.core.session import REPORT_TOOL, Notice, Report
 from oncebitten.core.text import clean
 from oncebitten.ingest import report_sessions
-from oncebitten.ingest.costs import derived_failures
-from oncebitten.ingest.costs.audit import Audit, Entry
+from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.costs.slices import cap_failure, even_shape, slices_of_sessions
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
 from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport, choices_of_id
 from oncebitten.ingest.transcripts.learn import Learned, store_session
-from oncebitten.lessons.learnings import rebuild_learnings
-from oncebitten.store import database, failures, projects, sessions
+from oncebitten.store import failures, projects, sessions
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
@@ -48,7 +47,7 @@ class Ingested:
     session_ids: list[str] = field(default_factory=list)
 
 
-def ingest(
+def ingest_reports(
     database: Database,
     reports: Iterable[Report],
     now: float,
@@ -161,7 +160,8 @@ def _store(
             draft, report_id, project_ids[draft.project.key], session_id, is_redated
         )
     if filings:
-        file_reports(connection, list(filings.values()), now)
+        with ingest(connection, now) as intake:
+            _file_reports(intake, list(filings.values()))
     session_ids = {key: filing.session_id for key, filing in filings.items()}
     register.save(connection, session_ids)
     done.session_ids += dict.fromkeys(session_ids.values())
@@ -211,12 +211,11 @@ class Filing:
     session_id: str = ""
 
 
-def file_reports(connection: Connection, batch: Sequence[Filing], now: float) -> None:
+def _file_reports(intake: Intake, batch: Sequence[Filing]) -> None:
     """Each has a `report_id` of its own."""
-    audit = Audit(database.present(connection, now))
-    _find_sessions(connection, batch, audit)
+    _find_sessions(intake, batch)
     ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
-    known = sessions.with_ids(connection, ids)
+    known = sessions.with_ids(intake.connection, ids)
     entries: dict[str, Entry] = {}
     moved, heirs = {}, {}
     for filing in batch:
@@ -238,38 +237,35 @@ def file_reports(connection: Connection, batch: Sequence[Filing], now: float) ->
                 heirs[other] = key
     heirs = {old: new for old, new in heirs.items() if old not in entries}
     if heirs:
-        _fold(connection, heirs, entries)
+        _fold(intake, heirs, entries)
         moved |= {key: entries[key].stored.project_id for key in heirs.values()}
-    touched = audit.save(connection, list(entries.values()))
-    derived_failures.move(connection, moved)
-    touched |= _renew_errors(connection, batch, entries, audit.present)
-    touched |= audit.close(connection)
-    rebuild_learnings(connection, touched | set(entries))
+    intake.save_sessions(list(entries.values()))
+    intake.move_failures(moved)
+    _renew_errors(intake, batch, entries)
+    intake.touched.update(entries)
 
 
-def _fold(connection: Connection, heirs: Mapping[str, str], entries: Mapping[str, Entry]) -> None:
+def _fold(intake: Intake, heirs: Mapping[str, str], entries: Mapping[str, Entry]) -> None:
     # Taken first: a transcript knows better than a report when the cost was spent.
-    slices = slices_of_sessions(connection, heirs.values())
+    slices = slices_of_sessions(intake.connection, heirs.values())
     for key in heirs.values():
         entry = entries[key]
         entry.is_new = False
         if entry.shape is None:
             entry.shape = [(one.created_at, one.cost) for one in slices.get(key, ())]
-    sessions.add_missing(connection, (entries[key].stored for key in heirs.values()))
-    report_sessions.fold(connection, heirs)
+    sessions.add_missing(intake.connection, (entries[key].stored for key in heirs.values()))
+    report_sessions.fold(intake, heirs)
 
 
-def _find_sessions(connection: Connection, batch: Sequence[Filing], audit: Audit) -> None:
+def _find_sessions(intake: Intake, batch: Sequence[Filing]) -> None:
     """Store the transcripts that the reports name, and say which session each is of."""
-    feedback = Feedback()
+    connection, feedback = intake.connection, Feedback()
     for filing in batch:
         draft = filing.draft
         agent = draft.agent if "agent" in draft.given else ""
         for read in draft.read:
             project = draft.project if "project" in draft.given else read.project
-            is_stored = store_session(
-                connection, read, project, agent, audit.present, Learned(), feedback, audit
-            )
+            is_stored = store_session(intake, read, project, agent, Learned(), feedback)
             if is_stored and read is draft.read[0]:
                 filing.session_id = read.analysis.id
     named: dict[str, list[StoredSession]] = {}
@@ -293,10 +289,9 @@ def _other_ids(filing: Filing) -> set[str]:
     return {filing.report_id, filing.earlier_id, waiting_id} - {filing.session_id, ""}
 
 
-def _renew_errors(
-    connection: Connection, batch: Sequence[Filing], entries: Mapping[str, Entry], present: float
-) -> set[str]:
+def _renew_errors(intake: Intake, batch: Sequence[Filing], entries: Mapping[str, Entry]) -> None:
     """Make what the reports list now all that is stored of their errors."""
+    connection = intake.connection
     changed = {one.report_id: one for one in batch if one.earlier_id}
     wanted: dict[str, StoredFailure | None] = {}
     unsolved = []
@@ -323,4 +318,4 @@ def _renew_errors(
             rows.append((error, StoredFailure(failure, run.project_id, run.id, call_key)))
     gone = forgotten.among(connection, (error for error, _ in rows))
     wanted |= {row.failure.id: row for error, row in rows if error not in gone}
-    return derived_failures.renew(connection, wanted, present)
+    intake.renew_failures(wanted)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -16,21 +15,19 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.core.session import Skipped
-from oncebitten.diagnose import fingerprint
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.ingest.costs import derived_failures, slices
-from oncebitten.ingest.costs.audit import Audit, Entry
+from oncebitten.ingest.costs import slices
+from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.costs.slices import cap_failure
 from oncebitten.ingest.deduplicate import StoredCalls, add_outcome, withdraw
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.ingest.transcripts.reader import Items, ReadSession, read_files, size_of
 from oncebitten.lessons.erasure import erase_if_owed
-from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.lessons.synthesis import Freshness, synthesize
 from oncebitten.redact import DEFAULT
-from oncebitten.store import database as store_database
 from oncebitten.store import failures, projects, sessions
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.database import Database
@@ -80,20 +77,14 @@ def learn(
     changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
     on_progress(sum(map(size_of, set(files).difference(changed))))
     project = project and resolved(database, project)
-    feedback, audit = Feedback(), Audit(now)
+    feedback = Feedback()
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     read = read_files(changed, now, workers, oldest_first=True, **scope)
     for found, finished in _batches(read, learned.skipped, on_progress):
         freshness.spoil()
-        with database.write() as connection:
-            outdated: set[str] = set()
-            audit.present = store_database.present(connection, now)
+        with database.write() as connection, ingest(connection, now) as intake:
             for item in found:
-                target = project or item.project
-                store_session(
-                    connection, item, target, agent, now, learned, feedback, audit, outdated
-                )
-            rebuild_learnings(connection, outdated | audit.close(connection))
+                store_session(intake, item, project or item.project, agent, learned, feedback)
             for file in () if only_session else finished:
                 sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
     if not (known and freshness.holds(now)):
@@ -147,24 +138,15 @@ def _last_stamp(known: dict[str, str], file: Path) -> str | None:
 
 
 def store_session(
-    connection: Connection,
+    intake: Intake,
     read: ReadSession,
     project: Project,
     agent: str,
-    now: float,
     learned: Learned,
     feedback: Feedback,
-    audit: Audit | None = None,
-    outdated: set[str] | None = None,
 ) -> bool:
-    """Say whether it was stored: a mere copy of another session is not.
-
-    Whoever passes an `audit` closes it, and whoever passes `outdated` rebuilds the learnings of
-    the sessions that are added to it.
-    """
-    analysis = read.analysis
-    own_audit = audit or Audit(store_database.present(connection, now))
-    rebuild = partial(rebuild_learnings, connection) if outdated is None else outdated.update
+    """Say whether it was stored: a mere copy of another session is not."""
+    connection, analysis = intake.connection, read.analysis
     seen = sessions.add_calls(connection, analysis.call_ids)
     learned.calls += sum(seen.isdisjoint(ids) for ids in analysis.call_ids)
     # A report that names no client has waited for this transcript under an id of its own.
@@ -172,23 +154,22 @@ def store_session(
     found = sessions.with_ids(connection, [analysis.id, waiting_id])
     if any(one.is_report_only for one in found.values()):
         _keep_forgotten(connection, analysis, list(found))
-    new, touched = _new_failures(connection, analysis, seen, learned, own_audit.present)
+    new = _new_failures(intake, analysis, seen, learned)
     has_only_seen_calls = bool(seen) and not any(map(seen.isdisjoint, analysis.call_ids))
     if not found and has_only_seen_calls and not new:
-        rebuild(touched)
         return False
     known = found.get(analysis.id)
     if waiting := found.get(waiting_id) if waiting_id != analysis.id else None:
         known = replace(report_sessions.with_report(known, waiting), id=analysis.id)
         sessions.overwrite(connection, [known])
-        report_sessions.fold(connection, {waiting_id: analysis.id})
+        report_sessions.fold(intake, {waiting_id: analysis.id})
     is_first = not (known and known.has_transcript)
     if known and not is_first and _is_shorter(analysis, known):
         stored = known
     else:
         copied = known.session.copied_turns if known else 0
         copied = slices.copied_turns(analysis, seen) if is_first else copied
-        session, shape = slices.charged(analysis.session, copied, own_audit.prices.cost_of)
+        session, shape = slices.charged(analysis.session, copied, intake.prices.cost_of)
         has_project = known and (not is_first or "project" in (known.reported or ()))
         project_id = (
             known.project_id if known and has_project else projects.ensure(connection, project)
@@ -197,16 +178,15 @@ def store_session(
         stored = StoredSession(analysis.id, session, project_id, agent, read.path)
         stored = report_sessions.with_transcript(known, stored)
         entry = Entry(stored, analysis.thresholds, shape, analysis.repeats, is_new=known is None)
-        touched |= own_audit.save(connection, [entry])
+        intake.save_sessions([entry])
     if known and known.is_report_only:
-        derived_failures.move(connection, {stored.id: stored.project_id})
+        intake.move_failures({stored.id: stored.project_id})
     rows = [StoredFailure(failure, stored.project_id, stored.id, key) for failure, key in new]
-    failures.save(connection, rows, fingerprint.VERSION)
-    if new or (known and is_first):
-        touched.add(stored.id)
+    intake.save_failures(rows)
+    if known and is_first:
+        intake.touched.add(stored.id)
     learned.sessions += is_first
-    rebuild(touched if audit else touched | own_audit.close(connection))
-    feedback.take(connection, analysis, stored, seen, own_audit.present)
+    feedback.take(connection, analysis, stored, seen, intake.present)
     return True
 
 
@@ -227,29 +207,30 @@ def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Seq
 
 
 def _new_failures(
-    connection: Connection, analysis: Analysis, seen: set[str], learned: Learned, present: float
-) -> tuple[list[tuple[Failure, str]], set[str]]:
-    """Those not yet stored, each with its call's key; and the sessions of those that gained."""
+    intake: Intake, analysis: Analysis, seen: set[str], learned: Learned
+) -> list[tuple[Failure, str]]:
+    """Those not yet stored, each with its call's key. A stored one gains what came after it."""
+    connection = intake.connection
     withdrawn = _withdraw_unfinished(connection, analysis, seen)
-    touched = {stored.session_id for stored in withdrawn.values()}
+    intake.touched.update(stored.session_id for stored in withdrawn.values())
     aliases = {ids[0]: ids for ids in analysis.call_ids}
     calls = [(failure, aliases.get(failure.id, (failure.id,))) for failure in analysis.failures]
-    sightings = StoredCalls(connection, [(analysis.session, *call) for call in calls])
+    stored_calls = StoredCalls(connection, [(analysis.session, *call) for call in calls])
     new: list[tuple[Failure, str]] = []
     for failure, ids in calls:
-        failure = sightings.without_forgotten_attempts(cap_failure(failure, present))
-        if stored := sightings.claim(analysis.session, failure, ids):
+        failure = stored_calls.without_forgotten_attempts(cap_failure(failure, intake.present))
+        if stored := stored_calls.claim(analysis.session, failure, ids):
             # The call stays with the session that had it first, even if a resumed one fixed it.
             if add_outcome(connection, stored, failure):
                 learned.fixes += failure.fix is not None
-                touched.add(stored.session_id)
-        elif not sightings.is_forgotten(analysis.session, failure, ids):
+                intake.touched.add(stored.session_id)
+        elif not stored_calls.is_forgotten(analysis.session, failure, ids):
             # The last id is the one that the call began with, which even a shorter copy knows.
             new.append((replace(failure, id=ids[-1]), ids[0]))
             earlier = withdrawn.get(failure.id)
             learned.failures += earlier is None
             learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
-    return new, touched
+    return new
 
 
 def _withdraw_unfinished(

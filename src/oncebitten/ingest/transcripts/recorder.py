@@ -14,6 +14,7 @@ from oncebitten.fixes.analysis import MarkedAction, analyse
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.captures.live import Captured, capture_failure
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.once_per_session import tell_hint
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession
@@ -64,8 +65,8 @@ class Recording:
         analysis = analyse(session, self._actions, redactor, now, thresholds)
         learned = Learned(skipped=index_captures(database, now, [origin.project.root]).skipped)
         project = resolved(database, origin.project)
-        with database.write() as connection:
+        with database.write() as connection, ingest(connection, now) as intake:
             read = ReadSession(SOURCE, project, analysis)
-            store_session(connection, read, project, origin.agent, now, learned, Feedback())
+            store_session(intake, read, project, origin.agent, learned, Feedback())
         synthesize(database, now)
         return learned

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import Connection
 
+from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.checks import Sender, admit
 from oncebitten.ingest.uploads.format import Received
@@ -33,7 +34,8 @@ def receive(
     admitted = admit(upload, sender, now)
     with database.write() as connection:
         project_ids = project_ids_of(connection, admitted.projects, sender.host)
-        replace_sessions(connection, admitted.arrivals, project_ids, sender, received, now)
+        with ingest(connection, now) as intake:
+            replace_sessions(intake, admitted.arrivals, project_ids, sender, received)
         replace_verdicts(connection, admitted, project_ids, sender, received)
         received.uploads = count_upload(connection, sender.host)
     return received

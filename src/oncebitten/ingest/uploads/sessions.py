@@ -13,10 +13,10 @@ from oncebitten.core.digest import short_id
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.core.session import REPORT_TOOL
-from oncebitten.diagnose import fingerprint
 from oncebitten.ingest import report_sessions
-from oncebitten.ingest.costs.audit import Audit, Entry
+from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.costs.slices import cap_failure
+from oncebitten.ingest.intake import Intake
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport
 from oncebitten.ingest.uploads.checks import ON_HOST, Arrival, Sender
@@ -24,8 +24,7 @@ from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, llm_texts
 from oncebitten.lessons.hints import hosts_key
-from oncebitten.lessons.learnings import rebuild_learnings
-from oncebitten.store import database, failures, ledgers, projects, sessions
+from oncebitten.store import failures, ledgers, projects, sessions
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.verdicts import forgotten, slots
@@ -162,13 +161,13 @@ class _Scope:
 
 
 def replace_sessions(
-    connection: Connection,
+    intake: Intake,
     arrivals: Sequence[Arrival],
     project_ids: Mapping[str, int],
     sender: Sender,
     received: Received,
-    now: float,
 ) -> None:
+    connection = intake.connection
     found, register = place(connection, arrivals, project_ids, sender)
     _require_own(connection, found, sender)
     placed = {one.id: one for one in found}
@@ -189,15 +188,12 @@ def replace_sessions(
     register.save(connection, {k: one.id for one in found for k in one.report_ids.values()})
     if heirs:
         sessions.add_missing(connection, (entry.stored for entry in entries))
-        report_sessions.fold(connection, heirs)
-    audit = Audit(database.present(connection, now))
-    touched = audit.save(connection, entries)
-    touched |= _replace_failures(
-        connection, placed, scopes, project_ids, sender, received, audit.present
-    )
-    _cap_feedback(placed, entries, audit.present)
+        report_sessions.fold(intake, heirs)
+    intake.save_sessions(entries)
+    _replace_failures(intake, placed, scopes, project_ids, sender, received)
+    _cap_feedback(placed, entries, intake.present)
     _save_feedback(connection, placed, {k for k, one in known.items() if one.path}, project_ids)
-    rebuild_learnings(connection, touched | audit.close(connection) | set(placed))
+    intake.touched.update(placed)
     received.sessions = len(entries)
 
 
@@ -251,15 +247,14 @@ def _is_behind(run: StoredSession, known: StoredSession) -> bool:
 
 
 def _replace_failures(
-    connection: Connection,
+    intake: Intake,
     placed: Mapping[str, Placed],
     scopes: Mapping[str, _Scope],
     project_ids: Mapping[str, int],
     sender: Sender,
     received: Received,
-    present: float,
-) -> set[str]:
-    """Gives the sessions that lost one."""
+) -> None:
+    connection, present = intake.connection, intake.present
     given = [
         _stored(one, failure, project_ids[project], call_key)
         for one in placed.values()
@@ -295,11 +290,11 @@ def _replace_failures(
     ]
     part_from_failures(connection, leaving, sender)
     failures.remove(connection, (one.failure.id for one in leaving))
-    failures.save(connection, new.values(), fingerprint.VERSION)
+    intake.save_failures(new.values())
     if leaving:
         llm_texts.remove_orphans(connection, leaving)
     received.failures = len(new)
-    return {one.session_id for one in old.values()}
+    intake.touched.update(one.session_id for one in old.values())
 
 
 def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) -> StoredFailure:

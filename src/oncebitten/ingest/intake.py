@@ -1,0 +1,138 @@
+"""The one way in: every source stores its sessions and failures through `ingest`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.files import home_folder
+from oncebitten.diagnose import fingerprint
+from oncebitten.ingest.costs.audit import Entry, Hours, save_sessions
+from oncebitten.ingest.costs.prices import Prices
+from oncebitten.ingest.costs.slices import cap_failure
+from oncebitten.ingest.deduplicate import withdraw
+from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.store import database, failures
+from oncebitten.store.sql import in_lists
+from oncebitten.store.verdicts import corrections, forgotten
+
+#: Their failures are in memory together.
+_SESSIONS_AT_ONCE = 500
+
+
+@contextmanager
+def ingest(
+    connection: Connection, now: float = 0, *, is_regrouped: bool = False
+) -> Iterator[Intake]:
+    """Within a writing transaction. At the end, the touched sessions' learnings are made anew.
+
+    `is_regrouped`: no error is new, so none counts as a hit on a pattern that is trusted.
+    The caller synthesizes, once it has committed all that it has.
+    """
+    intake = Intake(connection, now)
+    yield intake
+    intake.prices.keep()
+    intake.renew_failures(intake.hours.settle(connection))
+    for some in in_lists(sorted(intake.touched), _SESSIONS_AT_ONCE):
+        rebuild_learnings(connection, some, is_regrouped=is_regrouped)
+
+
+class Intake:
+    """Stores what a source gives it, and notes the sessions that this has touched."""
+
+    def __init__(self, connection: Connection, now: float) -> None:
+        self.connection, self._now = connection, now
+        self.prices, self.hours = Prices(home_folder()), Hours()
+        #: A source adds those whose failures it has changed in place, or removed.
+        self.touched: set[str] = set()
+
+    @cached_property
+    def present(self) -> float:
+        """No later time is stored."""
+        return database.present(self.connection, self._now)
+
+    def save_sessions(self, entries: Sequence[Entry]) -> None:
+        """With their spending, and the loops and burns that they show. It updates the entries."""
+        self.renew_failures(save_sessions(self.connection, entries, self.present, self.hours))
+
+    def save_failures(self, found: Collection[StoredFailure]) -> None:
+        """In place of any with the same ids."""
+        failures.save(self.connection, found, fingerprint.VERSION)
+        self.touched.update(one.session_id for one in found)
+
+    def renew_failures(self, wanted: Mapping[str, StoredFailure | None]) -> None:
+        """Store each under its id, or remove the one there.
+
+        This is for failures that are made again whenever their source changes: findings and
+        reported errors. What was forgotten stays out, and no correction is lost.
+        """
+        if not wanted:
+            return
+        connection = self.connection
+        before = failures.with_ids(connection, wanted)
+        rows = {
+            key: replace(one, failure=cap_failure(one.failure, self.present, before.get(key)))
+            for key, one in wanted.items()
+            if one
+        }
+        gone = forgotten.among(connection, [*rows, *(one.call_key for one in rows.values())])
+        changed = [
+            one
+            for key, one in rows.items()
+            if gone.isdisjoint((key, one.call_key)) and not _is_same(before.get(key), one)
+        ]
+        self.save_failures(changed)
+        replaced = [(before[one.failure.id], one) for one in changed if one.failure.id in before]
+        _carry_corrections(connection, [(old, new.project_id) for old, new in replaced])
+        dropped = [one for key, one in before.items() if key not in rows]
+        _drop(connection, dropped)
+        self.touched.update(one.session_id for one in (*dropped, *(old for old, _ in replaced)))
+
+    def move_failures(self, project_ids: Mapping[str, int]) -> None:
+        """Let sessions' failures follow them to these projects. A capture's file names its own."""
+        moving = [
+            (one, project_ids[one.session_id])
+            for one in failures.of_sessions(self.connection, project_ids)
+            if not one.file and one.project_id != project_ids[one.session_id]
+        ]
+        for project_id in {project_id for _, project_id in moving}:
+            ids = (one.failure.id for one, target in moving if target == project_id)
+            failures.update(self.connection, ids, project_id=project_id)
+        _carry_corrections(self.connection, moving)
+
+
+def _is_same(old: StoredFailure | None, new: StoredFailure) -> bool:
+    return (
+        old is not None
+        and (old.project_id, old.session_id) == (new.project_id, new.session_id)
+        and vars(old.failure.problem) == vars(new.failure.problem)
+        and replace(old.failure, problem=new.failure.problem) == new.failure
+    )
+
+
+def _carry_corrections(connection: Connection, moved: Iterable[tuple[StoredFailure, int]]) -> None:
+    for old, project_id in moved:
+        if old.project_id == project_id:
+            continue
+        if old.correction:
+            corrections.remove_of_failures(connection, [old.failure.id])
+            corrections.save(connection, project_id, old.failure.id, old.correction)
+        if shared := old.pattern_correction:
+            corrections.add_missing(connection, project_id, shared)
+            if not failures.has_others(connection, old):
+                taken_back = replace(shared, text="")
+                corrections.save(connection, old.project_id, corrections.WHOLE_PATTERN, taken_back)
+
+
+def _drop(connection: Connection, dropped: Sequence[StoredFailure]) -> None:
+    """A correction lasts only while its pattern has a failure, so the last one stays."""
+    corrected = [one for one in dropped if one.correction or one.pattern_correction]
+    failures.remove(connection, (one.failure.id for one in dropped if one not in corrected))
+    for stored in corrected:
+        if failures.has_others(connection, stored):
+            withdraw(connection, stored)
