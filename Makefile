@@ -23,11 +23,12 @@ LOWEST := .tools/venv-lowest
 export ONCEBITTEN_CLIENTS
 export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
+QUICK := core redact config diagnose clients fixes store lessons ingest browse staleness curation api
 SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo test test-3.13 test-lowest lint docs bench score
+.PHONY: help demo report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score
 .PHONY: lowest clients programs node runtime development
 
 help:
@@ -36,6 +37,7 @@ help:
 	@echo "make picture     photograph that report for the README"
 	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
 	@echo "make test        ruff, mypy, import-linter and the tests"
+	@echo "make quick       the same, with only the tests that are fast and need no server or client"
 	@echo "make lint        the same without the tests"
 	@echo "make test-3.13   the tests on Python 3.13"
 	@echo "make test-lowest the tests on the lowest declared version of each dependency"
@@ -59,6 +61,10 @@ fleet-demo: $(UV)
 	@$(SYNC) --python $(PYTHON) --no-dev --extra fleet
 	@bash tests/install-programs.sh $(SERVERS)
 	@$(BIN)/python -m examples.fleet.demo
+
+quick: lint
+	@$(BIN)/python $(COMPILE)
+	$(BIN)/pytest --quiet $(IN_PARALLEL) -m 'not slow' $(addprefix tests/,$(QUICK))
 
 test: lint clients programs
 	@$(BIN)/python $(COMPILE)

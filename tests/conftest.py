@@ -19,6 +19,15 @@ _OUTSIDE_SETTINGS = (
     *AGENT_VARIABLES,
     *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_", "PYTHONUNBUFFERED"),
 )
+#: A test that uses one of these runs whole commands, or needs a server.
+_SLOW_FIXTURES = {"oncebitten", "hook_program", "postgresql_server", "redis_server"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
+        if database == "postgresql" or not _SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

@@ -144,7 +144,9 @@ def test_patterns_that_join_keep_both_corrections(oncebitten, monkeypatch):
     change_rule(monkeypatch, without_module)
     oncebitten("reindex")
     assert [row["solution"] for row in oncebitten.json("patterns")] == ["add lxml"]
-    assert {row["correction"] for row in oncebitten.json("list")} == {"add yaml", "add lxml"}
+    assert {row["correction"] for row in oncebitten.json("list")} == {"add lxml"}
+    exported = oncebitten("export").stdout
+    assert "add yaml" in exported
 
 
 def test_learn_regroups_an_older_version_unasked(oncebitten, tmp_path, monkeypatch):

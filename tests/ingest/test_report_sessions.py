@@ -89,6 +89,17 @@ def test_correction_of_a_reported_error_passes_to_its_call(fleet, oncebitten):
     assert fleet.rows("knowledge_patterns", "solution", "occurrences") == [("Use uv", 1)]
 
 
+def test_solution_that_a_report_withdraws_does_not_pass_to_its_call(fleet, oncebitten):
+    line = "TypeError: 'NoneType' object is not iterable"
+    output = f'Traceback (most recent call last):\n  File "a.py", line 1, in f\n{line}'
+    fleet.sync(report({"error": line, "solution": "Run `make data` first."}, session_id=ID))
+    oncebitten("correct", oncebitten.json("list", "--all")[0]["id"], "--correction", "Use uv")
+    stories.session().bash("python a.py", output, 1).write(fleet.folder / f"{ID}.jsonl")
+    fleet.sync(report(transcript=f"../../{ID}.jsonl"))
+    assert fleet.rows("failures", "tool", "solution") == [("Bash", None)]
+    assert fleet.rows("knowledge_patterns", "solution") == ["Use uv"]
+
+
 def test_what_an_executor_recorded_follows_the_session(fleet):
     fleet.learn(stories.failed())
     row = {"session_id": report_session_id("builder", "COMP-1.md"), "agent_name": "builder"}

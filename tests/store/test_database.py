@@ -12,6 +12,7 @@ from sqlalchemy import JSON, func, inspect, select, text
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.store import schema
 from oncebitten.store.database import Database
+from oncebitten.store.migrations import REVISION
 from tests.support import stories
 from tests.support.command import finish
 from tests.support.fakes import Fakes
@@ -66,7 +67,7 @@ def test_migrations_produce_exactly_the_schema(database):
         }
         context = MigrationContext.configure(connection, opts=options)
         assert compare_metadata(context, schema.metadata) == []
-        assert context.get_current_revision() == schema.REVISION
+        assert context.get_current_revision() == REVISION
         # Alembic compares no primary keys.
         for name, table in schema.metadata.tables.items():
             key = inspect(connection).get_pk_constraint(name)["constrained_columns"]

@@ -135,7 +135,7 @@ def list_patterns(database: Database, project: Project | None, now: float) -> li
 
 
 def look(database: Database, find: Find, now: float, *, is_search: bool = False) -> FailurePage:
-    """What `glance` gives, the long way: after a quick look at the capture files."""
+    """What `fast_list.fast_page` gives, the long way: after a quick look at the capture files."""
     host, skipped = capture_files.this_host(database), []
     for is_quick in (True, False):
         skipped += refresh(database, now, is_quick=is_quick).skipped

@@ -233,6 +233,9 @@ def _folder_or_none(value: object) -> str:
     return expanded(value)
 
 
+# The other keys.
+
+
 def _folder(value: object) -> str:
     if path := _folder_or_none(value):
         return path

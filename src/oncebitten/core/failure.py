@@ -130,7 +130,7 @@ class StoredFailure:
     is_invalid: bool = False
     #: The advice that a person has rejected for its error.
     rejected: frozenset[str] = frozenset()
-    # The rest is from the snapshots, for what is to be shown: see `advising.served`.
+    # The rest is from the snapshots, for what is to be shown: see `lessons.served`.
     #: What the hook would advise if it came again.
     advice: str | None = None
     #: "person" or "agent", if that is a correction.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from oncebitten.core.settings import Settings
@@ -85,6 +85,15 @@ class Session:
         self.input_tokens, self.cache_read_tokens = total.fresh, total.cache_read
         self.cache_write_tokens, self.output_tokens = total.cache_write, total.output
         self.usage, self.tokens = usage, sum(total)
+
+
+#: The fields that may hold a secret. A new one of text joins them by itself, and so is redacted.
+SESSION_TEXTS = tuple(
+    one.name
+    for one in fields(Session)
+    if one.type in ("str", "str | None")
+    and one.name not in ("client", "id", "parent_id", "remote", "outcome")
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import Correction, Failure, Fix, StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.core.remedy import Remedy
-from oncebitten.core.session import Session, Skipped
+from oncebitten.core.session import SESSION_TEXTS, Session, Skipped
 from oncebitten.core.settings import Settings
 from oncebitten.core.text import clean
 from oncebitten.fixes.approval import agents_remedies, seal_of
@@ -42,7 +42,6 @@ from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.verdicts import approvals, corrections
 
-_SESSION_TEXTS = ("task", "cwd", "model", "task_id", "work_type")
 _FILE_FIELDS = ("command", "full_chain", "correction", "suggestion", "working_dir", "agent")
 
 #: A shorter run could be there by chance.
@@ -74,7 +73,7 @@ class Scrubber:
         return self._noted(text, self._redactor.for_advice(by_person=True).text(text))
 
     def session(self, session: Session) -> Session:
-        texts: dict[str, Any] = {name: self.text(getattr(session, name)) for name in _SESSION_TEXTS}
+        texts: dict[str, Any] = {name: self.text(getattr(session, name)) for name in SESSION_TEXTS}
         for name in ("tools_used", "files_modified"):
             texts[name] = tuple(map(self.text, getattr(session, name)))
         return replace(session, **texts)

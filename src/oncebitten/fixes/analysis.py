@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oncebitten.core import identity
 from oncebitten.core.failure import Failure
 from oncebitten.core.programs import does_work, writes_file
-from oncebitten.core.session import Session, Thresholds
+from oncebitten.core.session import SESSION_TEXTS, Session, Thresholds
 from oncebitten.core.step import Step
 from oncebitten.core.text import MAX_NAME_CHARS, clean, shorten
 from oncebitten.diagnose.steps import describe_call
@@ -248,11 +248,16 @@ def _ids(session: Session, action: Action) -> tuple[str, ...]:
 
 
 def _redacted(session: Session, redactor: Redactor, at: float) -> Session:
+    texts: dict[str, Any] = {
+        name: redactor.text(clean(text))
+        for name in SESSION_TEXTS
+        if name not in ("task", "model") and (text := getattr(session, name))
+    }
     return replace(
         session,
+        **texts,
         id=clean(session.id),
         parent_id=session.parent_id and clean(session.parent_id),
-        cwd=redactor.text(clean(session.cwd)),
         remote="",
         task=shorten(redactor.call("", session.task)[1], MAX_TASK_CHARS),
         model=clean(session.model),

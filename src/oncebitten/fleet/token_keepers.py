@@ -13,7 +13,7 @@ from oncebitten.fleet import tokens
 from oncebitten.fleet.sync.remote import CHECK_URL, RefusedError, Remote
 from oncebitten.store.database import Database
 
-#: A token, as `shapes.of_token` gives it.
+#: A token, as `json_shapes.of_token` gives it.
 Shown = dict[str, Any]
 _PATH = "/api/tokens"
 

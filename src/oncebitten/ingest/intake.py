@@ -1,4 +1,4 @@
-"""The one way in: every source stores its sessions and failures through `ingest`."""
+"""The one way in: every source stores its failures through `ingest`, which keeps the learnings."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from oncebitten.core.files import home_folder
 from oncebitten.diagnose import fingerprint
 from oncebitten.ingest.costs.audit import Entry, Hours, save_sessions
 from oncebitten.ingest.costs.prices import Prices
-from oncebitten.ingest.costs.slices import cap_failure
 from oncebitten.ingest.deduplicate import withdraw
+from oncebitten.ingest.future_times import cap_failure
 from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.store import database, failures
 from oncebitten.store.sql import in_lists
@@ -34,19 +34,18 @@ def ingest(
     `is_regrouped`: no error is new, so none counts as a hit on a pattern that is trusted.
     The caller synthesizes, once it has committed all that it has.
     """
-    intake = Intake(connection, now)
+    intake = Intake(connection, now, is_regrouped)
     yield intake
     intake.prices.keep()
     intake.renew_failures(intake.hours.settle(connection))
-    for some in in_lists(sorted(intake.touched), _SESSIONS_AT_ONCE):
-        rebuild_learnings(connection, some, is_regrouped=is_regrouped)
+    intake.rebuild_learnings()
 
 
 class Intake:
     """Stores what a source gives it, and notes the sessions that this has touched."""
 
-    def __init__(self, connection: Connection, now: float) -> None:
-        self.connection, self._now = connection, now
+    def __init__(self, connection: Connection, now: float, is_regrouped: bool) -> None:
+        self.connection, self._now, self._is_regrouped = connection, now, is_regrouped
         self.prices, self.hours = Prices(home_folder()), Hours()
         #: A source adds those whose failures it has changed in place, or removed.
         self.touched: set[str] = set()
@@ -55,6 +54,12 @@ class Intake:
     def present(self) -> float:
         """No later time is stored."""
         return database.present(self.connection, self._now)
+
+    def rebuild_learnings(self) -> None:
+        """Of the sessions touched so far. A reported error that a call shows is merged into it."""
+        for some in in_lists(sorted(self.touched), _SESSIONS_AT_ONCE):
+            rebuild_learnings(self.connection, some, is_regrouped=self._is_regrouped)
+        self.touched.clear()
 
     def save_sessions(self, entries: Sequence[Entry]) -> None:
         """With their spending, and the loops and burns that they show. It updates the entries."""

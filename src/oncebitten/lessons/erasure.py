@@ -8,12 +8,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from oncebitten.core import durable_files
 from oncebitten.core.errors import OncebittenError
-from oncebitten.core.files import home_folder
 from oncebitten.lessons.publish.files import republish
-from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import notes, snapshot
+from oncebitten.lessons.synthesis import drop_snapshot_drafts, synthesize
+from oncebitten.store import notes
 from oncebitten.store.database import Database
 from oncebitten.store.sqlite_file import aside
 
@@ -24,8 +22,7 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
     synthesize(database, now)
     warnings += republish(database, now)
     if owed:
-        with database.write():  # the lock under which the snapshot is written
-            durable_files.drop_drafts_of(snapshot.path_in(home_folder()))
+        drop_snapshot_drafts(database)
         database.scrub()
         for folder in () if database.is_shared else aside.delete_recovered(database.location):
             warnings.append(

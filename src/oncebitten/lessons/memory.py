@@ -290,7 +290,7 @@ class Objections:
         return [mark for mark in found if mark and (mark.kind != "gone" or mark.advice == advice)]
 
     def silences(self) -> Iterator[tuple[str, str]]:
-        """Keys of `lookup.silence_key`, each with a piece of advice that belongs under it."""
+        """Keys of `hints.silence_key`, each with a piece of advice that belongs under it."""
         for (project, fingerprint, kind), mark in self._marks.items():
             place = project, fingerprint
             if kind == "gone":

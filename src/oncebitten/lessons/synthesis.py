@@ -31,7 +31,7 @@ from sqlalchemy import (
 
 from oncebitten import config
 from oncebitten.clients.transcripts import stamp
-from oncebitten.core.durable_files import locked
+from oncebitten.core.durable_files import drop_drafts_of, locked
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder, write_whole
 from oncebitten.core.identity import pattern_id
@@ -115,6 +115,13 @@ def catch_up(database: Database, at_hand: bytes = b"") -> None:
         if version := _newer_version(connection):
             is_at_hand = version == snapshot.version_in(at_hand)
             write_whole(path, at_hand if is_at_hand else _shared_snapshot_pieces(connection))
+
+
+def drop_snapshot_drafts(database: Database) -> None:
+    """Those of killed processes: it waits for the lock under which a live one writes its own."""
+    path = snapshot.path_in(home_folder())
+    with locked(f"{path}.lock") if database.is_shared else database.write():
+        drop_drafts_of(path)
 
 
 def _newer_version(connection: Connection) -> str:
@@ -224,7 +231,7 @@ def tallies_by_pattern(connection: Connection, sample_size: int) -> Iterator[tup
     samples = _samples(sample_size, is_sqlite).execution_options(yield_per=_ROWS_AT_ONCE)
     for place, group in groupby(connection.execute(samples), lambda row: row[:2]):
         occurrences, resolved, agents, first_seen, last_seen, wasted_calls = sums.pop(place)
-        sample = tuple(_sighting(*row[2:]) for row in group)
+        sample = tuple(_sampled_learning(*row[2:]) for row in group)
         agents = tuple(sorted(map(sys.intern, agents)))
         yield (
             place,
@@ -287,7 +294,7 @@ def _samples(size: int, is_sqlite: bool) -> Select[*tuple[Any, ...]]:
 
 
 @lru_cache(maxsize=256)
-def _sighting(symptom: str, tags: str, *rest: Any) -> Sighting:
+def _sampled_learning(symptom: str, tags: str, *rest: Any) -> Sighting:
     return Sighting(symptom, msgspec.json.decode(tags, type=tuple[str, ...]), *rest)
 
 

@@ -207,7 +207,7 @@ class Burst(NamedTuple):
 
 
 def failures_and_sessions(connection: Connection, project_ids: Sequence[int]) -> tuple[int, int]:
-    """Two of the `totals`, whose others each take a pass over the failures."""
+    """Two of `subjects.Totals`, whose others each take a pass over the failures."""
     query = select(func.count(), func.count(failures.c.session_id.distinct()))
     found, sessions = connection.execute(query.where(visible_in(project_ids), IS_CALL)).one()
     return found, sessions
@@ -257,6 +257,9 @@ def _find_bursts(
 def _seconds(moment: ColumnElement[Any]) -> ColumnElement[int]:
     # PostgreSQL keeps the fraction, which a cast alone would round up into the next day.
     return cast(func.floor(extract("epoch", moment)), BigInteger)
+
+
+# The whole survey.
 
 
 @dataclass(frozen=True, slots=True)

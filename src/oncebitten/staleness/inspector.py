@@ -174,7 +174,7 @@ class _Package:
     ecosystem: Ecosystem
     name: str
     folder: str
-    #: The manifests that list it or can't be read, as `outgrowing.governing` ranks them.
+    #: The manifests that list it or can't be read, as `rules.manifests_for_folder` ranks them.
     ranks: list[list[str]]
 
     def versions_in(self, manifest: Manifest, path: str) -> set[str]:

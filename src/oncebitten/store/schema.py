@@ -75,7 +75,7 @@ sources = Table(
     Column("stamp", Text, nullable=False),
 )
 
-#: See `rows.store_notes`.
+#: See `store.notes`.
 store_notes = Table(
     "store_notes",
     metadata,
@@ -217,7 +217,7 @@ failures = Table(
     Index("ix_failures_latest", "captured_at", "id", "project_id", "source", "tool"),
 )
 
-#: Each failure's key in SQLite's search index, kept by triggers: see `plain.search_index`.
+#: Each failure's key in SQLite's search index, kept by triggers: see `store.fast.search_index`.
 search_keys = Table(
     "search_keys",
     metadata,
@@ -411,7 +411,7 @@ injections = Table(
     Index(None, "project_id", "fingerprint"),
 )
 
-#: What sessions did about a pattern's advice, whether or not they were told it: see `model.Use`.
+#: What sessions did about a pattern's advice, whether or not they were told it: see `Use`.
 uses = Table(
     "uses",
     metadata,
@@ -503,7 +503,7 @@ outbox_link = Table(
     Column("probe", Text, nullable=False),
 )
 
-#: What has changed since the server last acknowledged it. The triggers are in `store.fleet`.
+#: What has changed since the server last acknowledged it. The triggers are in `store.outbox`.
 outbox = Table(
     "outbox",
     metadata,

@@ -139,6 +139,9 @@ class Line(Record, rename="camel"):
         return self.type in ("user", "assistant")
 
 
+# Read the lines into sessions.
+
+
 def recognises(record_type: str, keys: Set[str]) -> bool:
     if record_type in ("user", "assistant"):
         return "message" in keys

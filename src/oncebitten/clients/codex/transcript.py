@@ -228,7 +228,7 @@ def _arguments(call: Payload) -> dict[str, Any]:
 
 
 def _finish(step: Step, output: object) -> str:
-    """As `tools.finish`, and for the JSON in which older versions wrapped a result."""
+    """As `events.finish_call`, and for the JSON in which older versions wrapped a result."""
     text = content_text(output.get("content") if isinstance(output, dict) else output)
     wrapper = decode(text, dict[str, Any]) if text.startswith("{") else None
     if step.kind != "other" and wrapper and isinstance(wrapper.get("metadata"), dict):

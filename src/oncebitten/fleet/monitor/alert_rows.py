@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -213,5 +214,5 @@ def _learn(connection: Connection, new: Sequence[Alert], project: Project, agent
         failure = findings.of_fleet(one.id, one.kind, one.raised_at, one.message)
         wanted[failure.id] = StoredFailure(failure, project_id, one.id, failure.id)
     sessions.add_missing(connection, runs)
-    with ingest(connection, max(one.raised_at for one in new)) as intake:
+    with ingest(connection, math.inf) as intake:  # their times are by the store's clock already
         intake.renew_failures(wanted)

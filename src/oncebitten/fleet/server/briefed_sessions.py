@@ -28,7 +28,7 @@ class Start:
     #: Its token is that agent's alone, so it may not touch another's session.
     is_bound: bool
     at: float
-    #: As `telling.lessons_in` gives them.
+    #: As `once_per_session.lessons_in` gives them.
     lessons: tuple[tuple[str, str, int], ...]
 
 

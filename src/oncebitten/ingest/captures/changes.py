@@ -32,7 +32,7 @@ from oncebitten.ingest.captures import deletions
 from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.edits import ids_suggesting
 from oncebitten.ingest.captures.freshness import Differences
-from oncebitten.ingest.costs.slices import cap_failure, cap_session
+from oncebitten.ingest.future_times import cap_failure, cap_session
 from oncebitten.ingest.intake import Intake
 from oncebitten.lessons.learnings import remove_failures
 from oncebitten.store import failures, projects, sessions
@@ -54,7 +54,7 @@ _Job = list[tuple[Folder, str]]
 _TIME_ROUNDING_S = 0.001
 
 
-# Read the capture files that have changed, in batches. It never reads the database.
+# Reading, in batches. This part never opens the database.
 
 
 @dataclass(slots=True)

@@ -21,11 +21,10 @@ from oncebitten.ingest.costs.slices import (
     Slice,
     Span,
     Spent,
-    cap_session,
-    is_same_work,
     remove_slices,
     slices_of_sessions,
 )
+from oncebitten.ingest.future_times import cap_session, is_same_work
 from oncebitten.lessons import findings
 from oncebitten.store import sessions
 from oncebitten.store.sessions import StoredSession
@@ -98,7 +97,7 @@ def _spend(
         shape = [(one.created_at, one.cost) for one in old]
         slices = cost_slices.spread(run.session, shape if entry.shape is None else entry.shape)
         stored = known[run.id].session if run.id in known else None
-        is_same = cost_slices.is_same_work(run.session, stored)
+        is_same = is_same_work(run.session, stored)
         capped = cost_slices.cap_spending(slices, present, shape if stored else (), is_same=is_same)
         new = [Spent(run.agent, at, run.id, dollars) for at, dollars in capped]
         hours.note(old, new, entry.thresholds.agent_hourly_cost)

@@ -22,7 +22,8 @@ from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.edits import correction_fields
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.costs import slices
-from oncebitten.ingest.costs.slices import Spent, cap_failure, cap_session
+from oncebitten.ingest.costs.slices import Spent
+from oncebitten.ingest.future_times import cap_failure, cap_session
 from oncebitten.ingest.imports import records as foreign_records
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.lessons.learnings import rebuild_patterns_learnings

@@ -20,8 +20,9 @@ from oncebitten.core.session import REPORT_TOOL, Notice, Report
 from oncebitten.core.text import clean
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.costs.audit import Entry
-from oncebitten.ingest.costs.slices import cap_failure, even_shape, slices_of_sessions
+from oncebitten.ingest.costs.slices import even_shape, slices_of_sessions
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
@@ -268,6 +269,8 @@ def _find_sessions(intake: Intake, batch: Sequence[Filing]) -> None:
             is_stored = store_session(intake, read, project, agent, Learned(), feedback)
             if is_stored and read is draft.read[0]:
                 filing.session_id = read.analysis.id
+    # Now, so that the calls take over the corrections of errors that a new version withdraws.
+    intake.rebuild_learnings()
     named: dict[str, list[StoredSession]] = {}
     for stored in sessions.named(connection, filter(None, (one.draft.named for one in batch))):
         named.setdefault(stored.session.id, []).append(stored)

@@ -103,6 +103,9 @@ def _letters(label: str) -> str:
     return _NOT_LETTERS.sub("", label.lower())
 
 
+# Read the fields from Markdown.
+
+
 def fields(lines: Sequence[str], *, only_marked: bool = False) -> list[tuple[str, Value]]:
     """`only_marked` leaves out a `name: value` that is not in bold, which may be mere prose."""
     found: list[tuple[str, str, list[str]]] = []

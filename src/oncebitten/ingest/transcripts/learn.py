@@ -20,9 +20,9 @@ from oncebitten.ingest import report_sessions
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.costs import slices
 from oncebitten.ingest.costs.audit import Entry
-from oncebitten.ingest.costs.slices import cap_failure
 from oncebitten.ingest.deduplicate import StoredCalls, add_outcome, withdraw
 from oncebitten.ingest.feedback import Feedback
+from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.ingest.transcripts.reader import Items, ReadSession, read_files, size_of
 from oncebitten.lessons.erasure import erase_if_owed

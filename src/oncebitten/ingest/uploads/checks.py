@@ -11,7 +11,7 @@ from oncebitten.core.capture import BY_HAND
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import Failure, Fix
 from oncebitten.core.project import Project
-from oncebitten.core.session import FINDING_TOOL, Session, Thresholds
+from oncebitten.core.session import FINDING_TOOL, SESSION_TEXTS, Session, Thresholds
 from oncebitten.core.text import MAX_NAME_CHARS
 from oncebitten.fixes.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.fixes.reported import safe_name
@@ -142,7 +142,7 @@ def _session(record: export_format.SessionRecord, redactor: Redactor, where: str
         raise InputError(f"`{where}.cost_usd` is not an amount.")
     if not _REPORTABLE.issuperset(record.reported or ()):
         raise InputError(f"`{where}.reported` names what no report gives.")
-    names = ("client", "model", "task_id", "work_type", "outcome")
+    names = {"client", "outcome", *SESSION_TEXTS} - {"task", "cwd"}
     bounded = structs.replace(
         record,
         **{name: safe_name(getattr(record, name), redactor) for name in names},

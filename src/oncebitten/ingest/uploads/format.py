@@ -67,7 +67,7 @@ Part = SessionPart | PatternPart | ApprovalPart
 class Upload(Struct):
     version: Literal[1]
     host: Id
-    #: See `schema.outbox.outbox_link`.
+    #: See `store.schema.outbox_link`.
     probe: str = ""
     projects: Annotated[list[export_format.ProjectRecord], Meta(max_length=MAX_PARTS)] = []
     sessions: Annotated[list[SessionPart], Meta(max_length=MAX_PARTS)] = []

@@ -15,7 +15,7 @@ from oncebitten.core.project import Project
 from oncebitten.core.session import REPORT_TOOL
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.costs.audit import Entry
-from oncebitten.ingest.costs.slices import cap_failure
+from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport
