@@ -75,6 +75,12 @@ def test_windows_1252_is_read(project):
     assert project.load().ignores("prüfe alles")
 
 
+@pytest.mark.parametrize(("word", "encoding"), [("ключ", "cp1251"), ("κλειδί", "cp1253")])
+def test_another_code_page_is_not_read_as_windows_1252(project, word, encoding):
+    project.configure_globally(f"{REDACTION}custom_patterns = ['{word}-.+']".encode(encoding))
+    assert "Save the file as UTF-8" in fault_of(project)
+
+
 def test_a_stray_byte_in_utf_8_is_a_mistake_only_in_a_value(project):
     project.configure_globally(b"# caf\xe9\n" + TEXT.encode())
     assert project.load().ignores("prüfe alles")

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 UNDECODED = "\ufffd"
 WINDOWS_1252 = "cp1252"
+_ACCENTED_AS_FF = bytes(range(0xC0)) + b"\xff" * 0x40
 _MARKS = (
     (b"\xff\xfe\0\0", "utf-32-le"),
     (b"\0\0\xfe\xff", "utf-32-be"),
@@ -46,7 +47,9 @@ def file_encoding(content: bytes) -> str:
     if encoding != "utf-8" or content.isascii() or not content.decode(errors="ignore").isascii():
         return encoding
     is_text = b"\0" not in content and UNDECODED not in content.decode(WINDOWS_1252, "replace")
-    return WINDOWS_1252 if is_text else encoding
+    # No Western word has four accented letters in a row. Cyrillic, Greek and CJK look so.
+    is_western = b"\xff" * 4 not in content.translate(_ACCENTED_AS_FF)
+    return WINDOWS_1252 if is_text and is_western else encoding
 
 
 def file_text(content: bytes) -> str:
