@@ -28,10 +28,11 @@ import fleet_data
 from sqlalchemy import text
 
 from oncebitten.store.database import Database
-from tests.support import postgresql, server
-from tests.support.command import PROGRAM
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from tests.support import postgresql, server
+from tests.support.command import PROGRAM
 
 BATCH = 50
 REPORTS_PER_S = 300

@@ -24,9 +24,10 @@ from oncebitten.config.origin import Origin
 from oncebitten.core.project import identify
 from oncebitten.core.step import Step
 from oncebitten.ingest.captures.live import capture_failure
-from tests.support.transcripts import ClaudeCode
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from tests.support.transcripts import ClaudeCode
 
 LOG_LINE = "compiling src/module.py: 120 lines, 4 warnings suppressed\n"
 GREEN = "tests/test_cart.py ........\n" * 9 + "72 passed in 1.31s"
