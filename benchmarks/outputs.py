@@ -15,7 +15,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-SHARED = Path(__file__).parents[2] / "shared"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
 CLOCK = ("--as-of", "2027-01-01T00:00:00Z")
 #: For each history, the scorer's suites that have labels for it.
 SUITES = {"history": ["all", "stories"], "history-wide": ["repeats"]}

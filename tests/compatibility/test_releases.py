@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from alembic import command
@@ -9,6 +11,7 @@ from alembic.config import Config
 from sqlalchemy import JSON, MetaData, create_engine, make_url
 
 from oncebitten import __version__
+from oncebitten.store.database import Database
 from tests.compatibility.release import CLOCK, PROJECT, SETTINGS, released, stored_facts
 from tests.compatibility.surface import broken
 from tests.compatibility.tour import current_surface
@@ -46,6 +49,26 @@ def test_a_lost_offer_or_a_new_demand_is_a_break_and_the_reverse_is_not():
     ]
     after = {"command show", "command show --json", "command new", "command new requires --all"}
     assert broken(before, after) == []
+
+
+def indexes_in_order(file):
+    query = "SELECT tbl_name, name FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL"
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute(f"{query} ORDER BY tbl_name, rowid").fetchall()
+
+
+@each_release
+def test_a_new_store_has_its_indexes_in_the_order_of_an_upgraded_one(release, home, monkeypatch):
+    """SQLite breaks ties between query plans by that order."""
+    release.unpack(home)
+    found = []
+    for folder in (home / ".oncebitten", home / "new"):
+        monkeypatch.setenv("ONCEBITTEN_HOME", str(folder))
+        with closing(Database()) as database, database.write():
+            pass
+        found.append(indexes_in_order(folder / "oncebitten.db"))
+    assert found[0]
+    assert found[0] == found[1]
 
 
 @each_release

@@ -17,6 +17,18 @@ _NAMES = {
     "uq": "uq_%(table_name)s_%(column_0_N_name)s",
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",
 }
+#: Of two indexes that look equally good, SQLite takes the later, so the order decides query plans.
+#: The others come first, by name.
+_LATER_INDEXES = {
+    "ix_failures_session_id": 1,
+    "ix_failures_call_key": 2,
+    "ix_failures_fingerprint_version": 3,
+    "ix_failures_latest": 4,
+    "ix_sessions_agent_name_ended_at": 1,
+    "ix_sessions_client_session_id": 2,
+    "ix_sessions_parent_session_id": 3,
+    "ix_sessions_ended_at_cost": 4,
+}
 _WAITS = "UPDATE search_keys SET key = NULL WHERE key IS NOT NULL AND failure_id"
 _SEARCHED = (
     *("command", "headline", "solution", "suggestion", "full_chain", "output"),
@@ -54,7 +66,13 @@ _TEXT = " || '\x01' || ".join(
 
 def upgrade() -> None:
     connection = op.get_bind()
-    _tables().create_all(connection, checkfirst=False)
+    tables = _tables()
+    indexes = [index for table in tables.tables.values() for index in table.indexes]
+    for table in tables.tables.values():
+        table.indexes.clear()  # a set, whose order differs from run to run
+    tables.create_all(connection, checkfirst=False)
+    for index in sorted(indexes, key=lambda one: (_LATER_INDEXES.get(str(one.name), 0), one.name)):
+        index.create(connection)
     if connection.dialect.name == "sqlite":
         for name, (when, steps) in _TRIGGERS.items():
             op.execute(f"CREATE TRIGGER search_{name} AFTER {when} BEGIN {steps} END")
