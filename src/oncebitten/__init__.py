@@ -4,7 +4,7 @@ Light: the hook imports this, so the API is loaded only when one of its names is
 Type checkers read `__init__.pyi`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Briefing",
     "Capture",
