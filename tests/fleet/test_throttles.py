@@ -1,6 +1,6 @@
 import pytest
 
-from oncebitten.fleet.throttles import Resting
+from oncebitten.fleet.throttles import ThrottledQuery
 
 
 class Question:
@@ -17,14 +17,14 @@ class Question:
 
 def test_a_quick_answer_is_never_kept():
     question = Question(0.25)
-    resting = Resting(lambda: question.now)
+    resting = ThrottledQuery(lambda: question.now)
     assert [resting.answer(question), resting.answer(question)] == [1, 2]
 
 
 @pytest.mark.parametrize(("takes_s", "kept_s"), [(0.5, 25), (2, 100), (20, 300)])
 def test_a_slow_answer_is_kept_fifty_times_as_long_and_five_minutes_at_most(takes_s, kept_s):
     question = Question(takes_s)
-    resting = Resting(lambda: question.now)
+    resting = ThrottledQuery(lambda: question.now)
     resting.answer(question)
     question.now += kept_s - 1
     assert resting.answer(question) == 1
@@ -33,7 +33,7 @@ def test_a_slow_answer_is_kept_fifty_times_as_long_and_five_minutes_at_most(take
 
 
 def test_a_fault_is_not_kept():
-    resting = Resting()
+    resting = ThrottledQuery()
     with pytest.raises(ZeroDivisionError):
         resting.answer(lambda: 1 / 0)
     assert resting.answer(lambda: 1) == 1

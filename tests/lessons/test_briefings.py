@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from oncebitten.core.pattern import Sighting, Tally
+from oncebitten.core.pattern import LearningSample, Tally
 from oncebitten.core.remedy import Remedy
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.briefings import briefing_for
@@ -26,7 +26,7 @@ class Shop:
     ):
         given = {"occurrences": 10, "agents": ("ann", "bob"), "age_s": 0} | given
         at, count = NOW - given["age_s"], given["occurrences"]
-        sample = tuple(Sighting("failed", (category,), False, words, task) for task in tasks)
+        sample = tuple(LearningSample("failed", (category,), False, words, task) for task in tasks)
         tally = Tally(count, given.get("resolved", count), given["agents"], at, at, 0, sample)
         advice = given.get("advice", f"Run `{name}` first.")
         lesson = Lesson(Remedy(key=name, advice=advice), 3, 3, at, scope) if advice else None

@@ -6,7 +6,7 @@ from oncebitten.browse import subjects
 from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.fixes.gist import gist_of
-from oncebitten.lessons.evidence import Wordings
+from oncebitten.lessons.evidence import SimilarFixes
 from oncebitten.lessons.hints import choose
 from oncebitten.lessons.synthesis import memory_of
 from tests.support.reports import REFUSED, Fleet, report
@@ -17,7 +17,7 @@ UP = "docker compose up -d redis"
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
 
 
-class Told(Fleet):
+class ToldFleet(Fleet):
     count = 0
 
     def tell(self, error, command, *solutions):
@@ -44,13 +44,13 @@ class Told(Fleet):
 
 
 def groups(*texts):
-    wordings = Wordings()
+    wordings = SimilarFixes()
     return [wordings.group_of(gist_of(text).key) for text in texts]
 
 
 @pytest.fixture
 def told(database, tmp_path, oncebitten):
-    return Told(database, tmp_path)
+    return ToldFleet(database, tmp_path)
 
 
 def test_one_fix_in_many_words_adds_up_and_the_clearest_is_served(told):

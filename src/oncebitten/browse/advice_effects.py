@@ -11,7 +11,7 @@ from oncebitten.store.schema import injections, knowledge_patterns, session_lear
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
+class AdviceCounts:
     """Lessons given in one way. Only one that was judged can be counted as more than given."""
 
     given: int = 0
@@ -40,8 +40,8 @@ class Effects:
     #: Over the errors that have advice, so that like is compared with like.
     with_hint: Recoveries = Recoveries()
     without_hint: Recoveries = Recoveries()
-    hints: Told = field(default_factory=Told)
-    briefings: Told = field(default_factory=Told)
+    hints: AdviceCounts = field(default_factory=AdviceCounts)
+    briefings: AdviceCounts = field(default_factory=AdviceCounts)
 
 
 def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
@@ -75,14 +75,14 @@ def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
         hinted[0],
         Recoveries(*hinted[1:]),
         Recoveries(*unhinted[1:]),
-        told.get("hint", Told()),
-        told.get("briefing", Told()),
+        told.get("hint", AdviceCounts()),
+        told.get("briefing", AdviceCounts()),
     )
 
 
 def told_in(
     connection: Connection, project_ids: Sequence[int], fingerprints: Sequence[str] = ()
-) -> dict[str, Told]:
+) -> dict[str, AdviceCounts]:
     """By kind, for some errors or for all."""
     told, count = injections.c, func.count()
     query = select(
@@ -95,4 +95,4 @@ def told_in(
     ).where(told.project_id.in_(project_ids))
     if fingerprints:
         query = query.where(told.fingerprint.in_(fingerprints))
-    return {row[0]: Told(*row[1:]) for row in connection.execute(query.group_by(told.kind))}
+    return {row[0]: AdviceCounts(*row[1:]) for row in connection.execute(query.group_by(told.kind))}

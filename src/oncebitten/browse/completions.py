@@ -1,4 +1,4 @@
-"""The ids that a person may be about to type."""
+"""Ids for tab completion."""
 
 from __future__ import annotations
 

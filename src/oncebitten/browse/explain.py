@@ -1,4 +1,4 @@
-"""A failure that no hook reported: where it happened, and what is made of it."""
+"""Diagnose a failure that no hook reported, for the commands, MCP and the Python API."""
 
 from __future__ import annotations
 

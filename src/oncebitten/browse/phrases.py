@@ -8,7 +8,7 @@ from oncebitten.browse.json_shapes import iso
 from oncebitten.lessons.confidence import ACTIVE_OCCURRENCES, WEIGHTS
 
 if TYPE_CHECKING:
-    from oncebitten.browse.advice_effects import Told
+    from oncebitten.browse.advice_effects import AdviceCounts
     from oncebitten.browse.metrics import Health, Metric
     from oncebitten.core.pattern import Pattern
 
@@ -31,7 +31,7 @@ def awaiting_approval(risk: str | None, subject_id: str) -> str:
     return f"A fix is withheld, since {risk}. See `oncebitten approve {subject_id[:ID_CHARS]}`."
 
 
-def what_came_of(told: Told) -> str:
+def what_came_of(told: AdviceCounts) -> str:
     said = f"{told.given:,} given"
     if told.judged:
         said += f"; of {told.judged:,} judged, {told.followed:,} followed, {told.worked:,} worked"

@@ -1,4 +1,4 @@
-"""Look at what a store holds. Looking never creates a store."""
+"""Read patterns, failures and totals. Reading never creates a store."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class PatternDetail:
     #: More than one if it was merged.
     fingerprints: tuple[str, ...]
     #: How it has fared as a "hint" and in a "briefing".
-    told: dict[str, advice_effects.Told]
+    told: dict[str, advice_effects.AdviceCounts]
 
 
 #: What a person's or an agent's word is about.

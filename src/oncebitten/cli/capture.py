@@ -8,7 +8,7 @@ from oncebitten.browse.explain import origin_here, refresh_snapshot, shell_step
 from oncebitten.browse.json_shapes import Json
 from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.cli import shapes
-from oncebitten.cli.options import Common, Within, common_options
+from oncebitten.cli.options import Common, NumberInRange, common_options
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core import run_command as core_run_command
@@ -21,7 +21,7 @@ from oncebitten.ingest.captures.live import Captured, Captures, capture_failure
 @click.option("--error", metavar="TEXT", default="", help="Its output; - reads stdin.")
 @click.option(
     "--exit-code",
-    type=Within(click.IntRange(-(2**31), 2**32)),
+    type=NumberInRange(click.IntRange(-(2**31), 2**32)),
     metavar="N",
     default=1,
     show_default=True,

@@ -9,15 +9,15 @@ from oncebitten.cli.terminal import warn_of_skipped
 
 def failure_page(common: Common, find: Find, *, is_search: bool = False) -> FailurePage:
     """`find` may be called more than once, so it must print nothing."""
-    if not common.is_clock_set and (sight := fast_page(find, is_search=is_search)):
-        common.debug(f"the store is {sight.location}")
-        return sight
+    if not common.is_clock_set and (page := fast_page(find, is_search=is_search)):
+        common.debug(f"the store is {page.location}")
+        return page
     from oncebitten.browse.subjects import look
     from oncebitten.cli.store_access import even_without_room, open_store, warn_of_later_failures
 
-    database, sight = open_store(common), None
+    database, page = open_store(common), None
     with even_without_room():
-        sight = look(database, find, common.now, is_search=is_search)
-        warn_of_skipped(sight.skipped, every_one=common.is_debug)
+        page = look(database, find, common.now, is_search=is_search)
+        warn_of_skipped(page.skipped, every_one=common.is_debug)
     warn_of_later_failures(common, database)
-    return sight or FailurePage.of(database, find(database))
+    return page or FailurePage.of(database, find(database))

@@ -42,21 +42,21 @@ def list_command(common: Common, recent: int | None, every_project: bool) -> Non
       oncebitten list --recent 30
     """
     project = None if every_project else chosen_project(common)
-    sight = failure_page(
+    page = failure_page(
         common, lambda store: list_failures(store, project, limit_of(common, recent))
     )
-    print_failures(common, sight, project, "failures")
+    print_failures(common, page, project, "failures")
 
 
 def limit_of(common: Common, given: int | None) -> int:
     return given or (MAX_COUNT if common.as_json else _SHOWN)
 
 
-def print_failures(common: Common, sight: FailurePage, project: Project | None, what: str) -> None:
+def print_failures(common: Common, page: FailurePage, project: Project | None, what: str) -> None:
     """`what` names them, where there are none."""
     if common.as_json:
-        shapes.print_json([shapes.of_failure(stored) for stored in sight.failures])
-    elif sight.failures:
-        show_failures(Screen(), sight.failures)
+        shapes.print_json([shapes.of_failure(stored) for stored in page.failures])
+    elif page.failures:
+        show_failures(Screen(), page.failures)
     else:
-        show_nothing(Screen(), what, project, sight.projects)
+        show_nothing(Screen(), what, project, page.projects)

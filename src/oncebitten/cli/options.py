@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_COUNT = 10**9
 
 
-class Within(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument
+class NumberInRange(click.ParamType):  # type: ignore[type-arg]  # older clicks take no argument
     """A number in a range that is too wide to be worth a mention in `--help`."""
 
     name = "number"
@@ -33,7 +33,7 @@ class Within(click.ParamType):  # type: ignore[type-arg]  # older clicks take no
         return self._numbers.convert(value, param, ctx)
 
 
-COUNT = Within(click.IntRange(1, MAX_COUNT))
+COUNT = NumberInRange(click.IntRange(1, MAX_COUNT))
 
 
 @dataclass(frozen=True, slots=True)

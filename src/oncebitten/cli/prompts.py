@@ -25,11 +25,11 @@ def is_agent_shell() -> bool:
     return agent_variable() is not None
 
 
-def refuse_agents(deed: str, done: str) -> None:
+def refuse_agents(action: str, done: str) -> None:
     """That stops a mistake, and no agent that sets out to get round it."""
     if name := agent_variable():
         raise _NotAPersonError(
-            f"only a person may {deed}, and this is a coding agent's shell ({name} is set).\n"
+            f"only a person may {action}, and this is a coding agent's shell ({name} is set).\n"
             f"Nothing was {done}. Ask the user to run this in a terminal of their own."
         )
 

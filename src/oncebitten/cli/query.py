@@ -42,6 +42,6 @@ def query_command(
         most = limit_of(common, limit)
         return search.query(store, project, settings, " ".join(text), most, exact=exact)
 
-    sight = failure_page(common, find, is_search=True)
+    page = failure_page(common, find, is_search=True)
     show_warnings(warnings)
-    print_failures(common, sight, project, "failures match")
+    print_failures(common, page, project, "failures match")

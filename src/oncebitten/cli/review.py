@@ -48,8 +48,8 @@ def review_command(common: Common, only_withheld: bool, every_project: bool) -> 
         what = f"{'withheld ' * only_withheld}fixes wait for review"
         show_nothing(Screen(), what, project, project_names(database))
     elif is_interactive:
-        from oncebitten.cli.review_loop import Sitting
+        from oncebitten.cli.review_loop import ReviewLoop
 
-        Sitting(review, found, only_withheld=only_withheld).run()
+        ReviewLoop(review, found, only_withheld=only_withheld).run()
     else:
         review_cards.show_queue(Screen(), found)

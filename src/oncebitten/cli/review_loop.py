@@ -37,7 +37,7 @@ class _Step:
     ruling: Ruling | None
 
 
-class Sitting:
+class ReviewLoop:
     def __init__(self, review: Review, queue: list[Proposal], *, only_withheld: bool) -> None:
         self._review, self._queue, self._only_withheld = review, queue, only_withheld
         self._screen, self._keyboard = Screen(), Keyboard()

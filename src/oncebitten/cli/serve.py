@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import click
 
-from oncebitten.cli.options import Common, Within, common_options
+from oncebitten.cli.options import Common, NumberInRange, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import show_warnings
@@ -28,7 +28,7 @@ _MIN_SAFE_CHARS = 16
 @click.option(
     "--rate-limit",
     default=_DEFAULTS.rate_limit,
-    type=Within(click.FloatRange(0.001, 1e9)),
+    type=NumberInRange(click.FloatRange(0.001, 1e9)),
     metavar="N",
     envvar="ONCEBITTEN_RATE_LIMIT",
     show_envvar=True,

@@ -17,7 +17,7 @@ from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of
 from oncebitten.core.errors import NoRoomError
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
-from oncebitten.core.workers import attended
+from oncebitten.core.workers import showing_progress
 from oncebitten.ingest.captures.index import refresh
 from oncebitten.lessons.synthesis import as_of, rescore_if_old
 from oncebitten.store.database import Database
@@ -27,7 +27,9 @@ def open_store(common: Common) -> Database:
     """It is closed when the command ends."""
     database = open_database()
     click.get_current_context().call_on_close(database.close)
-    click.get_current_context().with_resource(attended(partial(progress_bar, is_bytes=False)))
+    click.get_current_context().with_resource(
+        showing_progress(partial(progress_bar, is_bytes=False))
+    )
     common.debug(f"the store is {database.location}")
     return database
 

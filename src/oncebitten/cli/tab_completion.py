@@ -1,4 +1,4 @@
-"""What Tab offers from the store. Nothing heavy is imported until Tab is pressed."""
+"""Tab completion from the store. Nothing heavy is imported until Tab is pressed."""
 
 from __future__ import annotations
 

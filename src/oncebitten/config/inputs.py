@@ -1,4 +1,4 @@
-"""Read the files that people write, and remember what was looked at."""
+"""Read config and term files, and note their stamps for the cache."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Who is at work, and in which project. Light."""
+"""The client, agent, session and project of a call. Light."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which of a project's files are the user's own, or have the user's word for them."""
+"""Which of a project's files are trusted: the user's own, and those passed by `trust`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a network address says of where it leads."""
+"""Tell whether a network address is this machine's."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The English in which agents say what they did."""
+"""Common English words, for reading the solutions that agents report."""
 
 from __future__ import annotations
 

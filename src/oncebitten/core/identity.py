@@ -1,4 +1,4 @@
-"""Ids that come out the same wherever and however often a thing is seen."""
+"""Stable ids for sessions, calls, errors and patterns."""
 
 from __future__ import annotations
 

@@ -122,11 +122,11 @@ class Tally:
     #: In every occurrence but the first.
     wasted_calls: int
     #: A few of the learnings, the latest first.
-    sample: tuple[Sighting, ...]
+    sample: tuple[LearningSample, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class LearningSample:
     """As much of a learning, and of its session, as it takes to describe a pattern."""
 
     symptom: str

@@ -1,4 +1,4 @@
-"""Who may use a fleet's server, and for what."""
+"""A token for a fleet's server, and its role."""
 
 from __future__ import annotations
 

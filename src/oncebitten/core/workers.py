@@ -26,7 +26,7 @@ Advance = Callable[[int], object]
 Bar = Callable[[str, int], AbstractContextManager[Advance]]
 #: Fewer things than these are done before a bar could be read.
 _WORTH_A_BAR = 500
-_attendant: ContextVar[Bar | None] = ContextVar("attendant", default=None)
+_progress_bar: ContextVar[Bar | None] = ContextVar("attendant", default=None)
 
 
 # Worker processes, for reading that is worth sharing out.
@@ -89,19 +89,19 @@ def _prepare_worker() -> None:
 
 
 @contextmanager
-def attended(bar: Bar) -> Iterator[None]:
+def showing_progress(bar: Bar) -> Iterator[None]:
     """It may start processes, which needs a `__main__` that is guarded."""
-    token = _attendant.set(bar)
+    token = _progress_bar.set(bar)
     try:
         yield
     finally:
-        _attendant.reset(token)
+        _progress_bar.reset(token)
 
 
-def is_attended() -> bool:
-    return _attendant.get() is not None
+def is_interactive() -> bool:
+    return _progress_bar.get() is not None
 
 
 def progress(label: str, total: int) -> AbstractContextManager[Advance]:
-    bar = _attendant.get()
+    bar = _progress_bar.get()
     return bar(label, total) if bar and total >= _WORTH_A_BAR else nullcontext(abs)

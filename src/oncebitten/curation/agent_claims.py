@@ -1,4 +1,6 @@
-"""Record an agent's word. It is redacted, stays in its project, and never replaces a person's."""
+"""Record a fix that an agent reports. It is redacted, stays in its project, and never replaces a
+person's correction.
+"""
 
 from __future__ import annotations
 

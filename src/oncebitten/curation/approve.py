@@ -1,4 +1,4 @@
-"""Record a person's leave to advise a risky fix, or take it back."""
+"""Record a person's approval of a risky fix, or revoke it."""
 
 from __future__ import annotations
 

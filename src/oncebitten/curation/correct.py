@@ -1,4 +1,4 @@
-"""Record somebody's word on what fixes a failure or a pattern."""
+"""Record a correction of a failure or a pattern."""
 
 from __future__ import annotations
 

@@ -102,4 +102,4 @@ def _drop_mentions(connection: Connection, gone: Sequence[StoredFailure]) -> Non
     for stored in failures.of_sessions(connection, (one.session_id for one in gone)):
         failure = without_attempts(stored.failure, commands)
         if failure.tried != stored.failure.tried:
-            failures.update_sequel(connection, failure.id, failure)
+            failures.update_outcome(connection, failure.id, failure)

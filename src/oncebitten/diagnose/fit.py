@@ -1,4 +1,4 @@
-"""What ties a reported fix to its occasion, where the error's words do not. Light."""
+"""Match a reported fix to a failure by its command, where the error is too vague. Light."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What an error can amount to, whichever tool reports it."""
+"""The categories and causes that an error can have, whichever tool reports it."""
 
 from __future__ import annotations
 

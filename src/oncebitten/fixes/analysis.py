@@ -135,7 +135,7 @@ class Analysis:
     failures: list[Failure]
     first_call_at: float
     #: Not redacted, and never stored.
-    conduct: ExecutedCommands
+    executed: ExecutedCommands
     #: The turn in which each of `call_ids` was made, and how many prompts came before it.
     places: Sequence[tuple[int, int]] = ()
     repeats: Sequence[Repeat] = ()
@@ -167,7 +167,7 @@ def analyse(
         call_ids=list(calls),
         failures=list(failures.values()),
         first_call_at=(actions[0].step.at if actions else None) or started_at,
-        conduct=ExecutedCommands(actions, started_at),
+        executed=ExecutedCommands(actions, started_at),
         places=list(calls.values()),
         repeats=repeats(actions, thresholds.repeated_calls, redactor),
         thresholds=thresholds,

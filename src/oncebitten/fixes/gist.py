@@ -1,4 +1,4 @@
-"""What a reported solution comes to, in whichever words it is told."""
+"""Reduce a reported solution to its actions, so that two wordings of it compare equal."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def gist_of(advice: str, command: str = "", *, is_missing: bool = False) -> Gist
             continue
         content = _content(rest)
         said += content
-        # Beside a command, a clause that is no deed only explains it.
+        # Beside a command, a clause that is no action only explains it.
         done += content if action_of(rest[0] if rest else "") else []
     if not steps:
         return Gist("reported prose: " + " ".join(_verbs_first(said) or advice.lower().split()))

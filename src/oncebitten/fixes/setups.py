@@ -35,7 +35,7 @@ _FRESH_CALLS = 4
 # Commands that change the machine or the checkout, and which of them bear on an error.
 
 
-class Bearing(IntEnum):
+class Relevance(IntEnum):
     NONE = 0
     #: The failing tool itself was told to do something.
     SAME_TOOL = 1
@@ -71,27 +71,27 @@ def changes_state(run: Run) -> bool:
     return does_work(run.stage) and not asks_for_help(run) and job(run) in ("", "build")
 
 
-def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Bearing:
+def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Relevance:
     """How plainly a command answers an error."""
     problem = diagnosis.problem
     assert problem
     if is_repair(run):
         repairs = {"format", "lint"} if job(run) == "lint" else {"format"}
-        return Bearing.PLAIN if repairs & set(problem.tags) else Bearing.NONE
+        return Relevance.PLAIN if repairs & set(problem.tags) else Relevance.NONE
     is_named = any(_names_same(word, name) for word in run.operands for name in problem.subjects)
     if run.tool in _FILE_COMMANDS and (run.tool == "rm" or problem.cause != "code"):
         targets = (word.strip("./*") for word in run.operands)
         is_shown = any("/" in target and target in diagnosis.output for target in targets)
-        return Bearing.PLAIN if is_named or is_shown else Bearing.NONE
+        return Relevance.PLAIN if is_named or is_shown else Relevance.NONE
     if run.program == failed.program and _verbs(run) == _verbs(failed):
-        return Bearing.NONE
+        return Relevance.NONE
     if _suits(run, problem) or _is_proposed(run, failed, diagnosis):
-        return Bearing.PLAIN if is_named else Bearing.LIKELY
+        return Relevance.PLAIN if is_named else Relevance.LIKELY
     if run.tool != failed.tool or job(run) or job(failed) or problem.cause == "code":
-        return Bearing.NONE
+        return Relevance.NONE
     if run.program in _BOOKKEEPING and run.operands[:1] not in (["set-url"], ["add"]):
-        return Bearing.NONE
-    return Bearing.SAME_TOOL
+        return Relevance.NONE
+    return Relevance.SAME_TOOL
 
 
 def remedy_of(
@@ -241,11 +241,11 @@ class Trail:
         scores = [self.bearing(run) for _, run in self.setups]
         best = max(scores, default=0)
         steps = [step for step, score in zip(self.setups, scores, strict=True) if score == best]
-        return [] if not best else steps[-1:] if best == Bearing.SAME_TOOL else steps
+        return [] if not best else steps[-1:] if best == Relevance.SAME_TOOL else steps
 
-    def bearing(self, run: Run) -> Bearing:
+    def bearing(self, run: Run) -> Relevance:
         is_tied = run in self.put_in_front or self._is_only_step(run)
-        least = Bearing.LIKELY if is_tied else Bearing.NONE
+        least = Relevance.LIKELY if is_tied else Relevance.NONE
         return max(least, bearing(run, self.suspects[-1], self.diagnosis))
 
     def _is_only_step(self, run: Run) -> bool:
@@ -259,8 +259,8 @@ class Trail:
     def advice(self, steps: list[Run]) -> Remedy | None:
         failed, bearing = self.suspects[-1], self.bearing(steps[0])
         # git's own commands change only what git then complains of; another tool's may be idle.
-        is_tied = bearing > Bearing.SAME_TOOL or (
-            bearing == Bearing.SAME_TOOL
+        is_tied = bearing > Relevance.SAME_TOOL or (
+            bearing == Relevance.SAME_TOOL
             and failed.tool == "git"
             and self.problem.cause != "transient"
         )

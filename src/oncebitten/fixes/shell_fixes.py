@@ -13,7 +13,7 @@ from oncebitten.fixes.actions import Action, Run
 from oncebitten.fixes.differences import Change
 from oncebitten.fixes.phrases import example, listing, relative
 from oncebitten.fixes.retries import Likeness, job, likeness
-from oncebitten.fixes.setups import Bearing, Trail
+from oncebitten.fixes.setups import Relevance, Trail
 
 #: A bug in the code can take this long to fix.
 WINDOW_CALLS = 150
@@ -180,7 +180,7 @@ def explain(trail: Trail, action: Action, change: Change, degree: Likeness) -> F
     is_near = trail.distance <= CHANGED_COMMAND_CALLS
     remedy = differences.remedy_of(change) if is_near else None
     steps = trail.telling_setups()
-    bearing = trail.bearing(steps[0][1]) if steps else Bearing.NONE
+    bearing = trail.bearing(steps[0][1]) if steps else Relevance.NONE
     if cause == "usage" and is_near and (remedy or degree == Likeness.VARIANT):
         return changed_command(trail, action, change, remedy, degree)
     if cause == "usage" and degree < Likeness.SAME:
@@ -188,7 +188,7 @@ def explain(trail: Trail, action: Action, change: Change, degree: Likeness) -> F
     if trail.edits and _edits_explain(trail, bearing, remedy):
         return edited(trail, action)
     is_plain = (
-        bool(steps) and setups.bearing(steps[0][1], change.old, trail.diagnosis) >= Bearing.LIKELY
+        bool(steps) and setups.bearing(steps[0][1], change.old, trail.diagnosis) >= Relevance.LIKELY
     )
     if is_plain or (steps and not remedy and degree == Likeness.SAME):
         return _set_up(trail, action, steps)
@@ -199,15 +199,15 @@ def explain(trail: Trail, action: Action, change: Change, degree: Likeness) -> F
     return changed_command(trail, action, change, remedy, degree)
 
 
-def _edits_explain(trail: Trail, bearing: Bearing, remedy: Remedy | None) -> bool:
+def _edits_explain(trail: Trail, bearing: Relevance, remedy: Remedy | None) -> bool:
     """Whether the edits, more than a set-up step or a changed command, cleared the error."""
-    if bearing == Bearing.PLAIN and "lint" not in trail.problem.tags:
+    if bearing == Relevance.PLAIN and "lint" not in trail.problem.tags:
         return False
     if trail.problem.cause == "code" or any(_is_blamed(trail, edit) for edit in trail.edits):
         return True
     if "conflict" in trail.problem.tags:
         return True
-    return bearing < Bearing.LIKELY and not (trail.problem.cause == "setup" and remedy)
+    return bearing < Relevance.LIKELY and not (trail.problem.cause == "setup" and remedy)
 
 
 def _is_same_check(trail: Trail, change: Change) -> bool:

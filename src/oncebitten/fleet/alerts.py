@@ -129,29 +129,29 @@ def raise_alerts(
     An earlier finding has cleared if it is `ruled_out`, or is of the `checked_kinds` and is not
     among these. The last three are those of `Survey`.
     """
-    courier = _Courier(redis, options)
+    sender = _AlertSender(redis, options)
     found = {one.key: _words(one, options) for one in findings}
     keys, agent = [one.key for one in ruled_out], safe_name(agent, options.redactor)
     survey = alert_rows.Survey(found, checked_kinds, keys, project, agent, learns)
     try:
-        changes = alert_rows.record(database, survey, list(courier.channels), now)
+        changes = alert_rows.record(database, survey, list(sender.channels), now)
     except OncebittenError as error:
         for outage in (one for one in findings if one.kind == SPEND_UNREADABLE):
-            courier.tell_of_outage(Alert(os.urandom(8).hex(), outage.key, *found[outage.key], now))
+            sender.tell_of_outage(Alert(os.urandom(8).hex(), outage.key, *found[outage.key], now))
         cause = in_words(error, options.redactor)
-        return [f"Findings wait to be stored and sent: {cause}", *courier.warnings]
-    courier.end_outage()
-    courier.markers.clear(one.key for one in changes.cleared)
+        return [f"Findings wait to be stored and sent: {cause}", *sender.warnings]
+    sender.end_outage()
+    sender.markers.clear(one.key for one in changes.cleared)
     try:
-        courier.deliver(database, changes.claimed)
-        courier.markers.keep(found)
+        sender.deliver(database, changes.claimed)
+        sender.markers.keep(found)
         if changes.learned:
             synthesize(database, now)
     except OncebittenError as error:
-        courier.warnings.append(in_words(error, options.redactor))
+        sender.warnings.append(in_words(error, options.redactor))
     if findings and options.escalation_stream and redis is None:
-        courier.warnings.append("Nothing goes to the escalation stream: set ONCEBITTEN_REDIS_URL.")
-    return courier.warnings
+        sender.warnings.append("Nothing goes to the escalation stream: set ONCEBITTEN_REDIS_URL.")
+    return sender.warnings
 
 
 def _words(finding: Finding, options: FleetOptions) -> tuple[str, str, str, str]:
@@ -162,7 +162,7 @@ def _words(finding: Finding, options: FleetOptions) -> tuple[str, str, str, str]
     return finding.kind, finding.severity, subject, message
 
 
-class _Courier:
+class _AlertSender:
     def __init__(self, redis: Redis | None, options: FleetOptions) -> None:
         self.channels: Mapping[str, Send] = channels_of(redis, options)
         self.markers = Markers(redis, options, list(self.channels))

@@ -18,7 +18,7 @@ _Answer = TypeVar("_Answer")
 # Say a thing that keeps being so only now and then.
 
 
-class Hush:
+class WarningThrottle:
     def __init__(self, quiet_s: float) -> None:
         self._quiet_s = quiet_s
         self._said: dict[str, float] = {}
@@ -36,7 +36,7 @@ class Hush:
 # Ask a slow question seldom.
 
 
-class Resting(Generic[_Answer]):
+class ThrottledQuery(Generic[_Answer]):
     """A quick answer is always fresh. Threads that ask together share a slow one."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

@@ -112,7 +112,7 @@ def add_outcome(connection: Connection, stored: StoredFailure, failure: Failure)
     if is_seen_fixed or not is_news:
         return False
     failure = replace(failure, fix=failure.fix or known.fix)
-    failures.update_sequel(connection, known.id, failure)
+    failures.update_outcome(connection, known.id, failure)
     return True
 
 

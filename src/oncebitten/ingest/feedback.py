@@ -47,11 +47,11 @@ class Feedback:
         """From a session that was just stored. `seen`: calls known before."""
         session_id = stored.id
         watchlist = self._watchlist(connection, stored.project_id)
-        deeds, given = list(analysis.conduct), injections.of_session(connection, session_id)
+        executed, given = list(analysis.executed), injections.of_session(connection, session_id)
         fleets = FleetAdvice()
         if self._is_host:
             project = projects.all_projects(connection)[stored.project_id]
-            fleets = fleet_advice(project, given, deeds)
+            fleets = fleet_advice(project, given, executed)
         for advised in fleets.related:
             watchlist.add(advised)
         for told in given:
@@ -61,7 +61,9 @@ class Feedback:
                 row = injections.advice_of_pattern(connection, told.pattern_id)
             if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised(*row[:3])):
                 judge = judge_hint if told.kind == "hint" else judge_briefing
-                injections.save_judgement(connection, told, judge(lesson, deeds, analysis.failures))
+                injections.save_judgement(
+                    connection, told, judge(lesson, executed, analysis.failures)
+                )
                 if self._is_host:  # its pattern may have no solution here
                     watchlist.add(lesson)
         found = (replace(one, at=min(one.at, present)) for one in watch(watchlist, analysis, seen))
@@ -86,9 +88,9 @@ def watch(watchlist: Watchlist, analysis: Analysis, seen: set[str]) -> list[Use]
                 Advised(failure.problem.fingerprint, text, failure.program), failure.command
             )
     return watchlist.uses(
-        list(analysis.conduct),
+        list(analysis.executed),
         analysis.failures,
-        lambda deed: not seen or identity.call_id(analysis.session, deed.call_id) not in seen,
+        lambda run: not seen or identity.call_id(analysis.session, run.call_id) not in seen,
     )
 
 
@@ -104,7 +106,7 @@ class FleetAdvice:
 
 
 def fleet_advice(
-    project: Project, told: Sequence[Injection], deeds: Sequence[ExecutedCommand]
+    project: Project, told: Sequence[Injection], executed: Sequence[ExecutedCommand]
 ) -> FleetAdvice:
     found = FleetAdvice()
     # The next exchange replaces a damaged one, and learning does not wait for that.
@@ -118,12 +120,12 @@ def fleet_advice(
                 card["project"] == fleet.project or not own.get(card_key(card["id"]))
             ):
                 found.briefed[one.pattern_id] = _advised(card)
-        found.related = _related(fleet, deeds)
+        found.related = _related(fleet, executed)
     return found
 
 
-def _related(fleet: Source, deeds: Sequence[ExecutedCommand]) -> list[Advised]:
-    words = {word for deed in deeds if deed.worked for word in keywords(deed.text[:_COMMAND_CHARS])}
+def _related(fleet: Source, executed: Sequence[ExecutedCommand]) -> list[Advised]:
+    words = {word for run in executed if run.worked for word in keywords(run.text[:_COMMAND_CHARS])}
     keys = (word_key(place, word) for word in words for place in (fleet.project, EVERYWHERE))
     ids = {one for key in keys for one, weight in fleet.get(key) or () if weight >= 1}
     return [_advised(card) for one in ids if (card := fleet.get(card_key(one)))]

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
 from oncebitten.diagnose import fingerprint
-from oncebitten.ingest.costs.audit import Entry, Hours, save_sessions
+from oncebitten.ingest.costs.audit import Entry, HourlySpend, save_sessions
 from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.deduplicate import withdraw
 from oncebitten.ingest.future_times import cap_failure
@@ -46,7 +46,7 @@ class Intake:
 
     def __init__(self, connection: Connection, now: float, is_regrouped: bool) -> None:
         self.connection, self._now, self._is_regrouped = connection, now, is_regrouped
-        self.prices, self.hours = Prices(home_folder()), Hours()
+        self.prices, self.hours = Prices(home_folder()), HourlySpend()
         #: A source adds those whose failures it has changed in place, or removed.
         self.touched: set[str] = set()
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from oncebitten.core.pattern import DAY_S, Pattern, Sighting
+from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import quotes_a_sentence
@@ -120,7 +120,7 @@ class CardIndex:
         project: Hashable,
         pattern: Pattern,
         lesson: Lesson,
-        sample: Sequence[Sighting],
+        sample: Sequence[LearningSample],
         unmatched_days: int,
     ) -> None:
         """An agent's unchecked claim is passed over."""

@@ -1,4 +1,4 @@
-"""Weigh what happened after one error, and keep the remedies that it bears out."""
+"""Count how often each remedy for an error has worked, and keep those that are proven."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Evidence:
         self.fixed_otherwise: _Sessions = {}
         #: By reported advice, which pairing can't recognise: the sessions that followed it in vain.
         self.failed_trials: dict[str, int] = {}
-        self._wordings: Wordings | None = None
+        self._wordings: SimilarFixes | None = None
         self._lessons: list[Lesson] | None = None
 
     def add(self, project: Hashable, outcome: Outcome, *, is_approved: bool) -> None:
@@ -113,7 +113,7 @@ class Evidence:
         # Between two errors, a detail may be all that matters.
         if not remedy.reported or self.scope != "error":
             return remedy.key
-        self._wordings = self._wordings or Wordings()
+        self._wordings = self._wordings or SimilarFixes()
         return self._wordings.group_of(remedy.key)
 
     def _supported(self) -> list[_Record]:
@@ -185,7 +185,7 @@ def _count(sessions: _Sessions, without: Container[str] = ()) -> int:
 # Tell when two reports word one fix, and which words it better.
 
 
-class Wordings:
+class SimilarFixes:
     """The reported fixes of one error, in groups that say much the same."""
 
     def __init__(self) -> None:
@@ -208,7 +208,7 @@ class Wordings:
 
 
 def _say_the_same(one: str, other: str) -> bool:
-    """Whether one is the other with a few more details, and no other deed."""
+    """Whether one is the other with a few more details, and no other action."""
     short, long = sorted((key.removeprefix(_PROSE).split() for key in (one, other)), key=len)
     if len(short) < 2 or len(long) > 2 * len(short):
         return False

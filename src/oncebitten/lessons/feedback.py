@@ -120,17 +120,21 @@ class Watchlist:
 
     def uses(
         self,
-        deeds: Sequence[ExecutedCommand],
+        executed: Sequence[ExecutedCommand],
         failures: Sequence[Failure],
         is_new: Callable[[ExecutedCommand], bool],
     ) -> list[Use]:
         """Only a call that `is_new` counts: a copy neither confirms a fix nor refreshes it."""
-        deeds = [deed for deed in deeds if "oncebitten " not in deed.text]
-        found = [*self._followed(deeds, is_new), *self._unaided(deeds, is_new)]
-        for fingerprint in {deed.fingerprint for deed in deeds} & self._by_error.keys():
+        executed = [run for run in executed if "oncebitten " not in run.text]
+        found = [*self._followed(executed, is_new), *self._unaided(executed, is_new)]
+        for fingerprint in {run.fingerprint for run in executed} & self._by_error.keys():
             for advised in self._by_error[fingerprint]:
-                answer, worked = _trial(advised, deeds, failures)
-                if answer and worked is not None and any(map(is_new, deeds[deeds.index(answer) :])):
+                answer, worked = _trial(advised, executed, failures)
+                if (
+                    answer
+                    and worked is not None
+                    and any(map(is_new, executed[executed.index(answer) :]))
+                ):
                     name = advice_id(advised.advice)
                     found.append(
                         Use(fingerprint, "worked" if worked else "failed", name, answer.at)
@@ -138,81 +142,83 @@ class Watchlist:
         return found
 
     def _followed(
-        self, deeds: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
+        self, executed: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
     ) -> Iterator[Use]:
         left = set[Advised]()
-        for deed in reversed(deeds) if self._by_word else ():
-            names = self._by_word.keys() & _NAMES.findall(deed.text) if deed.worked else ()
+        for run in reversed(executed) if self._by_word else ():
+            names = self._by_word.keys() & _NAMES.findall(run.text) if run.worked else ()
             for advised in {one for name in names for one in self._by_word[name]} - left:
-                if advised.markers.are_in(deed.text, advised.program):
+                if advised.markers.are_in(run.text, advised.program):
                     left.add(advised)
-                    if is_new(deed):
+                    if is_new(run):
                         yield Use(
-                            advised.fingerprint, "followed", advice_id(advised.advice), deed.at
+                            advised.fingerprint, "followed", advice_id(advised.advice), run.at
                         )
 
     def _unaided(
-        self, deeds: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
+        self, executed: Sequence[ExecutedCommand], is_new: Callable[[ExecutedCommand], bool]
     ) -> Iterator[Use]:
-        settled = {deed.fingerprint for deed in deeds}
-        for index, deed in enumerate(deeds) if self._by_command else ():
-            errors = self._by_command.get(_essence(deed.text), ()) if deed.worked else ()
+        settled = {run.fingerprint for run in executed}
+        for index, run in enumerate(executed) if self._by_command else ():
+            errors = self._by_command.get(_essence(run.text), ()) if run.worked else ()
             for fingerprint in set(errors) - settled:
                 settled.add(fingerprint)
                 is_aided = any(
                     one.markers.is_positive and one.markers.are_in(earlier.text, one.program)
                     for one in self._by_error[fingerprint]
-                    for earlier in deeds[: index + 1]
+                    for earlier in executed[: index + 1]
                 )
-                if not is_aided and is_new(deed):
-                    yield Use(fingerprint, "unaided", "", deed.at)
+                if not is_aided and is_new(run):
+                    yield Use(fingerprint, "unaided", "", run.at)
 
 
 def judge_hint(
-    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
 ) -> Judgement:
-    answer, worked = _trial(advised, deeds, failures)
+    answer, worked = _trial(advised, executed, failures)
     return Judgement(matched=True, followed=answer is not None, worked=worked)
 
 
 def judge_briefing(
-    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
 ) -> Judgement:
     """It worked if the advised command did, and the error did not come after that."""
-    errors = [index for index, deed in enumerate(deeds) if deed.fingerprint == advised.fingerprint]
-    for index, deed in enumerate(deeds):
-        if advised.markers.are_in(deed.text, advised.program):
+    errors = [index for index, run in enumerate(executed) if run.fingerprint == advised.fingerprint]
+    for index, run in enumerate(executed):
+        if advised.markers.are_in(run.text, advised.program):
             if errors and errors[-1] >= index:
                 return Judgement(matched=True, followed=True, worked=False)
-            return Judgement(matched=True, followed=True, worked=deed.worked or None)
+            return Judgement(matched=True, followed=True, worked=run.worked or None)
     if errors:
-        return judge_hint(advised, deeds, failures)
+        return judge_hint(advised, executed, failures)
     program = advised.program.split()
-    matched = bool(program) and any(command_words(one.text).issuperset(program) for one in deeds)
+    matched = bool(program) and any(command_words(one.text).issuperset(program) for one in executed)
     return Judgement(matched, followed=False, worked=None)
 
 
 def _trial(
-    advised: Advised, deeds: Sequence[ExecutedCommand], failures: Sequence[Failure]
+    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
 ) -> tuple[ExecutedCommand | None, bool | None]:
     """The call that followed the advice after the error, and whether the error was then gone."""
     theirs = [one for one in failures if one.problem.fingerprint == advised.fingerprint]
-    start = next((n for n, one in enumerate(deeds) if one.fingerprint == advised.fingerprint), None)
+    start = next(
+        (n for n, one in enumerate(executed) if one.fingerprint == advised.fingerprint), None
+    )
     if start is None:
         return None, None
-    later, fixes = deeds[start + 1 :], [one.fix for one in theirs if one.fix]
+    later, fixes = executed[start + 1 :], [one.fix for one in theirs if one.fix]
     for known in fixes:
         if known.remedy and known.remedy.advice == advised.advice:
-            shown = (deed for deed in later if deed.call_id == known.verify_call_id)
-            return next(shown, deeds[start]), True
+            shown = (run for run in later if run.call_id == known.verify_call_id)
+            return next(shown, executed[start]), True
     for index, answer in enumerate(later[:_ANSWER_CALLS]):
         if advised.markers.are_in(answer.text, advised.program):
-            for deed in later[index:]:
-                if deed.fingerprint == advised.fingerprint:
+            for run in later[index:]:
+                if run.fingerprint == advised.fingerprint:
                     return answer, False
-                if fix := next((f for f in fixes if f.verify_call_id == deed.call_id), None):
+                if fix := next((f for f in fixes if f.verify_call_id == run.call_id), None):
                     # An edit or a lucky retry is no credit to the advice.
-                    return answer, answer.call_id in (*fix.call_ids, deed.call_id) or None
+                    return answer, answer.call_id in (*fix.call_ids, run.call_id) or None
             return answer, None
     return None, None
 

@@ -1,4 +1,4 @@
-"""The rows of what sessions were told, and of what they did with that advice."""
+"""Rows for the hints and briefings that sessions were given, and for their use of them."""
 
 from __future__ import annotations
 

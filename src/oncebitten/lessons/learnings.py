@@ -292,7 +292,7 @@ def without_doubles(connection: Connection, found: Sequence[StoredFailure]) -> l
             given = replace(given, fingerprint=last.failure.problem.fingerprint)
             corrections.add_missing(connection, last.project_id, given)
     failures.remove(connection, doubles)
-    failures.update_sequels(connection, [one.failure for one in solved])
+    failures.update_outcomes(connection, [one.failure for one in solved])
     return list(left.values())
 
 

@@ -1,4 +1,4 @@
-"""All that past sessions, people and agents have said of each error, as lessons."""
+"""Combine the stored fixes, corrections and marks of each error into lessons."""
 
 from __future__ import annotations
 
@@ -313,7 +313,7 @@ class Objections:
 
 def all_outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
     """Oldest first, each with its project's id. The latest session of a story stands for it."""
-    told, failure = _tellers(), failures.c
+    told, failure = _representative_sessions(), failures.c
     same = (failure.session_id == told.c.session_id) & (failure.project_id == told.c.project_id)
     merged = and_(*(merges.c[name] == failure[name] for name in ("project_id", "fingerprint")))
     names = ("project_id", "session_id", "captured_at", "program", "problem", "fix", "refuted")
@@ -329,7 +329,7 @@ def all_outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
         yield project_id, Outcome(session_id, at, program, *read, rest[1])
 
 
-def _tellers() -> Subquery:
+def _representative_sessions() -> Subquery:
     learning = session_learnings.c
     place = learning.project_id, learning.fingerprint
     # One that was stored before there were stories is a story of its own.
@@ -342,7 +342,7 @@ def _tellers() -> Subquery:
         .group_by(*place, story)
         .subquery()
     )
-    teller = (
+    representative = (
         select(func.min(learning.session_id))
         .where(*(column == stories.c[column.name] for column in place))
         .where(learning.created_at == stories.c.latest, story == stories.c.story)
@@ -350,7 +350,7 @@ def _tellers() -> Subquery:
     )
     kept = select(stories.c.project_id, stories.c.fingerprint, stories.c.sessions)
     return (
-        kept.add_columns(teller.label("session_id"))
+        kept.add_columns(representative.label("session_id"))
         .where(stories.c.rank <= _MAX_STORIES)
         .subquery()
     )

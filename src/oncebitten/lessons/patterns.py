@@ -14,10 +14,10 @@ from oncebitten.core.pattern import (
     DAY_S,
     WINDOW_SECONDS,
     Learning,
+    LearningSample,
     Mark,
     Pattern,
     PatternStatus,
-    Sighting,
     Tally,
     Windows,
 )
@@ -153,7 +153,7 @@ def tally_of(learnings: Sequence[tuple[Learning, str]]) -> Tally:
         last_seen=max(one.last_at for one, _ in learnings),
         wasted_calls=sum(one.wasted_calls for one, _ in learnings[1:]),
         sample=tuple(
-            Sighting(one.symptom, one.tags, one.weak, one.context, task)
+            LearningSample(one.symptom, one.tags, one.weak, one.context, task)
             for one, task in reversed(learnings[-SAMPLE_SIZE:])
         ),
     )

@@ -35,7 +35,7 @@ from oncebitten.core.durable_files import drop_drafts_of, locked
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder, write_whole
 from oncebitten.core.identity import pattern_id
-from oncebitten.core.pattern import HOUR_S, Pattern, Sighting, Tally, advice_id
+from oncebitten.core.pattern import HOUR_S, LearningSample, Pattern, Tally, advice_id
 from oncebitten.core.project import Project
 from oncebitten.core.session import Thresholds
 from oncebitten.lessons import injections, patterns
@@ -294,8 +294,8 @@ def _samples(size: int, is_sqlite: bool) -> Select[*tuple[Any, ...]]:
 
 
 @lru_cache(maxsize=256)
-def _sampled_learning(symptom: str, tags: str, *rest: Any) -> Sighting:
-    return Sighting(symptom, msgspec.json.decode(tags, type=tuple[str, ...]), *rest)
+def _sampled_learning(symptom: str, tags: str, *rest: Any) -> LearningSample:
+    return LearningSample(symptom, msgspec.json.decode(tags, type=tuple[str, ...]), *rest)
 
 
 # The snapshot in the database, from which each host that shares it takes its copy.

@@ -1,4 +1,4 @@
-"""A correction from the user's own terms: their word for what a failed command said. Light."""
+"""Advice from the user's terms: replace a synonym in a failed command with its term. Light."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from oncebitten.core.session import FINDING_TOOL
 from oncebitten.lessons import llm_texts
 from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.llm.analysis_prompt import analysis_request, refinement_of
-from oncebitten.llm.budget import SESSION_TIER, Account, Consultant, failures_stand
+from oncebitten.llm.budget import SESSION_TIER, Account, BudgetedModel, failures_stand
 from oncebitten.llm.excerpts import Excerpts, is_ignored
 from oncebitten.store import failures, sessions
 from oncebitten.store.database import Database
@@ -30,7 +30,7 @@ def enrich(database: Database, session_ids: Collection[str], now: float) -> list
     """
     if not session_ids or not database.exists():
         return []
-    consultant = Consultant(database)
+    consultant = BudgetedModel(database)
     with database.read() as connection:
         wanted = llm_texts.lacking_analyses(connection, session_ids)
         consultant.configure(connection, (project_id for _, project_id, _ in wanted))
@@ -48,7 +48,7 @@ def enrich(database: Database, session_ids: Collection[str], now: float) -> list
 
 def refine(
     database: Database,
-    consultant: Consultant,
+    consultant: BudgetedModel,
     session_id: str,
     project_id: int,
     fingerprints: Sequence[str],

@@ -97,7 +97,7 @@ def _now(connection: Connection, account: Account) -> float:
     return account.now + database.skew_s(connection)
 
 
-class Consultant:
+class BudgetedModel:
     """For one run. An endpoint that fails is not called again in it."""
 
     def __init__(self, database: Database) -> None:

@@ -13,7 +13,7 @@ from oncebitten.core.text import shorten
 from oncebitten.lessons import llm_texts
 from oncebitten.lessons.llm_texts import Subject
 from oncebitten.llm.answers import decode, quotes_only, safe_line
-from oncebitten.llm.budget import CYCLE_TIER, Account, Consultant, failures_stand
+from oncebitten.llm.budget import CYCLE_TIER, Account, BudgetedModel, failures_stand
 from oncebitten.llm.endpoint import BadReply, Request
 from oncebitten.redact import Redactor
 from oncebitten.store import failures
@@ -44,7 +44,7 @@ def summarise(database: Database, run_id: str, now: float) -> list[str]:
     """
     if not database.exists():
         return []
-    consultant = Consultant(database)
+    consultant = BudgetedModel(database)
     with database.read() as connection:
         consultant.configure(connection, llm_texts.projects_with_validated(connection))
         outdated = llm_texts.outdated_summaries(connection)
@@ -62,7 +62,7 @@ def summarise(database: Database, run_id: str, now: float) -> list[str]:
 
 
 def _summarise(
-    database: Database, consultant: Consultant, account: Account, subject: Subject
+    database: Database, consultant: BudgetedModel, account: Account, subject: Subject
 ) -> None:
     from oncebitten.llm.excerpts import is_ignored
 
@@ -75,7 +75,7 @@ def _summarise(
         return
     commands = (shorten(redactor.command(one.command), _MAX_COMMAND_CHARS) for one in shown)
     # Only the pattern's own solution: its failures' fixes include those that wait for approval.
-    digest = Digest(
+    digest = PatternDigest(
         error=shorten(redactor.text(subject.symptom), _MAX_TEXT_CHARS),
         category=subject.category,
         solution=shorten(redactor.for_advice().text(subject.solution or ""), _MAX_TEXT_CHARS),
@@ -98,7 +98,7 @@ class SummaryAnswer(msgspec.Struct):
 
 
 @dataclass(frozen=True, slots=True)
-class Digest:
+class PatternDigest:
     """All that the model is told of one pattern. Redacted, and with no count to go out of date."""
 
     error: str
@@ -107,11 +107,11 @@ class Digest:
     failed_commands: tuple[str, ...]
 
 
-def summary_request(digest: Digest) -> Request:
+def summary_request(digest: PatternDigest) -> Request:
     return Request(_INSTRUCTIONS, asdict(digest), _FIELDS)
 
 
-def summary_of(reply: str, digest: Digest, redactor: Redactor) -> str:
+def summary_of(reply: str, digest: PatternDigest, redactor: Redactor) -> str:
     """Raises BadReply."""
     text = safe_line(decode(reply, SummaryAnswer).summary, redactor, _MAX_CHARS)
     if not text:

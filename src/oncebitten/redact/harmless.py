@@ -1,4 +1,4 @@
-"""Values that stand where a secret would, and are none."""
+"""Values that are no secret, though they stand where one would."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What stands where a secret was."""
+"""The placeholders that replace secrets."""
 
 from __future__ import annotations
 

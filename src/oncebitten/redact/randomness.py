@@ -1,4 +1,4 @@
-"""Tell text that a generator drew from text that a person named.
+"""Tell random strings from names.
 
 Shannon entropy can't: `AbstractSingletonProxyFactoryBean` scores as high as a key of its length.
 Counting the neighbours that words never have can.

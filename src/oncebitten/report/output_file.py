@@ -1,4 +1,4 @@
-"""Put the page in a file, and never in the place of something that matters."""
+"""Write the page to a file, but never over one of the store's own."""
 
 from __future__ import annotations
 

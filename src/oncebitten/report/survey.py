@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from oncebitten.browse import advice_effects
-from oncebitten.browse.advice_effects import Effects, Told
+from oncebitten.browse.advice_effects import AdviceCounts, Effects
 from oncebitten.browse.fast_list import project_names
 from oncebitten.browse.health import health_of
 from oncebitten.browse.json_shapes import Json, iso, of_pattern
@@ -269,7 +269,7 @@ class Entry:
     command: str
     hold: Hold | None
     #: How it has fared as a "hint" and in a "briefing".
-    told: dict[str, Told]
+    told: dict[str, AdviceCounts]
 
     @property
     def is_advised(self) -> bool:
@@ -377,5 +377,7 @@ def _entries(connection: Connection, ids: list[str], now: float) -> dict[str, En
 
 
 def _as_plain(entry: Entry) -> Json:
-    told = {f"{kind}s": asdict(entry.told.get(kind, Told())) for kind in ("hint", "briefing")}
+    told = {
+        f"{kind}s": asdict(entry.told.get(kind, AdviceCounts())) for kind in ("hint", "briefing")
+    }
     return of_pattern(entry.pattern) | {"command": entry.command, "hold": entry.hold} | told

@@ -1,4 +1,4 @@
-"""Hold a project's lessons against its checkout: files gone or reworked, packages upgraded."""
+"""Check a project's lessons against its checkout: files gone or reworked, packages upgraded."""
 
 from __future__ import annotations
 

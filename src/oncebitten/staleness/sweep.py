@@ -1,4 +1,4 @@
-"""The staleness sweep: mark the lessons that their checkouts have outgrown."""
+"""The staleness sweep: mark lessons whose files or dependencies have changed."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ def save(connection: Connection, found: Iterable[StoredFailure], version: int) -
     rows = [
         {name: getattr(stored.failure, name) for name in fast_failures.PLAIN_FIELDS}
         | {name: getattr(stored, name) for name in fast_failures.ORIGIN_FIELDS}
-        | _sequel(stored.failure)
+        | _outcome_columns(stored.failure)
         | {
             "captured_at": stored.failure.at,
             "fingerprint": stored.failure.problem.fingerprint,
@@ -70,14 +70,16 @@ def has_others(connection: Connection, stored: StoredFailure) -> bool:
     return connection.scalar(query.limit(1)) is not None
 
 
-def update_sequel(connection: Connection, failure_id: str, failure: Failure) -> None:
+def update_outcome(connection: Connection, failure_id: str, failure: Failure) -> None:
     """Replace what is known of what came after a stored failure."""
-    connection.execute(failures.update().where(failures.c.id == failure_id), _sequel(failure))
+    connection.execute(
+        failures.update().where(failures.c.id == failure_id), _outcome_columns(failure)
+    )
 
 
-def update_sequels(connection: Connection, found: Sequence[Failure]) -> None:
+def update_outcomes(connection: Connection, found: Sequence[Failure]) -> None:
     if found:
-        rows = [_sequel(failure) | {"key": failure.id} for failure in found]
+        rows = [_outcome_columns(failure) | {"key": failure.id} for failure in found]
         connection.execute(failures.update().where(failures.c.id == bindparam("key")), rows)
 
 
@@ -184,7 +186,7 @@ def _select(
     return fast_failures.whole(connection, connection.scalars(query).all())
 
 
-def _sequel(failure: Failure) -> dict[str, Any]:
+def _outcome_columns(failure: Failure) -> dict[str, Any]:
     fix = failure.fix
     return {
         "fix": fix and asdict(fix) | {"remedy": fix.remedy and vars(fix.remedy)},

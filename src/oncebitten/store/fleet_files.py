@@ -1,4 +1,4 @@
-"""The files by which a host knows its fleet. Light."""
+"""The files that a host keeps about its fleet. Light."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The tables that keep count beside the failures, as plain rows that can leave a store.
+"""The tables of spending, feedback and other counts, as plain rows for export and sync.
 
 A row names its project by key. A column's name is part of the export format.
 """

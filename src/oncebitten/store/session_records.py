@@ -1,4 +1,4 @@
-"""The small files in which hooks leave word for later hooks, and for the learner. Light."""
+"""Per-session files, in which a hook leaves state for later hooks and the learner. Light."""
 
 from __future__ import annotations
 

@@ -85,7 +85,7 @@ class Outbox:
 
 
 @dataclass(frozen=True, slots=True)
-class Desk:
+class JobContext:
     """What every job of one executor works with."""
 
     plan: Plan
@@ -100,10 +100,10 @@ class Desk:
 
 
 class Job:
-    def __init__(self, desk: Desk, delivery: Delivery) -> None:
-        self._desk, self._delivery = desk, delivery
-        self._plan, self._shift, self._queue = desk.plan, desk.shift, desk.queue
-        self._lease = Lease(desk.queue, delivery, desk.plan.claim_after_s)
+    def __init__(self, context: JobContext, delivery: Delivery) -> None:
+        self._context, self._delivery = context, delivery
+        self._plan, self._shift, self._queue = context.plan, context.shift, context.queue
+        self._lease = Lease(context.queue, delivery, context.plan.claim_after_s)
         self._name = delivery.entry_id
 
     def do(self) -> None:
@@ -121,15 +121,15 @@ class Job:
                 raise
 
     def _consider(self) -> None:
-        desk, delivery = self._desk, self._delivery
+        context, delivery = self._context, self._delivery
         if delivery.fields is None:
             raise UnfitError("it was trimmed or deleted from the stream before it was done")
         task = task_of(delivery.fields)
         task = replace(task, task_id=task.task_id or delivery.entry_id)
-        self._name = desk.redactor.text(task.task_id)
-        if ending := desk.outbox.ending(self._name, delivery.key):
+        self._name = context.redactor.text(task.task_id)
+        if ending := context.outbox.ending(self._name, delivery.key):
             self._shift.say(f"{self._name}: has its report already, and is not run again.")
-            desk.memory.expect(ending.path)
+            context.memory.expect(ending.path)
             self._end(ending.dead_letter)
             return
         if delivery.owner not in ("", WAITING, RETRYING):
@@ -139,19 +139,21 @@ class Job:
             raise UnfitError(_no_success(delivery.attempts))
         # A task that has been let in is not refused for what others did while it waited.
         is_new = delivery.owner not in (WAITING, RETRYING) and not delivery.attempts
-        if is_new and (refused := self._patiently(lambda: desk.admission.refusal(task, delivery))):
-            desk.admission.alert(refused)
+        if is_new and (
+            refused := self._patiently(lambda: context.admission.refusal(task, delivery))
+        ):
+            context.admission.alert(refused)
             raise UnfitError(refused.message.rstrip("."))
-        desk.memory.sync(self._shift.now())  # or the gate would miss the last task's cost
-        if desk.admission.blocks(task, delivery):
+        context.memory.sync(self._shift.now())  # or the gate would miss the last task's cost
+        if context.admission.blocks(task, delivery):
             self._set_aside(WAITING)
         else:
             self._attempt(task)
 
     def _attempt(self, task: Task) -> None:
-        desk, delivery, shift, lease = self._desk, self._delivery, self._shift, self._lease
-        origin, project = desk.memory.origin(task)
-        briefing = desk.memory.brief(origin, task, shift.now())
+        context, delivery, shift, lease = self._context, self._delivery, self._shift, self._lease
+        origin, project = context.memory.origin(task)
+        briefing = context.memory.brief(origin, task, shift.now())
         run = Run(self._plan, replace(task, project=project), origin, briefing, shift.now())
         if shift.is_ending:
             self._hand_back()
@@ -171,7 +173,7 @@ class Job:
             f"with {count(len(briefing.lessons), 'lesson')}."
         )
         try:
-            run.execute(delivery.attempts, desk.session_limit_usd, may_go_on)
+            run.execute(delivery.attempts, context.session_limit_usd, may_go_on)
         except (OncebittenError, OSError):
             delivery.attempts -= 1
             raise
@@ -181,7 +183,7 @@ class Job:
         self._conclude(run)
 
     def _conclude(self, run: Run) -> None:
-        desk, delivery, shift = self._desk, self._delivery, self._shift
+        context, delivery, shift = self._context, self._delivery, self._shift
         if run.status and not run.stop and shift.is_ending:
             run.stop = "asked"  # the same signal has reached the agent
         analyses = report.analyses_of(run, shift.now())
@@ -193,7 +195,7 @@ class Job:
             is_last = is_done or bool(dead_letter)
             self._write(run.id, fields | {"dead_letter": dead_letter}, is_last=is_last)
         for warning in _warnings(run):
-            shift.warn(desk.redactor.text(warning))
+            shift.warn(context.redactor.text(warning))
         if is_done:
             shift.say(f"{self._name}: done" + (f", ${run.cost_usd:,.2f}." if run.cost_usd else "."))
             self._end("")
@@ -210,7 +212,7 @@ class Job:
             shift.say(f"{self._name}: {failure}. Again in {self._plan.retry_after_s:g} s.")
             self._set_aside(RETRYING)
         if analyses and run.origin.settings.enabled and not run.is_hooked:
-            desk.memory.learn(run.origin, analyses, shift.now())
+            context.memory.learn(run.origin, analyses, shift.now())
 
     def _failure(self, run: Run) -> str:
         if run.stop == "timeout":
@@ -218,7 +220,7 @@ class Job:
         return f"ended with exit status {run.status}"
 
     def _reason_to_give_up(self, run: Run) -> str:
-        limit, attempts = self._desk.session_limit_usd, self._delivery.attempts
+        limit, attempts = self._context.session_limit_usd, self._delivery.attempts
         if not (run.status or run.stop) or self._lease.is_lost:
             return ""
         if is_over(run.cost_usd or 0, limit):
@@ -234,10 +236,10 @@ class Job:
             run_id, fields = json.loads(note)
             if not str(run_id).replace("-", "").isalnum():
                 return
-            path = self._desk.outbox.path(self._name, self._delivery.key, run_id)
+            path = self._context.outbox.path(self._name, self._delivery.key, run_id)
             if (fields["cost"] or fields["tokens"]) and not os.path.exists(path):
                 self._write(run_id, fields, is_last=False)
-            here, _ = self._desk.memory.origin(task)
+            here, _ = self._context.memory.origin(task)
             client, session_id = fields["client"] or NO_CLIENT, fields["session_id"]
             if here.settings.enabled:
                 lost = Origin(
@@ -247,7 +249,7 @@ class Job:
 
     def _write(self, run_id: str, fields: report.Fields, *, is_last: bool) -> None:
         """The task is held until there is room for its report, or it would only be run again."""
-        outbox, key = self._desk.outbox, self._delivery.key
+        outbox, key = self._context.outbox, self._delivery.key
         is_last = is_last and not outbox.ending(self._name, key)
         path = outbox.path(self._name, key, "" if is_last else run_id)
         while True:
@@ -260,7 +262,7 @@ class Job:
                     raise OncebittenError(f"{trouble}\nIts task stays queued.") from None
                 self._shift.warn(f"{trouble} Waiting until it can be.")
                 self._shift.pause(_DISK_RETRY_S)
-        self._desk.memory.expect(path)
+        self._context.memory.expect(path)
         self._shift.tally.reports[:] = [*self._shift.tally.reports, path][-_MAX_REPORTS_LISTED:]
 
     def _end(self, dead_letter: str) -> None:

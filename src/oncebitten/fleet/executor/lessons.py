@@ -1,4 +1,4 @@
-"""The executor's dealings with the store. A fault in any of them holds up no task."""
+"""The executor's reads and writes of the store. A fault in one holds up no task."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.fleet.connection import RedisDownError
 from oncebitten.fleet.executor.admission import Admission
-from oncebitten.fleet.executor.job import Desk, Job, Outbox
+from oncebitten.fleet.executor.job import Job, JobContext, Outbox
 from oncebitten.fleet.executor.lessons import Memory
 from oncebitten.fleet.executor.plan import Plan, check_command
 from oncebitten.fleet.executor.queue import Queue, patiently
@@ -39,14 +39,14 @@ def dispatch(
     admission = Admission(database, redis, options, plan.agent, shift)
     redactor = Redactor.of(origin_without_database(plan.project, os.getcwd()).settings)
     limit_usd = options.limits.session_cost
-    desk = Desk(plan, shift, queue, outbox, memory, admission, limit_usd, redactor)
+    context = JobContext(plan, shift, queue, outbox, memory, admission, limit_usd, redactor)
     with shift.ended_by_signals():
         if plan.exits_when_idle:  # nobody expects it to stay, so a wrong address is an error
             queue.join()
         shift.say(f"Taking tasks from {queue.stream} as {plan.consumer}.")
         shift.say(f"Reports go to {outbox.folder}.")
         try:
-            _work(desk)
+            _work(context)
         except RedisDownError:
             shift.say("Redis is still away. A task that was in hand will be reclaimed.")
         finally:
@@ -55,12 +55,12 @@ def dispatch(
             memory.sync(shift.now())
 
 
-def _work(desk: Desk) -> None:
-    plan, shift, queue, admission = desk.plan, desk.shift, desk.queue, desk.admission
+def _work(context: JobContext) -> None:
+    plan, shift, queue, admission = context.plan, context.shift, context.queue, context.admission
     heartbeats: dict[str, int] = {}
     is_idle = False
     while not shift.is_ending and shift.runs != plan.max_tasks:
-        desk.memory.sync(shift.now(), only_if_due=is_idle and not admission.is_review_due())
+        context.memory.sync(shift.now(), only_if_due=is_idle and not admission.is_review_due())
         if admission.is_review_due():
             admission.review(is_idle=is_idle)
         take = partial(queue.take, admission.passed_over, _WAIT_S if is_idle else 0)
@@ -68,16 +68,16 @@ def _work(desk: Desk) -> None:
         is_idle = delivery is None
         if delivery:
             heartbeats.clear()
-            Job(desk, delivery).do()
-        elif plan.exits_when_idle and _has_no_more(desk, heartbeats):
+            Job(context, delivery).do()
+        elif plan.exits_when_idle and _has_no_more(context, heartbeats):
             return
 
 
-def _has_no_more(desk: Desk, first_seen: dict[str, int]) -> bool:
+def _has_no_more(context: JobContext, first_seen: dict[str, int]) -> bool:
     """A task in another's hands may yet come here, until a heartbeat shows that other alive."""
-    waiting, retrying, held = patiently(desk.queue, desk.shift, desk.queue.backlog)
+    waiting, retrying, held = patiently(context.queue, context.shift, context.queue.backlog)
     alive = [at - first_seen.setdefault(entry, at) > _JITTER_MS for entry, at in held.items()]
-    if retrying or not all(alive) or (waiting and not desk.admission.is_shut):
+    if retrying or not all(alive) or (waiting and not context.admission.is_shut):
         return False
-    desk.shift.tally.waiting = waiting
+    context.shift.tally.waiting = waiting
     return True

@@ -1,4 +1,4 @@
-"""What an operator asks of one executor."""
+"""An executor's options."""
 
 from __future__ import annotations
 

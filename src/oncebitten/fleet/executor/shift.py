@@ -1,4 +1,4 @@
-"""An executor's time at work: its clock, the signal that ends it, and its tally."""
+"""An executor's clock, its stop signal, and its counts of tasks."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from oncebitten.fleet.throttles import Hush
+from oncebitten.fleet.throttles import WarningThrottle
 from oncebitten.redact import DEFAULT
 
 _TICK_S = 0.05
@@ -35,7 +35,7 @@ class Shift:
     def __init__(self, now: float, tell: Callable[[str, bool], None]) -> None:
         """`tell` takes a message, and whether it is a warning."""
         self._offset, self._tell = now - time.time(), tell
-        self._hush = Hush(_REPEAT_S)
+        self._hush = WarningThrottle(_REPEAT_S)
         self.is_ending = False
         self.runs = 0
         self.tally = Tally()

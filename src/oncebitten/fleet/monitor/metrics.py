@@ -21,7 +21,7 @@ from oncebitten.fleet.monitor.check import checked_kinds, findings_of, measure
 from oncebitten.fleet.monitor.readings import Readings
 from oncebitten.fleet.monitor.spend import Spend
 from oncebitten.fleet.options import FleetOptions
-from oncebitten.fleet.throttles import Resting
+from oncebitten.fleet.throttles import ThrottledQuery
 from oncebitten.store import jobs
 from oncebitten.store.database import Database
 from oncebitten.store.schema import knowledge_patterns, session_learnings
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 MAX_SERIES = 500
 _SCHEDULED: tuple[jobs.Job, ...] = ("synthesize", "sweep")
 #: Health counts all that is stored.
-_HEALTH: WeakKeyDictionary[Database, Resting[Health]] = WeakKeyDictionary()
+_HEALTH: WeakKeyDictionary[Database, ThrottledQuery[Health]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +114,7 @@ def _of_store(database: Database, now: float) -> Iterator[Metric]:
 
 
 def _of_health(database: Database) -> Iterator[Metric]:
-    health = _HEALTH.setdefault(database, Resting()).answer(lambda: health_of(database))
+    health = _HEALTH.setdefault(database, ThrottledQuery()).answer(lambda: health_of(database))
     values = {name: one.value for name, one in health.metrics.items() if one.value is not None}
     yield _each("health", "A metric of `oncebitten health` that has data.", "metric", values)
     targets = Metric("oncebitten_health_target", "What it must be above or below.", "gauge")

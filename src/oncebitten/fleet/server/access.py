@@ -45,7 +45,7 @@ def answer(value: object, status: int = 200, headers: Mapping[str, str] | None =
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-class Door:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, service: Service, paths: list[str]) -> None:
         self._app, self._service = app, service
         self._paths = [(compile_path(path)[0], path) for path in paths]

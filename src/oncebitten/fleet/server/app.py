@@ -20,7 +20,7 @@ from starlette.exceptions import HTTPException
 from oncebitten import __version__
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.fleet.server import schemas
-from oncebitten.fleet.server.access import Door
+from oncebitten.fleet.server.access import AccessMiddleware
 from oncebitten.fleet.server.faults import Refusal, invalid, log, malformed
 from oncebitten.fleet.server.routes import briefings, liveness, tokens, uploads, views
 from oncebitten.fleet.server.service import Service
@@ -69,7 +69,7 @@ def build(service: Service) -> FastAPI:
     spec = app.openapi()
     spec["components"]["schemas"] |= schemas.COMPONENTS
     spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    app.add_middleware(Door, service, [*spec["paths"], "/openapi.json"])
+    app.add_middleware(AccessMiddleware, service, [*spec["paths"], "/openapi.json"])
     return app
 
 

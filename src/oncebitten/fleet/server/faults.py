@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import exc
 
 from oncebitten.core.errors import OncebittenError, in_words
-from oncebitten.fleet.throttles import Hush
+from oncebitten.fleet.throttles import WarningThrottle
 
 log = logging.getLogger("oncebitten.server")
 
@@ -76,7 +76,7 @@ class FaultLog:
     """An outage fails every request in the same way, and is worth one line a minute."""
 
     def __init__(self) -> None:
-        self._hush = Hush(60)
+        self._hush = WarningThrottle(60)
 
     def note(self, message: str) -> None:
         if message and self._hush.may_say(message, time.monotonic()):

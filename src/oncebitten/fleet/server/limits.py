@@ -1,4 +1,4 @@
-"""How much, and how often, a client may ask."""
+"""The limits on a request's size and rate."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that one running server holds."""
+"""The shared state of a running server."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from oncebitten.fleet.connection import has_redis, open_redis
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.server.faults import FaultLog
 from oncebitten.fleet.server.limits import Buckets, Limits
-from oncebitten.fleet.server.snapshots import Knowledge
+from oncebitten.fleet.server.snapshots import ServedSnapshot
 from oncebitten.fleet.server.writer import Writer
 from oncebitten.store.database import Database
 
@@ -42,7 +42,7 @@ class Service:
         self.redis = open_redis() if has_redis() else None
         self.keyring, self.buckets = Keyring(database, first_secret), Buckets(limits.rate_limit)
         self.faults, self.meters = FaultLog(), Meters()
-        self.knowledge = Knowledge(database, clock)
+        self.knowledge = ServedSnapshot(database, clock)
         self.writer = Writer(database, self.faults, limits.workers)
         #: Of the large bodies that have been read, and not yet answered.
         self.waiting_bytes = 0

@@ -37,7 +37,7 @@ _UPKEEP = "oncebitten.fleet.server.upkeep"
 _log = logging.getLogger("oncebitten")
 
 
-class Knowledge:
+class ServedSnapshot:
     """Safe to use from many threads."""
 
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:

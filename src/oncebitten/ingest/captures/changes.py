@@ -86,7 +86,7 @@ def count_to_read(found: Sequence[Differences]) -> int:
 def read_changed(found: Sequence[Differences]) -> Generator[Batch, None, None]:
     files = (pair for one in found for pair in _oldest_first(one))
     jobs = iter(lambda: list(islice(files, BATCH)), [])
-    if workers.is_attended() and count_to_read(found) >= MIN_SHARED:
+    if workers.is_interactive() and count_to_read(found) >= MIN_SHARED:
         yield from _in_workers(jobs)
     yield from map(_read_batch, jobs)
 
@@ -288,10 +288,10 @@ def _store(
 
 def _with_history(row: StoredFailure, old: StoredFailure) -> StoredFailure:
     """Keep what a transcript has added, which the file does not hold."""
-    sequel = {
+    outcome = {
         name: getattr(old.failure, name) for name in ("fix", "tried", "refuted", "wasted_calls")
     }
-    failure = replace(row.failure, **sequel)
+    failure = replace(row.failure, **outcome)
     return replace(row, failure=failure, session_id=old.session_id, call_key=old.call_key)
 
 

@@ -51,7 +51,7 @@ class Entry:
 
 
 def save_sessions(
-    connection: Connection, entries: Sequence[Entry], present: float, hours: Hours
+    connection: Connection, entries: Sequence[Entry], present: float, hours: HourlySpend
 ) -> Findings:
     """No time after `present` is stored. It updates the entries."""
     entries = _with_sub_agents(connection, entries)
@@ -87,7 +87,7 @@ def _spend(
     entries: Sequence[Entry],
     known: Mapping[str, StoredSession],
     present: float,
-    hours: Hours,
+    hours: HourlySpend,
 ) -> None:
     before = slices_of_sessions(connection, (e.stored.id for e in entries if not e.is_new))
     remove_slices(connection, before)
@@ -155,7 +155,7 @@ class _Change(NamedTuple):
     is_loss: bool
 
 
-class Hours:
+class HourlySpend:
     """An agent gets one finding an hour at most, in the session that took it over the limit."""
 
     def __init__(self) -> None:

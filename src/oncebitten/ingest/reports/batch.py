@@ -26,7 +26,7 @@ from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
-from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport, choices_of_id
+from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenReport, choices_of_id
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.store import failures, projects, sessions
 from oncebitten.store.captures import capture_files
@@ -141,10 +141,10 @@ def _store(
         choices = choices_of_id(draft.agent, draft.report.name, draft.project.key, seen)
         batch.append((draft, seen, choices))
     ids = (one for _, _, choices in batch for one in choices)
-    register = Register(connection, [seen for _, seen, _ in batch], ids, is_local=is_local)
+    register = ReportRegister(connection, [seen for _, seen, _ in batch], ids, is_local=is_local)
     if sole_agent:
         register.keep_to(connection, sole_agent)
-    filings: dict[str, Filing] = {}
+    filings: dict[str, ChangedReport] = {}
     for draft, seen, choices in batch:
         original = register.original_of(seen)
         before = original or register.version_before(seen, choices)
@@ -157,7 +157,7 @@ def _store(
         done.ingested += 1
         done.warnings += [Notice(_shown(draft.report), one) for one in draft.warnings]
         is_redated = before is not None and before.finished_at != seen.finished_at
-        filings[report_id] = Filing(
+        filings[report_id] = ChangedReport(
             draft, report_id, project_ids[draft.project.key], session_id, is_redated
         )
     if filings:
@@ -198,7 +198,7 @@ def _seen(key: tuple[str, str], draft: Draft, project_id: int) -> SeenReport:
 
 
 @dataclass(slots=True)
-class Filing:
+class ChangedReport:
     """A report that is new or has changed."""
 
     draft: Draft
@@ -212,7 +212,7 @@ class Filing:
     session_id: str = ""
 
 
-def _file_reports(intake: Intake, batch: Sequence[Filing]) -> None:
+def _file_reports(intake: Intake, batch: Sequence[ChangedReport]) -> None:
     """Each has a `report_id` of its own."""
     _find_sessions(intake, batch)
     ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
@@ -258,7 +258,7 @@ def _fold(intake: Intake, heirs: Mapping[str, str], entries: Mapping[str, Entry]
     report_sessions.fold(intake, heirs)
 
 
-def _find_sessions(intake: Intake, batch: Sequence[Filing]) -> None:
+def _find_sessions(intake: Intake, batch: Sequence[ChangedReport]) -> None:
     """Store the transcripts that the reports name, and say which session each is of."""
     connection, feedback = intake.connection, Feedback()
     for filing in batch:
@@ -285,14 +285,16 @@ def _find_sessions(intake: Intake, batch: Sequence[Filing]) -> None:
         filing.session_id = filing.session_id or filing.earlier_id or filing.report_id
 
 
-def _other_ids(filing: Filing) -> set[str]:
+def _other_ids(filing: ChangedReport) -> set[str]:
     """Those under which something of its session may have been stored."""
     named = filing.draft.named
     waiting_id = identity.report_session_id("", "", named) if named else ""
     return {filing.report_id, filing.earlier_id, waiting_id} - {filing.session_id, ""}
 
 
-def _renew_errors(intake: Intake, batch: Sequence[Filing], entries: Mapping[str, Entry]) -> None:
+def _renew_errors(
+    intake: Intake, batch: Sequence[ChangedReport], entries: Mapping[str, Entry]
+) -> None:
     """Make what the reports list now all that is stored of their errors."""
     connection = intake.connection
     changed = {one.report_id: one for one in batch if one.earlier_id}
@@ -306,7 +308,7 @@ def _renew_errors(intake: Intake, batch: Sequence[Filing], entries: Mapping[str,
                 wanted[failure.id] = None
         elif failure.fix and failure.fix.kind == "reported":
             unsolved.append(replace(failure, fix=None))
-    failures.update_sequels(connection, unsolved)
+    failures.update_outcomes(connection, unsolved)
     rows = []
     for filing in batch:
         run = entries[filing.session_id].stored

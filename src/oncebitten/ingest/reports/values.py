@@ -119,7 +119,7 @@ _SUCCESS = re.compile(
     r"(?<!not )(?<!n't )(?<!never )\b(?:worked|works|helped|succeeded|did the trick|passe[sd]|until"
     r"|instead|(?:fixed|fixes|resolved|solved) (?:it|by|with)|the fix (?:is|was)|went away)\b"
 )
-_NEXT_DEED = re.compile(
+_NEXT_ACTION = re.compile(
     r"(?:[;,:.]| [-–—]| so| then| but) (?:(?:so|then|finally|i|we|had to) )*(`?[\w./-]+)(?! out of)"
 )
 _DOING = ("use", "used", "ran", "run")
@@ -311,18 +311,18 @@ def as_solution(text: str) -> str:
         return text
     last = failures[-1]
     rest = said[last.end() :]
-    # After "tried", a list of deeds is only a list of attempts.
-    deeds = [] if last[0].endswith(("tried", "attempted")) else _NEXT_DEED.findall(rest)
-    return text if _SUCCESS.search(rest) or any(map(_is_deed, deeds)) else ""
+    # After "tried", a list of actions is only a list of attempts.
+    actions = [] if last[0].endswith(("tried", "attempted")) else _NEXT_ACTION.findall(rest)
+    return text if _SUCCESS.search(rest) or any(map(_is_action, actions)) else ""
 
 
 def _points_to_fix(arrow: re.Match[str]) -> bool:
     """Not in "main -> main", nor in a type."""
     tick, word, more = arrow.groups()
     is_retry = word.lower().rstrip(".") in ("retried", "reran", "re-ran")
-    return is_retry or bool(more and _is_deed(tick + word))
+    return is_retry or bool(more and _is_action(tick + word))
 
 
-def _is_deed(word: str) -> bool:
+def _is_action(word: str) -> bool:
     is_command = word in PROGRAMS or word.startswith("`")
     return is_command or word.lower() in _DOING or action_of(word) not in ("", "wait", "skip")

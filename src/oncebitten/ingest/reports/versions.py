@@ -60,7 +60,7 @@ def choices_of_id(agent: str, name: str, project: str, seen: SeenReport) -> list
     return [first, short_id(first, project), short_id(first, seen.place, seen.digest)]
 
 
-class Register:
+class ReportRegister:
     """What is known of the reports in one batch. It is kept up to date as they are taken."""
 
     def __init__(

@@ -53,7 +53,7 @@ class Sender:
 
 
 @dataclass(slots=True)
-class Arrival:
+class UploadedSession:
     """One session of an upload. Its projects go by the keys that the upload gives them."""
 
     #: Its place in the upload.
@@ -77,7 +77,7 @@ class Admitted:
     #: No correction or mark is later.
     horizon: float
     projects: dict[str, Project] = field(default_factory=dict)
-    arrivals: list[Arrival] = field(default_factory=list)
+    arrivals: list[UploadedSession] = field(default_factory=list)
 
     def project(self, key: str, where: str) -> str:
         if key not in self.projects:
@@ -111,13 +111,13 @@ def admit(upload: Upload, sender: Sender, now: float) -> Admitted:
     return admitted
 
 
-def _arrival(admitted: Admitted, part: SessionPart, where: str, sender: Sender) -> Arrival:
+def _arrival(admitted: Admitted, part: SessionPart, where: str, sender: Sender) -> UploadedSession:
     """The part says whose all that is in it is, and of which session."""
     names = [one for one in (part.session and part.session.agent, part.agent) if one]
     if sender.agent and not all(is_alike(name, sender.agent) for name in names):
         raise sender.refusal(f"`{where}`")
     agent = sender.agent or safe_name(next(iter(names), BY_HAND), admitted.redactor)
-    arrival = Arrival(where, part.id, agent, pruned=frozenset(part.pruned))
+    arrival = UploadedSession(where, part.id, agent, pruned=frozenset(part.pruned))
     if part.session:
         arrival.project = admitted.project(part.session.project, f"{where}.session")
         run = _session(part.session, admitted.redactor, f"{where}.session")

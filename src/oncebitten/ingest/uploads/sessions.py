@@ -18,8 +18,8 @@ from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake
 from oncebitten.ingest.reports import versions
-from oncebitten.ingest.reports.versions import NO_AGENT, Register, SeenReport
-from oncebitten.ingest.uploads.checks import ON_HOST, Arrival, Sender
+from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenReport
+from oncebitten.ingest.uploads.checks import ON_HOST, Sender, UploadedSession
 from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, llm_texts
@@ -42,7 +42,7 @@ _FEEDBACK = ("session_starts", "injections", "uses")
 
 @dataclass(slots=True)
 class Placed:
-    arrival: Arrival
+    arrival: UploadedSession
     #: The id that its session has here.
     id: str
     #: Its reports' ids here, by the host's.
@@ -87,8 +87,11 @@ def _add(connection: Connection, project: Project) -> int:
 
 
 def place(
-    connection: Connection, arrivals: Sequence[Arrival], ids: Mapping[str, int], sender: Sender
-) -> tuple[list[Placed], Register]:
+    connection: Connection,
+    arrivals: Sequence[UploadedSession],
+    ids: Mapping[str, int],
+    sender: Sender,
+) -> tuple[list[Placed], ReportRegister]:
     """A report's id comes from its agent and its name, which two hosts' reports may share.
 
     So each is recognised here as if it had been sent itself. The caller saves the register.
@@ -96,7 +99,7 @@ def place(
     told = [_reports_of(one, ids, sender) for one in arrivals]
     batch = [row for found in told for rows in found.values() for row in rows]
     choices = (one for found in told for key, rows in found.items() for one in (key, rows[0].place))
-    register = Register(connection, batch, choices, is_local=False)
+    register = ReportRegister(connection, batch, choices, is_local=False)
     if sender.agent:
         register.keep_to(connection, sender.agent)
     sent = versions.versions_having(connection, "place", (row.place for row in batch))
@@ -125,7 +128,7 @@ def place(
 
 
 def _reports_of(
-    arrival: Arrival, project_ids: Mapping[str, int], sender: Sender
+    arrival: UploadedSession, project_ids: Mapping[str, int], sender: Sender
 ) -> dict[str, list[SeenReport]]:
     """Each content that each has had, the current one last."""
     found: dict[str, list[SeenReport]] = {}
@@ -162,7 +165,7 @@ class _Scope:
 
 def replace_sessions(
     intake: Intake,
-    arrivals: Sequence[Arrival],
+    arrivals: Sequence[UploadedSession],
     project_ids: Mapping[str, int],
     sender: Sender,
     received: Received,

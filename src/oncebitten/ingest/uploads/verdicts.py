@@ -1,4 +1,4 @@
-"""Store what a host's people and agents have said of lessons, with its token's authority."""
+"""Store the corrections, marks, merges and approvals in an upload, as far as its token allows."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A quick look into a SQLite store. Whatever is wrong with one is left for `Database` to say."""
+"""A read-only `sqlite3` connection. Any fault is left for `Database` to report."""
 
 from __future__ import annotations
 

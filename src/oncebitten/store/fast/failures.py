@@ -212,7 +212,7 @@ def whole(connection: Reader, ids: Sequence[str]) -> list[StoredFailure]:
     found = {row[0]: row for row in rows_among(connection, _WHOLE, ids)}
     if not found:
         return []
-    said = _Said(connection)
+    said = _PatternVerdicts(connection)
     return [_stored(found[one], said) for one in ids if one in found]
 
 
@@ -228,7 +228,7 @@ def fix_in(stored: dict[str, Any] | None) -> Fix | None:
     return Fix(**values)
 
 
-class _Said:
+class _PatternVerdicts:
     """What holds for whole projects and patterns."""
 
     def __init__(self, connection: Reader) -> None:
@@ -246,7 +246,7 @@ class _Said:
         }
 
 
-def _stored(row: Sequence[Any], said: _Said) -> StoredFailure:
+def _stored(row: Sequence[Any], said: _PatternVerdicts) -> StoredFailure:
     columns = iter(row)
     plain = dict(zip(PLAIN_FIELDS, columns, strict=False))
     origin = dict(zip(ORIGIN_FIELDS, columns, strict=False))

@@ -1,4 +1,4 @@
-"""Look at a database before anything writes to it. It needs no SQLAlchemy.
+"""Check a database file before anything writes to it. It needs no SQLAlchemy.
 
 Only SQLite opens the file itself: to close a descriptor of it would drop this process's locks.
 """

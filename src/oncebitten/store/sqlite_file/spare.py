@@ -1,4 +1,4 @@
-"""What a rebuild must know even if nothing of the database is left, kept in a file beside it.
+"""A file beside the database that lists its sources and forgotten ids, for a rebuild.
 
 That is which transcripts it had leave to read, and what must not come back from them. Unlike the
 backup, it names the latest transcripts too, and is small enough to be kept on a disk that is full.

@@ -1,4 +1,4 @@
-"""Which rows are about an error that their project no longer has."""
+"""Select the rows about an error that their project no longer has."""
 
 from __future__ import annotations
 

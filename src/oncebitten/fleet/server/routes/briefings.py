@@ -1,4 +1,4 @@
-"""What has been learned goes out to agents: as a briefing, or as the hook's snapshot."""
+"""The routes for briefings and for the hook's snapshot."""
 
 import os
 import zlib

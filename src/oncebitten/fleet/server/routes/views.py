@@ -1,4 +1,4 @@
-"""What an operator looks at: patterns, health, spend and metrics."""
+"""The routes for patterns, health, spend and metrics."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
