@@ -1,11 +1,14 @@
 """What is removed is in no file under home afterwards, wherever it had been copied."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
 
+from oncebitten.core.durable_files import locked
 from oncebitten.core.pattern import DAY_S
 from oncebitten.ingest.captures.index import fill_search_index
+from oncebitten.lessons.synthesis import drop_snapshot_drafts
 from oncebitten.store.database import Database
 from oncebitten.store.fast import search_index
 from tests.support.captures import capture, files_holding
@@ -55,3 +58,16 @@ def test_after_redact(oncebitten, ours):
     oncebitten("redact", "--stored", *TODAY)
     assert not files_holding(ours, MARK)
     assert len(oncebitten.json("query", "stays")) == 1
+
+
+def test_a_draft_of_the_snapshot_is_left_while_its_writer_lives(database, home):
+    draft = home / ".oncebitten" / f".snapshot.{'0' * 8}.tmp"
+    lock = locked(str(draft.with_name("snapshot.lock")))
+    with ThreadPoolExecutor() as pool:
+        with lock if database.is_shared else database.write():
+            draft.touch()
+            dropping = pool.submit(drop_snapshot_drafts, database)
+            wait([dropping], timeout=0.3)
+            assert draft.exists()
+        dropping.result()
+    assert not draft.exists()
