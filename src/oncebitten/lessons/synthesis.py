@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -111,7 +111,7 @@ def catch_up(database: Database, at_hand: bytes = b"") -> None:
     with database.read() as connection:
         if not _newer_version(connection):
             return
-    with locked(f"{path}.lock"), database.read() as connection:
+    with _fetch_lock(path), database.read() as connection:
         if version := _newer_version(connection):
             is_at_hand = version == snapshot.version_in(at_hand)
             write_whole(path, at_hand if is_at_hand else _shared_snapshot_pieces(connection))
@@ -120,8 +120,13 @@ def catch_up(database: Database, at_hand: bytes = b"") -> None:
 def drop_snapshot_drafts(database: Database) -> None:
     """Those of killed processes: it waits for the lock under which a live one writes its own."""
     path = snapshot.path_in(home_folder())
-    with locked(f"{path}.lock") if database.is_shared else database.write():
+    with _fetch_lock(path) if database.is_shared else database.write():
         drop_drafts_of(path)
+
+
+def _fetch_lock(path: str) -> AbstractContextManager[bool]:
+    """Held while this host writes its copy of a shared database's snapshot."""
+    return locked(f"{path}.lock")
 
 
 def _newer_version(connection: Connection) -> str:
