@@ -88,7 +88,7 @@ def test_a_glance_gives_what_sqlalchemy_gives_on_both_databases(
         "UPDATE alembic_version SET version_num = '0011'",
         "UPDATE failures SET fingerprint_version = 0",
         "UPDATE failures SET problem = '{'",
-        "DROP TABLE approvals",
+        "DROP TABLE verdicts",
     ],
 )
 def test_store_that_is_newer_older_or_damaged_is_left_to_the_long_way(filled, home, change):

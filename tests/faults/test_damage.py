@@ -13,12 +13,13 @@ import pytest
 
 from oncebitten.core.errors import OncebittenError
 from oncebitten.curation.recover import rebuild_if_damaged
-from oncebitten.store import failures, schema
+from oncebitten.store import failures, schema, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.sqlite_file import backup, salvage
 from tests.support import lived_in, stories
 from tests.support.captures import capture, files_holding, hint
 from tests.support.lived_in import TODAY, contents, files_in
+from tests.support.old_stores import VERDICTS, make_old_store, verdicts_in
 
 PAGE = 4096
 EVERY_POINT = bool(os.environ.get("EVERY_POINT"))
@@ -56,10 +57,10 @@ def spoil_root(file, table):
 def spoil_log(file):
     """Its latest change, a correction, is only in a log that has lost its header."""
     with closing(sqlite3.connect(file, isolation_level=None)) as connection:
-        ((text,),) = connection.execute("SELECT max(text) FROM corrections")
-        connection.execute("UPDATE corrections SET text = 'old' WHERE text = ?", [text])
+        ((text,),) = connection.execute("SELECT max(text) FROM verdicts")
+        connection.execute("UPDATE verdicts SET text = 'old' WHERE text = ?", [text])
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        connection.execute("UPDATE corrections SET text = ? WHERE text = 'old'", [text])
+        connection.execute("UPDATE verdicts SET text = ? WHERE text = 'old'", [text])
         as_left = {part: part.read_bytes() for part in (file, file.with_suffix(".db-wal"))}
     for part, content in as_left.items():
         part.write_bytes(content)
@@ -203,13 +204,13 @@ def test_a_rebuild_that_is_killed_loses_nothing(oncebitten, forked, file, tmp_pa
 
 
 def test_a_process_that_has_it_open_moves_to_the_new_one(oncebitten, forked, file):
-    spoil_root(file, "approvals")
+    spoil_root(file, "verdicts")
     with closing(Database()) as database:
         with database.read():
             pass
         assert "set aside" in forked("doctor", *TODAY).output
         with database.write() as connection:
-            connection.execute(schema.forgotten.insert(), {"id": "f" * 16})
+            verdicts.add_forgotten(connection, ["f" * 16])
     assert "f" * 16 in oncebitten("export", "--all").stdout
 
 
@@ -237,6 +238,10 @@ def rows_of(file, table):
         return set(connection.execute(f"SELECT * FROM {table}"))
 
 
+def kinds_in(file):
+    return {row[0] for row in rows_of(file, "verdicts")}
+
+
 def commands_in(oncebitten):
     return {one["command"] for one in oncebitten.json("list", "--all", "--recent", 99, *TODAY)}
 
@@ -253,12 +258,12 @@ def test_a_persons_word_comes_back_without_a_full_copy(oncebitten, file, large):
     oncebitten("correct", lived_in.id_of(oncebitten, stories.FAILING), "--correction", "Do so.")
     oncebitten("token", "create", "--role", "admin")
     assert backup_of(file).stat().st_ino == inode
-    tables = "corrections", "approvals", "merges", "pattern_marks", "tokens", "forgotten"
-    before = {table: rows_of(file, table) for table in tables}
-    assert all(before.values())
+    before = {table: rows_of(file, table) for table in ("verdicts", "tokens")}
+    assert before["tokens"]
+    assert kinds_in(file) == set(backup.VERDICT_TABLES)
     file.write_bytes(b"")
-    assert not set(tables) & set(doctor(oncebitten)[0]["incomplete"])
-    assert {table: rows_of(file, table) for table in tables} == before
+    assert not set(backup.MIRRORED) & set(doctor(oncebitten)[0]["incomplete"])
+    assert {table: rows_of(file, table) for table in before} == before
     assert stat.S_IMODE(backup_of(file).stat().st_mode) == 0o600
 
 
@@ -295,9 +300,11 @@ def test_what_was_taken_back_stays_so(oncebitten, file, large, monkeypatch, has_
             "correct", lived_in.id_of(oncebitten, stories.FAILING), "--correction", "", *TODAY
         )
     file.write_bytes(b"")
-    assert ("tokens" in doctor(oncebitten)[0]["incomplete"]) != has_room
+    lost = set(backup.MIRRORED) & set(doctor(oncebitten)[0]["incomplete"])
+    assert lost == (set() if has_room else {"tokens", "approvals", "corrections"})
     assert all(one["revoked_at"] for one in oncebitten.json("token", "list"))
-    assert not rows_of(file, "approvals")
+    assert "approval" not in kinds_in(file)
+    assert "forgotten" in kinds_in(file)
     assert not any("virtualenv" in line for line in contents(oncebitten))
 
 
@@ -351,7 +358,7 @@ def test_a_database_that_was_deleted_leaves_its_backup_aside(oncebitten, file):
 
 
 def test_a_removal_deletes_a_damaged_file_that_was_all_recovered(oncebitten, file):
-    spoil_root(file, "approvals")
+    spoil_root(file, "verdicts")
     doctor(oncebitten)
     oncebitten("forget", lived_in.id_of(oncebitten, "tool1 run"), *TODAY)
     assert not files_holding(file.parent, "tool1")
@@ -368,17 +375,64 @@ def test_a_removal_names_a_damaged_file_that_may_hold_more(oncebitten, file):
     assert kept_in(file) == damaged
 
 
+def old_file(home, revision):
+    (home / ".oncebitten").mkdir(exist_ok=True)
+    make_old_store(Database(), revision)
+    return home / ".oncebitten" / "oncebitten.db"
+
+
+def recovered_verdicts():
+    """With the tables of verdicts that may lack rows."""
+    with closing(Database()) as database:
+        incomplete = rebuild_if_damaged(database, stories.NOW).incomplete
+        return verdicts_in(database), set(incomplete) & set(backup.VERDICT_TABLES.values())
+
+
+@pytest.mark.parametrize("revision", ["0012", "0013"])
+def test_verdicts_are_read_from_the_tables_of_an_earlier_revision(home, revision):
+    spoil_root(old_file(home, revision), "merges")
+    assert recovered_verdicts() == ({one for one in VERDICTS if one.kind != "merge"}, {"merges"})
+
+
+@pytest.mark.parametrize("is_outdated", [False, True])
+def test_verdicts_come_from_a_backup_of_an_earlier_revision(home, is_outdated):
+    file = old_file(home, "0013")
+    shutil.copy(file, backup_of(file))
+    if is_outdated:
+        file.with_suffix(".db.backup.outdated-approvals").touch()
+    DAMAGE["first page"](file)
+    usable = {one for one in VERDICTS if not (is_outdated and one.kind == "approval")}
+    assert recovered_verdicts() == (usable, {"approvals"} if is_outdated else set())
+
+
+def test_what_was_taken_back_since_a_migration_is_not_taken_from_the_older_backup(home):
+    file = old_file(home, "0013")
+    shutil.copy(file, backup_of(file))
+    revoked = {one for one in VERDICTS if one.kind == "approval"}
+    database = Database()
+    with database.write() as connection:
+        verdicts.remove(connection, revoked)
+    database._engine.dispose()  # as if it were killed before it could renew the backup
+    spoil_root(file, "job_runs")
+    assert recovered_verdicts() == (VERDICTS - revoked, set())
+
+
+def test_the_verdicts_of_a_lost_project_do_not_pass_to_the_next_with_its_id(home):
+    spoil_root(old_file(home, "0013"), "projects")
+    assert {one.kind for one in recovered_verdicts()[0]} == {"forgotten"}
+
+
 def test_the_rows_beyond_a_bad_page_are_read(tmp_path):
     file = tmp_path / "store.db"
     with closing(sqlite3.connect(file)) as connection, connection:
-        connection.execute("CREATE TABLE forgotten (id)")
+        connection.execute("CREATE TABLE sources (path, stamp DEFAULT '')")
         connection.executemany(
-            "INSERT INTO forgotten VALUES (?)", [[f"{n:400}"] for n in range(99)]
+            "INSERT INTO sources (path) VALUES (?)", [[f"{n:399}"] for n in range(99)]
         )
     overwrite(file, 4 * PAGE)
     with salvage.open_damaged(str(file)) as damaged:
-        found = [int(row["id"]) for row in damaged.rows(schema.forgotten)]
-        assert not damaged.is_whole("forgotten")
+        found = [int(row["path"]) for row in damaged.rows(schema.sources)]
+        assert not damaged.is_whole("sources")
     assert found == [*range(20), *range(30, 99)]
 
 

@@ -23,7 +23,7 @@ TIMES = {
     "failures": ("captured_at",),
     "session_learnings": ("created_at", "last_seen_at"),
     "uses": ("created_at",),
-    "corrections": ("created_at",),
+    "verdicts": ("created_at",),
 }
 
 pytestmark = pytest.mark.usefixtures("oncebitten")
@@ -175,7 +175,7 @@ def test_a_capture_file_counts_now(fleet, east, oncebitten, lead):
     fill(east, time.time() + lead)
     oncebitten("import", east.store / "learnings")
     found = times(fleet)
-    assert len(found["failures", "captured_at"]) == len(found["corrections", "created_at"]) == 1
+    assert len(found["failures", "captured_at"]) == len(found["verdicts", "created_at"]) == 1
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)

@@ -14,9 +14,8 @@ from oncebitten.core.project import Project
 from oncebitten.core.text import clean
 from oncebitten.report import survey
 from oncebitten.report.page import render
-from oncebitten.store import projects
+from oncebitten.store import projects, verdicts
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import marks
 from tests.support import stories
 from tests.support.git import repository
 from tests.support.projects import Checkout
@@ -117,7 +116,7 @@ def test_a_fix_that_names_a_file_that_is_gone_is_withheld(oncebitten, database, 
     with database.write() as connection:
         (project_id,) = projects.all_projects(connection)
         mark = Mark("gone", START, "a file is gone", pattern["solution"])
-        marks.save(connection, project_id, pattern["fingerprint"], mark)
+        verdicts.save_mark(connection, project_id, pattern["fingerprint"], mark)
     found, page = report(oncebitten, home, *at(5))
     assert holds(found) == ["gone"]
     assert "uv run" not in page

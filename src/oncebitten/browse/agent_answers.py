@@ -17,10 +17,9 @@ from oncebitten.ingest.captures.live import find_hint
 from oncebitten.lessons import patterns
 from oncebitten.lessons import search as lesson_search
 from oncebitten.lessons.hints import Hint
-from oncebitten.store import failures
+from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.verdicts import merges
 
 _FAILURES_TRIED = 1000
 #: A model asks in a sentence, and a search needs every word.
@@ -55,7 +54,7 @@ def look_up(
     own = source = None
     with database.read() as connection:
         for project_id in project_ids(connection, origin.project):
-            head = merges.group_of(connection, project_id, problem.fingerprint)[0]
+            head = verdicts.group_of(connection, project_id, problem.fingerprint)[0]
             most = _FAILURES_TRIED if problem.weak else 1
             known = [one.failure for one in failures.of_pattern(connection, project_id, head, most)]
             if problem.weak:

@@ -22,12 +22,13 @@ from oncebitten.ingest.captures.index import fill_search_index, refresh
 from oncebitten.lessons import learnings, patterns
 from oncebitten.lessons.served import served_failures, served_patterns
 from oncebitten.store import failures as store_failures
+from oncebitten.store import verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.failures import IS_CALL, of_pattern, visible_in, with_file_name, with_prefix
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.schema import corrections, failures, knowledge_patterns, sessions
-from oncebitten.store.verdicts import merges
+from oncebitten.store.schema import failures, knowledge_patterns, sessions
+from oncebitten.store.schema import verdicts as verdict_rows
 
 _OCCURRENCES_SHOWN = 5
 
@@ -76,8 +77,9 @@ def _totals_in(connection: Connection, project_ids: Sequence[int]) -> Totals:
         func.count(knowledge_patterns.c.solution).label("patterns_with_fix"),
     ).where(knowledge_patterns.c.project_id.in_(project_ids))
     corrected = select(count.label("corrections")).where(
-        corrections.c.project_id.in_(project_ids)
-        | corrections.c.failure_id.in_(select(failures.c.id).where(visible))
+        verdict_rows.c.kind == "correction",
+        verdict_rows.c.project_id.in_(project_ids)
+        | verdict_rows.c.detail.in_(select(failures.c.id).where(visible)),
     )
     values: dict[str, Any] = {}
     for query in (counts, patterns, corrected):
@@ -194,7 +196,7 @@ def _detail(connection: Connection, project_id: int, pattern: Pattern) -> Patter
         learned = [
             one if one.solution in allowed else replace(one, solution=None) for one in learned
         ]
-    group = merges.group_of(connection, *place)
+    group = verdicts.group_of(connection, *place)
     told = advice_effects.told_in(connection, [project_id], group)
     return PatternDetail(served, project_id, learned, latest, group, told)
 

@@ -14,9 +14,8 @@ from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.captures.edits import clear_suggestions
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.synthesis import memory_of, synthesize
-from oncebitten.store import failures
+from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import approvals
 
 _MAX_ADVICE_CHARS = 200
 TOO_THIN = "It is not served yet: the evidence for it is too thin."
@@ -70,7 +69,7 @@ def approve(database: Database, request: Request, now: float) -> bool:
     """Say whether it is now served, which takes evidence too."""
     project_id, failure = request.stored.project_id, request.stored.failure
     with database.write() as connection:
-        approvals.add(connection, project_id, map(seal_of, request.remedies))
+        verdicts.add_approvals(connection, project_id, map(seal_of, request.remedies))
         memory = memory_of(connection)
     synthesize(database, now)
     lessons = memory.lessons(project_id, failure.problem, failure.program, failure.command)
@@ -92,7 +91,7 @@ def revoke(database: Database, subject: Subject, now: float) -> list[str]:
         # Another failure's approval of the same words would keep them in service.
         ours = [s for s in failures.recent(connection, [project_id]) if s.project_id == project_id]
         alike = (one for stored in ours for one in agents_remedies(stored) if one.advice in advice)
-        approvals.remove(connection, project_id, map(seal_of, alike))
+        verdicts.remove_approvals(connection, project_id, map(seal_of, alike))
     synthesize(database, now)
     clear_suggestions(database, {one.failure.id for one in ours if one.suggestion in advice})
     index_captures(database, now)

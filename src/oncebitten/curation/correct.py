@@ -15,12 +15,11 @@ from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.redact import Redactor
-from oncebitten.store import projects
+from oncebitten.store import projects, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import corrections, marks, merges
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,14 +72,14 @@ def correct(
     with database.write() as connection:
         places = [(stored.failure.id, stored.failure.problem.fingerprint) for stored in owners]
         if reaches_pattern:
-            group = merges.group_of(connection, latest.project_id, correction.fingerprint)
-            places += [(corrections.WHOLE_PATTERN, fingerprint) for fingerprint in group]
+            group = verdicts.group_of(connection, latest.project_id, correction.fingerprint)
+            places += [(verdicts.WHOLE_PATTERN, fingerprint) for fingerprint in group]
         for failure_id, fingerprint in places:
             placed = replace(correction, fingerprint=fingerprint)
-            corrections.save(connection, latest.project_id, failure_id, placed)
+            verdicts.save_correction(connection, latest.project_id, failure_id, placed)
         if text and not by_agent:
             advice = remedy_of(correction).advice
-            marks.admit(connection, latest.project_id, correction.fingerprint, advice)
+            verdicts.remove_rejection(connection, latest.project_id, correction.fingerprint, advice)
         capture_files.mark_unread(connection, ids)
         echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
     clear_suggestions(database, echoes)

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
+from msgspec import structs
 from sqlalchemy import Connection
 
 from oncebitten.core.durable_files import write_durably
 from oncebitten.core.errors import InputError, OncebittenError
-from oncebitten.core.failure import Correction, Fix, StoredFailure
+from oncebitten.core.failure import Fix, StoredFailure
 from oncebitten.core.project import Project
-from oncebitten.store import export_format, failures, ledgers, projects, sessions
+from oncebitten.store import export_format, failures, ledgers, projects, sessions, verdicts
 from oncebitten.store.database import Database
-from oncebitten.store.export_format import Moment, Record
+from oncebitten.store.export_format import MarkRow, Moment, Record
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
-from oncebitten.store.verdicts import approvals, forgotten, merges
+from oncebitten.store.verdicts import WHOLE_PATTERN, Verdict
 
 _COUNTED = ("project", "session", "failure", "correction")
 
@@ -82,25 +83,17 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     for run in sessions.all_sessions(connection):
         if project is None or run.id in session_ids:
             yield session_record(run, known[run.project_id].key)
-    corrected: dict[tuple[int, str | None, Correction], None] = {}
+    corrected: dict[Verdict, None] = {}
     for stored in failures.oldest_first(connection, ids):
         yield failure_record(stored, known[stored.project_id].key)
         corrected |= dict.fromkeys(_corrections(stored))
-    for project_id, failure_id, correction in corrected:
-        yield correction_record(correction, known[project_id].key, failure_id)
-    for project_id, seals in sorted(approvals.by_project(connection).items()):
-        if project_id in ids:
-            yield from (
-                export_format.ApprovalRecord(known[project_id].key, one) for one in sorted(seals)
-            )
-    for (project_id, fingerprint), group in merges.groups(connection).items():
-        if project_id in ids and fingerprint == group[0]:
-            yield export_format.MergeRecord(known[project_id].key, list(group))
+    yield from (correction_record(one, known[one.project_id].key) for one in corrected)
     keys = {project_id: known[project_id].key for project_id in ids}
+    yield from _other_verdicts(connection, keys)
     yield from ledgers.records(connection, keys, session_ids if project else None)
     if project is None:
         yield from map(export_format.Calls, in_lists(sessions.all_calls(connection)))
-    yield from map(export_format.ForgottenIds, in_lists(forgotten.all_ids(connection)))
+    yield from map(export_format.ForgottenIds, in_lists(verdicts.all_forgotten(connection)))
 
 
 def session_record(stored: StoredSession, project: str) -> export_format.SessionRecord:
@@ -143,19 +136,36 @@ def _fix(fix: Fix) -> export_format.FixRecord:
     )
 
 
-def _corrections(stored: StoredFailure) -> Iterator[tuple[int, str | None, Correction]]:
+def _corrections(stored: StoredFailure) -> Iterator[Verdict]:
     """One that is not trusted is left out, since an import is trusted."""
     if stored.correction and stored.correction is stored.served_correction:
-        yield stored.project_id, stored.failure.id, stored.correction
+        yield Verdict.of_correction(stored.project_id, stored.failure.id, stored.correction)
     if stored.pattern_correction:
-        yield stored.project_id, None, stored.pattern_correction
+        yield Verdict.of_correction(stored.project_id, WHOLE_PATTERN, stored.pattern_correction)
 
 
-def correction_record(
-    one: Correction, project: str, failure_id: str | None
-) -> export_format.CorrectionRecord:
-    rest = failure_id, one.command, one.by_agent, one.is_global
-    return export_format.CorrectionRecord(project, one.fingerprint, one.text, Moment(one.at), *rest)
+def correction_record(one: Verdict, project: str) -> export_format.CorrectionRecord:
+    rest = one.detail or None, one.command, one.by_agent, one.is_global
+    return export_format.CorrectionRecord(project, one.target, one.text, Moment(one.at), *rest)
+
+
+def _other_verdicts(connection: Connection, keys: Mapping[int, str]) -> Iterator[Record]:
+    """The approvals, merges and marks of the projects in `keys`."""
+    for one in verdicts.find(connection, "approval"):
+        if one.project_id in keys:
+            yield export_format.ApprovalRecord(keys[one.project_id], one.target)
+    for (project_id, fingerprint), group in verdicts.merged_groups(connection).items():
+        if project_id in keys and fingerprint == group[0]:
+            yield export_format.MergeRecord(keys[project_id], list(group))
+    marks = (
+        MarkRow(
+            keys[one.project_id], one.target, one.detail, Moment(one.at), one.reason, one.advice
+        )
+        for one in verdicts.find(connection, "mark")
+        if one.project_id in keys
+    )
+    for some in in_lists(map(structs.asdict, marks), 500):
+        yield export_format.RowsRecord(export_format.MARKS, some)
 
 
 def _holds_something_else(path: str) -> bool:

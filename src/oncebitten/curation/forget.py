@@ -15,12 +15,11 @@ from oncebitten.ingest.deduplicate import without_attempts
 from oncebitten.lessons.erasure import erase
 from oncebitten.lessons.learnings import remove_failures
 from oncebitten.lessons.publish.files import republish
-from oncebitten.store import failures, notes
+from oncebitten.store import failures, notes, pruned, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.verdicts import forgotten, marks, pruned
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +54,7 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
     with database.write() as connection:
         _drop_mentions(connection, gone)
         _unquote(connection, _advice_of(gone) - _advice_of(others), ids)
-        forgotten.add(connection, ids)
+        verdicts.add_forgotten(connection, ids)
         notes.renew_note(connection, "unerased")
         pruned.remove(connection, ids)
         if not isinstance(subject, StoredFailure):
@@ -82,12 +81,15 @@ def _echoes(
 
 def _unquote(connection: Connection, advice: set[str], leaving: set[str]) -> None:
     """Take it out of the marks, unless another error has it too: a mark there holds by its text."""
-    quoted = advice & {one.advice for some in marks.by_pattern(connection).values() for one in some}
+    marks = verdicts.find(connection, "mark")
+    quoted = advice & {mark.advice for mark in marks}
     if quoted:
         for stored in failures.oldest_first(connection, project_ids(connection, None)):
             if stored.failure.id not in leaving:
                 quoted -= _advice_of([stored])
-        marks.forget_advice(connection, quoted)
+        verdicts.save(
+            connection, (one._replace(advice="") for one in marks if one.advice in quoted)
+        )
 
 
 def _advice_of(found: Sequence[StoredFailure]) -> set[str]:

@@ -17,10 +17,9 @@ from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.lessons import patterns
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import projects
+from oncebitten.store import projects, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import corrections, marks, merges
 
 _MAX_REASON_CHARS = 300
 
@@ -93,8 +92,10 @@ def restore(
     member = latest_of(subject)
     kinds: list[MarkKind] = ["disputed"] if by_agent else ["disputed", "invalid", "rejected"]
     with database.write() as connection:
-        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
-        removed = sum(marks.remove(connection, member.project_id, one, kinds) for one in group)
+        group = verdicts.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        removed = sum(
+            verdicts.remove_marks(connection, member.project_id, one, kinds) for one in group
+        )
     if not removed:
         whose = "no agent has" if by_agent else "nobody has"
         raise InputError(
@@ -108,13 +109,13 @@ def restore(
 
 def _mark(connection: Connection, project_id: int, pattern: Pattern, mark: Mark) -> None:
     """Each part of a merged pattern, so that the mark outlasts the merge."""
-    for fingerprint in merges.group_of(connection, project_id, pattern.fingerprint):
-        marks.save(connection, project_id, fingerprint, mark)
+    for fingerprint in verdicts.group_of(connection, project_id, pattern.fingerprint):
+        verdicts.save_mark(connection, project_id, fingerprint, mark)
 
 
 def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[int, Pattern]:
     with database.read() as connection:
-        group = merges.group_of(connection, member.project_id, member.failure.problem.fingerprint)
+        group = verdicts.group_of(connection, member.project_id, member.failure.problem.fingerprint)
         found = patterns.with_prefix(connection, [member.project_id], group[0], now)
     if not found:
         raise InputError("this failure has no pattern yet.\nRun `oncebitten synthesize` first.")
@@ -126,7 +127,7 @@ def refuse_persons_word(database: Database, advice: str) -> None:
     if not database.exists():
         return
     with database.read() as connection:
-        said = (one for _, one in corrections.all_corrections(connection) if not one.by_agent)
+        said = (one for _, one in verdicts.served_corrections(connection) if not one.by_agent)
         if any(remedy_of(one).advice == advice for one in said):
             raise InputError(
                 "this is a person's correction, and an agent may not set that aside.\n"

@@ -10,9 +10,8 @@ from oncebitten.core.failure import StoredFailure
 from oncebitten.core.identity import pattern_id
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import failures
+from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import merges
 
 
 def merge(database: Database, first: Subject, second: Subject, now: float) -> str:
@@ -36,7 +35,7 @@ def merge(database: Database, first: Subject, second: Subject, now: float) -> st
                 "both ids are of one pattern already.\n"
                 "Nothing was changed. `oncebitten patterns` shows the ids."
             )
-        merges.join(connection, one.project_id, [group[0] for group in groups])
+        verdicts.merge(connection, one.project_id, [group[0] for group in groups])
         rebuild_patterns_learnings(connection, one.project_id, groups[0][0])
     synthesize(database, now)
     return pattern_id(one.project_id, groups[0][0])
@@ -53,7 +52,7 @@ def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
                 "this pattern is not a merged one.\n"
                 "Nothing was changed. `oncebitten show ID` says whether one is."
             )
-        merges.dissolve(connection, project_id, group[0])
+        verdicts.unmerge(connection, project_id, group[0])
         left = [one for one in group if failures.of_pattern(connection, project_id, one, 1)]
         for fingerprint in left:
             rebuild_patterns_learnings(connection, project_id, fingerprint)
@@ -62,4 +61,4 @@ def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
 
 
 def _group(connection: Connection, stored: StoredFailure) -> tuple[str, ...]:
-    return merges.group_of(connection, stored.project_id, stored.failure.problem.fingerprint)
+    return verdicts.group_of(connection, stored.project_id, stored.failure.problem.fingerprint)

@@ -13,14 +13,13 @@ from oncebitten.core.failure import StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.erasure import erase
-from oncebitten.store import failures, notes, outbox
+from oncebitten.store import failures, notes, outbox, pruned, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures.stamps import stamp_of
 from oncebitten.store.database import Database
 from oncebitten.store.fast.capture_files import at_paths
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.verdicts import corrections, pruned, slots
 
 
 @dataclass(slots=True)
@@ -110,7 +109,7 @@ def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, li
 def _record(database: Database, pruning: Pruning) -> None:
     with database.write() as connection:
         whole, evidence, leaving = _sorted_out(database, connection, pruning)
-        corrections.remove_of_failures(connection, evidence)
+        verdicts.remove_corrections(connection, evidence)
         failures.update(connection, whole, file="")
         failures.update(connection, evidence, file="", source="project", suggestion="")
         pruned.add(connection, leaving)
@@ -146,7 +145,7 @@ def _needed_by_fleet(
     if not outbox.link_of(connection):
         return set()
     unsent = outbox.unsent_sessions(connection)
-    ruled_on = {slot[1:3] for slot in slots.about(connection, set(map(_pattern, found)))}
+    ruled_on = {one.place for one in verdicts.about(connection, set(map(_pattern, found))).values()}
     return {
         stored.failure.id
         for stored in found

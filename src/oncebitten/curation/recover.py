@@ -19,14 +19,13 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import migrations as schema
-from oncebitten.store import refill, sessions
+from oncebitten.store import refill, sessions, verdicts
 from oncebitten.store import schema as store_schema
 from oncebitten.store.database import Database, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
 from oncebitten.store.schema import overspends
 from oncebitten.store.sqlite_file import admission, aside, backup, spare
 from oncebitten.store.sqlite_file.salvage import open_backup, open_damaged
-from oncebitten.store.verdicts import forgotten
 
 #: If none of these lost a row, the damaged file is of no further use.
 _VALUABLE = {"projects", "sessions", "failures", *backup.MIRRORED} - {"store_notes"}
@@ -113,7 +112,7 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
     ):
         broken = refill.refill(connection, damaged, copy, outdated, project_at)
         salvaged = refill.row_counts(connection)
-        forgotten.add(connection, kept.forgotten if kept else ())
+        verdicts.add_forgotten(connection, kept.forgotten if kept else ())
         # The hook's session records are noted there too, under a host's name.
         sources = {*sessions.stamps(connection), *(kept.sources if kept else ())}
         transcripts = [Path(one) for one in sorted(sources) if os.path.isabs(one)]

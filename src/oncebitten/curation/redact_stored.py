@@ -32,7 +32,7 @@ from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.lessons.publish.files import republish
 from oncebitten.redact import Redactor, holds_placeholder
 from oncebitten.redact.placeholders import HIDDEN, hide_placeholders
-from oncebitten.store import failures, ledgers, notes, projects, sessions
+from oncebitten.store import failures, ledgers, notes, projects, sessions, verdicts
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures import terraphim
@@ -40,7 +40,6 @@ from oncebitten.store.captures.folders import Folder, Folders, project_named, pr
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import approvals, corrections
 
 _FILE_FIELDS = ("command", "full_chain", "correction", "suggestion", "working_dir", "agent")
 
@@ -69,7 +68,7 @@ class Scrubber:
         return self._noted(text, safe)
 
     def remark(self, text: str) -> str:
-        """A text of a ledger, which may quote anyone's advice."""
+        """A text of a ledger or a mark, which may quote anyone's advice."""
         return self._noted(text, self._redactor.for_advice(by_person=True).text(text))
 
     def session(self, session: Session) -> Session:
@@ -172,7 +171,7 @@ class _Changes:
     files: dict[str, Scrubber] = field(default_factory=dict)
     #: Those of the files in which a rule finds a secret. The rest only repeat one.
     revealing: set[str] = field(default_factory=set)
-    #: By project: its scrubber and its sessions, for the ledgers.
+    #: By project: its scrubber and its sessions, for the ledgers and marks.
     projects: dict[int, tuple[Scrubber, list[str]]] = field(default_factory=dict)
 
 
@@ -309,9 +308,9 @@ def _changes(
             changes.failures.append((stored, safe))
         if safe.correction and safe.correction != stored.correction:
             changes.corrections.append((stored.project_id, stored.failure.id, safe.correction))
-    for (project_id, _), given in corrections.of_patterns(connection).items():
+    for (project_id, _), given in verdicts.pattern_corrections(connection).items():
         if project_id in scrubbers and (new := scrubbers[project_id].correction(given)) != given:
-            changes.corrections.append((project_id, corrections.WHOLE_PATTERN, new))
+            changes.corrections.append((project_id, verdicts.WHOLE_PATTERN, new))
     changes.projects = {n: (one, []) for n, one in scrubbers.items() if isinstance(n, int)}
     for run in sessions.all_sessions(connection):
         if scrubber := scrubbers.get(run.project_id):
@@ -335,7 +334,7 @@ def _store(connection: Connection, changes: _Changes) -> None:
     notes.renew_note(connection, "unerased")
     sessions.overwrite(connection, changes.sessions)
     for correction in changes.corrections:
-        corrections.save(connection, *correction)
+        verdicts.save_correction(connection, *correction)
     found: list[tuple[StoredFailure, Failure]] = []
     for old, new in changes.failures:
         _carry_approvals(connection, old, new)
@@ -345,6 +344,11 @@ def _store(connection: Connection, changes: _Changes) -> None:
     touched = {run.id for run in changes.sessions}
     for project_id, (scrubber, session_ids) in changes.projects.items():
         touched |= ledgers.redact(connection, project_id, session_ids, scrubber.remark)
+    for mark in verdicts.find(connection, "mark"):
+        if mark.project_id in changes.projects:
+            remark = changes.projects[mark.project_id][0].remark
+            safe = mark._replace(reason=remark(mark.reason), advice=remark(mark.advice))
+            verdicts.save(connection, {safe} - {mark})
     rebuild_learnings(connection, touched, is_regrouped=True)
 
 
@@ -353,8 +357,10 @@ def _carry_approvals(connection: Connection, old: StoredFailure, new: StoredFail
     safe = {remedy.advice: seal_of(remedy) for remedy in agents_remedies(new)}
     for remedy in agents_remedies(old):
         if seal_of(remedy) in old.approved:
-            approvals.remove(connection, old.project_id, [seal_of(remedy)])
-            approvals.add(connection, old.project_id, filter(None, [safe.get(remedy.advice)]))
+            verdicts.remove_approvals(connection, old.project_id, [seal_of(remedy)])
+            verdicts.add_approvals(
+                connection, old.project_id, filter(None, [safe.get(remedy.advice)])
+            )
 
 
 # Secrets that today's rules find in stored text, and so remove wherever else they were copied.

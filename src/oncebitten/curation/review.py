@@ -27,12 +27,11 @@ from oncebitten.lessons.confidence import recency
 from oncebitten.lessons.hints import Hint as Hint
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import failures, projects
+from oncebitten.store import failures, projects, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.verdicts import marks, merges, slots
-from oncebitten.store.verdicts.slots import Slot, Values
+from oncebitten.store.verdicts import Verdict
 
 Source = Literal["observed", "reported", "agent", "llm", "repository"]
 #: A fix that the evidence has passed over is less likely to be worth a ruling.
@@ -111,7 +110,7 @@ def waiting(database: Database, project: Project | None, now: float) -> list[Pro
         return []
     found: list[Proposal] = []
     with database.read() as connection:
-        groups, marked = merges.groups(connection), _marks(connection)
+        groups, marked = verdicts.merged_groups(connection), _marks(connection)
         members = defaultdict(list)
         for stored in own_failures(connection, project):
             place = stored.project_id, stored.failure.problem.fingerprint
@@ -139,9 +138,9 @@ def waiting_beside(database: Database, proposal: Proposal, now: float) -> list[P
 
 def _marks(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
     """By pattern, with those of the fingerprints that are merged into it."""
-    groups = merges.groups(connection)
+    groups = verdicts.merged_groups(connection)
     found: dict[tuple[int, str], list[Mark]] = defaultdict(list)
-    for place, some in marks.by_pattern(connection).items():
+    for place, some in verdicts.marks_by_pattern(connection).items():
         found[place[0], groups.get(place, place[1:])[0]] += some
     return found
 
@@ -222,8 +221,9 @@ def _fixes(stored: StoredFailure, written: str | None) -> Iterator[tuple[Source,
 class Ruling:
     proposal: Proposal
     warnings: list[str]
-    #: What each slot that it changed held before. None where it was empty.
-    replaced: dict[Slot, Values | None]
+    #: The verdicts that it stored, and those that it replaced or removed.
+    stored: set[Verdict]
+    replaced: set[Verdict]
 
 
 class Review:
@@ -275,12 +275,11 @@ class Review:
 
     def undo(self, ruling: Ruling) -> None:
         stored, now = ruling.proposal.stored, self.clock()
-        if any(slot.detail == stored.failure.id for slot in ruling.replaced):
+        if any(one.detail == stored.failure.id for one in ruling.stored | ruling.replaced):
             self._restore_file(stored)
         with self.database.write() as connection:
-            slots.remove(connection, [slot for slot, was in ruling.replaced.items() if was is None])
-            held = {slot: was for slot, was in ruling.replaced.items() if was is not None}
-            slots.save(connection, held)
+            verdicts.remove(connection, ruling.stored)
+            verdicts.save(connection, ruling.replaced)
         synthesize(self.database, now)
         republish(self.database, now)
 
@@ -294,20 +293,17 @@ class Review:
                 authority = {"is_global": old.is_global, "by_agent": old.by_agent}
                 correct.correct(self.database, was, old.text, old.at, **authority)
 
-    def _ruling(
-        self, proposal: Proposal, before: dict[Slot, Values], warnings: list[str]
-    ) -> Ruling:
+    def _ruling(self, proposal: Proposal, before: set[Verdict], warnings: list[str]) -> Ruling:
         after = self._verdicts(proposal)
-        changed = (slot for slot in before | after if before.get(slot) != after.get(slot))
         warnings = warnings + republish(self.database, self.clock())
-        return Ruling(proposal, warnings, {slot: before.get(slot) for slot in changed})
+        return Ruling(proposal, warnings, after - before, before - after)
 
-    def _verdicts(self, proposal: Proposal) -> dict[Slot, Values]:
+    def _verdicts(self, proposal: Proposal) -> set[Verdict]:
         project_id = proposal.stored.project_id
         with self.database.read() as connection:
-            group = merges.group_of(connection, project_id, proposal.pattern.fingerprint)
+            group = verdicts.group_of(connection, project_id, proposal.pattern.fingerprint)
             subjects = (*group, *map(seal_of, proposal.remedies))
-            return slots.about(connection, {(project_id, one) for one in subjects})
+            return set(verdicts.about(connection, {(project_id, one) for one in subjects}).values())
 
     def _origin(self, proposal: Proposal) -> Origin:
         with self.database.read() as connection:

@@ -13,8 +13,7 @@ from oncebitten.core.capture import Capture
 from oncebitten.core.digest import short_id
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.session import Session
-from oncebitten.store import failures
-from oncebitten.store.verdicts import corrections, forgotten
+from oncebitten.store import failures, verdicts
 
 #: A failure as a transcript has it: its session, itself, and the keys of its call.
 Call = tuple[Session, Failure, Sequence[str]]
@@ -34,7 +33,7 @@ class StoredCalls:
     def __init__(self, connection: Connection, calls: Sequence[Call]) -> None:
         self._connection = connection
         keys = [key for call in calls for key in _all_keys(*call)]
-        self._forgotten = forgotten.among(connection, keys)
+        self._forgotten = verdicts.forgotten_among(connection, keys)
         self._stored: defaultdict[str, list[StoredFailure]] = defaultdict(list)
         for stored in failures.of_calls(connection, keys):
             for key in {stored.call_key, stored.failure.id}:
@@ -120,7 +119,7 @@ def withdraw(connection: Connection, stored: StoredFailure) -> None:
     """Remove a failure that a better sighting replaces. Its correction passes to its pattern."""
     own, other = stored.correction, stored.pattern_correction
     if own and not (other and other.at > own.at):
-        corrections.save(connection, stored.project_id, corrections.WHOLE_PATTERN, own)
+        verdicts.save_correction(connection, stored.project_id, verdicts.WHOLE_PATTERN, own)
     failures.remove(connection, [stored.failure.id])
 
 

@@ -17,9 +17,8 @@ from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.deduplicate import withdraw
 from oncebitten.ingest.future_times import cap_failure
 from oncebitten.lessons.learnings import rebuild_learnings
-from oncebitten.store import database, failures
+from oncebitten.store import database, failures, verdicts
 from oncebitten.store.sql import in_lists
-from oncebitten.store.verdicts import corrections, forgotten
 
 #: Their failures are in memory together.
 _SESSIONS_AT_ONCE = 500
@@ -85,7 +84,9 @@ class Intake:
             for key, one in wanted.items()
             if one
         }
-        gone = forgotten.among(connection, [*rows, *(one.call_key for one in rows.values())])
+        gone = verdicts.forgotten_among(
+            connection, [*rows, *(one.call_key for one in rows.values())]
+        )
         changed = [
             one
             for key, one in rows.items()
@@ -125,13 +126,15 @@ def _carry_corrections(connection: Connection, moved: Iterable[tuple[StoredFailu
         if old.project_id == project_id:
             continue
         if old.correction:
-            corrections.remove_of_failures(connection, [old.failure.id])
-            corrections.save(connection, project_id, old.failure.id, old.correction)
+            verdicts.remove_corrections(connection, [old.failure.id])
+            verdicts.save_correction(connection, project_id, old.failure.id, old.correction)
         if shared := old.pattern_correction:
-            corrections.add_missing(connection, project_id, shared)
+            verdicts.add_pattern_correction(connection, project_id, shared)
             if not failures.has_others(connection, old):
                 taken_back = replace(shared, text="")
-                corrections.save(connection, old.project_id, corrections.WHOLE_PATTERN, taken_back)
+                verdicts.save_correction(
+                    connection, old.project_id, verdicts.WHOLE_PATTERN, taken_back
+                )
 
 
 def _drop(connection: Connection, dropped: Sequence[StoredFailure]) -> None:

@@ -8,9 +8,8 @@ from dataclasses import replace
 from oncebitten.core.failure import StoredFailure
 from oncebitten.ingest.intake import Intake
 from oncebitten.lessons import findings
-from oncebitten.store import failures, sessions
+from oncebitten.store import failures, sessions, verdicts
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import forgotten
 
 #: A transcript has these from its first reading on.
 _SETTLED = ("parent_id", "cwd", "started_at")
@@ -66,7 +65,9 @@ def fold(intake: Intake, heirs: Mapping[str, str]) -> None:
         for old, new in heirs.items()
         for kind in findings.KINDS
     }
-    forgotten.add(connection, (new_ids[one] for one in forgotten.among(connection, new_ids)))
+    verdicts.add_forgotten(
+        connection, (new_ids[one] for one in verdicts.forgotten_among(connection, new_ids))
+    )
     sessions.fold(connection, heirs)
     wanted: dict[str, StoredFailure | None] = {}
     for one in found:

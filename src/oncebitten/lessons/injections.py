@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from oncebitten.core.pattern import Injection, Judgement, Trials, Use
-from oncebitten.store.database import insert, upsert
+from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import (
     failures,
     injections,
@@ -16,7 +16,6 @@ from oncebitten.store.schema import (
     session_starts,
     uses,
 )
-from oncebitten.store.verdicts.orphans import is_orphan
 
 _COLUMNS = {"agent": "agent_name", "at": "created_at"}
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Injection.__dataclass_fields__}
@@ -123,8 +122,17 @@ def unaided_since_last_seen(connection: Connection) -> dict[tuple[int, str], int
     return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
 
 
+def told_to_others(connection: Connection, session_ids: Iterable[str], agent: str) -> set[str]:
+    """The sessions in which another agent was given a lesson."""
+    others = select(injections.c.session_id).where(injections.c.agent_name != agent)
+    queries = (others.where(injections.c.session_id.in_(ids)) for ids in in_batches(session_ids))
+    return {one for query in queries for one in connection.scalars(query)}
+
+
 def remove_orphan_uses(connection: Connection, fingerprints: Sequence[str]) -> None:
-    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), is_orphan(uses)))
+    same = (failures.c[name] == uses.c[name] for name in ("project_id", "fingerprint"))
+    is_orphan = ~exists().where(*same)
+    connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), is_orphan))
 
 
 # The advice that is in force, with the commands whose failure it answers.

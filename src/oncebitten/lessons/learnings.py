@@ -19,10 +19,9 @@ from oncebitten.fixes.gist import is_retry
 from oncebitten.lessons import injections, llm_texts
 from oncebitten.lessons.evidence import story_of
 from oncebitten.lessons.findings import cause_of, is_finding
-from oncebitten.store import failures, notes, sessions
+from oncebitten.store import failures, notes, sessions, verdicts
 from oncebitten.store.database import in_batches, insert
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
-from oncebitten.store.verdicts import approvals, corrections, forgotten, marks, merges
 
 _MAX_TRIED = 8
 _RETRY_CONFIDENCE = 0.2
@@ -78,7 +77,7 @@ def rebuild_learnings(
     groups: dict[tuple[str, int], list[StoredFailure]] = {}
     for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
-    merged = merges.groups(connection) if groups else {}
+    merged = verdicts.merged_groups(connection) if groups else {}
     found = {place: _learnings(group, merged) for place, group in groups.items()}
     found = llm_texts.overlay_analyses(connection, found)
     _replace_learnings(connection, session_ids, found, is_regrouped=is_regrouped)
@@ -95,12 +94,11 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
     if gone:
         notes.renew_note(connection, "unerased")
         failures.remove(connection, (stored.failure.id for stored in gone))
-        forgotten.add(connection, (stored.call_key for stored in gone))
+        verdicts.add_forgotten(connection, (stored.call_key for stored in gone))
         errors = ((one.session_id, one.failure.problem.template) for one in gone)
-        forgotten.add(connection, (error_key(*error) for error in errors))
+        verdicts.add_forgotten(connection, (error_key(*error) for error in errors))
         llm_texts.remove_orphans(connection, gone)
-        for table in (corrections, marks, merges):
-            table.remove_orphans(connection)
+        verdicts.remove_orphans(connection, "correction", "mark", "merge")
         # Only of these errors: a host also has rows about the fleet's, which it never met.
         for batch in in_batches(one.failure.problem.fingerprint for one in gone):
             injections.remove_orphan_uses(connection, batch)
@@ -114,8 +112,8 @@ def _remove_orphan_approvals(connection: Connection, project_ids: set[int]) -> N
     for project_id in project_ids:
         left = failures.recent(connection, [project_id])
         shown = {seal_of(remedy) for stored in left for remedy in agents_remedies(stored)}
-        given = approvals.by_project(connection).get(project_id, frozenset())
-        approvals.remove(connection, project_id, given - shown)
+        given = verdicts.approved_seals(connection).get(project_id, frozenset())
+        verdicts.remove_approvals(connection, project_id, given - shown)
 
 
 def _learnings(
@@ -290,7 +288,7 @@ def without_doubles(connection: Connection, found: Sequence[StoredFailure]) -> l
             solved.append(last)
         if given := claim.correction or claim.pattern_correction:
             given = replace(given, fingerprint=last.failure.problem.fingerprint)
-            corrections.add_missing(connection, last.project_id, given)
+            verdicts.add_pattern_correction(connection, last.project_id, given)
     failures.remove(connection, doubles)
     failures.update_outcomes(connection, [one.failure for one in solved])
     return list(left.values())

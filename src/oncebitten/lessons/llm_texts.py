@@ -11,12 +11,12 @@ from sqlalchemy import Connection, Select, and_, exists, func, select
 from oncebitten.core.digest import short_id
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Learning
+from oncebitten.store import verdicts
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import (
     hits,
     knowledge_patterns,
     llm_analyses,
-    merges,
     pattern_summaries,
     session_learnings,
     sessions,
@@ -51,11 +51,8 @@ def remove_orphans(connection: Connection, gone: Sequence[StoredFailure]) -> Non
     same = (session_learnings.c[key.name] == key for key in llm_analyses.primary_key)
     connection.execute(llm_analyses.delete().where(~exists().where(*same)))
     places = {(stored.project_id, stored.failure.problem.fingerprint) for stored in gone}
-    places |= {
-        (row.project_id, row.merged_into)
-        for row in connection.execute(select(merges))
-        if (row.project_id, row.fingerprint) in places
-    }
+    groups = verdicts.merged_groups(connection)
+    places |= {(place[0], groups[place][0]) for place in places if place in groups}
     written = select(pattern_summaries.c.project_id, pattern_summaries.c.fingerprint)
     theirs = places.intersection(map(tuple, connection.execute(written)))
     remove_summaries(connection, theirs.union(outdated_summaries(connection)))

@@ -28,7 +28,7 @@ from oncebitten.lessons.hints import (
     snapshot_key,
 )
 from oncebitten.store.fast.failures import fix_in, problem_in
-from oncebitten.store.schema import failures, merges, session_learnings
+from oncebitten.store.schema import failures, session_learnings, verdicts
 
 _NO_TRIALS = Trials()
 
@@ -315,12 +315,17 @@ def all_outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
     """Oldest first, each with its project's id. The latest session of a story stands for it."""
     told, failure = _representative_sessions(), failures.c
     same = (failure.session_id == told.c.session_id) & (failure.project_id == told.c.project_id)
-    merged = and_(*(merges.c[name] == failure[name] for name in ("project_id", "fingerprint")))
+    merge = verdicts.c
+    merged = and_(
+        merge.kind == "merge",
+        merge.project_id == failure.project_id,
+        merge.target == failure.fingerprint,
+    )
     names = ("project_id", "session_id", "captured_at", "program", "problem", "fix", "refuted")
     query = (
         select(*(failure[name] for name in names), told.c.sessions)
-        .select_from(told.join(failures, same).outerjoin(merges, merged))
-        .where(func.coalesce(merges.c.merged_into, failure.fingerprint) == told.c.fingerprint)
+        .select_from(told.join(failures, same).outerjoin(verdicts, merged))
+        .where(func.coalesce(merge.merged_into, failure.fingerprint) == told.c.fingerprint)
         .order_by(failure.captured_at, failure.id)
         .execution_options(yield_per=_ROWS_AT_ONCE)
     )

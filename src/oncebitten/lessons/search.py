@@ -78,9 +78,9 @@ _MAX_ALTERNATIVES = 40
 _CANDIDATES = 100
 
 _CORRECTED = """
-    SELECT failure_id FROM corrections UNION ALL
-    SELECT id FROM failures JOIN corrections USING (project_id, fingerprint)
-    WHERE failure_id = ''"""
+    SELECT detail FROM verdicts WHERE kind = 'correction' UNION ALL
+    SELECT id FROM failures JOIN verdicts USING (project_id)
+    WHERE kind = 'correction' AND target = fingerprint AND detail = ''"""
 
 
 # Phrases that mean the same, for widening a search. The built-in ones never give a correction.

@@ -44,12 +44,11 @@ from oncebitten.lessons.briefings import MIN_CONFIDENCE
 from oncebitten.lessons.hints import project_key
 from oncebitten.lessons.memory import Memory, all_outcomes
 from oncebitten.lessons.patterns import SAMPLE_SIZE, Standing, pattern_of, scored_at
-from oncebitten.store import projects, snapshot
+from oncebitten.store import projects, snapshot, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.notes import HostNotes
 from oncebitten.store.schema import hits, session_learnings, sessions, snapshot_parts
 from oncebitten.store.snapshot import version_in
-from oncebitten.store.verdicts import approvals, corrections, marks, merges
 
 #: A project's id and a fingerprint.
 Place = tuple[int, str]
@@ -139,12 +138,12 @@ def _newer_version(connection: Connection) -> str:
 def memory_of(connection: Connection) -> Memory:
     memory = Memory(
         all_outcomes(connection),
-        approvals.by_project(connection),
-        merges.groups(connection),
-        marks.by_pattern(connection),
+        verdicts.approved_seals(connection),
+        verdicts.merged_groups(connection),
+        verdicts.marks_by_pattern(connection),
         injections.trials(connection),
     )
-    for project_id, correction in corrections.all_corrections(connection):
+    for project_id, correction in verdicts.served_corrections(connection):
         memory.correct(project_id, correction)
     return memory
 

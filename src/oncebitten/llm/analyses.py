@@ -16,9 +16,8 @@ from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.llm.analysis_prompt import analysis_request, refinement_of
 from oncebitten.llm.budget import SESSION_TIER, Account, BudgetedModel, failures_stand
 from oncebitten.llm.excerpts import Excerpts, is_ignored
-from oncebitten.store import failures, sessions
+from oncebitten.store import failures, sessions, verdicts
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import merges
 
 # Tier 2's optional LLM pass.
 
@@ -57,7 +56,7 @@ def refine(
     with database.read() as connection:
         run = sessions.with_id(connection, session_id)
         found = failures.of_sessions(connection, [session_id])
-        merged = merges.groups(connection)
+        merged = verdicts.merged_groups(connection)
     if run is None:
         return
     root = consultant.roots[project_id]

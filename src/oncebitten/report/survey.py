@@ -31,17 +31,16 @@ from oncebitten.core.project import Project
 from oncebitten.lessons import patterns
 from oncebitten.lessons.served import served_patterns
 from oncebitten.lessons.synthesis import as_of
+from oncebitten.store import verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.failures import IS_CALL, visible_in
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.schema import (
-    corrections,
     failures,
     knowledge_patterns,
-    pattern_marks,
     session_learnings,
 )
-from oncebitten.store.verdicts import merges
+from oncebitten.store.schema import verdicts as verdict_rows
 
 _MAX_BARS = 45
 _BAR_DAYS = (1, 7, 28)
@@ -50,14 +49,17 @@ _MIN_BARS = 7
 #: Why a fix is kept from agents. "gone": it names a file that is no longer there.
 Hold = Literal["invalid", "gone", "risky", "untrusted"]
 Ranking = Literal["fixed", "unfixed", "withheld", "frequent"]
-_PATTERN, _MARK = knowledge_patterns.c, pattern_marks.c
+_PATTERN, _VERDICT = knowledge_patterns.c, verdict_rows.c
 _IS_REPEAT = (_PATTERN.occurrences > 1) & ~_PATTERN.weak
 _IS_GONE = exists().where(
-    _MARK.project_id == _PATTERN.project_id, _MARK.kind == "gone", _MARK.advice == _PATTERN.solution
+    _VERDICT.kind == "mark",
+    _VERDICT.detail == "gone",
+    _VERDICT.project_id == _PATTERN.project_id,
+    _VERDICT.advice == _PATTERN.solution,
 )
 _IS_UNTRUSTED = tuple_(_PATTERN.project_id, _PATTERN.fingerprint).in_(
     select(failures.c.project_id, failures.c.fingerprint).where(
-        failures.c.id.in_(select(corrections.c.failure_id).where(corrections.c.is_from_file)),
+        failures.c.id.in_(select(_VERDICT.detail).filter_by(kind="correction", is_from_file=True)),
         ~failures.c.is_trusted,
     )
 )
@@ -364,7 +366,7 @@ def _filled(connection: Connection, empty: Survey, ids: list[int]) -> Survey:
 
 
 def _entries(connection: Connection, ids: list[str], now: float) -> dict[str, Entry]:
-    holds, groups, entries = _holds_of(connection, ids), merges.groups(connection), {}
+    holds, groups, entries = _holds_of(connection, ids), verdicts.merged_groups(connection), {}
     found = patterns.with_ids(connection, ids, now)
     served = served_patterns(connection, [pattern for _, pattern in found])
     for (project_id, stored), pattern in zip(found, served, strict=True):

@@ -25,7 +25,7 @@ from oncebitten.staleness.inspector import Findings, Inspector
 from oncebitten.staleness.premises import Premise, premise_of
 from oncebitten.staleness.references import Baseline, Trace
 from oncebitten.staleness.rules import mark_after
-from oncebitten.store import jobs, projects
+from oncebitten.store import jobs, projects, verdicts
 from oncebitten.store.captures.capture_files import this_host
 from oncebitten.store.captures.folders import Folders, project_named
 from oncebitten.store.database import Database, upsert
@@ -33,7 +33,6 @@ from oncebitten.store.fast.failures import problem_in
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.notes import HostNotes
 from oncebitten.store.schema import checkout_baselines, failures, sessions
-from oncebitten.store.verdicts import corrections, marks, merges
 
 #: Of those with a fix, and again of those without.
 _LATEST = 10
@@ -111,11 +110,11 @@ class _Sweeper:
         self._database, self._now, self._done, self._dry_run = database, now, done, dry_run
         self._host, self._here, self._folders = this_host(database), project_named(None), Folders()
         with database.read() as connection:
-            groups = merges.groups(connection)
-            self._marks = marks.by_pattern(connection)
+            groups = verdicts.merged_groups(connection)
+            self._marks = verdicts.marks_by_pattern(connection)
             self._corrected_at = {
                 (number, fingerprint, remedy_of(one).advice): one.at
-                for number, one in corrections.all_corrections(connection)
+                for number, one in verdicts.served_corrections(connection)
                 for fingerprint in groups.get((number, one.fingerprint), (one.fingerprint,))
             }
             self._id_here = projects.find(connection, self._here)
@@ -205,9 +204,9 @@ def _may_be(stored: Project, found: Project) -> bool:
 def _store(connection: Connection, project_id: int, changes: list[_Change]) -> None:
     for change in changes:
         place = project_id, change.pattern.fingerprint
-        marks.remove(connection, *place, change.before.keys() - change.after.keys())
+        verdicts.remove_marks(connection, *place, change.before.keys() - change.after.keys())
         for mark in change.after.values():
-            marks.save(connection, *place, mark)
+            verdicts.save_mark(connection, *place, mark)
 
 
 def _compare(database: Database, chosen: list[int], now: float, done: Sweep) -> None:
@@ -291,7 +290,7 @@ def _traces_of(connection: Connection, project_id: int) -> dict[str, list[Trace]
         .where(ranked.c.place <= _LATEST)
         .order_by(failures.c.captured_at.desc(), failures.c.id)
     )
-    groups = merges.groups(connection)
+    groups = verdicts.merged_groups(connection)
     found: dict[str, list[Trace]] = {}
     for row in connection.execute(query):
         fix = row.fix or {}

@@ -26,6 +26,7 @@ from sqlalchemy.pool import NullPool
 from oncebitten.core.durable_files import flush, locked
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import database_file
+from oncebitten.store import outbox
 from oncebitten.store.database_faults import (
     DamagedError,
     RefusedError,
@@ -269,6 +270,9 @@ class Database:
                 if not _revision_in(connection, self.location) and self._file:
                     backup.retire(self.location)
                 _upgrade(connection)
+                # Not left to the next sync, which could not see what was taken back until then.
+                if self._file and outbox.link_of(connection) and not outbox.is_watching(connection):
+                    outbox.watch(connection)
         self._inode = self._file.stat().st_ino if self._file else 0
         self._is_current = True
 

@@ -24,6 +24,7 @@ from oncebitten.core.text import clean
 FORMAT = "oncebitten-export"
 VERSION = 1
 MAX_RECORD_CHARS = 16 << 20
+MARKS = "pattern_marks"
 
 Id = Annotated[str, Meta(pattern=r"^[0-9a-f]{16}\Z")]
 Fingerprint = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
@@ -165,8 +166,20 @@ class MergeRecord(Struct, tag="merge"):
     fingerprints: list[Fingerprint]
 
 
+class MarkRow(Struct):
+    """Marks are written as the rows of a table, `MARKS`."""
+
+    project: str
+    fingerprint: Fingerprint
+    #: See `slot_of`.
+    kind: Annotated[str, Meta(pattern=r"^(?:invalid|rejected:[0-9a-f]{16}|disputed|stale|gone)\Z")]
+    created_at: Moment
+    reason: str
+    advice: str
+
+
 class RowsRecord(Struct, tag="rows"):
-    """Rows of one of `ledgers.LEDGERS`."""
+    """Rows of `MARKS`, or of one of `ledgers.LEDGERS`."""
 
     table: str
     rows: list[dict[str, Any]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from operator import itemgetter
 from typing import Any
@@ -21,11 +21,12 @@ from sqlalchemy import (
 )
 
 from oncebitten.core.failure import Failure, StoredFailure
+from oncebitten.store import verdicts
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.fast import failures as fast_failures
-from oncebitten.store.schema import capture_files, corrections, failures, sessions
-from oncebitten.store.sql import rows_among
-from oncebitten.store.verdicts import merges
+from oncebitten.store.fast.failures import Place
+from oncebitten.store.schema import capture_files, failures, sessions
+from oncebitten.store.sql import numbers, rows_among
 
 #: It is no finding about a whole session.
 IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
@@ -52,8 +53,8 @@ def save(connection: Connection, found: Iterable[StoredFailure], version: int) -
 def remove(connection: Connection, ids: Iterable[str]) -> None:
     """Remove failures, with their corrections and what is known of their files."""
     for batch in in_batches(ids):
-        for table in (corrections, capture_files):
-            connection.execute(table.delete().where(table.c.failure_id.in_(batch)))
+        verdicts.remove_corrections(connection, batch)
+        connection.execute(capture_files.delete().where(capture_files.c.failure_id.in_(batch)))
         connection.execute(failures.delete().where(failures.c.id.in_(batch)))
 
 
@@ -68,6 +69,15 @@ def has_others(connection: Connection, stored: StoredFailure) -> bool:
     same = {"project_id": stored.project_id, "fingerprint": stored.failure.problem.fingerprint}
     query = select(failures.c.id).filter_by(**same).where(failures.c.id != stored.failure.id)
     return connection.scalar(query.limit(1)) is not None
+
+
+def places_among(connection: Connection, places: Collection[Place]) -> set[Place]:
+    """Those of the projects' fingerprints that have a failure."""
+    query = f"""
+        SELECT DISTINCT project_id, fingerprint FROM failures
+        WHERE project_id IN {numbers({place[0] for place in places})} AND fingerprint IN :among"""
+    found = rows_among(connection, query, (place[1] for place in places))
+    return {(row[0], row[1]) for row in found}.intersection(places)
 
 
 def update_outcome(connection: Connection, failure_id: str, failure: Failure) -> None:
@@ -111,7 +121,7 @@ def of_pattern(
     connection: Connection, project_id: int, fingerprint: str, limit: int | None = None
 ) -> list[StoredFailure]:
     """With those of the fingerprints that are merged with this one. The latest first."""
-    group = merges.group_of(connection, project_id, fingerprint)
+    group = verdicts.group_of(connection, project_id, fingerprint)
     where = and_(failures.c.project_id == project_id, failures.c.fingerprint.in_(group))
     return _select(connection, where, limit=limit)
 

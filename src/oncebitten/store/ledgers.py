@@ -19,7 +19,6 @@ from oncebitten.store.sql import in_lists
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.
 LEDGERS = {
-    "pattern_marks": ("reason", "advice"),
     "hits": (),
     "session_starts": ("agent_name",),
     "injections": ("agent_name",),
@@ -33,7 +32,6 @@ LEDGERS = {
     "pattern_summaries": ("text",),
 }
 _KINDS = {
-    "pattern_marks": "invalid|rejected:[0-9a-f]{16}|disputed|stale|gone",
     "injections": "hint|briefing",
     "uses": "followed|unaided|worked|failed",
 }
@@ -149,13 +147,12 @@ def redact(
     return changed - {""}
 
 
-def follow(connection: Connection, project_id: int, old: str, heirs: Sequence[str]) -> None:
-    """A fingerprint's failures now have these. Each heir gets its marks, and the first the rest."""
-    for name in ("pattern_marks", "hits", "injections", "uses", "llm_analyses"):
+def follow(connection: Connection, project_id: int, old: str, new: str) -> None:
+    """Move the rows about a fingerprint that its failures no longer have."""
+    for name in ("hits", "injections", "uses", "llm_analyses"):
         table, place = metadata.tables[name], {"project_id": project_id, "fingerprint": old}
-        takers = heirs if name == "pattern_marks" else () if old in heirs else heirs[:1]
         found = connection.execute(select(table).filter_by(**place)).mappings().all()
-        if rows := [{**row, "fingerprint": heir} for row in found for heir in takers]:
+        if rows := [{**row, "fingerprint": new} for row in found]:
             connection.execute(table.delete().filter_by(**place))
             connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
 

@@ -13,16 +13,15 @@ from sqlalchemy import Connection, bindparam, exists, func, or_, select
 from oncebitten.store.schema import failures, outbox, outbox_link, projects, reports, sessions
 
 SESSION, PATTERN, APPROVAL = "session", "pattern", "approval"
-#: Each table that is sent, with the kind of item that a row is part of, and the column naming it.
-_WATCHED = {
-    "sessions": (SESSION, "id"),
+#: Each table that is sent as part of a session, with the column that names the session.
+_OF_SESSIONS = {
+    "sessions": "id",
     **dict.fromkeys(
         ("failures", "pruned", "reports", "spending", "session_starts", "injections", "uses"),
-        (SESSION, "session_id"),
+        "session_id",
     ),
-    **dict.fromkeys(("corrections", "pattern_marks", "merges"), (PATTERN, "fingerprint")),
-    "approvals": (APPROVAL, "seal"),
 }
+_WATCHED = (*_OF_SESSIONS, "verdicts")
 _EVENTS = {"insert": ("NEW",), "update": ("OLD", "NEW"), "delete": ("OLD",)}
 _KEY = [column == bindparam(f"_{column.name}") for column in outbox.primary_key]
 _UNCHANGED = outbox.c.changes == bindparam("_changes")
@@ -149,11 +148,16 @@ def _bound(item: Item) -> dict[str, object]:
 
 
 def _queue(table: str, row: str, source: str = "WHERE true") -> str:
-    kind, column = _WATCHED[table]
-    project = "0" if kind == SESSION else f"{row}.project_id"
+    """`source` ends in a condition."""
+    if table == "verdicts":
+        kind = f"CASE {row}.kind WHEN 'approval' THEN '{APPROVAL}' ELSE '{PATTERN}' END"
+        item = f"{kind}, {row}.project_id, {row}.target"
+        source += f" AND {row}.kind <> 'forgotten'"
+    else:
+        item = f"'{SESSION}', 0, {row}.{_OF_SESSIONS[table]}"
     return (
         "INSERT INTO outbox (kind, project_id, subject, since) "
-        f"SELECT '{kind}', {project}, {row}.{column}, strftime('%s', 'now') {source} "
+        f"SELECT {item}, strftime('%s', 'now') {source} "
         "ON CONFLICT (kind, project_id, subject) "
         "DO UPDATE SET changes = changes + 1, refusal = '', refused_token = '';"
     )
@@ -176,7 +180,7 @@ def _triggers() -> dict[str, str]:
     )
     bodies["trust"] = (
         "update OF is_trusted ON failures",
-        [_queue_where("corrections", "failure_id = NEW.id")],
+        [_queue_where("verdicts", "kind = 'correction' AND detail = NEW.id")],
     )
     return {
         f"outbox_{name}": f"CREATE TRIGGER outbox_{name} AFTER {when} BEGIN {' '.join(steps)} END"

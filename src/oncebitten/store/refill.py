@@ -10,12 +10,14 @@ from oncebitten.core.project import Project
 from oncebitten.core.session import Session
 from oncebitten.store import schema, sessions
 from oncebitten.store.database import insert
-from oncebitten.store.schema import failures, projects, session_learnings
+from oncebitten.store.schema import failures, projects, session_learnings, verdicts
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.sqlite_file.backup import MIRRORED
+from oncebitten.store.sqlite_file.backup import MIRRORED, VERDICT_TABLES
 from oncebitten.store.sqlite_file.salvage import TABLES, Row, Salvage
+from oncebitten.store.verdicts import NO_PROJECT
 
 _UNKNOWN = "unknown"
+_OTHER_TABLES = {name: table for name, table in TABLES.items() if table is not verdicts}
 
 
 def refill(
@@ -36,8 +38,8 @@ def refill(
         _insert(connection, table, backup.rows(table))
         return backup.is_whole(table.name)
 
-    broken, unrestored = set(), set()
-    for name, table in TABLES.items():
+    broken, unrestored = _refill_verdicts(connection, damaged, backup, outdated), set()
+    for name, table in _OTHER_TABLES.items():
         # A mirror comes first: a damaged file that has lost its log shows an earlier state.
         if name in MIRRORED and restore(table):
             continue
@@ -55,6 +57,8 @@ def refill(
     _stand_in_for_sessions(connection)
     for name, row_id, *_ in connection.exec_driver_sql("PRAGMA foreign_key_check").all():
         connection.exec_driver_sql(f"DELETE FROM {name} WHERE rowid = ?", (row_id,))
+    has_project = verdicts.c.project_id.in_(select(projects.c.id))
+    connection.execute(verdicts.delete().where(verdicts.c.project_id != NO_PROJECT, ~has_project))
     if "sessions" in broken:
         for table in (schema.spending, schema.overspends, schema.hits):
             is_lost = table.c.session_id.not_in(select(schema.sessions.c.id))
@@ -63,7 +67,24 @@ def refill(
 
 
 def row_counts(connection: Connection) -> dict[str, int]:
-    return {name: _count(connection, table) for name, table in TABLES.items()}
+    counts = {name: _count(connection, table) for name, table in _OTHER_TABLES.items()}
+    for kind, name in VERDICT_TABLES.items():
+        counts[name] = _count(connection, verdicts, kind=kind)
+    return counts
+
+
+def _refill_verdicts(
+    connection: Connection, damaged: Salvage, backup: Salvage, outdated: Collection[str]
+) -> set[str]:
+    """Each kind as a mirrored table of its own. Gives those that may lack rows."""
+    usable = {kind: name for kind, name in VERDICT_TABLES.items() if name not in outdated}
+    _insert(connection, verdicts, (row for row in backup.rows(verdicts) if row["kind"] in usable))
+    rest = {k: n for k, n in VERDICT_TABLES.items() if not (k in usable and backup.is_whole(n))}
+    if rest:
+        _insert(
+            connection, verdicts, (row for row in damaged.rows(verdicts) if row["kind"] in rest)
+        )
+    return {name for name in rest.values() if not damaged.is_whole(name)}
 
 
 def _holds_no_removed_text(backup: Salvage, outdated: Collection[str]) -> bool:
@@ -81,8 +102,8 @@ def _insert(connection: Connection, table: Table, rows: Iterable[Row]) -> None:
         connection.exec_driver_sql(statement, tuple(row.values()))
 
 
-def _count(connection: Connection, table: Table) -> int:
-    return connection.scalar(select(func.count()).select_from(table)) or 0
+def _count(connection: Connection, table: Table, **where: str) -> int:
+    return connection.scalar(select(func.count()).select_from(table).filter_by(**where)) or 0
 
 
 def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], Project]) -> None:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     TypeDecorator,
@@ -236,23 +237,28 @@ capture_files = Table(
     Column("failure_id", Text, nullable=False, index=True),
 )
 
-corrections = Table(
-    "corrections",
+#: See `store.verdicts`. The kind leads both indexes, so that many of one kind slow no other.
+verdicts = Table(
+    "verdicts",
     metadata,
-    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
-    Column("fingerprint", Text, primary_key=True),
-    # Empty where the whole pattern was corrected.
-    Column("failure_id", Text, primary_key=True, index=True),
-    Column("text", Text, nullable=False),
-    Column("command", Text, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("by_agent", Boolean, nullable=False),
-    Column("is_global", Boolean, nullable=False),
-    Column("is_from_file", Boolean, nullable=False),
+    Column("kind", Text),
+    # No foreign key, since a forgotten id has 0.
+    Column("project_id", Integer),
+    # Not "subject", which `sessions.fold` takes for a session's id.
+    Column("target", Text),
+    Column("detail", Text, server_default=text("''")),
+    Column("created_at", Moment),
+    Column("text", Text, nullable=False, server_default=text("''")),
+    Column("command", Text, nullable=False, server_default=text("''")),
+    Column("by_agent", Boolean, nullable=False, server_default=false()),
+    Column("is_global", Boolean, nullable=False, server_default=false()),
+    Column("is_from_file", Boolean, nullable=False, server_default=false()),
+    Column("reason", Text, nullable=False, server_default=text("''")),
+    Column("advice", Text, nullable=False, server_default=text("''")),
+    Column("merged_into", Text, nullable=False, server_default=text("''")),
+    PrimaryKeyConstraint("kind", "target", "project_id", "detail"),
+    Index(None, "kind", "detail"),
 )
-
-#: The ids of failures, and the keys of calls, that were removed and must not come back.
-forgotten = Table("forgotten", metadata, Column("id", Text, primary_key=True))
 
 #: What is left of a failure that `prune` took.
 pruned = Table(
@@ -262,23 +268,6 @@ pruned = Table(
     Column("session_id", Text, nullable=False, index=True),
     Column("project_id", Integer, nullable=False),
     Column("fingerprint", Text, nullable=False),
-)
-
-#: The risky fixes that may be advised in a project, each as a hash of its advice and commands.
-approvals = Table(
-    "approvals",
-    metadata,
-    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
-    Column("seal", Text, primary_key=True),
-)
-
-#: Each fingerprint of a merged pattern. Failures keep their own, so that it can be undone.
-merges = Table(
-    "merges",
-    metadata,
-    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
-    Column("fingerprint", Text, primary_key=True),
-    Column("merged_into", Text, nullable=False),
 )
 
 
@@ -346,17 +335,6 @@ hits = Table(
     Column("session_id", Text, primary_key=True),
     Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
-)
-
-pattern_marks = Table(
-    "pattern_marks",
-    metadata,
-    Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
-    Column("fingerprint", Text, primary_key=True),
-    Column("kind", Text, primary_key=True),
-    Column("created_at", Moment, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("advice", Text, nullable=False),
 )
 
 #: Each Tier 3 cycle and each sweep.

@@ -70,7 +70,7 @@ def test_a_forgotten_failure_goes_from_the_server_too(fleet, east, is_capture):
     east.hint() if is_capture else east.learn(east.fixed())
     east("correct", east.pattern(), "--correction", "Install PyYAML.", "--by-person")
     fleet.take(east, "builder")
-    assert fleet.rows("corrections", "text") == ["Install PyYAML."]
+    assert fleet.rows("verdicts", "kind", "text") == [("correction", "Install PyYAML.")]
     east("forget", east.pattern())
     fleet.take(east, "builder")
     assert fleet.patterns() == []

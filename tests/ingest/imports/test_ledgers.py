@@ -29,13 +29,13 @@ def rows_of(database):
     with database.read() as connection:
         return {
             name: sorted(map(str, connection.execute(schema.metadata.tables[name].select())))
-            for name in (*LEDGERS, "sessions", "session_learnings")
+            for name in (*LEDGERS, "verdicts", "sessions", "session_learnings")
         }
 
 
 def test_export_and_import_carry_every_ledger(pattern, oncebitten, database, tmp_path, monkeypatch):
     before, exported = rows_of(database), oncebitten("export", "--all").stdout
-    assert all(before[name] for name in ("pattern_marks", "injections", "uses", "spending"))
+    assert all(before[name] for name in ("verdicts", "injections", "uses", "spending"))
     monkeypatch.setenv("ONCEBITTEN_HOME", str(tmp_path / "other"))
     monkeypatch.delenv("ONCEBITTEN_DATABASE_URL", raising=False)
     for _ in range(2):

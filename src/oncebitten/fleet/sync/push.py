@@ -14,8 +14,8 @@ from sqlalchemy import Connection
 
 from oncebitten.core.digest import short_id
 from oncebitten.core.errors import OncebittenError
-from oncebitten.core.failure import Correction, StoredFailure
-from oncebitten.core.pattern import HOUR_S, kind_in
+from oncebitten.core.failure import StoredFailure
+from oncebitten.core.pattern import HOUR_S
 from oncebitten.core.project import Project
 from oncebitten.curation.export import correction_record, failure_record, session_record
 from oncebitten.fleet.sync.remote import CHECK_URL, RefusedError, Remote
@@ -31,12 +31,20 @@ from oncebitten.ingest.uploads.format import (
     SessionPart,
 )
 from oncebitten.lessons import findings
-from oncebitten.store import export_format, failures, ledgers, outbox, projects, sessions
+from oncebitten.store import (
+    export_format,
+    failures,
+    ledgers,
+    outbox,
+    projects,
+    pruned,
+    sessions,
+    verdicts,
+)
 from oncebitten.store.database import Database
 from oncebitten.store.export_format import Moment
 from oncebitten.store.outbox import Item, Link
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import pruned, slots
 
 #: With more, one session could outgrow what a server takes at once.
 MAX_FAILURES = 500
@@ -131,34 +139,26 @@ def _is_sent(stored: StoredFailure) -> bool:
 def _verdicts(
     connection: Connection, items: Sequence[Item], keys: Mapping[int, str]
 ) -> dict[Item, Part]:
-    held = slots.about(connection, {(item.project_id, item.subject) for item in items})
+    held = verdicts.about(connection, {(item.project_id, item.subject) for item in items})
     patterns = {
         (item.project_id, item.subject): PatternPart(keys[item.project_id], item.subject)
         for item in items
         if item.kind == outbox.PATTERN
     }
-    corrected = failures.with_ids(
-        connection, (s.detail for s in held if s.kind == slots.CORRECTION)
-    )
-    for slot, values in held.items():
-        if slot.kind == slots.APPROVAL:
-            continue
-        part, owner = patterns[slot[1:3]], corrected.get(slot.detail)
-        if slot.kind == slots.MERGE:
-            part.merged_into = values["merged_into"]
-        elif slot.kind == slots.MARK:
-            values.update(kind=kind_in(slot.detail), at=Moment(values.pop("created_at")))
-            part.marks.append(MarkRecord(**values))
-        elif not values["is_from_file"] or (owner and owner.is_trusted):
-            given = Correction(slot.subject, at=values.pop("created_at"), **values)
-            part.corrections.append(correction_record(given, part.project, slot.detail or None))
+    from_files = failures.with_ids(connection, (v.detail for v in held.values() if v.is_from_file))
+    trusted = {failure_id for failure_id, stored in from_files.items() if stored.is_trusted}
+    for one in held.values():
+        if one.kind == "merge":
+            patterns[one.place].merged_into = one.merged_into
+        elif one.kind == "mark":
+            mark = MarkRecord(one.mark.kind, Moment(one.at), one.reason, one.advice)
+            patterns[one.place].marks.append(mark)
+        elif one.kind == "correction" and (not one.is_from_file or one.detail in trusted):
+            patterns[one.place].corrections.append(correction_record(one, keys[one.project_id]))
+    approved = {one.place for one in held.values() if one.kind == "approval"}
     return {
         item: patterns.get(item[1:3])
-        or ApprovalPart(
-            keys[item.project_id],
-            item.subject,
-            slots.Slot(slots.APPROVAL, *item[1:3]) in held,
-        )
+        or ApprovalPart(keys[item.project_id], item.subject, item[1:3] in approved)
         for item in items
     }
 

@@ -35,7 +35,7 @@ from oncebitten.ingest.captures.freshness import Differences
 from oncebitten.ingest.future_times import cap_failure, cap_session
 from oncebitten.ingest.intake import Intake
 from oncebitten.lessons.learnings import remove_failures
-from oncebitten.store import failures, projects, sessions
+from oncebitten.store import failures, projects, pruned, sessions, verdicts
 from oncebitten.store.captures import capture_files, terraphim
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures.folders import Folder, Folders, project_of
@@ -43,7 +43,6 @@ from oncebitten.store.captures.stamps import stamp_of
 from oncebitten.store.fast import capture_files as indexed_files
 from oncebitten.store.fast.capture_files import IndexedFile
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import corrections, forgotten, pruned
 
 #: The files that one transaction stores.
 BATCH = 1000
@@ -210,7 +209,7 @@ def apply(
 
 
 def _corrections_in_force(connection: Connection) -> set[str]:
-    return {correction.text for _, correction in corrections.all_corrections(connection)}
+    return {correction.text for _, correction in verdicts.served_corrections(connection)}
 
 
 def _set_copies_apart(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
@@ -229,7 +228,7 @@ def _id_as_copy(file: ReadFile) -> str:
 def _not_forgotten(
     connection: Connection, read: Sequence[ReadFile], skipped: list[Skipped]
 ) -> list[ReadFile]:
-    gone = forgotten.among(connection, (file.failure.id for file in read))
+    gone = verdicts.forgotten_among(connection, (file.failure.id for file in read))
     reason = "this capture was forgotten; delete the file, or give it a new id"
     skipped += [Skipped(file.path, reason) for file in read if file.failure.id in gone]
     return [file for file in read if file.failure.id not in gone]
@@ -276,12 +275,14 @@ def _store(
     sessions.add_missing(connection, their_sessions)
     intake.save_failures(rows.values())
     pruned.remove(connection, rows)
-    corrections.remove_of_failures(connection, before)
+    verdicts.remove_corrections(connection, before)
     for failure_id, file in by_id.items():
         earlier = before[failure_id].correction if failure_id in before else None
         if correction := _correction(file, earlier, now):
             correction = replace(correction, at=min(correction.at, present))
-            corrections.save(connection, rows[failure_id].project_id, failure_id, correction)
+            verdicts.save_correction(
+                connection, rows[failure_id].project_id, failure_id, correction
+            )
     new = [(by_id[one].capture, row) for one, row in rows.items() if one not in before]
     intake.touched |= deduplicate.absorb_transcripts(connection, new)
 

@@ -14,10 +14,9 @@ from oncebitten.ingest.captures.edits import align_files
 from oncebitten.ingest.captures.failures import as_it_is_known, reread
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.lessons.findings import is_finding
-from oncebitten.store import failures, ledgers
+from oncebitten.store import failures, ledgers, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.fast.failures import has_older_than
-from oncebitten.store.verdicts import corrections, merges
 
 #: A failure as it is stored, and as it reads now.
 Rereading = tuple[StoredFailure, Failure]
@@ -76,17 +75,19 @@ def _regroup(intake: Intake, found: Sequence[Rereading]) -> set[str]:
     intake.save_failures(changed)
     outdated = (s.failure.id for s, _ in found if s.fingerprint_version != fingerprint.VERSION)
     failures.update(connection, outdated, fingerprint_version=fingerprint.VERSION)
-    corrections.remove_of_failures(connection, (stored.failure.id for stored, _ in moved))
+    verdicts.remove_corrections(connection, (stored.failure.id for stored, _ in moved))
     for stored, failure in moved:
         if stored.correction:
             own = replace(stored.correction, fingerprint=failure.problem.fingerprint)
-            corrections.save(connection, stored.project_id, failure.id, own)
+            verdicts.save_correction(connection, stored.project_id, failure.id, own)
     current = failures.with_ids(connection, (one for ids in before.values() for one in ids))
     after = {place: [current[one] for one in ids] for place, ids in before.items()}
     for place, members in after.items():
         heirs = list(dict.fromkeys(one.failure.problem.fingerprint for one in members))
         if heirs and heirs != [place[1]]:
-            ledgers.follow(connection, *place, heirs)
+            _move_marks(connection, place, heirs)
+            if place[1] not in heirs:
+                ledgers.follow(connection, *place, heirs[0])
     rehomed = _move_pattern_corrections(connection, after)
     intake.touched |= _move_merges(connection, after)
     return rehomed | {failure.id for _, failure in moved}
@@ -111,6 +112,14 @@ def _members_before(connection: Connection, moved: Sequence[Rereading]) -> dict[
     return {place: failures.ids_with_fingerprint(connection, *place) for place in sorted(places)}
 
 
+def _move_marks(connection: Connection, place: _Place, heirs: Sequence[str]) -> None:
+    """Each part of a pattern that splits keeps its marks."""
+    marks = verdicts.marks_on(connection, place[0], [place[1]])
+    verdicts.remove(connection, marks)
+    moved = (mark._replace(target=heir) for mark in marks for heir in heirs)
+    verdicts.save(connection, moved, overwrite=False)
+
+
 def _move_pattern_corrections(
     connection: Connection, after: dict[_Place, list[StoredFailure]]
 ) -> set[str]:
@@ -119,10 +128,10 @@ def _move_pattern_corrections(
     Where patterns join, a person's latest stands, and each other passes to a failure of its own.
     """
     claims: dict[_Place, list[tuple[Correction, list[StoredFailure]]]] = {}
-    for place, correction in corrections.of_patterns(connection).items():
+    for place, correction in verdicts.pattern_corrections(connection).items():
         if place in after:
-            corrections.save(
-                connection, place[0], corrections.WHOLE_PATTERN, replace(correction, text="")
+            verdicts.save_correction(
+                connection, place[0], verdicts.WHOLE_PATTERN, replace(correction, text="")
             )
             for new in {stored.failure.problem.fingerprint for stored in after[place]}:
                 heirs = [one for one in after[place] if one.failure.problem.fingerprint == new]
@@ -131,28 +140,30 @@ def _move_pattern_corrections(
     rehomed = set()
     for (project_id, _), rivals in claims.items():
         (standing, _), *others = sorted(rivals, key=lambda one: (one[0].by_agent, -one[0].at))
-        corrections.save(connection, project_id, corrections.WHOLE_PATTERN, standing)
+        verdicts.save_correction(connection, project_id, verdicts.WHOLE_PATTERN, standing)
         for correction, heirs in others:
             free = [stored for stored in heirs if not stored.correction]
             if free and correction.text != standing.text:
                 heir = min(free, key=lambda stored: bool(stored.file)).failure
                 own = replace(correction, command=heir.command)
-                corrections.save(connection, project_id, heir.id, own)
+                verdicts.save_correction(connection, project_id, heir.id, own)
                 rehomed.add(heir.id)
     return rehomed
 
 
 def _move_merges(connection: Connection, after: dict[_Place, list[StoredFailure]]) -> set[str]:
     """Failures that a person put together stay together. Gives the sessions that this concerns."""
-    groups = {(p[0], group) for p, group in merges.groups(connection).items() if p in after}
+    groups = {
+        (p[0], group) for p, group in verdicts.merged_groups(connection).items() if p in after
+    }
     for project_id, group in groups:
-        merges.dissolve(connection, project_id, group[0])
+        verdicts.unmerge(connection, project_id, group[0])
     members: list[_Place] = []
     for project_id, group in sorted(groups):
         heirs: list[str] = []
         for old in group:
             theirs = after.get((project_id, old), ())
             heirs += [stored.failure.problem.fingerprint for stored in theirs] or [old]
-        merges.join(connection, project_id, list(dict.fromkeys(heirs)))
+        verdicts.merge(connection, project_id, list(dict.fromkeys(heirs)))
         members.append((project_id, heirs[0]))
     return {one.session_id for place in members for one in failures.of_pattern(connection, *place)}

@@ -18,7 +18,6 @@ from oncebitten.core.files import home_folder, make_folder
 from oncebitten.core.project import Project
 from oncebitten.diagnose import fingerprint
 from oncebitten.ingest import deduplicate
-from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.edits import correction_fields
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.costs import slices
@@ -28,12 +27,12 @@ from oncebitten.ingest.imports import records as foreign_records
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.redact import Redactor
-from oncebitten.store import export_format, failures, ledgers, projects, sessions
+from oncebitten.store import export_format, failures, ledgers, projects, sessions, verdicts
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
-from oncebitten.store.verdicts import approvals, corrections, forgotten, merges
+from oncebitten.store.verdicts import Verdict
 
 #: How many are worked on at a time: failures, and records that hold many rows.
 _BATCH, _BULKY_BATCH = 1000, 4
@@ -102,6 +101,7 @@ class _Content:
         self.corrections: dict[str, list[tuple[str, Correction]]] = {}
         self.approvals: list[export_format.ApprovalRecord] = []
         self.merges: list[export_format.MergeRecord] = []
+        self.marks: list[tuple[str, Verdict]] = []
         self.ledgers = Spool[tuple[str, list[ledgers.Row]]](_BULKY_BATCH)
         self.calls = Spool[list[str]](_BULKY_BATCH)
         self.forgotten: list[str] = []
@@ -120,6 +120,9 @@ class _Content:
             self.calls.add(record.ids)
         elif isinstance(record, export_format.ForgottenIds):
             self.forgotten += record.ids
+        elif isinstance(record, export_format.RowsRecord) and record.table == export_format.MARKS:
+            rows = export_format.converted(record.rows, list[export_format.MarkRow])
+            self.marks += [(row.project, self._safe_mark(row)) for row in rows]
         elif isinstance(record, export_format.RowsRecord):
             rows = [self._safe_row(record.table, row) for row in ledgers.checked(record)]
             if rows:
@@ -139,6 +142,14 @@ class _Content:
                 self.merges.append(record)
             else:
                 self._add_correction(record, redactor)
+
+    def _safe_mark(self, row: export_format.MarkRow) -> Verdict:
+        """Its project is left for the caller to fill in."""
+        safe = (
+            self.folders.redactor(self.projects[row.project].root).for_advice(by_person=True).text
+        )
+        mark = Verdict("mark", 0, row.fingerprint, row.kind, float(row.created_at))
+        return mark._replace(reason=safe(row.reason), advice=safe(row.advice))
 
     def _safe_row(self, table: str, row: ledgers.Row) -> ledgers.Row:
         root = self.projects[row["project"]].root if row.get("project") else ""
@@ -161,11 +172,7 @@ class _Content:
     def _add_correction(self, record: export_format.CorrectionRecord, redactor: Redactor) -> None:
         if record.failure and record.failure not in self.failure_ids:
             raise KeyError(record.failure)
-        text = capture_failures.redacted_advice(
-            record.text, redactor, by_person=not record.by_agent
-        )
-        rest = redactor.command(record.command), record.by_agent, record.is_global
-        correction = Correction(record.fingerprint, text, float(record.at), *rest)
+        correction = foreign_records.correction_of(record, redactor)
         self.corrections.setdefault(record.failure or "", []).append((record.project, correction))
 
 
@@ -196,19 +203,24 @@ class _Merging:
             self._add_failures(batch)
         failures.update(connection, self.new & self.to_write, file="")
         for key, correction in content.corrections.get("", ()):
-            corrections.add_missing(
+            verdicts.add_pattern_correction(
                 connection, ids[key], replace(correction, at=min(correction.at, self._present))
             )
-        corrections.remove_orphans(connection)
+        verdicts.remove_orphans(connection, "correction")
         for approval in content.approvals:
-            approvals.add(connection, ids[approval.project], [approval.seal])
+            verdicts.add_approvals(connection, ids[approval.project], [approval.seal])
         for merge in content.merges:
-            merges.join(connection, ids[merge.project], merge.fingerprints)
+            verdicts.merge(connection, ids[merge.project], merge.fingerprints)
             for member in merge.fingerprints[:1]:
                 rebuild_patterns_learnings(connection, ids[merge.project], member)
-        merges.remove_orphans(connection)
+        verdicts.remove_orphans(connection, "merge")
+        marks = (
+            mark._replace(project_id=ids[key], created_at=min(mark.at, self._present))
+            for key, mark in content.marks
+        )
+        verdicts.save(connection, marks, overwrite=False)
         stored = failures.with_ids(connection, content.forgotten)
-        forgotten.add(connection, set(content.forgotten) - set(stored))
+        verdicts.add_forgotten(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:
             self._add_rows(table, entries)
 
@@ -231,7 +243,7 @@ class _Merging:
         connection = self._connection
         by_id = {one.stored.failure.id: one for one in batch}
         keys = [one.stored.call_key for one in batch if one.stored.call_key]
-        gone = forgotten.among(connection, [*by_id, *keys])
+        gone = verdicts.forgotten_among(connection, [*by_id, *keys])
         stored = failures.with_ids(connection, by_id)
         twins: dict[str, list[StoredFailure]] = {}
         for twin in failures.of_calls(connection, keys):
@@ -266,9 +278,9 @@ class _Merging:
             own = replace(one, fingerprint=failure.problem.fingerprint, command=failure.command)
             own = replace(own, at=min(own.at, self._present))
             if owner.file:  # a file that is here already is the truth about its own correction
-                corrections.add_missing(self._connection, owner.project_id, own)
+                verdicts.add_pattern_correction(self._connection, owner.project_id, own)
             else:
-                corrections.save(self._connection, owner.project_id, owner.failure.id, own)
+                verdicts.save_correction(self._connection, owner.project_id, owner.failure.id, own)
 
 
 # A list that is kept on the disk once it is long, and leaves no file even if it is killed.

@@ -20,12 +20,11 @@ from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.imports.exports import restore
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import export_format, failures
+from oncebitten.store import export_format, failures, verdicts
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures import terraphim
 from oncebitten.store.captures.folders import Folders, project_named, project_of, resolved
 from oncebitten.store.database import Database
-from oncebitten.store.verdicts import forgotten
 
 _CHUNK_BYTES = 1 << 18
 #: Where the captures are in a folder that a person may name in place of theirs.
@@ -97,7 +96,7 @@ def _import_files(
     here, project = project_named(None), project and resolved(database, project)
     ids = [capture.id for capture in found]
     with database.read() as connection:
-        known = {*failures.with_ids(connection, ids), *forgotten.among(connection, ids)}
+        known = {*failures.with_ids(connection, ids), *verdicts.forgotten_among(connection, ids)}
     for capture in found:
         if capture.id in known:
             result.unchanged += 1

@@ -1,4 +1,4 @@
-"""Turn records from another store into sessions and failures, redacted and diagnosed as if new."""
+"""Turn records from another store into sessions, failures and corrections, redacted as if new."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from oncebitten.core.capture import Capture
-from oncebitten.core.failure import Failure, Fix
+from oncebitten.core.failure import Correction, Failure, Fix
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.session import Session
 from oncebitten.ingest.captures import failures as capture_failures
@@ -29,6 +29,12 @@ def session_of(record: export_format.SessionRecord, redactor: Redactor) -> Store
     del values["project"]
     report = values.pop("reported"), values.pop("is_report_only")
     return StoredSession(record.id, Session(**values), 0, agent, path, *report)
+
+
+def correction_of(record: export_format.CorrectionRecord, redactor: Redactor) -> Correction:
+    text = capture_failures.redacted_advice(record.text, redactor, by_person=not record.by_agent)
+    rest = redactor.command(record.command), record.by_agent, record.is_global
+    return Correction(record.fingerprint, text, float(record.at), *rest)
 
 
 def failure_of(

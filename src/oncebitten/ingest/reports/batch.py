@@ -28,11 +28,10 @@ from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
 from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenReport, choices_of_id
 from oncebitten.ingest.transcripts.learn import Learned, store_session
-from oncebitten.store import failures, projects, sessions
+from oncebitten.store import failures, projects, sessions, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import forgotten
 
 BATCH_SIZE = 200
 
@@ -321,6 +320,6 @@ def _renew_errors(
             failure = replace(failure, id=key, call_id=filing.report_id)
             error = identity.error_key(filing.session_id, failure.problem.template)
             rows.append((error, StoredFailure(failure, run.project_id, run.id, call_key)))
-    gone = forgotten.among(connection, (error for error, _ in rows))
+    gone = verdicts.forgotten_among(connection, (error for error, _ in rows))
     wanted |= {row.failure.id: row for error, row in rows if error not in gone}
     intake.renew_failures(wanted)

@@ -28,11 +28,10 @@ from oncebitten.ingest.transcripts.reader import Items, ReadSession, read_files,
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import Freshness, synthesize
 from oncebitten.redact import DEFAULT
-from oncebitten.store import failures, projects, sessions
+from oncebitten.store import failures, projects, sessions, verdicts
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import forgotten
 
 #: In one transaction, for which other writers wait.
 _SESSIONS_AT_ONCE = 32
@@ -202,8 +201,8 @@ def _keep_forgotten(connection: Connection, analysis: Analysis, session_ids: Seq
         for session_id in session_ids
         for failure in analysis.failures
     ]
-    gone = forgotten.among(connection, (key for key, _ in calls))
-    forgotten.add(connection, (call for key, call in calls if key in gone))
+    gone = verdicts.forgotten_among(connection, (key for key, _ in calls))
+    verdicts.add_forgotten(connection, (call for key, call in calls if key in gone))
 
 
 def _new_failures(

@@ -22,12 +22,11 @@ from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenRep
 from oncebitten.ingest.uploads.checks import ON_HOST, Sender, UploadedSession
 from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
-from oncebitten.lessons import findings, llm_texts
+from oncebitten.lessons import findings, injections, llm_texts
 from oncebitten.lessons.hints import hosts_key
-from oncebitten.store import failures, ledgers, projects, sessions
+from oncebitten.store import failures, ledgers, projects, sessions, verdicts
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import forgotten, slots
 
 _BLANK: dict[str, Any] = dict.fromkeys(
     ("report_id", "session_id", "stamp", "transcript", "transcript_stamp"), ""
@@ -205,7 +204,7 @@ def _require_own(connection: Connection, placed: Sequence[Placed], sender: Sende
         return
     ids = [key for one in placed for key in (one.id, *one.earlier)]
     taken = versions.sessions_of_others(connection, ids, sender.agent)
-    taken |= slots.told_to_others(connection, ids, sender.agent)
+    taken |= injections.told_to_others(connection, ids, sender.agent)
     # A parent's cost is taken to hold its sub-agents', which then lose theirs.
     names = {one.id: one.arrival.run.session.id for one in placed if one.arrival.run}
     children = sessions.children_of(connection, filter(None, names.values()))
@@ -270,7 +269,7 @@ def _replace_failures(
         if scopes[one.session_id].covers(one.failure)
     }
     keys = [key for one in given for key in (one.failure.id, one.call_key) if key]
-    barred, ids = forgotten.among(connection, keys), {one.failure.id for one in given}
+    barred, ids = verdicts.forgotten_among(connection, keys), {one.failure.id for one in given}
     # A resumed session repeats the calls of one that another host may have sent.
     for one in failures.of_calls(connection, keys):
         if one.failure.id in ids and sender.agent in (None, one.agent):

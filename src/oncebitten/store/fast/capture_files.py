@@ -13,10 +13,10 @@ _FILES = "SELECT path, stamp, failure_id FROM capture_files WHERE host = :host"
 _ADVISING = """
     SELECT path, failure_id, is_trusted FROM capture_files CROSS JOIN failures
     WHERE host = :host AND id = failure_id AND file = path AND source = 'project'
-        AND (suggestion <> '' OR id IN (SELECT failure_id FROM corrections))"""
+        AND (suggestion <> '' OR id IN (SELECT detail FROM verdicts WHERE kind = 'correction'))"""
 _CORRECTED = """
-    SELECT path FROM corrections CROSS JOIN capture_files
-    WHERE capture_files.failure_id = corrections.failure_id AND host || '' = :host"""
+    SELECT path FROM verdicts CROSS JOIN capture_files
+    WHERE kind = 'correction' AND failure_id = detail AND host || '' = :host"""
 
 
 class IndexedFile(NamedTuple):

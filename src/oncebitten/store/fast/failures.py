@@ -12,7 +12,7 @@ from oncebitten.core.session import FINDING_TOOL
 from oncebitten.store.sql import Reader, json_in, moment_in, numbers, rows, rows_among, sqlite_of
 
 _CORRECTION = (
-    "fingerprint",
+    "target",
     "text",
     "created_at",
     "command",
@@ -64,12 +64,13 @@ IS_CALL = f"failures.tool <> '{FINDING_TOOL}'"
 #: A capture in the global folder that ran in no repository, or was corrected for all.
 FOR_EVERY_PROJECT = """(failures.source = 'global' AND (
     failures.project_id IN (SELECT id FROM projects WHERE substr(key, 1, 7) = 'folder:')
-    OR failures.id IN (SELECT failure_id FROM corrections WHERE is_global)))"""
+    OR failures.id IN (SELECT detail FROM verdicts WHERE kind = 'correction' AND is_global)))"""
 LATEST_FIRST = "failures.captured_at DESC, failures.id"
 WITH_CORRECTIONS = """failures
-    LEFT JOIN corrections AS own ON own.failure_id = failures.id
-    LEFT JOIN corrections AS of_pattern ON of_pattern.project_id = failures.project_id
-        AND of_pattern.fingerprint = failures.fingerprint AND of_pattern.failure_id = ''"""
+    LEFT JOIN verdicts AS own ON own.kind = 'correction' AND own.detail = failures.id
+    LEFT JOIN verdicts AS of_pattern ON of_pattern.kind = 'correction'
+        AND of_pattern.project_id = failures.project_id
+        AND of_pattern.target = failures.fingerprint AND of_pattern.detail = ''"""
 # No search holds this character, so none matches across two fields.
 _THEN = " || '\x01' || "
 _OWN_GIST = ("failures.command", "headline", "coalesce(solution, '')", "suggestion")
@@ -107,21 +108,23 @@ def served_corrections(connection: Reader) -> list[tuple[int, Correction]]:
     """Those that may be served, each with its project's id, oldest first."""
     return _corrections(
         connection,
-        """LEFT JOIN failures ON failures.id = failure_id WHERE NOT is_from_file OR is_trusted
-        ORDER BY created_at, failure_id""",
+        """LEFT JOIN failures ON failures.id = detail
+        WHERE kind = 'correction' AND (NOT is_from_file OR is_trusted)
+        ORDER BY created_at, detail, verdicts.project_id, target""",
     )
 
 
 def pattern_corrections(connection: Reader) -> dict[Place, Correction]:
     """Those of whole patterns."""
-    found = _corrections(connection, "WHERE failure_id = ''")
+    found = _corrections(connection, "WHERE kind = 'correction' AND detail = ''")
     return {(project_id, one.fingerprint): one for project_id, one in found}
 
 
 def approved_seals(connection: Reader) -> dict[int, frozenset[str]]:
     """By project."""
     found: dict[int, set[str]] = {}
-    for project_id, seal in rows(connection, "SELECT project_id, seal FROM approvals"):
+    query = "SELECT project_id, target FROM verdicts WHERE kind = 'approval'"
+    for project_id, seal in rows(connection, query):
         found.setdefault(project_id, set()).add(seal)
     return {project_id: frozenset(seals) for project_id, seals in found.items()}
 
@@ -129,8 +132,8 @@ def approved_seals(connection: Reader) -> dict[int, frozenset[str]]:
 def merged_groups(connection: Reader) -> dict[Place, tuple[str, ...]]:
     """For each merged fingerprint of a project, all of its pattern's, the pattern's own first."""
     found: dict[Place, list[str]] = {}
-    merges = rows(connection, "SELECT project_id, fingerprint, merged_into FROM merges")
-    for project_id, fingerprint, into in sorted(map(tuple, merges)):
+    query = "SELECT project_id, target, merged_into FROM verdicts WHERE kind = 'merge'"
+    for project_id, fingerprint, into in sorted(map(tuple, rows(connection, query))):
         group = found.setdefault((project_id, into), [into])
         group += [fingerprint] if fingerprint != into else []
     return {(place[0], one): tuple(group) for place, group in found.items() for one in group}
@@ -140,19 +143,21 @@ def invalid_patterns(connection: Reader) -> set[Place]:
     """Only a mark makes one so, and marks are few."""
     query = """
         SELECT patterns.project_id, patterns.fingerprint
-        FROM pattern_marks AS marks LEFT JOIN merges
-            ON merges.project_id = marks.project_id AND merges.fingerprint = marks.fingerprint
+        FROM verdicts AS marks LEFT JOIN verdicts AS merges ON merges.kind = 'merge'
+            AND merges.project_id = marks.project_id AND merges.target = marks.target
         CROSS JOIN knowledge_patterns AS patterns
-        WHERE patterns.project_id = marks.project_id
-            AND patterns.fingerprint = COALESCE(merges.merged_into, marks.fingerprint)
+        WHERE marks.kind = 'mark' AND patterns.project_id = marks.project_id
+            AND patterns.fingerprint = COALESCE(merges.merged_into, marks.target)
             AND patterns.status = 'invalid'"""
     return {(row[0], row[1]) for row in rows(connection, query)}
 
 
 def rejected_advice(connection: Reader) -> dict[Place, frozenset[str]]:
     """With the fingerprints that are merged with those of the marks."""
-    query = "SELECT project_id, fingerprint, advice FROM pattern_marks WHERE kind LIKE :kinds"
-    marks = rows(connection, query, kinds="rejected%")
+    query = (
+        "SELECT project_id, target, advice FROM verdicts WHERE kind = 'mark' AND detail LIKE :so"
+    )
+    marks = rows(connection, query, so="rejected%")
     groups = merged_groups(connection) if marks else {}
     found: dict[Place, frozenset[str]] = {}
     for project_id, fingerprint, advice in marks:
@@ -162,8 +167,8 @@ def rejected_advice(connection: Reader) -> dict[Place, frozenset[str]]:
 
 
 def _corrections(connection: Reader, rest: str) -> list[tuple[int, Correction]]:
-    columns = f"corrections.project_id, {correction_columns('corrections')}"
-    found = rows(connection, f"SELECT {columns} FROM corrections {rest}")
+    columns = f"verdicts.project_id, {correction_columns('verdicts')}"
+    found = rows(connection, f"SELECT {columns} FROM verdicts {rest}")
     return [(row[0], correction) for row in found if (correction := correction_in(row[1:]))]
 
 

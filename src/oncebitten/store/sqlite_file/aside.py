@@ -21,6 +21,7 @@ from oncebitten.core.files import home_folder
 from oncebitten.store.database_faults import DamagedError, is_damage
 from oncebitten.store.migrations import REVISION
 from oncebitten.store.schema import metadata
+from oncebitten.store.sql import in_lists
 from oncebitten.store.sqlite_file import admission
 from oncebitten.store.sqlite_file.salvage import checked
 
@@ -47,12 +48,13 @@ def is_damaged(path: str) -> bool:
 
 def is_sound(connection: sqlite3.Connection) -> bool:
     """For a database of this version. May also raise sqlite3.Error for damage."""
-    return _is_intact(connection) and _holds_sense(connection, metadata.tables)
+    return _is_intact(connection) and all(_holds_sense(connection, one) for one in metadata.tables)
 
 
-def are_sound(connection: sqlite3.Connection, tables: Collection[str]) -> bool:
-    """As `is_sound`, for some tables."""
-    return all(_is_intact(connection, name) for name in tables) and _holds_sense(connection, tables)
+def are_sound(connection: sqlite3.Connection, parts: Collection[tuple[str, str]]) -> bool:
+    """As `is_sound`, for some tables, each with a condition on the rows that are to be read."""
+    is_intact = all(_is_intact(connection, name) for name in dict(parts))
+    return is_intact and all(_holds_sense(connection, *part) for part in parts)
 
 
 def is_ours(path: str) -> bool:
@@ -138,13 +140,14 @@ def _is_intact(connection: sqlite3.Connection, table: str = "") -> bool:
     return bool(verdict == "ok" or verdict.endswith(_COULD_NOT_CHECK))
 
 
-def _holds_sense(connection: sqlite3.Connection, tables: Collection[str]) -> bool:
+def _holds_sense(connection: sqlite3.Connection, name: str, where: str = "true") -> bool:
     """SQLite keeps no checksums, and so can't see damage inside a long text."""
+    columns = metadata.tables[name].c
+    names = ", ".join(f'"{column.name}"' for column in columns)
     try:
-        for table in (metadata.tables[name] for name in tables):
-            names = ", ".join(f'"{column.name}"' for column in table.c)
-            for row in connection.execute(f"SELECT {names} FROM {table.name}"):
-                for column, value in zip(table.c, row, strict=True):
+        for rows in in_lists(connection.execute(f"SELECT {names} FROM {name} WHERE {where}"), 100):
+            for column, values in zip(columns, zip(*rows, strict=True), strict=True):
+                for value in set(values):
                     checked(column, value)
     except (TypeError, ValueError):
         return False

@@ -20,19 +20,26 @@ from oncebitten.store.database_faults import DamagedError, is_damage
 from oncebitten.store.migrations import REVISION
 from oncebitten.store.sqlite_file import admission, aside
 
-MIRRORED = (
-    "corrections",
-    "approvals",
-    "merges",
-    "pattern_marks",
-    "tokens",
-    "forgotten",
+#: Each kind of verdict counts as a table, here and in `doctor`'s report, so that a correction does
+#: not wait for every forgotten id to be compared.
+VERDICT_TABLES = {
+    "correction": "corrections",
+    "approval": "approvals",
+    "merge": "merges",
+    "mark": "pattern_marks",
+    "forgotten": "forgotten",
+}
+#: Each with its real table, and the condition that its rows meet.
+MIRRORED = {
+    **{name: ("verdicts", f"kind = '{kind}'") for kind, name in VERDICT_TABLES.items()},
+    "tokens": ("tokens", "true"),
     # Its "unerased" note tells recovery that the other tables may hold text that was removed.
-    "store_notes",
-)
-#: The events that the backup follows. It gets new failures only with a copy, but loses at once
-#: those that were deleted, as when a host withdraws one from its server.
-_WATCHED = {**dict.fromkeys(MIRRORED, ("INSERT", "UPDATE", "DELETE")), "failures": ("DELETE",)}
+    "store_notes": ("store_notes", "true"),
+}
+#: The backup gets new failures only with a copy, but loses at once those that were deleted, as when
+#: a host withdraws one from its server.
+_WATCHED = (*MIRRORED, "failures")
+_EVENTS = {"INSERT": "NEW", "UPDATE": "NEW", "DELETE": "OLD"}
 #: Up to this size, a copy costs so little that every command that writes makes one.
 SMALL_STORE_BYTES = 1 << 20
 #: A larger store is copied once an hour for each 100 MB, and when it has grown by a tenth.
@@ -55,12 +62,16 @@ def outdated_tables(path: str) -> set[str]:
 def watch(connection: sqlite3.Connection, on_change: Callable[[str], None]) -> None:
     """Have this connection name the table of each change that the backup must follow."""
     connection.create_function("on_change", 1, on_change)
-    for table, events in _WATCHED.items():
-        for event in events:
-            connection.execute(
-                f"CREATE TEMP TRIGGER IF NOT EXISTS backup_{table}_{event} "
-                f"AFTER {event} ON main.{table} BEGIN SELECT on_change('{table}'); END"
-            )
+    name_of_kind = " ".join(f"WHEN '{kind}' THEN '{name}'" for kind, name in VERDICT_TABLES.items())
+    triggers = [("failures", "DELETE", "'failures'")]
+    for event, row in _EVENTS.items():
+        triggers += [(table, event, f"'{table}'") for table in ("tokens", "store_notes")]
+        triggers.append(("verdicts", event, f"CASE {row}.kind {name_of_kind} END"))
+    for table, event, changed in triggers:
+        connection.execute(
+            f"CREATE TEMP TRIGGER IF NOT EXISTS backup_{table}_{event} "
+            f"AFTER {event} ON main.{table} BEGIN SELECT on_change({changed}); END"
+        )
 
 
 @contextmanager
@@ -168,18 +179,18 @@ def _catch_up(path: str) -> None:
 
 def _mirror(path: str, target: str, tables: Collection[str]) -> None:
     """Only the rows that differ are written, so a commit that failed takes no room here."""
-    names = ["projects", *(name for name in tables if name in MIRRORED)]
+    parts = [("projects", "true"), *(MIRRORED[name] for name in tables if name in MIRRORED)]
     with _source(path) as source:
         source.execute("BEGIN")
-        if not aside.are_sound(source, names):
+        if not aside.are_sound(source, parts):
             raise DamagedError(path)
-        wanted = {name: _rows(source, name) for name in names}
+        wanted = {part: _rows(source, *part) for part in parts}
         failure_ids = set(source.execute(_FAILURE_IDS)) if "failures" in tables else None
     with closing(admission.connect(target, _LOCK_WAIT_S)) as backup:
         backup.execute("PRAGMA secure_delete = ON")
         backup.execute("BEGIN")
-        for name, rows in wanted.items():
-            held = _rows(backup, name)
+        for (name, where), rows in wanted.items():
+            held = _rows(backup, name, where)
             for row in held.keys() - rows.keys():
                 backup.execute(f"DELETE FROM {name} WHERE rowid = ?", [held[row]])
             for row in rows.keys() - held.keys():
@@ -204,9 +215,10 @@ def _source(path: str) -> Iterator[sqlite3.Connection]:
         raise
 
 
-def _rows(connection: sqlite3.Connection, table: str) -> dict[tuple[object, ...], int]:
+def _rows(connection: sqlite3.Connection, table: str, where: str) -> dict[tuple[object, ...], int]:
     """Each row's values, with its rowid."""
-    return {row[1:]: row[0] for row in connection.execute(f"SELECT rowid, * FROM {table}")}
+    found = connection.execute(f"SELECT rowid, * FROM {table} WHERE {where}")
+    return {row[1:]: row[0] for row in found}
 
 
 def _size(connection: sqlite3.Connection) -> int:

@@ -13,7 +13,8 @@ from typing import Any
 from sqlalchemy import JSON, Boolean, Column, Double, Integer, LargeBinary, Table
 
 from oncebitten.store.database_faults import is_lack_of_room
-from oncebitten.store.schema import Moment, calls, metadata
+from oncebitten.store.migrations import old_verdict_tables
+from oncebitten.store.schema import Moment, calls, metadata, verdicts
 from oncebitten.store.sqlite_file import admission
 
 Row = dict[str, Any]
@@ -35,15 +36,23 @@ class Salvage:
         self._query("PRAGMA cell_size_check = ON")
 
     def is_whole(self, name: str) -> bool:
-        """Ask once its `rows` have been taken."""
-        return self._is_latest and name in self._whole
+        """Ask once its rows have been taken."""
+        is_in_verdicts = name in old_verdict_tables.COLUMNS and "verdicts" in self._whole
+        return self._is_latest and (name in self._whole or is_in_verdicts)
 
     def revisions(self) -> list[object]:
         return [row[0] for row in self._query("SELECT * FROM alembic_version") or ()]
 
     def rows(self, table: Table) -> Iterator[Row]:
+        yield from self._rows(table, table.name, "*")
+        if table is verdicts and table.name not in self._whole:
+            for name, columns in old_verdict_tables.COLUMNS.items():
+                renamed = ", ".join(f"{old} AS {new}" for new, old in columns.items())
+                yield from self._rows(table, name, renamed)
+
+    def _rows(self, table: Table, name: str, columns: str) -> Iterator[Row]:
         """One query for each row, since a scan would end at the first bad page."""
-        query = f"SELECT rowid AS _rowid, * FROM {table.name} WHERE rowid >= ? ORDER BY 1 LIMIT 1"
+        query = f"SELECT rowid AS _rowid, {columns} FROM {name} WHERE rowid >= ? ORDER BY 1 LIMIT 1"
         rowid = gap_start = -_ROWID_LIMIT if table is calls else 0
         count = 0
         while rowid < _ROWID_LIMIT and (found := self._query(query, rowid)) != []:
@@ -54,9 +63,9 @@ class Salvage:
             if row := _checked_row(table, dict(found[0])):
                 count += 1
                 yield row
-        total = self._query(f"SELECT count(rowid) FROM {table.name} NOT INDEXED")
+        total = self._query(f"SELECT count(rowid) FROM {name} NOT INDEXED")
         if total and total[0][0] == count:
-            self._whole.add(table.name)
+            self._whole.add(name)
 
     def _query(self, sql: str, *values: object) -> list[sqlite3.Row] | None:
         """None where damage is in the way."""

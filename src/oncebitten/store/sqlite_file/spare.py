@@ -13,7 +13,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from oncebitten.core.durable_files import write_durably
-from oncebitten.store.schema import forgotten, sources
+from oncebitten.store.schema import sources, verdicts
 
 
 class Spare(msgspec.Struct):
@@ -23,9 +23,8 @@ class Spare(msgspec.Struct):
 
 def keep(path: str, connection: Connection) -> None:
     """For the holder of the file's lock."""
-    spare = Spare(
-        *(sorted(connection.scalars(select(c))) for c in (sources.c.path, forgotten.c.id))
-    )
+    queries = select(sources.c.path), select(verdicts.c.target).filter_by(kind="forgotten")
+    spare = Spare(*(sorted(connection.scalars(query)) for query in queries))
     if spare != (old := read(path)):
         try:
             write_durably(_beside(path), msgspec.json.encode(spare))

@@ -1,0 +1,244 @@
+"""What people and agents have ruled: corrections, marks, merges, approvals and forgotten ids.
+
+Every change goes through `save` or `remove`. The reads that `list` needs are in `fast.failures`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+
+from oncebitten.core.failure import Correction
+from oncebitten.core.pattern import Mark, MarkKind, kind_in, slot_of
+from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.fast.failures import Place
+from oncebitten.store.fast.failures import approved_seals as approved_seals
+from oncebitten.store.fast.failures import merged_groups as merged_groups
+from oncebitten.store.fast.failures import pattern_corrections as pattern_corrections
+from oncebitten.store.fast.failures import served_corrections as served_corrections
+from oncebitten.store.schema import failures, verdicts
+from oncebitten.store.sql import in_lists, rows_among
+
+#: Kind        Target                          Detail            Other fields
+#: correction  A fingerprint                   A failure's id    Those of `Correction`
+#: mark        A fingerprint                   See `slot_of`     Those of `Mark`
+#: merge       Each fingerprint of a pattern                     `merged_into`
+#: approval    The seal of a risky fix
+#: forgotten   A failure's id or a call's key
+Kind = Literal["correction", "mark", "merge", "approval", "forgotten"]
+#: A verdict's kind, project, target and detail. No two have the same.
+Key = tuple[Kind, int, str, str]
+#: Stands for the failure's id in the correction of a pattern.
+WHOLE_PATTERN = ""
+#: What is forgotten is so in every project.
+NO_PROJECT = 0
+
+_COLUMN = verdicts.c
+_HAS_FAILURE = exists().where(
+    failures.c.project_id == _COLUMN.project_id, failures.c.fingerprint == _COLUMN.target
+)
+
+
+class Verdict(NamedTuple):
+    """One row. A field that its kind has no use for keeps its default."""
+
+    kind: Kind
+    project_id: int
+    target: str
+    detail: str = ""
+    created_at: float | None = None
+    text: str = ""
+    command: str = ""
+    by_agent: bool = False
+    is_global: bool = False
+    is_from_file: bool = False
+    reason: str = ""
+    advice: str = ""
+    merged_into: str = ""
+
+    @staticmethod
+    def of_correction(project_id: int, failure_id: str, one: Correction) -> Verdict:
+        rest = one.at, one.text, one.command, one.by_agent, one.is_global, one.is_from_file
+        return Verdict("correction", project_id, one.fingerprint, failure_id, *rest)
+
+    @staticmethod
+    def of_mark(project_id: int, fingerprint: str, mark: Mark) -> Verdict:
+        key: Key = "mark", project_id, fingerprint, slot_of(mark.kind, mark.advice)
+        return Verdict(*key, mark.at, reason=mark.reason, advice=mark.advice)
+
+    @property
+    def key(self) -> Key:
+        return self.kind, self.project_id, self.target, self.detail
+
+    @property
+    def place(self) -> Place:
+        return self.project_id, self.target
+
+    @property
+    def at(self) -> float:
+        """0 for a kind that has no time."""
+        return self.created_at or 0
+
+    @property
+    def correction(self) -> Correction:
+        rest = self.command, self.by_agent, self.is_global, self.is_from_file
+        return Correction(self.target, self.text, self.at, *rest)
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(kind_in(self.detail), self.at, self.reason, self.advice)
+
+
+# Verdicts of any kind.
+
+
+def save(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = True) -> None:
+    """Without `overwrite`, one that is stored under the same key stands."""
+    for some in in_lists(given):
+        rows = [one._asdict() for one in some]
+        if overwrite:
+            upsert(connection, verdicts, rows)
+        else:
+            connection.execute(insert(connection, verdicts).on_conflict_do_nothing(), rows)
+
+
+def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
+    """Remove whatever is stored under their keys."""
+    if rows := [one._asdict() for one in gone]:
+        same = (column == bindparam(column.name) for column in verdicts.primary_key)
+        connection.execute(verdicts.delete().where(*same), rows)
+
+
+def find(connection: Connection, kind: Kind, *where: ColumnElement[bool]) -> list[Verdict]:
+    """In the order of their keys."""
+    found = connection.execute(select(verdicts).where(_COLUMN.kind == kind, *where))
+    return sorted(map(Verdict._make, found))
+
+
+def about(connection: Connection, places: Collection[Place]) -> dict[Key, Verdict]:
+    """All that is said of these projects' fingerprints and seals."""
+    said = select(verdicts).where(_COLUMN.kind.in_(["correction", "mark", "merge", "approval"]))
+    queries = (said.where(_COLUMN.target.in_(some)) for some in in_batches(p[1] for p in places))
+    found = sorted(Verdict(*row) for query in queries for row in connection.execute(query))
+    return {one.key: one for one in found if one.place in places}
+
+
+def remove_orphans(connection: Connection, *kinds: Kind) -> None:
+    """Remove those of patterns that have no failure left, which nobody could see or take back."""
+    for kind in kinds:
+        orphans = find(connection, kind, ~_HAS_FAILURE)
+        if kind == "merge" and orphans:  # a merged pattern lasts while any part has a failure
+            alive = {(m.project_id, m.merged_into) for m in find(connection, kind, _HAS_FAILURE)}
+            orphans = [one for one in orphans if (one.project_id, one.merged_into) not in alive]
+        remove(connection, orphans)
+
+
+# Corrections. Each is of one failure, or of a whole pattern.
+
+
+def save_correction(
+    connection: Connection, project_id: int, failure_id: str, correction: Correction
+) -> None:
+    """Replace a failure's correction, or a pattern's. One with no text only removes it."""
+    write = save if correction.text else remove
+    write(connection, [Verdict.of_correction(project_id, failure_id, correction)])
+
+
+def add_pattern_correction(connection: Connection, project_id: int, correction: Correction) -> None:
+    """Correct a pattern, unless it has a correction of its own."""
+    if correction.text:
+        given = Verdict.of_correction(project_id, WHOLE_PATTERN, correction)
+        save(connection, [given], overwrite=False)
+
+
+def remove_corrections(connection: Connection, failure_ids: Iterable[str]) -> None:
+    for batch in in_batches(failure_ids):
+        remove(connection, find(connection, "correction", _COLUMN.detail.in_(batch)))
+
+
+# Marks.
+
+
+def marks_by_pattern(connection: Connection) -> dict[Place, list[Mark]]:
+    """Oldest first."""
+    found: dict[Place, list[Mark]] = {}
+    for one in sorted(find(connection, "mark"), key=lambda one: (one.at, one.detail)):
+        found.setdefault(one.place, []).append(one.mark)
+    return found
+
+
+def marks_on(connection: Connection, project_id: int, fingerprints: Sequence[str]) -> list[Verdict]:
+    theirs = _COLUMN.project_id == project_id, _COLUMN.target.in_(fingerprints)
+    return find(connection, "mark", *theirs)
+
+
+def save_mark(connection: Connection, project_id: int, fingerprint: str, mark: Mark) -> None:
+    save(connection, [Verdict.of_mark(project_id, fingerprint, mark)])
+
+
+def remove_marks(
+    connection: Connection, project_id: int, fingerprint: str, kinds: Collection[MarkKind]
+) -> int:
+    """Returns how many there were."""
+    gone = [
+        one for one in marks_on(connection, project_id, [fingerprint]) if one.mark.kind in kinds
+    ]
+    remove(connection, gone)
+    return len(gone)
+
+
+def remove_rejection(
+    connection: Connection, project_id: int, fingerprint: str, advice: str
+) -> None:
+    found = marks_on(connection, project_id, group_of(connection, project_id, fingerprint))
+    remove(connection, (m for m in found if m.mark.kind == "rejected" and m.advice == advice))
+
+
+# Merges. Failures keep their own fingerprints, so that a merge can be undone.
+
+
+def group_of(connection: Connection, project_id: int, fingerprint: str) -> tuple[str, ...]:
+    return merged_groups(connection).get((project_id, fingerprint), (fingerprint,))
+
+
+def merge(connection: Connection, project_id: int, fingerprints: Sequence[str]) -> None:
+    """Make one pattern, the first's, of these and all that they are merged with already."""
+    known = merged_groups(connection)
+    members = [member for one in fingerprints for member in known.get((project_id, one), (one,))]
+    if len(parts := set(members)) > 1:
+        save(connection, (Verdict("merge", project_id, p, merged_into=members[0]) for p in parts))
+
+
+def unmerge(connection: Connection, project_id: int, merged_into: str) -> None:
+    theirs = _COLUMN.project_id == project_id, _COLUMN.merged_into == merged_into
+    remove(connection, find(connection, "merge", *theirs))
+
+
+# Approvals.
+
+
+def add_approvals(connection: Connection, project_id: int, seals: Iterable[str]) -> None:
+    save(connection, (Verdict("approval", project_id, seal) for seal in seals), overwrite=False)
+
+
+def remove_approvals(connection: Connection, project_id: int, seals: Iterable[str]) -> None:
+    remove(connection, (Verdict("approval", project_id, seal) for seal in seals))
+
+
+# What was removed and must not come back.
+
+
+def add_forgotten(connection: Connection, ids: Iterable[str]) -> None:
+    given = (Verdict("forgotten", NO_PROJECT, one) for one in set(ids) if one)
+    save(connection, given, overwrite=False)
+
+
+def forgotten_among(connection: Connection, ids: Iterable[str]) -> set[str]:
+    query = "SELECT target FROM verdicts WHERE kind = 'forgotten' AND target IN :among"
+    return {row[0] for row in rows_among(connection, query, ids)}
+
+
+def all_forgotten(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(_COLUMN.target).filter_by(kind="forgotten")))

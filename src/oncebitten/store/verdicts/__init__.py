@@ -1,1 +1,0 @@
-"""What people and agents have ruled on failures and patterns, as rows."""
