@@ -107,6 +107,8 @@ def test_real_history_agrees_with_its_manifest(tmp_path):
                 path.write_bytes(data := archive.extractfile(member).read())
                 reading = Reading(path)
                 polls = data.count(b'"name":"write_stdin"')
-                calls = len(reading.steps) + polls
-                found[member.name] = (reading.session.id, calls, reading.reasons)
+                # The manifest leaves out sub-agents, whose sessions follow their parent's.
+                session = reading.sessions[0]
+                calls = reading.items.index(session) + polls
+                found[member.name] = (session.id, calls, reading.reasons)
     assert found == expected

@@ -71,6 +71,9 @@ class SessionBuilder(ABC, Generic[R]):
     def add(self, record: R) -> None:
         """Take the next record."""
 
+    def end_records(self) -> None:
+        """Queue the calls that were held back for a record that has not come."""
+
     def has_activity(self) -> bool:
         return bool(self.prompts or self.session.turns or self._call_count)
 
@@ -287,6 +290,7 @@ def build_sessions(
                 _, (_, dropped) = builders.popitem()
                 held_chars -= sum(map(weight, dropped))
         for builder, held in builders.values():
+            builder.end_records()
             if not (builder.session.id or builder.has_activity()):
                 continue
             yield from held

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec import Raw
@@ -22,6 +24,7 @@ class StreamedOutput(Source):
 
     def __init__(self, meter: Meter, on_text: Callable[[bytes], object]) -> None:
         """`on_text` gets the lines that are no client's records."""
+        self.path = Path(os.devnull)
         self._meter, self._on_text = meter, on_text
         self._unread: Iterator[bytes] = iter(())
         #: Empty until a line has shown it.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Set
+from functools import cache
 from typing import Any
 
 from msgspec import Raw, Struct, field
@@ -22,6 +24,7 @@ from oncebitten.core.session import Session, Tokens
 from oncebitten.core.step import Step
 
 _READ_TYPES = frozenset({"user", "assistant", "system", "attachment", "cost-state", "result"})
+_NESTING_PROGRESS = ("agent_progress", "skill_progress")
 #: A key that a record of each type has. Some files hold nothing but the bookkeeping types.
 _MARKS = {
     "summary": "leafUuid",
@@ -104,6 +107,13 @@ class ShellResult(Struct, gc=False, rename="camel"):
     interrupted: bool = False
 
 
+class Progress(Struct, gc=False, rename="camel"):
+    type: str = ""
+    agent_id: str = ""
+    #: Of a sub-agent: a line as its own transcript would have it.
+    message: Raw = Raw()
+
+
 class Line(Record, rename="camel"):
     type: str = ""
     subtype: str = ""
@@ -119,6 +129,8 @@ class Line(Record, rename="camel"):
     is_meta: bool = False
     is_compact_summary: bool = False
     attachment: Attachment | None = None
+    data: Progress | None = None
+    parent_call_id: str | None = field(default=None, name="parentToolUseID")
     #: Set on the result of a call that a person, a hook or a rule refused.
     tool_denial_kind: str | None = None
     #: Most of a transcript's bytes, and seldom needed.
@@ -157,7 +169,7 @@ def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
     conversations: dict[str, str] = {}
     task_ids: dict[str, str] = {}
     conversation = cwd = ""
-    for line in source.records(Line):
+    for line in _lines(source):
         if line.type not in _READ_TYPES:
             continue
         if session_id := line.session_id or line.stream_session_id:
@@ -174,6 +186,31 @@ def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
         else:
             line.agent_id = (line.agent_id or "sidechain") if line.is_sidechain else ""
         yield (conversation, line.agent_id), line
+
+
+def _lines(source: Source) -> Iterator[Line]:
+    """With a sub-agent's lines in place of the progress records that hold them."""
+    has_own_file = cache(lambda agent_id: _has_own_file(source, agent_id))
+    for line in source.records(Line):
+        progress = line.data
+        if not (progress and progress.type in _NESTING_PROGRESS):
+            yield line
+            continue
+        agent_id = progress.agent_id or line.parent_call_id or ""
+        if not has_own_file(agent_id) and (inner := decode(progress.message, Line)):
+            inner.is_sidechain, inner.agent_id = True, agent_id
+            inner.session_id, inner.parent_uuid = line.session_id, line.parent_uuid
+            inner.cwd, inner.version = inner.cwd or line.cwd, line.version
+            inner.timestamp = inner.timestamp or line.timestamp
+            yield inner
+
+
+def _has_own_file(source: Source, agent_id: str) -> bool:
+    """That file is the better record: it has the whole of each reply, and its final usage."""
+    if not (agent_id.isascii() and agent_id.isalnum()):
+        return False
+    folders = (source.path.parent / source.path.stem / "subagents", source.path.parent)
+    return any(os.path.isfile(folder / f"agent-{agent_id}.jsonl") for folder in folders)
 
 
 class _Builder(SessionBuilder[Line]):

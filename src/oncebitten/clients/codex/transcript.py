@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Set
 from typing import Any
 
-from oncebitten.clients.codex import events, records
+from oncebitten.clients.codex import events, records, scripts
 from oncebitten.clients.codex.records import Item, Line, Payload
+from oncebitten.clients.codex.scripts import POLL, Script, ScriptedCall
 from oncebitten.clients.records import Source, decode
-from oncebitten.clients.session_builder import SessionBuilder, Time, build_sessions
+from oncebitten.clients.session_builder import SessionBuilder, Time, build_sessions, seconds
 from oncebitten.clients.tool_calls import content_text, drop_leading, element, first_text, nested
 from oncebitten.core.session import Session
 from oncebitten.core.step import Step
@@ -20,10 +20,6 @@ _RESULTS = ("function_call_output", "custom_tool_call_output")
 _INJECTED = ("# AGENTS.md instructions", "<skill>", "<permissions ", "Warning: ")
 _CTRL_C = "\x03"
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
-
-TOOLS = ("exec", "wait")
-_COMMAND = re.compile(r'\bcmd"?\s{0,8}:\s{0,8}("(?:[^"\\\n]|\\.){0,20000}")')
-_RUNNING = re.compile(r'(?m)^\{"chunk_id":[^\n]{0,100}?"session_id":(\d{1,20})')
 
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
@@ -54,15 +50,22 @@ class _Builder(SessionBuilder[Line]):
         self._prompted_at_turn = -1
         self._has_typed_task = False
         self._has_usage_records = False
+        self._has_scripted_items = False
         #: The call that started each process that is still running.
         self._processes: dict[str, str] = {}
         #: Calls that are not steps themselves, and wait for their results.
         self._polls: dict[str, dict[str, Any]] = {}
-        self._scripts: dict[str, tuple[Step, Time]] = {}
+        self._scripts: dict[str, Script] = {}
+        #: Scripts that outlived their call, by the id that `wait` is given.
+        self._cells: dict[str, Script] = {}
+        #: By command, the scripted calls that may be running under an id that was not printed.
+        self._unfinished: dict[str, str] = {}
+        #: For a running command, the latest script that fetched output from it.
+        self._last_printed: dict[str, str] = {}
+        #: The processes that a script saw end, so that an item which comes late adds nothing.
+        self._polled_to_end: set[str] = set()
         #: Open calls whose item has come. It has the whole output, which results cut short.
         self._itemised: set[str] = set()
-        #: The processes that have ended since the last script; "" for one that never started.
-        self._ended: set[str] = set()
 
     def add(self, record: Line) -> None:
         time = record.timestamp
@@ -80,6 +83,13 @@ class _Builder(SessionBuilder[Line]):
             self._add_event(payload, time)
         elif record.type == "response_item" or record.payload is None:
             self._add_response_item(payload, time)
+
+    def end_records(self) -> None:
+        for script in () if self._has_scripted_items else self._running_scripts():
+            self._add_script(script, script.call_id)
+
+    def _running_scripts(self) -> list[Script]:
+        return [*self._cells.values(), *self._scripts.values()]
 
     def _add_header(self, header: Payload) -> None:
         if self.session.id:
@@ -110,7 +120,7 @@ class _Builder(SessionBuilder[Line]):
     def _add_response_item(self, item: Payload, time: Time) -> None:
         if item.type in _RESULTS:
             self.end_reply()
-            self._add_result(item.call_id or "", item.output)
+            self._add_result(item.call_id or "", item.output, time)
         elif item.role == "user":
             self._add_user_text(item.content)
         elif item.type in _CALLS or item.type == "reasoning" or item.role == "assistant":
@@ -140,11 +150,14 @@ class _Builder(SessionBuilder[Line]):
         name = call.name or call.type.removesuffix("_call")
         if call.namespace and call.namespace.startswith("mcp__"):
             name = f"{call.namespace.rstrip('_')}__{name.lstrip('_')}"
-        if name == "write_stdin":
+        if name == POLL:
             self._polls[call_id] = arguments
-        elif name in TOOLS:
-            self._scripts[call_id] = (events.start_call(name, arguments, self.cwd), time)
-            self._ended.clear()
+        elif name == "exec":
+            source = first_text(arguments, "input")
+            self._scripts[call_id] = Script(call_id, source, self.cwd, time, self.session.turns)
+        elif name == "wait" and "cell_id" in arguments:
+            if script := self._cells.pop(str(arguments["cell_id"]), None):
+                self._scripts[call_id] = script
         else:
             self.open_call(
                 events.start_call(name, arguments, self.cwd), call_id, time, self.session.turns
@@ -164,9 +177,16 @@ class _Builder(SessionBuilder[Line]):
             self._add_scripted_step(step, item, time)
 
     def _add_scripted_step(self, step: Step, item: Item, time: Time) -> None:
-        if step.kind == "shell":
-            self._ended.add(item.process_id or "")
-        key = self._processes.pop(item.process_id or "", "")
+        process_id = item.process_id or ""
+        self._has_scripted_items |= step.kind == "shell"
+        if process_id in self._polled_to_end:
+            self._polled_to_end.remove(process_id)
+            return
+        key = self._processes.pop(process_id, "") or self._unfinished.pop(step.command, "")
+        for script in () if key else self._running_scripts():
+            script.itemised.add(_family(step))
+            if step.kind == "shell":
+                script.ended.add(process_id)
         if stand_in := self.calls.get(key):
             stand_in.call_id, stand_in.alias = item.id, key
             stand_in.command, stand_in.input, stand_in.cwd = step.command, step.input, step.cwd
@@ -175,27 +195,69 @@ class _Builder(SessionBuilder[Line]):
             key = self.open_call(step, item.id, time, self.session.turns)
         self.calls.close(key)
 
-    def _add_result(self, call_id: str, output: object) -> None:
+    def _add_result(self, call_id: str, output: object, time: Time) -> None:
         if call_id in self._polls:
             self._add_poll_result(call_id, self._polls.pop(call_id), content_text(output))
         elif call_id in self._scripts:
-            self._add_script_result(call_id, content_text(output))
+            self._add_script_result(call_id, output, time)
         elif step := self.calls.get(call_id):
             if call_id not in self._itemised and (process_id := _finish(step, output)):
                 self._processes[process_id] = call_id
             else:
                 self._close(call_id)
 
-    def _add_script_result(self, call_id: str, result: str) -> None:
-        script, time = self._scripts.pop(call_id)
-        turn = self.session.turns
-        # An item comes when its command ends, so a stand-in keeps a slow command's place.
-        for process_id, step in running_commands(script, result):
-            if process_id not in self._processes and process_id not in self._ended:
-                key = f"{call_id}/{process_id}"
-                self._processes[process_id] = self.open_call(step, key, time, turn)
-        if "" not in self._ended and (failed := failure(script, result)):
-            self.calls.close(self.open_call(failed, call_id, time, turn))
+    def _add_script_result(self, call_id: str, output: object, time: Time) -> None:
+        script = self._scripts.pop(call_id)
+        if cell_id := script.take(output):
+            self._cells[cell_id] = script
+            return
+        if call_id != script.call_id:
+            # A `wait` gives only the time that it waited itself.
+            start, end = seconds(script.time), seconds(time)
+            script.seconds = end - start if start and end else None
+        self._add_script(script, call_id)
+
+    def _add_script(self, script: Script, result_id: str) -> None:
+        """Add the calls that left no item. `result_id` is the call that returned their results."""
+        calls = [call for call in scripts.calls_of(script) if not _has_item(call, script)]
+        leader = scripts.leading_call(calls)
+        for number, call in enumerate(calls):
+            suffix = "" if len(calls) == 1 else f"#{number}"
+            shown_id = result_id if call is leader else result_id + suffix
+            if call.step.tool == POLL and not call.has_thrown:
+                self._add_scripted_poll(call, shown_id)
+                continue
+            step, key = call.step, script.call_id + suffix
+            key = f"{script.call_id}/{call.process_id}" if call.process_id else key
+            self.open_call(step, key, script.time, script.turn)
+            _rename(step, shown_id, key)
+            if call.process_id:
+                self._processes[call.process_id] = key
+            elif step.kind == "shell" and not call.has_ended:
+                self._unfinished[step.command] = key
+            else:
+                scripts.settle(step, has_output=call.has_output)
+                self.calls.close(key)
+
+    def _add_scripted_poll(self, poll: ScriptedCall, poll_id: str) -> None:
+        process_id = str(poll.step.input.get("session_id"))
+        key = self._processes.get(process_id, "")
+        step = self.calls.get(key)
+        if step is None:
+            return
+        if key not in self._itemised:
+            events.finish_process(step, step.output + poll.step.output, poll.step.exit_code)
+            self.calls.reweigh(key)
+        if poll.step.output.strip() or not step.output.strip():
+            self._last_printed[key] = poll_id
+        if poll.has_ended:
+            if _CTRL_C in first_text(poll.step.input, "chars") and step.exit_code != 0:
+                step.status = "cancelled"
+            scripts.settle(step, has_output=poll.has_output)
+            _rename(step, self._last_printed.pop(key, step.call_id), key)
+            del self._processes[process_id]
+            self._polled_to_end.add(process_id)
+            self._close(key)
 
     def _add_poll_result(self, poll_id: str, arguments: dict[str, Any], result: str) -> None:
         process_id = str(arguments.get("session_id"))
@@ -218,6 +280,30 @@ class _Builder(SessionBuilder[Line]):
     def _close(self, call_id: str) -> None:
         self._itemised.discard(call_id)
         self.calls.close(call_id)
+
+
+def _family(step: Step) -> str:
+    """Codex records an item for every call of a family, or for none."""
+    return (
+        "mcp" if step.tool.startswith("mcp__") else step.tool if step.kind == "other" else step.kind
+    )
+
+
+def _has_item(call: ScriptedCall, script: Script) -> bool:
+    if call.step.tool == "exec" and not call.has_thrown:
+        return bool(script.itemised)
+    if call.process_id and call.step.tool != POLL:
+        # An item comes when its command ends, so this step keeps a slow command's place.
+        return call.process_id in script.ended
+    if call.has_thrown and call.step.tool != "exec":
+        # A call that Codex refuses has no item, though others of the script may.
+        return call.step.kind == "shell" and "" in script.ended
+    return _family(call.step) in script.itemised
+
+
+def _rename(step: Step, call_id: str, key: str) -> None:
+    """Name a step after the call that showed its result. Its key stays, as its alias."""
+    step.call_id, step.alias = call_id, key if key != call_id else ""
 
 
 def _arguments(call: Payload) -> dict[str, Any]:
@@ -248,31 +334,3 @@ def _is_mcp_error(result: object) -> bool:
 
 def _request(message: str) -> str:
     return drop_leading(message.rpartition(_AFTER_EDITOR_CONTEXT)[2])
-
-
-# Code mode, in which the model writes JavaScript and the script calls the real tools.
-#
-# What a script ran is recorded in items. Only its result tells of the calls that left none.
-
-
-def running_commands(script: Step, result: str) -> Iterator[tuple[str, Step]]:
-    """The process id of each command that outlived the script, and what is known of it."""
-    literals = _COMMAND.findall(first_text(script.input, "input"))
-    command = decode(literals[0], str) if len(literals) == 1 else None
-    for process_id in dict.fromkeys(_RUNNING.findall(result)):
-        yield process_id, events.start_call("exec_command", {"cmd": command or ""}, script.cwd)
-
-
-def failure(script: Step, result: str) -> Step | None:
-    """The step to blame if the script threw: the tool that refused, or else the script."""
-    if not result.startswith("Script failed"):
-        return None
-    error = result.rpartition("Script error:\n")[2]
-    code = first_text(script.input, "input")
-    step = script
-    if error.startswith("apply_patch"):
-        step = events.start_call("apply_patch", {"input": code.replace("\\n", "\n")}, script.cwd)
-    events.finish_call(step, error)
-    if step.status != "cancelled":
-        step.status = "error"
-    return step
