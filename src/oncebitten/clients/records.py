@@ -22,6 +22,8 @@ from oncebitten.core.session import Session
 from oncebitten.core.step import Step
 
 T = TypeVar("T")
+#: Whether a step failed, by its status or else by its output. Readers can't tell that themselves.
+FailureTest = Callable[[Step], bool]
 #: What msgspec raises for bad input: ValueError covers bytes that are not UTF-8.
 REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
 # An escaped backslash and a whole pair are matched only so as to be stepped over.
@@ -171,8 +173,10 @@ class Record(msgspec.Struct, gc=False):
 class Source:
     """A database, a file of JSON lines or, with `is_document`, JSON spread over many lines."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    has_failed: FailureTest | None = None
+
+    def __init__(self, path: Path, has_failed: FailureTest | None = None) -> None:
+        self.path, self.has_failed = path, has_failed
         with bounded.open_file(path) as file:
             head = file.read(_HEAD_BYTES)
         self._encoding = encoding_of(head)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from oncebitten.clients.opencode import database as opencode_database
-from oncebitten.clients.records import Damage, Format, Source, UnreadableError, detect
+from oncebitten.clients.records import Damage, FailureTest, Format, Source, UnreadableError, detect
 from oncebitten.clients.registry import CLIENTS
 from oncebitten.core.session import Session, Skipped
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
@@ -24,17 +24,23 @@ _SIDE_ENDINGS = (".meta.json", ".md", ".log", ".lock", ".tmp", "-wal", "-shm", "
 
 
 def read(
-    path: Path, only_session: str = "", *, with_contents: bool = False
+    path: Path,
+    only_session: str = "",
+    *,
+    with_contents: bool = False,
+    has_failed: FailureTest | None = None,
 ) -> Iterator[Step | Session | Skipped]:
     """Each session's steps in call order, then its `Session`; last, what had to be skipped.
 
     Bad input never raises. If the file fails midway, the steps before the `Skipped` have no
     `Session` to close them. Of a database, `only_session` picks one session and its sub-agents.
     What a read or a search found is left out, unless `with_contents` asks for it.
+    `has_failed` judges a scripted command that ended but whose exit code the script did not print.
+    Without it, the status of such a command stays unknown.
     """
     calls, left_out = 0, Damage("call")
     try:
-        source = Source(path)
+        source = Source(path, has_failed)
         if source.is_database:
             items = opencode_database.read(source, only_session)
         else:

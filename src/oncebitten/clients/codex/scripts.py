@@ -12,11 +12,10 @@ from typing import Any
 
 from oncebitten.clients.codex import events
 from oncebitten.clients.codex.javascript import PLACEHOLDER, UNKNOWN, Print, Trace, trace, unescaped
-from oncebitten.clients.records import decode
+from oncebitten.clients.records import FailureTest, decode
 from oncebitten.clients.session_builder import Time
 from oncebitten.clients.tool_calls import content_text, first_text
 from oncebitten.core.step import Step
-from oncebitten.diagnose.verdict import judge
 
 POLL = "write_stdin"
 #: Stands in a command for a part that the script computed.
@@ -125,19 +124,20 @@ def calls_of(script: Script) -> list[ScriptedCall]:
     return [*made, own] if own else made
 
 
-def leading_call(calls: list[ScriptedCall]) -> ScriptedCall | None:
+def leading_call(calls: list[ScriptedCall], has_failed: FailureTest | None) -> ScriptedCall | None:
     """The one that goes by the script's own id: the first that failed, or else the first."""
     if len(calls) < 2:
         return next(iter(calls), None)
+    has_failed = has_failed or (lambda step: step.status == "error")
     failed = [call for call in calls if call.has_thrown] or (
-        call for call in calls if judge(call.step).failed
+        call for call in calls if has_failed(call.step)
     )
     return next(iter(failed), calls[0])
 
 
-def settle(step: Step, *, has_output: bool) -> None:
+def settle(step: Step, has_failed: FailureTest | None, *, has_output: bool) -> None:
     """Judge an ended command, whose exit code was not printed, by its output, as for `| tail`."""
-    if step.status == "unknown" and has_output and not judge(step).failed:
+    if step.status == "unknown" and has_output and has_failed and not has_failed(step):
         step.status = "ok"
     # What can't be quoted in full must not be advised.
     if step.status == "ok" and step.input.get("is_partial"):

@@ -8,7 +8,7 @@ from typing import Any
 from oncebitten.clients.codex import events, records, scripts
 from oncebitten.clients.codex.records import Item, Line, Payload
 from oncebitten.clients.codex.scripts import POLL, Script, ScriptedCall
-from oncebitten.clients.records import Source, decode
+from oncebitten.clients.records import FailureTest, Source, decode
 from oncebitten.clients.session_builder import SessionBuilder, Time, build_sessions, seconds
 from oncebitten.clients.tool_calls import content_text, drop_leading, element, first_text, nested
 from oncebitten.core.session import Session
@@ -29,7 +29,7 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Step | Session]:
-    return build_sessions(lambda: _by_session(source), _Builder)
+    return build_sessions(lambda: _by_session(source), lambda: _Builder(source.has_failed))
 
 
 def _by_session(source: Source) -> Iterator[tuple[str, Line]]:
@@ -45,8 +45,9 @@ def _by_session(source: Source) -> Iterator[tuple[str, Line]]:
 
 
 class _Builder(SessionBuilder[Line]):
-    def __init__(self) -> None:
+    def __init__(self, has_failed: FailureTest | None) -> None:
         super().__init__(events.CLIENT)
+        self._has_failed = has_failed
         self._prompted_at_turn = -1
         self._has_typed_task = False
         self._has_usage_records = False
@@ -220,7 +221,7 @@ class _Builder(SessionBuilder[Line]):
     def _add_script(self, script: Script, result_id: str) -> None:
         """Add the calls that left no item. `result_id` is the call that returned their results."""
         calls = [call for call in scripts.calls_of(script) if not _has_item(call, script)]
-        leader = scripts.leading_call(calls)
+        leader = scripts.leading_call(calls, self._has_failed)
         for number, call in enumerate(calls):
             suffix = "" if len(calls) == 1 else f"#{number}"
             shown_id = result_id if call is leader else result_id + suffix
@@ -236,7 +237,7 @@ class _Builder(SessionBuilder[Line]):
             elif step.kind == "shell" and not call.has_ended:
                 self._unfinished[step.command] = key
             else:
-                scripts.settle(step, has_output=call.has_output)
+                scripts.settle(step, self._has_failed, has_output=call.has_output)
                 self.calls.close(key)
 
     def _add_scripted_poll(self, poll: ScriptedCall, poll_id: str) -> None:
@@ -253,7 +254,7 @@ class _Builder(SessionBuilder[Line]):
         if poll.has_ended:
             if _CTRL_C in first_text(poll.step.input, "chars") and step.exit_code != 0:
                 step.status = "cancelled"
-            scripts.settle(step, has_output=poll.has_output)
+            scripts.settle(step, self._has_failed, has_output=poll.has_output)
             _rename(step, self._last_printed.pop(key, step.call_id), key)
             del self._processes[process_id]
             self._polled_to_end.add(process_id)

@@ -19,6 +19,7 @@ from oncebitten.core.session import Skipped, Thresholds
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.core.workers import reading_pool
+from oncebitten.diagnose.verdict import judge
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
 from oncebitten.redact import DEFAULT, Redactor
@@ -80,7 +81,7 @@ def read_sessions(
     """
     actions: list[Action] = []
     rules: _Rules | None = None
-    for item in transcripts.read(file, only_session, with_contents=True):
+    for item in transcripts.read(file, only_session, with_contents=True, has_failed=_has_failed):
         if isinstance(item, Skipped):
             yield Skipped(clean(item.path), item.reason)
             continue
@@ -96,6 +97,10 @@ def read_sessions(
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(rules.redactor.text(str(file)), project, analysis)
         actions, rules = [], None
+
+
+def _has_failed(step: Step) -> bool:
+    return judge(step).failed
 
 
 class _Rules:
