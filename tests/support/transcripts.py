@@ -9,9 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from oncebitten.clients.records import UnknownRecords
 from oncebitten.clients.transcripts import read
 from oncebitten.core.session import Session, Skipped
 from oncebitten.core.step import Step
+from oncebitten.diagnose.verdict import judge
 
 Json = dict[str, Any]
 
@@ -23,10 +25,14 @@ class Reading:
     """All that `read` yields for a file, sorted by type."""
 
     def __init__(self, path: Path) -> None:
-        self.items = list(read(path))
+        self.items = list(read(path, has_failed=lambda step: judge(step).failed))
         self.steps = [item for item in self.items if isinstance(item, Step)]
         self.sessions = [item for item in self.items if isinstance(item, Session)]
-        self.reasons = [item.reason for item in self.items if isinstance(item, Skipped)]
+        skipped = [item for item in self.items if isinstance(item, Skipped)]
+        self.reasons = [one.reason for one in skipped if not isinstance(one, UnknownRecords)]
+        self.unknown = {
+            (one.client, one.kind): one.count for one in skipped if isinstance(one, UnknownRecords)
+        }
 
     @property
     def step(self) -> Step:

@@ -20,10 +20,11 @@ from oncebitten.core.pattern import Pattern
 from oncebitten.core.workers import worker_count
 from oncebitten.fleet.sync.exchange import exchange
 from oncebitten.ingest.transcripts.learn import Learned, learn
-from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
+from oncebitten.ingest.transcripts.reader import UnknownKind, find_files, history_folders, size_of
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3
+_UNKNOWN_SHOWN = 10
 
 
 @click.command("learn")
@@ -54,6 +55,7 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
                 database, files, common.now, project if paths else None, advance, worker_count()
             )
         warn_of_skipped(learned.skipped, every_one=common.is_debug)
+        _warn_of_unknown(learned.unknown_records)
     else:
         show_no_history(paths or history_folders())
     exchanged = exchange(database, common.now)
@@ -64,6 +66,22 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     if files:
         _summarise(Screen(), learned, list_patterns(database, project, common.now))
     show_exchange(exchanged)
+
+
+def _warn_of_unknown(kinds: Sequence[UnknownKind]) -> None:
+    screen = Screen(stderr=True)
+    for one in kinds[:_UNKNOWN_SHOWN]:
+        screen.say(
+            f"{one.client}: {count(one.count, 'record')} of the kind {one.kind}",
+            "yellow",
+            lead="unknown  ",
+        )
+    if len(kinds) > _UNKNOWN_SHOWN:
+        screen.say(
+            f"{len(kinds) - _UNKNOWN_SHOWN:,} more kinds; --json names all", lead="unknown  "
+        )
+    if kinds:
+        screen.say("Any calls in those records were missed. A newer oncebitten may read them.")
 
 
 def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -18,7 +20,7 @@ from msgspec import Raw, inspect
 from oncebitten.core import bounded
 from oncebitten.core.bounded import size_in_words
 from oncebitten.core.decoding import decoded, encoding_of
-from oncebitten.core.session import Session
+from oncebitten.core.session import Session, Skipped
 from oncebitten.core.step import Step
 
 T = TypeVar("T")
@@ -61,6 +63,9 @@ TOO_LONG = f"longer than {size_in_words(MAX_RECORD_BYTES)}"
 CORRUPT = "with no readable record"
 CUT_SHORT = "cut short"
 MISFIT = "with a field of the wrong type"
+
+_KIND = re.compile(r"[A-Za-z][\w./-]{0,79}", re.ASCII)
+_MAX_UNKNOWN_KINDS = 20
 
 #: Room for a long run of unknown records, or of log lines above a headless run's output.
 MAX_PROBE_LINES = 1000
@@ -169,6 +174,15 @@ class Record(msgspec.Struct, gc=False):
         """Whether the reader uses records of this type, so that a misfit in one is a loss."""
         return True
 
+    def unknown_kinds(self) -> Iterable[str]:
+        """The kinds, of this record or of those inside it, that may hold calls but are not read."""
+        return ()
+
+
+def kind_names(listed: str) -> frozenset[str]:
+    """The words of a text. A record with no type at all is never reported."""
+    return frozenset(("", *listed.split()))
+
 
 class Source:
     """A database, a file of JSON lines or, with `is_document`, JSON spread over many lines."""
@@ -191,14 +205,23 @@ class Source:
 
     def records(self, schema: type[R], max_lines: int | None = None) -> Iterator[R]:
         """Read from the start, and tally the damage afresh."""
-        return self._document(schema) if self.is_document else self._lines(schema, max_lines)
+        found = self._document(schema) if self.is_document else self._lines(schema, max_lines)
+        return map(self.checked, found)
+
+    def checked(self, record: R) -> R:
+        """The record, once any kinds in it that no reader knows have been counted."""
+        if isinstance(record, Record):
+            for kind in record.unknown_kinds():
+                self.damage.note_unknown(kind)
+        return record
 
     def decode_row(self, data: bytes, number: int, schema: type[R]) -> list[R]:
         """The record in a database's row, if any can be saved."""
         try:
-            return [msgspec.json.decode(data, type=schema)]
+            records = [msgspec.json.decode(data, type=schema)]
         except REFUSALS:
-            return self._tally(salvage(data, schema), number, CORRUPT)
+            records = self._tally(salvage(data, schema), number, CORRUPT)
+        return list(map(self.checked, records))
 
     def _lines(self, schema: type[R], max_lines: int | None) -> Iterator[R]:
         self.damage = Damage("line")
@@ -262,10 +285,25 @@ class UnreadableError(Exception):
     """The rest of a file can't be read. The message is the reason, and quotes no content."""
 
 
+@dataclass(frozen=True, slots=True)
+class UnknownRecords(Skipped):
+    """A file's sound records of one kind that its reader does not know."""
+
+    client: str
+    kind: str
+    count: int
+
+
 class Damage:
     def __init__(self, unit: str) -> None:
         self._unit = unit
         self._tally: dict[str, tuple[int, int]] = {}
+        self.unknown_kinds: Counter[str] = Counter()
+
+    def note_unknown(self, kind: str) -> None:
+        """A kind is the file's own text, so only a plain name is repeated."""
+        has_room = kind in self.unknown_kinds or len(self.unknown_kinds) < _MAX_UNKNOWN_KINDS
+        self.unknown_kinds[kind if has_room and _KIND.fullmatch(kind) else "(other)"] += 1
 
     def note(self, kind: str, number: int) -> None:
         count, first = self._tally.get(kind, (0, number))

@@ -8,14 +8,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from oncebitten.clients.opencode import database as opencode_database
-from oncebitten.clients.records import Damage, FailureTest, Format, Source, UnreadableError, detect
+from oncebitten.clients.opencode import events as opencode_events
+from oncebitten.clients.records import (
+    Damage,
+    FailureTest,
+    Format,
+    Source,
+    UnknownRecords,
+    UnreadableError,
+    detect,
+)
 from oncebitten.clients.registry import CLIENTS
 from oncebitten.core.session import Session, Skipped
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
-_FORMATS: list[Format] = [
-    one for client in CLIENTS.values() for one in (client.transcript, client.stream)
-]
+#: Each format, with the name of its client.
+_FORMATS: dict[Format, str] = {
+    one: name for name, client in CLIENTS.items() for one in (client.transcript, client.stream)
+}
 #: What lies among transcripts and is none.
 _SIDE_NAMES = {".git", "node_modules", ".DS_Store"}.union(
     *(client.settings.SIDE_FILES for client in CLIENTS.values())
@@ -42,9 +52,10 @@ def read(
     try:
         source = Source(path, has_failed)
         if source.is_database:
-            items = opencode_database.read(source, only_session)
+            client, items = opencode_events.CLIENT, opencode_database.read(source, only_session)
         else:
-            items = detect(source, _FORMATS).read(source)
+            found = detect(source, list(_FORMATS))
+            client, items = _FORMATS[found], found.read(source)
         for item in items:
             if isinstance(item, Step):
                 calls += 1
@@ -65,6 +76,9 @@ def read(
     else:
         for damage in (source.damage, left_out):
             yield from (Skipped(str(path), reason) for reason in damage.reasons())
+        for kind, count in source.damage.unknown_kinds.items():
+            reason = f"{count} {'record' if count == 1 else 'records'} of the unknown kind {kind}"
+            yield UnknownRecords(str(path), reason, client, kind, count)
 
 
 def first_call_at(path: Path) -> float | None:

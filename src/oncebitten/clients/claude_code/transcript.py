@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cache
 from typing import Any
 
 from msgspec import Raw, Struct, field
 
 from oncebitten.clients.claude_code import events
-from oncebitten.clients.records import Record, Source, decode
+from oncebitten.clients.records import Record, Source, decode, kind_names
 from oncebitten.clients.session_builder import CallQueue, SessionBuilder, build_sessions
 from oncebitten.clients.tool_calls import (
     content_text,
@@ -25,6 +25,23 @@ from oncebitten.core.step import Step
 
 _READ_TYPES = frozenset({"user", "assistant", "system", "attachment", "cost-state", "result"})
 _NESTING_PROGRESS = ("agent_progress", "skill_progress")
+#: These three hold all that is read, and all that is known to hold no call.
+_TYPES = _READ_TYPES | kind_names("""
+    agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route
+    api-request-shape atis-latch attribution-snapshot auth_status bridge-session call-started
+    content-replacement control_request control_response custom-title file-history-delta
+    file-history-snapshot last-prompt mode permission-mode pr-link queue-operation
+    rate_limit_event stream_event summary tag tool_progress tool_use_summary tools-used
+    worktree-state
+""")
+_PROGRESS_TYPES = kind_names("""
+    bash_progress hook_progress mcp_progress powershell_progress query_update
+    search_results_received waiting_for_task
+""").union(_NESTING_PROGRESS)
+_BLOCK_TYPES = kind_names("""
+    document image redacted_thinking server_tool_use text thinking tool_result tool_use
+    web_search_tool_result
+""")
 #: A key that a record of each type has. Some files hold nothing but the bookkeeping types.
 _MARKS = {
     "summary": "leafUuid",
@@ -150,6 +167,17 @@ class Line(Record, rename="camel"):
     def is_known(self) -> bool:
         return self.type in ("user", "assistant")
 
+    def unknown_kinds(self) -> Iterable[str]:
+        if self.type == "progress":
+            kind = self.data.type if self.data else ""
+            return () if kind in _PROGRESS_TYPES else [f"progress/{kind}"]
+        if self.type not in _TYPES:
+            return [self.type]
+        blocks = self.message.content if isinstance(self.message, Message) else ""
+        if isinstance(blocks, str):
+            return ()
+        return [f"{self.type}/{one.type}" for one in blocks if one.type not in _BLOCK_TYPES]
+
 
 # Read the lines into sessions.
 
@@ -202,7 +230,7 @@ def _lines(source: Source) -> Iterator[Line]:
             inner.session_id, inner.parent_uuid = line.session_id, line.parent_uuid
             inner.cwd, inner.version = inner.cwd or line.cwd, line.version
             inner.timestamp = inner.timestamp or line.timestamp
-            yield inner
+            yield source.checked(inner)
 
 
 def _has_own_file(source: Source, agent_id: str) -> bool:

@@ -77,6 +77,10 @@ def parse(payload: dict[str, object]) -> Event:
     step.output = content_text(payload.get("tool_response"))
     if step.kind == "shell" and step.call_id and event.transcripts:
         item = _execution(event.transcripts[0], step.call_id)
+        if not item and step.call_id.startswith("exec-"):
+            # The transcript will know a scripted call only by its script, so the two sightings
+            # must be matched by their command.
+            step.call_id = ""
         # The event has only the last chunk of a command that was polled.
         output = first_text(item, "aggregated_output") or step.output
         finish_process(step, output, item.get("exit_code"))
@@ -108,7 +112,9 @@ def _find(tail: bytes, wanted: bytes, call_id: str) -> dict[str, object]:
             )
         except ValueError:
             continue
-        item = mapping(record, "payload", "item")
+        event, item = mapping(record, "payload"), mapping(record, "payload", "item")
+        if event.get("type") == "exec_command_end" and event.get("call_id") == call_id:
+            return event
         if item.get("type") == "CommandExecution" and item.get("id") == call_id:
             return item
     return {}

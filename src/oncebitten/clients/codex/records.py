@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from oncebitten.clients.codex import events
-from oncebitten.clients.records import Record
+from oncebitten.clients.records import Record, kind_names
 from oncebitten.clients.tool_calls import content_text, first_text, nested
 from oncebitten.core.session import Tokens
 from oncebitten.core.step import Step
@@ -24,6 +25,36 @@ _QUOTED_SCRIPT = re.compile(
     r"(?: [-/]\w+){0,3} (?:-l?c|-Command|/c) "
 )
 _BEFORE_DRIVE = re.compile(r"^/(?=[A-Za-z]:)")
+
+#: These three hold all that is read, and all that is known to hold no call of its own.
+_LINE_TYPES = kind_names("""
+    compacted event_msg inter_agent_communication inter_agent_communication_metadata
+    response_item session_meta token_usage_record turn_context world_state
+""")
+_PAYLOAD_TYPES = {
+    "response_item": kind_names("""
+        additional_tools agent_message compaction compaction_summary custom_tool_call
+        custom_tool_call_output function_call function_call_output ghost_snapshot
+        image_generation_call local_shell_call message reasoning tool_search_call
+        tool_search_output web_search_call
+    """),
+    "event_msg": kind_names("""
+        agent_message agent_reasoning agent_reasoning_raw_content collab_agent_interaction_end
+        collab_agent_spawn_end collab_close_end collab_resume_end collab_waiting_end
+        context_compacted dynamic_tool_call_request dynamic_tool_call_response entered_review_mode
+        error exec_command_end exited_review_mode guardian_assessment image_generation_end
+        item_completed item_started mcp_tool_call_end patch_apply_end sub_agent_activity
+        task_complete task_started thread_goal_updated thread_name_updated thread_rolled_back
+        thread_settings_applied token_count turn_aborted undo_completed user_message
+        view_image_tool_call web_search_end
+    """),
+}
+#: In lower case and without "_", since rollouts and `exec --json` spell them differently.
+_ITEM_TYPES = kind_names("""
+    agentmessage collabagenttoolcall collabtoolcall commandexecution contextcompaction error
+    filechange hookprompt imagegeneration imageview mcptoolcall plan reasoning subagentactivity
+    todolist usermessage websearch
+""")
 
 
 # The fields that are read from Codex's rollouts and from its `exec --json`.
@@ -103,6 +134,14 @@ class Line(Payload):
     def is_known(self) -> bool:
         return self.type in ("session_meta", "response_item")
 
+    def unknown_kinds(self) -> Iterable[str]:
+        if self.payload is None or self.type not in _PAYLOAD_TYPES:
+            is_known = self.type in _LINE_TYPES or self.type in _PAYLOAD_TYPES["response_item"]
+            return () if is_known else [self.type]
+        if self.payload.type not in _PAYLOAD_TYPES[self.type]:
+            return [f"{self.type}/{self.payload.type}"]
+        return _unknown_item(self.payload.item)
+
 
 class Event(Record):
     """One line of `exec --json`."""
@@ -114,6 +153,16 @@ class Event(Record):
 
     def is_known(self) -> bool:
         return self.type.startswith(("thread.", "item.", "turn."))
+
+    def unknown_kinds(self) -> Iterable[str]:
+        if not self.is_known() and self.type not in ("", "error"):
+            return [self.type]
+        return _unknown_item(self.item) if self.type == "item.completed" else ()
+
+
+def _unknown_item(item: Item | None) -> list[str]:
+    is_known = item is None or item.type.replace("_", "").lower() in _ITEM_TYPES
+    return [f"item/{item.type}"] if item and not is_known else []
 
 
 # Codex's items: its own account of what it ran, whichever way the model asked for it.

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field
 
-from oncebitten.clients.records import Record
+from oncebitten.clients.records import Record, kind_names
 from oncebitten.core.session import Tokens
+
+#: Those that are read, and those that are known to hold no call.
+_MESSAGE_TYPES = kind_names("error gemini info user warning")
 
 
 class Usage(Struct, gc=False):
@@ -54,6 +58,9 @@ class Line(Message):
     def is_known(self) -> bool:
         return bool(self.session_id) or self.type in ("user", "gemini")
 
+    def unknown_kinds(self) -> Iterable[str]:
+        return [one.type for one in self.messages or [self] if one.type not in _MESSAGE_TYPES]
+
 
 class Totals(Struct, gc=False):
     input_tokens: int = 0
@@ -89,3 +96,6 @@ class Event(Record):
 
     def is_known(self) -> bool:
         return self.type in ("init", "message", "tool_use", "tool_result", "result")
+
+    def unknown_kinds(self) -> Iterable[str]:
+        return () if self.is_known() or self.type in ("", "error") else [self.type]

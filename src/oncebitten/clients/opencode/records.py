@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field
 
 from oncebitten.clients.opencode import events
-from oncebitten.clients.records import Record
+from oncebitten.clients.records import Record, kind_names
 from oncebitten.clients.session_builder import SessionBuilder, plausible_cost
 from oncebitten.clients.tool_calls import drop_leading
 from oncebitten.core.session import Tokens
 
 # The fields that are read from OpenCode's sessions, messages and parts.
+
+#: Those that are read, and those that are known to hold no call.
+_PART_TYPES = kind_names("""
+    agent compaction file patch reasoning retry snapshot step-finish step-start subtask text tool
+""")
 
 
 class Times(Struct, gc=False):
@@ -80,6 +86,9 @@ class Part(Record):
 
     def is_known(self) -> bool:
         return self.type in ("text", "tool")
+
+    def unknown_kinds(self) -> Iterable[str]:
+        return () if self.type in _PART_TYPES else [f"part/{self.type}"]
 
 
 #: What every form of a session comes down to. A message comes before its parts.

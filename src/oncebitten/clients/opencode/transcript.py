@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 
 from msgspec import Struct, field
 
@@ -49,6 +49,10 @@ class _Line(Record):
     def is_known(self) -> bool:
         return bool(self.info or self.part or self.table in ("session", "message", "part"))
 
+    def unknown_kinds(self) -> Iterable[str]:
+        parts = [self.part] if self.part else [part for one in self.messages for part in one.parts]
+        return [kind for part in parts for kind in part.unknown_kinds()]
+
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
     return {"info", "messages"} <= keys or {"sessionID", "part"} <= keys or keys == {"table", "row"}
@@ -65,7 +69,7 @@ def _entries(source: Source) -> Iterator[tuple[str, Entry]]:
         elif line.part:
             yield from ((line.session_id, entry) for entry in _streamed(line, line.part))
         elif line.row and (entry := _stored(line.table, line.row)):
-            yield line.row.session_id or line.row.id, entry
+            yield line.row.session_id or line.row.id, source.checked(entry)
 
 
 def _exported(info: SessionInfo, messages: list[_ExportedMessage]) -> Iterator[Entry]:

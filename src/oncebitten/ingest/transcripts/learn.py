@@ -8,7 +8,6 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from oncebitten.clients import transcripts
 from oncebitten.config.origin import agent_name
 from oncebitten.core import identity
 from oncebitten.core.errors import OncebittenError
@@ -24,7 +23,15 @@ from oncebitten.ingest.deduplicate import StoredCalls, add_outcome, withdraw
 from oncebitten.ingest.feedback import Feedback
 from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake, ingest
-from oncebitten.ingest.transcripts.reader import Items, ReadSession, read_files, size_of
+from oncebitten.ingest.transcripts.reader import (
+    Items,
+    ReadSession,
+    UnknownKind,
+    read_files,
+    size_of,
+    split_unknown,
+    stamp_of,
+)
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import Freshness, synthesize
 from oncebitten.redact import DEFAULT
@@ -46,6 +53,7 @@ class Learned:
     failures: int = 0
     fixes: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    unknown_records: list[UnknownKind] = field(default_factory=list)
 
 
 def learn(
@@ -72,7 +80,7 @@ def learn(
         freshness.spoil()
     known = _stamps(database)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
-    stamps = {file: transcripts.stamp(file) for file in files}
+    stamps = {file: stamp_of(file) for file in files}
     changed = [file for file in files if _last_stamp(known, file) != stamps[file]]
     on_progress(sum(map(size_of, set(files).difference(changed))))
     project = project and resolved(database, project)
@@ -90,6 +98,7 @@ def learn(
         synthesize(database, now)
         freshness.renew(now)
     erase_if_owed(database, now)
+    learned.skipped, learned.unknown_records = split_unknown(learned.skipped)
     return learned
 
 
@@ -218,7 +227,11 @@ def _new_failures(
     new: list[tuple[Failure, str]] = []
     for failure, ids in calls:
         failure = stored_calls.without_forgotten_attempts(cap_failure(failure, intake.present))
-        if stored := stored_calls.claim(analysis.session, failure, ids):
+        stored = stored_calls.claim(analysis.session, failure, ids)
+        if stored and stored.session_id == analysis.id and _was_misread(stored, failure):
+            withdraw(connection, stored)
+            withdrawn[failure.id], stored = stored, None
+        if stored:
             # The call stays with the session that had it first, even if a resumed one fixed it.
             if add_outcome(connection, stored, failure):
                 learned.fixes += failure.fix is not None
@@ -230,6 +243,12 @@ def _new_failures(
             learned.failures += earlier is None
             learned.fixes += failure.fix is not None and not (earlier and earlier.failure.fix)
     return new
+
+
+def _was_misread(stored: StoredFailure, failure: Failure) -> bool:
+    """An earlier version blamed a script for the failure of a tool that the script called."""
+    blamed = stored.failure.tool
+    return not stored.file and blamed in ("exec", "wait") and blamed != failure.tool
 
 
 def _withdraw_unfinished(

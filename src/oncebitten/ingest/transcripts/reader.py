@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncebitten import config
 from oncebitten.clients import registry, transcripts
+from oncebitten.clients.records import UnknownRecords
 from oncebitten.config.origin import project_at
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
@@ -27,6 +28,10 @@ from oncebitten.redact import DEFAULT, Redactor
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+#: Raise it when a reader or the analysis finds more in the same transcript: `learn` then reads
+#: every transcript again.
+ANALYSIS_VERSION = 2
+
 #: Below this, starting the workers takes longer than they save.
 MIN_SHARED_BYTES = 32 << 20
 _FILES_AHEAD = 48
@@ -38,6 +43,30 @@ class ReadSession:
     path: str
     project: Project
     analysis: Analysis
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownKind:
+    """Records that no reader understands, in all the files that were read."""
+
+    client: str
+    kind: str
+    count: int
+
+
+def split_unknown(skipped: Sequence[Skipped]) -> tuple[list[Skipped], list[UnknownKind]]:
+    """What could not be read, and the total of each unknown kind of record, largest first."""
+    totals: Counter[tuple[str, str]] = Counter()
+    for one in skipped:
+        if isinstance(one, UnknownRecords):
+            totals[one.client, one.kind] += one.count
+    unreadable = [one for one in skipped if not isinstance(one, UnknownRecords)]
+    return unreadable, [UnknownKind(*key, count) for key, count in totals.most_common()]
+
+
+def stamp_of(file: Path) -> str:
+    """Text that changes whenever reading the file again may find more."""
+    return f"{transcripts.stamp(file)} v{ANALYSIS_VERSION}"
 
 
 def history_folders() -> list[Path]:
@@ -82,8 +111,10 @@ def read_sessions(
     actions: list[Action] = []
     rules: _Rules | None = None
     for item in transcripts.read(file, only_session, with_contents=True, has_failed=_has_failed):
+        if isinstance(item, UnknownRecords):
+            item = replace(item, reason=DEFAULT.text(item.reason), kind=DEFAULT.text(item.kind))
         if isinstance(item, Skipped):
-            yield Skipped(clean(item.path), item.reason)
+            yield replace(item, path=clean(item.path))
             continue
         rules = rules or _Rules(item.cwd, target_root)
         if isinstance(item, Step):
