@@ -16,10 +16,31 @@ if TYPE_CHECKING:
 
 #: What `init` makes in a project.
 PROJECT_FOLDER = ".oncebitten"
-#: Folders inside a repository in which tools keep its worktrees.
-_WORKTREE_HOMES = ("/.claude/worktrees/", "/.worktrees/")
-#: Folders in which tools keep the worktrees of many repositories, as REPOSITORY/WORKTREE.
-_WORKTREE_SHELVES = ("/conductor/workspaces/", "/.cursor/worktrees/")
+#: Where worktree managers put a worktree: a mark in its path, and what lies around the mark.
+#: "inside": REPOSITORY/mark/WORKTREE. "beside": the same, with the mark ending the folder's name.
+#: "by name": mark/NAME/WORKTREE, and "by task": mark/WORKTREE/NAME, for many repositories.
+_WORKTREE_LAYOUTS = (
+    ("/.claude/worktrees/", "inside"),
+    ("/.conductor/", "inside"),
+    ("/.kilo/worktrees/", "inside"),
+    ("/.opencode/worktrees/", "inside"),
+    ("/.worktrees/", "inside"),
+    (".worktrees/", "beside"),  # VS Code
+    ("__worktrees/", "beside"),  # workmux
+    ("/.claude-worktrees/", "by name"),
+    ("/.cursor/worktrees/", "by name"),
+    ("/.git-worktrees/", "by name"),
+    ("/.t3/worktrees/", "by name"),
+    ("/.windsurf/worktrees/", "by name"),
+    ("/conductor/workspaces/", "by name"),
+    ("/opencode/worktree/", "by name"),  # the name is a hash of the first commit
+    ("/.codex/worktrees/", "by task"),
+    ("vibe-kanban/worktrees/", "by task"),
+    ("-worktrees/", "beside a checkout"),  # "agent-worktrees" may hold several repositories
+)
+#: Stands for any worktree in the root of a project that is known only by its worktrees.
+_ANY_WORKTREE = "*"
+_MAX_WORKTREES = 500
 _WSL_DRIVES = "/mnt"
 _MAX_GIT_FILE_BYTES = 1 << 20
 #: PostgreSQL indexes no value of more than about 2,700 bytes.
@@ -57,18 +78,25 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
     """
     folder = _respelled(clean(folder)[:_MAX_KEY_CHARS])
     root, git_folder = _enclosing_repository(folder)
-    if not git_folder:
-        root, git_folder = _enclosing_repository(_sibling_worktree(folder))
+    home, name = _worktree_home(folder.replace("\\", "/"), root)
+    if home:
+        root, git_folder = _repository_of_worktrees(home)
+    elif not git_folder and not os.path.exists(folder):
+        root, git_folder = _repository_beside(folder)
     if git_folder:
-        if common := _read(os.path.join(git_folder, "commondir")).strip():
-            git_folder = os.path.realpath(os.path.join(git_folder, common))
+        git_folder = _common_folder(git_folder)
         remote = remote or _remote_of(git_folder)
         if os.path.basename(git_folder) == ".git":
             root = os.path.dirname(git_folder)
+        name = ""
+        if home and address_of(_remote_of(git_folder)).lower() not in (
+            "",
+            address_of(remote).lower(),
+        ):
+            root, git_folder = home, ""  # the session recorded that it was another repository
     else:
-        root = os.path.realpath(folder) if os.path.isdir(folder) else folder.replace("\\", "/")
-        for worktrees in _WORKTREE_HOMES:
-            root = root.partition(worktrees)[0]
+        place = home or folder
+        root = os.path.realpath(place) if os.path.isdir(place) else place.replace("\\", "/")
         root = _enclosing_project(root) or root.rstrip("/") or root
     root = clean(root)
     if address := redact(address_of(remote)).lower()[:_MAX_KEY_CHARS]:
@@ -76,7 +104,7 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
     # Windows ignores letter case, and the clients there do not agree on it.
     place = f"folder:{root.lower() if root[1:2] == ':' else root}"
     key = f"git:{clean(git_folder)}" if git_folder else place
-    return Project(composed(key), composed(root.rpartition("/")[2]) or "unknown", root)
+    return Project(composed(key), composed(name or root.rpartition("/")[2]) or "unknown", root)
 
 
 def address_of(remote: str) -> str:
@@ -137,15 +165,9 @@ def _enclosing_repository(folder: str) -> tuple[str, str]:
     return "", ""
 
 
-def _sibling_worktree(folder: str) -> str:
-    """One that is left on the same shelf as a deleted one, and so is of the same repository."""
-    for shelves in _WORKTREE_SHELVES:
-        above, is_shelved, rest = folder.partition(shelves)
-        shelf = above + shelves + rest.partition("/")[0]
-        if is_shelved and "/" in rest and os.access(shelf, os.R_OK) and os.path.isdir(shelf):
-            siblings = (os.path.join(shelf, name) for name in sorted(os.listdir(shelf)))
-            return next((one for one in siblings if os.path.isfile(f"{one}/.git")), "")
-    return ""
+def _common_folder(git_folder: str) -> str:
+    common = _read(os.path.join(git_folder, "commondir")).strip()
+    return os.path.realpath(os.path.join(git_folder, common)) if common else git_folder
 
 
 def _enclosing_project(folder: str) -> str:
@@ -182,3 +204,95 @@ def _read(path: str) -> str:
             return clean(decoded(file.read(_MAX_GIT_FILE_BYTES)))
     except OSError:
         return ""
+
+
+# Find the repository of a worktree that has been deleted, or is on another machine.
+
+
+def is_worktree_pattern(root: str) -> bool:
+    """Whether a project's root stands for a manager's worktrees of it, and is no checkout."""
+    return _ANY_WORKTREE in root.split("/")
+
+
+def _worktree_home(folder: str, checkout: str) -> tuple[str, str]:
+    """The repository's folder, or else a pattern for all its worktrees, with its name.
+
+    Nothing if no layout fits, or if `checkout`, which holds the folder, is the answer already.
+    """
+    marked = [(folder.find(mark), mark, how) for mark, how in _WORKTREE_LAYOUTS if mark in folder]
+    for at, mark, how in sorted(marked):
+        above, shelf = folder[:at], folder[: at + len(mark)]
+        first, _, rest = folder[len(shelf) :].partition("/")
+        if not first:
+            continue
+        # The checkout may be one around all worktrees, such as a home folder kept in git.
+        if checkout and f"{checkout}/".startswith(os.path.realpath(shelf) + "/"):
+            continue
+        if how == "inside" and _is_users_home(above):
+            how = "by name" if mark == "/.worktrees/" else ""
+        if how == "by name" and rest:
+            return f"{shelf}{first}/{_ANY_WORKTREE}", first
+        if how == "by task" and (name := rest.partition("/")[0]):
+            return f"{shelf}{_ANY_WORKTREE}/{name}", name
+        is_checkout = os.path.exists(f"{above}/.git")
+        # A folder that is here and is no checkout may hold the worktrees of several.
+        may_be_checkout = is_checkout or not os.path.isdir(above)
+        if above.rpartition("/")[2] and (
+            (how in ("inside", "beside") and may_be_checkout and (is_checkout or not checkout))
+            or (how == "beside a checkout" and is_checkout)
+        ):
+            return above, ""
+    return "", ""
+
+
+def _is_users_home(folder: str) -> bool:
+    is_usual = folder == "/root" or folder.split("/")[1:-1] in (["home"], ["Users"])
+    return is_usual or folder == os.path.expanduser("~")
+
+
+def _repository_of_worktrees(home: str) -> tuple[str, str]:
+    """As `_enclosing_repository`. For a pattern, that of the worktrees left, if they agree."""
+    if not is_worktree_pattern(home):
+        return _enclosing_repository(home)
+    before, _, after = home.rpartition(_ANY_WORKTREE)
+    others = (before + name + after for name in _names_in(before))
+    left = [_enclosing_repository(one) for one in others if os.path.isfile(f"{one}/.git")]
+    return left[0] if len({_common_folder(own) for _, own in left}) == 1 else ("", "")
+
+
+def _repository_beside(folder: str) -> tuple[str, str]:
+    """For a deleted `shop-fix-login`, the checkout `shop`, if its git files bear that out.
+
+    The name alone is no proof: `shop-api` is as likely to have been a repository of its own.
+    """
+    gone = (
+        [one for one in _upwards(folder) if not os.path.exists(one)]
+        if os.path.isabs(folder)
+        else []
+    )
+    parent, name = os.path.split(gone[-1]) if gone else ("", "")
+    for at in reversed(range(1, len(name))):
+        checkout = os.path.join(parent, name[:at])
+        git_folder = os.path.join(checkout, ".git")
+        if name[at] in "-._" and os.path.isfile(f"{git_folder}/HEAD"):
+            recorded = _read(f"{git_folder}/worktrees/{name}/gitdir").strip()
+            is_recorded = recorded == os.path.join(os.path.realpath(parent), name, ".git")
+            if is_recorded or _has_branch(git_folder, name[at:].lstrip("-._")):
+                return _enclosing_repository(checkout)
+    return "", ""
+
+
+def _has_branch(git_folder: str, name: str) -> bool:
+    """Of that name, or with "/" for its first "-". A single word might match by chance."""
+    if "-" not in name:
+        return False
+    packed = _read(f"{git_folder}/packed-refs")
+    refs = (f"refs/heads/{one}" for one in (name, name.replace("-", "/", 1)))
+    return any(f" {ref}\n" in packed or os.path.isfile(f"{git_folder}/{ref}") for ref in refs)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))[:_MAX_WORKTREES]
+    except (OSError, ValueError):
+        return []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy import Connection, select
 
-from oncebitten.core.project import Project
+from oncebitten.core.project import Project, is_worktree_pattern
 from oncebitten.store.database import insert
 from oncebitten.store.fast.projects import all_projects as all_projects
 from oncebitten.store.fast.projects import find as find
@@ -16,7 +16,7 @@ from oncebitten.store.schema import projects
 
 
 def ensure(connection: Connection, project: Project) -> int:
-    """The project's id, storing it if it is new, or its identity if that is now firmer."""
+    """The project's id, storing it if it is new, or its identity or checkout if now firmer."""
     values = vars(project)
     known = all_projects(connection)
     project_id = find_among(known, project, to_store=True)
@@ -24,6 +24,13 @@ def ensure(connection: Connection, project: Project) -> int:
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
         return int(found.scalar_one())
-    if firmness(project) > firmness(known[project_id]):
+    stored = known[project_id]
+    gains_checkout = (
+        project.key == stored.key
+        and is_worktree_pattern(stored.root)
+        and bool(project.root)
+        and not is_worktree_pattern(project.root)
+    )
+    if gains_checkout or firmness(project) > firmness(stored):
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
     return project_id

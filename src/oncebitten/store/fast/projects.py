@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.core.errors import InputError
-from oncebitten.core.project import Project
+from oncebitten.core.project import Project, is_worktree_pattern
 from oncebitten.store.sql import Reader, rows
 
 #: A folder may gain a repository, and a repository a remote; each is a firmer identity.
@@ -40,9 +40,14 @@ def find_among(
         if to_store and len(alike) > 1 and all(map(is_a_hosts, alike)):
             return None
         return _by_name(known, project.name)
-    for project_id, other in known.items():
-        if project.root and other.root == project.root and firmness(other) != firmness(project):
-            return project_id
+    same_root = [
+        project_id
+        for project_id, other in known.items()
+        if project.root and other.root == project.root and firmness(other) != firmness(project)
+    ]
+    # A manager may keep the worktrees of two repositories under one name.
+    if same_root and (len(same_root) == 1 or not is_worktree_pattern(project.root)):
+        return same_root[0]
     return next((n for n, other in known.items() if other.key == f"name:{project.name}"), None)
 
 
