@@ -69,6 +69,16 @@ def test_damaged_transcript_is_still_learned(oncebitten, tmp_path, content, reas
     assert [skipped["reason"] for skipped in learned["skipped"]] == reasons
 
 
+def test_unknown_records_are_totalled_over_all_files(oncebitten, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        for file in ("1.jsonl", "2.jsonl"):
+            (tmp_path / name / file).write_bytes(with_line(b'{"type": "novel"}'))
+    assert "claude-code: 2 records of the kind novel" in oncebitten("learn", tmp_path / "a").stderr
+    learned = oncebitten.json("learn", tmp_path / "b")
+    assert learned["unknown_records"] == [{"client": "claude-code", "kind": "novel", "count": 2}]
+
+
 def test_line_of_20_mb_is_learned_and_stored_short(oncebitten, tmp_path):
     huge = session().bash(FAILING, "loading a template\n" * 1_000_000 + ERROR, 1)
     oncebitten("learn", write_history(tmp_path, huge))

@@ -82,3 +82,15 @@ def test_codex_status_and_whole_output_come_from_the_transcript(tmp_path):
 @pytest.mark.parametrize("transcript", [None, "/no/such/file"])
 def test_codex_without_a_transcript_is_unknown_and_no_success(transcript):
     assert codex_step(transcript).status == "unknown"
+
+
+def test_codex_status_comes_from_an_older_versions_event(tmp_path):
+    event = {"type": "exec_command_end", "call_id": "exec-1", "exit_code": 4}
+    (tmp_path / "rollout.jsonl").write_text(json.dumps({"payload": event}) + "\n")
+    step = codex_step(str(tmp_path / "rollout.jsonl"))
+    assert (step.call_id, step.exit_code) == ("exec-1", 4)
+
+
+def test_codex_scripted_call_with_no_record_has_no_id_to_match(tmp_path):
+    (tmp_path / "rollout.jsonl").write_text("{}\n")
+    assert codex_step(str(tmp_path / "rollout.jsonl")).call_id == ""

@@ -56,7 +56,7 @@ def test_corrupt_lines_are_counted_not_quoted(tmp_path, lines, bad):
 
 
 @pytest.mark.parametrize("harmless", [b"\n \r\n", b'{"type":"new","cwd":[1]}\n', b"\0\0\0"])
-def test_blank_lines_and_unknown_records_pass_in_silence(tmp_path, lines, harmless):
+def test_blank_lines_and_unknown_records_are_no_damage(tmp_path, lines, harmless):
     reading = read_bytes(tmp_path, harmless, *lines[:2], harmless, *lines[2:])
     assert (reading.commands, reading.reasons) == (["first", "last"], [])
 

@@ -94,6 +94,41 @@ def test_every_clients_sample_tells_the_same_story(client):
     assert (session.input_tokens, session.cache_read_tokens) == (400, 4000)
     assert (session.output_tokens, session.turns, reading.reasons) == (80, 4, [])
     assert session.task.startswith("Run the")
+    assert reading.unknown == {}
+
+
+@pytest.mark.parametrize(
+    ("transcript", "record", "unknown"),
+    [
+        (ClaudeCode().bash("a"), {"type": "novel"}, ("claude-code", "novel")),
+        (ClaudeCode().bash("a"), {"type": "run `this`"}, ("claude-code", "(other)")),
+        (
+            ClaudeCode().bash("a"),
+            {"type": "progress", "data": {"type": "novel"}},
+            ("claude-code", "progress/novel"),
+        ),
+        (
+            ClaudeCode().bash("a"),
+            {"type": "assistant", "message": {"content": [{"type": "novel"}]}},
+            ("claude-code", "assistant/novel"),
+        ),
+        (
+            Codex().header(),
+            {"type": "response_item", "payload": {"type": "novel"}},
+            ("codex", "response_item/novel"),
+        ),
+        (
+            Codex().header(),
+            {"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "Novel"}}},
+            ("codex", "item/Novel"),
+        ),
+        (GeminiCli().header(), {"type": "novel"}, ("gemini-cli", "novel")),
+        (OpenCode(), {"sessionID": "s", "part": {"type": "novel"}}, ("opencode", "part/novel")),
+    ],
+)
+def test_unknown_records_are_counted_by_kind(tmp_path, transcript, record, unknown):
+    reading = read_records(tmp_path, *transcript.records, record, record)
+    assert (reading.unknown, reading.reasons) == ({unknown: 2}, [])
 
 
 def test_real_history_agrees_with_its_manifest(tmp_path):
@@ -110,5 +145,6 @@ def test_real_history_agrees_with_its_manifest(tmp_path):
                 # The manifest leaves out sub-agents, whose sessions follow their parent's.
                 session = reading.sessions[0]
                 calls = reading.items.index(session) + polls
+                assert reading.unknown == {}
                 found[member.name] = (session.id, calls, reading.reasons)
     assert found == expected

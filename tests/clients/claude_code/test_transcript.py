@@ -102,10 +102,27 @@ def test_subagent_file_is_a_session_under_its_parent(tmp_path):
     assert (session.id, session.parent_id) == ("s1/a1", "s1")
 
 
-def test_calls_nested_in_progress_records_are_left_out(tmp_path):
-    nested = ClaudeCode().bash("inner").records[0]
-    transcript = ClaudeCode().add({"type": "progress", "data": {"message": nested}}).bash("outer")
-    assert transcript.read(tmp_path).commands == ["outer"]
+@pytest.fixture
+def delegating():
+    transcript = ClaudeCode().prompt("Go")
+    for line in ClaudeCode("sub").prompt("Look").bash("inner", "no", 2).records:
+        nested = {name: line[name] for name in ("type", "message", "timestamp")}
+        data = {"type": "agent_progress", "agentId": "a1", "message": nested}
+        transcript.add({"type": "progress", "sessionId": "s1", "cwd": "/src/app", "data": data})
+    return transcript.bash("outer")
+
+
+def test_calls_nested_in_progress_records_are_a_subagents_session(tmp_path, delegating):
+    outer, parent, inner, agent = delegating.read(tmp_path).items
+    assert (outer.command, parent.id, parent.task) == ("outer", "s1", "Go")
+    assert (inner.command, inner.exit_code, inner.cwd) == ("inner", 2, "/src/app")
+    assert (agent.id, agent.parent_id, agent.task) == ("s1/a1", "s1", "Look")
+
+
+@pytest.mark.parametrize("folder", ["transcript/subagents", "."])
+def test_subagent_with_a_file_of_its_own_is_left_to_that(tmp_path, delegating, folder):
+    ClaudeCode().prompt("Look").write(tmp_path / folder / "agent-a1.jsonl")
+    assert delegating.read(tmp_path).commands == ["outer"]
 
 
 def test_resumed_session_has_its_newest_id(tmp_path):

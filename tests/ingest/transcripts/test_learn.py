@@ -6,8 +6,9 @@ import pytest
 
 from oncebitten.browse.fast_list import project_names
 from oncebitten.clients import transcripts
+from oncebitten.clients.codex import javascript, scripts
 from oncebitten.core.files import home_folder
-from oncebitten.ingest.transcripts import learn
+from oncebitten.ingest.transcripts import learn, reader
 from oncebitten.store import snapshot
 from tests.support.captures import hint
 from tests.support.fakes import Fakes
@@ -38,6 +39,38 @@ def test_second_run_reads_no_unchanged_file(store, monkeypatch):
     monkeypatch.setattr(transcripts, "read", pytest.fail)
     assert store.learn() == NOTHING
     assert store.patterns() == before
+
+
+def test_newer_analysis_reads_a_file_again_and_adds_only_what_was_missed(store, monkeypatch):
+    rollout = Codex().header().prompt("Go").exec_command("make", "make: *** No targets.  Stop.", 2)
+    rollout.call("exec", f"text(await tools.shell_command({{command: {FAILING!r}}}))")
+    error = f"Script error:\nExit code: 1\nWall time: 1 seconds\nOutput:\n{ERROR}"
+    rollout.script_result(error, outcome="failed")
+    rollout.call("exec", f"text(await tools.shell_command({{command: {FIX!r}}}))")
+    rollout.script_result("Exit code: 0\nWall time: 1 seconds\nOutput:\ndone")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(reader, "ANALYSIS_VERSION", 0)
+        earlier.setattr(scripts, "trace", lambda _source: javascript.Trace())
+        assert store.learn(rollout) == (1, 3, 2, 0)
+    assert store.learn() == (0, 0, 0, 1)
+    assert len(store.failures()) == 2
+    assert sum("uv run" in (pattern.solution or "") for pattern in store.patterns()) == 1
+    monkeypatch.setattr(transcripts, "read", pytest.fail)
+    assert store.learn() == NOTHING
+
+
+def test_checkout_replaces_a_deleted_worktree_as_the_root_that_sessions_join(store):
+    remote = {"repository_url": "https://example.com/team/app.git"}
+    sessions = [
+        Codex(name, cwd=cwd, at=NOW - 900 + 100 * int(name)).header(**fields)
+        for name, cwd, fields in (
+            ("1", "/home/a/.codex/worktrees/1f/app", {"git": remote}),
+            ("2", "/src/app", {"git": remote}),
+            ("3", "/src/app", {}),
+        )
+    ]
+    store.learn(*(one.exec_command(FAILING, ERROR, 1) for one in sessions))
+    assert [pattern.occurrences for pattern in store.patterns()] == [3]
 
 
 def test_run_with_nothing_new_synthesizes_only_after_an_hour(store, monkeypatch):

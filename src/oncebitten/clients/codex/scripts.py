@@ -111,8 +111,8 @@ def calls_of(script: Script) -> list[ScriptedCall]:
     if script.state == "failed":
         own = _blame(script, calls[first:last])
     elif not calls:
+        # Its status stays unknown, or it would pass for the fix of an earlier script that threw.
         own = ScriptedCall(events.start_call("exec", {"input": script.source}, script.cwd))
-        own.step.status = "ok" if script.state == "completed" else "unknown"
     made = []
     for index, (call, traced_call) in enumerate(zip(calls, traced.calls, strict=True)):
         has_returned = script.state == "completed" or index < first
