@@ -117,7 +117,8 @@ def report(folders: Sequence[Path], home: Path) -> Round:
         )
     for name, cost in (("First run", first), ("Second run", second)):
         counts = json.loads(cost.stdout)
-        counts["skipped"] = len(counts["skipped"])
+        for listed in ("skipped", "unknown_records"):
+            counts[listed] = len(counts[listed])
         print(f"{name}: " + ", ".join(f"{number:,} {noun}" for noun, number in counts.items()))
     print(flush=True)
     return Round(size_mb, first, second)

@@ -229,7 +229,7 @@ class _Builder(SessionBuilder[Line]):
                 self._add_scripted_poll(call, shown_id)
                 continue
             step, key = call.step, script.call_id + suffix
-            key = f"{script.call_id}/{call.process_id}" if call.process_id else key
+            key = f"{result_id}/{call.process_id}" if call.process_id else key
             self.open_call(step, key, script.time, script.turn)
             _rename(step, shown_id, key)
             if call.process_id:
