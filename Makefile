@@ -1,5 +1,5 @@
 # Needs only Python 3.11+, pip and make. All else is installed into .tools/ and .venv/, except that
-# root gets PostgreSQL, PgBouncer, Redis and Chromium from apt.
+# root gets PostgreSQL, PgBouncer, Redis, Chromium and a few shells and small tools from apt.
 
 PYTHON ?= python3
 SHARED := ../shared
@@ -23,9 +23,10 @@ LOWEST := .tools/venv-lowest
 export ONCEBITTEN_CLIENTS
 export PATH := $(NODE_FOLDER)/bin:$(PATH)
 
-QUICK := core redact config diagnose clients fixes store lessons ingest browse staleness curation api
+QUICK := core redact config diagnose causes clients fixes store lessons ingest browse staleness curation api
 SERVERS := initdb redis-server
 CHECKERS := promtool docker-compose kustomize
+SHELL_TOOLS := busybox dash fish jq rg zsh
 EXAMPLE_REPORT := build/example-report.html
 
 .PHONY: help demo report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score
@@ -43,7 +44,7 @@ help:
 	@echo "make test-lowest the tests on the lowest declared version of each dependency"
 	@echo "make docs        write docs/commands.md from --help"
 	@echo "make clients     install the four coding clients for the live tests"
-	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium and the checkers of deploy/"
+	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium, shells and the checkers of deploy/"
 	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
@@ -115,7 +116,7 @@ score: runtime
 	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
 
 programs:
-	@bash tests/install-programs.sh $(SERVERS) pgbouncer $(CHECKERS) chromium || { \
+	@bash tests/install-programs.sh $(SERVERS) pgbouncer $(CHECKERS) $(SHELL_TOOLS) chromium || { \
 	  echo "The tests that need those programs can't run." >&2; test -z "$$CI"; }
 
 # Without them the live tests are skipped, which CI does not allow.

@@ -14,6 +14,7 @@ package_of() {
     case $1 in
         initdb) echo postgresql ;;
         promtool) echo prometheus ;;
+        rg) echo ripgrep ;;
         *) echo "$1" ;;
     esac
 }
@@ -55,6 +56,9 @@ from_debian() {
             [ "$EUID" = 0 ] && update_apt && install_server "$(package_of "$1")"
             ;;
         chromium) [ "$EUID" = 0 ] && update_apt && install_packages chromium fonts-dejavu-core ;;
+        busybox | dash | fish | jq | rg | zsh)
+            [ "$EUID" = 0 ] && update_apt && install_packages "$(package_of "$1")"
+            ;;
         promtool) update_apt && unpack_promtool ;;
         *) false ;; # Debian 12 has no kustomize, and a docker-compose that is too old
     esac

@@ -1,0 +1,1 @@
+"""Known causes: failures whose cure is the same in every project. Pure and light."""

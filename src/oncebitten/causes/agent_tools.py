@@ -1,0 +1,82 @@
+"""The coding agents' own tools, and the JavaScript in which Codex calls them. Light."""
+
+from __future__ import annotations
+
+from oncebitten.causes.cause import Sign, misuse
+
+#: What a client may put before its tool's message.
+_OPENING = r"(?:<tool_use_error>|Error: |Script error: ?)?"
+
+
+def _says(cues: tuple[str, ...], line: str, uses: tuple[str, ...] = (), command: str = "") -> Sign:
+    return Sign(cues, _OPENING + line, uses, command, is_shell=False)
+
+
+CAUSES = (
+    misuse(
+        "script-template-dollar",
+        "JavaScript fills in `${…}` inside a template literal before the shell or the patch sees "
+        "it. Write `\\${…}`, or use an ordinary quoted string.",
+        _says((" is not defined",), r"ReferenceError: (?P<interpolated>\w{1,60}) is not", ("${",)),
+        _says(("Missing } in template expression",), "SyntaxError: Missing ", ("${",)),
+    ),
+    misuse(
+        "script-template-backtick",
+        "A backtick inside a JavaScript template literal ends it. Put a backslash before each "
+        "one, or build the text from ordinary quoted strings joined with `\\n`.",
+        _says(
+            ("SyntaxError: ",),
+            r"SyntaxError: (?:Unexpected (?:identifier|token|string|number)|Invalid or unexp"
+            r"|missing \) after)",
+            ("`",),
+            # A literal whose closing backtick is followed by more text, not by code.
+            r"^[^`]{0,6000}(?:`(?:[^`\\]|\\[\s\S]){0,9000}`(?=\s{0,9}[,;)}\]]|\.\w{1,12}\()"
+            r"[^`]{0,6000}){0,8}`(?:[^`\\]|\\[\s\S]){0,9000}`[\w`/$<@#*-]",
+        ),
+    ),
+    misuse(
+        "script-without-node",
+        "The script runs in plain JavaScript, without Node's `require`, `process` or imports. Do "
+        "that work in a shell command, through the `tools` object.",
+        _says(
+            (" is not defined",),
+            r"ReferenceError: (?:require|process|Buffer|__dirname) is not defined$",
+            ("tools.",),
+        ),
+    ),
+    misuse(
+        "patch-same-file-twice",
+        "A patch may name each file only once. Put all of a file's changes under one "
+        "`*** Update File:` header.",
+        _says(("multiple operations target",), r"[^\n]{0,80}multiple operations target"),
+    ),
+    misuse(
+        "read-too-large",
+        "The file is too large to read at once. Read a part with `offset` and `limit`, or search "
+        "it for what you need.",
+        _says(("exceeds maximum allowed",), r"File content \("),
+    ),
+    misuse(
+        "read-folder",
+        "That path is a folder, and this tool reads only files. List it with `ls` or the glob "
+        "tool, and read a file in it.",
+        _says(("EISDIR",), r"EISDIR: illegal operation on a directory, read"),
+    ),
+    misuse(
+        "edit-notebook",
+        "The edit tool does not change notebooks. Use `NotebookEdit`, with the cell's id.",
+        _says(("File is a Jupyter Notebook",), "File is a Jupyter Notebook"),
+    ),
+    misuse(
+        "tool-schema-not-loaded",
+        "That tool's schema has not been loaded, so its arguments were guessed. Load it with "
+        "`ToolSearch` and the query `select:NAME`, then call it again.",
+        _says(("schema was not sent to the API",), r"[^\n]{0,200}schema was not sent"),
+    ),
+    misuse(
+        "stdin-closed",
+        "That command was started without a terminal, so its input is closed. Start it again with "
+        "`tty: true` if you need to write to it.",
+        _says(("stdin is closed for this session",), r"[^\n]{0,60}stdin is closed"),
+    ),
+)
