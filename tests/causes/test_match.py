@@ -4,12 +4,13 @@ import sys
 
 import pytest
 
-from oncebitten.causes.match import CAUSES, cause_of, cues_of, named
+from oncebitten.causes.match import all_causes, cause_of, cues_of, named
 from oncebitten.core.remedy import Remedy
 from oncebitten.fixes.risks import risk_of
 from oncebitten.redact import DEFAULT
 from tests.causes.sample_files import SAMPLES
 
+CAUSES = list(all_causes())
 SIGNS = [(cause, sign) for cause in CAUSES for sign in cause.signs]
 
 

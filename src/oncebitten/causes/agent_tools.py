@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import Sign, misuse
+from oncebitten.causes.cause import Cause, Sign, misuse
 
 #: What a client may put before its tool's message.
 _OPENING = r"(?:<tool_use_error>|Error: |Script error: ?)?"
 
 
 def _says(cues: tuple[str, ...], line: str, uses: tuple[str, ...] = (), command: str = "") -> Sign:
-    return Sign(cues, _OPENING + line, uses, command, is_shell=False)
+    return Sign(cues, _OPENING + line, uses, command)
 
 
 CAUSES = (
@@ -51,27 +51,20 @@ CAUSES = (
         _says(("multiple operations target",), r"[^\n]{0,80}multiple operations target"),
     ),
     misuse(
-        "read-too-large",
-        "The file is too large to read at once. Read a part with `offset` and `limit`, or search "
-        "it for what you need.",
-        _says(("exceeds maximum allowed",), r"File content \("),
-    ),
-    misuse(
         "read-folder",
         "That path is a folder, and this tool reads only files. List it with `ls` or the glob "
         "tool, and read a file in it.",
         _says(("EISDIR",), r"EISDIR: illegal operation on a directory, read"),
     ),
-    misuse(
-        "edit-notebook",
-        "The edit tool does not change notebooks. Use `NotebookEdit`, with the cell's id.",
-        _says(("File is a Jupyter Notebook",), "File is a Jupyter Notebook"),
-    ),
-    misuse(
-        "tool-schema-not-loaded",
-        "That tool's schema has not been loaded, so its arguments were guessed. Load it with "
-        "`ToolSearch` and the query `select:NAME`, then call it again.",
-        _says(("schema was not sent to the API",), r"[^\n]{0,200}schema was not sent"),
+    Cause(
+        "search-tool-cannot-start",
+        "The client's own search tool can't start its program in this session. Search with `rg`, "
+        "`grep -rn` or `find` in the shell.",
+        _says(
+            ("posix_spawn", "spawn "),
+            r"ENOENT: [^\n]{1,40}posix_spawn|spawn \S{1,300} ENOENT",
+            ("Grep(", "Glob("),
+        ),
     ),
     misuse(
         "stdin-closed",

@@ -36,7 +36,7 @@ class Sign:
     also hold one of `also`, anywhere.
     """
 
-    __slots__ = ("also", "command", "cues", "is_shell", "line", "subjects", "unless", "uses")
+    __slots__ = ("also", "command", "cues", "line", "subjects", "unless", "uses")
 
     def __init__(
         self,
@@ -48,7 +48,6 @@ class Sign:
         unless: str = "",
         also: tuple[str, ...] = (),
         subjects: tuple[str, ...] = (),
-        is_shell: bool = True,
     ) -> None:
         self.cues = cues
         self.line = regex("(?m)" + line) if line else None
@@ -57,7 +56,6 @@ class Sign:
         self.unless = regex(unless) if unless else None
         self.also = also
         self.subjects = subjects
-        self.is_shell = is_shell
 
     def is_in(self, command: str, output: str) -> bool:
         if self.uses and not _holds_any(command, self.uses):

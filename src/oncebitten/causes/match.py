@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from oncebitten.causes import agent_tools, missing, sandboxes, shells, system_tools, tools, windows
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from oncebitten.causes.cause import Cause
 
 #: A shell's mistake comes first, since it also breaks programs that are not at fault.
-CAUSES = (
-    *shells.CAUSES,
-    *windows.CAUSES,
-    *system_tools.CAUSES,
-    *missing.CAUSES,
-    *tools.CAUSES,
-    *sandboxes.CAUSES,
-    *agent_tools.CAUSES,
-)
+_SHELL_FAMILIES = ("shells", "windows", "system_tools", "missing", "tools", "sandboxes")
+_TOOL_FAMILIES = ("agent_tools",)
 
 #: Of a longer command, this much is read at each end. The middle is a here-document's text.
 _COMMAND_END_CHARS = 6000
@@ -30,18 +23,28 @@ def cause_of(command: str, output: str, *, is_shell: bool = True) -> Cause | Non
     """
     if len(command) > 2 * _COMMAND_END_CHARS:
         command = f"{command[:_COMMAND_END_CHARS]}\n{command[-_COMMAND_END_CHARS:]}"
-    for cause in CAUSES:
+    for cause in _causes_in(_SHELL_FAMILIES if is_shell else _TOOL_FAMILIES):
         for sign in cause.signs:
-            if sign.is_shell == is_shell and sign.is_in(command, output):
+            if sign.is_in(command, output):
                 return cause
     return None
 
 
 def named(name: str) -> Cause | None:
-    return next((cause for cause in CAUSES if cause.name == name), None)
+    return next((cause for cause in all_causes() if cause.name == name), None)
 
 
 def cues_of(name: str) -> tuple[str, ...]:
     """Plain text, some of which is in any output that the cause matches."""
     cause = named(name)
     return tuple({cue: None for sign in cause.signs for cue in sign.cues}) if cause else ()
+
+
+def all_causes() -> Iterator[Cause]:
+    return _causes_in(_SHELL_FAMILIES + _TOOL_FAMILIES)
+
+
+def _causes_in(families: tuple[str, ...]) -> Iterator[Cause]:
+    """Each family is imported only when it is reached, since that costs more than matching it."""
+    for family in families:
+        yield from __import__(f"oncebitten.causes.{family}", fromlist=("CAUSES",)).CAUSES

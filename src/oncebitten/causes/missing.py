@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import POWERSHELL, SH, ZSH, Cause, Sign
+from oncebitten.causes.cause import POWERSHELL, SH, SHELL, ZSH, Cause, Sign
 
 #: Each shell's way to say so, with the program's name as the last group.
 _NOT_FOUND = (
@@ -16,7 +16,17 @@ _NOT_FOUND = (
 
 
 def _absent(*programs: str, unless: str = "") -> Sign:
-    cues = ("not found", "is not recognized", "Unknown command", ": No such file")
+    """The cues hold the name, so that the hook does not import the table for any "not found"."""
+    cues: tuple[str, ...] = ()
+    for name in programs:
+        cues += (f"found: {name}", f"command: {name}", f"{name}: command not", f"{name}: not found")
+        cues += (
+            f"'{name}' is not",
+            f"'{name}' not found",
+            f"{name}: No such",
+            f"{name}': No such",
+            f"{name}’: No such",
+        )
     return Sign(cues, _NOT_FOUND, programs, unless=unless, subjects=programs)
 
 
@@ -50,6 +60,16 @@ _STAND_INS = (
             rf"{ZSH}no such file or directory: \S{{0,300}}venv/bin/pip3?$"
             rf"|{SH}\S{{0,300}}venv/bin/pip3?: No such file",
             ("bin/pip",),
+        ),
+    ),
+    Cause(
+        "script-of-missing-python",
+        "That command was installed for a Python that is gone. Run the tool from the project's "
+        "own environment, as in `uv run TOOL` or `.venv/bin/python -m TOOL`.",
+        Sign(
+            ("bad interpreter",),
+            SHELL + r"(?!\S{0,300}venv/)\S{1,300}/bin/([\w.-]{1,40}): "
+            r"(?:bad interpreter: )?\S{1,300}/python",
         ),
     ),
     Cause(
@@ -138,7 +158,13 @@ _STAND_INS = (
         "That tool is not installed here. List listening ports with `ss -ltnp`, or on Windows "
         "with `netstat -ano`.",
         _absent("netstat"),
-        Sign(("lsof",), _NOT_FOUND, ("lsof",), r"lsof [^\n|;]{0,20}-\w{0,3}i", subjects=("lsof",)),
+        Sign(
+            ("found: lsof", "lsof: command not", "lsof: not found"),
+            _NOT_FOUND,
+            ("lsof",),
+            r"lsof [^\n|;]{0,20}-\w{0,3}i",
+            subjects=("lsof",),
+        ),
     ),
     Cause(
         "no-free",
@@ -284,6 +310,12 @@ _VERSION_MANAGERS = (
         "mise has no version of that tool selected in this folder. Pick one from `mise ls`, and "
         "run `mise exec TOOL@VERSION -- command`.",
         Sign(("No version is set for shim",), r"mise ERROR No version is set for shim: (\S{1,60})"),
+    ),
+    Cause(
+        "goroot-of-another-go",
+        "`GOROOT` points at another version of Go than the `go` on the PATH. Put `env -u GOROOT` "
+        "before the command, or run it through the version manager, as in `mise exec -- go …`.",
+        Sign(("does not match go tool version",), 'compile: version "go', unless="-u GOROOT"),
     ),
     Cause(
         "corepack-version",

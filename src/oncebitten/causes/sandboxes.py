@@ -44,7 +44,7 @@ _CACHES = (
     _cache("deno", "Deno's cache", "DENO_DIR", ".cache/deno", "Caches/deno"),
     _cache("poetry", "Poetry's cache", "POETRY_CACHE_DIR", ".cache/pypoetry", "Caches/pypoetry"),
     _cache("pre-commit", "pre-commit's cache", "PRE_COMMIT_HOME", ".cache/pre-commit"),
-    _cache("cargo", "Cargo's registry", "CARGO_HOME", ".cargo/registry/", ".cargo/git/"),
+    _cache("cargo", "Cargo's registry", "CARGO_HOME", ".cargo/registry/cache", ".cargo/git/db"),
     _cache("gradle", "Gradle's home", "GRADLE_USER_HOME", ".gradle/wrapper", ".gradle/native"),
     _cache("dotnet", ".NET's home", "DOTNET_CLI_HOME", "/.dotnet' is denied", "/.dotnet/"),
     _cache("zig", "Zig's cache", "ZIG_GLOBAL_CACHE_DIR", ".cache/zig"),
@@ -141,6 +141,7 @@ _NO_TERMINAL = (
             r"error: (?:[Tt]here was a problem with the editor|Terminal is dumb|unable to start)",
             ("git ",),
         ),
+        Sign(("error: unknown option `no-edit'",), uses=("rebase --continue",)),
     ),
     Cause(
         "pnpm-without-terminal",

@@ -39,7 +39,7 @@ _ZSH = (
         Sign(
             _NO_MATCH,
             _GLOB + r"(?:-|[\w.\[\]-]{1,60}=|[\w@.+-]{1,80}:|\S{1,400}\?[\w$\[\].%-]{1,60}="
-            r"|[\w@/.-]{1,80}@[*^~])",
+            r"|[\w@/.-]{1,80}@[*^~]|\+?refs/)",
         ),
         # Extras, an index or a route's folder. A range or a star beside it is a real glob.
         Sign(
@@ -75,7 +75,7 @@ _ZSH = (
         "zsh takes a word that starts with `=` for the path of a command, and stops there. Quote "
         "it, as in `echo '==='`, and compare with a single `=` inside `[ … ]`.",
         Sign(("= not found",), ZSH + r"[^\n]{0,80}= not found$", ("==",)),
-        Sign((" not found",), ZSH + r"(=\S{1,80}) not found$", ("==",)),
+        Sign((": =",), ZSH + r"(=\S{1,80}) not found$", ("==",)),
     ),
     Cause(
         "zsh-read-only-variable",
@@ -119,6 +119,13 @@ _ZSH = (
             ZSH + r"(?:command not found|no such file or directory): \S{1,300} \S",
             ("$",),
             r"(?:^|[\n;&|(]|\b(?:do|then|if) ) {0,12}\$\{?[A-Za-z_]\w{0,40}\}?(?:[\s;)]|$)",
+        ),
+        # Any other shell would have split it, so the program's complaint shows that this is zsh.
+        Sign(
+            ("error: unexpected argument '-", "pathspec '"),
+            r"(?:error|fatal): (?:unexpected argument|pathspec) '[^\s']{1,200} \S",
+            ("$",),
+            r"\b(?:git|cargo|uv) [^\n|;&'\"]{0,200} \$\{?[A-Za-z_]\w{0,40}\}?(?:[\s;)]|$)",
         ),
     ),
     Cause(
@@ -251,6 +258,13 @@ _QUOTING = (
         ),
     ),
     Cause(
+        "substitution-mangled",
+        "The shell tool garbles `$(…)` in a command line that also has a pipe. Run the inner "
+        "command by itself and use its result, or wrap the whole line in `bash -c '…'`.",
+        Sign(("\\$ (",), SH + r"`[^\n]{0,2000}\\\$ \( ", ("$(",)),
+        Sign(("(eval):1: parse error near `('",), "", ("$(",), r"[^|]\|[^|]", unless=r"[^$]\(|\n"),
+    ),
+    Cause(
         "history-expansion",
         "This shell expands `!` from its history, even inside double quotes. Put the text in "
         "single quotes.",
@@ -261,11 +275,12 @@ _QUOTING = (
         "Inside double quotes the shell runs what stands between backticks as a command. Put the "
         "text in single quotes, or write each backtick with a backslash before it.",
         Sign(("unmatched ",), ZSH + 'unmatched [`"]', ("`",), _BACKTICK),
+        Sign(("error in command substitution",), ZSH + "parse error in command", ("`",), _BACKTICK),
         Sign(("matching ``'",), SH + "unexpected EOF while looking for matching ``'", ("`",)),
         Sign(("EOF in backquote",), SH + "Syntax error: EOF in backquote", ("`",)),
         Sign(
-            _NOT_FOUND,
-            rf"{ZSH}command not found: (?P<ticked>\S{{1,80}})$",
+            (*_NOT_FOUND, "no such file or directory: ", "permission denied: "),
+            rf"{ZSH}[a-z ]{{1,25}}: (?P<ticked>\S{{1,80}})$",
             ("`",),
             _BACKTICK,
         ),

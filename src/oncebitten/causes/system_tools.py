@@ -34,7 +34,8 @@ _BSD = (
             ("sed: 1: ", "sed: 2: "),
             r'sed: \d: "[^\n]{0,200}(?:\n[^\n]{0,80})?": '
             r"(?:extra characters (?:at the end of [pdq=}]|after \\)|command [aic] expects"
-            r"|bad flag in substitute command: '\}'|invalid command code ~|unexpected EOF \(pending)",
+            r"|bad flag in substitute command: '\}'|invalid command code ~"
+            r"|unexpected EOF \(pending)",
             ("sed",),
         ),
         _bsd_option("sed", "[zs-]"),
@@ -228,7 +229,20 @@ _SHADOWED = (
         Sign(
             ("rg: unrecognized flag", "rg: error parsing flag", "rg: regex parse error"),
             uses=("grep ",),
+            command=r"(?:^|[\n;&|(]) {0,8}grep ",
             unless=r"\brg\b",
+        ),
+    ),
+    Cause(
+        "grep-given-rg-flags",
+        "Plain grep ran, and it has none of rg's `--type`, `--glob` or `--hidden`. Write "
+        "`grep -rn --include='*.py' PATTERN DIR`, or call rg by its full path if it is installed.",
+        Sign(
+            ("grep: unrecognized option ", "grep: invalid option -- "),
+            r"grep: (?:[a-z ]{0,20}[`']--(?:type|glob|hidden)['=]"
+            r"|invalid option -- '?[gt]\b)",
+            ("grep ", "rg "),
+            unless=r"""grep(?: -\w{1,8}){0,4} ['"]-""",
         ),
     ),
     Cause(

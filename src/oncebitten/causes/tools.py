@@ -178,6 +178,12 @@ _GIT_CAUSES = (
         Sign(("Too many revisions specified",), uses=("stash show",)),
     ),
     misuse(
+        "git-no-stat",
+        "`git show` and `git log` have no `--no-stat`, and print no statistics unless asked. Leave "
+        "it out; `-s` shows the message alone.",
+        Sign(("fatal: unrecognized argument: --no-stat",), uses=_GIT),
+    ),
+    misuse(
         "git-exclude-pathspec",
         "git reads the character after `:!` as more pathspec magic. Write the long form: "
         "`':(exclude)PATH'`.",
@@ -215,6 +221,18 @@ _GH_CAUSES = (
             r"[^\n]{0,600}?For 'properties/",
             ("gh api",),
             r" -f ['\"]?\w{1,40}=['\"]?(?:\d|true|false|\$)",
+        ),
+    ),
+    misuse(
+        "gh-review-comment-path",
+        "GitHub has two paths for a review comment. Read or edit it at "
+        "`repos/OWNER/REPO/pulls/comments/ID`, without the pull request's number; reply at "
+        "`repos/OWNER/REPO/pulls/NUMBER/comments/ID/replies`.",
+        Sign(
+            ("gh: Not Found (HTTP 404)",),
+            r"[^\n]{0,600}gh: Not Found",
+            ("/comments/",),
+            r"/pulls/(?:\d{1,9}/comments/\d{1,20}(?![\d/])|comments/[\w${}]{1,40}/replies)",
         ),
     ),
     misuse(
@@ -321,6 +339,12 @@ _LANGUAGES = (
             _CARGO,
             also=("Usage: cargo test", "Usage: cargo.exe test"),
         ),
+        # A filter has cut the usage off, but only a test's name looks like this.
+        Sign(
+            ("error: unexpected argument '",),
+            r"error: unexpected argument '(?:test_|\w{1,80}::)",
+            ("cargo test",),
+        ),
     ),
     misuse(
         "cargo-test-harness-flag",
@@ -360,6 +384,16 @@ _LANGUAGES = (
         "The binary would have the name of a folder that exists. Name it with `-o FILE`, or use "
         "`-o /dev/null` only to compile.",
         Sign(("already exists and is a directory",), r"go(?: build[^\n:]{0,200})?: build out"),
+    ),
+    misuse(
+        "golangci-lint-2-flags",
+        "golangci-lint 2 has other flags than version 1. Write `--default=none` for "
+        "`--disable-all`, and `--output.text.path=stdout` or `--output.json.path=stdout` for "
+        "`--out-format`.",
+        Sign(
+            ("Error: unknown flag: --disable-all", "Error: unknown flag: --out-format"),
+            uses=("golangci-lint",),
+        ),
     ),
     misuse(
         "pytest-xdist-missing",
@@ -423,4 +457,24 @@ _LANGUAGES = (
     ),
 )
 
-CAUSES = (*_SEARCH, *_GIT_CAUSES, *_GH_CAUSES, *_LANGUAGES)
+_FORMATTERS = (
+    misuse(
+        "rustfmt-check",
+        "The check only reports what rustfmt would change. Run `cargo fmt` with the same packages "
+        "and without `--check`, and then check again.",
+        Sign(
+            ("Diff in ",),
+            r"Diff in \S{1,400}\.rs(?::| at line )\d",
+            ("fmt",),
+            r"\bcargo [^\n;&|]{0,20}fmt",
+        ),
+    ),
+    misuse(
+        "hook-changed-files",
+        "A pre-commit hook reformatted some files, so the commit was not made. `git add` those "
+        "files again, mend whatever else the hooks reported, and repeat the commit.",
+        Sign(("- files were modified by this hook",), uses=("git commit",)),
+    ),
+)
+
+CAUSES = (*_SEARCH, *_GIT_CAUSES, *_GH_CAUSES, *_LANGUAGES, *_FORMATTERS)
