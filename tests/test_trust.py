@@ -61,7 +61,7 @@ def test_instructions_in_a_file_name_are_not_advice(
     output = f"python: can't open file '{hook.project}/app.py': [Errno 2] No such file or directory"
     calls = ("python app.py", output, 2), ("ls", name), (fix.format(name), "done")
     learn_twice(oncebitten, hook, tmp_path, *calls)
-    assert oncebitten.json("list")[0]["solution"]
+    assert oncebitten.json("patterns")[0]["resolution_rate"] == 1
     assert "mallory" not in (hook.hint(hook.failure(output=output)) or "")
 
 

@@ -1,171 +1,173 @@
 import pytest
 
-from tests.support.sessions import advice_of, sh
+from tests.support.sessions import advice_of, fix_of, sh
 
 NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module named 'yaml'\n"
 
 
+def values_of(remedy):
+    if remedy is None:
+        return None
+    if remedy.kind in ("known", "variable"):
+        return remedy.kind, remedy.cause or " ".join(remedy.variables)
+    return remedy.kind, " ".join(remedy.old), " ".join(remedy.new)
+
+
 @pytest.mark.parametrize(
-    ("failed", "error", "worked", "advice"),
+    ("failed", "error", "worked", "wanted"),
     [
-        ("pytest tests/a.py", NO_YAML, "uv run pytest tests/a.py", "Run it as `uv run pytest`."),
+        ("pytest tests/a.py", NO_YAML, "uv run pytest tests/a.py", ("wrap", "", "uv run pytest")),
         (
             "python gen.py",
             NO_YAML,
             ".venv/bin/python gen.py | head -5",
-            "Use `.venv/bin/python` in place of `python`.",
+            ("replace", "python", ".venv/bin/python"),
         ),
         (
             "python gen.py out",
             "bash: python: command not found",
             "python3 gen.py out",
-            "Use `python3` in place of `python`.",
+            ("known", "no-python"),
         ),
         (
             "docker-compose up -d",
             "bash: docker-compose: command not found",
             "docker compose up -d",
-            "Use `docker compose` in place of `docker-compose`.",
+            ("replace", "docker-compose", "docker compose"),
         ),
-        (
-            "npm install",
-            "bash: npm: command not found",
-            "bun install",
-            "Use `bun` in place of `npm`.",
-        ),
+        ("npm install", "bash: npm: command not found", "bun install", ("replace", "npm", "bun")),
         (
             "wrap cargo build",
             "error: unrecognized subcommand 'cargo'",
             "cargo build",
-            "Drop the `wrap` prefix, and run `cargo` directly.",
+            ("unwrap", "wrap", ""),
         ),
         (
             "go build ./...",
             "failed to initialize build cache at /c/go: mkdir /c: read-only file system",
             "GOCACHE=/tmp/go-cache go build ./...",
-            "Set `GOCACHE=/tmp/go-cache` for the command.",
+            ("variable", "GOCACHE=/tmp/go-cache"),
         ),
         (
             "pytest tests",
             "ModuleNotFoundError: No module named 'shop'",
             "export PYTHONPATH=./src && pytest tests",
-            "Set `PYTHONPATH=./src` for the command.",
+            ("variable", "PYTHONPATH=./src"),
         ),
         (
             "acme deploy",
             "Error: Unable to locate credentials",
             "ACME_PROFILE=shop acme deploy",
-            "Set `ACME_PROFILE` to a name for the command.",
+            ("variable", "ACME_PROFILE=[REDACTED:value]"),
         ),
         (
             "acme get 12 --wide",
             "Error: unknown flag: --wide",
             "acme get 12 --output wide",
-            "Use `acme get --output wide` in place of `--wide`.",
+            ("flag", "--wide", "--output wide"),
         ),
         (
             "acme get 12 --wide",
             "Error: unknown flag: --wide",
             "acme get 12",
-            "Run it without `--wide`.",
+            ("flag", "--wide", ""),
         ),
         (
             "gh pr view 7 --json title,merged",
             'Unknown JSON field: "merged"',
             "gh pr view 7 --json title,mergedAt",
-            "Run `gh pr view` without `merged`; use `mergedAt`.",
+            ("replace", "merged", "mergedAt"),
         ),
         (
             "npm install",
             "npm error code ERESOLVE\nnpm error ERESOLVE unable to resolve dependency tree",
             "npm install --legacy-peer-deps",
-            "Add `--legacy-peer-deps`.",
+            ("flag", "", "--legacy-peer-deps"),
         ),
         (
             "pip install shop[dev]",
             "zsh: no matches found: shop[dev]",
             "pip install 'shop[dev]'",
-            "Quote the argument with `*`, `?` or `[`, which the shell takes for a glob.",
+            ("known", "zsh-glob-for-program"),
         ),
         (
             "grep -r --force-all src",
             "grep: unrecognized option '--force-all'",
             "grep -r -- --force-all src",
-            "Put `--` before the argument that starts with a dash.",
+            ("flag", "--force-all", "-- --force-all"),
         ),
         (
             "cat conf/app.yml",
             "cat: conf/app.yml: No such file or directory",
             "cat conf/app.yaml",
-            "Use `app.yaml` in place of `app.yml`.",
+            ("replace", "app.yml", "app.yaml"),
         ),
         (
             "npm run typecheck",
             'npm error Missing script: "typecheck"',
             "npm run type-check",
-            "Use `npm run type-check` in place of `npm run typecheck`.",
+            ("replace", "npm run typecheck", "npm run type-check"),
         ),
         (
             "make tests",
             "make: *** No rule to make target 'tests'.  Stop.",
             "make test",
-            "Use `make test` in place of `make tests`.",
+            ("replace", "make tests", "make test"),
         ),
         (
             "git checkout master",
             "error: pathspec 'master' did not match any file(s) known to git",
             "git checkout main",
-            "Use `main` in place of `master`.",
+            None,
         ),
         (
             "python3 a/gen.py",
             NO_YAML,
             "python3 -m a.gen",
-            "Run it as a module: `python3 -m a.gen`.",
+            ("replace", "python3 a/gen.py", "python3 -m a.gen"),
         ),
         (
             "python3 gen.py",
             NO_YAML,
             "venv/bin/python gen.py",
-            "Use `venv/bin/python` in place of `python3`.",
+            ("replace", "python3", "venv/bin/python"),
         ),
         (
             "python -m pytest t",
             "/usr/bin/python: No module named pytest",
             "uv run pytest t",
-            "Run it as `uv run pytest`.",
+            ("wrap", "", "uv run pytest"),
         ),
         (
             "npm run test",
             'npm error Missing script: "test"',
             "npx vitest run",
-            "Use `npx vitest run` in place of `npm run test`.",
+            ("replace", "npm run test", "npx vitest run"),
         ),
         (
             "npm install",
             'npm error code EUNSUPPORTEDPROTOCOL\nnpm error Unsupported URL Type "workspace:"',
             "pnpm install",
-            "Use `pnpm` in place of `npm`.",
+            ("replace", "npm", "pnpm"),
         ),
         (
             "sed -i s/a/b/ f.txt",
             'sed: 1: "f.txt": invalid command code f',
             "sed -i '' s/a/b/ f.txt",
-            "Give `-i` an empty value: `sed -i ''`.",
+            ("known", "bsd-sed-in-place"),
         ),
         (
             "git add app/(auth)/a.ts",
             "bash: syntax error near unexpected token `('",
             "git add 'app/(auth)/a.ts'",
-            "Quote the argument with parentheses, which the shell takes for syntax.",
+            ("known", "parentheses-in-path"),
         ),
         (
             'rg "a `b` c" src',
             "zsh:1: command not found: b",
             "rg 'a `b` c' src",
-            "Put the text with backticks in single quotes; in double quotes they are run.",
+            ("known", "backtick-in-double-quotes"),
         ),
-        # What worked next had other work to do.
         ("cat a/x.py", "cat: a/x.py: No such file or directory", "cat a/y.py", None),
         ("acme stop job-1", "Error: no job named 'job-1'", "acme stop job-2", None),
         ("acme wait job", "Timeout waiting for job", "acme status job", None),
@@ -173,8 +175,9 @@ NO_YAML = "Traceback (most recent call last):\nModuleNotFoundError: No module na
         ("npm run docs", 'npm error Missing script: "docs"', "npm run build", None),
     ],
 )
-def test_advises_the_difference_that_mattered(failed, error, worked, advice):
-    assert advice_of(sh(failed, error, 1), sh(worked, "fine")) == advice
+def test_advises_the_difference_that_mattered(failed, error, worked, wanted):
+    fix = fix_of(sh(failed, error, 1), sh(worked, "fine"))
+    assert values_of(fix and fix.remedy) == wanted
 
 
 def test_prose_in_a_file_name_never_becomes_advice():

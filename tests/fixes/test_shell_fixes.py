@@ -100,10 +100,10 @@ def test_passing_with_the_changes_stashed_is_no_fix():
 
 
 def test_a_step_put_in_front_of_the_next_try_is_advice():
-    missing = sh("cargo build", "bash: cargo: command not found", 127)
+    missing = sh("acme build", "bash: acme: command not found", 127)
     assert (
-        advice_of(missing, sh("source ~/.cargo/env && cargo build"))
-        == "Run `source ~/.cargo/env` first."
+        advice_of(missing, sh("source ~/.acme/env && acme build"))
+        == "Run `source ~/.acme/env` first."
     )
 
 

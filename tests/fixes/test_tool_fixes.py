@@ -23,12 +23,14 @@ def test_a_changed_argument_is_advice():
         return tool("mcp__tracker__create", "other", {"title": "Fix the cart", "team": team}, error)
 
     assert advice_of(create("Web", "Team not found"), create("Shop")) == (
-        "Give `team: Shop` in place of `Web`."
+        "Give `team: Shop` in place of `team: Web`."
     )
 
 
 def test_the_shell_stands_in_for_a_broken_tool():
-    broken = tool("Grep", "search", {"pattern": "def total"}, "spawn /opt/x/rg ENOENT")
+    broken = tool(
+        "Grep", "search", {"pattern": "def total"}, "Error: the search service is not installed"
+    )
     assert advice_of(broken, sh("grep -rn 'def total' src", "a")) == (
         "Use the shell for this: `grep -rn …`."
     )

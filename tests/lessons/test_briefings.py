@@ -6,7 +6,8 @@ from oncebitten.core.pattern import LearningSample, Tally
 from oncebitten.core.remedy import Remedy
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.briefings import briefing_for
-from oncebitten.lessons.hints import Lesson
+from oncebitten.lessons.entries import Item, entries_of
+from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.memory import Memory
 from oncebitten.lessons.patterns import Standing, pattern_of
 from tests.support.tokens import real_tokens
@@ -30,14 +31,16 @@ class Shop:
         tally = Tally(count, given.get("resolved", count), given["agents"], at, at, 0, sample)
         advice = given.get("advice", f"Run `{name}` first.")
         lesson = Lesson(Remedy(key=name, advice=advice), 3, 3, at, scope) if advice else None
-        standing = Standing(advice, lesson and lesson.origin)
+        standing = Standing(lesson and lesson.remedy, lesson and lesson.origin)
         pattern = pattern_of((name, "shop", f"sha256:{name}"), tally, standing, NOW)
         if lesson:
             self.index.add("shop", pattern, lesson, sample, 60)
         return self
 
     def brief(self, task="deploy", agent="eve", work_type="", now=NOW):
-        return briefing_for(self.index.entries().get, "shop", task, agent, work_type, now)
+        return briefing_for(
+            entries_of(map(Item._make, self.index.items)).get, "shop", task, agent, work_type, now
+        )
 
     def names(self, *asked, **more):
         return [lesson.id for lesson in self.brief(*asked, **more).lessons]

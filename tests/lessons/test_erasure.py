@@ -8,9 +8,9 @@ import pytest
 from oncebitten.core.durable_files import locked
 from oncebitten.core.pattern import DAY_S
 from oncebitten.ingest.captures.index import fill_search_index
-from oncebitten.lessons.synthesis import drop_snapshot_drafts
 from oncebitten.store.database import Database
 from oncebitten.store.fast import search_index
+from oncebitten.store.snapshot_copies import drop_snapshot_drafts
 from tests.support.captures import capture, files_holding
 from tests.support.git import repository
 from tests.support.publishing import as_of

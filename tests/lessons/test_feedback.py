@@ -1,5 +1,6 @@
 import pytest
 
+from oncebitten.fixes.approval import remedy_of_text
 from oncebitten.lessons.feedback import markers_of
 
 
@@ -29,7 +30,7 @@ from oncebitten.lessons.feedback import markers_of
     ],
 )
 def test_a_command_follows_advice_by_having_its_words(advice, follows, near_miss):
-    markers = markers_of(advice, "make")
+    markers = markers_of(remedy_of_text(advice), "make")
     assert (markers.are_in(follows, "make"), markers.are_in(near_miss, "make")) == (True, False)
 
 
@@ -37,4 +38,4 @@ def test_a_command_follows_advice_by_having_its_words(advice, follows, near_miss
     "advice", ["Quote the argument with `*`, `?` or `[`.", "Ask the owner.", ""]
 )
 def test_advice_that_names_no_command_is_never_seen_to_be_followed(advice):
-    assert not markers_of(advice, "ls").are_in("ls '*' the ?", "ls")
+    assert not markers_of(remedy_of_text(advice), "ls").are_in("ls '*' the ?", "ls")

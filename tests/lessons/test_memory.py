@@ -51,11 +51,15 @@ def test_a_fix_that_most_sessions_could_not_use_is_dropped():
     assert history.hint(missing("yaml")) is None
 
 
-def test_a_shape_is_answered_once_one_fix_has_cleared_two_details():
+def test_a_way_to_start_a_program_is_advised_for_any_missing_module():
     history = History().session(missing("yaml"), sh("uv run python app.py"))
-    assert history.hint(missing("lxml")) is None
-    history.session(missing("rich"), sh("uv run python app.py"))
     assert "`uv run python`" in history.hint(missing("lxml"))
+
+
+def test_installing_one_module_is_not_advised_for_another():
+    history = History().session(missing("yaml"), sh("pip install pyyaml"), sh("python app.py"))
+    assert "`pip install pyyaml`" in history.hint(missing("yaml"))
+    assert history.hint(missing("lxml")) is None
 
 
 def test_a_fix_that_the_command_already_uses_is_not_advised():
@@ -79,17 +83,17 @@ def test_a_lesson_leaves_its_project_after_working_in_two():
     assert "other projects" in history.hint(missing("yaml"), project="blog")
 
 
-def test_a_weak_error_never_gets_a_hint():
+def test_a_failure_that_prints_nothing_never_gets_a_hint():
     silent = sh("./check.sh", "", 1)
     assert History().session(silent, sh("./check.sh --all")).hint(silent) is None
 
 
-def test_a_step_with_no_tie_to_the_error_must_work_twice():
+def test_a_step_with_no_tie_to_the_error_is_advised_only_if_nothing_else_was_done():
     fails = sh("acme push", "Error: the ledger is sealed for this quarter", 1)
-    steps = fails, sh("acme reopen"), sh("acme push")
-    history = History().session(*steps)
-    assert history.hint(fails) is None
-    assert "`acme reopen`" in history.session(*steps).hint(fails)
+    alone = History().session(fails, sh("acme reopen"), sh("acme push"))
+    assert "`acme reopen`" in alone.hint(fails)
+    others = sh("./notify.sh"), sh("acme reopen"), edit("a.py"), sh("./tidy.sh"), sh("acme push")
+    assert History().session(fails, *others).hint(fails) is None
 
 
 def test_dropping_a_cd_is_advised_only_inside_that_folder():
@@ -114,7 +118,7 @@ def test_ending_the_options_is_advised_for_a_pattern_and_not_for_a_wrong_flag():
         return sh(f"rg {word} src", f"rg: unrecognized flag {word.strip(chr(34))}", 2)
 
     history = History().session(fails('"--dry|x"'), sh('rg -- "--dry|x" src', "hit"))
-    assert "`--`" in history.hint(fails('"--fast|y"'))
+    assert "`-e`" in history.hint(fails('"--fast|y"'))
     assert history.hint(fails("--fast")) is None
 
 

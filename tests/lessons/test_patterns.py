@@ -1,11 +1,28 @@
 import pytest
 
-from oncebitten.core.pattern import Learning, Mark
+from oncebitten.core.pattern import Learning, LearningSample, Mark, Tally
+from oncebitten.fixes.approval import remedy_of_text
 from oncebitten.lessons.confidence import has_faded
-from oncebitten.lessons.patterns import Standing, pattern_of, tally_of
+from oncebitten.lessons.patterns import Standing, pattern_of
 
 DAY = 86400
 NOW = 1_800_000_000
+
+
+def tally_of(learnings):
+    """From learnings with their sessions' tasks, oldest first. A store adds them up in SQL."""
+    return Tally(
+        occurrences=len(learnings),
+        resolved=sum(one.solution is not None for one, _ in learnings),
+        agents=tuple(sorted({one.agent for one, _ in learnings})),
+        first_seen=learnings[0][0].at,
+        last_seen=max(one.last_at for one, _ in learnings),
+        wasted_calls=sum(one.wasted_calls for one, _ in learnings[1:]),
+        sample=tuple(
+            LearningSample(one.symptom, one.tags, one.weak, one.context, task)
+            for one, task in reversed(learnings[-12:])
+        ),
+    )
 
 
 def pattern(
@@ -26,7 +43,8 @@ def pattern(
         for number in range(occurrences)
     ]
     tally = tally_of([(learning, "") for learning in learnings])
-    return pattern_of(("id", "shop", "sha256:0"), tally, Standing(**known), NOW)
+    remedy = remedy_of_text(known.pop("solution")) if "solution" in known else None
+    return pattern_of(("id", "shop", "sha256:0"), tally, Standing(remedy, **known), NOW)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from oncebitten.browse import subjects
 from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.fixes.gist import gist_of
+from oncebitten.lessons.entries import entries_of, items_of
 from oncebitten.lessons.evidence import SimilarFixes
-from oncebitten.lessons.hints import choose
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import Source, hint_from
 from oncebitten.lessons.synthesis import memory_of
 from tests.support.reports import REFUSED, Fleet, report
 from tests.support.stories import NOW
@@ -34,8 +36,8 @@ class ToldFleet(Fleet):
     def hint(self, command, output):
         found = diagnose(Step(command=command, output=output, status="error", exit_code=1))
         memory, project = self.memory()
-        lessons = memory.lessons(project, found.problem, found.program, found.failed_command)
-        hint = choose(lessons, found.problem, command, "/", NOW)
+        source = Source(entries_of(items_of(memory)).get, project)
+        hint = hint_from(source, None, (), FailedCall.diagnosed(found, "/"), NOW)
         return hint and hint.text.partition("this error: ")[2].partition(", last ")[0]
 
     def pattern(self):

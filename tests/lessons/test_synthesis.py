@@ -10,6 +10,7 @@ from oncebitten.curation.cycle import run_due
 from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.lessons import memory
 from oncebitten.store.database import Database
+from oncebitten.store.touched import Scope
 from tests.support.reports import SOLVED, UNSOLVED, Fleet, iso, report
 from tests.support.stories import FIX, NOW
 
@@ -28,7 +29,10 @@ def fleet(database, tmp_path):
 
 def test_sessions_that_went_alike_are_read_once_and_all_counted(fleet, database):
     with database.read() as connection:
-        assert sorted(one.sessions for _, one in memory.all_outcomes(connection)) == [10, 20]
+        assert sorted(one.sessions for _, one in memory.all_outcomes(connection, Scope())) == [
+            10,
+            20,
+        ]
     (pattern,) = list_patterns(database, None, NOW)
     assert (pattern.occurrences, pattern.worked, pattern.tried) == (30, 20, 20)
     assert (len(pattern.agents), pattern.first_seen, pattern.last_seen) == (4, NOW - 208800, NOW)

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oncebitten.fixes.approval import remedy_of_text
 from oncebitten.staleness.premises import Dependency, dependencies_of
 from oncebitten.staleness.references import Trace, advised_files, failing_files, folders_of
 from tests.support.sessions import ROOT, failures_of, sh
@@ -46,12 +47,14 @@ def first_paths(references):
     ],
 )
 def test_the_files_that_advice_tells_to_use(advice, paths):
-    assert first_paths(advised_files(advice, trace(), ROOT)) == paths
+    assert first_paths(advised_files(remedy_of_text(advice), trace(), ROOT)) == paths
 
 
 def test_a_bare_name_is_looked_for_beside_the_missing_one():
     missing = trace("cat ci/lint.yml", "cat: ci/lint.yml: No such file or directory")
-    (found,) = advised_files("Use `lint.yaml` in place of `lint.yml`.", missing, ROOT)
+    (found,) = advised_files(
+        remedy_of_text("Use `lint.yaml` in place of `lint.yml`."), missing, ROOT
+    )
     assert (found.paths, found.is_location) == (("ci/lint.yaml", "lint.yaml"), True)
 
 
@@ -113,7 +116,9 @@ def test_paths_from_other_folders_and_machines(script, cwd, start, path):
     ],
 )
 def test_the_packages_that_a_failure_is_about(command, error, names):
-    assert [one.name for one in dependencies_of("", [trace(command, error)])] == names
+    assert [
+        one.name for one in dependencies_of(remedy_of_text(""), [trace(command, error)])
+    ] == names
 
 
 @pytest.mark.parametrize(
@@ -136,7 +141,7 @@ def test_the_packages_that_a_failure_is_about(command, error, names):
     ],
 )
 def test_the_packages_that_advice_names(advice, names):
-    assert {one.name for one in dependencies_of(advice, [trace()])} == names
+    assert {one.name for one in dependencies_of(remedy_of_text(advice), [trace()])} == names
 
 
 @pytest.mark.parametrize(
@@ -163,8 +168,8 @@ TEXTS = TEXTS.map("".join) | TEXTS.map(" ".join) | st.text(max_size=30)
 @given(advice=TEXTS, command=TEXTS, cwd=TEXTS)
 def test_no_text_leads_out_of_the_checkout(advice, command, cwd):
     odd = Trace(0, command, f"{advice} && {command}", trace("npx tsc", BAD_CODE).problem, cwd)
-    files = advised_files(advice, odd, ROOT) + failing_files([odd], ROOT)
+    files = advised_files(remedy_of_text(advice), odd, ROOT) + failing_files([odd], ROOT)
     for path in [*(path for file in files for path in file.paths), *folders_of(odd, ROOT)]:
         assert not path.startswith("/")
         assert ".." not in path.split("/")
-    assert all(one.packages() for one in dependencies_of(advice, [odd]))
+    assert all(one.packages() for one in dependencies_of(remedy_of_text(advice), [odd]))

@@ -5,7 +5,9 @@ from oncebitten.core.session import Session
 from oncebitten.core.step import Step
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import analyse
-from oncebitten.lessons.hints import choose
+from oncebitten.lessons.entries import entries_of, items_of
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import Source, hint_from
 from oncebitten.lessons.memory import Memory
 from oncebitten.redact import DEFAULT
 
@@ -70,7 +72,10 @@ class History:
 
     def hint(self, step, project="shop"):
         (failure,) = failures_of(step)
-        lessons = self.memory.lessons(project, failure.problem, failure.program, failure.command)
-        now = START + self.days * DAY + 60
-        hint = choose(lessons, failure.problem, failure.full_chain, failure.cwd, now)
-        return hint and hint.text
+        return hint_in(self.memory, failure, START + self.days * DAY + 60, project)
+
+
+def hint_in(memory, failure, now, project="shop"):
+    source = Source(entries_of(items_of(memory)).get, project)
+    hint = hint_from(source, None, (), FailedCall.stored(failure), now)
+    return hint and hint.text

@@ -18,7 +18,7 @@ from oncebitten.core.step import Step
 from oncebitten.core.text import MAX_NAME_CHARS, clean
 from oncebitten.core.variables import without_placeholders
 from oncebitten.ingest.transcripts import learn
-from oncebitten.lessons import briefings, hints
+from oncebitten.lessons import briefings, lesson
 from oncebitten.lessons.briefings import brief
 
 StrPath = str | os.PathLike[str]
@@ -82,7 +82,7 @@ def faults_in_words() -> Iterator[None]:
         raise OncebittenError(in_words(error)) from error
 
 
-def as_hint(hint: hints.Hint | None, fingerprint: str) -> Hint | None:
+def as_hint(hint: lesson.Hint | None, fingerprint: str) -> Hint | None:
     if hint is None:
         return None
     return Hint(text=hint.text, advice=without_placeholders(hint.advice), fingerprint=fingerprint)

@@ -16,7 +16,7 @@ from oncebitten.core.pattern import Pattern
 from oncebitten.ingest.captures.live import find_hint
 from oncebitten.lessons import patterns
 from oncebitten.lessons import search as lesson_search
-from oncebitten.lessons.hints import Hint
+from oncebitten.lessons.lesson import Hint
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids

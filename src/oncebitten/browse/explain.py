@@ -13,6 +13,10 @@ from oncebitten.core.diagnosis import Diagnosis
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 from oncebitten.diagnose.steps import diagnose
+from oncebitten.ingest.captures.live import drop_learned_noise
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import Sources, hint_from
+from oncebitten.lessons.lesson import Hint
 from oncebitten.redact import Redactor
 
 #: Somebody is waiting, and a capture does not need the database.
@@ -41,12 +45,12 @@ def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:
 
     A capture is a file, so a database that can't be used does not stand in its way.
     """
-    from oncebitten.ingest.captures.index import refresh
+    from oncebitten.ingest.captures.index import take_in_captures
     from oncebitten.store.database import Database
 
     try:
         with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
-            indexed = refresh(database, now, roots)
+            indexed = take_in_captures(database, now, roots)
     except OncebittenError as error:
         return [str(error)]
     return [f"{item.path}: {item.reason}" for item in indexed.skipped]
@@ -62,4 +66,14 @@ def shell_step(command: str, output: str, exit_code: int | None, folder: str = "
 
 def explain(step: Step, origin: Origin) -> Diagnosis:
     """Stores nothing."""
+    drop_learned_noise(step, origin.home)
     return diagnose(step, Redactor.of(origin.settings))
+
+
+def hint_with_reason(call: FailedCall, origin: Origin, now: float) -> tuple[Hint | None, str]:
+    """What the hook would say, and why."""
+    from oncebitten.lessons.reasons import reason_for
+
+    with Sources(origin.home, origin.project) as (own, fleet):
+        hint = hint_from(own, fleet, origin.settings.terms, call, now)
+        return hint, reason_for(own, fleet, call, hint)

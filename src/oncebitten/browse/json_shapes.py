@@ -21,7 +21,8 @@ def iso(at: float) -> str:
 
 
 def of_pattern(pattern: Pattern) -> Json:
-    return {name: getattr(pattern, name) for name in pattern.__dataclass_fields__} | {
+    names = (name for name in pattern.__dataclass_fields__ if name != "remedy")
+    return {name: getattr(pattern, name) for name in names} | {
         "solution": pattern.solution and without_placeholders(pattern.solution),
         "windows": asdict(pattern.windows),
         "first_seen": iso(pattern.first_seen),

@@ -18,7 +18,7 @@ from oncebitten.core.pattern import Learning, Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.session import Skipped
 from oncebitten.core.text import clean
-from oncebitten.ingest.captures.index import fill_search_index, refresh
+from oncebitten.ingest.captures.index import fill_search_index, take_in_captures
 from oncebitten.lessons import learnings, patterns
 from oncebitten.lessons.served import served_failures, served_patterns
 from oncebitten.store import failures as store_failures
@@ -140,7 +140,7 @@ def look(database: Database, find: Find, now: float, *, is_search: bool = False)
     """What `fast_list.fast_page` gives, the long way: after a quick look at the capture files."""
     host, skipped = capture_files.this_host(database), []
     for is_quick in (True, False):
-        skipped += refresh(database, now, is_quick=is_quick).skipped
+        skipped += take_in_captures(database, now, is_quick=is_quick).skipped
         if is_search:
             fill_search_index(database)
         found = find(database)

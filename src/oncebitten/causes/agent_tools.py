@@ -33,6 +33,8 @@ CAUSES = (
             r"^[^`]{0,6000}(?:`(?:[^`\\]|\\[\s\S]){0,9000}`(?=\s{0,9}[,;)}\]]|\.\w{1,12}\()"
             r"[^`]{0,6000}){0,8}`(?:[^`\\]|\\[\s\S]){0,9000}`[\w`/$<@#*-]",
         ),
+        # What follows the stray backtick is read as code, and can break in any way.
+        _says(("SyntaxError: ",), r"SyntaxError: (?:Octal lit|Unexpected strict mode)", ("`",)),
     ),
     misuse(
         "script-without-node",
@@ -43,6 +45,7 @@ CAUSES = (
             r"ReferenceError: (?:require|process|Buffer|__dirname) is not defined$",
             ("tools.",),
         ),
+        _says(("nsupported import in exec",), "[Uu]nsupported import in exec"),
     ),
     misuse(
         "patch-same-file-twice",
@@ -51,10 +54,9 @@ CAUSES = (
         _says(("multiple operations target",), r"[^\n]{0,80}multiple operations target"),
     ),
     misuse(
-        "read-folder",
-        "That path is a folder, and this tool reads only files. List it with `ls` or the glob "
-        "tool, and read a file in it.",
-        _says(("EISDIR",), r"EISDIR: illegal operation on a directory, read"),
+        "script-top-level-return",
+        "The script is no function, so it can't `return`. Print its result with `text(…)`.",
+        _says(("Illegal return statement",), "SyntaxError: Illegal return statement"),
     ),
     Cause(
         "search-tool-cannot-start",

@@ -124,7 +124,7 @@ _SANDBOX = (
 _NO_TERMINAL = (
     Cause(
         "docker-without-terminal",
-        "There is no terminal here for Docker to attach. Leave `-t` out (`-i` in place of `-it`); "
+        "There is no terminal here for Docker to attach. Drop `-t` (`-i` in place of `-it`); "
         "with `docker compose exec` or `run`, add `-T`.",
         Sign(("the input device is not a TTY", "cannot attach stdin to a TTY-enabled container")),
     ),

@@ -24,8 +24,8 @@ _ZSH = (
             unless="`",
         ),
         Sign(
-            (*_NO_MATCH, "unknown file attribute", "number expected"),
-            ZSH + r"(?:no matches found: \(|unknown file|number exp)",
+            (*_NO_MATCH, "unknown file attribute", "number expected", "bad pattern: ("),
+            ZSH + r"(?:no matches found: \(|unknown file|number exp|bad pattern: \()",
             ("set ",),
             r"\bset (?:-\w{1,3} )?\w{1,40} \(",
         ),
@@ -33,7 +33,7 @@ _ZSH = (
     Cause(
         "zsh-glob-for-program",
         "zsh took an unquoted `*`, `?`, `[…]` or `(…)` for a file glob, and did not run the "
-        "command. Put that argument in single quotes, as in `--include='*.py'`, `'url?a=b'`, "
+        "command. Quote that argument, as in `--include='*.py'`, `'url?a=b'`, "
         "`'pkg[extra]'` or `'app/[id]/page.tsx'`.",
         # A flag's value, a URL, a query, a remote path or a package's version.
         Sign(
@@ -227,8 +227,8 @@ _BASH = (
     ),
     Cause(
         "fish-glob-for-program",
-        "fish took an unquoted `*` or `?` for a file glob, and did not run the command. Put that "
-        "argument in single quotes, as in `--include='*.py'`.",
+        "fish took an unquoted `*` or `?` for a file glob, and did not run the command. Quote "
+        "that argument, as in `--include='*.py'`.",
         Sign(("No matches for wildcard",), _FISH + r"No matches for wildcard '(?:-|\S{1,300}\?\w)"),
     ),
     Cause(
@@ -299,8 +299,8 @@ _QUOTING = (
     ),
     misuse(
         "parentheses-in-path",
-        "bash reads the parentheses in that path as syntax. Put the whole path in single quotes, "
-        "as in `'app/(group)/page.tsx'`.",
+        "bash reads the parentheses in that path as syntax. Quote "
+        "the whole path, as in `'app/(group)/page.tsx'`.",
         Sign(
             ("unexpected token `('",),
             SH + r"syntax error near unexpected token `\('",

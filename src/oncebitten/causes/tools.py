@@ -31,7 +31,7 @@ _SEARCH = (
     misuse(
         "rg-grep-flags",
         "rg does not take grep's flags: it is recursive and uses extended patterns by default. "
-        "Leave out `-E`, `-R` and `-r`, and write `-g '*.py'` for `--include`, `-g '!dir'` to "
+        "Drop `-E`, `-R` and `-r`, and write `-g '*.py'` for `--include`, `-g '!dir'` to "
         "exclude.",
         Sign(("unknown encoding",), r"(?:rg: error parsing flag -E|grep config error)", _RG),
         Sign(
@@ -139,6 +139,17 @@ _GIT_CAUSES = (
         Sign(("has no upstream branch",), r"fatal: The current branch \S{1,200} has no", ("push",)),
     ),
     misuse(
+        "git-rebase-with-changes",
+        "git does not rebase over uncommitted changes. Add `--autostash`, which sets them aside "
+        "and puts them back.",
+        Sign(
+            ("You have unstaged changes", "index contains uncommitted changes"),
+            "error: cannot (?:pull with )?rebase: Yo",
+            ("git ",),
+            unless="--autostash|--continue",
+        ),
+    ),
+    misuse(
         "git-divergent-pull",
         "git has no setting here for how to join branches that have diverged. Say which: "
         "`git pull --rebase`, or `git pull --no-rebase` to merge.",
@@ -179,8 +190,8 @@ _GIT_CAUSES = (
     ),
     misuse(
         "git-no-stat",
-        "`git show` and `git log` have no `--no-stat`, and print no statistics unless asked. Leave "
-        "it out; `-s` shows the message alone.",
+        "`git show` and `git log` have no `--no-stat`, and print no statistics unless asked. Drop "
+        "`--no-stat`; `-s` shows the message alone.",
         Sign(("fatal: unrecognized argument: --no-stat",), uses=_GIT),
     ),
     misuse(
@@ -299,6 +310,28 @@ _GH_CAUSES = (
         Sign(("the diff exceeded the maximum",), r"could not find pull request diff", _GH),
     ),
     misuse(
+        "gh-comment-outside-diff",
+        "GitHub takes a review comment only on a line that is in the pull request's diff. Pick a "
+        "line inside a hunk, or post it with `gh pr comment`.",
+        Sign(
+            ("pull_request_review_thread.",),
+            r"[^\n]{0,400}pull_request_review_thread\.(?:line|path)",
+            _GH,
+        ),
+    ),
+    misuse(
+        "gh-milestone-title",
+        "`--milestone` takes a milestone's whole title, exactly. List them with "
+        "`gh api 'repos/{owner}/{repo}/milestones' --jq '.[].title'`.",
+        Sign(("could not add to milestone",), uses=_GH),
+    ),
+    misuse(
+        "gh-unknown-label",
+        "That label is not in this repository, so nothing was created or changed. Pick one from "
+        "`gh label list`, or omit `--label`.",
+        Sign(("could not add label: ",), uses=_GH),
+    ),
+    misuse(
         "gh-own-pull-request",
         "GitHub lets nobody approve or request changes on their own pull request. Post the review "
         "with `gh pr review --comment`.",
@@ -402,8 +435,8 @@ _LANGUAGES = (
     ),
     misuse(
         "pytest-timeout-missing",
-        "`--timeout` needs the pytest-timeout plugin, which this environment lacks. Leave the "
-        "flag out, and set the shell tool's own time limit.",
+        "`--timeout` needs the pytest-timeout plugin, which this environment lacks. Drop "
+        "`--timeout`, and set the shell tool's own time limit.",
         Sign(("unrecognized arguments: --timeout",), r"\S{1,80}: error: unrecognized", ("pytest",)),
     ),
     misuse(
@@ -474,6 +507,12 @@ _FORMATTERS = (
         "A pre-commit hook reformatted some files, so the commit was not made. `git add` those "
         "files again, mend whatever else the hooks reported, and repeat the commit.",
         Sign(("- files were modified by this hook",), uses=("git commit",)),
+    ),
+    misuse(
+        "hook-run-changed-files",
+        "Some hooks fixed files by themselves, which counts as a failure. Mend whatever else they "
+        "reported, and run the same command again.",
+        Sign(("- files were modified by this hook",), uses=("pre-commit run", "prek run")),
     ),
 )
 

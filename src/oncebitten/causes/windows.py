@@ -119,16 +119,22 @@ _POWERSHELL = (
         ),
     ),
     Cause(
+        "windows-no-python",
+        "There is no `python` on the PATH here. Use the launcher, as in `py script.py` or "
+        "`py -m module`, or the full path of a `python.exe`.",
+        Sign(_UNKNOWN, _TERM, ("python",), subjects=("python", "python3")),
+    ),
+    Cause(
         "powershell-braces",
-        "PowerShell takes unquoted braces for a script block or a hash table. Put the whole "
-        "argument in single quotes, as in `'stash@{0}'`, `'HEAD^{tree}'` or `'@{u}'`.",
+        "PowerShell takes unquoted braces for a script block or a hash table. Quote "
+        "the whole argument, as in `'stash@{0}'`, `'HEAD^{tree}'` or `'@{u}'`.",
         Sign(
             ("unknown switch `e'", "-encodedCommand", "Too many revisions", "ambiguous argument '"),
             r"error: unknown switch `e'|Too many revisions specified: 'stash@'"
             r"|fatal: ambiguous argument '(?:\w{1,2}A\w{1,2}A[\w=]{0,60}|\S{1,80}[@^])'"
             r"|[^\n]{0,80}-encodedCommand",
             ("@{", "^{"),
-            rf"\bgit {ARGUMENTS} [\w./~-]{{0,80}}[@^]\{{",
+            rf"\bgit {ARGUMENTS} [\w.$/~-]{{0,80}}[@^]\{{",
         ),
         _says("Missing '=' operator after key in hash", ("@{",), r"@\{(?:u|upstream|push)\}"),
     ),

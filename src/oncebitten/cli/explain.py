@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from oncebitten.browse.explain import explain, origin_here, shell_step
+from oncebitten.browse.explain import explain, hint_with_reason, origin_here, shell_step
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import TOO_LONG, stdin_lines, stdin_text
@@ -16,7 +16,7 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.config.origin import Origin
 from oncebitten.core.diagnosis import Diagnosis
 from oncebitten.core.errors import InputError
-from oncebitten.ingest.captures.live import find_hint
+from oncebitten.lessons.gate import FailedCall
 
 _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int, "an integer")}
 
@@ -34,7 +34,7 @@ _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int,
 def explain_command(
     common: Common, command: str | None, error: str, exit_code: int, jsonl: bool
 ) -> None:
-    """Show each stage of one failure's diagnosis, and the hint it would get. Stores nothing.
+    """Show each stage of one failure's diagnosis, its hint, and the reason. Stores nothing.
 
     Two errors group when their class, template and file type are the same.
 
@@ -55,12 +55,14 @@ def explain_command(
     output = stdin_text() if error == "-" else error
     step = shell_step(command, output, exit_code)
     diagnosis = explain(step, origin)
-    found = find_hint(diagnosis, origin, step.cwd, common.now) if diagnosis.problem else None
+    found, why = None, None
+    if diagnosis.problem:
+        found, why = hint_with_reason(FailedCall.diagnosed(diagnosis, step.cwd), origin, common.now)
     hint = found.text if found else None
     if common.as_json:
-        shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint})
+        shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint, "why": why})
     else:
-        _show_stages(Screen(), diagnosis, hint)
+        _show_stages(Screen(), diagnosis, hint, why)
 
 
 def _explain_stream(origin: Origin) -> None:
@@ -105,7 +107,7 @@ def _parse(line: str | None) -> dict[str, Any]:
     return row
 
 
-def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None) -> None:
+def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None, why: str | None) -> None:
     problem = diagnosis.problem
     screen.field("Redacted", f"$ {diagnosis.command}\n{diagnosis.output}".rstrip())
     screen.field("A failure?", f"{'yes' if problem else 'no'}: {diagnosis.reason}")
@@ -123,4 +125,5 @@ def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None) -> None
         "it could have many causes, so only advice for this very command is given" * problem.weak,
     )
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
+    screen.field("Why", why)
     screen.field("Hint", hint or "none", "green" if hint else "dim")

@@ -25,6 +25,8 @@ from oncebitten.cli.store_access import by_the_clock, chosen_subject, open_score
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.failure import StoredFailure
 from oncebitten.fixes.approval import withheld_remedies
+from oncebitten.lessons.reasons import episode_of
+from oncebitten.lessons.served import reason_for_failure
 
 
 @click.command("show")
@@ -46,12 +48,14 @@ def show_command(common: Common, given: str) -> None:
     if common.as_json:
         shapes.print_json(shapes.of_subject(found))
     elif isinstance(found, StoredFailure):
-        _show_failure(Screen(), found)
+        with database.read() as connection:
+            why = reason_for_failure(connection, found)
+        _show_failure(Screen(), found, why)
     else:
         _show_pattern(Screen(), found)
 
 
-def _show_failure(screen: Screen, stored: StoredFailure) -> None:
+def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     failure, problem = stored.failure, stored.failure.problem
     screen.say(f"Failure {failure.id}", "bold")
     screen.field("When", f"{minute(failure.at)} UTC, {stored.agent} in {stored.project}")
@@ -84,6 +88,7 @@ def _show_failure(screen: Screen, stored: StoredFailure) -> None:
     screen.field(
         "Withheld", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
     )
+    screen.field("Why", "" if reason else why)
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
     screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
     screen.field("Transcript", stored.transcript, "dim")
@@ -97,6 +102,9 @@ def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
     screen.field("Error", pattern.symptom, "red")
     screen.field(
         "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
+    )
+    screen.field(
+        "Episode", episode_of(pattern.remedy) if pattern.solution and pattern.remedy else ""
     )
     screen.field("Evidence", evidence_for(pattern), "dim")
     for stored in detail.failures[:1]:

@@ -18,7 +18,7 @@ from oncebitten.core.errors import NoRoomError
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.workers import showing_progress
-from oncebitten.ingest.captures.index import refresh
+from oncebitten.ingest.captures.index import take_in_captures
 from oncebitten.lessons.synthesis import as_of, rescore_if_old
 from oncebitten.store.database import Database
 
@@ -38,7 +38,7 @@ def open_current_store(common: Common) -> Database:
     """The store, once it has caught up with the capture files."""
     database = open_store(common)
     with even_without_room():
-        warn_of_skipped(refresh(database, common.now).skipped, every_one=common.is_debug)
+        warn_of_skipped(take_in_captures(database, common.now).skipped, every_one=common.is_debug)
     return database
 
 

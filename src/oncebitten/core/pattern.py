@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from oncebitten.core.digest import short_id
+from oncebitten.core.remedy import Remedy
 
 PatternStatus = Literal["candidate", "active", "validated", "stale", "invalid"]
 HOUR_S = 3600
@@ -108,6 +109,8 @@ class Pattern:
     tried: int = 0
     #: The four factors of the formula, before they are weighted.
     confidence_terms: dict[str, float] = field(default_factory=dict, hash=False)
+    #: Whose advice the solution is.
+    remedy: Remedy | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True, slots=True)

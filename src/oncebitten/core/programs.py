@@ -32,9 +32,12 @@ _VIEWERS = names(
     "echo, egrep, env, fd, fgrep, file, find, grep, head, hexdump, history, journalctl, jq, less,"
     "ls, lsof, man, more, nl, od, paste, pgrep, printenv, printf, ps, pwd, readlink, realpath, rg,"
     "sed, sort, stat, strings, tac, tail, tee, tr, tree, type, uniq, wc, which, whoami, xxd, yq,"
-    "zcat, zgrep, command -v, get-childitem, get-content, select-string, git blame, git cat-file,"
-    "git diff, git grep, git log, git ls-files, git ls-tree, git reflog, git rev-parse, git show,"
-    "git status, git stash list, git stash show, git worktree list, go doc, tmux"
+    "zcat, zgrep, command -v, compare-object, format-list, format-table, get-childitem,"
+    "get-command, get-content, get-item, get-location, measure-object, resolve-path,"
+    "select-object, select-string, sort-object, test-path, where-object, write-host, write-output,"
+    "git blame, git cat-file, git diff, git grep, git log, git ls-files, git ls-tree, git reflog,"
+    "git rev-parse, git show, git status, git stash list, git stash show, git worktree list,"
+    "go doc, tmux"
 )
 #: Subcommands with which any tool shows text that it did not write.
 _VIEWING_VERBS = names(
@@ -44,7 +47,8 @@ _VIEWING_VERBS = names(
 #: They arrange the shell, and do none of the work.
 _GLUE = names(
     ":, [, [[, ., cd, declare, exit, export, false, local, popd, pushd, read, set, sleep, source,"
-    "test, trap, true, unset, wait"
+    "test, trap, true, unset, wait, foreach, pop-location, push-location, set-location,"
+    "start-sleep, throw"
 )
 _FILE_TOOLS = names("chmod, chown, cp, kill, ln, mkdir, mktemp, mv, pkill, rm, rmdir, touch")
 _INTERPRETERS = names(

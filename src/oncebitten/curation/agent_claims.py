@@ -16,10 +16,10 @@ from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.curation.correct import correct, require_capture_on, storable
 from oncebitten.curation.invalidate import invalidate, refuse_persons_word
-from oncebitten.ingest.captures.index import refresh
+from oncebitten.ingest.captures.index import take_in_captures
 from oncebitten.ingest.captures.live import capture_failure
-from oncebitten.lessons.hints import Hint
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.redact import Redactor
 from oncebitten.store import projects
 from oncebitten.store.captures.folders import Folders
@@ -88,13 +88,13 @@ def _subject(
 ) -> tuple[Subject, Origin]:
     """What is meant, and the project that it is in."""
     require_capture_on(origin.settings)
-    refresh(database, now, [origin.project.root])
+    take_in_captures(database, now, [origin.project.root])
     if isinstance(about, Step):
         about = _id_once_stored(database, origin, about, now, needs_hint)
         try:
             subjects.find(database, about, now)
         except InputError:  # another process has indexed it, and has yet to make its pattern
-            synthesize(database, now)
+            refresh(database, now)
     try:
         if len(about) < _MIN_ID_CHARS:
             raise InputError
@@ -130,5 +130,5 @@ def _id_once_stored(
     found = capture_failure(step, origin, now)
     if not found:
         raise InputError("the configuration says to ignore that command.\nNothing was recorded.")
-    refresh(database, now, [origin.project.root])
+    take_in_captures(database, now, [origin.project.root])
     return look_up(database, origin, diagnosis, step.cwd, now).id or found[-1].capture.id

@@ -13,7 +13,8 @@ from oncebitten.fixes.approval import agents_remedies, seal_of, withheld_remedie
 from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.captures.edits import clear_suggestions
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons.synthesis import memory_of, synthesize
+from oncebitten.lessons.hints import correction_key, error_key
+from oncebitten.lessons.synthesis import memory_of, refresh
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
 
@@ -70,10 +71,12 @@ def approve(database: Database, request: Request, now: float) -> bool:
     project_id, failure = request.stored.project_id, request.stored.failure
     with database.write() as connection:
         verdicts.add_approvals(connection, project_id, map(seal_of, request.remedies))
-        memory = memory_of(connection)
-    synthesize(database, now)
-    lessons = memory.lessons(project_id, failure.problem, failure.program, failure.command)
-    return any(lesson.remedy.advice == request.advice for lesson in lessons)
+        lessons = memory_of(connection).all_lessons()
+    refresh(database, now)
+    own = error_key(project_id, failure.problem.fingerprint)
+    notes = correction_key(project_id, failure.problem.fingerprint, "", "agent")
+    theirs = (one for key, some in lessons if key == own or key.startswith(notes) for one in some)
+    return any(lesson.remedy.advice == request.advice for lesson in theirs)
 
 
 def revoke(database: Database, subject: Subject, now: float) -> list[str]:
@@ -92,7 +95,7 @@ def revoke(database: Database, subject: Subject, now: float) -> list[str]:
         ours = [s for s in failures.recent(connection, [project_id]) if s.project_id == project_id]
         alike = (one for stored in ours for one in agents_remedies(stored) if one.advice in advice)
         verdicts.remove_approvals(connection, project_id, map(seal_of, alike))
-    synthesize(database, now)
+    refresh(database, now)
     clear_suggestions(database, {one.failure.id for one in ours if one.suggestion in advice})
     index_captures(database, now)
     return advice

@@ -13,7 +13,7 @@ from oncebitten.fixes.approval import remedy_of, unapproved_risk
 from oncebitten.ingest.captures.edits import clear_suggestions, correction_fields, ids_suggesting
 from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.redact import Redactor
 from oncebitten.store import projects, verdicts
 from oncebitten.store.captures import capture_files
@@ -84,7 +84,7 @@ def correct(
         echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
     clear_suggestions(database, echoes)
     index_captures(database, now)
-    synthesize(database, now)
+    refresh(database, now)
     return Corrected(text, _warnings(given, correction, latest) if text else [])
 
 

@@ -103,5 +103,5 @@ def _drop_mentions(connection: Connection, gone: Sequence[StoredFailure]) -> Non
     commands = list({stored.failure.full_chain for stored in gone})
     for stored in failures.of_sessions(connection, (one.session_id for one in gone)):
         failure = without_attempts(stored.failure, commands)
-        if failure.tried != stored.failure.tried:
+        if (failure.tried, failure.refuted) != (stored.failure.tried, stored.failure.refuted):
             failures.update_outcome(connection, failure.id, failure)

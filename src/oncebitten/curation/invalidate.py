@@ -16,7 +16,7 @@ from oncebitten.fixes.approval import remedy_of
 from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.lessons import patterns
 from oncebitten.lessons.publish.files import republish
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import projects, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
@@ -65,7 +65,7 @@ def invalidate(
         kind: MarkKind = "disputed" if by_agent else "invalid"
         mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
         _mark(connection, project_id, pattern, mark)
-    synthesize(database, now)
+    refresh(database, now)
     republish(database, now)
     return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
 
@@ -77,7 +77,7 @@ def reject(database: Database, member: StoredFailure, advice: Iterable[str], now
         for text in advice:
             mark = Mark("rejected", now, "a person rejected its fix", text)
             _mark(connection, project_id, pattern, mark)
-    synthesize(database, now)
+    refresh(database, now)
     republish(database, now)
 
 
@@ -102,7 +102,7 @@ def restore(
             f"{whose} marked this lesson wrong.\n"
             "Nothing was changed. `oncebitten show ID` gives its status."
         )
-    synthesize(database, now)
+    refresh(database, now)
     republish(database, now)
     return _pattern_of(database, member, now)[1]
 

@@ -9,7 +9,7 @@ from oncebitten.core.errors import InputError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.identity import pattern_id
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
 
@@ -37,7 +37,7 @@ def merge(database: Database, first: Subject, second: Subject, now: float) -> st
             )
         verdicts.merge(connection, one.project_id, [group[0] for group in groups])
         rebuild_patterns_learnings(connection, one.project_id, groups[0][0])
-    synthesize(database, now)
+    refresh(database, now)
     return pattern_id(one.project_id, groups[0][0])
 
 
@@ -56,7 +56,7 @@ def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
         left = [one for one in group if failures.of_pattern(connection, project_id, one, 1)]
         for fingerprint in left:
             rebuild_patterns_learnings(connection, project_id, fingerprint)
-    synthesize(database, now)
+    refresh(database, now)
     return [pattern_id(project_id, fingerprint) for fingerprint in left]
 
 

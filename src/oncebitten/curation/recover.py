@@ -23,6 +23,7 @@ from oncebitten.store import refill, sessions, verdicts
 from oncebitten.store import schema as store_schema
 from oncebitten.store.database import Database, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
+from oncebitten.store.old_fixes import take_apart_old_fixes
 from oncebitten.store.schema import overspends
 from oncebitten.store.sqlite_file import admission, aside, backup, spare
 from oncebitten.store.sqlite_file.salvage import open_backup, open_damaged
@@ -111,6 +112,7 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
         database.write() as connection,
     ):
         broken = refill.refill(connection, damaged, copy, outdated, project_at)
+        take_apart_old_fixes(connection)
         salvaged = refill.row_counts(connection)
         verdicts.add_forgotten(connection, kept.forgotten if kept else ())
         # The hook's session records are noted there too, under a host's name.

@@ -136,7 +136,10 @@ class Scrubber:
                 for one in remedy.commands
             ),
         }
-        safe = Remedy(**vars(remedy) | changes)
+        for name in ("old", "new", "variables"):
+            changes[name] = tuple(map(self._wording, getattr(remedy, name)))
+        failed = self._noted(remedy.failed, self._redactor.command(remedy.failed))
+        safe = remedy.but(**changes, folder=self.text(remedy.folder), failed=failed)
         return None if holds_placeholder(safe.advice) else safe
 
     def _wording(self, text: str) -> str:

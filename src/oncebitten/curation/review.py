@@ -24,9 +24,9 @@ from oncebitten.fixes.approval import remedy_of, seal_of
 from oncebitten.fixes.risks import risk_of
 from oncebitten.lessons import llm_texts, patterns
 from oncebitten.lessons.confidence import recency
-from oncebitten.lessons.hints import Hint as Hint
+from oncebitten.lessons.lesson import Hint as Hint
 from oncebitten.lessons.publish.files import republish
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import failures, projects, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
@@ -280,7 +280,7 @@ class Review:
         with self.database.write() as connection:
             verdicts.remove(connection, ruling.stored)
             verdicts.save(connection, ruling.replaced)
-        synthesize(self.database, now)
+        refresh(self.database, now)
         republish(self.database, now)
 
     def _restore_file(self, was: StoredFailure) -> None:

@@ -17,7 +17,7 @@ from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.batch import Ingested, has_same_transcript, ingest_reports, place_of
 from oncebitten.ingest.reports.fields import MAX_REPORT_BYTES
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.llm.analyses import enrich
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
@@ -42,7 +42,7 @@ def sync(
     if done.session_ids:
         done.warnings += [Notice("", one) for one in enrich(database, done.session_ids, now)]
     if done.session_ids or (indexed and indexed.changed):
-        synthesize(database, now)
+        refresh(database, now)
     return done
 
 

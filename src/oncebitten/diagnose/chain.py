@@ -35,7 +35,7 @@ _SIGNATURES = {
 }
 _MESSAGE_FLAGS = ("-m", "-am", "-qm", "--message", "--title", "--body")
 _PLAIN_WORDS = ("just", "make", "node", "patch", "task")
-_SHELLS = ("bash", "dash", "sh", "zsh", "(eval)")
+_SHELLS = ("bash", "dash", "fish", "sh", "zsh", "(eval)")
 _PUNCTUATION = str.maketrans(dict.fromkeys("\"'`‘’“”()[]{}<>,;=", " "))
 
 

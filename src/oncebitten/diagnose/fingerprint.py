@@ -5,7 +5,7 @@ from __future__ import annotations
 from oncebitten.core.digest import digest
 
 #: Raise it whenever a change to the rules or the masks regroups errors that users have stored.
-VERSION = 1
+VERSION = 2
 
 
 def fingerprint(error_class: str, template: str, extension: str = "") -> str:

@@ -30,7 +30,7 @@ _GENERAL = (
     "space status such system tcp temporarily the timed timeout to too unable unauthorized "
     "unavailable unexpected unreachable up use was with write"
 )
-_GENERAL_WORDS = frozenset(_GENERAL.split())
+COMMON_WORDS = frozenset(_GENERAL.split())
 _PUNCTUATION = str.maketrans(dict.fromkeys("!\"'`()[]{},.:;=-/", " "))
 
 
@@ -41,7 +41,7 @@ def is_general(problem: Problem) -> bool:
     if problem.subjects or "." in problem.error_class:
         return False
     words = problem.template.lower().translate(_PUNCTUATION).split()
-    return all(word in _GENERAL_WORDS or word[0] == "<" or word[0].isdigit() for word in words)
+    return all(word in COMMON_WORDS or word[0] == "<" or word[0].isdigit() for word in words)
 
 
 def port_sign(problem: Problem) -> str:

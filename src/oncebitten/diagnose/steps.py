@@ -13,7 +13,7 @@ from oncebitten.core.programs import (
     program,
 )
 from oncebitten.core.shell import split
-from oncebitten.core.text import clean
+from oncebitten.core.text import clean, shorten
 from oncebitten.diagnose.chain import (
     failing_part,
     failing_stage,
@@ -21,6 +21,7 @@ from oncebitten.diagnose.chain import (
     speaker,
     status_candidates,
 )
+from oncebitten.diagnose.noise import without_known_noise
 from oncebitten.diagnose.problems import error_line, find_problem
 from oncebitten.diagnose.targets import narrowed
 from oncebitten.diagnose.verdict import Verdict, judge
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from oncebitten.core.step import Step
 
 _MAX_ARGUMENT_CHARS = 200
+_MAX_SCRIPT_CHARS = 4000
 _MAX_ARGUMENTS = 12
 
 _MAX_SHARES = 8
@@ -55,7 +57,7 @@ def diagnose_each(step: Step, redactor: Redactor, verdict: Verdict | None) -> li
 def _diagnose(step: Step, redactor: Redactor, verdict: Verdict) -> tuple[str, list[Diagnosis]]:
     if step.kind == "shell":
         printed = step.output if verdict.output is None else verdict.output
-        command, output = redactor.call(step.command, printed)
+        command, output = redactor.call(step.command, without_known_noise(printed, step.command))
     else:
         command = describe_call(step.tool, arguments(step, redactor))
         output = redactor.call("", step.output)[1]
@@ -105,7 +107,9 @@ def arguments(step: Step, redactor: Redactor) -> dict[str, str]:
     found = {}
     for name, value in list(step.input.items())[:_MAX_ARGUMENTS]:
         text = str(value)
-        if isinstance(value, str | int | float) and len(text) <= _MAX_ARGUMENT_CHARS:
+        if name == "input" and step.kind == "other" and isinstance(value, str):  # a script
+            found[name] = shorten(redactor.call("", text)[1], _MAX_SCRIPT_CHARS)
+        elif isinstance(value, str | int | float) and len(text) <= _MAX_ARGUMENT_CHARS:
             # Redacted as a field, since the name may be all that shows the value to be secret.
             field = redactor.text(clean(f'"{name}": "{text}"'))
             name, _, text = field[1:].partition('": ')

@@ -15,6 +15,7 @@ from oncebitten.core.programs import (
 from oncebitten.core.shell import split
 from oncebitten.core.text import clean
 from oncebitten.diagnose.chain import is_from_shell, speaker, status_candidates
+from oncebitten.diagnose.noise import has_false_status, without_known_noise
 from oncebitten.diagnose.problems import error_line
 from oncebitten.diagnose.sign_off import gave_up
 
@@ -37,6 +38,10 @@ _ABSENT = ("No such file or directory", "Not a directory", "Is a directory", "is
 #: 128 + SIGINT, and 128 + SIGPIPE from a reader such as `head` that had enough.
 _STOPPED = (130, 141, -2, -13)
 _SHELL_COMPLAINTS = ("command not found", "no matches found", "syntax error", "parse error")
+_REFUSALS = (
+    "Found argument '", "illegal option --", "illegal time format", "invalid option --",
+    "regex parse error:", "unexpected argument '", "unrecognized file type: ",
+)  # fmt: skip
 #: How much of each end of an output is searched for signs of failure.
 _JUDGED_END_CHARS = 8000
 _PLAIN_SUCCESS = "it exited with status 0, and nothing in it can hide another status"
@@ -49,6 +54,8 @@ class Verdict:
         self.masked = masked
         #: What is left of the output without that of oncebitten's own commands, if any ran.
         self.output: str | None = None
+        #: It worked, though its status says otherwise.
+        self.is_success = False
 
 
 def judge(step: Step) -> Verdict:
@@ -75,7 +82,17 @@ def judge(step: Step) -> Verdict:
     return verdict
 
 
+def has_failed(step: Step) -> bool:
+    return judge(step).failed
+
+
 def _judge_shell(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
+    is_status_false = step.status == "error" and has_false_status(output)
+    output = without_known_noise(output, step.command)
+    if is_status_false and not _shows_failure(stages, output) and not gave_up(parts, output):
+        verdict = Verdict("its status is only that of the client's own last step")
+        verdict.is_success = True
+        return verdict
     if step.status == "error":
         return _judge_reported(step, parts, stages, output)
     if step.status == "ok" and not _can_hide_status(parts):
@@ -162,11 +179,20 @@ def _shows_failure(stages: list[Stage], output: str) -> bool:
         # What a viewer says of its own failure comes first; anything later is what it showed.
         first = output.lstrip().partition("\n")[0]
         run = [program(stage) for stage in stages]
+        if len(output) < 2000 and _refuses_call(first, run):
+            return True
         is_tool = any(" " in name for name in run) and not any(n.endswith(_RELAYS) for n in run)
         is_tool = is_tool or _names_its_input(stages, first)
         return is_tool and len(output) < 2000 and error_line(first) is not None
     line = error_line(output)
     return line is not None and not (speaker(line) in _LOOKERS and line.endswith(_ABSENT))
+
+
+def _refuses_call(line: str, programs: list[str]) -> bool:
+    """Whether a viewer says that it was called wrongly, in words that no file would start with."""
+    if speaker(line) in (*programs, "error", "eza"):
+        line = line.partition(": ")[2]
+    return line.startswith(_REFUSALS)
 
 
 def _names_its_input(stages: list[Stage], line: str) -> bool:
@@ -181,10 +207,14 @@ def _complaints(stages: list[Stage], output: str) -> list[str]:
     small = own & {program(stage) for stage in stages if not does_work(stage)}
     small -= {"echo", "printf", "test", "file", "type", "date", "env", "source"}
     # Further down, a shell's complaint may be text that a viewer showed.
-    found = [line for line in output.split("\n", 2)[:2] if is_from_shell(line) and ": " in line]
+    # Only zsh's last word is taken for its own too, since it then gives up.
+    last = output.rstrip().rpartition("\n")[2]
+    ends = [*output.split("\n", 2)[:2], *[last] * last.startswith(("zsh:", "(eval):"))]
+    found = [line for line in dict.fromkeys(ends) if is_from_shell(line) and ": " in line]
+    signed = len(found)
     if any(f"{name}:" in output for name in small) or any(c in output for c in _SHELL_COMPLAINTS):
         for line in output.split("\n"):
-            if line[:1].isspace() or ": " not in line or line in found[:2]:
+            if line[:1].isspace() or ": " not in line or line in found[:signed]:
                 continue
             who = speaker(line)
             is_theirs = is_from_shell(line) and who in own

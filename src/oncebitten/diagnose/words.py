@@ -1,8 +1,12 @@
-"""The words of a command, in the form in which a remedy states what it applies to."""
+"""The words of a command and of an error, in the form in which they are compared."""
 
 from __future__ import annotations
 
 from oncebitten.core.regex import regex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oncebitten.core.diagnosis import Problem
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`,=();|&", " "))
 _NUMBER = regex(r"(?<![\w.-])\d{2,20}(?![\w.-])")
@@ -29,3 +33,19 @@ def command_words(command: str) -> set[str]:
                 word = word.partition("/")[2]
                 found.add(word)
     return found
+
+
+def is_blamed(word: str, problem: Problem) -> bool:
+    """Whether the error names this word of the command."""
+    bare = word.strip("-./")
+    names = {subject.strip("-./") for subject in problem.subjects}
+    if bare in names or any(
+        len(name) > 3 and "/" in word and (f"/{name}/" in f"/{word}/" or name.endswith(word))
+        for name in names
+    ):
+        return bool(bare)
+    if word[:1] != "-":
+        return False
+    said = [one.strip(".:") for one in problem.headline.translate(_SEPARATORS).split()]
+    # getopt names one letter of a cluster, as in "invalid option -- P".
+    return word in said or (word[1:].isalpha() and said[-2:-1] == ["--"] and said[-1] in word[1:])

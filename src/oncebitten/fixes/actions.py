@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from oncebitten.core.diagnosis import Diagnosis
 from oncebitten.core.programs import base_name, launched, program
 from oncebitten.core.shell import Part, Stage, split
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
+from oncebitten.diagnose.noise import edge_complaints, without_lines
 from oncebitten.diagnose.steps import arguments, diagnose
 from oncebitten.diagnose.verdict import judge
 from oncebitten.redact import Redactor
 
 #: The rest is a here-document, or a message.
 _MAX_COMMAND_CHARS = 1500
+WAITING_OPTIONS = ("run_in_background", "is_background", "timeout", "timeout_ms")
+SANDBOX_OPTIONS = ("dangerouslyDisableSandbox", "sandbox_permissions", "with_escalated_permissions")
+_OPTIONS = frozenset((*WAITING_OPTIONS, *SANDBOX_OPTIONS, "tty"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,16 +89,34 @@ class Action:
         self.step = step
         self.kind = step.kind
         self._redactor = redactor
-        verdict = judge(step)
-        self.diagnosis: Diagnosis | None = None
-        if verdict.failed:
-            self.diagnosis = diagnose(step, redactor, verdict)
-        #: It was seen to end, and with no error.
-        self.worked = step.status == "ok" and not verdict.failed
-        self.was_silent = not step.output.strip()
-        step.output = ""
+        is_shell = step.kind == "shell"
+        #: The lines at the ends of its output that sound like errors. Not redacted.
+        self.complaints = edge_complaints(step.output) if is_shell and step.status == "ok" else ()
+        self._judge()
+        #: How the client was told to run a command: in the background, say, or with no sandbox.
+        self.options = {
+            name: str(value).lower()
+            for name, value in (step.input.items() if is_shell else ())
+            if value and name in _OPTIONS
+        }
         if step.kind in ("shell", "edit"):
             step.input = {}
+
+    def _judge(self) -> None:
+        step, verdict = self.step, judge(self.step)
+        self.diagnosis = diagnose(step, self._redactor, verdict) if verdict.failed else None
+        #: It was seen to end, and with no error.
+        self.worked = (step.status == "ok" or verdict.is_success) and not verdict.failed
+        self.was_silent = not step.output.strip()
+        step.output = ""
+
+    def leave_out(self, noise: Container[int]) -> None:
+        """Judge a failed command again, without the lines that have these ids."""
+        if self.diagnosis and self.kind == "shell":
+            output = without_lines(self.diagnosis.output, noise)
+            if output != self.diagnosis.output:
+                self.step.output = output
+                self._judge()
 
     def ignore_if(self, ignores: Callable[[str], bool]) -> None:
         """Make a failure of an ignored command neither a failure nor a sign that one is gone."""
@@ -136,10 +157,21 @@ class Action:
                 kept = partial(_with_values, self.step.command, self._redactor, len(found), given)
                 found.append(Run(stage, part, position, folder, follows_cd, given, kept))
                 if stage.words[0] in ("cd", "pushd") and len(stage.words) > 1:
-                    folder = posixpath.normpath(posixpath.join(folder, stage.words[-1]))
+                    folder = entered(folder, stage.words[-1])
             if part.text.startswith("("):
                 folder = outer_folder
         return found
+
+
+def entered(folder: str, target: str) -> str:
+    """Where `cd` goes. A home folder is known only from a path inside it."""
+    first, _, rest = target.replace("\\", "/").partition("/")
+    if first in ("~", "$HOME") and folder.startswith(("/Users/", "/home/")):
+        return posixpath.normpath(posixpath.join("/".join(folder.split("/")[:3]), rest))
+    is_elsewhere = first[:1] in "~$" or first[1:] == ":"
+    return posixpath.normpath(
+        posixpath.join("" if is_elsewhere else folder, target.replace("\\", "/"))
+    )
 
 
 def _commands(part: Part) -> list[Stage]:
@@ -151,8 +183,8 @@ def _assignments(parts: list[Part]) -> list[tuple[str, ...]]:
     found, exported = [], list[str]()
     for stage in (stage for part in parts for stage in _commands(part)):
         given = [word for word in stage.written[1:] if "=" in word]
-        found.append((*exported, *stage.assignments, *(given if stage.words[0] == "env" else ())))
         exported += given if stage.words[0] == "export" else ()
+        found.append((*exported, *stage.assignments, *(given if stage.words[0] == "env" else ())))
     return found
 
 

@@ -16,8 +16,9 @@ from oncebitten.core.session import SESSION_TEXTS, Session, Thresholds
 from oncebitten.core.step import Step
 from oncebitten.core.text import MAX_NAME_CHARS, clean, shorten
 from oncebitten.diagnose.steps import describe_call
-from oncebitten.fixes import shell_fixes, tool_fixes
 from oncebitten.fixes.actions import Action, ExecutedCommands
+from oncebitten.fixes.learned_noise import take_out_noise
+from oncebitten.fixes.recovery import Recovery
 from oncebitten.redact import Redactor
 
 #: A failure reads the same each time, but for how long it took and when.
@@ -140,6 +141,8 @@ class Analysis:
     places: Sequence[tuple[int, int]] = ()
     repeats: Sequence[Repeat] = ()
     thresholds: Thresholds = _DEFAULTS
+    #: The ids of the lines that its calls printed whether or not they failed.
+    noise: frozenset[int] = frozenset()
 
 
 def analyse(
@@ -153,11 +156,12 @@ def analyse(
     session = _redacted(session, redactor, at)
     started_at = session.started_at or at
     root = session.cwd.replace("\\", "/").rstrip("/")
+    noise = take_out_noise(actions, redactor)
     failures: dict[str, Failure] = {}
     for index, action in enumerate(actions):
         if action.diagnosis:
-            later = actions[index + 1 : index + 1 + shell_fixes.WINDOW_CALLS]
-            failure = _failure(session, action, later, root, action.step.at or started_at)
+            recovery = Recovery(actions, index, root)
+            failure = _failure(session, action, recovery, action.step.at or started_at)
             failures.setdefault(failure.id, failure)
     calls = {_ids(session, one): (one.step.turn, one.step.prompt) for one in actions}
     _describe_work(session, actions, list(failures.values()), redactor, root)
@@ -171,6 +175,7 @@ def analyse(
         places=list(calls.values()),
         repeats=repeats(actions, thresholds.repeated_calls, redactor),
         thresholds=thresholds,
+        noise=noise,
     )
 
 
@@ -196,9 +201,7 @@ def _tool_name(tool: str, redactor: Redactor) -> str:
     return redactor.text(tool)[:MAX_NAME_CHARS]
 
 
-def _failure(
-    session: Session, action: Action, later: Sequence[Action], root: str, at: float
-) -> Failure:
+def _failure(session: Session, action: Action, recovery: Recovery, at: float) -> Failure:
     step, diagnosis = action.step, action.diagnosis
     assert diagnosis
     assert diagnosis.problem
@@ -217,19 +220,8 @@ def _failure(
         cwd=action.cwd,
         problem=diagnosis.problem,
     )
-    # A call from the same reply was made before the agent had seen the error.
-    answers = [
-        other
-        for other in later
-        if other.step.status != "cancelled" and not (step.turn and other.step.turn == step.turn)
-    ]
-    if step.kind == "shell":
-        search = shell_fixes.Search(action, root)
-        failure.fix = search.find_fix(answers)
-        failure.tried, failure.refuted = tuple(search.tried), tuple(search.refuted)
-    else:
-        failure.fix = tool_fixes.find_fix(action, answers, root)
-    failure.wasted_calls = _wasted_calls(failure, answers)
+    failure.fix, failure.tried, failure.refuted = recovery.fix(), recovery.tried, recovery.refuted
+    failure.wasted_calls = _wasted_calls(failure, recovery.answers)
     return failure
 
 

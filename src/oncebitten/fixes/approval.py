@@ -8,6 +8,7 @@ from collections.abc import Collection
 from oncebitten.core.digest import digest
 from oncebitten.core.failure import Correction, StoredFailure
 from oncebitten.core.remedy import Remedy
+from oncebitten.fixes.prose import fields_of
 from oncebitten.fixes.risks import risk_of
 
 #: Six words or more, joined as in a file's name.
@@ -16,7 +17,7 @@ _SENTENCE = re.compile(r"(?<![A-Za-z])(?:[A-Za-z]{1,30}+[-_.+,]){5}[A-Za-z]")
 
 def quotes_a_sentence(remedy: Remedy) -> bool:
     """Whoever names a repository's files can spell out instructions in one name."""
-    return bool(_SENTENCE.search(remedy.advice))
+    return remedy.kind != "known" and bool(_SENTENCE.search(remedy.advice))
 
 
 def seal_of(remedy: Remedy) -> str:
@@ -25,8 +26,12 @@ def seal_of(remedy: Remedy) -> str:
 
 
 def remedy_of(correction: Correction) -> Remedy:
-    text = " ".join(correction.text.split())
-    return Remedy(key=text, advice=text, commands=(text, *text.split("`")))
+    return remedy_of_text(correction.text)
+
+
+def remedy_of_text(given: str) -> Remedy:
+    text = " ".join(given.split())
+    return Remedy(key=text, advice=text, commands=(text, *text.split("`")), **fields_of(text))
 
 
 def unapproved_risk(remedy: Remedy, approved: Collection[str]) -> str | None:

@@ -1,29 +1,61 @@
-"""The difference that mattered between a command that failed and one that worked.
+"""What differs between a command that failed and one that worked, as a remedy.
 
-Advice is that difference, never the old command with its old arguments. Each rule below knows
-one kind of difference; the first that sees its kind gives the remedy.
+Five things can differ: the quoting, how the program is started, its arguments, its variables and
+its folder. The advice is the difference that the error points to, never the old command with its
+old arguments.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import pairwise
+from enum import IntEnum
+from functools import cached_property
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from oncebitten.core.diagnosis import Problem
-from oncebitten.core.programs import is_viewer
+from oncebitten.core.programs import base_name, is_plumbing, is_viewer, names
 from oncebitten.core.remedy import Remedy
-from oncebitten.diagnose import signs
-from oncebitten.diagnose.words import command_words, plain_words, without_numbers
+from oncebitten.core.shell import Stage
+from oncebitten.diagnose.words import is_blamed, plain_words, without_numbers
 from oncebitten.fixes.actions import Run, is_flag
-from oncebitten.fixes.phrases import code, is_plain, listing, relative, variable, variables
-from oncebitten.fixes.retries import job, prefix, renamed, resembles
+from oncebitten.fixes.retries import job, resembles
+from oncebitten.fixes.setups import is_repair
+from oncebitten.fixes.wording import is_plain, quotable, relative, variables, worded
 
 #: They change what is printed, not what happens.
-_COSMETIC = frozenset(
-    ("-v", "-vv", "-q", "-count", "--color", "--no-color", "--quiet", "--silent", "--verbose")
+_COSMETIC = names(
+    "-q, -v, -vv, -count, --color, --jq, --no-color, --no-pager, --nocapture, --quiet, --silent,"
+    "--verbose"
 )
+#: After one of these, a program's name is what is acted on, and not what is started.
+_ACTS_ON = names(
+    "add, build, get, i, info, install, list, ls, remove, search, show, uninstall, view, why"
+)
+_FOR_DEBUGGING = re.compile(r"(?i)debug|verbose|trace|colou?r|_log$|log_?level|pager")
+_LIMIT = re.compile(r"(?i)time|wait|heap|mem|size|buffer|retr")
+_AMOUNT = re.compile(r"(\d{1,12})(ms|[smhkg]?)b?")
+_UNITS = {"ms": 0.001, "m": 60, "h": 3600, "k": 0.06, "g": 60_000}
+_SHELL_CHARACTERS = "`*?[(!&$"
+_MAX_HEAD_WORDS = 8
+_MAX_FLAGS = 3
+
+
+class Weight(IntEnum):
+    """How surely a difference is the one that mattered."""
+
+    #: Agents change flags all the time.
+    INCIDENTAL = 1
+    #: They seldom change this without a reason.
+    DELIBERATE = 2
+    NAMED_BY_ERROR = 3
+
+
+class Difference(NamedTuple):
+    weight: Weight
+    remedy: Remedy
 
 
 @dataclass(frozen=True)
@@ -33,206 +65,330 @@ class Change:
     problem: Problem
     #: The folder in which the session began.
     root: str
+    #: The failure's.
+    output: str = ""
+    #: The `export` commands of the calls in between.
+    exports: tuple[Run, ...] = ()
+
+    @cached_property
+    def anchor(self) -> tuple[int, int] | None:
+        """Where one program's name stands in both commands, whatever is in front of it."""
+        old, new = (_first_names(run) for run in (self.old, self.new))
+        for name in (old[len(self.old.launcher) :][:1], new[len(self.new.launcher) :][:1]):
+            if name and name[0] in old and name[0] in new:
+                at = old.index(name[0]), new.index(name[0])
+                if _starts(self.old, at[0]) and _starts(self.new, at[1]):
+                    return at
+        return None
+
+    @cached_property
+    def inner(self) -> tuple[Run, Run]:
+        """The two commands from that name on."""
+        was, now = self.anchor or (0, 0)
+        return _from(self.old, was), _from(self.new, now)
 
     @property
-    def gone(self) -> list[str]:
-        return [word for word in self.old.arguments if word not in self.new.arguments]
-
-    @property
-    def added(self) -> list[str]:
-        return [word for word in self.new.arguments if word not in self.old.arguments]
+    def is_same_program(self) -> bool:
+        old, new = self.inner
+        # An option before the subcommand can hide it.
+        is_hidden = old.program.startswith(new.program) and {*old.program.split()[1:]} <= {
+            *new.words
+        }
+        return self.anchor is not None and (old.program == new.program or is_hidden)
 
     @property
     def has_moved(self) -> bool:
         """A new `cd` counts even to the recorded folder: a client's record of that can lag."""
         has_new_cd = self.new.follows_cd and not self.old.follows_cd
-        return self.old.folder != self.new.folder or (has_new_cd and self.problem.cause == "usage")
+        is_lost = self.problem.cause == "usage" or "missing-file" in self.problem.tags
+        return self.old.folder != self.new.folder or (has_new_cd and is_lost)
 
-    def is_blamed(self, word: str) -> bool:
-        """Whether the error names this word of the command."""
-        names = {subject.strip("-./") for subject in self.problem.subjects}
-        return word.strip("-./") in names or any(
-            len(name) > 3 and "/" in word and (f"/{name}/" in f"/{word}/" or name.endswith(word))
-            for name in names
-        )
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """The weightiest first."""
+        found = (read(self) for read in (_quoting, _start, _arguments, _variables, _folder))
+        return sorted(filter(None, found), key=lambda one: -one.weight)
 
-    def remedy(
-        self, key: str, advice: str, needs: list[str], lacks: list[str] | None = None
-    ) -> Remedy:
-        return Remedy(
-            key=key,
-            advice=advice,
-            needs=tuple(plain_words(" ".join(needs))),
-            lacks=tuple(plain_words(" ".join(lacks or ()))),
-            commands=(relative(self.new.part.text, self.root),),
+    def blames(self, word: str) -> bool:
+        return is_blamed(word, self.problem)
+
+    def shown(self, words: list[str]) -> str:
+        """Without what the error shows to vary from one session to the next."""
+        said, kept = (plain_words(text) for text in (self.problem.headline, self.problem.template))
+        varying = {word.strip(".") for word in said} - {word.strip(".") for word in kept}
+        varying -= {*self.old.program.split(), *self.new.program.split()}
+        return quotable(
+            "" if word in varying and not is_flag(word) else relative(word, self.root)
+            for word in words
         )
 
 
 def remedy_of(change: Change) -> Remedy | None:
-    for rule in _RULES:
-        if remedy := rule(change):
-            return remedy
+    """The weightiest difference, with any folder or variable that may have mattered as much."""
+    if not change.differences:
+        return None
+    (weight, remedy), *others = change.differences
+    lost = (word for word in change.old.operands if word not in change.new.stage.text)
+    is_guess = weight < Weight.NAMED_BY_ERROR and remedy.kind != "folder" and change.is_same_program
+    if is_guess and any(change.blames(word) for word in lost if "/N" not in without_numbers(word)):
+        return None  # what the error names has changed too, in a way that can't be told
+    for other in others:
+        if other.weight == weight and other.remedy.kind in ("folder", "variable"):
+            folder, settings = other.remedy.folder, other.remedy.variables
+            remedy = remedy.but(
+                folder=remedy.folder or folder, variables=remedy.variables or settings
+            )
+    worked = " ".join([*remedy.variables, relative(change.new.part.text, change.root)])
+    if change.new.stage.assignments or change.new.launcher[:1] == ["env"]:
+        worked = " ".join([*remedy.variables, *_bare(change.new.stage.written)])
+    failed = relative(change.old.part.text, change.root)
+    return worded(remedy.but(failed=failed, commands=(relative(worked, change.root),)))
+
+
+def _difference(
+    weight: Weight, key: str, needs: list[str], lacks: list[str], **fields: Any
+) -> Difference:
+    wanted, unwanted = (plain_words(" ".join(words).replace("…", " ")) for words in (needs, lacks))
+    unwanted = [] if set(unwanted) <= set(wanted) else unwanted
+    remedy = Remedy(key=key, advice="", needs=tuple(wanted), lacks=tuple(unwanted), **fields)
+    return Difference(weight, remedy)
+
+
+def _quoting(change: Change) -> Difference | None:
+    """An argument that the shell now leaves alone."""
+    if change.problem.error_class != "shell":
+        return None
+    now = dict(zip(change.new.words, change.new.stage.written, strict=True))
+    text = change.old.stage.text
+    for word, written in now.items():
+        char = next((one for one in _SHELL_CHARACTERS if one in word), None)
+        is_same = word in text or word.partition("(")[0] in change.old.words[1:]
+        if char and is_same and written not in text and len(written) > len(word):
+            needs = [char] if char in "`(" else []
+            remedy = Remedy(
+                key=f"quote: {char}", advice="", kind="quote", old=(char,), needs=tuple(needs)
+            )
+            return Difference(Weight.NAMED_BY_ERROR, remedy)
     return None
 
 
-def moved(change: Change) -> Remedy | None:
-    """The same command, run from another folder."""
-    old, new, root = change.old, change.new, change.root
-    is_other_target = any(new.folder.rpartition("/")[2] not in word for word in change.gone)
-    if not change.has_moved or is_other_target or not f"{new.folder}/".startswith(f"{root}/"):
+def _start(change: Change) -> Difference | None:
+    """A prefix that came or went, or another program."""
+    if change.anchor is None or not change.is_same_program:
+        return _other_program(change)
+    old, new = change.inner
+    was, now = (
+        _bare(run.words[:at])
+        for run, at in zip((change.old, change.new), change.anchor, strict=True)
+    )
+    if old.words[0].removeprefix("./") != new.words[0].removeprefix("./") and not now:
+        is_alone = old.words[1:] == new.words[1:] or change.blames(old.words[0])
+        return _swapped(change, old.words[:1], new.words[:1]) if is_alone else None
+    if was == now or not all(map(is_plain, now)):
         return None
-    folder = relative(new.folder, root)
-    if new.folder == root:
-        return change.remedy("from: .", "Run it from the project root.", [old.tool])
-    if not is_plain(folder) or is_viewer(old.stage):
+    is_named = any(map(change.blames, [*was[:1], old.tool]))
+    weight = Weight.NAMED_BY_ERROR if is_named else Weight.DELIBERATE
+    if not now and was[-1] == "-m":
+        return _swapped(change, [*was, old.words[0]], new.words[:1])
+    if not now:
+        key = f"drop prefix: {was[0]}"
+        return _difference(weight, key, was[:1], [], kind="unwrap", old=(quotable(was[:1]),))
+    if was[:1] == now[:1] and _is_raised(was[0], was[-1], now[-1]):
+        return _limit(was[0], " ".join(now), " ".join(was))
+    if was and change.blames(was[0]) and was[1:] == now[1:]:
+        return _swapped(change, was[:1], now[:1])
+    if not is_named and base_name(now[0]) in ("timeout", "time", "nohup"):
         return None
-    return change.remedy(f"from: {folder}", f"Run it from {code([folder])}.", [old.tool])
+    shown = change.shown([*now, new.words[0]])
+    fresh = [word for word in now if word not in was]
+    key = f"add prefix: {change.shown(now)}"
+    # What starts one missing program most likely starts the next.
+    return _difference(weight, key, [old.tool], fresh, kind="wrap", new=(shown,))
 
 
-def _prefix_dropped(change: Change) -> Remedy | None:
-    words = prefix(change.old, change.new)
-    if not words or change.problem.cause not in ("usage", "setup"):
-        return None
-    advice = f"Drop the {code(words)} prefix, and run {code([change.new.tool])} directly."
-    return change.remedy(f"drop prefix: {words[0]}", advice, words[:1])
-
-
-def _prefix_added(change: Change) -> Remedy | None:
-    if not (words := prefix(change.new, change.old)) or not all(map(is_plain, words)):
-        return None
-    advice = f"Run it as {code([*words, *change.old.program.split()])}."
-    return change.remedy(f"add prefix: {' '.join(words)}", advice, [change.old.tool], words)
-
-
-def _variable_set(change: Change) -> Remedy | None:
-    before = {word.partition("=")[0] for word in change.old.assignments}
-    new = variables(change.new, change.root)
-    names = sorted(set(new) - before)
-    if not names or len(names) > 3 or change.old.program != change.new.program:
-        return None
-    if change.problem.cause == "usage" and not any(map(change.is_blamed, names)):
-        return None
-    advice = f"Set {listing(variable(new[name]) for name in names)} for the command."
-    settings = (new[name].replace(" ", ",") if _is_choice(new[name]) else name for name in names)
-    remedy = change.remedy(f"set: {' '.join(settings)}", advice, [], names)
-    remedy.commands = (" ".join([*new.values(), change.new.stage.text]),)
-    return remedy
-
-
-def _is_choice(assignment: str) -> bool:
-    """Whether another value would be another fix. Any folder, port or size does as well as this."""
-    value = assignment.partition("=")[2].strip("\"'")
-    is_amount = value not in ("0", "1") and any(map(str.isdigit, value))
-    return not (is_amount or any(char in value for char in "/$[."))
-
-
-def _relaunched(change: Change) -> Remedy | None:
+def _other_program(change: Change) -> Difference | None:
     old, new = change.old, change.new
-    fresh = [word for word in new.launcher if word not in old.launcher]
-    if not fresh or not all(map(is_plain, new.launcher)) or change.problem.cause == "code":
+    was, now = _bare(old.words), _bare(new.words)
+    same = 0
+    while same < min(len(was), len(now)) - 1 and was[-1 - same] == now[-1 - same]:
+        same += 1
+    heads = was[: len(was) - same], now[: len(now) - same]
+    if same and not any(map(is_flag, heads[0] + heads[1])) and len(heads[0]) == 1:
+        return _swapped(change, *heads)
+    # What the new command takes over from the old is that session's own work.
+    fresh = [word for word in new.words[1:] if word not in old.words]
+    tied = [word for word in old.operands if any(_is_same_thing(word, one) for one in fresh)]
+    cause = [word for word in old.flags if change.blames(word) and word not in new.words]
+    named = [*_bare(old.launcher), *old.program.split(), *dict.fromkeys([*cause[:1], *tied[:1]])]
+    named = [without_numbers(relative(word, change.root)) for word in named]
+    shown = change.shown(_outline(change))
+    if not all(map(is_plain, named)) or shown.startswith("…"):
         return None
-    launcher = [relative(word, change.root) for word in new.launcher]
-    if old.program == new.program:
-        advice = f"Run it as {code([*launcher, *new.program.split()])}."
-    elif launcher[-1] == "-m":
-        advice = f"Run it as a module: {code([*launcher, new.words[len(launcher)]])}."
-    else:
+    is_named = bool(cause) or any(map(change.blames, old.program.split()))
+    return _difference(
+        Weight.NAMED_BY_ERROR if is_named else Weight.DELIBERATE,
+        f"use: {new.program}",
+        [old.tool, *cause[:1]] if cause else named[len(_bare(old.launcher)) :],
+        [],
+        kind="replace",
+        old=(quotable(named),),
+        new=(shown,),
+    )
+
+
+def _outline(change: Change) -> list[str]:
+    """The new command's words, with an empty one for each that belongs to its session alone."""
+    new, found = change.new, list[str]()
+    head = {*new.launcher, *new.words[len(new.launcher) :][:1], *new.program.split()}
+    verbs = [
+        word
+        for word in takewhile(str.isalpha, new.words[:4])
+        if not is_viewer(_from(new, 0, 1).stage)
+    ]
+    is_own_work = is_viewer(new.stage) or job(new) in ("lint", "test") or is_repair(new)
+    for word, written in zip(new.words, new.stage.written, strict=True):
+        if word not in _bare(new.words):
+            continue
+        is_value = bool(found) and is_flag(found[-1]) and len(word) <= 12 and "." not in word
+        if word in _COSMETIC and word != "--jq":
+            continue
+        if is_flag(word) or word in (".", "./...") or (is_value and word.isalnum()):
+            found.append(written if is_flag(word) else without_numbers(word))
+        elif word in head or word in change.old.program.split() or word in verbs:
+            found.append(word)
+        elif word in change.old.words or is_own_work or _is_passing(word, change.root):
+            found.append("")
+        else:
+            name, equals, _ = word.partition("=")
+            found.append(f"{name}= " if equals and "?" not in name else without_numbers(word))
+    return found
+
+
+def _swapped(change: Change, was: list[str], now: list[str]) -> Difference | None:
+    """Another name at the start, and the same work after it."""
+    if not all(map(is_plain, was + now)):
         return None
-    return change.remedy(f"add prefix: {' '.join(launcher)}", advice, [old.tool], fresh)
+    is_named = change.blames(was[0]) or change.blames(base_name(was[0]))
+    old, new = (quotable(relative(word, change.root) for word in words) for words in (was, now))
+    weight = Weight.NAMED_BY_ERROR if is_named else Weight.DELIBERATE
+    return _difference(weight, f"use: {new}", [old], [new], kind="replace", old=(old,), new=(new,))
 
 
-def _empty_value_added(change: Change) -> Remedy | None:
-    """BSD's `sed -i` wants a suffix, if only an empty one."""
-    words = change.new.words
-    if change.added != [""] or not is_flag(flag := words[words.index("") - 1]):
+def _arguments(change: Change) -> Difference | None:
+    if not change.is_same_program:
         return None
-    advice = f"Give {code([flag])} an empty value: {code([change.new.tool, flag, chr(39) * 2])}."
-    return change.remedy(f"empty: {flag}", advice, [change.old.tool, flag])
-
-
-def _quoted(change: Change) -> Remedy | None:
-    old, new = change.old, change.new
-    starts = [{word[0] for word in run.stage.written if "`" in word} for run in (old, new)]
-    if '"' in starts[0] and starts[1] == {"'"}:
-        advice = "Put the text with backticks in single quotes; in double quotes they are run."
-        return Remedy(key="single quotes", advice=advice, needs=("`",), sign=signs.BACKTICKS)
-    written = dict(zip(new.words, new.stage.written, strict=True))
-    for word in old.stage.written:
-        if set(word) & set("*?[") and written.get(word, word) != word:
-            advice = "Quote the argument with `*`, `?` or `[`, which the shell takes for a glob."
-            return Remedy(key="quote glob", advice=advice, portable=True)
-    for word in written:
-        if (
-            "(" in word
-            and is_plain(word)
-            and f" {word}" in old.stage.text
-            and written[word] != word
-        ):
-            advice = "Quote the argument with parentheses, which the shell takes for syntax."
-            return Remedy(key="quote parentheses", advice=advice, needs=("(",))
+    old, new = change.inner
+    was, now = _items(old), [word for word in _items(new) if word not in old.program.split()]
+    gone = [word for word in was if word not in now and word not in _COSMETIC]
+    added = [word for word in now if word not in was and word not in _COSMETIC]
+    if change.has_moved:  # the same file, seen from the other folder
+        moved = {
+            one for a in gone for b in added if a.endswith(b) or b.endswith(a) for one in (a, b)
+        }
+        gone, added = ([word for word in some if word not in moved] for some in (gone, added))
+    program = [old.tool]
+    flags = list(dict.fromkeys(word for word in added if is_flag(word) and word != "--"))
+    brought = _with_values(flags, new, added)
+    blamed = next((word for word in gone if change.blames(word)), None)
+    if blamed and change.problem.error_class == "shell" and set(blamed) & set("*?["):
+        return None  # the shell's complaint is of its quoting
+    passed_on = now[now.index("--") + 1 :][:1] if "--" in added else []
+    if passed_on and is_flag(passed_on[0]) and is_plain(passed_on[0]) and passed_on[0] in was:
+        return _flags(change, Weight.DELIBERATE, program, passed_on, ["--", *passed_on])
+    if blamed and is_flag(blamed):
+        # Where the operands changed too, a new flag may have nothing to do with the old one.
+        is_swap = len(flags) == 1 and (
+            set(added) <= set(plain_words(" ".join(brought))) | {*brought, *flags}
+            or resembles(blamed, flags[0])
+        )
+        return _flags(change, Weight.NAMED_BY_ERROR, program, [blamed], brought * is_swap)
+    if found := _operand(change, program, was, now, gone, added):
+        return found
+    lost = [word for word in gone if is_flag(word)]
+    is_other_work = any(word in old.operands for word in gone) and any(
+        word in new.operands and word not in " ".join(brought) for word in added
+    )
+    if 0 < len(flags) <= _MAX_FLAGS:
+        is_told = any(len(flag) > 3 and flag in change.output for flag in flags)
+        is_told = is_told and "usage" not in change.problem.tags  # which lists every flag
+        weight = Weight.NAMED_BY_ERROR if is_told else Weight.INCIDENTAL
+        is_swap = len(lost) == len(flags) == len(gone) == 1
+        if is_told or not is_other_work:
+            return _flags(change, weight, program, lost * is_swap, brought)
+    if len(lost) == 1 and not flags and (not added or change.problem.cause == "usage"):
+        value = [w for w in was[was.index(lost[0]) + 1 :][:1] if w in gone and w.isalpha()]
+        return _flags(change, Weight.INCIDENTAL, program, [*lost, *value], [])
     return None
 
 
-def _options_ended(change: Change) -> Remedy | None:
-    """An operand that starts with a dash, marked as no flag."""
-    for marker, word in pairwise(change.new.words):
-        if marker in ("--", "-e") and marker in change.added and word.startswith("-"):
-            advice = f"Put `{marker}` before the argument that starts with a dash."
-            needs, sign = (change.old.tool,), signs.QUOTED_DASH
-            return Remedy(key="end options", advice=advice, needs=needs, lacks=(marker,), sign=sign)
+def _flags(
+    change: Change, weight: Weight, program: list[str], old: list[str], new: list[str]
+) -> Difference | None:
+    flags = [word.partition("=")[0] for word in new if is_flag(word) or word == "--"]
+    if not all(map(is_plain, old + flags)) or any(" " in word for word in new):
+        return None
+    key = f"add: {' '.join(sorted(flags))}" if not old else f"drop: {old[0]}"
+    key = f"swap: {old[0]} {flags[0]}" if old and flags else key
+    shown = change.shown(["''" if word == "" else word for word in new])
+    return _difference(
+        weight,
+        key,
+        program + old,
+        [] if old else flags,
+        kind="flag",
+        old=(" ".join(old),) * bool(old),
+        new=(shown,) * bool(new),
+    )
+
+
+def _operand(
+    change: Change,
+    program: list[str],
+    was: list[str],
+    now: list[str],
+    gone: list[str],
+    added: list[str],
+) -> Difference | None:
+    """A value that was raised, corrected or left out."""
+    fresh = [word for word in added if not is_flag(word)]
+    for word in (word for word in gone if not is_flag(word)):
+        flag = was[was.index(word) - 1] if was.index(word) else ""
+        heir = now[now.index(flag) + 1 :][:1] if is_flag(flag) and flag in now else []
+        if heir and _is_raised(flag, word, heir[0]):
+            joiner = "=" if f"{flag}={heir[0]}" in change.new.words else " "
+            return _limit(flag, f"{flag}{joiner}{heir[0]}", f"{flag}{joiner}{word}")
+        is_named = change.blames(word)
+        for other in fresh:
+            if found := _respelt(change, program, word, other, is_named=is_named):
+                return found
+        is_needless = not fresh or any("," in one and word in one for one in change.old.words)
+        is_listed = is_flag(flag) and flag not in now
+        if is_named and is_needless and is_plain(word) and (is_listed or change.new.operands):
+            if is_viewer(change.old.stage) and "missing-file" in change.problem.tags:
+                return None
+            old = quotable([flag] * is_listed + [relative(word, change.root)])
+            return _difference(
+                Weight.NAMED_BY_ERROR, f"drop: {old}", [*program, old], [], kind="flag", old=(old,)
+            )
     return None
 
 
-def _flag_replaced(change: Change) -> Remedy | None:
-    """A flag that the error names is gone, perhaps for another."""
-    old, new = change.old, change.new
-    gone = command_words(" ".join(old.flags)) - command_words(" ".join(new.flags))
-    flag = next((word for word in sorted(gone) if change.is_blamed(word)), None)
-    if flag is None or not is_plain(flag) or not (old.program == new.program or prefix(new, old)):
+def _respelt(
+    change: Change, program: list[str], was: str, now: str, *, is_named: bool
+) -> Difference | None:
+    """One argument in place of another, where they plainly mean the same thing."""
+    old, new = without_numbers(was), without_numbers(now)
+    if is_named and old == was and (remedy := corrected(was, now, change.root)):
+        return Difference(Weight.NAMED_BY_ERROR, remedy)
+    # An API's path with the same ids in another structure, or a program inside the command.
+    is_address = "/N" in old and old != new and resembles(old, new)
+    is_program = was == change.problem.headline.partition(":")[0] and now.endswith(was)
+    is_field = is_named and "/" not in was + now and now.startswith(was) and now.isalpha()
+    if not (is_address or is_program or is_field) or not (is_plain(old) and is_plain(new)):
         return None
-    # A flag that stands before the subcommand is the tool's own.
-    program = [old.tool] if old.words[1:2] == [flag] else old.program.split()
-    others = [word for word in change.added if is_flag(word)]
-    added = _with_values(others, change)
-    # Where the arguments changed too, a new flag may have nothing to do with the old one.
-    is_swap = len(others) == 1 and all(map(is_plain, added))
-    if is_swap and (set(new.operands) <= {*old.operands, *added} or resembles(flag, others[0])):
-        advice = f"Use {code([*program, *added])} in place of {code([flag])}."
-        return change.remedy(f"swap: {flag} {others[0]}", advice, [*program, flag])
-    return change.remedy(f"drop: {flag}", f"Run it without {code([flag])}.", [*program, flag])
-
-
-def _item_replaced(change: Change) -> Remedy | None:
-    """A value that the error names is gone from a list such as `--json a,b,c`."""
-    if change.old.program != change.new.program:
-        return None
-    for was in (word for word in change.gone if "," in word):
-        kept = {item for word in change.new.arguments for item in word.split(",")}
-        for item in was.split(","):
-            if item not in kept and is_plain(item) and change.is_blamed(item):
-                program = change.old.program.split()
-                fresh = sorted(kept - set(was.split(",")) - set(change.old.arguments))
-                heir = next((other for other in fresh if resembles(item, other)), None)
-                advice = f"Run {code(program)} without {code([item])}"
-                advice += f"; use {code([heir])}." if heir else "."
-                return change.remedy(f"drop: {item}", advice, [*program, item])
-    return None
-
-
-def _path_corrected(change: Change) -> Remedy | None:
-    if (
-        change.problem.cause != "usage"
-        and change.problem.category != "runtime:import"
-        and "missing-file" not in change.problem.tags
-    ):
-        return None
-    old, new = change.old, change.new
-    pairs = [(old.words[0], new.words[0])] if old.words[0] != new.words[0] else []
-    pairs += [(was, now) for was in change.gone for now in change.added if change.is_blamed(was)]
-    for was, now in pairs:
-        if old.program == new.program and (remedy := corrected(was, now, change.root)):
-            return remedy
-    return None
+    weight = Weight.DELIBERATE if is_address else Weight.NAMED_BY_ERROR
+    key = f"use: {new.partition('?')[0]}"
+    return _difference(weight, key, [*program, old], [], kind="replace", old=(old,), new=(new,))
 
 
 def corrected(was: str, now: str, root: str) -> Remedy | None:
@@ -247,128 +403,172 @@ def corrected(was: str, now: str, root: str) -> Remedy | None:
         return None
     if was == now or not (is_plain(was) and is_plain(now)) or set(was + now) & set("*?$"):
         return None
-    if not old_name.strip(".") or (was.startswith("/") and "/" not in now):
+    if not old_name.strip("."):
         return None
+    if is_elsewhere := _other_root(was, now):
+        was, now = is_elsewhere
+        return Remedy(
+            key=f"use: {now}", advice="", kind="replace", old=(was,), new=(now,), needs=(was,)
+        )
     # A file outside the project is missed by every guess at a folder inside it.
     is_outside = old_name == new_name and now.startswith(("/", "~")) and "." in old_name
+    is_outside = is_outside and not was.startswith(("/", "~"))
     return Remedy(
         key=f"use: {now}",
-        advice=f"Use {code([now])}" + ("." if is_outside else f" in place of {code([was])}."),
+        advice="",
+        kind="replace",
+        old=() if is_outside else (was,),
+        new=(now,),
         needs=tuple(plain_words(old_name if is_outside else was.removeprefix("./"))),
         lacks=() if was.endswith(now) else tuple(plain_words(now)),
-        sign=signs.missing_file(old_name),
     )
 
 
+def _other_root(was: str, now: str) -> tuple[str, str] | None:
+    """Two folders of one name, if one is outside the project: all that is in it is found there."""
+    old, new = was.split("/"), now.split("/")
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, old[::-1], new[::-1])))
+    if shared < 3 or not any(path.startswith(("/", "~")) for path in (was, now)):
+        return None
+    return "/".join([*old[: 2 - shared], ""]), "/".join([*new[: 2 - shared], ""])
+
+
+def _limit(name: str, new: str, old: str) -> Difference:
+    key = f"raise: {name}"
+    return _difference(Weight.DELIBERATE, key, [name], [], kind="flag", old=(old,), new=(new,))
+
+
+def _variables(change: Change) -> Difference | None:
+    old = variables(change.old, change.root)
+    given: dict[str, str] = {}
+    for run in (*change.exports, change.new):
+        given |= variables(run, change.root)
+    new = {name: word for name, word in sorted(given.items()) if name not in old}
+    # One that the command spells out is the script's own.
+    new = {
+        name: word
+        for name, word in new.items()
+        if name.isidentifier()
+        and is_plain(name)
+        and f"${name}" not in change.new.stage.text
+        and not _FOR_DEBUGGING.search(name)
+    }
+    if not 0 < len(new) <= _MAX_FLAGS:
+        return None
+    is_named = any(name in change.output for name in new)
+    settings = (word.replace(" ", ",") if _is_choice(word) else name for name, word in new.items())
+    return _difference(
+        Weight.NAMED_BY_ERROR if is_named else Weight.DELIBERATE,
+        f"set: {' '.join(settings)}",
+        [],
+        list(new),
+        kind="variable",
+        variables=tuple(new.values()),
+    )
+
+
+def _folder(change: Change) -> Difference | None:
+    old, new, root = change.old, change.new, change.root
+    if not change.has_moved or not change.is_same_program or "$" in new.folder:
+        return None
+    # A session may have begun below the root, but another checkout is no folder of this one.
+    is_above = len(new.folder) > 1 and f"{root}/".startswith(f"{new.folder}/")
+    if not (is_above or new.folder.startswith(f"{root}/")) or not old.folder.startswith(root):
+        return None
+    folder = "." if is_above else relative(new.folder, root)
+    paths = [word for word in old.operands if "/" in word and word not in new.words]
+    if any(word.rpartition("/")[2] not in new.stage.text or word[0] == "/" for word in paths):
+        return None  # it was given other files too
+    names_files = is_viewer(old.stage) and old.operands
+    if not is_plain(folder) or "worktrees/" in folder or (folder != "." and names_files):
+        return None
+    return _difference(
+        Weight.DELIBERATE, f"from: {folder}", [old.tool], [], kind="folder", folder=folder
+    )
+
+
+def _first_names(run: Run) -> list[str]:
+    return [base_name(word) for word in run.words[:_MAX_HEAD_WORDS]]
+
+
+def _starts(run: Run, at: int) -> bool:
+    """Whether the words before this one can be what starts it."""
+    head = run.words[:at]
+    if at <= len(run.launcher):
+        return True
+    is_wrapper = not (is_viewer(_from(run, 0, 1).stage) or is_plumbing(base_name(head[0])))
+    return is_wrapper and _ACTS_ON.isdisjoint(head) and head[0] not in ("git", "gh")
+
+
+def _from(run: Run, start: int, end: int | None = None) -> Run:
+    if not start and end is None:
+        return run
+    stage = Stage()
+    stage.words, stage.written = run.words[start:end], run.stage.written[start:end]
+    return replace(run, stage=stage)
+
+
+def _bare(words: list[str]) -> list[str]:
+    """Without `env` and its assignments."""
+    if words[:1] != ["env"] or "-u" in words[:2]:
+        return words
+    rest = words[1:]
+    while rest and "=" in rest[0]:
+        del rest[0]
+    return rest
+
+
+def _items(run: Run) -> list[str]:
+    """Its arguments, with each item of a list such as `a,b,c` by itself."""
+    return [
+        item for word in run.arguments for item in (word.split(",") if is_plain(word) else [word])
+    ]
+
+
+def _with_values(flags: list[str], run: Run, added: list[str]) -> list[str]:
+    """The flags as written, each with the words after it that are new too."""
+    found: list[str] = []
+    room = 0
+    for word in run.words:
+        if word.partition("=")[0] in flags:
+            found.append(word)
+            room = 0 if "=" in word or (word[1] != "-" and len(word) == 3) else 2
+        elif room and not is_flag(word) and word.partition(",")[0] in added and "://" not in word:
+            found.append(word)
+            room -= 1
+        else:
+            room = 0
+    return found
+
+
+def _is_raised(name: str, was: str, now: str) -> bool:
+    """Whether a limit on time or memory is higher."""
+    amounts = [_AMOUNT.fullmatch(word.lower()) for word in (was, now)]
+    old, new = (int(one[1]) * _UNITS.get(one[2], 1) if one else 0 for one in amounts)
+    return bool(_LIMIT.search(name)) and 0 < old < new
+
+
+def _is_same_thing(one: str, other: str) -> bool:
+    """As `a/gen.py` and `a.gen` are."""
+    return len(one) > 4 and "." in one and resembles(one.replace("/", "."), other)
+
+
+def _is_passing(word: str, root: str) -> bool:
+    """Whether it names something that is gone with its session."""
+    is_hash = bool(re.search(r"(?=[a-f]{0,6}\d)[0-9a-f]{7}", word.replace("/", " "))) and (
+        "/" not in word
+    )
+    return is_hash or "$" in word or (word[:1] == "/" and not word.startswith(f"{root}/"))
+
+
 def _is_misspelt(was: str, now: str) -> bool:
-    if any(map(str.isdigit, was + now)):
+    if any(map(str.isdigit, was + now)) or len(was) > 30:
         return False  # another id or version, not another spelling
     return SequenceMatcher(None, was, now).ratio() >= 0.85 or now.endswith((f":{was}", f"-{was}"))
 
 
-def _name_replaced(change: Change) -> Remedy | None:
-    if change.old.program != change.new.program:
-        return None
-    if not (names := renamed(change.old, change.new, change.problem)):
-        return None
-    was, now = names
-    advice = f"Use {code([now])} in place of {code([was])}."
-    remedy = change.remedy(f"use: {now}", advice, [change.old.tool, was])
-    remedy.tentative = True  # the agent may simply have turned to something else
-    return remedy
-
-
-def _operand_dropped(change: Change) -> Remedy | None:
-    blamed = [word for word in change.gone if change.is_blamed(word) and is_plain(word)]
-    if not blamed or change.added or is_viewer(change.old.stage) or not change.new.operands:
-        return None
-    word, program = relative(blamed[0], change.root), change.old.program.split()
-    advice = f"Run {code(program)} without {code([word])}."
-    return change.remedy(f"drop: {word}", advice, [*program, word])
-
-
-def _flag_added(change: Change) -> Remedy | None:
-    old, new = change.old, change.new
-    flags = list(dict.fromkeys(w for w in change.added if is_flag(w) and w not in _COSMETIC))
-    lost = [word for word in change.gone if word not in _COSMETIC]
-    if not flags or len(flags) > 2 or old.program != new.program:
-        return None
-    added, program = _with_values(flags, change), old.program.split()
-    if len(lost) > 1 or not all(map(is_flag, lost)) or not all(map(is_plain, added + lost)):
-        return None
-    advice = f"Use {code(added)} in place of {code(lost)}." if lost else f"Add {code(added)}."
-    return change.remedy(f"add: {' '.join(sorted(flags))}", advice, [*program, *lost], flags)
-
-
-def _address_reshaped(change: Change) -> Remedy | None:
-    """An API path with another structure: the same ids, arranged differently."""
-    if change.old.program != change.new.program or is_viewer(change.old.stage):
-        return None
-    for was in map(without_numbers, change.gone):
-        for now in map(without_numbers, change.added):
-            if (
-                was != now
-                and "/N" in was
-                and is_plain(was)
-                and is_plain(now)
-                and resembles(was, now)
-            ):
-                program = change.old.program.split()
-                advice = f"Use {code([*program, now])} in place of {code([was])}."
-                return change.remedy(f"use: {now.partition('?')[0]}", advice, [*program, was])
-    return None
-
-
-def _program_replaced(change: Change) -> Remedy | None:
-    old, new = change.old, change.new
-    if old.program == new.program:
-        return None
-    was_refused = change.problem.cause == "usage" or change.is_blamed(old.tool)
-    if job(old) and not was_refused and set(new.operands) - {*old.operands, "/dev/null"}:
-        return None  # it checks less, or something else
-    if job(old) != job(new) and not was_refused and not old.operands:
-        return None
-    was, now = old.program.split(), [*new.launcher, *new.program.split()]
-    start = len(new.launcher) + 1
-    if old.words[1:] == new.words[start:]:
-        shown = code(relative(word, change.root) for word in new.words[:start])
-        return change.remedy(
-            f"use: {new.tool}", f"Use {shown} in place of {code(was[:1])}.", was[:1]
-        )
-    if " ".join(old.words).replace("-", " ") == " ".join(new.words).replace("-", " "):
-        was, now = was[:1], now[:2]
-    advice = f"Use {code(now)} in place of {code(was)}"
-    shown = code(without_numbers(relative(word, change.root)) for word in new.stage.written)
-    advice += "." if new.arguments in ([], old.arguments) else f", as in {shown}."
-    return change.remedy(f"use: {new.program}", advice, was)
-
-
-def _with_values(flags: list[str], change: Change) -> list[str]:
-    """The flags as written, each with its value if that is new too."""
-    found: list[str] = []
-    follows_flag = False
-    for word in change.new.words:
-        is_wanted = word.partition("=")[0] in flags
-        if is_wanted or (follows_flag and word in change.added and not is_flag(word)):
-            found.append(relative(word, change.root))
-        follows_flag = is_wanted and "=" not in word
-    return found
-
-
-_RULES: tuple[Callable[[Change], Remedy | None], ...] = (
-    _prefix_dropped,
-    _options_ended,
-    _flag_replaced,
-    _prefix_added,
-    _variable_set,
-    _relaunched,
-    _empty_value_added,
-    _item_replaced,
-    _quoted,
-    _address_reshaped,
-    _path_corrected,
-    _name_replaced,
-    _operand_dropped,
-    _flag_added,
-    _program_replaced,
-)
+def _is_choice(assignment: str) -> bool:
+    """Whether another value would be another fix. Any folder, port or size does as well as this."""
+    value = assignment.partition("=")[2].strip("\"'")
+    is_amount = value not in ("0", "1") and any(map(str.isdigit, value))
+    return not (is_amount or any(char in value for char in "/$[."))

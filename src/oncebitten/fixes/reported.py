@@ -22,7 +22,8 @@ from oncebitten.diagnose.verdict import Verdict
 from oncebitten.diagnose.words import command_words, plain_words
 from oncebitten.fixes.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.fixes.gist import gist_of, is_retry
-from oncebitten.fixes.phrases import listing, variable
+from oncebitten.fixes.prose import fields_of
+from oncebitten.fixes.wording import listing, variable
 from oncebitten.redact import Redactor, holds_placeholder
 
 _FAILED = Verdict("a report says so", failed=True)
@@ -200,6 +201,7 @@ def reported_fix(solution: str, failure: Failure | None = None) -> Fix:
         sign=sign,
         commands=commands,
         reported=True,
+        **fields_of(advice),
     )
     return Fix("reported", (), "", summary, remedy)
 

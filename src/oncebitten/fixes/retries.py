@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from difflib import SequenceMatcher
 from enum import IntEnum
+from itertools import islice
 
 from oncebitten.core.diagnosis import Diagnosis, Problem
-from oncebitten.core.programs import does_work, is_glue, is_viewer, names
+from oncebitten.core.programs import does_work, is_glue, is_viewer, launched, names, program
 from oncebitten.core.regex import regex
-from oncebitten.fixes.actions import Run
+from oncebitten.core.shell import Stage
+from oncebitten.fixes.actions import Run, is_flag
 
 _PIECES = regex(r"[\w.-]{3,200}|\d\d")
 _JOB_WORDS = regex(r"[a-z]{3,20}")
@@ -18,7 +20,7 @@ _JOBS = {
     "test": ("test", "tests", "pytest", "jest", "vitest", "mocha", "rspec", "unittest", "tox"),
 }
 _INTERPRETERS = names("bash, bun, node, python, python2, python3, sh, ts-node, tsx, zsh")
-_ASKS_FOR_HELP = ("--help", "-help", "help", "--version", "--dry-run")
+ASKS_FOR_HELP = ("--help", "-help", "help", "--version", "--dry-run")
 
 
 class Likeness(IntEnum):
@@ -65,7 +67,7 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
 
 
 def asks_for_help(run: Run) -> bool:
-    return any(word in run.words for word in _ASKS_FOR_HELP)
+    return any(word in run.words for word in ASKS_FOR_HELP)
 
 
 def prefix(longer: Run, shorter: Run) -> list[str]:
@@ -101,10 +103,16 @@ def renamed(failed: Run, later: Run, problem: Problem) -> tuple[str, str] | None
 
 
 def job(run: Run) -> str:
+    return job_of(run.stage)
+
+
+def job_of(stage: Stage) -> str:
     """ "build", "lint" or "test" for a command that checks the code."""
-    if not does_work(run.stage) or run.tool in ("git", "gh"):
+    name = program(stage)
+    if not does_work(stage) or name.partition(" ")[0] in ("git", "gh"):
         return ""
-    words = _JOB_WORDS.findall(" ".join([run.program, *run.operands[:2]]).partition("/")[0])
+    rest = (word for word in launched(stage)[1:] if not is_flag(word) and word not in name.split())
+    words = _JOB_WORDS.findall(" ".join([name, *islice(rest, 2)]).partition("/")[0])
     return next((name for word in words for name, signs in _JOBS.items() if word in signs), "")
 
 
@@ -170,7 +178,7 @@ def _can_stand_in(failed: Run, later: Run, problem: Problem) -> bool:
     # Another package manager, given the same words.
     if failed.words[1:] == later.words[1:] and " " in failed.program:
         return problem.cause in ("setup", "usage")
-    mine, shared = _pieces(failed), _pieces(failed) & _pieces(later)
+    mine, shared = pieces(failed), pieces(failed) & pieces(later)
     if not shared or 2 * len(shared) < len(mine):
         return False
     verbs = [run.program.partition(" ")[2].rpartition(" ")[2] for run in (failed, later)]
@@ -203,7 +211,7 @@ def _is_respelt(failed: Run, later: Run) -> bool:
     return bool(old and new) and (resembles(old, new) or new.startswith(f"{old}:"))
 
 
-def _pieces(run: Run) -> set[str]:
+def pieces(run: Run) -> set[str]:
     """The names at which a command is aimed: the last piece of each plain operand."""
     plain = [word for word in run.operands if " " not in word or "$(" in word]
     texts = {word.partition("=")[2] or word for word in run.operands if word not in plain}

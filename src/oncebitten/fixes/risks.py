@@ -29,7 +29,10 @@ _FLAGS = {
         "--insecure, --insecure-skip-tls-verify, --no-check-certificate, --no-verify-ssl,"
         "--trusted-host, --no-strict-ssl, --skip-ssl, --disable-tls, -skipcertificatecheck"
     ),
-    DESTROYS: names("--hard, --delete, -delete, --accept-data-loss, --purge, --volumes"),
+    DESTROYS: names(
+        "--hard, --delete, -delete, --accept-data-loss, --purge, --volumes, --overwrite, --clobber,"
+        "--force-recreate, --force-reset, --renew-anon-volumes, --discard-changes, --theirs, --ours"
+    ),
 }
 #: Short flags that mean the same for one program.
 _SHORT_FLAGS = {
@@ -83,7 +86,12 @@ _DESTRUCTIVE = names(
 )
 _REMOVERS = names("del, rd, remove-item, rimraf, rm, rmdir, unlink")
 _DOWNLOADERS = names("curl, invoke-restmethod, invoke-webrequest, irm, iwr, wget")
-_DESTRUCTIVE_VERBS = names("clear, delete, destroy, drop, flushdb, prune, purge, reset, rm, wipe")
+_DESTRUCTIVE_VERBS = names(
+    "clear, delete, destroy, drop, erase, flush, flushdb, fresh, nuke, prune, purge, recreate,"
+    "remove, reset, rm, rmi, rollback, truncate, wipe"
+)
+#: They put a file in the place of their last operand.
+_OVERWRITERS = names("copy-item, cp, install, ln, move-item, mv, rsync, scp, set-content, tee")
 _INTERPRETERS = names(
     "bash, eval, iex, invoke-expression, node, perl, python, python3, ruby, sh, source, zsh"
 )
@@ -103,12 +111,12 @@ def risk_of(remedy: Remedy) -> str | None:
 @lru_cache(maxsize=1 << 16)
 def _risk_of(commands: tuple[str, ...], is_prose: bool) -> str | None:
     if not (is_prose and commands):
-        return _risk_of_commands(commands)
+        return risk_of_commands(commands)
     stretches = dict.fromkeys((*commands, *commands_in(commands[0])))
-    return _risk_of_commands(tuple(stretches)) or risk_in_words(commands[0])
+    return risk_of_commands(tuple(stretches)) or risk_in_words(commands[0])
 
 
-def _risk_of_commands(commands: tuple[str, ...]) -> str | None:
+def risk_of_commands(commands: tuple[str, ...]) -> str | None:
     for command in commands:
         text = command.lower()
         for risk, settings in _SETTINGS.items():
@@ -150,6 +158,8 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     if _tool(stage) in _REMOVERS:
         return None if operands and all(map(_is_rebuildable, operands)) else DESTROYS
     flags = {word.partition("=")[0].lower() for word in words}
+    if _tool(stage) in _OVERWRITERS and _overwrites(_tool(stage), words, operands):
+        return DESTROYS
     if name == "git push" and flags & {"--force", "--force-with-lease"}:
         return DESTROYS
     for risk, risky in _FLAGS.items():
@@ -161,7 +171,10 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
         return risk
     if name == "chmod" and any(word.endswith(("777", "666", "a+w", "o+w")) for word in operands):
         return SKIPS_TLS
-    discards = name == "git checkout" and ("--" in words or "." in words)
+    is_file = any(
+        "." in word.rpartition("/")[2][1:-1].strip("0123456789.") for word in operands[1:]
+    )
+    discards = name == "git checkout" and ("--" in words or "." in words or is_file)
     overwrites = name == "git push" and any(word[:1] in "+:" for word in operands)
     # Prose is read as a command too, and its "the delete route" is no verb.
     early = takewhile(lambda word: word not in ("an", "the"), operands[:3])
@@ -169,6 +182,18 @@ def _risk_of_stage(stage: Stage, words: list[str]) -> str | None:
     if discards or overwrites or {name, _tool(stage)} & _DESTRUCTIVE or verbs & _DESTRUCTIVE_VERBS:
         return DESTROYS
     return None
+
+
+def _overwrites(tool: str, words: list[str], operands: list[str]) -> bool:
+    letters = "".join(word for word in words if word[:1] == "-" and word[1:].isalpha())
+    if tool == "ln":
+        return "f" in letters and not _is_rebuildable(operands[-1] if operands else "")
+    # Prose is read as a command too, and its "install the package" names no file.
+    has_files = any("." in word or "/" in word for word in operands[-1:])
+    is_kept = "--no-clobber" in words or (tool in ("cp", "mv") and "n" in letters)
+    if is_kept or not has_files or (tool == "install" and "m" not in letters):
+        return False
+    return not (_is_rebuildable(operands[-1]) or operands[-1].startswith("/tmp/"))
 
 
 def _is_rebuildable(path: str) -> bool:

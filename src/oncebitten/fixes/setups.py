@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 from oncebitten.core.diagnosis import Diagnosis, Problem
 from oncebitten.core.programs import does_work, is_plumbing, names, writes_file
 from oncebitten.core.regex import regex
 from oncebitten.core.remedy import Remedy
-from oncebitten.diagnose import signs
+from oncebitten.core.shell import split
 from oncebitten.diagnose.chain import failing_stage
+from oncebitten.diagnose.words import is_blamed
 from oncebitten.fixes.actions import Action, Run
-from oncebitten.fixes.phrases import code, is_plain, listing, relative, variable, variables
 from oncebitten.fixes.retries import asks_for_help, job
+from oncebitten.fixes.wording import is_plain, quotable, relative, variables, worded
 
 _WORDS = regex(r"[a-z]{1,20}")
 #: The end of a name such as mktemp makes.
 _RANDOM_END = regex(r"(?<=[-_.])(?=[a-z]{0,30}[A-Z0-9])(?=[A-Z0-9]{0,30}[a-z])[A-Za-z0-9]{6,30}/?$")
+#: A commit, a long id, a shell variable or a temporary file.
+_PASSING = regex(
+    r"(?=[a-f]{0,6}\d)[0-9a-f]{7}|\$(?!PWD|HOME)|^/(?:private/)?(?:tmp|var)/|/\d{2,9}\b"
+)
 _REPAIRS = names("autocorrect, black, fix, fmt, format, gofmt, goimports, isort, rustfmt")
 _REPAIR_FLAGS = names("--apply, --fix, --write")
 _CHECK_FLAGS = names("--check, --diff, --dry-run, --no-fix")
@@ -56,6 +62,11 @@ def is_repair(run: Run) -> bool:
     return bool(verbs & _REPAIRS) and "check" not in verbs and not only_lists
 
 
+def is_repair_command(command: str) -> bool:
+    stages = ((stage, part) for part in split(command) for stage in part.leaves() if stage.words)
+    return any(is_repair(Run(*found, 1, "", False, (), tuple)) for found in stages)
+
+
 def edits_files(run: Run) -> bool:
     """Whether it changes files by hand, as `sed -i` or a throwaway script does."""
     if run.tool in ("python", "python3", "node", "ruby", "perl") and run.stage.heredoc:
@@ -68,7 +79,8 @@ def changes_state(run: Run) -> bool:
         return True
     if run.program in ("git branch", "git remote", "git tag") and not run.operands:
         return False
-    return does_work(run.stage) and not asks_for_help(run) and job(run) in ("", "build")
+    is_check = bool(_CHECK_FLAGS & set(run.flags) or _verbs(run) & _REPAIRS) or asks_for_help(run)
+    return does_work(run.stage) and not is_check and job(run) in ("", "build")
 
 
 def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Relevance:
@@ -77,7 +89,8 @@ def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Relevance:
     assert problem
     if is_repair(run):
         repairs = {"format", "lint"} if job(run) == "lint" else {"format"}
-        return Relevance.PLAIN if repairs & set(problem.tags) else Relevance.NONE
+        is_among = "lint" in problem.tags and "format" in diagnosis.output.lower()
+        return Relevance.PLAIN if is_among or repairs & set(problem.tags) else Relevance.NONE
     is_named = any(_names_same(word, name) for word in run.operands for name in problem.subjects)
     if run.tool in _FILE_COMMANDS and (run.tool == "rm" or problem.cause != "code"):
         targets = (word.strip("./*") for word in run.operands)
@@ -94,35 +107,63 @@ def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Relevance:
     return Relevance.SAME_TOOL
 
 
-def remedy_of(
-    steps: list[Run], failed: Run, problem: Problem, root: str, *, tentative: bool = False
-) -> Remedy | None:
-    """Advice to run these first. None if a step can't be quoted whole."""
-    if any(run.part.leaves()[0] is not run.stage and run.launcher for run in steps):
-        return None  # it was fed by a pipe, as `xargs` is
-    worded = {tuple(_words(run, root)): run for run in steps}
-    if len(worded) > _MAX_STEPS or not all(is_plain(word) for words in worded for word in words):
+def is_file_command(run: Run) -> bool:
+    return run.tool in _FILE_COMMANDS
+
+
+def is_preparation(run: Run) -> bool:
+    """Whether it is the sort of command that is run for the sake of another."""
+    is_installer = run.program in _INSTALLERS or bool(_verbs(run) & _INSTALLS)
+    return is_installer or is_file_command(run) or run.program in _BOOKKEEPING
+
+
+def remedy_of(steps: Sequence[Run], failed: Run, problem: Problem, root: str) -> Remedy | None:
+    """Advice to run these first. None if a step could not be followed as it would be written."""
+    if any(run.part.leaves()[0] is not run.stage or _needs_more(run) for run in steps):
         return None
-    shown = [
-        code(words) + _place(run, failed, root) + _setting(run, failed, root)
-        for words, run in worded.items()
-    ]
+    said = {tuple(_words(run, problem, root)): run for run in steps}
+    words = [word for some in said for word in some]
+    if len(said) > _MAX_STEPS or not all(map(is_plain, words)) or any(map(_PASSING.search, words)):
+        return None
+    if any(word[0] == "/" for some in said for word in some[1:] if some[0] not in ("source", ".")):
+        return None  # a path outside the project
+    folders = {run.folder for run in steps}
+    folder = folders.pop()
+    if folders or (folder != failed.folder and not f"{folder}/".startswith(f"{root}/")):
+        return None
+    # Without its variables a step may do something else, such as migrate another database.
+    shared = {word.partition("=")[0] for word in failed.assignments}
+    own = {n: w for run in steps for n, w in variables(run, root).items() if n not in shared}
     # Which packages a build was narrowed to varies from session to session.
     gists = [
-        [run.program]
-        if job(run) == "build"
-        else [w for w in words if w[:1] != "-" and w != "FILES"]
-        for words, run in worded.items()
+        [run.program] if job(run) == "build" else [w for w in some if w[:1] != "-" and w != "FILES"]
+        for some, run in said.items()
     ]
-    return Remedy(
-        tentative=tentative,
-        portable="stale-build" in problem.tags and all(job(run) == "build" for run in steps),
-        sign=signs.inside(gists[0][-1]) if steps[0].tool == "rm" and len(steps) == 1 else "",
+    remedy = Remedy(
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
-        advice=f"Run {', then '.join(shown)} first.",
-        lacks=tuple(word for words in worded for word in words if word != "FILES"),
-        commands=tuple(" ".join((*run.keeping_values(), *words)) for words, run in worded.items()),
+        advice="",
+        kind="step",
+        new=tuple(map(quotable, said)),
+        folder="" if folder == failed.folder else "." if folder == root else relative(folder, root),
+        variables=tuple(own.values()),
+        failed=relative(failed.part.text, root),
+        commands=tuple(" ".join((*run.keeping_values(), *some)) for some, run in said.items()),
+        needs=tuple(
+            word
+            for run in steps
+            for word in run.operands
+            if word in failed.operands and word in words and ("/" in word or "." in word[1:])
+        ),
+        lacks=() if {*words} <= {*failed.words, "FILES"} else tuple(dict.fromkeys(words)),
     )
+    return worded(remedy)
+
+
+def _needs_more(run: Run) -> bool:
+    """Whether it was given input, or wrote a file, in a way that its words don't show."""
+    targets = [target for sign, target in run.stage.redirects if sign in (">", ">>", "<")]
+    kept = [one for one in targets if not one.startswith(("/dev/", "/tmp/"))]
+    return bool(run.stage.heredoc or kept)
 
 
 def _is_proposed(run: Run, failed: Run, diagnosis: Diagnosis) -> bool:
@@ -154,35 +195,24 @@ def _suits(run: Run, problem: Problem) -> bool:
     return problem.cause == "setup" and run.tool in ("unset", "kill", "pkill")
 
 
-def _words(run: Run, root: str) -> list[str]:
+def _words(run: Run, problem: Problem, root: str) -> list[str]:
     """The command without what belonged to that session alone."""
     found: list[str] = []
     words = list(run.stage.written)
     if words[1:2] == ["-C"]:
         del words[1:3]
+    if run.tool == "cp" and "missing-file" in problem.tags and is_blamed(words[-1], problem):
+        words.insert(1, "-n")  # it made a file, and must never replace one
+    takes_files = is_repair(run) or run.program == "git add"
     for word in (relative(word, root) for word in words):
-        if found and is_repair(run) and word[:1] != "-" and ("/" in word or "." in word[1:]):
+        is_file = word[:1] != "-" and ("/" in word or "." in word[1:])
+        if len(found) > len(run.launcher) and takes_files and is_file:
             word = "FILES"
         elif found and run.tool == "rm" and "/" in word:
             word = _RANDOM_END.sub("*", word)
         if word not in found[1:]:
             found.append(word)
     return found
-
-
-def _place(run: Run, failed: Run, root: str) -> str:
-    if run.folder == failed.folder or not f"{run.folder}/".startswith(f"{root}/"):
-        return ""
-    if run.folder == root:
-        return " in the project root"
-    return f" in {code([relative(run.folder, root)])}"
-
-
-def _setting(run: Run, failed: Run, root: str) -> str:
-    """Without its variables a step may do something else, such as migrate another database."""
-    shared = {word.partition("=")[0] for word in failed.assignments}
-    own = [word for name, word in variables(run, root).items() if name not in shared]
-    return f" (set {listing(map(variable, own))} for it)" if own else ""
 
 
 def _verbs(run: Run) -> set[str]:
@@ -221,6 +251,8 @@ class Trail:
     def _suspects(self) -> list[Run]:
         """The command that failed, or all that may have."""
         position, runs = self.diagnosis.position, self.failed.runs
+        if not runs:
+            return []
         if position is None:
             return [run for run in runs if does_work(run.stage) and not is_plumbing(run.tool)][-4:]
         stage = failing_stage(self.failed.parts[position - 1], self.problem.headline)
@@ -255,16 +287,6 @@ class Trail:
         if self.problem.cause == "setup" or "missing-file" in self.problem.tags:
             return run.program != self.suspects[-1].program or run.tool == run.program
         return self.problem.cause == "unknown" and run.tool != self.suspects[-1].tool
-
-    def advice(self, steps: list[Run]) -> Remedy | None:
-        failed, bearing = self.suspects[-1], self.bearing(steps[0])
-        # git's own commands change only what git then complains of; another tool's may be idle.
-        is_tied = bearing > Relevance.SAME_TOOL or (
-            bearing == Relevance.SAME_TOOL
-            and failed.tool == "git"
-            and self.problem.cause != "transient"
-        )
-        return remedy_of(steps, failed, self.problem, self.root, tentative=not is_tied)
 
     def repairs(self, run: Run) -> bool:
         return is_repair(run) and not any(map(is_repair, self.suspects))

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from oncebitten.core.failure import Fix, FixKind
 from oncebitten.core.programs import drops_errors, is_viewer
-from oncebitten.core.remedy import Remedy
-from oncebitten.fixes import differences, setups
+from oncebitten.fixes import setups
 from oncebitten.fixes.actions import Action, Run
-from oncebitten.fixes.differences import Change
-from oncebitten.fixes.phrases import example, listing, relative
+from oncebitten.fixes.differences import Change, remedy_of
+from oncebitten.fixes.false_fixes import why_false
 from oncebitten.fixes.retries import Likeness, job, likeness
 from oncebitten.fixes.setups import Relevance, Trail
+from oncebitten.fixes.wording import example, listing, relative
 
 #: A bug in the code can take this long to fix.
 WINDOW_CALLS = 150
@@ -34,7 +33,6 @@ class Search:
     def __init__(self, failed: Action, root: str) -> None:
         self.trail = Trail(failed, root)
         self.tried: list[str] = []
-        self.refuted: list[str] = []
         #: Another program that did the job. It is the fix only if the first is not got to work.
         self._stand_in: Fix | None = None
 
@@ -71,15 +69,12 @@ class Search:
         if new is None:
             return repaired(self.trail, action)
         change = Change(old, new, self.trail.problem, self.trail.root)
-        if self._meets_error(action):
+        if self.meets_error(action):
             self._note_vain_attempt(action, change)
-        elif self._shows_error_gone(action, new, degree):
+        elif self.shows_error_gone(action, new, degree):
             if degree > Likeness.SAME_TARGET:
                 return explain(self.trail, action, change, degree)
-            remedy = differences.remedy_of(change)
-            self._stand_in = self._stand_in or changed_command(
-                self.trail, action, change, remedy, degree
-            )
+            self._stand_in = self._stand_in or changed_command(self.trail, action, change)
         return None
 
     def _is_deliberate(self, run: Run) -> bool:
@@ -116,7 +111,7 @@ class Search:
         position = action.diagnosis.position if action.diagnosis else None
         return action.worked or (position is not None and run.position < position)
 
-    def _meets_error(self, action: Action) -> bool:
+    def meets_error(self, action: Action) -> bool:
         again = action.diagnosis
         if again is None or again.problem is None:
             return False
@@ -124,12 +119,12 @@ class Search:
             return True
         return not self.trail.problem.weak and self.trail.problem.headline in again.output
 
-    def _shows_error_gone(self, action: Action, new: Run, degree: Likeness) -> bool:
+    def shows_error_gone(self, action: Action, new: Run, degree: Likeness) -> bool:
         again = action.diagnosis
         if again is None or again.problem is None:
             if action.step.status == "error":  # a search that ran, and found nothing
                 return is_viewer(new.stage) and self.trail.problem.cause == "usage"
-            return action.worked and not _is_hushed(action, new)
+            return action.worked and not is_hushed(action, new)
         if again.position is not None and again.position != new.position:
             return again.position > new.position
         # It failed in another way. That is progress only if the tool got as far as its work.
@@ -147,9 +142,6 @@ class Search:
 
     def _note_vain_attempt(self, action: Action, change: Change) -> None:
         steps = [run for _, run in self.trail.telling_setups()]
-        set_up = self.trail.advice(steps) if steps else None
-        remedies = [remedy for remedy in (set_up, differences.remedy_of(change)) if remedy]
-        self.refuted += [remedy.key for remedy in remedies]
         if self.trail.edited_since_last:
             self.tried.append(edited(self.trail, action).summary)
         shown = [*steps, change.new] if change.old.words != change.new.words else steps
@@ -162,7 +154,7 @@ class Search:
         )
 
 
-def _is_hushed(action: Action, run: Run) -> bool:
+def is_hushed(action: Action, run: Run) -> bool:
     """Whether the command was run so that an error would show in neither status nor output."""
     after = action.parts[run.position : run.position + 1]
     if after and after[0].joiner == "||" and action.was_silent:
@@ -178,28 +170,30 @@ def explain(trail: Trail, action: Action, change: Change, degree: Likeness) -> F
     """The error is gone at `action`. Say what did it, if anything can be shown to have."""
     cause = trail.problem.cause
     is_near = trail.distance <= CHANGED_COMMAND_CALLS
-    remedy = differences.remedy_of(change) if is_near else None
+    is_changed = is_near and any(one.remedy.kind != "folder" for one in change.differences)
     steps = trail.telling_setups()
     bearing = trail.bearing(steps[0][1]) if steps else Relevance.NONE
-    if cause == "usage" and is_near and (remedy or degree == Likeness.VARIANT):
-        return changed_command(trail, action, change, remedy, degree)
+    if cause == "usage" and is_near and (is_changed or degree == Likeness.VARIANT):
+        return changed_command(trail, action, change)
     if cause == "usage" and degree < Likeness.SAME:
         return None  # by now it is other work
-    if trail.edits and _edits_explain(trail, bearing, remedy):
+    if trail.edits and _edits_explain(trail, bearing, is_changed=is_changed):
         return edited(trail, action)
     is_plain = (
         bool(steps) and setups.bearing(steps[0][1], change.old, trail.diagnosis) >= Relevance.LIKELY
     )
-    if is_plain or (steps and not remedy and degree == Likeness.SAME):
+    if is_plain or (steps and not is_changed and degree == Likeness.SAME):
         return _set_up(trail, action, steps)
-    if degree == Likeness.SAME and not remedy:
+    if degree == Likeness.SAME and not is_changed:
         return _unchanged(trail, action, change)
     if not is_near or (cause == "code" and not _is_same_check(trail, change)):
         return None
-    return changed_command(trail, action, change, remedy, degree)
+    return (
+        changed_command(trail, action, change) if is_changed or degree >= Likeness.VARIANT else None
+    )
 
 
-def _edits_explain(trail: Trail, bearing: Relevance, remedy: Remedy | None) -> bool:
+def _edits_explain(trail: Trail, bearing: Relevance, *, is_changed: bool) -> bool:
     """Whether the edits, more than a set-up step or a changed command, cleared the error."""
     if bearing == Relevance.PLAIN and "lint" not in trail.problem.tags:
         return False
@@ -207,7 +201,7 @@ def _edits_explain(trail: Trail, bearing: Relevance, remedy: Remedy | None) -> b
         return True
     if "conflict" in trail.problem.tags:
         return True
-    return bearing < Relevance.LIKELY and not (trail.problem.cause == "setup" and remedy)
+    return bearing < Relevance.LIKELY and not (trail.problem.cause == "setup" and is_changed)
 
 
 def _is_same_check(trail: Trail, change: Change) -> bool:
@@ -218,31 +212,27 @@ def _is_same_check(trail: Trail, change: Change) -> bool:
     return not job(old) or (bool(old.operands) and set(old.operands) <= set(new.operands))
 
 
-def changed_command(
-    trail: Trail, action: Action, change: Change, remedy: Remedy | None, degree: Likeness
-) -> Fix | None:
-    if not remedy and degree < Likeness.VARIANT:
+def changed_command(trail: Trail, action: Action, change: Change) -> Fix | None:
+    remedy = remedy_of(change)
+    if remedy and why_false(remedy, trail.problem):
         return None
-    if not remedy and (moved := differences.moved(change)):
-        return _fix(trail, "directory", [action], action, "", moved)
-    return _fix(
-        trail, "command", [action], action, f"Ran {example(change.new, trail.root)}", remedy
-    )
+    kind: FixKind = "directory" if remedy and remedy.kind == "folder" else "command"
+    return _fix(kind, [action], action, f"Ran {example(change.new, trail.root)}")
 
 
 def _unchanged(trail: Trail, action: Action, change: Change) -> Fix | None:
     if change.has_moved:
         summary = f"Ran it from {relative(change.new.folder, trail.root)}"
-        return _fix(trail, "directory", [action], action, summary, differences.moved(change))
+        return _fix("directory", [action], action, summary)
     if change.old.stage.heredoc != change.new.stage.heredoc:
-        return _fix(trail, "command", [action], action, "Ran a corrected script")
+        return _fix("command", [action], action, "Ran a corrected script")
     if trail.setups:
         return _unexplained_step(trail, action)
     # With nothing changed, only a status that no pipe hides can show that it passed.
     is_bare = change.new.part.stages[-1] is change.new.stage and action.worked
     if not is_bare or trail.unseen_hands or action.step.prompt != trail.last.step.prompt:
         return None
-    return _fix(trail, "retry", [], action, "Passed when run again unchanged")
+    return _fix("retry", [], action, "Passed when run again unchanged")
 
 
 def _unexplained_step(trail: Trail, action: Action) -> Fix | None:
@@ -250,10 +240,7 @@ def _unexplained_step(trail: Trail, action: Action) -> Fix | None:
     _, run = trail.setups[-1]
     if trail.problem.cause == "code" and job(run) != "build":
         return None  # as with `git stash`: it is other code that passed
-    fix = _set_up(trail, action, trail.setups[-1:])
-    if len(trail.setups) > 1:
-        return replace(fix, summary=f"Ran {example(run, trail.root)} first", remedy=None)
-    return fix
+    return _set_up(trail, action, trail.setups[-1:])
 
 
 def edited(trail: Trail, action: Action) -> Fix:
@@ -263,9 +250,7 @@ def edited(trail: Trail, action: Action) -> Fix:
         edits = blamed or edits
     files = list(dict.fromkeys(relative(p, trail.root) for edit in edits for p in edit.paths))
     shown = [*files[:3], f"{len(files) - 3} more"] if len(files) > 4 else files
-    return _fix(
-        trail, "edit", edits, action, f"Edited {listing(shown or ['files from the shell'])}"
-    )
+    return _fix("edit", edits, action, f"Edited {listing(shown or ['files from the shell'])}")
 
 
 def _is_blamed(trail: Trail, edit: Action) -> bool:
@@ -275,7 +260,7 @@ def _is_blamed(trail: Trail, edit: Action) -> bool:
 def _set_up(trail: Trail, action: Action, steps: list[tuple[Action, Run]]) -> Fix:
     runs = [run for _, run in steps]
     summary = f"Ran {listing(dict.fromkeys(example(run, trail.root) for run in runs))} first"
-    return _fix(trail, "setup", [step for step, _ in steps], action, summary, trail.advice(runs))
+    return _fix("setup", [step for step, _ in steps], action, summary)
 
 
 def repaired(trail: Trail, action: Action) -> Fix | None:
@@ -294,27 +279,9 @@ def cd_left_out(trail: Trail, action: Action) -> Fix | None:
         return None
     if not any(run.program == rest[0].program for run in action.runs):
         return None
-    remedy = None
-    if cd.operands and cd.folder.endswith("/" + cd.operands[0].strip("./")):
-        remedy = Remedy(
-            key="already there",
-            advice="The shell is already in that folder: drop the `cd`.",
-            portable=True,
-            only_if_inside=True,
-        )
-    return _fix(trail, "directory", [action], action, "Ran it without that `cd`", remedy)
+    return _fix("directory", [action], action, "Ran it without that `cd`")
 
 
-def _fix(
-    trail: Trail,
-    kind: FixKind,
-    calls: list[Action],
-    verify: Action,
-    summary: str,
-    remedy: Remedy | None = None,
-) -> Fix:
+def _fix(kind: FixKind, calls: list[Action], verify: Action, summary: str) -> Fix:
     ids = tuple(dict.fromkeys(action.step.call_id for action in calls))
-    if remedy and len(trail.suspects) > 1 and kind == "command" and not remedy.portable:
-        remedy.tentative = True  # it may be a change to a part that had not failed
-    summary = remedy.advice if remedy else summary
-    return Fix(kind, ids, verify.step.call_id, summary, remedy, verify.step.at)
+    return Fix(kind, ids, verify.step.call_id, summary, at=verify.step.at)

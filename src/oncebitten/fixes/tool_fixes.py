@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from oncebitten.core.failure import Fix, FixKind
 from oncebitten.core.programs import is_glue
@@ -10,10 +10,10 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.diagnose.steps import describe_call
 from oncebitten.diagnose.words import plain_words
-from oncebitten.fixes.actions import Action
+from oncebitten.fixes.actions import Action, Run
 from oncebitten.fixes.differences import corrected
-from oncebitten.fixes.phrases import code, example, is_plain, listing, relative
 from oncebitten.fixes.retries import resembles
+from oncebitten.fixes.wording import example, is_plain, quotable, relative
 
 _WINDOW_CALLS = 10
 _STAND_IN_CALLS = 5
@@ -30,9 +30,9 @@ def find_fix(failed: Action, later: Sequence[Action], root: str) -> Fix | None:
             if action.given == failed.given:
                 return _fix("retry", [action], "Passed when run again unchanged")
             summary = f"Called {shorten(describe_call(action.step.tool, action.given), 200)}"
-            return _fix("command", [action], summary, _argument_changed(failed, action, root))
-        if distance < _STAND_IN_CALLS and (fix := _done_in_shell(failed, action, root)):
-            return fix
+            return _fix("command", [action], summary)
+        if distance < _STAND_IN_CALLS and (run := _done_in_shell(failed, action)):
+            return _fix("command", [action], f"Ran {example(run, root)}")
     return None
 
 
@@ -66,53 +66,83 @@ def _has_like_aim(failed: Action, later: Action) -> bool:
     )
 
 
-def _argument_changed(failed: Action, later: Action, root: str) -> Remedy | None:
-    assert failed.diagnosis
-    old, new = failed.given, later.given
-    changed = [name for name in old if name in new and old[name] != new[name]]
-    for name in changed:
-        if "path" in name.lower() and (remedy := corrected(old[name], new[name], root)):
-            return remedy
-    if failed.kind != "other":
-        return None
-    steps = {
-        f"{n}={new[n]}": f"{code([f'{n}:', new[n]])} in place of {code([old[n]])}" for n in changed
-    }
-    dropped = [name for name in old if name not in new and name in failed.diagnosis.output]
-    steps |= {f"no {name}": f"no {code([name])}" for name in dropped}
-    values = [value[name] for name in changed for value in (old, new)]
-    if not 0 < len(steps) <= 2 or not all(map(is_plain, values)):
-        return None
-    return Remedy(
-        key=f"give {' '.join(steps)}",
-        advice=f"Give {listing(steps.values())}.",
-        needs=tuple(plain_words(" ".join([*(old[name] for name in changed), *dropped]))),
-    )
-
-
-def _done_in_shell(failed: Action, later: Action, root: str) -> Fix | None:
-    """The tool's job, done by a shell command that is given the same thing."""
+def remedies(
+    failed: Action, later: Sequence[Action], root: str
+) -> Iterator[tuple[Action, Remedy, bool]]:
+    """Each with its call, and whether the error names what it changes."""
     assert failed.diagnosis
     assert failed.diagnosis.problem
-    aim = next(iter(failed.given.values()), "")
-    for run in later.runs:
-        if len(aim) > 3 and aim in run.words[1:] and not is_glue(run.stage):
-            remedy = None
+    if failed.kind == "edit":
+        return  # an edit that is refused says why
+    for distance, action in enumerate(later[:_WINDOW_CALLS]):
+        if action.worked and action.step.tool == failed.step.tool:
+            if _has_like_aim(failed, action) and (found := _input_changed(failed, action, root)):
+                yield action, *found
+                return
+        elif (
+            action.worked and distance < _STAND_IN_CALLS and (run := _done_in_shell(failed, action))
+        ):
             # A path or pattern that the tool refused was that session's own mistake.
             if failed.kind == "other" or failed.diagnosis.problem.cause == "setup":
                 # A search's pattern is that session's own; a skill's name may be the subcommand.
-                head = run.words[: run.words.index(aim) + (failed.kind == "other")]
-                shown = code([*head[:4], ""])
+                head = run.words[: run.words.index(_aim(failed)) + (failed.kind == "other")]
+                new, key = (quotable([*head[:4], ""]),), f"shell: {run.program}"
                 remedy = Remedy(
-                    key=f"shell: {run.program}",
-                    advice=f"Use the shell for this: {shown}.",
-                    commands=(run.part.text,),
+                    key=key, advice="", kind="shell", new=new, commands=(run.part.text,)
                 )
-            return _fix("command", [later], f"Ran {example(run, root)}", remedy)
-    return None
+                yield action, remedy, True
+            return
 
 
-def _fix(kind: FixKind, calls: list[Action], summary: str, remedy: Remedy | None = None) -> Fix:
+def _input_changed(failed: Action, later: Action, root: str) -> tuple[Remedy, bool] | None:
+    """The fields that the error names, by name or by value; else the only one that differs."""
+    assert failed.diagnosis
+    old, new, said = failed.given, later.given, failed.diagnosis.output[:1000]
+    differing = [name for name in old | new if old.get(name) != new.get(name)]
+    for name in differing:
+        is_path = "path" in name.lower() and name in old and name in new
+        if is_path and (remedy := corrected(old[name], new[name], root)):
+            return remedy, True
+    named = [n for n in differing if n in said or (len(old.get(n, "")) > 2 and old[n] in said)]
+    names = named or differing
+    if not 0 < len(names) <= 2 or not (named or failed.kind == "other"):
+        return None
+    # A value that the session chose, such as a path or an id, is no part of the advice.
+    was = [
+        f"{name}: {old[name]}" if _is_setting(old[name]) else name for name in names if name in old
+    ]
+    now = [
+        f"{name}: {new[name]}" if _is_setting(new[name]) else name for name in names if name in new
+    ]
+    if set(was) & set(now) or not all(map(is_plain, names)):
+        return None
+    remedy = Remedy(
+        key="give " + " ".join([*(f"no {one}" for one in was), *now]),
+        advice="",
+        kind="input",
+        old=tuple(was),
+        new=tuple(now),
+        needs=tuple(plain_words(" ".join(one if ": " in one else f"{one}:" for one in was))),
+        lacks=tuple(f"{name}:" for name in names if name not in old),
+    )
+    return remedy, bool(named)
+
+
+def _is_setting(value: str) -> bool:
+    return is_plain(value) and len(value) <= 24 and "/" not in value and not value.isdigit()
+
+
+def _aim(failed: Action) -> str:
+    return next(iter(failed.given.values()), "")
+
+
+def _done_in_shell(failed: Action, later: Action) -> Run | None:
+    """The shell command that did the tool's job, being given the same thing."""
+    aim = _aim(failed)
+    runs = (run for run in later.runs if aim in run.words[1:] and not is_glue(run.stage))
+    return next(runs, None) if len(aim) > 3 else None
+
+
+def _fix(kind: FixKind, calls: list[Action], summary: str) -> Fix:
     ids = tuple(action.step.call_id for action in calls if kind != "retry")
-    summary = remedy.advice if remedy else summary
-    return Fix(kind, ids, calls[-1].step.call_id, summary, remedy, calls[-1].step.at)
+    return Fix(kind, ids, calls[-1].step.call_id, summary, at=calls[-1].step.at)

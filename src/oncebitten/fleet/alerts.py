@@ -27,7 +27,7 @@ from oncebitten.fleet.monitor.readings import agent_in, in_words
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.sync import remote
 from oncebitten.fleet.task import Task
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store.database import Database
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def raise_alerts(
         sender.deliver(database, changes.claimed)
         sender.markers.keep(found)
         if changes.learned:
-            synthesize(database, now)
+            refresh(database, now)
     except OncebittenError as error:
         sender.warnings.append(in_words(error, options.redactor))
     if findings and options.escalation_stream and redis is None:

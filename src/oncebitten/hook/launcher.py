@@ -25,7 +25,7 @@ from oncebitten.diagnose.rules import RULES
 
 _PACKAGE = Path(oncebitten.__path__[0])
 _NEVER_NEEDED = ("oncebitten.cli.", "oncebitten.fixes.", "oncebitten.store.migrations")
-_WITH_EXPRESSIONS = ("diagnose", "redact", "core")
+_WITH_EXPRESSIONS = ("causes", "diagnose", "redact", "core")
 _EXTENSIONS = ("_json", "_sha2", "_sha256", "fcntl")
 _MAX_SHEBANG_BYTES = 127
 

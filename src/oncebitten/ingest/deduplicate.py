@@ -13,6 +13,7 @@ from oncebitten.core.capture import Capture
 from oncebitten.core.digest import short_id
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.session import Session
+from oncebitten.fixes.approval import seal_of
 from oncebitten.store import failures, verdicts
 
 #: A failure as a transcript has it: its session, itself, and the keys of its call.
@@ -108,11 +109,23 @@ def add_outcome(connection: Connection, stored: StoredFailure, failure: Failure)
     known = stored.failure
     is_seen_fixed = known.fix is not None and known.fix.kind != "reported"
     is_news = failure.fix not in (None, known.fix) or len(failure.tried) > len(known.tried)
-    if is_seen_fixed or not is_news:
+    if not is_news or (is_seen_fixed and not _has_better_advice(connection, stored, failure)):
         return False
     failure = replace(failure, fix=failure.fix or known.fix)
     failures.update_outcome(connection, known.id, failure)
     return True
+
+
+def _has_better_advice(connection: Connection, stored: StoredFailure, failure: Failure) -> bool:
+    """A longer transcript may, or a later release. What somebody has ruled on stays as it is."""
+    old, new = (one.fix and one.fix.remedy for one in (stored.failure, failure))
+    if not new or not old:
+        return bool(new)
+    is_better = (new.worth or 0) > (old.worth or 0) or new.cause not in ("", old.cause)
+    if not is_better or seal_of(old) in stored.approved or old.advice in stored.rejected:
+        return False
+    marks = verdicts.marks_on(connection, stored.project_id, [stored.failure.problem.fingerprint])
+    return all(one.mark.advice != old.advice for one in marks)
 
 
 def withdraw(connection: Connection, stored: StoredFailure) -> None:
@@ -132,10 +145,10 @@ def without_attempts(failure: Failure, commands: Sequence[str]) -> Failure:
         return bool(words) and any(all(word in one for word in words) for one in commands)
 
     def is_made_of(key: str) -> bool:
-        return any(word in one for word in key.split()[1:] for one in commands)
+        return any(all(word in one for word in key.split()[1:]) for one in commands)
 
     tried = tuple(attempt for attempt in failure.tried if not is_mention(attempt))
-    if tried == failure.tried:
+    if not commands:
         return failure
     refuted = tuple(key for key in failure.refuted if not is_made_of(key))
     return replace(failure, tried=tried, refuted=refuted)

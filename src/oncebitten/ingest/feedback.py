@@ -21,6 +21,7 @@ from oncebitten.lessons import injections
 from oncebitten.lessons.briefings import card_key, keywords, word_key
 from oncebitten.lessons.feedback import Advised, Watchlist, judge_briefing, judge_hint
 from oncebitten.lessons.hints import EVERYWHERE, Source, Sources
+from oncebitten.lessons.lesson import Lesson
 from oncebitten.store import fleet_files, projects
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.snapshot import path_in
@@ -32,9 +33,9 @@ _COMMAND_CHARS = 200
 class Feedback:
     """For one run over sessions, which come oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_fleet: bool = True) -> None:
         self._watched: dict[int, Watchlist] = {}
-        self._is_host = os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
+        self._is_host = with_fleet and os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 
     def take(
         self,
@@ -59,7 +60,7 @@ class Feedback:
                 row = injections.suggested_in(connection, session_id, told.fingerprint)
             else:
                 row = injections.advice_of_pattern(connection, told.pattern_id)
-            if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised(*row[:3])):
+            if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised.of(*row[:3])):
                 judge = judge_hint if told.kind == "hint" else judge_briefing
                 injections.save_judgement(
                     connection, told, judge(lesson, executed, analysis.failures)
@@ -72,10 +73,8 @@ class Feedback:
     def _watchlist(self, connection: Connection, project_id: int) -> Watchlist:
         if project_id not in self._watched:
             watchlist = self._watched[project_id] = Watchlist()
-            for fingerprint, text, program, command in injections.advice_of_project(
-                connection, project_id
-            ):
-                watchlist.add(Advised(fingerprint, text, program), command)
+            for row in injections.advice_of_project(connection, project_id):
+                watchlist.add(Advised.of(*row[:3]), row[3])
         return self._watched[project_id]
 
 
@@ -83,10 +82,8 @@ def watch(watchlist: Watchlist, analysis: Analysis, seen: set[str]) -> list[Use]
     """What a session did about the advice so far, and about its own, which joins the list."""
     for failure in analysis.failures:
         if failure.fix and failure.fix.remedy and not failure.problem.weak:
-            text = failure.fix.remedy.advice
-            watchlist.add(
-                Advised(failure.problem.fingerprint, text, failure.program), failure.command
-            )
+            advised = Advised.of(failure.problem.fingerprint, failure.fix.remedy, failure.program)
+            watchlist.add(advised, failure.command)
     return watchlist.uses(
         list(analysis.executed),
         analysis.failures,
@@ -132,4 +129,6 @@ def _related(fleet: Source, executed: Sequence[ExecutedCommand]) -> list[Advised
 
 
 def _advised(card: dict[str, Any]) -> Advised:
-    return Advised(card["fingerprint"], card["lesson"]["remedy"]["advice"], card["program"])
+    return Advised.of(
+        card["fingerprint"], Lesson.from_plain(card["lesson"]).remedy, card["program"]
+    )

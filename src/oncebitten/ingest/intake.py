@@ -26,16 +26,22 @@ _SESSIONS_AT_ONCE = 500
 
 @contextmanager
 def ingest(
-    connection: Connection, now: float = 0, *, is_regrouped: bool = False
+    connection: Connection,
+    now: float = 0,
+    *,
+    is_regrouped: bool = False,
+    prices: Prices | None = None,
 ) -> Iterator[Intake]:
     """Within a writing transaction. At the end, the touched sessions' learnings are made anew.
 
     `is_regrouped`: no error is new, so none counts as a hit on a pattern that is trusted.
-    The caller synthesizes, once it has committed all that it has.
+    The lessons that it touches are noted in `store.touched`, and the caller then runs `refresh`.
+    With its own `prices`, nothing is written outside the database.
     """
-    intake = Intake(connection, now, is_regrouped)
+    intake = Intake(connection, now, is_regrouped, prices or Prices(home_folder()))
     yield intake
-    intake.prices.keep()
+    if prices is None:
+        intake.prices.keep()
     intake.renew_failures(intake.hours.settle(connection))
     intake.rebuild_learnings()
 
@@ -43,9 +49,11 @@ def ingest(
 class Intake:
     """Stores what a source gives it, and notes the sessions that this has touched."""
 
-    def __init__(self, connection: Connection, now: float, is_regrouped: bool) -> None:
+    def __init__(
+        self, connection: Connection, now: float, is_regrouped: bool, prices: Prices
+    ) -> None:
         self.connection, self._now, self._is_regrouped = connection, now, is_regrouped
-        self.prices, self.hours = Prices(home_folder()), HourlySpend()
+        self.prices, self.hours = prices, HourlySpend()
         #: A source adds those whose failures it has changed in place, or removed.
         self.touched: set[str] = set()
 

@@ -75,14 +75,19 @@ def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
 
 
 def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:
-    """A capture's hint, unless its session has had one for this error."""
+    """A capture's hint, unless its session has had one for this error, or this very advice."""
     if captured.hint is None:
         return None
     name, text = f"hint {captured.capture.fingerprint}", captured.hint.text
     if not origin.session_id:
         return text
+    from oncebitten.core.digest import short_id
     from oncebitten.lessons.token_counts import estimate_tokens
 
+    if name in lines_of(origin.home, origin.session_id):
+        return None
+    if not _add(origin, f"told {short_id(captured.hint.advice)}", now):
+        return None
     is_first = _add(origin, name, now, tokens=str(estimate_tokens(text)), **_who(origin))
     return text if is_first else None
 

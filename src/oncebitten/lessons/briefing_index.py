@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -13,7 +13,8 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import quotes_a_sentence
 from oncebitten.lessons.briefings import ANY_TASK, PRIORITIES, card_key, keywords, word_key
-from oncebitten.lessons.hints import EVERYWHERE, Lesson
+from oncebitten.lessons.hints import EVERYWHERE
+from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.memory import Memory
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.
@@ -112,8 +113,8 @@ _VOCABULARY = frozenset(_LISTED.split())
 class CardIndex:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._cards: dict[str, Any] = {}
-        self._words: defaultdict[str, list[tuple[float, str, float]]] = defaultdict(list)
+        #: Each a fingerprint, a key of the snapshot, and a value for it.
+        self.items: list[tuple[str, str, Any]] = []
 
     def add(
         self,
@@ -132,7 +133,7 @@ class CardIndex:
             name for name, starts in PRIORITIES.items() if any(t.startswith(starts) for t in tags)
         ]
         commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
-        self._cards[card_key(pattern.id)] = {
+        card = {
             "id": pattern.id,
             "project": project,
             "fingerprint": pattern.fingerprint,
@@ -146,6 +147,7 @@ class CardIndex:
             "expires": pattern.last_matched + unmatched_days * DAY_S,
             "work_types": work_types,
         }
+        self.items.append((pattern.fingerprint, card_key(pattern.id), card))
         own = [*_usual(commands), *_usual([_gist(one.symptom) for one in sample])]
         own += [*_words(program), *_words(lesson.remedy.advice)]
         tasks = list(dict.fromkeys(one.task for one in sample if one.task))
@@ -159,15 +161,14 @@ class CardIndex:
             weights[ANY_TASK] = 0.0
         self._file(project, pattern, weights)
 
-    def entries(self) -> dict[str, Any]:
-        return self._cards | {name: _best(found) for name, found in self._words.items()}
-
     def _file(self, place: Hashable, pattern: Pattern, weights: dict[str, float]) -> None:
         for word, weight in weights.items():
-            self._words[word_key(place, word)].append((-pattern.confidence, pattern.id, weight))
+            filed = [-pattern.confidence, pattern.id, weight]
+            self.items.append((pattern.fingerprint, word_key(place, word), filed))
 
 
-def _best(found: list[tuple[float, str, float]]) -> list[tuple[str, float]]:
+def best_cards(found: list[list[Any]]) -> list[list[Any]]:
+    """Of those filed under one word: each card's id, with the word's weight for it."""
     if sum(weight == RELATED for _, _, weight in found) > _MAX_RELATED_LESSONS:
         found = [one for one in found if one[2] != RELATED]
     return [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]

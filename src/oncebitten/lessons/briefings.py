@@ -7,13 +7,13 @@ from oncebitten.lessons import confidence
 from oncebitten.lessons.hints import (
     ALL_ADVICE,
     EVERYWHERE,
-    Lesson,
     Source,
     Sources,
     is_silenced,
     silenced_for,
     snapshot_key,
 )
+from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.token_counts import estimate_tokens
 
 TYPE_CHECKING = False

@@ -10,9 +10,10 @@ from contextlib import suppress
 
 from oncebitten.core.errors import OncebittenError
 from oncebitten.lessons.publish.files import republish
-from oncebitten.lessons.synthesis import drop_snapshot_drafts, synthesize
+from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import notes
 from oncebitten.store.database import Database
+from oncebitten.store.snapshot_copies import drop_snapshot_drafts
 from oncebitten.store.sqlite_file import aside
 
 

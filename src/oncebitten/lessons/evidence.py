@@ -5,18 +5,25 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from oncebitten.core.digest import short_id
 from oncebitten.core.english import ACTIONS, NEGATIONS, stem
 from oncebitten.core.failure import Failure, Outcome
+from oncebitten.core.programs import lead, program
 from oncebitten.core.remedy import Remedy
+from oncebitten.core.shell import split
 from oncebitten.fixes.approval import quotes_a_sentence
 from oncebitten.fixes.risks import risk_of
-from oncebitten.lessons.hints import Lesson
+from oncebitten.fixes.setups import is_repair_command
+from oncebitten.lessons import gate
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.lesson import Lesson
 
 #: With this many different fixes and none seen twice, the error has no fix of its own.
 _SCATTERED = 3
+#: A fix loses its place once so many later sessions have all recovered in one other way.
+_OVERTAKEN = 2
+_NAMED_SESSIONS, _NAME_CHARS = 8, 6
 #: Each session, with the number of sessions that it stands for.
 _Sessions = dict[str, int]
 
@@ -30,20 +37,25 @@ class _Record:
 
     remedy: Remedy
     last_at: float
+    #: The latest failure that it fixed.
+    latest: Outcome
+    #: The most that any session's episode was worth.
+    worth: float | None = None
+    #: When it worked, by session.
+    times: dict[str, float] = field(default_factory=dict)
     #: The latest wording and commands of it that a person has approved.
     approved: Remedy | None = None
     worked_in: _Sessions = field(default_factory=dict)
     #: Sessions in which it was tried in vain, and did not work later.
     failed: int = 0
     projects: set[Hashable] = field(default_factory=set)
-    fingerprints: set[str] = field(default_factory=set)
     #: Of a reported one: each wording, and each `needs` and `sign` that it came with.
     wordings: tuple[str, ...] = ()
     fits: tuple[tuple[tuple[str, ...], str], ...] = ()
 
 
 class Evidence:
-    """What happened after one error, or one shape of error."""
+    """What happened after one error, in one project or in all."""
 
     def __init__(self, scope: str) -> None:
         self.scope = scope
@@ -65,18 +77,20 @@ class Evidence:
             at = fix.at or outcome.at
             name = self._name_of(fix.remedy)
             record = self.records.get(name) or self.records.setdefault(
-                name, _Record(fix.remedy, at)
+                name, _Record(fix.remedy, at, outcome)
             )
             if fix.remedy.reported:
                 _reword(record, fix.remedy)
             elif at >= record.last_at:
-                record.remedy = fix.remedy
+                record.remedy, record.latest = fix.remedy, outcome
+            if fix.remedy.worth is not None:
+                record.worth = max(fix.remedy.worth, record.worth or 0)
+            record.times[outcome.session_id] = at
             record.last_at = max(at, record.last_at)
             if is_approved and self.scope != "global":
                 record.approved = fix.remedy
             _note(record.worked_in, outcome)
             record.projects.add(project)
-            record.fingerprints.add(outcome.problem.fingerprint)
         elif fix and fix.kind not in ("command", "reported"):
             _note(self.fixed_otherwise, outcome)
 
@@ -87,23 +101,55 @@ class Evidence:
 
     def _carries(self, record: _Record) -> bool:
         """Whether a remedy has worked widely enough for this scope."""
-        if self.scope == "shape":
-            return record.remedy.portable or len(record.fingerprints) > 1
         return self.scope != "global" or len(record.projects) > 1
 
     def _drawn(self) -> list[Lesson]:
         found = []
         for record in filter(self._carries, self._supported()):
-            if self.scope == "shape" and record.failed and not record.remedy.portable:
-                continue
             remedy = record.approved if risk_of(record.remedy) else record.remedy
             if remedy is None or quotes_a_sentence(remedy):
                 continue
             worked = _count(record.worked_in)
             tried = worked + record.failed
-            for fitted in _fitted(remedy, record):
-                found.append(Lesson(fitted, worked, tried, record.last_at, self.scope))
+            for fitted in _fitted(remedy.but(worth=record.worth), record):
+                met = self._met(record) if record.worth is not None else None
+                found.append(Lesson(fitted, worked, tried, record.last_at, self.scope, met))
         return found
+
+    def served(self) -> list[Lesson]:
+        """Those that would pass the gate if their own failure came again, the likeliest first."""
+        found, chances = self.lessons(), {}
+        for lesson in found:
+            chances[lesson] = gate.LEAST_CHANCE
+            if lesson.met:
+                latest, failed = self.records[lesson.remedy.key].latest, lesson.remedy.failed
+                call = FailedCall(latest.problem, latest.program, failed, failed, "", "")
+                chances[lesson] = gate.chance(lesson, call, found)
+        passed = (lesson for lesson in found if chances[lesson] >= gate.LEAST_CHANCE)
+        return sorted(passed, key=lambda lesson: -chances[lesson])
+
+    def _met(self, record: _Record) -> dict[str, object]:
+        problem = record.latest.problem
+        remedy, met = record.remedy, gate.signature_of(problem, record.latest.program)
+        # These two are found by the state that they mend, whichever error it caused.
+        if remedy.kind == "folder" and remedy.folder in ("", "."):
+            met["subjects"].insert(0, gate.BELOW_ROOT)
+        is_repair = remedy.kind == "step" and all(map(is_repair_command, remedy.new))
+        return met | {
+            "shape": gate.UNFORMATTED if is_repair else met["shape"],
+            "tied_to": [] if is_repair else _ties(remedy, problem.subjects),
+            "others": _count(self.fixed_otherwise, record.worked_in),
+            "sessions": [name[:_NAME_CHARS] for name in record.worked_in][-_NAMED_SESSIONS:],
+        }
+
+    def _is_overtaken(self, record: _Record) -> bool:
+        rivals = (one for one in self.records.values() if one.remedy.needs == record.remedy.needs)
+        return any(
+            sum(one.worked_in[name] for name, at in one.times.items() if at > record.last_at)
+            >= max(_OVERTAKEN, min(_count(record.worked_in), _SCATTERED))
+            for one in rivals
+            if not one.remedy.reported and one.remedy.kind != "known"
+        )
 
     def _name_of(self, remedy: Remedy) -> str:
         """Of the record that it belongs in."""
@@ -133,6 +179,11 @@ class Evidence:
             is_scattered = is_scattered and not record.remedy.reported
             if worked == 1 and record.remedy.tentative:
                 continue
+            if record.remedy.kind == "known":
+                found.append(record)
+                continue
+            if not record.remedy.reported and self._is_overtaken(record):
+                continue
             if worked > record.failed and 2 * worked >= others and not is_scattered:
                 found.append(record)
         # One that gives a variable's value outdoes one that only names the variable.
@@ -151,7 +202,11 @@ def story_of(failures: Iterable[Failure]) -> str:
         remedy, taught = fix and fix.remedy, ""
         if remedy:
             # Commands differ from session to session, and matter only to an approval.
-            taught = ascii(vars(remedy) | {"commands": remedy.commands if risk_of(remedy) else ()})
+            commands, worth = (
+                remedy.commands if risk_of(remedy) else (),
+                round(remedy.worth or 0, 1),
+            )
+            taught = ascii(vars(remedy.but(commands=commands, failed="", worth=worth)))
         error = problem.fingerprint, problem.shape, problem.weak, failure.program
         told.add(ascii((error, fix and fix.kind, taught, sorted(set(failure.refuted)))))
     return short_id("".join(sorted(told)))
@@ -170,8 +225,25 @@ def _reword(record: _Record, remedy: Remedy) -> None:
 def _fitted(remedy: Remedy, record: _Record) -> list[Remedy]:
     """The remedy, once for each kind of command that it was reported for."""
     others = (fit for fit in record.fits if fit != (remedy.needs, remedy.sign))
-    changes: list[dict[str, Any]] = [{"needs": needs, "sign": sign} for needs, sign in others]
-    return [remedy, *(Remedy(**vars(remedy) | change) for change in changes)]
+    return [remedy, *(remedy.but(needs=needs, sign=sign) for needs, sign in others)]
+
+
+def _ties(remedy: Remedy, subjects: Iterable[str]) -> list[str]:
+    """What makes it a fix for one thing: a module, say, and not for any that is missing."""
+    if remedy.kind != "step":
+        return [subject for subject in subjects if subject in " ".join(remedy.variables)]
+    stages = filter(None, (lead(part) for text in remedy.new for part in split(text)))
+    return [
+        word.partition("*")[0].rpartition("=")[2]
+        for stage in stages
+        for word in stage.words[1:]
+        if (
+            stage.words[0] not in ("source", ".", "set")
+            and (word[:1] != "-" or "=" in word)
+            and word not in (*stage.words[:2], *program(stage).split(), "FILES", ".")
+        )
+        or (word == stage.words[1] and "." in word[1:] and stage.words[0] not in ("source", "."))
+    ]
 
 
 def _note(sessions: _Sessions, outcome: Outcome) -> None:

@@ -6,23 +6,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from oncebitten.core.failure import Failure
 from oncebitten.core.pattern import Judgement, Use, advice_id
+from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import command_words, plain_words
 from oncebitten.fixes.actions import ExecutedCommand
 
-_SPAN = re.compile(r"`([^`]+)`")
-#: What stands before a quoted command that is to be avoided, and before one that is an aside.
-_AGAINST = re.compile(
-    r"(?i)\b(?:in place of|instead of|rather than|without|drop(?: the)?|avoid|not|no|never|"
-    r"(?:don't|do not|never) (?:use|run|pass))\s*$"
-)
-_ASIDE = re.compile(r"(?i)\b(?:as in|in)\s*$")
-_LEADING_VERB = re.compile(r"(?i)^(?:always )?(?:use|run|try|ran|used)(?: it as)?:? ")
-_TRAILING_PROSE = re.compile(r"(?i),? (?:instead|first|before|rather|in place|not|to fix)\b.*|\.$")
 _PLACEHOLDERS = ("FILES", "…")
 
 #: A hint that is not acted on within this many calls was not what the agent went by.
@@ -63,25 +54,19 @@ class Markers:
         )
 
 
-@lru_cache(maxsize=4096)
-def markers_of(advice: str, program: str) -> Markers:
-    """From the commands that the advice quotes. With no quotes, it may be a command itself."""
-    wanted: list[str] = []
-    avoided: list[str] = []
-    for span in _SPAN.finditer(advice):
-        before = advice[max(0, span.start() - 30) : span.start()]
-        if _AGAINST.search(before):
-            avoided = avoided or plain_words(span[1])
-        elif not wanted and not _ASIDE.search(before):
-            wanted = plain_words(span[1])
-            wanted += program.split()[:1] if before.endswith("from ") else []
-    if "`" not in advice:
-        wanted = plain_words(_TRAILING_PROSE.sub("", _LEADING_VERB.sub("", advice.strip())))
+def markers_of(remedy: Remedy, program: str) -> Markers:
+    """`program` is the one that failed."""
+    if remedy.kind == "quote":
+        return Markers(frozenset(), (), frozenset())
+    said = [*remedy.new, *(one.partition("[REDACTED")[0] for one in remedy.variables)]
+    wanted = plain_words(said[0]) if said else []
+    if remedy.folder not in ("", ".") and not wanted:
+        wanted = [*plain_words(remedy.folder), *program.split()[:1]]
     wanted = [one for one in wanted if one not in _PLACEHOLDERS and any(map(str.isalnum, one))]
     return Markers(
         frozenset(word for word in wanted if "*" not in word),
         tuple(word.partition("*")[0] for word in wanted if "*" in word),
-        frozenset(avoided) - frozenset(wanted),
+        frozenset(plain_words(remedy.old[0]) if remedy.old else ()) - frozenset(wanted),
     )
 
 
@@ -93,10 +78,15 @@ class Advised:
     advice: str
     #: The program that failed.
     program: str
+    markers: Markers
+    #: The failed command's own words work once it is followed: in another folder, say.
+    keeps_command: bool
 
-    @property
-    def markers(self) -> Markers:
-        return markers_of(self.advice, self.program)
+    @staticmethod
+    def of(fingerprint: str, remedy: Remedy, program: str) -> Advised:
+        keeps_command = remedy.kind in ("folder", "known") or bool(remedy.folder and not remedy.new)
+        markers = markers_of(remedy, program)
+        return Advised(fingerprint, remedy.advice, program, markers, keeps_command)
 
 
 class Watchlist:
@@ -114,8 +104,7 @@ class Watchlist:
         names = [name for word in advised.markers.words for name in _NAMES.findall(word)]
         if names := [name for name in names if name != "N"]:
             _remember(self._by_word[max(sorted(names), key=len)], advised)
-        # The same words work in another folder, so their working shows nothing.
-        if failed_command and not re.search(r"\bfrom (?:`|the project)|`cd`", advised.advice):
+        if failed_command and not advised.keeps_command:
             _remember(self._by_command[_essence(failed_command)], advised.fingerprint)
 
     def uses(

@@ -1,149 +1,30 @@
-"""Look up the lessons for a failure in the snapshots, choose one, and word it. Light."""
+"""Look up the lessons for a failure in the snapshots, and choose one. Light."""
 
 from __future__ import annotations
 
-from oncebitten.core.remedy import Remedy
-from oncebitten.core.variables import without_placeholders
-from oncebitten.diagnose.words import command_words
+from oncebitten.core.remedy import known_remedy
+from oncebitten.lessons.lesson import MAX_HINT_CHARS, Hint, Lesson, hint_of
 from oncebitten.store import fleet_files
 from oncebitten.store.snapshot import Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
-    from oncebitten.core.diagnosis import Problem
     from oncebitten.core.project import Project
+    from oncebitten.lessons.gate import FailedCall
 
     #: Reads one key of a snapshot.
     Get = Callable[[str], Any]
+    Terms = Sequence[tuple[str, tuple[str, ...]]]
 
-MAX_HINT_CHARS = 600
-_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
-_EVIDENCE = " What worked: {advice} ({evidence})"
-_REPORTED = "an earlier agent's report gives a fix for this error: {advice} ({evidence})"
-_WORDINGS = {
-    "error": "this error was fixed before in this project." + _EVIDENCE,
-    "shape": "errors like this one were fixed before in this project." + _EVIDENCE,
-    "sign": "errors like this one were fixed before in this project." + _EVIDENCE,
-    "global": "this error was fixed before in other projects." + _EVIDENCE,
-    "person": "the user has recorded a correction for this error: {advice}",
-    "agent": "an earlier agent left a note on this error, which nobody has checked: {advice}",
-    "proven": "an earlier agent left a note on this error." + _EVIDENCE,
-}
-_AUTHORS = {"person": "person", "agent": "agent", "proven": "agent"}
 #: Among the advice that is silenced for an error, this stands for all.
 ALL_ADVICE = "*"
-
 #: Stands for the project in the keys of lessons that hold everywhere.
 EVERYWHERE = "*"
-_MISSING = frozenset(("missing-command", "missing-module"))
-
-
-# Pick the lesson that applies to a failure, if one does, and word it.
-
-
-class Lesson:
-    """A remedy with its evidence, counted in sessions."""
-
-    def __init__(self, remedy: Remedy, worked: int, tried: int, last_at: float, scope: str) -> None:
-        self.remedy = remedy
-        self.worked = worked
-        self.tried = tried
-        self.last_at = last_at
-        #: Where it is from: a key of `_WORDINGS`.
-        self.scope = scope
-
-    @property
-    def origin(self) -> str:
-        """Whose word it is."""
-        if self.scope in ("person", "agent"):
-            return self.scope
-        return "reported" if self.remedy.reported else "observed"
-
-    def evidence(self, now: float) -> str:
-        last = f"last {ago(now - self.last_at)}."
-        times = "time" if self.tried == 1 else "times"
-        if self.remedy.reported:
-            return f"Reported to work {self.worked} of {self.tried} {times}, {last}"
-        return f"Worked {self.worked} of {self.tried} {times}, {last}"
-
-    def as_plain(self) -> dict[str, Any]:
-        return vars(self) | {"remedy": vars(self.remedy)}
-
-    @staticmethod
-    def from_plain(plain: dict[str, Any]) -> Lesson:
-        return Lesson(**{**plain, "remedy": Remedy(**plain["remedy"])})
-
-
-class Hint:
-    def __init__(self, advice: str, text: str, author: str | None = None) -> None:
-        #: What to do, alone.
-        self.advice = advice
-        #: "person" or "agent", if it is a correction.
-        self.author = author
-        #: What the agent is told.
-        self.text = f"oncebitten: {text}"
-
-
-def choose(
-    lessons: Iterable[Lesson], problem: Problem, command: str, cwd: str, now: float
-) -> Hint | None:
-    """The first lesson that applies to this command line."""
-    for lesson in lessons:
-        if _applies(lesson.remedy, problem, command, cwd):
-            hint = _worded(lesson, now)
-            if len(hint.text) <= MAX_HINT_CHARS:
-                return hint
-    return None
-
-
-def from_terms(
-    terms: Sequence[tuple[str, tuple[str, ...]]], failed_command: str, headline: str
-) -> Hint | None:
-    if not terms:
-        return None
-    from oncebitten.lessons.terms import suggest
-
-    found = suggest(terms, failed_command, headline)
-    if found is None:
-        return None
-    hint = Hint(found[0], "the user's notes give `{}` for `{}`.".format(*found))
-    return hint if len(hint.text) <= MAX_HINT_CHARS else None
-
-
-def ago(seconds: float) -> str:
-    for unit, size in _UNITS:
-        if (count := int(seconds // size)) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
-    return "within the hour"
-
-
-def _worded(lesson: Lesson, now: float) -> Hint:
-    wording = _REPORTED if lesson.remedy.reported else _WORDINGS[lesson.scope]
-    advice, author = lesson.remedy.advice, _AUTHORS.get(lesson.scope)
-    text = wording.format(advice=without_placeholders(advice), evidence=lesson.evidence(now))
-    return Hint(advice, text, author)
-
-
-def _applies(remedy: Remedy, problem: Problem, command: str, cwd: str) -> bool:
-    words = command_words(command)
-    if remedy.lacks and words.issuperset(remedy.lacks):
-        return False
-    if remedy.reported and remedy.sign:
-        from oncebitten.diagnose import fit
-
-        if remedy.sign == fit.UNPLACED:
-            return False
-        if remedy.sign.startswith(fit.FOR_PORT) and (port := fit.port_sign(problem)):
-            return port == remedy.sign
-    if not words.issuperset(remedy.needs):
-        return False
-    if remedy.only_if_inside:
-        cwd = cwd.replace("\\", "/")
-        return any(cwd.endswith("/" + subject.strip("./")) for subject in problem.subjects)
-    return True
+#: So many of an error's words are looked up, and so many of the errors that they lead to.
+_WORDS_TRIED, _ERRORS_TRIED = 5, 6
 
 
 # The keys under which lessons are kept, and the order in which an error tries them.
@@ -186,32 +67,25 @@ def silenced_for(get: Get, project: object, fingerprint: str) -> list[str]:
     return [one for what in (fingerprint, "") for one in get(silence_key(project, what)) or ()]
 
 
-def shape_key(project: object, program: str, problem: Problem) -> str:
-    # A checkout with nothing installed lacks commands and modules alike.
-    shape = "missing" if _MISSING.intersection(problem.tags) else problem.shape
-    return snapshot_key(project, "shape", program.partition(" ")[0], shape)
+def error_key(project: object, fingerprint: str) -> str:
+    """Holds the lessons that sessions and reports have taught of one error."""
+    return snapshot_key(project, "error", fingerprint)
 
 
-def keys_for(project: object, problem: Problem, program: str, command: str) -> list[str]:
-    """The most specific first. `command` is the part that failed."""
-    from oncebitten.diagnose.signs import signs_of  # a briefing needs none of `diagnose`
+def likeness_keys(project: object, signature: dict[str, Any], words: int) -> list[str]:
+    """Each holds the latest fingerprints with a lesson that share one thing with this error."""
+    from oncebitten.lessons.gate import telling_words
 
-    by_person, by_agent = (
-        [
-            correction_key(place, problem.fingerprint, command if problem.weak else "", author)
-            for place in (project, EVERYWHERE)
-        ]
-        for author in ("person", "agent")
-    )
-    if problem.weak:
-        return by_person + by_agent if command.strip() else []
-    learned = [snapshot_key(project, "error", problem.fingerprint)]
-    learned += [snapshot_key(project, "sign", sign) for sign in signs_of(problem, command)]
-    learned += [
-        shape_key(project, program, problem),
-        snapshot_key(project, "any tool", problem.shape),
-    ]
-    return [*by_person, *learned, snapshot_key(EVERYWHERE, "error", problem.fingerprint), *by_agent]
+    shared = [f"shape {signature['shape']}", f"program {signature['program']}"]
+    shared += [f"about {subject}" for subject in signature["subjects"][:2]]
+    shared += telling_words(signature["words"], words)
+    return [snapshot_key(project, "like", one) for one in shared]
+
+
+#: Holds the name, the last time and the cues of each known cause that a session has got past.
+CAUSES_KEY = snapshot_key(EVERYWHERE, "causes")
+#: Holds the hashes of the lines that calls print whether or not they fail.
+NOISE_KEY = snapshot_key(EVERYWHERE, "noise")
 
 
 # A host's own snapshot and its fleet's, consulted as one.
@@ -234,10 +108,55 @@ class Source:
         )
         return any(map(self.get, keys))
 
-    def lessons(self, problem: Problem, program: str, command: str) -> Iterator[Lesson]:
-        """The most specific first."""
-        for name in keys_for(self.project, problem, program, command):
-            yield from map(Lesson.from_plain, self.get(name) or ())
+    def corrections(self, call: FailedCall, author: str) -> list[Lesson]:
+        """A weak error's are for one command."""
+        problem = call.problem
+        if problem.weak and not call.command.strip():
+            return []
+        command = call.command if problem.weak else ""
+        places = self.project, EVERYWHERE
+        return self._under(
+            [correction_key(at, problem.fingerprint, command, author) for at in places]
+        )
+
+    def learned(self, call: FailedCall) -> list[Lesson]:
+        """Of this error, then of the errors that are most like it, then of other projects."""
+        own = call.problem.fingerprint
+        shared: dict[str, int] = {}
+        for key in likeness_keys(self.project, call.signature, _WORDS_TRIED):
+            for fingerprint in self.get(key) or ():
+                shared[fingerprint] = shared.get(fingerprint, 0) + 1
+        shared.pop(own, None)
+        nearest = sorted(shared, key=shared.__getitem__, reverse=True)[:_ERRORS_TRIED]
+        like = [
+            one for one in self._under([error_key(self.project, n) for n in nearest]) if one.met
+        ]
+        for lesson in like:
+            lesson.scope = "like"
+        same, everywhere = (self._under([error_key(at, own)]) for at in (self.project, EVERYWHERE))
+        for lesson in same:
+            if lesson.met and lesson.met["fingerprint"] != own:  # a person has merged the two
+                lesson.met |= call.signature
+        return [one for one in (*same, *like, *everywhere) if one.remedy.kind != "known"]
+
+    def known_cause(self, call: FailedCall) -> Lesson | None:
+        """The failure's, if a session has got past it. The table is loaded only if it may be."""
+        seen = {
+            name: at
+            for name, at, cues in self.get(CAUSES_KEY) or ()
+            if any(map(call.output.__contains__, cues))
+        }
+        if not seen:
+            return None
+        from oncebitten.causes.match import cause_of
+
+        cause = cause_of(call.chain, call.output, is_shell=call.is_shell)
+        if cause is None or cause.name not in seen:
+            return None
+        return Lesson(known_remedy(cause.name, cause.advice), 1, 1, seen[cause.name], "known")
+
+    def _under(self, keys: Sequence[str]) -> list[Lesson]:
+        return [Lesson.from_plain(one) for key in keys for one in self.get(key) or ()]
 
 
 def is_silenced(
@@ -250,40 +169,85 @@ def is_silenced(
     return ALL_ADVICE in here or ALL_ADVICE in elsewhere or advice in named
 
 
+# Choose the lesson for a failure.
+
+
+class Candidates:
+    """All that the snapshots have for one failure, less what is silenced, in the order tried."""
+
+    def __init__(self, own: Source, fleet: Source | None, call: FailedCall) -> None:
+        self._own, self._fleet, self._call = own, fleet, call
+        sources = [fleet, own] if fleet else [own]
+        self.silenced: list[Lesson] = []
+        self.persons = self._allowed(own.corrections(call, "person"), is_persons=True)
+        self.persons += self._allowed(fleet.corrections(call, "person") if fleet else [])
+        self.learned = self._allowed([one for s in sources for one in s.learned(call)])
+        self.notes = self._allowed([one for s in sources for one in s.corrections(call, "agent")])
+        self.notes.sort(key=lambda one: one.scope == "agent")
+        known = next(filter(None, (source.known_cause(call) for source in sources)), None)
+        self.known = next(iter(self._allowed([known] if known else [])), None)
+
+    def _allowed(self, found: list[Lesson], *, is_persons: bool = False) -> list[Lesson]:
+        allowed: list[Lesson] = []
+        for one in found:
+            error = self._own, self._fleet, self._call.problem.fingerprint
+            is_out = is_silenced(*error, one.remedy.advice, is_persons)
+            (self.silenced if is_out else allowed).append(one)
+        return allowed
+
+    def judged(self) -> list[tuple[float, Lesson]]:
+        """The learned lessons that no rule keeps from it, each with its chance, the best first."""
+        from oncebitten.lessons import gate
+
+        call, cause = self._call, self.known.remedy.cause if self.known else ""
+        found = [
+            (gate.chance(one, call, self.learned) if one.met else gate.LEAST_CHANCE, one)
+            for one in self.learned
+            if not gate.why_not(one, call) and (one.remedy.cause == cause or not one.met)
+        ]
+        return sorted(found, key=lambda pair: -pair[0])
+
+    def hint(self, terms: Terms, now: float) -> Hint | None:
+        """From a person; a known cause, with its cure here; an episode; a report or a note."""
+        from oncebitten.lessons import gate
+
+        call, known = self._call, self.known
+        passed = [one for chance, one in self.judged() if chance >= gate.LEAST_CHANCE]
+        for lesson in passed:
+            more = gate.sessions_of(lesson, passed) - lesson.worked if lesson.met else 0
+            lesson.worked, lesson.tried = lesson.worked + more, lesson.tried + more
+        notes = [one for one in self.notes if not gate.why_not(one, call)]
+        for lesson in (*self.persons, *passed):
+            is_cure = known and lesson.met and lesson.scope != "global"
+            if hint := (is_cure and hint_of(lesson, now, known)) or hint_of(lesson, now):
+                return hint
+        hints = (hint_of(one, now) for one in notes)
+        return (
+            (known and (from_terms(terms, call) or hint_of(known, now)))
+            or next(filter(None, hints), None)
+            or from_terms(terms, call)
+        )
+
+
 def hint_from(
-    own: Source,
-    fleet: Source | None,
-    terms: Sequence[tuple[str, tuple[str, ...]]],
-    problem: Problem,
-    program: str,
-    failed_command: str,
-    command: str,
-    cwd: str,
-    now: float,
+    own: Source, fleet: Source | None, terms: Terms, call: FailedCall, now: float
 ) -> Hint | None:
     """What the snapshots, or else the user's terms, have to say of a failure."""
-    if is_silenced(own, fleet, problem.fingerprint, ALL_ADVICE):
+    if is_silenced(own, fleet, call.problem.fingerprint, ALL_ADVICE):
         return None
-    lessons = _allowed(own, fleet, problem, program, failed_command)
-    hint = choose(lessons, problem, command, cwd, now)
-    return hint or from_terms(terms, failed_command, problem.headline)
+    return Candidates(own, fleet, call).hint(terms, now)
 
 
-def _allowed(
-    own: Source, fleet: Source | None, problem: Problem, program: str, command: str
-) -> Iterator[Lesson]:
-    """In the order in which they are tried."""
-    found: Iterable[Lesson] = own.lessons(problem, program, command)
-    persons = []
-    if fleet:
-        found = list(found)
-        persons = [one for one in found if one.scope == "person"]
-        rest = (*fleet.lessons(problem, program, command), *found)
-        found = [*persons, *sorted(rest, key=lambda one: one.scope == "agent")]
-    for lesson in found:
-        advice = lesson.remedy.advice
-        if not is_silenced(own, fleet, problem.fingerprint, advice, lesson in persons):
-            yield lesson
+def from_terms(terms: Terms, call: FailedCall) -> Hint | None:
+    if not terms:
+        return None
+    from oncebitten.lessons.terms import suggest
+
+    found = suggest(terms, call.command, call.problem.headline)
+    if found is None:
+        return None
+    hint = Hint(found[0], "the user's notes give `{}` for `{}`.".format(*found))
+    return hint if len(hint.text) <= MAX_HINT_CHARS else None
 
 
 # Open the snapshots that a project's advice comes from.

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from oncebitten.core.pattern import Injection, Judgement, Trials, Use
+from oncebitten.core.remedy import Remedy
+from oncebitten.fixes.approval import remedy_of_text
 from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import (
     failures,
@@ -16,6 +18,7 @@ from oncebitten.store.schema import (
     session_starts,
     uses,
 )
+from oncebitten.store.touched import Scope, touch
 
 _COLUMNS = {"agent": "agent_name", "at": "created_at"}
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Injection.__dataclass_fields__}
@@ -27,8 +30,8 @@ Advised = tuple[int, str, str]
 
 _PATTERN = knowledge_patterns.c
 _COMMANDS_EACH = 5
-#: A fingerprint, its advice, the program that failed and the command.
-Row = tuple[str, str, str, str]
+#: A fingerprint, its remedy, the program that failed and the command.
+Row = tuple[str, Remedy, str, str]
 
 
 # The sessions that were seen starting, and what each was told, as rows.
@@ -82,15 +85,16 @@ def save_uses(
         for use in found
     ]
     upsert(connection, uses, rows)
+    touch(connection, (str(row["fingerprint"]) for row in rows))
 
 
-def last_followed(connection: Connection) -> dict[Advised, float]:
-    query = select(*_PLACE, uses.c.advice_id, func.max(uses.c.created_at))
+def last_followed(connection: Connection, scope: Scope) -> dict[Advised, float]:
+    query = select(*_PLACE, uses.c.advice_id, func.max(uses.c.created_at)).where(scope.holds(uses))
     rows = connection.execute(query.filter_by(kind="followed").group_by(*_PLACE, uses.c.advice_id))
     return {(row[0], row[1], row[2]): row[3] for row in rows}
 
 
-def trials(connection: Connection) -> dict[Advised, Trials]:
+def trials(connection: Connection, scope: Scope) -> dict[Advised, Trials]:
     """A session in which the advice failed and later worked counts as one in which it worked."""
     won = uses.alias("won")
     same = [won.c[name] == uses.c[name] for name in ("session_id", "fingerprint", "advice_id")]
@@ -104,21 +108,23 @@ def trials(connection: Connection) -> dict[Advised, Trials]:
             func.count().filter(~worked),
             func.max(uses.c.created_at).filter(worked),
         )
-        .where(worked | failed)
+        .where(worked | failed, scope.holds(uses))
         .group_by(*_PLACE, uses.c.advice_id)
     )
     rows = connection.execute(query)
     return {(row[0], row[1], row[2]): Trials(row[3], row[4], row[5] or 0.0) for row in rows}
 
 
-def unaided_since_last_seen(connection: Connection) -> dict[tuple[int, str], int]:
+def unaided_since_last_seen(connection: Connection, scope: Scope) -> dict[tuple[int, str], int]:
     learning = session_learnings.c
     came_back = exists().where(
         learning.project_id == uses.c.project_id,
         learning.fingerprint == uses.c.fingerprint,
         learning.last_seen_at >= uses.c.created_at,
     )
-    query = select(*_PLACE, func.count()).where(uses.c.kind == "unaided", ~came_back)
+    query = select(*_PLACE, func.count()).where(
+        uses.c.kind == "unaided", ~came_back, scope.holds(uses)
+    )
     return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
 
 
@@ -156,19 +162,23 @@ def suggested_in(connection: Connection, session_id: str, fingerprint: str) -> R
         .order_by(failures.c.captured_at)
     )
     row = connection.execute(query).first()
-    return (row[0], row[1], row[2], row[3]) if row else None
+    if row is None:
+        return None
+    giver = select(_PATTERN.remedy).filter_by(solution=row[1]).where(_PATTERN.remedy.is_not(None))
+    fields = connection.scalar(giver.limit(1))
+    return row[0], Remedy(**fields) if fields else remedy_of_text(row[1]), row[2], row[3]
 
 
 def _select(connection: Connection, where: ColumnElement[bool]) -> Iterator[Row]:
     rank = func.row_number().over(partition_by=_PATTERN.id, order_by=failures.c.captured_at.desc())
     same = [failures.c[name] == _PATTERN[name] for name in ("project_id", "fingerprint")]
     ranked = (
-        select(_PATTERN.fingerprint, _PATTERN.solution, failures.c.program, failures.c.command)
+        select(_PATTERN.fingerprint, _PATTERN.remedy, failures.c.program, failures.c.command)
         .add_columns(rank.label("rank"), _PATTERN.last_matched_at)
         .join_from(knowledge_patterns, failures, same[0] & same[1])
-        .where(where, _PATTERN.solution.is_not(None))
+        .where(where, _PATTERN.remedy.is_not(None))
         .subquery()
     )
     query = select(ranked).where(ranked.c.rank <= _COMMANDS_EACH)
     rows = connection.execute(query.order_by(ranked.c.last_matched_at, ranked.c.rank)).all()
-    return ((row[0], row[1], row[2], row[3]) for row in rows)
+    return ((row[0], Remedy(**row[1]), row[2], row[3]) for row in rows)

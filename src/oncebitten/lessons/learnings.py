@@ -22,6 +22,7 @@ from oncebitten.lessons.findings import cause_of, is_finding
 from oncebitten.store import failures, notes, sessions, verdicts
 from oncebitten.store.database import in_batches, insert
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
+from oncebitten.store.touched import touch
 
 _MAX_TRIED = 8
 _RETRY_CONFIDENCE = 0.2
@@ -216,6 +217,7 @@ def _replace_learnings(
     if rows:
         connection.execute(session_learnings.insert(), rows)
     after = {(row["session_id"], row["project_id"], row["fingerprint"]) for row in rows}
+    touch(connection, (str(key[2]) for key in before | after))
     if gone := [dict(zip(_KEY, key, strict=True)) for key in before - after]:
         connection.execute(_DROP_HIT, gone)
     if not is_regrouped:

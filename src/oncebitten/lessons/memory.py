@@ -9,26 +9,25 @@ from typing import Any
 
 from sqlalchemy import Connection, Subquery, and_, func, literal_column, select
 
-from oncebitten.core.diagnosis import Problem
 from oncebitten.core.failure import Correction, Outcome, is_placeholder
 from oncebitten.core.pattern import Mark, MarkKind, Trials, advice_id
 from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.fit import FOR_COMMAND
 from oncebitten.fixes.approval import remedy_of, seal_of, unapproved_risk
+from oncebitten.fixes.false_fixes import why_false
 from oncebitten.fixes.risks import risk_of
 from oncebitten.lessons.evidence import Evidence
 from oncebitten.lessons.hints import (
     ALL_ADVICE,
     EVERYWHERE,
-    Lesson,
     correction_key,
-    keys_for,
-    shape_key,
+    error_key,
     silence_key,
-    snapshot_key,
 )
+from oncebitten.lessons.lesson import Lesson
 from oncebitten.store.fast.failures import fix_in, problem_in
 from oncebitten.store.schema import failures, session_learnings, verdicts
+from oncebitten.store.touched import Scope
 
 _NO_TRIALS = Trials()
 
@@ -58,8 +57,10 @@ class Memory:
         self._programs: defaultdict[tuple[Hashable, str], Counter[str]] = defaultdict(Counter)
         #: For each weak error, the keys of the commands that reports give a fix for.
         self._commands: defaultdict[tuple[Hashable, str], set[str]] = defaultdict(set)
-        #: The program that a reported fix of a general error is for, by the remedy's `needs`.
-        self._needed: dict[tuple[str, ...], str] = {}
+        #: The program that a reported fix of a general error is for, by the error and its `needs`.
+        self._needed: defaultdict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
+        #: When a session last got past each known cause, by project, fingerprint and name.
+        self.causes: dict[tuple[Hashable, str, str], float] = {}
         for project, outcome in outcomes:
             self.add(project, outcome)
 
@@ -71,15 +72,19 @@ class Memory:
             self._programs[project, group[0]][outcome.program] += outcome.sessions
         if self.objections.is_void(project, group[0]):
             return
-        if remedy and self.objections.rejects(project, group[0], remedy):
+        if remedy and (
+            self.objections.rejects(project, group[0], remedy) or why_false(remedy, problem)
+        ):
             outcome, fix, remedy = replace(outcome, fix=None), None, None
         if fix and remedy:
             self._withhold(project, problem.fingerprint, remedy)
             self.objections.note_success(project, group[0], remedy.advice, fix.at or outcome.at)
         if not (fix or outcome.refuted):
             return
+        if fix and remedy and remedy.cause:
+            self.causes[project, problem.fingerprint, remedy.cause] = fix.at or outcome.at
         if remedy and remedy.reported and remedy.needs and outcome.program:
-            self._needed[remedy.needs] = outcome.program
+            self._needed[group[0]][remedy.needs] = outcome.program
         scopes = self._scopes(project, outcome, group)
         seals = self._approved.get(project)
         is_approved = bool(seals and remedy and seal_of(remedy) in seals)
@@ -124,24 +129,19 @@ class Memory:
 
     def program_of(self, project: Hashable, fingerprint: str) -> str:
         """The one that its advice is for, else that which met it most often. Empty if unknown."""
-        lesson = self.best_lesson(project, fingerprint) if self._needed else None
-        if lesson and lesson.remedy.reported and lesson.remedy.needs in self._needed:
-            return self._needed[lesson.remedy.needs]
+        needed = self._needed.get(fingerprint, {})
+        lesson = self.best_lesson(project, fingerprint) if needed else None
+        if lesson and lesson.remedy.reported and lesson.remedy.needs in needed:
+            return needed[lesson.remedy.needs]
         programs = self._programs.get((project, fingerprint))
         return programs.most_common(1)[0][0] if programs else ""
-
-    def lessons(
-        self, project: Hashable, problem: Problem, program: str, command: str
-    ) -> Iterator[Lesson]:
-        """Every lesson that may apply to an error, the most specific first."""
-        for name in keys_for(project, problem, program, command):
-            yield from self._under(name)
 
     def best_lesson(self, project: Hashable, fingerprint: str) -> Lesson | None:
         """What a project would advise for exactly this error."""
         if corrected := self._corrected.get((project, fingerprint)):
             return corrected
-        found = self._under(snapshot_key(project, "error", fingerprint))
+        evidence = self._evidence.get(error_key(project, fingerprint))
+        found = evidence.served() if evidence else []
         found += self._for_sole_command(project, fingerprint)
         found += self._under(correction_key(project, fingerprint, "", "agent"))
         disputed = self.objections.disputed_advice(project, fingerprint)
@@ -151,8 +151,10 @@ class Memory:
         """Whether every project is given this lesson for this error."""
         names = (
             correction_key(EVERYWHERE, fingerprint, "", "person"),
-            snapshot_key(EVERYWHERE, "error", fingerprint),
+            error_key(EVERYWHERE, fingerprint),
         )
+        if lesson.remedy.kind == "known":
+            return False  # it is briefed where it comes up
         return any(one.remedy.key == lesson.remedy.key for n in names for one in self._under(n))
 
     def all_lessons(self) -> Iterator[tuple[str, list[Lesson]]]:
@@ -163,22 +165,15 @@ class Memory:
     def _scopes(self, project: Hashable, outcome: Outcome, group: Sequence[str]) -> dict[str, str]:
         """The keys under which an outcome is evidence, each with its scope."""
         problem, remedy = outcome.problem, outcome.fix.remedy if outcome.fix else None
-        if problem.weak:
-            if not (remedy and remedy.reported and remedy.sign.startswith(FOR_COMMAND)):
-                return {}
+        if problem.weak and remedy and remedy.reported and remedy.sign.startswith(FOR_COMMAND):
             command = remedy.sign.removeprefix(FOR_COMMAND)
             name = correction_key(project, problem.fingerprint, command, "agent")
             self._commands[project, problem.fingerprint].add(name)
             return {name: "error"}
-        scopes = {snapshot_key(project, "error", one): "error" for one in group} | {
-            snapshot_key(EVERYWHERE, "error", problem.fingerprint): "global",
-            shape_key(project, outcome.program, problem): "shape",
-        }
-        if remedy and remedy.portable:
-            scopes[snapshot_key(project, "any tool", problem.shape)] = "shape"
-        if remedy and remedy.sign and not remedy.reported:
-            scopes[snapshot_key(project, "sign", remedy.sign)] = "sign"
-        return scopes
+        scopes = {error_key(project, one): "error" for one in group}
+        if problem.weak:  # only the gate can tell which of its causes a failure has
+            return {} if remedy and remedy.worth is None else scopes
+        return scopes | {error_key(EVERYWHERE, problem.fingerprint): "global"}
 
     def _for_sole_command(self, project: Hashable, fingerprint: str) -> list[Lesson]:
         """A weak error's reported fixes, if all are for one command, of its usual program."""
@@ -188,7 +183,11 @@ class Memory:
         programs = self._programs.get((project, fingerprint), Counter())
         most = max(programs.values(), default=0)
         found = self._evidence[next(iter(names))].lessons()
-        return [one for one in found if programs[self._needed.get(one.remedy.needs, "")] == most]
+        return [
+            one
+            for one in found
+            if programs[self._needed[fingerprint].get(one.remedy.needs, "")] == most
+        ]
 
     def _group(self, project: Hashable, fingerprint: str) -> Sequence[str]:
         return self._merged.get((project, fingerprint), (fingerprint,))
@@ -248,8 +247,7 @@ class Objections:
         """Asked oldest first, so that a rejected fix's later rewordings are known by its key."""
         reworded = project, fingerprint, remedy.bare_key
         if not self.is_rejected(project, fingerprint, remedy.advice):
-            varies = remedy.reported or remedy.key.startswith("set: ")
-            return varies and reworded in self._rejected_keys
+            return reworded in self._rejected_keys
         self._rejected_keys.add(reworded)
         return True
 
@@ -289,16 +287,16 @@ class Objections:
         found = (self._marks.get((project, fingerprint, kind)) for kind in holds if holds[kind])
         return [mark for mark in found if mark and (mark.kind != "gone" or mark.advice == advice)]
 
-    def silences(self) -> Iterator[tuple[str, str]]:
-        """Keys of `hints.silence_key`, each with a piece of advice that belongs under it."""
+    def silences(self) -> Iterator[tuple[str, str, str]]:
+        """A marked fingerprint, a `hints.silence_key`, and a piece of advice that belongs there."""
         for (project, fingerprint, kind), mark in self._marks.items():
             place = project, fingerprint
             if kind == "gone":
-                yield silence_key(project), mark.advice
+                yield fingerprint, silence_key(project), mark.advice
             elif kind != "stale":
                 for one in self._merged.get(place, (fingerprint,)):
                     for advice in sorted(self._silenced_by(place, mark)):
-                        yield silence_key(project, one), advice
+                        yield fingerprint, silence_key(project, one), advice
 
     def _silenced_by(self, place: tuple[Hashable, str], mark: Mark) -> set[str]:
         if mark.kind == "rejected":
@@ -311,9 +309,9 @@ class Objections:
 # The evidence that advice is chosen from, with each story told once.
 
 
-def all_outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
+def all_outcomes(connection: Connection, scope: Scope) -> Iterator[tuple[int, Outcome]]:
     """Oldest first, each with its project's id. The latest session of a story stands for it."""
-    told, failure = _representative_sessions(), failures.c
+    told, failure = _representative_sessions(scope), failures.c
     same = (failure.session_id == told.c.session_id) & (failure.project_id == told.c.project_id)
     merge = verdicts.c
     merged = and_(
@@ -334,7 +332,7 @@ def all_outcomes(connection: Connection) -> Iterator[tuple[int, Outcome]]:
         yield project_id, Outcome(session_id, at, program, *read, rest[1])
 
 
-def _representative_sessions() -> Subquery:
+def _representative_sessions(scope: Scope) -> Subquery:
     learning = session_learnings.c
     place = learning.project_id, learning.fingerprint
     # One that was stored before there were stories is a story of its own.
@@ -344,6 +342,7 @@ def _representative_sessions() -> Subquery:
     stories = (
         select(*place, story.label("story"), count.label("sessions"), latest.label("latest"))
         .add_columns(rank.label("rank"))
+        .where(scope.holds(session_learnings))
         .group_by(*place, story)
         .subquery()
     )

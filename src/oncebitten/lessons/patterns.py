@@ -13,18 +13,18 @@ from sqlalchemy import ColumnElement, Connection, Row, case, func, select
 from oncebitten.core.pattern import (
     DAY_S,
     WINDOW_SECONDS,
-    Learning,
-    LearningSample,
     Mark,
     Pattern,
     PatternStatus,
     Tally,
     Windows,
 )
+from oncebitten.core.remedy import Remedy
 from oncebitten.core.session import Thresholds
 from oncebitten.lessons import confidence
 from oncebitten.store.database import upsert
 from oncebitten.store.schema import knowledge_patterns, projects, session_learnings
+from oncebitten.store.touched import Scope
 
 SAMPLE_SIZE = 12
 _SYSTEM_WIDE_AGENTS = 3
@@ -62,7 +62,7 @@ _FIELDS = {
 class Standing:
     """What is known of a pattern besides its learnings."""
 
-    solution: str | None = None
+    remedy: Remedy | None = None
     origin: str | None = None
     worked: int = 0
     tried: int = 0
@@ -92,7 +92,8 @@ def pattern_of(
     timeless = Pattern(
         *names,
         symptom=symptom,
-        solution=standing.solution,
+        solution=standing.remedy.advice if standing.remedy else None,
+        remedy=standing.remedy,
         category=latest.tags[0],
         tags=tuple(dict.fromkeys(tags)),
         status=status,
@@ -143,22 +144,6 @@ def scored_at(pattern: Pattern, now: float, unmatched_days: int = _UNMATCHED_DAY
     )
 
 
-def tally_of(learnings: Sequence[tuple[Learning, str]]) -> Tally:
-    """From learnings with their sessions' tasks, oldest first. A store adds them up in SQL."""
-    return Tally(
-        occurrences=len(learnings),
-        resolved=sum(one.solution is not None for one, _ in learnings),
-        agents=tuple(sorted({one.agent for one, _ in learnings})),
-        first_seen=learnings[0][0].at,
-        last_seen=max(one.last_at for one, _ in learnings),
-        wasted_calls=sum(one.wasted_calls for one, _ in learnings[1:]),
-        sample=tuple(
-            LearningSample(one.symptom, one.tags, one.weak, one.context, task)
-            for one, task in reversed(learnings[-SAMPLE_SIZE:])
-        ),
-    )
-
-
 def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus, str | None]:
     """Why it is out of use whatever the time, if it is."""
     marks = {mark.kind: mark for mark in standing.marks}
@@ -168,7 +153,7 @@ def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus,
         return "stale", marks["gone"].reason
     if "stale" in marks and marks["stale"].at >= last_matched:
         return "stale", marks["stale"].reason
-    if standing.solution and standing.unaided >= _RESOLVING_SESSIONS:
+    if standing.remedy and standing.unaided >= _RESOLVING_SESSIONS:
         return "stale", "it is resolved: the command has since worked unaided in three sessions"
     return "candidate", None
 
@@ -197,13 +182,16 @@ def security_tags(symptom: str, tags: Collection[str]) -> list[str]:
 # Patterns, as rows.
 
 
-def save(connection: Connection, patterns: Sequence[tuple[int, Pattern]]) -> None:
-    """Make these the stored patterns, each under its project's id."""
+def save(connection: Connection, patterns: Sequence[tuple[int, Pattern]], scope: Scope) -> None:
+    """Make these all the stored patterns in the scope, each under its project's id."""
     kept = {pattern.id for _, pattern in patterns}
-    for gone in set(connection.scalars(select(knowledge_patterns.c.id))) - kept:
+    stored = select(knowledge_patterns.c.id).where(scope.holds(knowledge_patterns))
+    for gone in set(connection.scalars(stored)) - kept:
         connection.execute(knowledge_patterns.delete().where(knowledge_patterns.c.id == gone))
     rows = [
-        {"project_id": project_id} | {column: getattr(p, name) for name, column in _FIELDS.items()}
+        {"project_id": project_id}
+        | {column: getattr(p, name) for name, column in _FIELDS.items()}
+        | {"remedy": p.remedy and vars(p.remedy)}
         for project_id, p in patterns
     ]
     upsert(connection, knowledge_patterns, rows)
@@ -280,7 +268,9 @@ def _windows(
 
 def _pattern(row: Row[Any], windows: Mapping[tuple[int, str], Windows]) -> Pattern:
     values = {name: getattr(row, column) for name, column in _FIELDS.items()}
-    values.update(tags=tuple(row.tags), agents=tuple(row.agents))
+    values.update(
+        tags=tuple(row.tags), agents=tuple(row.agents), remedy=row.remedy and Remedy(**row.remedy)
+    )
     return Pattern(
         **values,
         project=row.name,

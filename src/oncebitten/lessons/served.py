@@ -16,7 +16,9 @@ from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.fixes.approval import remedy_of
-from oncebitten.lessons.hints import Hint, Source, Sources, hint_from, is_silenced
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import Source, Sources, hint_from, is_silenced
+from oncebitten.lessons.lesson import Hint
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.fast import projects as fast_projects
 from oncebitten.store.sql import Reader, rows_among
@@ -36,6 +38,18 @@ def served_failures(connection: Reader, found: Sequence[StoredFailure]) -> list[
 
     with _sources_of(known, (stored.project_id for stored in found)) as sources:
         return [_served(one, *sources[one.project_id], terms_of(one.project_id)) for one in found]
+
+
+def reason_for_failure(connection: Reader, stored: StoredFailure) -> str:
+    """Why the hook would advise what `served_failures` gives, or nothing."""
+    from oncebitten.lessons.reasons import reason_for
+
+    known, call = fast_projects.all_projects(connection), FailedCall.stored(stored.failure)
+    with _sources_of(known, [stored.project_id]) as sources:
+        own, fleet = sources[stored.project_id]
+        hint = hint_from(own, fleet, (), call, stored.failure.at)
+        by_terms = Hint(stored.advice, "") if stored.advice else None
+        return reason_for(own, fleet, call, hint or by_terms)
 
 
 def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Pattern]:
@@ -73,10 +87,7 @@ def _served(
 ) -> StoredFailure:
     failure, correction = stored.failure, stored.served_correction
     problem = failure.problem
-    commands = failure.command or failure.full_chain, failure.full_chain
-    hint = hint_from(
-        own, fleet, terms, problem, failure.program, *commands, failure.cwd, failure.at
-    )
+    hint = hint_from(own, fleet, terms, FailedCall.stored(failure), failure.at)
     if hint and correction:
         said = remedy_of(correction).advice
         # A person's word on this very failure stands, though a later one on another is the hint.

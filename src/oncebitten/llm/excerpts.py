@@ -18,6 +18,7 @@ from oncebitten.core.shell import split
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean, shorten
 from oncebitten.diagnose.steps import describe_call
+from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
 from oncebitten.llm.analysis_prompt import Excerpt
 from oncebitten.llm.answers import Call
@@ -103,7 +104,9 @@ class Excerpts:
         path, session = self._run.path, self._run.session
         actions: list[Action] = []
         if os.path.isabs(path) and os.path.isfile(path):
-            for item in transcripts.read(Path(path), session.parent_id or session.id):
+            for item in transcripts.read(
+                Path(path), session.parent_id or session.id, has_failed=has_failed
+            ):
                 if isinstance(item, Step):
                     actions.append(Action(item, self.redactor))
                 elif isinstance(item, Session):

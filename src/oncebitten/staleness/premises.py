@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.programs import does_work, names, program
+from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import Stage
 from oncebitten.staleness.manifests import ECOSYSTEMS, Ecosystem, package_name
 from oncebitten.staleness.references import (
@@ -112,12 +113,12 @@ class Dependency:
         return {ecosystem: _packages(ecosystem, self.name) for ecosystem in among}
 
 
-def dependencies_of(advice: str, traces: Sequence[Trace]) -> list[Dependency]:
+def dependencies_of(remedy: Remedy | None, traces: Sequence[Trace]) -> list[Dependency]:
     """The advice's, and those that every one of the failures is about."""
     each = [list(_of_failure(trace)) for trace in traces]
     shared = [{one.name for one in found} for found in each]
     failing = [one for found in each[:1] for one in found if all(one.name in s for s in shared)]
-    return list(dict.fromkeys([*failing, *_of_advice(advice)]))
+    return list(dict.fromkeys([*failing, *_of_advice(remedy)]))
 
 
 def _of_failure(trace: Trace) -> Iterator[Dependency]:
@@ -140,8 +141,8 @@ def _of_failure(trace: Trace) -> Iterator[Dependency]:
             yield from _tool(stage.words)
 
 
-def _of_advice(advice: str) -> Iterator[Dependency]:
-    for clause in advised_clauses(advice[:_MAX_TEXT_CHARS]):
+def _of_advice(remedy: Remedy | None) -> Iterator[Dependency]:
+    for clause in advised_clauses(remedy):
         words = [word.strip("`") for word in clause]
         start = next((at for at, word in enumerate(words) if word in _MANAGERS), None)
         ecosystem = None if start is None else _MANAGERS[words[start]]
@@ -205,12 +206,12 @@ def premise_of(
     """`traces` are the latest first. `corrected_at` is for advice that is a correction."""
     advice = pattern.solution or ""
     source = next((trace for trace in traces if trace.advice == advice), traces[0])
-    advised = advised_files(advice, source, root)
+    advised = advised_files(pattern.remedy, source, root)
     return Premise(
         advice,
         advised_at=corrected_at or source.advised_at,
         matched_at=pattern.last_matched,
         files=advised + failing_files(traces, root),
-        dependencies=dependencies_of(advice, traces),
+        dependencies=dependencies_of(pattern.remedy, traces),
         folders=folders_of(traces[0], root),
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from oncebitten.core.diagnosis import Problem
 from oncebitten.core.programs import base_name, does_work, launched, names
+from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import Stage, split
 
 _INTERPRETER = re.compile(r"python[0-9.]*|(?:ba|z)?sh|bun|deno|node|perl|php|ruby|ts-node|tsx")
@@ -21,13 +22,14 @@ _PASSING_FOLDERS = names(
 )
 _PASSING_ENDINGS = (".bak", ".db", ".lock", ".log", ".o", ".out", ".pid", ".pyc", ".sock", ".tmp")
 _MAX_PATH_CHARS = 400
+_MAX_TEXT_CHARS = 1000
 
 _DRIVE = re.compile(r"^(?=[A-Za-z]:/)")
 _WORKTREE = re.compile(r"(?:[._]|/\.claude/)worktrees/[^/]+")
 #: How far below the top of an unknown checkout a session may have begun.
 _MAX_DEPTH = 4
 
-_EXAMPLE = re.compile(r"(?:\bas in `|\bfor this: `|\bfor example\b|\be\.g\.|\bsuch as\b).*")
+_EXAMPLE = re.compile(r"(?:\bas in `|\bfor example\b|\be\.g\.|\bsuch as\b).*")
 _TOKEN = re.compile(r"`|[^\s`]+")
 #: What follows is the wrong thing, or is to be made or removed.
 _MUTING = names(
@@ -91,11 +93,11 @@ class Reference:
     is_location: bool = False
 
 
-def advised_files(advice: str, trace: Trace, root: str) -> list[Reference]:
+def advised_files(remedy: Remedy | None, trace: Trace, root: str) -> list[Reference]:
     """`trace` is the failure that the advice last worked for."""
     places, found = Places(trace, root), []
-    is_location = _is_about_absence(trace.problem) and advice.startswith(("Use `", "Give `"))
-    for clause in advised_clauses(advice):
+    is_location = _is_about_absence(trace.problem) and bool(remedy and _is_pointer(remedy))
+    for clause in advised_clauses(remedy):
         pairs = list(zip(["", *clause], clause, strict=False))
         named = [w.strip("`") for before, w in pairs if before in ("in", "from") and w[0] == "`"]
         folders = [places.folder, places.start, root]
@@ -238,10 +240,23 @@ def _is_within(path: str, folder: str) -> bool:
 # What a piece of advice tells its reader to use, as against what it warns of or only shows.
 
 
-def advised_clauses(advice: str) -> list[list[str]]:
-    """The words of each command and clause. A lone word in backticks keeps them."""
+def _is_pointer(remedy: Remedy) -> bool:
+    is_told = remedy.kind == "text" and remedy.advice.startswith(("Use `", "Give `"))
+    return is_told or remedy.kind in ("replace", "input")
+
+
+def advised_clauses(remedy: Remedy | None) -> list[list[str]]:
+    """The words of each command or clause that it advises. A lone word is in backticks."""
+    if remedy is None or remedy.kind == "shell":
+        return []
+    if remedy.kind == "text":
+        clauses = _clauses(_EXAMPLE.sub("", remedy.advice[:_MAX_TEXT_CHARS]))
+    else:
+        place = ["in", f"`{remedy.folder}`"] if remedy.folder not in ("", ".") else []
+        commands = [one.split() if " " in one else [f"`{one}`"] for one in remedy.new]
+        clauses = [[*words, *place] for words in commands or [[]]]
     found: list[list[str]] = []
-    for clause in _clauses(_EXAMPLE.sub("", advice)):
+    for clause in clauses:
         kept: list[str] = []
         muted_by = ""
         for before, word in zip(["", *clause], clause, strict=False):

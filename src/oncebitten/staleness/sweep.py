@@ -19,7 +19,7 @@ from oncebitten.fixes.approval import remedy_of
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons import patterns
 from oncebitten.lessons.served import served_patterns
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh, synthesize
 from oncebitten.staleness.checkout import WorkingTree
 from oncebitten.staleness.inspector import Findings, Inspector
 from oncebitten.staleness.premises import Premise, premise_of
@@ -97,7 +97,7 @@ def _sweep(
             done.patterns = patterns.of_projects(connection, chosen, now)
         return done
     if changes:
-        synthesize(database, now)
+        refresh(database, now)
     _compare(database, chosen, now, done)
     if project is None:  # a sweep of one project must not put off the weekly one of all
         with database.write() as connection:

@@ -37,6 +37,7 @@ from oncebitten.store.database_faults import (
 )
 from oncebitten.store.fast import search_index
 from oncebitten.store.migrations import REVISION
+from oncebitten.store.schema import metadata
 from oncebitten.store.sql import in_lists
 from oncebitten.store.sqlite_file import admission, backup, spare
 
@@ -387,6 +388,18 @@ def _upgrade(connection: Connection) -> None:
 
 
 # The store's clock, to which every time from the future is set back before it is stored.
+
+
+@contextmanager
+def scratch() -> Iterator[Connection]:
+    """An empty store in a temporary file with no name, which is gone afterwards."""
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(""), **_ENGINE_OPTIONS)
+    try:
+        with engine.begin() as connection:
+            metadata.create_all(connection)
+            yield connection
+    finally:
+        engine.dispose()
 
 
 def present(connection: Connection, now: float) -> float:

@@ -93,6 +93,15 @@ class RemedyRecord(Struct):
     sign: str = ""
     commands: tuple[str, ...] = ()
     reported: bool = False
+    #: None from release 0.1.0, which has none of the fields below either.
+    kind: str | None = None
+    old: tuple[str, ...] = ()
+    new: tuple[str, ...] = ()
+    folder: str = ""
+    variables: tuple[str, ...] = ()
+    failed: str = ""
+    cause: str = ""
+    worth: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class FixRecord(Struct):

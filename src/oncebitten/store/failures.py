@@ -27,6 +27,7 @@ from oncebitten.store.fast import failures as fast_failures
 from oncebitten.store.fast.failures import Place
 from oncebitten.store.schema import capture_files, failures, sessions
 from oncebitten.store.sql import numbers, rows_among
+from oncebitten.store.touched import touch_failures
 
 #: It is no finding about a whole session.
 IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
@@ -61,6 +62,8 @@ def remove(connection: Connection, ids: Iterable[str]) -> None:
 def update(connection: Connection, ids: Iterable[str], **origin: object) -> None:
     """Change fields of `StoredFailure` that say where failures came from."""
     for batch in in_batches(ids):
+        if origin.keys() & {"is_trusted", "project_id"}:
+            touch_failures(connection, batch)
         connection.execute(failures.update().where(failures.c.id.in_(batch)), origin)
 
 
@@ -82,6 +85,7 @@ def places_among(connection: Connection, places: Collection[Place]) -> set[Place
 
 def update_outcome(connection: Connection, failure_id: str, failure: Failure) -> None:
     """Replace what is known of what came after a stored failure."""
+    touch_failures(connection, [failure_id])
     connection.execute(
         failures.update().where(failures.c.id == failure_id), _outcome_columns(failure)
     )
@@ -89,6 +93,7 @@ def update_outcome(connection: Connection, failure_id: str, failure: Failure) ->
 
 def update_outcomes(connection: Connection, found: Sequence[Failure]) -> None:
     if found:
+        touch_failures(connection, (failure.id for failure in found))
         rows = [_outcome_columns(failure) | {"key": failure.id} for failure in found]
         connection.execute(failures.update().where(failures.c.id == bindparam("key")), rows)
 

@@ -16,6 +16,7 @@ from oncebitten.store import export_format
 from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import Moment, metadata
 from oncebitten.store.sql import in_lists
+from oncebitten.store.touched import touch
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.
 LEDGERS = {
@@ -116,12 +117,16 @@ def overwrite(
         key = tuple(values[column.name] for column in table.primary_key)
         latest[key] = {column.name: values[column.name] for column in table.c}
     upsert(connection, table, list(latest.values()))
+    touch(connection, (row["fingerprint"] for row in rows if name == "uses"))
 
 
 def remove_of_sessions(connection: Connection, name: str, session_ids: Collection[str]) -> None:
     table = metadata.tables[name]
     for batch in in_batches(session_ids):
-        connection.execute(table.delete().where(table.c.session_id.in_(batch)))
+        theirs = table.c.session_id.in_(batch)
+        if name == "uses":
+            touch(connection, connection.scalars(select(table.c.fingerprint).where(theirs)))
+        connection.execute(table.delete().where(theirs))
 
 
 def redact(

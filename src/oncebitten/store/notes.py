@@ -17,9 +17,8 @@ from oncebitten.core.files import home_folder, write_whole
 from oncebitten.store.database import Database, upsert
 from oncebitten.store.schema import store_notes
 
-#: unsynthesized  Captures were stored that the patterns and the snapshot may lack.
-#: unerased       Text was removed that the snapshot, published files or free pages may still hold.
-Name = Literal["id", "unsynthesized", "unerased"]
+#: unerased  Text was removed that the snapshot, published files or free pages may still hold.
+Name = Literal["id", "unerased"]
 
 _Value = TypeVar("_Value")
 

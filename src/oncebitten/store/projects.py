@@ -13,6 +13,7 @@ from oncebitten.store.fast.projects import firmness
 from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
 from oncebitten.store.fast.projects import is_key as is_key
 from oncebitten.store.schema import projects
+from oncebitten.store.touched import NO_LESSON, touch
 
 
 def ensure(connection: Connection, project: Project) -> int:
@@ -33,4 +34,5 @@ def ensure(connection: Connection, project: Project) -> int:
     )
     if gains_checkout or firmness(project) > firmness(stored):
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
+        touch(connection, [NO_LESSON])
     return project_id

@@ -325,7 +325,32 @@ knowledge_patterns = Table(
     Column("confidence_terms", JSON, nullable=False, server_default=text("'{}'")),
     Column("worked", Integer, nullable=False, server_default="0"),
     Column("tried", Integer, nullable=False, server_default="0"),
+    Column("remedy", JSON(none_as_null=True)),
     Index(None, "project_id", "fingerprint", unique=True),
+)
+
+#: See `store.touched`.
+touched = Table(
+    "touched",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+)
+
+#: What each fingerprint puts in the snapshot, as JSON: see `lessons.entries`.
+snapshot_items = Table(
+    "snapshot_items",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+#: See `diagnose.noise`.
+noise_lines = Table(
+    "noise_lines",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("last_seen_at", Moment, nullable=False),
 )
 
 #: The learnings whose pattern was trusted already, so that they were not analysed again.

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-_NAME, _FORMAT = b"oncebitten snapshot ", 2
+_NAME, _FORMAT = b"oncebitten snapshot ", 3
 _MAGIC = b"%s%d\n" % (_NAME, _FORMAT)
+#: Format 2 has the same layout. Its lessons have no gate, so 0.1.0 must not read format 3's.
+_READABLE = (_MAGIC, _NAME + b"2\n")
 _VERSION_BYTES = 16
 _HEAD_BYTES = len(_MAGIC) + _VERSION_BYTES
 _WORD = 4
@@ -60,7 +62,7 @@ def content_of(entries: Mapping[str, Any]) -> bytes:
 def version_in(content: bytes) -> str:
     """Equal for two snapshots that hold the same. Empty if this is not the start of one."""
     version = content[len(_MAGIC) : _HEAD_BYTES]
-    return version.decode() if content.startswith(_MAGIC) and version.isalnum() else ""
+    return version.decode() if content.startswith(_READABLE) and version.isalnum() else ""
 
 
 class Snapshot:

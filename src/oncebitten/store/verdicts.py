@@ -20,13 +20,15 @@ from oncebitten.store.fast.failures import pattern_corrections as pattern_correc
 from oncebitten.store.fast.failures import served_corrections as served_corrections
 from oncebitten.store.schema import failures, verdicts
 from oncebitten.store.sql import in_lists, rows_among
+from oncebitten.store.touched import EVERYTHING, touch
 
 #: Kind        Target                          Detail            Other fields
 #: correction  A fingerprint                   A failure's id    Those of `Correction`
 #: mark        A fingerprint                   See `slot_of`     Those of `Mark`
 #: merge       Each fingerprint of a pattern                     `merged_into`
 #: approval    The seal of a risky fix
-#: forgotten   A failure's id or a call's key
+#: forgotten   A failure's id or a call's keyfrom oncebitten.store.touched import EVERYTHING, touch
+
 Kind = Literal["correction", "mark", "merge", "approval", "forgotten"]
 #: A verdict's kind, project, target and detail. No two have the same.
 Key = tuple[Kind, int, str, str]
@@ -98,6 +100,7 @@ def save(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = 
     """Without `overwrite`, one that is stored under the same key stands."""
     for some in in_lists(given):
         rows = [one._asdict() for one in some]
+        _touch(connection, some)
         if overwrite:
             upsert(connection, verdicts, rows)
         else:
@@ -106,9 +109,17 @@ def save(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = 
 
 def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
     """Remove whatever is stored under their keys."""
+    gone = list(gone)
     if rows := [one._asdict() for one in gone]:
+        _touch(connection, gone)
         same = (column == bindparam(column.name) for column in verdicts.primary_key)
         connection.execute(verdicts.delete().where(*same), rows)
+
+
+def _touch(connection: Connection, changed: Iterable[Verdict]) -> None:
+    """An approval does not say which errors it bears on."""
+    ruled_on = (one for one in changed if one.kind != "forgotten")
+    touch(connection, (EVERYTHING if one.kind == "approval" else one.target for one in ruled_on))
 
 
 def find(connection: Connection, kind: Kind, *where: ColumnElement[bool]) -> list[Verdict]:

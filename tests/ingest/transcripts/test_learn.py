@@ -9,6 +9,7 @@ from oncebitten.clients import transcripts
 from oncebitten.clients.codex import javascript, scripts
 from oncebitten.core.files import home_folder
 from oncebitten.ingest.transcripts import learn, reader
+from oncebitten.lessons import synthesis
 from oncebitten.store import snapshot
 from tests.support.captures import hint
 from tests.support.fakes import Fakes
@@ -76,10 +77,10 @@ def test_checkout_replaces_a_deleted_worktree_as_the_root_that_sessions_join(sto
 def test_run_with_nothing_new_synthesizes_only_after_an_hour(store, monkeypatch):
     store.learn(fixed())
     times = []
-    monkeypatch.setattr(learn, "synthesize", lambda _database, now: times.append(now))
+    monkeypatch.setattr(synthesis, "_redo", lambda _database, now, **_: times.append(now))
     for now in (NOW + 60, NOW + 4000):
         learn.learn(store.database, [], now)
-    assert times == [NOW + 60] * store.database.is_shared + [NOW + 4000]
+    assert times == [NOW + 4000]
 
 
 def test_run_with_nothing_new_mends_the_snapshot(store):
@@ -92,7 +93,7 @@ def test_run_with_nothing_new_mends_the_snapshot(store):
 def test_run_that_was_stopped_before_its_synthesis_is_made_up_for(store, monkeypatch):
     store.learn(failed(1))
     with monkeypatch.context() as patch:
-        patch.setattr(learn, "synthesize", lambda *_: sys.exit())
+        patch.setattr(learn, "refresh", lambda *_, **__: sys.exit())
         with pytest.raises(SystemExit):
             store.learn(fixed(2))
     assert store.learn() == NOTHING

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from oncebitten.ingest.captures.index import fill_search_index, refresh
+from oncebitten.ingest.captures.index import fill_search_index, take_in_captures
 from oncebitten.lessons import search
 from oncebitten.store.captures.folders import project_named
 from oncebitten.store.database import Database
@@ -68,7 +68,7 @@ def all_answers(database, projects):
 
 
 def indexed(database):
-    refresh(database, NOW)
+    take_in_captures(database, NOW)
     fill_search_index(database)
     with database.read() as connection:
         assert search_index.is_usable(connection)
@@ -83,14 +83,14 @@ def sqlite(home):
 
 
 def test_index_postgresql_and_a_plain_scan_agree(projects, sqlite, postgresql_server):
-    refresh(sqlite, NOW)
+    take_in_captures(sqlite, NOW)
     scanned = all_answers(sqlite, projects)
     assert sum(map(bool, scanned)) > len(scanned) * 0.7
     assert all_answers(indexed(sqlite), projects) == scanned
     sqlite.scrub()
     assert all_answers(sqlite, projects) == scanned
     with closing(Database(postgresql_server.new_database_url())) as shared:
-        refresh(shared, NOW)
+        take_in_captures(shared, NOW)
         assert all_answers(shared, projects) == scanned
 
 

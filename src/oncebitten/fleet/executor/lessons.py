@@ -17,16 +17,16 @@ from oncebitten.fixes.analysis import Analysis
 from oncebitten.fleet.executor.plan import Plan
 from oncebitten.fleet.sync.exchange import exchange
 from oncebitten.fleet.task import Task, UnfitError
-from oncebitten.ingest.captures.index import index_records, refresh
+from oncebitten.ingest.captures.index import index_records, take_in_captures
 from oncebitten.ingest.feedback import Feedback
 from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession
 from oncebitten.lessons.briefings import Briefing, brief
-from oncebitten.lessons.synthesis import catch_up
 from oncebitten.redact import DEFAULT
 from oncebitten.store.captures.folders import project_named, resolved
 from oncebitten.store.database import Database
+from oncebitten.store.snapshot_copies import catch_up
 
 #: Stands where a stored session names its transcript.
 SOURCE = "(the agent's output)"
@@ -67,7 +67,7 @@ class Memory:
 
     def brief(self, origin: Origin, task: Task, now: float) -> Briefing:
         with self._in_warnings():
-            refresh(self._database, now)
+            take_in_captures(self._database, now)
             catch_up(self._database)
         self._exchange(now)
         if origin.settings.enabled and origin.settings.options.get("briefing.enabled", True):

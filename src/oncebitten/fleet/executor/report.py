@@ -13,6 +13,7 @@ from oncebitten.core.run_command import command_line
 from oncebitten.core.session import Completion, ReportedError, Session, Thresholds
 from oncebitten.fixes import reported
 from oncebitten.fixes.analysis import Analysis, analyse
+from oncebitten.fixes.recovery import SURE_WORTH
 from oncebitten.fleet.executor.run import NO_CLIENT, Run
 from oncebitten.ingest.reports.fields import MAX_ERRORS, MAX_REPORT_BYTES
 from oncebitten.redact import Redactor
@@ -161,7 +162,7 @@ def _errors(failures: list[Failure]) -> list[dict[str, str]]:
         error |= {"command": failure.full_chain} if failure.full_chain else {}
         if failure.fix and failure.fix.kind == "reported":
             error["solution"] = failure.fix.summary
-        elif remedy and not remedy.tentative:
+        elif remedy and (remedy.worth or 1) >= SURE_WORTH:
             error["solution"] = remedy.advice
         if "solution" in error or failure.problem.fingerprint not in distinct:
             distinct[failure.problem.fingerprint] = error

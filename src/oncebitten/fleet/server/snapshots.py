@@ -20,10 +20,11 @@ from oncebitten.curation.cycle import is_anything_due
 from oncebitten.lessons import learnings
 from oncebitten.lessons.briefings import Briefing, briefing_for
 from oncebitten.lessons.hints import project_id_in
-from oncebitten.lessons.synthesis import catch_up, synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import projects, snapshot
 from oncebitten.store.captures.folders import project_named
 from oncebitten.store.database import Database
+from oncebitten.store.snapshot_copies import catch_up
 
 #: Up to this size a store is synthesized before a write is answered, so its writer sees it at once…
 _SMALL_STORE = 2000
@@ -69,7 +70,7 @@ class ServedSnapshot:
             with self._database.read() as connection:
                 self._is_small = not learnings.has_more_than(connection, _SMALL_STORE)
             if self._is_small and self._is_behind:
-                self._synthesize(lambda: synthesize(self._database, now))
+                self._synthesize(lambda: refresh(self._database, now))
 
     def brief(
         self, project_name: str, task: str, agent: str, work_type: str, now: float

@@ -13,7 +13,7 @@ from contextlib import closing
 
 from oncebitten.core.errors import in_words
 from oncebitten.curation.cycle import run_due
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.store.database import Database
 
 
@@ -23,7 +23,7 @@ def main(job: str, now: float) -> list[str]:
         with closing(Database()) as database:
             if job == "schedule":
                 return run_due(database, now).faults
-            synthesize(database, now)
+            refresh(database, now)
     except Exception as error:
         return [in_words(error, "Run `oncebitten synthesize --debug`.")]
     return []

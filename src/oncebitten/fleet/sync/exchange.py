@@ -17,7 +17,7 @@ from oncebitten.fleet.sync.push import Push
 from oncebitten.fleet.sync.remote import RefusedError, Remote, UnreachableError
 from oncebitten.fleet.sync.remote import is_configured as is_configured
 from oncebitten.fleet.sync.status import Status
-from oncebitten.ingest.captures.index import refresh
+from oncebitten.ingest.captures.index import take_in_captures
 from oncebitten.store import fleet_files, outbox
 from oncebitten.store.database import Database
 from oncebitten.store.snapshot import Snapshot, path_in
@@ -88,7 +88,7 @@ def _push(
     """Say whether the server is worth asking for more."""
     host = fleet_files.make_host_id(home)
     with _noting(done.warnings):
-        refresh(database, now)
+        take_in_captures(database, now)
     # A store that many hosts share is the fleet's own.
     if database.is_shared or not database.exists():
         return True

@@ -26,14 +26,15 @@ from oncebitten.ingest.captures.regroup import Regrouped, upgrade
 from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import injections
 from oncebitten.lessons.erasure import erase_if_owed
-from oncebitten.lessons.synthesis import catch_up, lacks_snapshot, synthesize
-from oncebitten.store import failures, notes, projects, session_records, sessions
+from oncebitten.lessons.synthesis import refresh
+from oncebitten.store import failures, projects, session_records, sessions
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
 from oncebitten.store.fast import capture_files as indexed_files
 from oncebitten.store.fast import search_index
 from oncebitten.store.fast.capture_files import source_stamp
+from oncebitten.store.snapshot_copies import catch_up
 
 #: A file's time may be this coarse, so one that changed so shortly before the last look is reread.
 _TICK_NS = 2_000_000_000
@@ -50,17 +51,15 @@ class Indexed:
     upgraded: Regrouped = field(default_factory=Regrouped)
 
 
-def refresh(
+def take_in_captures(
     database: Database, now: float, roots: Sequence[str] = (), *, is_quick: bool = False
 ) -> Indexed:
-    """Index the captures, and synthesize if that changed anything."""
+    """Index the captures, and refresh. A shared store's other changes are their writers' job."""
     indexed = index_captures(database, now, roots, is_quick=is_quick)
-    owed = notes.read_note(database, "unsynthesized")
-    if indexed.changed or owed or lacks_snapshot(database):
-        synthesize(database, now)
+    if indexed.changed or (not database.is_shared and database.exists()):
+        refresh(database, now)
     else:
         catch_up(database)
-    notes.settle_note(database, "unsynthesized", owed)
     erase_if_owed(database, now)
     return indexed
 
@@ -132,9 +131,7 @@ class _Run:
             (last if path in self._deleted_by_hand else first).gone.append(file)
         # Once new files are indexed beside them, these would look deleted by hand.
         self._apply(first)
-        if is_long := total > capture_changes.BATCH:
-            with self._database.write() as connection:
-                notes.renew_note(connection, "unsynthesized")
+        is_long = total > capture_changes.BATCH
         batches, left = capture_changes.read_changed(self._found), total
         with progress("Indexing captures", total) as advance, closing(batches):
             for batch in batches:

@@ -12,10 +12,14 @@ from oncebitten.core.capture import Capture
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.text import MAX_NAME_CHARS, clean
 from oncebitten.diagnose import fingerprint
+from oncebitten.diagnose.noise import without_lines
 from oncebitten.diagnose.steps import diagnose_each
-from oncebitten.lessons.hints import Hint, Sources, hint_from
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import NOISE_KEY, Sources, hint_from
+from oncebitten.lessons.lesson import Hint
 from oncebitten.redact import Redactor
 from oncebitten.store.captures import writer as capture_writer
+from oncebitten.store.snapshot import Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +68,8 @@ def capture_failure(
     if step.kind == "shell" and not clean(step.command).strip():
         return found.pass_over("it has no command", debug)
     redactor = Redactor.of(settings)
+    if drop_learned_noise(step, origin.home):
+        verdict = None
     for diagnosis in diagnose_each(step, redactor, verdict):
         if diagnosis.problem is None or settings.ignores(diagnosis.failed_command or ""):
             found.pass_over(_IGNORED if diagnosis.problem else diagnosis.reason, debug)
@@ -86,13 +92,22 @@ def capture_failure(
     return found
 
 
+def drop_learned_noise(step: Step, home: str) -> bool:
+    """Take out of its output the lines that calls print anyway. Say whether there were any."""
+    try:
+        with Snapshot(home) as known:
+            noise = known.get(NOISE_KEY) if step.kind == "shell" else None
+    except OncebittenError:  # the look-up of its hint will say so
+        return False
+    printed, step.output = step.output, without_lines(step.output, noise) if noise else step.output
+    return printed != step.output
+
+
 def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hint | None:
     """What the snapshots, or the user's terms, have to say of a failure."""
-    assert diagnosis.problem
-    problem, command = diagnosis.problem, diagnosis.failed_command or diagnosis.command
+    call = FailedCall.diagnosed(diagnosis, cwd)
     with Sources(origin.home, origin.project) as (own, fleet):
-        failure = problem, diagnosis.program, command, diagnosis.command, cwd
-        return hint_from(own, fleet, origin.settings.terms, *failure, now)
+        return hint_from(own, fleet, origin.settings.terms, call, now)
 
 
 def _capture(

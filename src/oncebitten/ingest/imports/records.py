@@ -8,10 +8,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from oncebitten.causes.match import named
 from oncebitten.core.capture import Capture
 from oncebitten.core.failure import Correction, Failure, Fix
-from oncebitten.core.remedy import Remedy
+from oncebitten.core.remedy import FIELDS, KINDS, Remedy, known_remedy
 from oncebitten.core.session import Session
+from oncebitten.fixes.prose import taken_apart
 from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.redact import Redactor, holds_placeholder
 from oncebitten.store import export_format
@@ -52,21 +54,31 @@ def failure_of(
     capture = capture_failures.redacted(capture, redactor)
     return capture, replace(
         capture_failures.as_it_is_known(capture_failures.failure_of(capture)),
-        fix=_fix(record.fix, redactor.for_advice()) if record.fix else None,
+        fix=_fix(record.fix, capture.command, redactor.for_advice()) if record.fix else None,
         tried=_redacted(record.tried, redactor),
         refuted=tuple(map(redactor.for_advice().text, record.refuted)),
         wasted_calls=record.wasted_calls,
     )
 
 
-def _fix(record: export_format.FixRecord, redactor: Redactor) -> Fix:
+def _fix(record: export_format.FixRecord, failed: str, redactor: Redactor) -> Fix:
     values = _redacted(record, redactor)
     values["summary"], remedy = redactor.text(record.summary), None
     if given := record.remedy:
         key, advice = (redactor.text(one) for one in (given.key, given.advice))
-        remedy = Remedy(**values["remedy"] | {"key": key, "advice": advice})
+        fields = values["remedy"] | {"key": key, "advice": advice}
+        remedy = _remedy(fields) if given.kind in KINDS else taken_apart(fields, failed)
     is_usable = remedy and not holds_placeholder(remedy.advice)
     return Fix(**values | {"remedy": remedy if is_usable else None})
+
+
+def _remedy(fields: dict[str, Any]) -> Remedy:
+    """A known cause's advice is this release's own, whatever the record says."""
+    remedy = Remedy(**{name: value for name, value in fields.items() if name in FIELDS})
+    if remedy.kind != "known":
+        return remedy
+    cause = named(remedy.cause)
+    return known_remedy(cause.name, cause.advice) if cause else remedy.but(kind="text", cause="")
 
 
 def _redacted(value: Any, redactor: Redactor) -> Any:

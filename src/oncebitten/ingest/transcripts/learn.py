@@ -33,9 +33,9 @@ from oncebitten.ingest.transcripts.reader import (
     stamp_of,
 )
 from oncebitten.lessons.erasure import erase_if_owed
-from oncebitten.lessons.synthesis import Freshness, synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.redact import DEFAULT
-from oncebitten.store import failures, projects, sessions, verdicts
+from oncebitten.store import failures, noise_lines, projects, sessions, verdicts
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
@@ -75,9 +75,7 @@ def learn(
     `roots` are further projects whose captures are to be indexed.
     """
     indexed = index_captures(database, now, roots)
-    learned, freshness = Learned(skipped=indexed.skipped), Freshness(database)
-    if indexed.changed:
-        freshness.spoil()
+    learned = Learned(skipped=indexed.skipped)
     known = _stamps(database)
     # Taken before reading: a file that grows meanwhile is read again by the next run.
     stamps = {file: stamp_of(file) for file in files}
@@ -88,15 +86,12 @@ def learn(
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     read = read_files(changed, now, workers, oldest_first=True, **scope)
     for found, finished in _batches(read, learned.skipped, on_progress):
-        freshness.spoil()
         with database.write() as connection, ingest(connection, now) as intake:
             for item in found:
                 store_session(intake, item, project or item.project, agent, learned, feedback)
             for file in () if only_session else finished:
                 sessions.mark_read(connection, DEFAULT.text(str(file)), stamps[file])
-    if not (known and freshness.holds(now)):
-        synthesize(database, now)
-        freshness.renew(now)
+    refresh(database, now, by_the_clock=True)
     erase_if_owed(database, now)
     learned.skipped, learned.unknown_records = split_unknown(learned.skipped)
     return learned
@@ -194,6 +189,7 @@ def store_session(
     if known and is_first:
         intake.touched.add(stored.id)
     learned.sessions += is_first
+    noise_lines.add(connection, analysis.noise, min(analysis.first_call_at, intake.present))
     feedback.take(connection, analysis, stored, seen, intake.present)
     return True
 
@@ -233,8 +229,9 @@ def _new_failures(
             withdrawn[failure.id], stored = stored, None
         if stored:
             # The call stays with the session that had it first, even if a resumed one fixed it.
+            is_fixed = stored.failure.fix and stored.failure.fix.kind != "reported"
             if add_outcome(connection, stored, failure):
-                learned.fixes += failure.fix is not None
+                learned.fixes += bool(failure.fix) and not is_fixed
                 intake.touched.add(stored.session_id)
         elif not stored_calls.is_forgotten(analysis.session, failure, ids):
             # The last id is the one that the call began with, which even a shorter copy knows.

@@ -20,7 +20,7 @@ from oncebitten.core.session import Skipped, Thresholds
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.core.workers import reading_pool
-from oncebitten.diagnose.verdict import judge
+from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
 from oncebitten.redact import DEFAULT, Redactor
@@ -110,7 +110,7 @@ def read_sessions(
     """
     actions: list[Action] = []
     rules: _Rules | None = None
-    for item in transcripts.read(file, only_session, with_contents=True, has_failed=_has_failed):
+    for item in transcripts.read(file, only_session, with_contents=True, has_failed=has_failed):
         if isinstance(item, UnknownRecords):
             item = replace(item, reason=DEFAULT.text(item.reason), kind=DEFAULT.text(item.kind))
         if isinstance(item, Skipped):
@@ -128,10 +128,6 @@ def read_sessions(
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(rules.redactor.text(str(file)), project, analysis)
         actions, rules = [], None
-
-
-def _has_failed(step: Step) -> bool:
-    return judge(step).failed
 
 
 class _Rules:

@@ -18,7 +18,7 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.once_per_session import tell_hint
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.redact import Redactor
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.database import Database
@@ -68,5 +68,5 @@ class Recording:
         with database.write() as connection, ingest(connection, now) as intake:
             read = ReadSession(SOURCE, project, analysis)
             store_session(intake, read, project, origin.agent, learned, Feedback())
-        synthesize(database, now)
+        refresh(database, now)
         return learned

@@ -21,7 +21,7 @@ from oncebitten.ingest.reports.drafts import is_alike
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.format import SessionPart, Upload
 from oncebitten.lessons import findings
-from oncebitten.lessons.hints import MAX_HINT_CHARS
+from oncebitten.lessons.lesson import MAX_HINT_CHARS
 from oncebitten.redact import Redactor
 from oncebitten.store import export_format, ledgers, projects
 from oncebitten.store.captures.folders import Folders, checked_project

@@ -58,7 +58,6 @@ _OTHER_COLUMNS = (
     "fingerprint",
     "fingerprint_version",
 )
-_REMEDY_FIELDS = frozenset(vars(Remedy(key="", advice="")))
 #: It is no finding about a whole session.
 IS_CALL = f"failures.tool <> '{FINDING_TOOL}'"
 #: A capture in the global folder that ran in no repository, or was corrected for all.
@@ -229,7 +228,7 @@ def fix_in(stored: dict[str, Any] | None) -> Fix | None:
     if stored is None:
         return None
     values = _with_tuples(stored)
-    values["remedy"] = stored["remedy"] and _remedy(stored["remedy"])
+    values["remedy"] = stored["remedy"] and Remedy(**stored["remedy"])
     return Fix(**values)
 
 
@@ -279,11 +278,6 @@ def _stored(row: Sequence[Any], said: _PatternVerdicts) -> StoredFailure:
         is_invalid=place in said.invalid,
         rejected=said.rejected.get(place, frozenset()),
     )
-
-
-def _remedy(stored: dict[str, Any]) -> Remedy:
-    """An earlier version may have stored fields that are no longer used."""
-    return Remedy(**{name: value for name, value in stored.items() if name in _REMEDY_FIELDS})
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:

@@ -18,8 +18,9 @@ from oncebitten.store.schema import Moment, calls, metadata, verdicts
 from oncebitten.store.sqlite_file import admission
 
 Row = dict[str, Any]
-#: Triggers fill the search's own table again.
-TABLES = {table.name: table for table in metadata.sorted_tables if table.name != "search_keys"}
+#: Triggers fill the search's own table again, and a synthesis the others.
+_DERIVED = ("search_keys", "snapshot_items", "touched")
+TABLES = {table.name: table for table in metadata.sorted_tables if table.name not in _DERIVED}
 _ROWID_LIMIT = 1 << 63
 _LOCK_WAIT_S = 5
 #: These say nothing about the file's content, so a later attempt may read more.

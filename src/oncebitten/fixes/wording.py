@@ -1,9 +1,10 @@
-"""Put an agent's commands into advice: short, on one line, and with no prose of their own."""
+"""Word a remedy. An agent's commands are quoted short, on one line, and without their prose."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
+from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.core.variables import kind_of_value
 from oncebitten.fixes.actions import Run
@@ -11,6 +12,51 @@ from oncebitten.redact import holds_placeholder
 
 _MAX_WORD_CHARS = 100
 _MAX_COMMAND_CHARS = 170
+_QUOTED = {"`": "backticks", "(": "parentheses", " ": "spaces"}
+
+
+def worded(remedy: Remedy) -> Remedy:
+    """With its advice made from its fields."""
+    return remedy.but(advice=_advice(remedy))
+
+
+def _advice(remedy: Remedy) -> str:
+    old, new = ([f"`{one}`" for one in some] for some in (remedy.old, remedy.new))
+    folder = "the project root" if remedy.folder == "." else f"`{remedy.folder}`"
+    settings = listing(map(variable, remedy.variables)) if remedy.variables else ""
+    match remedy.kind:
+        case "variable":
+            return f"Set {settings} for the command." + f" Run it from {folder}." * bool(
+                remedy.folder
+            )
+        case "folder" if remedy.folder:
+            return f"Run it from {folder}."
+        case "folder":
+            return "The shell is already in that folder: drop the `cd`."
+        case "step":
+            where = f" in {folder}" * bool(remedy.folder) + f" (set {settings} for it)" * bool(
+                settings
+            )
+            return f"Run {', then '.join(new)}{where} first."
+        case "wrap":
+            said = f"Run it as {new[0]}."
+        case "unwrap":
+            said = f"Drop the {old[0]} prefix, and run the rest directly."
+        case "quote":
+            what = _QUOTED.get(remedy.old[0], old[0])
+            said = f"Quote the argument with {what}, in single quotes, or the shell acts on it."
+        case "shell":
+            said = f"Use the shell for this: {new[0]}."
+        case "input" if new:
+            said = f"Give {listing(new)}{f' in place of {listing(old)}' if old else ''}."
+        case _ if old and new:
+            said = f"Use {listing(new)} in place of {listing(old)}."
+        case _ if old:
+            said = f"{'Call' if remedy.kind == 'input' else 'Run'} it without {listing(old)}."
+        case _:
+            said = f"{'Add' if remedy.kind == 'flag' else 'Use'} {listing(new)}."
+    said += f" Set {settings} for it." * bool(settings)
+    return said + f" Run it from {folder}." * bool(remedy.folder)
 
 
 def is_plain(word: str) -> bool:
@@ -25,7 +71,11 @@ def is_plain(word: str) -> bool:
 
 
 def code(words: Iterable[str]) -> str:
-    """Words as inline code, with "…" for any that may not be quoted."""
+    return f"`{quotable(words)}`"
+
+
+def quotable(words: Iterable[str]) -> str:
+    """The words in a row, with "…" for any that may not be quoted."""
     shown: list[str] = []
     for word in words:
         name, equals, _ = word.partition("=")
@@ -35,7 +85,7 @@ def code(words: Iterable[str]) -> str:
             shown.append(word)
     while len(shown) > 2 and len(" ".join(shown)) > _MAX_COMMAND_CHARS:
         shown[-2:] = ["…"]
-    return f"`{shorten(' '.join(shown), _MAX_COMMAND_CHARS)}`"
+    return shorten(" ".join(shown), _MAX_COMMAND_CHARS)
 
 
 def example(run: Run, root: str) -> str:

@@ -1,0 +1,201 @@
+"""Successes that are no fix: they only looked, reached another goal, or weakened the check."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+
+from oncebitten.core.diagnosis import Problem
+from oncebitten.core.programs import (
+    base_name,
+    is_viewer,
+    launched,
+    lead,
+    names,
+    program,
+    writes_file,
+)
+from oncebitten.core.remedy import Remedy
+from oncebitten.core.shell import Stage, split
+from oncebitten.fixes.retries import ASKS_FOR_HELP, job_of, resembles
+from oncebitten.fixes.risks import risk_of
+
+ONLY_LOOKS = "the command that then worked only looked"
+OTHER_GOAL = "the command that then worked had another goal"
+WEAKER_CHECK = "the command that then worked checked less"
+
+#: Without one of these, a check lets more pass.
+_STRICT = re.compile(
+    r"-D(?:warnings|clippy.*)?|-W\w{0,20}error.*|-race|-Xfatal-warnings|-warnaserror"
+    r"|--?[\w-]{0,30}(?:strict|deny|frozen|locked|immutable|fail-?under|fail-on|max-warnings|fatal"
+    r"|pedantic|threshold|error-on|as-errors|check|verify|noemit|all-targets|cov)[\w-]{0,30}(?:=.*)?"
+    r"|--[\w-]{1,30}=(?:reject|error|deny)|CI=.*|\w{0,30}FLAGS=.*(?:-D|error).*",
+    re.IGNORECASE,
+)
+#: And with one of these.
+_LAX = re.compile(
+    r"(?i:--?(?:no-?)(?:strict|check|verify|lint|tests?|cov|frozen|immutable|warn|error|typecheck"
+    r"|audit|validate|type)[\w-]{0,30}|--?(?:skip|ignore|exclude|deselect|disable|allow|suppress"
+    r"|grep-invert|invert|nowarn|cap-lints|extend-ignore|continue-on|keep-going|pass-?with"
+    r"|transpile-only|exit-zero|bless|accept|force-update|retries|reruns|testpathignore)"
+    r"[\w-]{0,30}"
+    r"|--[\w-]{0,20}(?:update|write|record|overwrite)-?(?:snap|golden|baseline|fixture)[\w-]{0,9}"
+    r"|--(?:snapshot|golden|baseline)s?-?(?:update|write)|--?update|--?validate=false"
+    r"|--[\w-]{1,30}=(?:ignore|warn|off)|-D[\w.]{0,30}(?:skip|ignore)[\w.]{0,30}"
+    r"|-p:[\w]{0,30}(?:aserrors=false|nowarn)\w{0,9})(?:=.*)?|-Wno-.*|-A|-Awarnings|-short"
+    r"|\w{0,30}(?:SKIP|IGNORE|ALLOW|BLESS|UPDATE|NO_?VERIFY|DISABLE_(?:ES)?LINT|GOLDEN)\w{0,30}=.*"
+    r"|CI=(?:false|0)?|HUSKY=0"
+)
+_ACCEPTS = re.compile(r"(?i)\b(?:accept|approve|bless|(?:update|regen)\W?(?:snap|golden|baseline))")
+#: Their value says what is acted on.
+_TARGET_FLAGS = names(
+    "-d, -h, -n, -R, -U, --account, --app, --base, --branch, --cluster, --context, --database,"
+    "--db, --dbname, --env, --environment, --host, --kube-context, --namespace, --org, --profile,"
+    "--project, --region, --remote, --repo, --stack, --stage, --subscription, --target, --user"
+)
+#: A command that gains one of these acts on something else, unless the error asked for it.
+_SCOPE_FLAGS = _TARGET_FLAGS - names("-d, -h, -n, -R, -U, --base, --host, --repo, --target, --user")
+_TARGET_VARIABLE = re.compile(
+    r"\w{0,40}(?:PROFILE|CONTEXT|ENV|STAGE|CONFIG|ACCOUNT|DATABASE)\w{0,9}"
+)
+_LIVE = names("live, prd, prod, production, staging")
+_GIVING_UP = names("--abort, --continue, --quit")
+#: After these, the same check is of other code.
+_OTHER_CODE = names("git checkout, git restore, git revert, git stash, git switch")
+
+
+def why_false(remedy: Remedy, problem: Problem) -> str | None:
+    """Why what a transcript showed to work is no fix, if it is none."""
+    if not (remedy.failed and remedy.commands) or remedy.reported or remedy.kind == "known":
+        return None
+    if risk_of(remedy):
+        return None  # it waits for a person, whose word then counts
+    is_finding = problem.cause == "code" and bool({"test", "lint"} & set(problem.tags))
+    return _why_false(
+        (remedy.kind, remedy.failed, remedy.commands, remedy.old, remedy.new),
+        problem.headline.lower(),
+        problem.cause == "usage",
+        is_finding,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _why_false(
+    told: tuple[str, str, tuple[str, ...], tuple[str, ...], tuple[str, ...]],
+    headline: str,
+    is_misuse: bool,
+    is_finding: bool,
+) -> str | None:
+    kind, failed_text, commands, old, new = told
+    failed, *worked = (_lead(text) for text in (failed_text, *commands))
+    is_look = kind != "step" and _is_for_looking(failed)
+    is_asking = kind != "step" and _asks_for_help(failed)
+    if any(
+        (_is_for_looking(one, 2) and not is_look) or (_asks_for_help(one) and not is_asking)
+        for one in worked
+    ):
+        return ONLY_LOOKS
+    is_same_tool = base_name(failed.words[0] if failed.words else "") in " ".join(commands)
+    if is_look and kind == "replace" and not (is_same_tool or _is_for_looking(worked[0])):
+        return OTHER_GOAL
+    was, now = _words(failed), [word for stage in worked for word in _words(stage)]
+    added = [word for word in now if word not in was]
+    gone = [] if kind == "step" else [word for word in was if word not in now]
+    if any(map(_LAX.fullmatch, added)) or _updates_snapshots(worked, added):
+        return WEAKER_CHECK
+    # A flag that the program refused was no check.
+    strict = [word for word in gone if _STRICT.fullmatch(word)]
+    if any(not (is_misuse and word.partition("=")[0].lower() in headline) for word in strict):
+        return WEAKER_CHECK
+    if is_finding and kind != "step" and (kind == "replace" or _is_narrower(was, now)):
+        return WEAKER_CHECK
+    if kind == "replace" and job_of(failed) == "test" and _has_other_operand(failed, worked[0]):
+        return OTHER_GOAL
+    if _LIVE & _pieces(added) - _pieces(was) or _GIVING_UP.intersection(added):
+        return OTHER_GOAL
+    if kind == "step":
+        moves_code = any(program(one).removesuffix(" push") in _OTHER_CODE for one in worked)
+        return OTHER_GOAL if moves_code and failed.words[:1] != ["git"] else None
+    before, after = _targets(was), _targets(now)
+    for name, value in after.items():
+        is_asked = name.strip("-").lower() in headline
+        is_scope = name in _SCOPE_FLAGS and program(failed) == program(worked[0])
+        if before.get(name, value) != value or (name not in before and is_scope and not is_asked):
+            return OTHER_GOAL
+    if kind == "replace" and old and old[0] in failed.words[1:] and " " not in new[0]:
+        is_same = resembles(old[0], new[0]) or old[0].rpartition(".")[0] in new[0]
+        is_same = is_same and ("." in old[0] or "/" in old[0] or resembles(old[0], new[0]))
+        return None if is_same or old[0] in new[0] else OTHER_GOAL
+    return None
+
+
+def _lead(command: str) -> Stage:
+    return next(filter(None, map(lead, split(command))), None) or Stage()
+
+
+def _looks(stage: Stage) -> bool:
+    return is_viewer(stage) and not (writes_file(stage) and program(stage) == "sed")
+
+
+def _is_for_looking(stage: Stage, words: int = 3) -> bool:
+    """A viewer that is missing, or is behind a wrapper, is known by its name alone."""
+    for start in range(min(words, len(stage.words))):
+        inner = Stage()
+        inner.words = stage.words[start:]
+        if start and "/" in inner.words[0]:
+            break
+        if _looks(inner) or base_name(inner.words[0]).endswith(("grep", "find", "cat")):
+            return True
+    return False
+
+
+def _asks_for_help(stage: Stage) -> bool:
+    return any(word in ASKS_FOR_HELP for word in stage.words) or stage.words[-1:] == ["version"]
+
+
+def _words(stage: Stage) -> list[str]:
+    return [*stage.assignments, *stage.words]
+
+
+def _updates_snapshots(worked: list[Stage], added: list[str]) -> bool:
+    is_test = any(job_of(stage) == "test" for stage in worked)
+    accepts = any(_ACCEPTS.search(" ".join(stage.words[:4])) for stage in worked)
+    return (is_test and "-u" in added) or (accepts and bool(_ACCEPTS.search(" ".join(added))))
+
+
+def _is_narrower(was: list[str], now: list[str]) -> bool:
+    """Whether a check was given other things to check, or lost a flag, or filters what it runs."""
+    gone = [word for word in was if word not in now and not word[:1].isdigit()]
+    gone = [word for word in gone if "time" not in word and word not in ("-q", "-v", "-x")]
+    start = next((at for at, word in enumerate(now) if word in was), 0)
+    added = [(now[at - 1], w) for at, w in enumerate(now) if at > start and w not in was]
+    filters = ("-k", "-m", "-run", "-t", "-x", "-E", "--filter", "--grep", "--testNamePattern")
+    return bool(gone) or any(
+        word.partition("=")[0] in filters or not (word[:1] == "-" or before[:1] == "-")
+        for before, word in added
+    )
+
+
+def _has_other_operand(failed: Stage, worked: Stage) -> bool:
+    words = launched(worked)
+    operands = [now for was, now in pairwise(words) if "-" not in (was[:1], now[:1])]
+    fresh = {*operands} - {*failed.words, *program(worked).split()}
+    return program(failed) != program(worked) and any(not word.isalpha() for word in fresh)
+
+
+def _pieces(words: list[str]) -> set[str]:
+    return {
+        piece for word in words if " " not in word for piece in re.split(r"[\W_]", word.lower())
+    }
+
+
+def _targets(words: list[str]) -> dict[str, str]:
+    found = {}
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        name, equals, value = word.partition("=")
+        if name in _TARGET_FLAGS or (equals and _TARGET_VARIABLE.fullmatch(name)):
+            value = value if equals else following
+            if len(name) > 2 or (value.replace("-", "_").isidentifier() and len(words) < 20):
+                found[name] = value
+    return {name: value for name, value in found.items() if "[REDACTED" not in value}

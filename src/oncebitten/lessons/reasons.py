@@ -1,0 +1,57 @@
+"""Say why a failure gets the hint that it gets, or none."""
+
+from __future__ import annotations
+
+from oncebitten.causes.match import cause_of
+from oncebitten.core.remedy import Remedy
+from oncebitten.lessons import gate
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import ALL_ADVICE, Candidates, Source, is_silenced
+from oncebitten.lessons.lesson import Hint
+
+
+def reason_for(own: Source, fleet: Source | None, call: FailedCall, hint: Hint | None) -> str:
+    if is_silenced(own, fleet, call.problem.fingerprint, ALL_ADVICE):
+        return "A person marked this error's lesson wrong."
+    found = Candidates(own, fleet, call)
+    return _why_told(found, hint) if hint else _why_silent(found, call)
+
+
+def episode_of(remedy: Remedy) -> str:
+    """The commands behind a remedy. Empty if no transcript showed them."""
+    if remedy.reported or not (remedy.failed and remedy.commands):
+        return ""
+    worked = [f"then:   {one}" for one in remedy.commands]
+    return "\n".join([f"failed: {remedy.failed}", *worked])
+
+
+def _why_told(found: Candidates, hint: Hint) -> str:
+    lesson = hint.lesson
+    if lesson is None:
+        return "The command has a synonym of one of your terms."
+    if hint.author:
+        return f"It is {'a person' if hint.author == 'person' else 'an agent'}'s correction."
+    if lesson.remedy.kind == "known":
+        return f"It has the known cause {lesson.remedy.cause}, which an earlier session got past."
+    if lesson.remedy.reported:
+        return "A completion report gave this solution."
+    chances = (p for p, one in found.judged() if one.met and one.remedy == lesson.remedy)
+    fit = next((f", which fits with a chance of {chance:.2f}" for chance in chances), "")
+    error = "a like error" if lesson.scope == "like" else "this error"
+    return f"A session got past {error} in this way{fit}.\n{episode_of(lesson.remedy)}".rstrip()
+
+
+def _why_silent(found: Candidates, call: FailedCall) -> str:
+    if found.silenced:
+        return f"This advice is silenced: {found.silenced[0].remedy.advice}"
+    if cause := cause_of(call.chain, call.output, is_shell=call.is_shell):
+        return f"It has the known cause {cause.name}, but no session here has got past that yet."
+    for chance, lesson in found.judged()[:1]:
+        return (
+            f"The nearest lesson fits with a chance of {chance:.2f}, and a hint needs "
+            f"{gate.LEAST_CHANCE}: {lesson.remedy.advice}"
+        )
+    for lesson in (one for one in found.learned if one.scope != "like"):
+        rule = gate.why_not(lesson, call) or "it is for another cause"
+        return f"This error has a lesson, but {rule}: {lesson.remedy.advice}"
+    return "No earlier session has shown a fix worth reusing for this error, or for one like it."
