@@ -28,7 +28,8 @@ from oncebitten.fixes.recovery import Recovery
 from oncebitten.lessons import gate
 from oncebitten.lessons.entries import entries_of, items_of
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Candidates, Source
+from oncebitten.lessons.hints import Candidates
+from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.memory import Memory
 from oncebitten.redact import DEFAULT
 

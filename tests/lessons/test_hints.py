@@ -1,8 +1,9 @@
 from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.problems import find_problem
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Source, error_key, hint_from
+from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import Source, error_key
 from tests.support.stories import ERROR, FAILING, NOW
 
 

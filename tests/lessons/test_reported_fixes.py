@@ -9,7 +9,8 @@ from oncebitten.fixes.gist import gist_of
 from oncebitten.lessons.entries import entries_of, items_of
 from oncebitten.lessons.evidence import SimilarFixes
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Source, hint_from
+from oncebitten.lessons.hints import hint_from
+from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.synthesis import memory_of
 from tests.support.reports import REFUSED, Fleet, report
 from tests.support.stories import NOW

@@ -7,7 +7,8 @@ from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import analyse
 from oncebitten.lessons.entries import entries_of, items_of
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Source, hint_from
+from oncebitten.lessons.hints import hint_from
+from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.memory import Memory
 from oncebitten.redact import DEFAULT
 

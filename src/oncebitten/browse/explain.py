@@ -15,8 +15,9 @@ from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 from oncebitten.diagnose.steps import diagnose
 from oncebitten.ingest.captures.live import drop_learned_noise
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Sources, hint_from
+from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.lookup import Sources
 from oncebitten.redact import Redactor
 
 #: Somebody is waiting, and a capture does not need the database.

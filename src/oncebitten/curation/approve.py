@@ -13,7 +13,7 @@ from oncebitten.fixes.approval import agents_remedies, seal_of, withheld_remedie
 from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.captures.edits import clear_suggestions
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons.hints import correction_key, error_key
+from oncebitten.lessons.lookup import correction_key, error_key
 from oncebitten.lessons.synthesis import memory_of, refresh
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database

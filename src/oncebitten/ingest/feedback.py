@@ -20,8 +20,8 @@ from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons import injections
 from oncebitten.lessons.briefings import card_key, keywords, word_key
 from oncebitten.lessons.feedback import Advised, Watchlist, judge_briefing, judge_hint
-from oncebitten.lessons.hints import EVERYWHERE, Source, Sources
 from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
 from oncebitten.store import fleet_files, projects
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.snapshot import path_in

@@ -13,8 +13,8 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import quotes_a_sentence
 from oncebitten.lessons.briefings import ANY_TASK, PRIORITIES, card_key, keywords, word_key
-from oncebitten.lessons.hints import EVERYWHERE
 from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from oncebitten.core.variables import without_placeholders
 from oncebitten.lessons import confidence
-from oncebitten.lessons.hints import (
+from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import (
     ALL_ADVICE,
     EVERYWHERE,
     Source,
@@ -13,7 +14,6 @@ from oncebitten.lessons.hints import (
     silenced_for,
     snapshot_key,
 )
-from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.token_counts import estimate_tokens
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from oncebitten.config.origin import Origin
-    from oncebitten.lessons.hints import Get
+    from oncebitten.lessons.lookup import Get
 
 MAX_LESSONS = 5
 MAX_TOKENS = 500

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from oncebitten.causes.match import cues_of, named
 from oncebitten.lessons.briefing_index import best_cards
-from oncebitten.lessons.hints import CAUSES_KEY, EVERYWHERE, likeness_keys
+from oncebitten.lessons.hints import likeness_keys
+from oncebitten.lessons.lookup import CAUSES_KEY, EVERYWHERE
 from oncebitten.lessons.memory import Memory
 from oncebitten.store.touched import Scope
 

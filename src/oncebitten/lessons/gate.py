@@ -45,6 +45,8 @@ class FailedCall:
         #: The part that failed, and the whole command line.
         self.command, self.chain = command or chain, chain
         self.words = command_words(chain)
+        self.own_words = self.words if self.command == chain else command_words(self.command)
+        self._likenesses: dict[str, float] = {}
         self.signature = signature_of(problem, program)
         if self.is_below_root:
             self.signature["subjects"].insert(0, BELOW_ROOT)
@@ -62,6 +64,15 @@ class FailedCall:
             for path in paths
             for depth in range(1, min(len(path), len(cwd)) + 1)
         )
+
+    def likeness(self, met: dict[str, Any]) -> float:
+        """Of its error's words to a lesson's, from 0 to 1."""
+        name = f"{met['fingerprint']} {met['shape']}"
+        if name not in self._likenesses:
+            was, now = set(met["words"]), set(self.signature["words"])
+            shared = 2 * _mass(was & now) / (_mass(was) + _mass(now) or 1)
+            self._likenesses[name] = max(shared, 0.8 * (met["shape"] == self.signature["shape"]))
+        return self._likenesses[name]
 
     @property
     def is_shell(self) -> bool:
@@ -124,7 +135,7 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
             return None if port == remedy.sign else "it is for another service"
     # Which part of a chain failed can be misjudged, so the error's own word counts too.
     is_named = any(is_blamed(word, problem) for word in remedy.needs) or remedy.reported
-    words = words if is_named else command_words(call.command)
+    words = words if is_named else call.own_words
     if not all(
         w in words or (w[-1] == "/" and f" {w}" in call.chain.replace('"', " ").replace("'", " "))
         for w in remedy.needs
@@ -144,7 +155,7 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
     is_shown = _is_shown(met, call)
     if met["tied_to"] and _is_about_other(met, call.signature) and not (is_same or is_shown):
         return "it is for an error about something else"
-    if not (is_same or is_shown) and _likeness(met, call.signature) < _LEAST_LIKENESS:
+    if not (is_same or is_shown) and call.likeness(met) < _LEAST_LIKENESS:
         return "its error is another"
     is_formatter = met["shape"] == UNFORMATTED and "fix" not in " ".join(remedy.new)
     if is_formatter and "format" not in problem.tags and "format" not in call.output.lower():
@@ -164,7 +175,7 @@ def features(lesson: Lesson, call: FailedCall, near: Sequence[Lesson]) -> dict[s
     """`near` are all the lessons that were found for the failure, this one among them."""
     remedy, met, now, problem = lesson.remedy, lesson.met, call.signature, call.problem
     was, failed = set(plain_words(remedy.failed[:400])), set(plain_words(call.command[:400]))
-    alike = [one for one in near if one.met and _likeness(one.met, now) >= 2 * _LEAST_LIKENESS]
+    alike = [one for one in near if one.met and call.likeness(one.met) >= 2 * _LEAST_LIKENESS]
     agreeing = sessions_of(lesson, alike)
     rivals = sum(one.worked for one in alike if one.remedy.key != remedy.key)
     is_shown = _is_shown(met, call)
@@ -179,7 +190,7 @@ def features(lesson: Lesson, call: FailedCall, near: Sequence[Lesson]) -> dict[s
         "worth": _log(worth / (1 - worth) * agreeing / (1 + lesson.tried - lesson.worked)),
         "shown": is_shown,
         "same fingerprint": met["fingerprint"] == problem.fingerprint,
-        "like error": _likeness(met, now),
+        "like error": call.likeness(met),
         "same shape": met["shape"] == now["shape"],
         "same subject": is_shown or (bool(now["subjects"]) and not is_other),
         "other subject": is_other,
@@ -230,13 +241,6 @@ def _is_about_other(met: dict[str, Any], now: dict[str, Any]) -> bool:
     return bool(met["subjects"] or now["subjects"]) and {*met["subjects"]}.isdisjoint(
         now["subjects"]
     )
-
-
-def _likeness(met: dict[str, Any], now: dict[str, Any]) -> float:
-    """Of two errors' words, from 0 to 1. What each is about counts for little."""
-    was, is_now = set(met["words"]), set(now["words"])
-    shared = 2 * _mass(was & is_now) / (_mass(was) + _mass(is_now) or 1)
-    return max(shared, 0.8 * (met["shape"] == now["shape"]))
 
 
 def _mass(words: set[str]) -> float:

@@ -17,14 +17,8 @@ from oncebitten.fixes.approval import remedy_of, seal_of, unapproved_risk
 from oncebitten.fixes.false_fixes import why_false
 from oncebitten.fixes.risks import risk_of
 from oncebitten.lessons.evidence import Evidence
-from oncebitten.lessons.hints import (
-    ALL_ADVICE,
-    EVERYWHERE,
-    correction_key,
-    error_key,
-    silence_key,
-)
 from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import ALL_ADVICE, EVERYWHERE, correction_key, error_key, silence_key
 from oncebitten.store.fast.failures import fix_in, problem_in
 from oncebitten.store.schema import failures, session_learnings, verdicts
 from oncebitten.store.touched import Scope
@@ -288,7 +282,7 @@ class Objections:
         return [mark for mark in found if mark and (mark.kind != "gone" or mark.advice == advice)]
 
     def silences(self) -> Iterator[tuple[str, str, str]]:
-        """A marked fingerprint, a `hints.silence_key`, and a piece of advice that belongs there."""
+        """A marked fingerprint, a `lookup.silence_key`, and advice that belongs under it."""
         for (project, fingerprint, kind), mark in self._marks.items():
             place = project, fingerprint
             if kind == "gone":

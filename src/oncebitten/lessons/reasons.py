@@ -6,8 +6,9 @@ from oncebitten.causes.match import cause_of
 from oncebitten.core.remedy import Remedy
 from oncebitten.lessons import gate
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import ALL_ADVICE, Candidates, Source, is_silenced
+from oncebitten.lessons.hints import Candidates
 from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.lookup import ALL_ADVICE, Source, is_silenced
 
 
 def reason_for(own: Source, fleet: Source | None, call: FailedCall, hint: Hint | None) -> str:

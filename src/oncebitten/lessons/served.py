@@ -17,8 +17,9 @@ from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.fixes.approval import remedy_of
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Source, Sources, hint_from, is_silenced
+from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.lookup import Source, Sources, is_silenced
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.fast import projects as fast_projects
 from oncebitten.store.sql import Reader, rows_among

@@ -33,7 +33,7 @@ from oncebitten.lessons import injections, patterns
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.briefings import MIN_CONFIDENCE
 from oncebitten.lessons.entries import Item, entries_of, items_of
-from oncebitten.lessons.hints import NOISE_KEY, project_key
+from oncebitten.lessons.lookup import NOISE_KEY, project_key
 from oncebitten.lessons.memory import Memory, all_outcomes
 from oncebitten.lessons.patterns import Standing, pattern_of, scored_at
 from oncebitten.lessons.tallies import hit_counts, tallies_by_pattern

@@ -19,7 +19,7 @@ from oncebitten.core.project import Project
 from oncebitten.curation.cycle import is_anything_due
 from oncebitten.lessons import learnings
 from oncebitten.lessons.briefings import Briefing, briefing_for
-from oncebitten.lessons.hints import project_id_in
+from oncebitten.lessons.lookup import project_id_in
 from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import projects, snapshot
 from oncebitten.store.captures.folders import project_named

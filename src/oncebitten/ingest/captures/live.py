@@ -15,8 +15,9 @@ from oncebitten.diagnose import fingerprint
 from oncebitten.diagnose.noise import without_lines
 from oncebitten.diagnose.steps import diagnose_each
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import NOISE_KEY, Sources, hint_from
+from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.lookup import NOISE_KEY, Sources
 from oncebitten.redact import Redactor
 from oncebitten.store.captures import writer as capture_writer
 from oncebitten.store.snapshot import Snapshot

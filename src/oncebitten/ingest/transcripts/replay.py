@@ -21,7 +21,8 @@ from oncebitten.ingest.transcripts.reader import ReadSession, read_files, size_o
 from oncebitten.lessons.briefings import Briefing, briefing_for
 from oncebitten.lessons.entries import Entries
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import Source, hint_from
+from oncebitten.lessons.hints import hint_from
+from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.synthesis import rescore, take_scope
 from oncebitten.store import database, projects
 

@@ -23,7 +23,7 @@ from oncebitten.ingest.uploads.checks import ON_HOST, Sender, UploadedSession
 from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, injections, llm_texts
-from oncebitten.lessons.hints import hosts_key
+from oncebitten.lessons.lookup import hosts_key
 from oncebitten.store import failures, ledgers, projects, sessions, verdicts
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession

@@ -17,9 +17,9 @@ from oncebitten.ingest.deduplicate import withdraw
 from oncebitten.ingest.imports.records import correction_of
 from oncebitten.ingest.uploads.checks import Admitted, Sender
 from oncebitten.ingest.uploads.format import PatternPart, Received
-from oncebitten.lessons.hints import ALL_ADVICE
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.lessons.lesson import MAX_HINT_CHARS
+from oncebitten.lessons.lookup import ALL_ADVICE
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.fast.failures import Place
