@@ -29,7 +29,7 @@ CHECKERS := promtool docker-compose kustomize
 SHELL_TOOLS := busybox dash fish jq rg zsh
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score
+.PHONY: help demo report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score fit
 .PHONY: lowest clients programs node runtime development
 
 help:
@@ -46,6 +46,7 @@ help:
 	@echo "make clients     install the four coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium, shells and the checkers of deploy/"
 	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
+	@echo "make fit         fit the models of advice on $(SHARED), and score them on unseen projects"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
 demo: runtime
@@ -110,10 +111,15 @@ bench: runtime
 	$(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/scale.py
 
+fit: runtime
+	$(UV) run --quiet --no-sync --with scikit-learn==1.9.1 python -m fitting.fit $(SHARED)
+
 score: runtime
 	@test -d $(SHARED)/yardsticks || { \
 	  echo "$(SHARED)/yardsticks is missing. Put shared/ beside this checkout." >&2; exit 2; }
-	$(BIN)/python $(SHARED)/yardsticks/score.py all --command $(BIN)/oncebitten
+	$(BIN)/python $(SHARED)/yardsticks/score.py all stories --command $(BIN)/oncebitten
+	$(BIN)/python $(SHARED)/yardsticks/score.py repeats --history $(SHARED)/history-wide \
+	  --command $(BIN)/oncebitten
 
 programs:
 	@bash tests/install-programs.sh $(SERVERS) pgbouncer $(CHECKERS) $(SHELL_TOOLS) chromium || { \

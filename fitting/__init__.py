@@ -1,0 +1,1 @@
+"""Fits the models of advice. It is no part of the product."""

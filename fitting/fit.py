@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import argparse
 import sys
+import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy
@@ -39,6 +41,7 @@ _UNREPEATED_WEIGHT = 0.3
 #: There are few stories, and each stands for a kind of case.
 _STORY_WEIGHT = 3.0
 _PROJECT = "project"
+_ARCHIVE = "sessions.tar.xz"
 _HELPFUL = (
     "exact, formats, general, only change,"
     "like command, like error, likeness, named, near, only step, operands kept, paired,"
@@ -228,15 +231,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("shared", type=Path, help="the folder with the labels")
-    add("--corpus", nargs=2, type=Path, action="append", metavar=("NAME", "SESSIONS"), default=[])
     add("--seal", nargs="+", default=[], metavar="PROJECT")
     add("--misses", action="store_true", help="list each miss on stderr")
     given = parser.parse_args()
     verdicts = given.shared / "learner/episodes.jsonl"
     stories = corpora.rows_in(given.shared / "yardsticks/stories.jsonl")
     found = [*corpora.stories("stories", stories), *corpora.stories("examples", examples.STORIES)]
-    for name, sessions in given.corpus:
-        found += corpora.histories(given.shared / name, sessions, verdicts, given.seal)
+    for name in ("history", "history-wide"):
+        with TemporaryDirectory() as sessions, tarfile.open(given.shared / name / _ARCHIVE) as tar:
+            tar.extractall(sessions, filter="data")
+            found += corpora.histories(given.shared / name, Path(sessions), verdicts, given.seal)
     groups = sorted({history.group for history in found})
 
     episodes = [one for history in found for one in episode_examples(history)]

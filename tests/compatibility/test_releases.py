@@ -11,6 +11,7 @@ from alembic.config import Config
 from sqlalchemy import JSON, MetaData, create_engine, make_url
 
 from oncebitten import __version__
+from oncebitten.browse.fast_list import list_failures
 from oncebitten.store.database import Database
 from tests.compatibility.release import CLOCK, PROJECT, SETTINGS, released, stored_facts
 from tests.compatibility.surface import broken
@@ -76,6 +77,7 @@ def test_its_store_opens_whole_in_another_folder(release, oncebitten, home):
     release.unpack(home)
     assert_whole(oncebitten, release)
     assert oncebitten.json("learn", home / "inputs/history")["calls"] == 0
+    assert "--force" in hint(PUSH, REJECTED, "/src/app")  # its approval outlasts the new reading
     assert oncebitten.json("sync", home / "inputs")["ingested"] == 0
     assert [one["agent"] for one in oncebitten.json("token", "list")] == ["builder"]
     assert len(oncebitten.json("query", "проверено", "--all")) == 1
@@ -142,3 +144,13 @@ def test_its_hooks_run_and_are_recognised(release, oncebitten, home):
     assert len(list(home.glob(".oncebitten/learnings/*.md"))) == 1
     oncebitten("uninstall")
     assert [path for path, data in files_in(home).items() if b"oncebitten" in (data or b"")] == []
+
+
+@each_release
+def test_its_fixes_have_their_fields_once_it_is_opened(release, oncebitten, home):
+    release.unpack(home)
+    with closing(Database()) as database:
+        fixes = [stored.failure.fix for stored in list_failures(database, None, 100)]
+    remedies = {(r.kind, r.new, r.reported) for fix in fixes if fix and (r := fix.remedy)}
+    assert {("wrap", ("uv run python",), False), ("flag", ("--force",), False)} <= remedies
+    assert {kind for kind, _, is_reported in remedies if is_reported} == {"text"}

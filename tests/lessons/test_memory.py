@@ -154,3 +154,41 @@ def test_quoting_backticks_is_advised_only_where_there_are_some():
     history = History().session(sh('rg "a `b" src', unmatched, 1), sh("rg 'a `b' src", "hit"))
     assert "single quotes" in history.hint(sh('rg "c `d" lib', unmatched, 1))
     assert history.hint(sh('echo "abc', unmatched, 1)) is None
+
+
+def test_a_known_cause_is_served_in_every_project_once_a_session_has_got_past_it():
+    def glob(ending):
+        return sh(
+            f"grep -r a --include=*.{ending} .", f"zsh:1: no matches found: --include=*.{ending}", 1
+        )
+
+    history = History().session(glob("py"))
+    assert history.hint(glob("go")) is None
+    history.session(glob("py"), sh("grep -r a .", "a.py"))
+    assert "Quote" in history.hint(glob("go"), project="blog")
+
+
+def test_a_fix_loses_its_place_when_later_sessions_recover_another_way():
+    history = History()
+    for fix in ("uv run", "uv run", "poetry run", "poetry run"):
+        history.session(missing("yaml"), sh(f"{fix} python app.py"))
+    assert "`poetry run python`. (Worked 2 of 2" in history.hint(missing("yaml"))
+
+
+def test_one_fix_is_counted_over_the_errors_that_it_cleared():
+    history = History()
+    for module in ("yaml", "rich", "lxml"):
+        history.session(missing(module), sh("uv run python app.py"))
+    assert "(Worked 3 of 3" in history.hint(missing("yaml"))
+
+
+def test_the_way_back_to_the_root_is_told_for_any_program_that_is_lost():
+    def lost(program, cwd=f"{ROOT}/web"):
+        error = f"{program}: web/a.txt: No such file or directory"
+        return sh(f"{program} web/a.txt", error, 1, cwd=cwd)
+
+    history = History().session(
+        lost("cat"), sh(f"cd {ROOT} && cat web/a.txt", "a", cwd=f"{ROOT}/web")
+    )
+    assert "project root" in history.hint(lost("head"))
+    assert history.hint(lost("head", ROOT)) is None

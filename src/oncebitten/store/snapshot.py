@@ -46,7 +46,7 @@ def content_of(entries: Mapping[str, Any]) -> bytes:
 
     count = len(entries) + 1
     buckets: list[list[str]] = [[] for _ in range(count)]
-    for key in entries:
+    for key in sorted(entries):
         buckets[_hash(key.encode()) % count].append(key)
     encoded = (encode({key: entries[key] for key in keys}) for keys in buckets)
     blocks = [_word(_hash(data)) + data for data in encoded]

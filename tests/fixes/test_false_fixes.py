@@ -1,0 +1,73 @@
+import pytest
+
+from oncebitten.diagnose.problems import find_problem
+from oncebitten.fixes import false_fixes
+from oncebitten.fixes.prose import taken_apart
+from tests.support.sessions import History, sh
+
+RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
+WARNED = "error: unused variable: `total`\n --> src/cart.rs:3:9"
+REFUSED = "Error: the release was refused by its health check"
+WIDE = "Error: unknown flag: --wide"
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "then"),
+    [
+        ("acme deploy staging", REFUSED, ["acme deploy production"]),
+        ("acme deploy --env qa", REFUSED, ["acme deploy --env demo --wait"]),
+        ("acme deploy", REFUSED, ["ACME_ENV=prod acme deploy"]),
+        ("acme deploy", REFUSED, ["acme deploy --context other"]),
+        ("git rebase main", "error: could not apply 1a2b3c4", ["git rebase main --abort"]),
+        ("cargo clippy -- -D warnings", WARNED, ["cargo clippy"]),
+        ("cargo clippy", WARNED, ["cargo clippy -- -A unused"]),
+        ("pytest", RED, ["pytest --deselect tests/test_cart.py::test_total"]),
+        ("pytest", RED, ["pytest -k cheap"]),
+        ("npx jest", RED, ["npx jest -u"]),
+        ("go test ./...", RED, ["UPDATE_GOLDEN=1 go test ./..."]),
+        ("cargo test", RED, ["cargo insta accept", "cargo test"]),
+        ("pytest", RED, ["git stash", "pytest"]),
+        ("acme get --wide", WIDE, ["acme get --help"]),
+        ("acme deploy --wide", WIDE, ["acme list"]),
+        ("acme deploy", REFUSED, ["wrap git status", "acme deploy"]),
+        ("acme deploy", REFUSED, ["cp sample.toml acme.toml", "acme deploy"]),
+        ("acme deploy", REFUSED, ["acme cache remove shared", "acme deploy"]),
+        ("acme deploy", REFUSED, ["acme login > token.txt", "acme deploy"]),
+    ],
+)
+def test_a_success_that_is_no_fix_is_never_advised(failed, error, then):
+    history, failure = History(), sh(failed, error, 1)
+    for _ in range(3):
+        history.session(failure, *(sh(command, "done") for command in then))
+    assert history.hint(failure) is None
+
+
+def test_a_strict_flag_that_the_program_does_not_have_may_be_dropped():
+    failure = sh("acme check --strict", "Error: unknown flag: --strict", 2)
+    assert "without `--strict`" in History().session(failure, sh("acme check")).hint(failure)
+
+
+def test_a_copy_that_made_a_missing_file_is_advised_so_that_it_replaces_none():
+    failure = sh("acme up", "Error: open .env: no such file or directory", 1)
+    history = History().session(failure, sh("cp .env.example .env"), sh("acme up"))
+    assert "`cp -n .env.example .env`" in history.hint(failure)
+
+
+def test_a_success_outside_the_sandbox_credits_no_other_change():
+    failure = sh("acme sync", "Error: ACME_REGION is not set", 1)
+    escaped = sh("ACME_REGION=north acme sync", input={"dangerouslyDisableSandbox": True})
+    assert History().session(failure, escaped).hint(failure) is None
+
+
+@pytest.mark.parametrize(
+    ("key", "advice", "worked", "why"),
+    [
+        ("use: live", "Use `live` in place of `qa`.", "acme deploy live", false_fixes.OTHER_GOAL),
+        ("add: --skip-a", "Add `--skip-a`.", "acme deploy qa --skip-a", false_fixes.WEAKER_CHECK),
+        ("use: acme list", "Use `acme list` in place of `a`.", "acme list", false_fixes.ONLY_LOOKS),
+        ("add: --wait", "Add `--wait`.", "acme deploy qa --wait", None),
+    ],
+)
+def test_a_fix_that_was_stored_as_a_sentence_is_vetted_too(key, advice, worked, why):
+    remedy = taken_apart({"key": key, "advice": advice, "commands": [worked]}, "acme deploy qa")
+    assert false_fixes.why_false(remedy, find_problem(REFUSED)) == why

@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.stories import ERROR, FAILING, FIX, fixed, session, write_history
+
+NO_TIMEOUT = "bash: line 1: timeout: command not found"
+
+
+@pytest.fixture
+def why(oncebitten, tmp_path):
+    timed = session(1).bash("timeout 9 make", NO_TIMEOUT, 127).bash("make", "done")
+    oncebitten("learn", write_history(tmp_path, fixed(0), timed))
+    return lambda command, error, project="app": oncebitten.json(
+        "explain", command, "--error", error, "--project", project
+    )["why"]
+
+
+def test_a_hint_comes_with_the_episode_behind_it(why, oncebitten):
+    episode = f"failed: {FAILING}\nthen:   {FIX}"
+    assert why(FAILING, ERROR).endswith(episode)
+    for listing in ("list", "patterns"):
+        rows = oncebitten.json(listing, "--project", "app")
+        (row,) = (row for row in rows if ERROR in row.get("symptom", row.get("error")))
+        assert f"then:   {FIX}" in oncebitten("show", row["id"], "--project", "app").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "reason"),
+    [
+        (FIX, ERROR, "the command does that already"),
+        ("node a.js", ERROR, "it is for another command"),
+        ("timeout 5 npm test", NO_TIMEOUT, "the known cause no-timeout, which"),
+        ("tac a.txt", "bash: tac: command not found", "no session here has got past that"),
+        ("acme push", "Error: the ledger is sealed", "No earlier session"),
+    ],
+)
+def test_each_answer_has_its_reason(why, command, error, reason):
+    assert reason in why(command, error)
+
+
+def test_a_lesson_that_was_marked_wrong_says_so(why, oncebitten):
+    rows = oncebitten.json("patterns", "--project", "app")
+    (row,) = (row for row in rows if row["symptom"] == ERROR)
+    oncebitten("invalidate", row["id"], "--project", "app")
+    assert "marked" in why(FAILING, ERROR)
