@@ -23,6 +23,7 @@ def ensure(connection: Connection, project: Project) -> int:
     project_id = find_among(known, project, to_store=True)
     if project_id is None:
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
+        touch(connection, [NO_LESSON])
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
         return int(found.scalar_one())
     stored = known[project_id]
