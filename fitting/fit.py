@@ -237,6 +237,9 @@ def main() -> None:
     verdicts = given.shared / "learner/episodes.jsonl"
     stories = corpora.rows_in(given.shared / "yardsticks/stories.jsonl")
     found = [*corpora.stories("stories", stories), *corpora.stories("examples", examples.STORIES)]
+    found += corpora.stories(
+        "more", corpora.rows_in(Path("/tmp/rev1-stories/stories.jsonl"))
+    )  # TMP
     for name in ("history", "history-wide"):
         with TemporaryDirectory() as sessions, tarfile.open(given.shared / name / _ARCHIVE) as tar:
             tar.extractall(sessions, filter="data")

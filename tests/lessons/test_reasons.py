@@ -27,7 +27,7 @@ def test_a_hint_comes_with_the_episode_behind_it(why, oncebitten):
     ("command", "error", "reason"),
     [
         (FIX, ERROR, "the command does that already"),
-        ("node a.js", ERROR, "it is for another command"),
+        ("node a.js", ERROR, "A session got past this error"),
         ("timeout 5 npm test", NO_TIMEOUT, "the known cause no-timeout, which"),
         ("tac a.txt", "bash: tac: command not found", "no session here has got past that"),
         ("acme push", "Error: the ledger is sealed", "No earlier session"),

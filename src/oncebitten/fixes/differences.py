@@ -35,6 +35,7 @@ _ACTS_ON = names(
     "add, build, get, i, info, install, list, ls, remove, search, show, uninstall, view, why"
 )
 _FOR_DEBUGGING = re.compile(r"(?i)debug|verbose|trace|colou?r|_log$|log_?level|pager")
+_TEMPORARY_FILE = re.compile(r"/(?:private/)?(?:tmp|var)/\S{1,400}\.\w{1,5}$")
 _LIMIT = re.compile(r"(?i)time|wait|heap|mem|size|buffer|retr")
 _AMOUNT = re.compile(r"(\d{1,12})(ms|[smhkg]?)b?")
 _UNITS = {"ms": 0.001, "m": 60, "h": 3600, "k": 0.06, "g": 60_000}
@@ -91,9 +92,8 @@ class Change:
     def is_same_program(self) -> bool:
         old, new = self.inner
         # An option before the subcommand can hide it.
-        is_hidden = old.program.startswith(new.program) and {*old.program.split()[1:]} <= {
-            *new.words
-        }
+        has_option = old.program.startswith(new.program) or is_flag("".join(new.words[1:2]))
+        is_hidden = has_option and {*old.program.split()[1:]} <= {*new.words}
         return self.anchor is not None and (old.program == new.program or is_hidden)
 
     @property
@@ -118,7 +118,9 @@ class Change:
         varying = {word.strip(".") for word in said} - {word.strip(".") for word in kept}
         varying -= {*self.old.program.split(), *self.new.program.split()}
         return quotable(
-            "" if word in varying and not is_flag(word) else relative(word, self.root)
+            ""
+            if (word in varying and not is_flag(word)) or _TEMPORARY_FILE.match(word)
+            else relative(word, self.root)
             for word in words
         )
 
@@ -218,7 +220,8 @@ def _other_program(change: Change) -> Difference | None:
     # What the new command takes over from the old is that session's own work.
     fresh = [word for word in new.words[1:] if word not in old.words]
     tied = [word for word in old.operands if any(_is_same_thing(word, one) for one in fresh)]
-    cause = [word for word in old.flags if change.blames(word) and word not in new.words]
+    said = [*old.flags, *(w for w in old.operands[:3] if w.replace("-", "").isalpha())]
+    cause = [word for word in said if change.blames(word) and word not in new.words]
     named = [*_bare(old.launcher), *old.program.split(), *dict.fromkeys([*cause[:1], *tied[:1]])]
     named = [without_numbers(relative(word, change.root)) for word in named]
     shown = change.shown(_outline(change))
@@ -363,7 +366,13 @@ def _operand(
                 return found
         is_needless = not fresh or any("," in one and word in one for one in change.old.words)
         is_listed = is_flag(flag) and flag not in now
-        if is_named and is_needless and is_plain(word) and (is_listed or change.new.operands):
+        is_value = is_flag(flag) and word in change.old.words
+        if (
+            is_named
+            and is_needless
+            and is_plain(word)
+            and (is_listed or (change.new.operands and not is_value))
+        ):
             if is_viewer(change.old.stage) and "missing-file" in change.problem.tags:
                 return None
             old = quotable([flag] * is_listed + [relative(word, change.root)])
@@ -382,7 +391,11 @@ def _respelt(
         return Difference(Weight.NAMED_BY_ERROR, remedy)
     # An API's path with the same ids in another structure, or a program inside the command.
     is_address = "/N" in old and old != new and resembles(old, new)
-    is_program = was == change.problem.headline.partition(":")[0] and now.endswith(was)
+    is_lacking = "missing-command" in change.problem.tags or "executable" in change.problem.headline
+    is_only = [w for w in change.old.words if w != was] == [w for w in change.new.words if w != now]
+    is_program = (
+        is_lacking and is_only and was in plain_words(change.problem.headline.replace(":", " "))
+    )
     is_field = is_named and "/" not in was + now and now.startswith(was) and now.isalpha()
     if not (is_address or is_program or is_field) or not (is_plain(old) and is_plain(new)):
         return None

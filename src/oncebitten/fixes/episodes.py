@@ -7,6 +7,7 @@ chance that it is the fix and is worth reusing.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -254,6 +255,8 @@ class _Follower:
             remedy := remedy_of(change)
         ):
             return
+        if "$env:" in action.step.command and "$env:" not in self._failed.step.command:
+            return  # PowerShell's variables changed too
         weight = change.differences[0].weight
         kept = [word for word in old.operands if word in new.stage.text]
         brought = [word for word in plain_words(" ".join(remedy.new)) if word not in old.words]
@@ -288,7 +291,8 @@ class _Follower:
     def _may_stand_in(self, old: Run, new: Run, degree: Likeness) -> bool:
         """Whether something ties another program to the failed one's goal, and it is no step."""
         verbs = [run.program.rpartition(" ")[2] for run in (old, new)]
-        if not (verbs[0] == verbs[1] or self._has_same_verb(old, new)) and (
+        is_alike = verbs[0] == verbs[1] or setups.is_preparation(old)
+        if not (is_alike or self._has_same_verb(old, new)) and (
             setups.is_preparation(new) or self._bearing(new) > Relevance.SAME_TOOL
         ):
             return False
@@ -305,9 +309,11 @@ class _Follower:
             return True
         if old.tool == new.tool:
             is_refused = any(is_blamed(word, self._problem) for word in old.arguments)
-            return is_refused and old.words[0] == new.words[0]
-        words = [*old.program.split(), *old.flags]
-        return self._rank <= 2 and any(is_blamed(word, self._problem) for word in words)
+            is_misuse = "usage" in self._problem.tags
+            return is_refused and is_misuse and old.words[0] == new.words[0]
+        # With nothing of its own to carry over, any command could pass for it.
+        is_refused = any(is_blamed(w, self._problem) for w in [*old.program.split(), *old.flags])
+        return self._rank <= 2 and is_refused and is_viewer(old.stage) and is_viewer(new.stage)
 
     def _has_same_verb(self, old: Run, new: Run) -> bool:
         """Whether it does what the failed one was refused: `git commit` for `acme commit-docs`."""
@@ -315,9 +321,14 @@ class _Follower:
             *old.program.split()[1:],
             *(w for w in old.operands[:3] if is_blamed(w, self._problem)),
         ]
-        verbs = {piece for word in said for piece in word.replace(":", "-").split("-")} - {"run"}
-        is_shared = not verbs.isdisjoint(new.program.split()[1:])
-        return is_shared and self._problem.cause == "usage" and old.tool != new.tool
+        said = [word for word in said if word != "run"]
+        named = [*new.program.split()[1:], *(new.operands[:1] if old.tool == new.tool else ())]
+        verbs = {
+            verb for word in named if word not in old.words for verb in re.split("[-:._]", word)
+        }
+        verbs |= {*new.program.split()[1:]} - {"run"} if old.tool != new.tool else set()
+        is_shared = any(len(verb) > 3 and verb in word for verb in verbs for word in said)
+        return is_shared and self._problem.cause == "usage"
 
     def _add_steps(
         self, verify: Action | None, known: Features, lead_in: Sequence[Run] = ()
@@ -335,7 +346,8 @@ class _Follower:
                 continue  # it only records how the conflict was settled
             if known.get("changed too") and bearing < Relevance.PLAIN:
                 continue  # the change to the command explains it as well
-            if bearing < Relevance.LIKELY and not (verify and self._may_bear(last)):
+            is_alone = known.get("same again") and len(steps) == len(chosen) and not self._edits
+            if bearing < Relevance.LIKELY and not (is_alone and self._may_bear(last)):
                 continue
             features = features | known | {
                 "verified": verify is not None,
@@ -356,10 +368,13 @@ class _Follower:
 
     def _may_bear(self, step: Run) -> bool:
         """Whether a step with no visible tie to the error may have cleared it all the same."""
-        if self._problem.cause == "transient" or "test" in self._problem.tags:
-            return False  # it may pass by itself
-        if self._edits and setups.is_preparation(step):
-            return False  # it only takes in the edits
+        failed, problem = self._suspects[-1], self._problem
+        if problem.cause == "transient" or "test" in problem.tags or is_viewer(failed.stage):
+            return False  # it may pass by itself, or by another's doing
+        is_lacking = problem.cause == "setup" or "missing-file" in problem.tags
+        is_own_tool = step.tool == failed.tool and " " in step.program
+        if not (is_lacking or is_own_tool or setups.is_constructive(step)):
+            return False
         is_for_git = step.tool in ("git", "gh") and step.program not in _GIT_SET_UP
         return not is_for_git or self._suspects[-1].tool in ("git", "gh")
 

@@ -44,9 +44,19 @@ _LAX = re.compile(
     r"|--(?:snapshot|golden|baseline)s?-?(?:update|write)|--?update|--?validate=false"
     r"|--[\w-]{1,30}=(?:ignore|warn|off)|-D[\w.]{0,30}(?:skip|ignore)[\w.]{0,30}"
     r"|-p:[\w]{0,30}(?:aserrors=false|nowarn)\w{0,9})(?:=.*)?|-Wno-.*|-A|-Awarnings|-short"
-    r"|\w{0,30}(?:SKIP|IGNORE|ALLOW|BLESS|UPDATE|NO_?VERIFY|DISABLE_(?:ES)?LINT|GOLDEN)\w{0,30}=.*"
+    r"|(?i:-[\w.:-]{0,40}(?:fail-?(?:build-?)?on|threshold|baseline|auto-?gen|seed|severity"
+    r"|audit-level|max-warnings|fail-under|tolerance)[\w-]{0,30}(?:=.*)?)"
+    r"|\w{0,30}(?:SEED|THRESHOLD|SKIP|IGNORE|ALLOW|BLESS|UPDATE|NO_?VERIFY|DISABLE_(?:ES)?LINT|GOLDEN)\w{0,30}=.*"
     r"|CI=(?:false|0)?|HUSKY=0"
 )
+#: All that may be added to a check that found a fault: what it builds, and how much it may use.
+_NEUTRAL = re.compile(
+    r"(?i)-.{0,30}(?:feature|tags|thread|inband|worker|jobs|parallel|time|memory|heap|env-file"
+    r"|count|quiet|verbose|color).{0,60}|-[qvx]{1,3}|--"
+)
+_FETCHERS = names("dart pub, flutter pub, go get")
+_MAKING_VERBS = names("add, build, install, run, test, up")
+_LOOKING_VERBS = names("get, images, list, ls, search, show, status, top")
 _ACCEPTS = re.compile(r"(?i)\b(?:accept|approve|bless|(?:update|regen)\W?(?:snap|golden|baseline))")
 #: Their value says what is acted on.
 _TARGET_FLAGS = names(
@@ -71,12 +81,14 @@ def why_false(remedy: Remedy, problem: Problem) -> str | None:
         return None
     if risk_of(remedy):
         return None  # it waits for a person, whose word then counts
-    is_finding = problem.cause == "code" and bool({"test", "lint"} & set(problem.tags))
+    is_check = bool({"test", "lint"} & set(problem.tags)) or job_of(_lead(remedy.failed)) == "lint"
+    is_finding = problem.cause in ("code", "unknown") and is_check
     return _why_false(
         (remedy.kind, remedy.failed, remedy.commands, remedy.old, remedy.new),
         problem.headline.lower(),
         problem.cause == "usage",
         is_finding,
+        "missing-command" in problem.tags or "executable" in problem.headline,
     )
 
 
@@ -86,6 +98,7 @@ def _why_false(
     headline: str,
     is_misuse: bool,
     is_finding: bool,
+    lacks_program: bool,
 ) -> str | None:
     kind, failed_text, commands, old, new = told
     failed, *worked = (_lead(text) for text in (failed_text, *commands))
@@ -123,7 +136,13 @@ def _why_false(
         is_scope = name in _SCOPE_FLAGS and program(failed) == program(worked[0])
         if before.get(name, value) != value or (name not in before and is_scope and not is_asked):
             return OTHER_GOAL
-    if kind == "replace" and old and old[0] in failed.words[1:] and " " not in new[0]:
+    if (
+        kind == "replace"
+        and old
+        and old[0] in failed.words[1:]
+        and " " not in new[0]
+        and not lacks_program
+    ):
         is_same = resembles(old[0], new[0]) or old[0].rpartition(".")[0] in new[0]
         is_same = is_same and ("." in old[0] or "/" in old[0] or resembles(old[0], new[0]))
         return None if is_same or old[0] in new[0] else OTHER_GOAL
@@ -135,6 +154,11 @@ def _lead(command: str) -> Stage:
 
 
 def _looks(stage: Stage) -> bool:
+    name = program(stage)
+    verbs = [word for word in stage.words[1:4] if word[:1] != "-" and "/" not in word]
+    pieces = {piece for word in verbs for piece in word.split("-")}
+    if pieces & _LOOKING_VERBS and name not in _FETCHERS:
+        return _MAKING_VERBS.isdisjoint(verbs)
     return is_viewer(stage) and not (writes_file(stage) and program(stage) == "sed")
 
 
@@ -165,15 +189,13 @@ def _updates_snapshots(worked: list[Stage], added: list[str]) -> bool:
 
 
 def _is_narrower(was: list[str], now: list[str]) -> bool:
-    """Whether a check was given other things to check, or lost a flag, or filters what it runs."""
+    """Whether a check lost an argument, or gained one that could change what it reports."""
     gone = [word for word in was if word not in now and not word[:1].isdigit()]
     gone = [word for word in gone if "time" not in word and word not in ("-q", "-v", "-x")]
     start = next((at for at, word in enumerate(now) if word in was), 0)
     added = [(now[at - 1], w) for at, w in enumerate(now) if at > start and w not in was]
-    filters = ("-k", "-m", "-run", "-t", "-x", "-E", "--filter", "--grep", "--testNamePattern")
     return bool(gone) or any(
-        word.partition("=")[0] in filters or not (word[:1] == "-" or before[:1] == "-")
-        for before, word in added
+        not _NEUTRAL.fullmatch(word if word[:1] == "-" else before) for before, word in added
     )
 
 

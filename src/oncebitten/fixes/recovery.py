@@ -100,9 +100,17 @@ def _has_other_fault(action: Action) -> bool:
 
 def _adds_to(remedy: Remedy, known: Remedy) -> bool:
     """Whether it shows how the cause is cured here, in a way that the table does not say."""
-    is_local = remedy.kind in ("wrap", "variable", "step") or (
-        remedy.kind == "replace" and len(remedy.old) == 1 and " " not in remedy.old[0]
+    # Another name for the program is one, but not another command.
+    is_renamed = (
+        remedy.kind == "replace"
+        and bool(remedy.old)
+        and remedy.commands[0].startswith(
+            remedy.failed.replace(remedy.old[0], remedy.new[0], 1)
+            .partition(" 2>")[0]
+            .partition(" |")[0]
+        )
     )
+    is_local = is_renamed or remedy.kind in ("wrap", "variable", "step")
     if any(map(is_repair_command, remedy.new)):
         return False
     return is_local and not all(f"`{one}`" in known.advice for one in remedy.new + remedy.variables)

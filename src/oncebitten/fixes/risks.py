@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from itertools import takewhile
 
@@ -90,6 +91,16 @@ _DESTRUCTIVE_VERBS = names(
     "clear, delete, destroy, drop, erase, flush, flushdb, fresh, nuke, prune, purge, recreate,"
     "remove, reset, rm, rmi, rollback, truncate, wipe"
 )
+_REMOVING_VERBS = _DESTRUCTIVE_VERBS - {"rm"} | names(
+    "baseline, cancel, clean, cleanup, del, deregister, discard, down, evict, fake, flushall, kill,"
+    "reinit, revert, revoke, stamp, teardown, terminate, undo, uninstall, unlock, unpublish"
+)
+_BUILD_TOOLS = names(
+    "bazel, bun, bundle, cabal, cargo, cmake, dart, dotnet, flutter, gem, go, gradle, gradlew, make,"
+    "mix, mvn, mvnw, ninja, npm, pip, pip3, pnpm, poetry, sbt, stack, swift, tsc, uv, xcodebuild,"
+    "yarn"
+)
+_PIECES = re.compile(r"[-:_.=]")
 #: They put a file in the place of their last operand.
 _OVERWRITERS = names("copy-item, cp, install, ln, move-item, mv, rsync, scp, set-content, tee")
 _INTERPRETERS = names(
@@ -104,8 +115,22 @@ _REBUILDABLE = names(
 
 def risk_of(remedy: Remedy) -> str | None:
     """Why a remedy must be approved by a person before it is advised, if it must."""
+    if remedy.kind in ("step", "replace") and any(map(_removes, remedy.new)):
+        return _risk_of(remedy.commands, is_prose=False) or DESTROYS
     # An agent's note is its own first command, as a report's solution is.
     return _risk_of(remedy.commands, remedy.reported or remedy.commands[:1] == (remedy.advice,))
+
+
+@lru_cache(maxsize=4096)
+def _removes(command: str) -> bool:
+    """Whether any word of a command, whatever its program, says that something goes."""
+    words = command.lower().split()
+    if len(words) < 2 or base_name(words[0]) in _REMOVERS | _OVERWRITERS:
+        return False  # those are judged by their operands
+    verbs = {verb for word in words[1:] if "/" not in word for verb in _PIECES.split(word)}
+    if not _BUILD_TOOLS.isdisjoint(map(base_name, words[:3])):
+        verbs -= {"clean", "uninstall"}  # of what they can build or install again
+    return bool(verbs & _REMOVING_VERBS)
 
 
 @lru_cache(maxsize=1 << 16)

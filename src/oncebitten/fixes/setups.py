@@ -29,6 +29,7 @@ _CHECK_FLAGS = names("--check, --diff, --dry-run, --no-fix")
 _INSTALLS = names("activate, bootstrap, download, install, restore, setup, sync, tidy, venv")
 _INSTALLERS = names("bun add, cargo add, go get, npm ci, npm i, pnpm add, pnpm i, uv add, yarn add")
 _MAKES = names("build, codegen, compile, configure, generate, migrate, rebuild, seed")
+_PREPARES = names("deps, fetch, init, login, prepare, submodule, use")
 _STARTS = names("restart, start, up")
 _FILE_COMMANDS = names("chmod, chown, cp, ln, mkdir, mv, rm, touch")
 #: They record work or look at it, and put nothing right.
@@ -80,7 +81,9 @@ def changes_state(run: Run) -> bool:
     if run.program in ("git branch", "git remote", "git tag") and not run.operands:
         return False
     is_check = bool(_CHECK_FLAGS & set(run.flags) or _verbs(run) & _REPAIRS) or asks_for_help(run)
-    return does_work(run.stage) and not is_check and job(run) in ("", "build")
+    return (
+        does_work(run.stage) and not (is_check or "lint" in run.tool) and job(run) in ("", "build")
+    )
 
 
 def bearing(run: Run, failed: Run, diagnosis: Diagnosis) -> Relevance:
@@ -111,6 +114,12 @@ def is_file_command(run: Run) -> bool:
     return run.tool in _FILE_COMMANDS
 
 
+def is_constructive(run: Run) -> bool:
+    """Whether its name says that it installs, makes or starts something."""
+    verbs = _verbs(run) | {word for word in run.operands[:1] if word.isalpha()}
+    return run.program in _INSTALLERS or bool(verbs & (_INSTALLS | _MAKES | _STARTS | _PREPARES))
+
+
 def is_preparation(run: Run) -> bool:
     """Whether it is the sort of command that is run for the sake of another."""
     is_installer = run.program in _INSTALLERS or bool(_verbs(run) & _INSTALLS)
@@ -139,6 +148,11 @@ def remedy_of(steps: Sequence[Run], failed: Run, problem: Problem, root: str) ->
         [run.program] if job(run) == "build" else [w for w in some if w[:1] != "-" and w != "FILES"]
         for some, run in said.items()
     ]
+    shared_files = (word for run in steps for word in run.operands if word in failed.operands)
+    shared_files = (w for w in shared_files if w in words and ("/" in w or "." in w[1:]))
+    # Where a pipe fed it, the fault may be that of the command before.
+    first = failed.part.stages[0]
+    feeder = first.words[:1] if first is not failed.stage else []
     remedy = Remedy(
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
         advice="",
@@ -148,12 +162,7 @@ def remedy_of(steps: Sequence[Run], failed: Run, problem: Problem, root: str) ->
         variables=tuple(own.values()),
         failed=relative(failed.part.text, root),
         commands=tuple(" ".join((*run.keeping_values(), *some)) for some, run in said.items()),
-        needs=tuple(
-            word
-            for run in steps
-            for word in run.operands
-            if word in failed.operands and word in words and ("/" in word or "." in word[1:])
-        ),
+        needs=(*feeder, *shared_files),
         lacks=() if {*words} <= {*failed.words, "FILES"} else tuple(dict.fromkeys(words)),
     )
     return worded(remedy)

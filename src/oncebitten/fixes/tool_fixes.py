@@ -114,6 +114,8 @@ def _input_changed(failed: Action, later: Action, root: str) -> tuple[Remedy, bo
     now = [
         f"{name}: {new[name]}" if _is_setting(new[name]) else name for name in names if name in new
     ]
+    if not was and named and all(": " not in one for one in now):
+        return None  # the error says as much
     if set(was) & set(now) or not all(map(is_plain, names)):
         return None
     remedy = Remedy(

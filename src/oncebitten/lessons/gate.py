@@ -136,12 +136,16 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
     # Which part of a chain failed can be misjudged, so the error's own word counts too.
     is_named = any(is_blamed(word, problem) for word in remedy.needs) or remedy.reported
     words = words if is_named else call.own_words
-    if not all(
+    if not is_for_other_program(lesson, call) and not all(
         w in words or (w[-1] == "/" and f" {w}" in call.chain.replace('"', " ").replace("'", " "))
         for w in remedy.needs
     ):
         return "it is for another command"
+    if remedy.kind == "step" and "--force" in call.command:
+        return "the command forces its way, so the usual step may undo what it is for"
     if remedy.kind == "folder":
+        if any(one[:1] in "/~" and one in call.command for one in problem.subjects):
+            return "the path is the same from any folder"
         cwd = call.cwd.replace("\\", "/")
         if not remedy.folder:
             return "the shell is not in that folder"
@@ -153,7 +157,8 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
         return "it is for another service"
     is_same = met["fingerprint"] == problem.fingerprint
     is_shown = _is_shown(met, call)
-    if met["tied_to"] and _is_about_other(met, call.signature) and not (is_same or is_shown):
+    is_tied = met["tied_to"] or (remedy.kind == "step" and met["shape"] == "no file")
+    if is_tied and _is_about_other(met, call.signature) and not (is_same or is_shown):
         return "it is for an error about something else"
     if not (is_same or is_shown) and call.likeness(met) < _LEAST_LIKENESS:
         return "its error is another"
@@ -215,6 +220,13 @@ def sessions_of(lesson: Lesson, near: Sequence[Lesson]) -> int:
     same = [one for one in near if one.remedy.key == lesson.remedy.key and one.met]
     named = {name for one in (lesson, *same) for name in one.met.get("sessions", ())}
     return max(lesson.worked, len(named), 1)
+
+
+def is_for_other_program(lesson: Lesson, call: FailedCall) -> bool:
+    """Whether it is a prefix that cured this very error for another program."""
+    is_same = lesson.met.get("fingerprint") == call.problem.fingerprint and not call.problem.weak
+    is_wrap = lesson.remedy.kind == "wrap" and not call.own_words.issuperset(lesson.remedy.needs)
+    return is_same and is_wrap and not any(is_blamed(w, call.problem) for w in lesson.remedy.needs)
 
 
 def _shape(problem: Problem) -> str:

@@ -73,8 +73,10 @@ class Candidates:
         notes = [one for one in self.notes if not gate.why_not(one, call)]
         for lesson in (*self.persons, *passed):
             is_cure = known and lesson.met and lesson.scope != "global"
-            if hint := (is_cure and hint_of(lesson, now, known)) or hint_of(lesson, now):
-                return hint
+            for cause in (known, None) if is_cure else (None,):
+                is_other = gate.is_for_other_program(lesson, call)
+                if hint := hint_of(lesson, now, cause, for_any_program=is_other):
+                    return hint
         hints = (hint_of(one, now) for one in notes)
         return (
             (known and (from_terms(terms, call) or hint_of(known, now)))

@@ -89,13 +89,19 @@ class Hint:
         self.lesson = lesson
 
 
-def hint_of(lesson: Lesson, now: float, known: Lesson | None = None) -> Hint | None:
+def hint_of(
+    lesson: Lesson, now: float, known: Lesson | None = None, *, for_any_program: bool = False
+) -> Hint | None:
     """None if it would be too long. `known` is the cause that the lesson is one cure for."""
     wording = _REPORTED if lesson.remedy.reported else _WORDINGS[lesson.scope]
     if known:
         wording += " The cause is a known one. {cause}"
+    advice = lesson.remedy.advice
+    if for_any_program:
+        started = lesson.remedy.new[0]
+        advice = advice.replace(started, f"{started.rpartition(' ')[0]} …", 1)
     text = wording.format(
-        advice=without_placeholders(lesson.remedy.advice),
+        advice=without_placeholders(advice),
         evidence=lesson.evidence(now),
         cause=known and known.remedy.advice,
     )
