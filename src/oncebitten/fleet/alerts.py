@@ -40,12 +40,12 @@ _CHECK_URL = "Check ONCEBITTEN_WEBHOOK_URL or fleet.webhook_url."
 Send = Callable[[Alert], None]
 
 _MAX_TEXT_CHARS = 4500
-#: For each channel in one run, and well within a claim. One failure may be one alert's own.
+#: Sending limits per channel and run, well within CLAIM_S. One failure may be due to one alert.
 _SENDING_S = 60
 _MAX_FAILURES = 3
 _NAMES = {WEBHOOK: "the webhook", STREAM: "the escalation stream"}
 
-#: After a finding was last seen, in case no host that saw it is left to see it clear.
+#: A marker's lifetime after its finding was last seen, in case no host is left to clear it.
 _KEPT_S = 3600
 
 
@@ -87,18 +87,18 @@ def _add(redis: Redis, options: FleetOptions, alert: Alert) -> None:
 
 
 def _assign(redis: Redis, options: FleetOptions, agent: str, alert: Alert) -> None:
-    """An agent's own stream holds work, which must not be trimmed to make room."""
+    """Queue the alert as a task: an agent's stream holds work, and must not be trimmed."""
     task = Task(_line(alert), f"alert-{alert.id}", critical=alert.severity == "critical")
     if refusal := enqueue(redis, options, agent, task, alert.raised_at).refusal:
         raise OncebittenError(f"{refusal.message}.")
 
 
 def _post(url: str, alert: Alert) -> None:
-    """The address is a secret, and the library's errors and log quote it."""
+    """Post to the webhook. Its address is a secret, so hide the library's errors and log."""
     import httpx2
 
     logging.getLogger("httpx2").setLevel(logging.WARNING)
-    # A chat would take <!channel> or @all in an agent's name for a call to everyone.
+    # Or a chat would treat <!channel> or @all in an agent's name as a mention of everyone.
     text = escape(_line(alert), quote=False).replace("@", "@\u200b")
     body = {"text": text} | _fields(alert)
     try:
@@ -124,10 +124,10 @@ def raise_alerts(
     agent: str = "",
     learns: bool = True,
 ) -> list[str]:
-    """Gives warnings, and never raises for a fault of the store or a channel.
+    """Store and send the findings. Faults of the store or a channel are returned as warnings.
 
-    An earlier finding has cleared if it is `ruled_out`, or is of the `checked_kinds` and is not
-    among these. The last three are those of `Survey`.
+    An earlier finding has cleared if it is `ruled_out`, or is of the `checked_kinds` and is not in
+    `findings`. `Survey` describes the last three arguments.
     """
     sender = _AlertSender(redis, options)
     found = {one.key: _words(one, options) for one in findings}
@@ -191,7 +191,7 @@ class _AlertSender:
             alert_rows.give_back(database, unsent)
 
     def tell_of_outage(self, alert: Alert) -> None:
-        """With the database down, a file of this host's says that it was sent."""
+        """Send an alert while the database is down. A local file records that it was sent."""
         for channel in self.channels:
             note = _outage_note(channel)
             try:
@@ -215,7 +215,7 @@ class _AlertSender:
 
     def _send(self, delivery: Delivery) -> bool:
         channel, alert = delivery
-        # A marker for one that has cleared would hold back its return.
+        # A marker for a cleared alert would suppress it if it came back.
         is_standing = alert.cleared_at is None
         if is_standing and not self.markers.take(alert.key, channel):
             return True
@@ -235,7 +235,7 @@ def _outage_note(channel: str) -> Path:
     return Path(home_folder(), f"outage.{channel}")
 
 
-# Marks in Redis that an alert was sent, for hosts that share no database to say so in.
+# Markers in Redis that deduplicate alerts across hosts that share no database.
 
 
 class Markers:
@@ -247,7 +247,7 @@ class Markers:
         self._channels = channels
 
     def take(self, key: str, channel: str) -> bool:
-        """False if another host has sent it, or is sending it."""
+        """Claim an alert. False if another host has sent it, or is sending it."""
         return self._run([("SET", _name(key, channel), 1, "NX", "EX", CLAIM_S)]) != [None]
 
     def give_back(self, key: str, channel: str) -> None:

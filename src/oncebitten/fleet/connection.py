@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from redis import Redis
 
 _CONNECT_S = 5
-#: Longer than any read that blocks.
+#: Longer than any blocking read.
 _REPLY_S = 15
 #: The options that decide the shape of a reply. Every server speaks protocol 2.
 _REPLY_FORMAT: dict[str, Any] = {
@@ -25,7 +25,7 @@ _REPLY_FORMAT: dict[str, Any] = {
 }
 #: In an address these would override ours. Only some versions of the client know the last.
 _IGNORED_OPTIONS = {*_REPLY_FORMAT, "legacy_responses"}
-#: How the answers start of a Redis that is up, but takes no work for now.
+#: Prefixes of the errors from a Redis that is up but temporarily refuses work.
 _PASSING = ("BUSY ", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN")
 
 
@@ -42,7 +42,7 @@ def has_redis() -> bool:
 
 
 def open_redis() -> Redis:
-    """Replies are text. Nothing is sent until the first command, which is never sent twice."""
+    """Return a client that decodes replies, connects at its first command and never retries."""
     if not has_redis():
         raise InputError(
             "ONCEBITTEN_REDIS_URL is not set.\nSet it as in redis://:PASSWORD@127.0.0.1:6381/0."
@@ -72,7 +72,7 @@ def open_redis() -> Redis:
 
 
 def _without_reply_format(url: str) -> str:
-    """The address may be shared with programs that want their replies in another shape."""
+    """Drop the URL's reply-format options, which may be there for other programs."""
     place, _, query = url.partition("?")
     options = ((unquote_plus(one.partition("=")[0]), one) for one in query.split("&"))
     return f"{place}?{'&'.join(one for name, one in options if name not in _IGNORED_OPTIONS)}"
@@ -80,7 +80,10 @@ def _without_reply_format(url: str) -> str:
 
 @contextmanager
 def faults_in_words() -> Iterator[None]:
-    """An address that was written wrongly may have its password where the host should be."""
+    """Translate Redis errors into ours.
+
+    Never quote the host: a mistyped URL may have its password there.
+    """
     import redis
 
     try:

@@ -19,8 +19,8 @@ from oncebitten.fleet.triggers import record, refusal
 if TYPE_CHECKING:
     from redis import Redis
 
-# MAXLEN trims only from the head, where one task may wait long after those behind it are done.
-# Those are deleted one by one, which Redis does not count as exactly, so only when it must be.
+# MAXLEN trims only from the head, where one task may be pending long after later ones are done.
+# Those are deleted with XDEL, but only when necessary: it makes Redis's counts less exact.
 _ADD = """
 local stream, limit = KEYS[1], tonumber(ARGV[1])
 local excess = redis.call('XLEN', stream) + 1 - limit
@@ -70,7 +70,7 @@ class Enqueued(NamedTuple):
 
 
 def in_this_chain(task: Task) -> Task:
-    """Under `dispatch`, a task is one deeper than the one in hand, whatever its agent says."""
+    """Under `dispatch`, make the task deeper than the running one, whatever its agent says."""
     if DEPTH_VARIABLE not in os.environ:
         return task
     depth = max(task.hook_origin_depth, depth_in(os.environ[DEPTH_VARIABLE]) + 1)
@@ -86,7 +86,7 @@ def enqueue(redis: Redis, options: FleetOptions, agent: str, task: Task, now: fl
         values = chain.from_iterable(task.as_entry().items())
         answer = redis.register_script(_ADD)([stream], [limit, *values])
     if isinstance(answer, str):
-        # The task is queued whatever comes of this, and its executor records the trigger too.
+        # The task is queued even if this fails, and its executor records the trigger too.
         with suppress(OncebittenError), faults_in_words():
             record(redis, options, source, agent, now)
         return Enqueued(stream, answer)

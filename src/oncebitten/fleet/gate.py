@@ -31,9 +31,9 @@ def gate(
     project: Project | None = None,
     warn: Callable[[str], None] = lambda _: None,
 ) -> list[Finding]:
-    """The reasons to wait; none to go ahead. It never raises.
+    """Return the reasons to wait; none means go ahead. Never raises.
 
-    What critical work is let past is escalated all the same, and given to `warn`.
+    A finding that does not block critical work is still escalated, and passed to `warn`.
     """
     found, ruled_out = _look(database, options, agent, now)
     reasons = [one for one in found if not is_critical or one.kind == HOURLY_COST]
@@ -51,7 +51,7 @@ def gate(
 def _look(
     database: Database, options: FleetOptions, agent: str, now: float
 ) -> tuple[list[Finding], list[Finding]]:
-    """What is so, and what is known not to be."""
+    """Return the spend findings that hold, and those that are ruled out."""
     limits, name = options.limits, safe_name(agent, options.redactor)
     try:
         spend = current_spend(database, now, name, is_live=options.is_live)
@@ -81,7 +81,7 @@ def _escalate(
                 stack.callback(redis.close)
             except OncebittenError as error:
                 warnings.append(in_words(error, options.redactor))
-        # Each host of a server would send it the same learning. `fleet check` makes that once.
+        # Every host of a server would upload the same learning, so leave it to `fleet check`.
         learns = database.is_shared or not remote.is_configured()
         return warnings + raise_alerts(
             database,

@@ -39,5 +39,8 @@ def load_options(*, is_live: bool = False) -> FleetOptions:
 
 
 def key_of(template: str, agent: str) -> str:
-    """Not `format`, since Redis Cluster gives braces a meaning of its own."""
+    """Fill in a key template.
+
+    Not with `format`: Redis Cluster gives braces a meaning of its own.
+    """
     return template.replace("{agent}", agent)

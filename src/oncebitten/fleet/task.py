@@ -43,7 +43,7 @@ FIELDS = tuple(one.name for one in fields(Task))
 
 
 def task_of(entry: Mapping[str, str]) -> Task:
-    # No argument of a command can hold a NUL, or half a character.
+    # A command's argument can't hold a NUL or a lone surrogate.
     text = entry.get("task", "").replace("\0", "\ufffd").encode(errors="replace")
     if not text.strip():
         raise UnfitError("the task is empty" if "task" in entry else "the entry has no task")
@@ -61,7 +61,7 @@ def task_of(entry: Mapping[str, str]) -> Task:
 
 
 def depth_in(text: str) -> int:
-    """One that can't be read is not taken for 0, which would let a chain go on for ever."""
+    """Parse a depth. An invalid one raises: taken for 0, it would let a chain go on for ever."""
     digits = text.strip().removesuffix(".0") or "0"
     if not (digits.isdecimal() and len(digits) <= _MAX_DEPTH_DIGITS):
         raise UnfitError("hook_origin_depth is not a whole number from 0 to 999999999")
@@ -69,13 +69,13 @@ def depth_in(text: str) -> int:
 
 
 def place_of(entry_id: str) -> tuple[int, int]:
-    """An entry's time in milliseconds and its sequence number, by which entries are in order."""
+    """Split an entry id into its milliseconds and sequence number, which order the entries."""
     milliseconds, _, sequence = entry_id.partition("-")
     return int(milliseconds), int(sequence)
 
 
 def checked_agent(name: str) -> str:
-    """An agent's name is also that of a folder, and part of a key."""
+    """Validate an agent's name, which is also used as a folder's name and in Redis keys."""
     name = name.strip()
     is_plain = name.isprintable() and "/" not in name and name not in ("", ".", "..")
     if not (is_plain and len(name) <= MAX_NAME_CHARS and len(name.encode()) <= _MAX_FOLDER_BYTES):
@@ -87,7 +87,7 @@ def checked_agent(name: str) -> str:
 
 
 def _name(entry: Mapping[str, str], field: str) -> str:
-    """It is never cut, since half a secret is not recognised."""
+    """Read a name field. A long one is refused, not cut: half a secret can't be redacted."""
     text = entry.get(field, "").strip()
     if len(text) > MAX_NAME_CHARS:
         raise UnfitError(f"{field} is longer than {MAX_NAME_CHARS} characters")

@@ -15,7 +15,7 @@ _MAX_AGE_S = 300
 _Answer = TypeVar("_Answer")
 
 
-# Say a thing that keeps being so only now and then.
+# Throttle a repeated warning.
 
 
 class WarningThrottle:
@@ -24,7 +24,7 @@ class WarningThrottle:
         self._said: dict[str, float] = {}
 
     def may_say(self, message: str, now: float) -> bool:
-        """If it may, it counts as said."""
+        """Whether the message is due. If so, it is recorded as said."""
         # A copy, since another thread may be adding to it.
         self._said = {one: at for one, at in self._said.copy().items() if now - at < self._quiet_s}
         if message in self._said:
@@ -33,7 +33,7 @@ class WarningThrottle:
         return True
 
 
-# Ask a slow question seldom.
+# Cache the result of a slow query.
 
 
 class ThrottledQuery(Generic[_Answer]):

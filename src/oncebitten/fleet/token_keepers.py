@@ -87,7 +87,7 @@ class _OnServer:
 
 
 def revoke(keeper: Keeper, given: str) -> Shown:
-    """By its id, or by the whole token."""
+    """Revoke a token, given its id or the whole token."""
     if found := keeper.revoke(tokens.id_in(given)):
         return found
     # What was given may be a secret.

@@ -15,9 +15,9 @@ from oncebitten.redact import DEFAULT
 from oncebitten.store.database import Database
 from oncebitten.store.schema import tokens
 
-#: The redactor knows it.
+#: The redactor recognises tokens by this.
 PREFIX = "oncebitten_"
-#: For how long a server may go by what it last read of the tokens.
+#: How long a server may use its cache of tokens without checking the database.
 TRUSTED_FOR_S = 0.25
 _ID_BYTES = 6
 _SECRET_BYTES = 24
@@ -30,7 +30,10 @@ _COUNTS = select(func.count(), func.count(tokens.c.revoked_at))
 def create(
     database: Database, role: Role, agent: str | None, note: str, now: float
 ) -> tuple[Token, str]:
-    """With its secret, which is not stored. The secret begins with the id, to trace a leak by."""
+    """Return a new token and its secret, which is not stored.
+
+    The secret begins with the id, so that a leak can be traced.
+    """
     check(role, agent)
     token = Token(secrets.token_hex(_ID_BYTES), role, agent, safe_name(note, DEFAULT), now)
     secret = PREFIX + token.id + secrets.token_hex(_SECRET_BYTES)
@@ -65,7 +68,7 @@ def has_admin(database: Database) -> bool:
 
 
 def id_in(given: str) -> str:
-    """The id, from itself or from the whole token."""
+    """A token's id, given either the id or the whole token."""
     given = given.strip()
     return given.removeprefix(PREFIX)[: 2 * _ID_BYTES] if given.startswith(PREFIX) else given
 
@@ -75,7 +78,7 @@ def is_id(text: str) -> bool:
 
 
 def revoke(database: Database, token_id: str, now: float) -> Token | None:
-    """None if there is no such token. Once this returns, no server accepts it."""
+    """Revoke a token, and wait until no server accepts it. None if there is no such token."""
     if not (is_id(token_id) and database.exists()):
         return None
     with database.write() as connection:
@@ -120,5 +123,5 @@ def _mark_revoked(connection: Connection, token_id: str, now: float) -> None:
 
 
 def _stored_version(connection: Connection) -> tuple[int, ...]:
-    """It changes whenever a token is made or revoked."""
+    """A value that changes whenever a token is made or revoked."""
     return tuple(connection.execute(_COUNTS).one())

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from redis import Redis
 
 MAX_TARGETS = 10_000
-# By the later of two clocks, so that one that is behind does not age everyone's triggers.
+# Use the later of two clocks, so that a slow one does not age everyone's triggers.
 _CAP_SCORES = """
 local now = math.max(redis.call('TIME')[1] + 0, math.floor(ARGV[1])) + 1
 for _, key in ipairs(KEYS) do
@@ -39,7 +39,10 @@ def refusal(
     depth: int,
     now: float,
 ) -> Finding | None:
-    """`source_agent` is empty for work that no agent asked for. Raises if Redis can't be read."""
+    """Return why the trigger is refused, if it is. Raises if Redis can't be read.
+
+    `source_agent` is empty for work that no agent asked for.
+    """
     source, target = shown(source_agent, options.redactor), shown(target_agent, options.redactor)
     limits = options.limits
     if depth >= limits.hook_depth:
@@ -67,7 +70,7 @@ def refusal(
 
 
 def record(redis: Redis, options: FleetOptions, source: str, target: str, now: float) -> None:
-    """`redis` may be a pipeline. An edge is kept for a day, or the loop window if that is more."""
+    """Record a trigger, for a day or the loop window if longer. `redis` may be a pipeline."""
     if not source:
         return
     key = encoded(key_of(options.graph_key, source))
@@ -80,7 +83,7 @@ def record(redis: Redis, options: FleetOptions, source: str, target: str, now: f
 
 
 def _cap_scores(redis: Redis, options: FleetOptions, agents: Sequence[str], now: float) -> None:
-    """Set a trigger from the future to now, where that is allowed, so that it leaves the window."""
+    """Move triggers dated in the future to now, if Redis allows, so that they can expire."""
     if options.is_live:
         keys = [encoded(key_of(options.graph_key, agent)) for agent in agents]
         with suppress(OncebittenError), faults_in_words():
@@ -90,7 +93,7 @@ def _cap_scores(redis: Redis, options: FleetOptions, agents: Sequence[str], now:
 def _way_back(
     redis: Redis, options: FleetOptions, source: str, target: str, now: float
 ) -> list[str]:
-    """It ends at the source, so it never reads the trigger's own edge."""
+    """Find a path of triggers from target to source. It never reads the trigger's own edge."""
     keyspace = Keyspace(redis)
 
     def edges_of(agents: list[str]) -> Graph:

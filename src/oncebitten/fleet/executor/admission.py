@@ -18,7 +18,7 @@ from oncebitten.store.database import Database
 if TYPE_CHECKING:
     from redis import Redis
 
-#: A gate that is shut is asked again this often.
+#: How often a shut gate is checked again.
 _REVIEW_S = 5
 _FIRST_ID = "0-0"
 
@@ -36,7 +36,7 @@ class Admission:
         self.passed_over = _FIRST_ID
 
     def refusal(self, task: Task, delivery: Delivery) -> Finding | None:
-        """A trigger that may run is recorded, since not every producer does that."""
+        """Return why the task may not run, or else record its trigger: not every producer does."""
         source, now = task.source_agent, self._shift.now()
         found = refusal(
             self._redis, self._options, source, self._agent, task.hook_origin_depth, now
@@ -72,7 +72,7 @@ class Admission:
         return self.is_shut and time.monotonic() >= self._review_at
 
     def review(self, *, is_idle: bool) -> None:
-        """Go back to the first waiting task if the gate has opened, or there is time to spare."""
+        """Recheck the gate. If it has opened, or when idle, go back to the first waiting task."""
         still_shut = set(filter(self._gate, self._shut))
         if still_shut != self._shut:
             self._shift.say("The gate is open again.")

@@ -20,7 +20,7 @@ class LearnerHold:
         self._home, self._lock = home, open_lock(home)
 
     def take(self) -> None:
-        """Unless a learner has it for now. Executors with one home hold it together."""
+        """Take the lock unless a learner holds it. Executors with one home share it."""
         with suppress(BlockingIOError):
             fcntl.flock(self._lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
 

@@ -43,7 +43,7 @@ _MAX_REPORTS_LISTED = 1000
 _MAX_BEAT_S = 1
 
 
-# The folder of an agent's reports. One that ends its task has a name that is known beforehand.
+# The folder of an agent's reports. A task's final report has a predictable name.
 
 
 class Ending(NamedTuple):
@@ -65,7 +65,7 @@ class Outbox:
             ) from None
 
     def path(self, task_id: str, key: str, run_id: str = "") -> str:
-        """With a `run_id`, that of an attempt which did not end the task."""
+        """The path of the task's final report; with `run_id`, of that earlier attempt's."""
         label = _NOT_IN_NAMES.sub("-", task_id)[:_MAX_LABEL_CHARS].strip("-")
         parts = filter(None, ("COMP", label, key, run_id[-8:]))
         return os.path.join(self.folder, "-".join(parts) + ".md")
@@ -80,7 +80,7 @@ class Outbox:
         return Ending(path, "")
 
     def write(self, path: str, content: str) -> None:
-        """Whole or not at all, and on the disk before its task is acknowledged."""
+        """Write atomically, and flush to disk before the task is acknowledged."""
         write_durably(path, content.encode())
 
 
@@ -95,7 +95,7 @@ class JobContext:
     memory: Memory
     admission: Admission
     session_limit_usd: float
-    #: That of the working directory.
+    #: The working directory's redactor.
     redactor: Redactor
 
 
@@ -137,7 +137,7 @@ class Job:
             self._report_lost_run(task)
         if delivery.attempts >= self._plan.max_attempts:
             raise UnfitError(_no_success(delivery.attempts))
-        # A task that has been let in is not refused for what others did while it waited.
+        # A task that was admitted once is not refused for what others did while it waited.
         is_new = delivery.owner not in (WAITING, RETRYING) and not delivery.attempts
         if is_new and (
             refused := self._patiently(lambda: context.admission.refusal(task, delivery))
@@ -248,7 +248,7 @@ class Job:
                 note_start(lost, parse_moment(fields["started_at"]))
 
     def _write(self, run_id: str, fields: report.Fields, *, is_last: bool) -> None:
-        """The task is held until there is room for its report, or it would only be run again."""
+        """Write the report, retrying until that works: without it the task would be run again."""
         outbox, key = self._context.outbox, self._delivery.key
         is_last = is_last and not outbox.ending(self._name, key)
         path = outbox.path(self._name, key, "" if is_last else run_id)
@@ -298,7 +298,7 @@ def _no_success(attempts: int) -> str:
 
 
 def _warnings(run: Run) -> list[str]:
-    # A file with only some of the fields is what is asked for.
+    # A report file may leave fields out, so those warnings are dropped.
     unclear = [one for one in run.stated.warnings if not one.startswith("it gives no ")]
     found = [f"the agent's report file: {one}" for one in unclear]
     if run.output.fault:
@@ -323,7 +323,7 @@ class Lease:
         self._beat_s = min(_MAX_BEAT_S, claim_after_s / 4)
         self._is_over, self._lock = threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._keep, daemon=True)
-        #: Goes to Redis with each beat.
+        #: Sent to Redis with each heartbeat.
         self.note = ""
         #: Another executor has taken the task.
         self.is_lost = False
@@ -345,6 +345,6 @@ class Lease:
 
     def _keep(self) -> None:
         while not self._is_over.wait(self._beat_s):
-            # The work goes on while Redis is away.
+            # The run continues while Redis is down.
             with suppress(OncebittenError):
                 self.beat()

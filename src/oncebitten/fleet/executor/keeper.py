@@ -51,7 +51,7 @@ def main(link: socket.socket) -> int:
 def _watch(
     agent: subprocess.Popen[bytes], link: socket.socket, grace_s: float, spared: bytes
 ) -> bool:
-    """Until the agent and what it started are gone. Says whether the executor is still there."""
+    """Wait until the agent and its children are gone. Return whether the executor is alive."""
     deadline, has_executor = None, True
     while has_executor and not _has_ended(agent):
         if deadline and time.monotonic() > deadline:
@@ -72,7 +72,7 @@ def _watch(
 
 
 def _has_ended(agent: subprocess.Popen[bytes]) -> bool:
-    """Waits for the orphans that have ended, too."""
+    """Whether the agent has exited. Also reaps the orphans that have."""
     while agent.returncode is None:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if not pid:
@@ -83,9 +83,10 @@ def _has_ended(agent: subprocess.Popen[bytes]) -> bool:
 
 
 def _descendants_groups(spared: bytes) -> set[int]:
-    """Clients give each of their shell commands a process group of its own. Needs /proc.
+    """Return the process groups of all descendants. Needs /proc.
 
-    A process that has `spared` as an argument is left out, with its children.
+    Clients give each shell command a group of its own. A process that has `spared` as an argument
+    is left out, with its children.
     """
     children: dict[int, list[tuple[int, int]]] = {}
     for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):

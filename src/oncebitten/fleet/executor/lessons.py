@@ -28,9 +28,9 @@ from oncebitten.store.captures.folders import project_named, resolved
 from oncebitten.store.database import Database
 from oncebitten.store.snapshot_copies import catch_up
 
-#: Stands where a stored session names its transcript.
+#: Stored in place of a session's transcript path.
 SOURCE = "(the agent's output)"
-#: The whole outbox is looked through this often, for what a dead executor or a fault left there.
+#: How often the whole outbox is scanned for reports left by a dead executor or a fault.
 _SWEEP_S = 60
 
 
@@ -43,7 +43,7 @@ class Memory:
         self._sweep_at = 0.0
 
     def origin(self, task: Task) -> tuple[Origin, str]:
-        """With what a report should call its project."""
+        """Return the task's origin, and the project name to put in its report."""
         name = DEFAULT.text(task.project) or self._plan.project
         origin = origin_without_database(name, str(Path.cwd()))
         called = name or origin.project.name
@@ -76,7 +76,7 @@ class Memory:
         return Briefing()
 
     def learn(self, origin: Origin, analyses: Sequence[Analysis], now: float) -> None:
-        """Store the calls of a client's stream as a transcript's are, to judge its briefing."""
+        """Store the calls from a client's output like a transcript's, to judge its briefing."""
         with self._in_warnings():
             index_records(self._database)
             with self._database.write() as connection, ingest(connection, now) as intake:

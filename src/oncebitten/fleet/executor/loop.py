@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from redis import Redis
 
 _WAIT_S = 0.5
-#: Two readings of one heartbeat's time differ by less.
+#: Two readings of the same heartbeat's time differ by less than this.
 _JITTER_MS = 50
 
 
@@ -74,7 +74,10 @@ def _work(context: JobContext) -> None:
 
 
 def _has_no_more(context: JobContext, first_seen: dict[str, int]) -> bool:
-    """A task in another's hands may yet come here, until a heartbeat shows that other alive."""
+    """Whether no work is left.
+
+    Another executor's task counts as work until a heartbeat shows that executor alive.
+    """
     waiting, retrying, held = patiently(context.queue, context.shift, context.queue.backlog)
     alive = [at - first_seen.setdefault(entry, at) > _JITTER_MS for entry, at in held.items()]
     if retrying or not all(alive) or (waiting and not context.admission.is_shut):

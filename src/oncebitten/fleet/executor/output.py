@@ -24,9 +24,9 @@ from oncebitten.ingest.costs.prices import Prices
 from oncebitten.redact import Redactor
 
 _CHUNK_BYTES = 1 << 16
-#: Of each end. Far more than is reported, so that redaction sees the whole of any secret there.
+#: Kept of each end of the output. Far more than is reported, so redaction sees whole secrets.
 _KEPT_BYTES = 1 << 16
-#: What can be left in a pipe when its writer ends.
+#: The most chunks that can be left in a pipe when its writer ends.
 _LAST_CHUNKS = 32
 _POLL_S = 0.1
 _MAX_STEPS = 20_000
@@ -58,7 +58,7 @@ class Output:
         self._has_ended = False
         self._threads: list[threading.Thread] = []
         self.stream = StreamedOutput(meter, self._stdout.add)
-        #: Those of a client's stream, sub-agents' too, each with its calls.
+        #: The sessions in a client's stream, including sub-agents', each with its calls.
         self.sessions: list[tuple[Session, list[Action]]] = []
         #: The name of an exception that stopped the stream from being read.
         self.fault = ""
@@ -79,7 +79,7 @@ class Output:
             thread.join()
 
     def text(self) -> str:
-        """What was no client's record: stdout, then stderr. Not redacted."""
+        """The output other than the client's records: stdout, then stderr. Not redacted."""
         kept = b"\n".join((self._stdout.kept, self._stderr.kept))
         return kept.decode(errors="replace").replace("\0", "")
 
@@ -119,7 +119,10 @@ class Output:
                     return
 
     def _pass_on(self, chunk: bytes, target: int) -> bool:
-        """A reader that has stalled holds up the agent, as in any pipe, but not its report."""
+        """Forward a chunk, and return whether all of it was written.
+
+        A stalled reader blocks the agent, as in any pipe, but not its report.
+        """
         with suppress(OSError):
             while chunk:
                 if select.select([], [target], [], 10 * _POLL_S)[1]:
@@ -130,7 +133,7 @@ class Output:
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A line that is too long to be a record comes in pieces."""
+    """Split chunks into lines. A line that is too long to be a record comes in pieces."""
     held = bytearray()
     for chunk in chunks:
         *ends, rest = chunk.split(b"\n")
@@ -151,7 +154,7 @@ def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
 class Pricing:
     def __init__(self, home: str, given_model: str, at: float) -> None:
         self.prices, self._given, self._at = Prices(home), given_model, at
-        #: For each model that was met, the one whose prices hold. Empty if there is none.
+        #: For each model seen, the model whose prices are used. Empty if there is none.
         self.stand_ins: dict[str, str] = {}
 
     def cost_of(self, usage: Usage) -> float | None:
@@ -169,7 +172,7 @@ class Pricing:
 
 
 def earlier_versions(model: str) -> Iterator[str]:
-    """The latest first, as far back as the major version before."""
+    """Yield the model's earlier version names, latest first, back to the previous major."""
     if found := _VERSIONED.fullmatch(_DATE.sub("", model)):
         family, major, separator, minor, kind = found.groups()
         separator = separator or ("-" if family.startswith("claude") else ".")

@@ -11,7 +11,7 @@ from oncebitten.core.errors import InputError
 from oncebitten.core.flags import value_of
 from oncebitten.core.run_command import command_line
 
-#: An argument that the prompt takes the place of.
+#: An argument that is replaced by the prompt.
 PROMPT = "{prompt}"
 
 
@@ -39,7 +39,7 @@ class Plan:
 
 
 def own_consumer() -> str:
-    """In containers every executor may have the same process id."""
+    """A unique consumer name. In containers every executor may have the same process id."""
     return f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
 
 
@@ -61,5 +61,5 @@ def cannot_start(command: tuple[str, ...], reason: str) -> InputError:
 
 
 def model_in(command: tuple[str, ...]) -> str:
-    """The one that it gives its client. `-m` is too common a flag to be taken for it."""
+    """The value of the command's `--model`. `-m` is too common a flag to be taken for it."""
     return value_of("--model", command)

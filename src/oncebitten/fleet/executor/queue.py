@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 WAITING = "(waiting)"
 #: Owns those whose last attempt failed.
 RETRYING = "(retrying)"
-#: After Redis has been away, every executor looks dead until it has had time to say otherwise.
+#: After a Redis outage, every executor looks dead until it has had time to send a heartbeat.
 _MAX_GRACE_S = 6
 _NOTE_KEPT_S = 7 * 86400
 
@@ -74,7 +74,7 @@ if entry then
 end
 return {{row[1], row[2], row[4], entry and entry[2] or {{}}}}
 """
-# A task that is nobody's was trimmed, or Redis has forgotten that it gave it out. Its run goes on.
+# A task with no owner was trimmed, or Redis lost its pending entry. Its run continues.
 HOLD = f"""{_START}
 local id, deliveries, note, kept_s = unpack(ARGV, 3)
 local owner = owner_of(id)
@@ -131,7 +131,7 @@ class Delivery:
     #: The same wherever and whenever this entry is delivered.
     key: str
     attempts: int = 0
-    #: Who had it before. Empty the first time.
+    #: Its previous owner. Empty on the first delivery.
     owner: str = ""
 
 
@@ -162,7 +162,10 @@ class Queue:
         self._joined_at = None
 
     def take(self, waiting_after: str, wait_s: float) -> Delivery | None:
-        """An earlier task before a new one. Of the waiting ones, only those after that id."""
+        """Take a pending task if one is due, else a new one.
+
+        Waiting tasks up to the id `waiting_after` are skipped.
+        """
         plan = self._plan
         grace_s = min(plan.claim_after_s, _MAX_GRACE_S)
         may_reclaim = time.monotonic() - (self._joined_at or 0) >= grace_s
@@ -179,7 +182,10 @@ class Queue:
         return self._delivery(*read[0][1][0]) if read else None
 
     def hold(self, delivery: Delivery, note: str) -> bool:
-        """A heartbeat, with a note for whoever finds the task. False if another has taken it."""
+        """Send a heartbeat, with a note for the task's next owner.
+
+        False if another has taken it.
+        """
         values = delivery.entry_id, delivery.attempts + 1, note, _NOTE_KEPT_S
         return bool(self._run(HOLD, *values, keys=[self._note_key(delivery)]))
 
@@ -209,7 +215,7 @@ class Queue:
         return bool(self._run(BURY, *values, keys=keys))
 
     def backlog(self) -> tuple[int, int, dict[str, int]]:
-        """How many tasks wait and are to be retried, and the last heartbeat of each other one."""
+        """Count the waiting and the retrying tasks, and give each held task's last heartbeat."""
         waiting, retrying, held = self._run(BACKLOG, WAITING, RETRYING)
         return waiting, retrying, dict(held)
 
@@ -233,11 +239,11 @@ class Queue:
             return run([self.stream, *(keys or ())], [self._group, self._plan.consumer, *values])
 
 
-# Wait for Redis when it is away.
+# Retry while Redis is down.
 
 
 def patiently(queue: Queue, shift: Shift, step: Callable[[], T]) -> T:
-    """Take a step in Redis as soon as it can be. Raises RedisDownError once the shift is ending."""
+    """Retry `step` until Redis answers. Raises RedisDownError once the shift is ending."""
     was_away = False
     while True:
         try:

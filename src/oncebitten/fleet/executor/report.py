@@ -20,7 +20,7 @@ from oncebitten.redact import Redactor
 
 Fields = dict[str, Any]
 
-#: The task's and the executor's word on the rest stands.
+#: The fields that the agent's report file may override.
 _MAY_BE_STATED = ("tokens", "turns", "model", "tools_used", "files_modified", "hit_turn_limit")
 _MAX_ERRORS_BYTES = MAX_REPORT_BYTES // 2
 
@@ -30,7 +30,7 @@ def iso(at: float) -> str:
 
 
 def analyses_of(run: Run, now: float) -> list[Analysis]:
-    """Of the sessions in its client's stream. The run's own comes first."""
+    """Analyse the sessions in the client's stream. The run's own comes first."""
     settings = run.origin.settings
     limits, redactor = Thresholds.of(settings), Redactor.of(settings)
     found = []
@@ -51,7 +51,7 @@ def analyses_of(run: Run, now: float) -> list[Analysis]:
 
 
 def so_far(run: Run, attempt: int, now: float) -> Fields:
-    """The report of a run that gets no further."""
+    """The fields to report if the run gets no further."""
     origin, task, redactor = run.origin, run.task, Redactor.of(run.origin.settings)
     return {
         "task_id": reported.safe_name(task.task_id, redactor),
@@ -88,7 +88,7 @@ def in_full(run: Run, analyses: list[Analysis], attempt: int, now: float) -> Fie
     said, _ = reported.session_of(Completion(values), redactor, now)
     fields |= {"outcome": _outcome(run), "exit_status": run.status, **_work(said)}
     if run.origin.session_id != run.id:
-        # What is not known is left to the session's transcript, which a 0 would overrule.
+        # Leave unknown values unset: a 0 would override the session's transcript.
         fields["cost"] = run.cost_usd
         if not (sessions or run.stated.values):
             fields |= dict.fromkeys(("tokens", "turns", "tools_used", "files_modified"))
@@ -100,7 +100,7 @@ def in_full(run: Run, analyses: list[Analysis], attempt: int, now: float) -> Fie
 
 
 def text_of(fields: Mapping[str, Any]) -> str:
-    """Each value is JSON, which YAML reads as it is meant whatever the text in it."""
+    """Format the fields as front matter. Values are JSON, which YAML never misreads."""
     lines = []
     for name, value in sorted(fields.items(), key=lambda one: one[0] == "errors_encountered"):
         if name == "errors_encountered" and value:
@@ -138,7 +138,7 @@ def _outcome(run: Run) -> str:
 
 
 def _told(run: Run) -> list[ReportedError]:
-    """What the agent says that it met, and the failure with which it ended."""
+    """The errors in the agent's report file, and the failure with which the run ended."""
     errors, command = list(run.stated.errors), command_line(run.plan.command)
     if run.stop == "timeout":
         message = f"Error: the agent timed out after {run.plan.timeout_s:g} seconds"
@@ -154,7 +154,7 @@ def _told(run: Run) -> list[ReportedError]:
 
 
 def _errors(failures: list[Failure]) -> list[dict[str, str]]:
-    """One for each distinct error. A fix is given only if it would help another session."""
+    """List each distinct error once. A fix is included only if it would help another session."""
     distinct: dict[str, dict[str, str]] = {}
     for failure in failures:
         remedy = failure.fix and failure.fix.remedy

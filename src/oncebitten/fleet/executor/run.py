@@ -44,7 +44,7 @@ Stop = Literal["", "timeout", "cost", "asked"]
 #: The `client` under which a report's session is recorded when no known client ran it.
 NO_CLIENT = "report"
 _TICK_S = 0.1
-#: For an agent that has given its total, and so is most likely ending by itself.
+#: Extra time for an agent that has given its total cost, and so is most likely about to exit.
 _LAST_WORDS_S = 2
 _SESSION_ID = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
@@ -95,7 +95,7 @@ class AgentProcess:
         self._pid: int = answer["pid"]
 
     def wait(self, timeout_s: float) -> int | None:
-        """Its exit status as a shell would give it, once it has ended."""
+        """Wait for the agent. Return its exit status as a shell would give it, or None."""
         try:
             status = self._keeper.wait(timeout_s)
         except subprocess.TimeoutExpired:
@@ -110,7 +110,7 @@ class AgentProcess:
             self._link.sendall(b".")
 
     def close(self) -> None:
-        """Kills it, if it has not ended. Whoever reads its output closes those pipes."""
+        """Kill the agent if it is still running. Whoever reads its output closes those pipes."""
         self._link.close()
         self._keeper.wait()
 
@@ -128,7 +128,7 @@ class Run:
         self.stated = Completion()
         self.status = 0
         self.stop: Stop = ""
-        #: Its client's hook has shown itself, and will learn from the transcript.
+        #: The client's hook has run, and will learn from the transcript.
         self.is_hooked = False
         self._stated_stamp: object = None
         self._cost_at_stop = 0.0
@@ -139,7 +139,7 @@ class Run:
         return max((round(one, 6) for one in known if one is not None), default=None)
 
     def execute(self, attempt: int, limit_usd: float, may_go_on: Callable[[], bool]) -> None:
-        """`may_go_on` is asked ten times a second."""
+        """Run the agent until it ends or is stopped. `may_go_on` is polled ten times a second."""
         with ExitStack() as stack:
             scratch = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="oncebitten-task-", ignore_cleanup_errors=True)
@@ -211,7 +211,7 @@ class Run:
                 self.stated = fields.parse(read_text(path)[0])
 
     def _find_session(self) -> None:
-        """Under the client's own id, its report, captures and transcript make one session."""
+        """Adopt the client's session id, so report, captures and transcript make one session."""
         if self.is_hooked:
             return
         hooked = once_per_session.hooked_session(self.origin.home, self.id)
@@ -236,7 +236,10 @@ class Run:
 
 
 def prompt_of(briefing: str, task: str, *, is_argument: bool) -> str:
-    """As an argument it must not pass for an option, a subcommand or an @file."""
+    """Join briefing and task.
+
+    As an argument, the result must not look like an option, a subcommand or an @file.
+    """
     is_plain = task[0].isalnum() and " " in task.strip()
     if not briefing and (is_plain or not is_argument):
         return task

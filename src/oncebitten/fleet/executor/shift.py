@@ -21,7 +21,7 @@ class Tally:
     """The JSON of `dispatch`."""
 
     done: int = 0
-    #: Attempts, and not tasks.
+    #: Counts attempts, not tasks.
     failed: int = 0
     dead_lettered: int = 0
     handed_back: int = 0

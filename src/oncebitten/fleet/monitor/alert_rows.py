@@ -24,11 +24,11 @@ from oncebitten.store.database import Database, in_batches, insert
 from oncebitten.store.schema import alert_deliveries, alerts
 from oncebitten.store.sessions import StoredSession
 
-#: A process that dies while it sends holds its claims no longer than this.
+#: How long a claim on a delivery lasts, in case its process dies while sending.
 CLAIM_S = 600
 #: For each channel, in one run.
 MAX_DELIVERIES = 100
-#: A learning's agent, where none made the survey.
+#: The agent of a learning when no agent ran the check.
 _NO_AGENT = "fleet"
 
 
@@ -79,7 +79,7 @@ def remove_cleared_alerts(connection: Connection, before: float) -> None:
 
 
 def queued_deliveries(connection: Connection, ids: Iterable[str]) -> set[tuple[str, str]]:
-    """Each of the alerts' ids with each channel that it has gone to, or is to go to."""
+    """The (alert id, channel) pairs that are sent or queued, for these alerts."""
     row = alert_deliveries.c
     queries = (
         select(row.alert_id, row.channel).where(row.alert_id.in_(b)) for b in in_batches(ids)
@@ -93,7 +93,7 @@ def queue_deliveries(connection: Connection, wanted: Iterable[tuple[str, str]]) 
 
 
 def due_deliveries(connection: Connection, channel: str, now: float, limit: int) -> list[Delivery]:
-    """Those that nobody has sent or is sending. The critical lead, and then the oldest."""
+    """The deliveries that are neither sent nor claimed: critical first, then oldest."""
     row = alert_deliveries.c
     is_free = or_(row.claimed_until.is_(None), row.claimed_until <= now)
     query = (
@@ -123,7 +123,7 @@ class Survey:
     found: Mapping[str, tuple[str, str, str, str]]
     kinds: Collection[str] = ()
     keys: Collection[str] = ()
-    #: Of its learnings. By default, this folder's project and ONCEBITTEN_AGENT.
+    #: Where its learnings are stored. By default, this folder's project and ONCEBITTEN_AGENT.
     project: Project | None = None
     agent: str = ""
     #: False where every host finds the same, and one occurrence would be counted many times.
@@ -140,10 +140,14 @@ class Changes:
 
 
 def record(database: Database, survey: Survey, channels: Sequence[str], now: float) -> Changes:
-    """A finding that is new becomes a learning, unless its session's storing has made one."""
+    """Raise and clear alerts, and claim the deliveries that are due.
+
+    A new finding becomes a learning, unless storing its session has made one.
+    """
     if not (survey.found or database.exists()):
         return Changes()
-    # Executors ask all the time, and seldom have news: they must not queue up to write.
+    # Executors call this often and it seldom changes anything, so check before taking the write
+    # lock.
     with database.read() as connection:
         now += store_database.skew_s(connection)
         changes, unqueued = _compare(connection, survey, channels, now)
@@ -178,7 +182,10 @@ def give_back(database: Database, deliveries: Sequence[Delivery]) -> None:
 def _compare(
     connection: Connection, survey: Survey, channels: Sequence[str], now: float
 ) -> tuple[Changes, set[tuple[str, str]]]:
-    """A survey that is older than the last word on a finding neither raises nor clears it."""
+    """Return the alerts to raise and clear, and the deliveries to queue.
+
+    A survey older than a finding's last change neither raises nor clears it.
+    """
     known = alerts_with_keys(connection, [*survey.found, *survey.keys])
     standing = {one for one in known if one.cleared_at is None}
     standing.update(standing_alerts(connection, survey.kinds))
@@ -203,7 +210,10 @@ def _due(connection: Connection, channels: Sequence[str], now: float) -> list[De
 
 
 def _learn(connection: Connection, new: Sequence[Alert], project: Project, agent: str) -> None:
-    """Each in a session with no client, path or cost, so neither health nor spend counts it."""
+    """Store each alert as a failure.
+
+    Its session has no client, path or cost, so neither health nor spend counts it.
+    """
     if not new:
         return
     project_id = projects.ensure(connection, project)

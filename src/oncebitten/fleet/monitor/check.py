@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def measure(database: Database, redis: Redis | None, options: FleetOptions, now: float) -> Readings:
-    """It changes nothing. A part that can't be read is a fault in the readings, not an error."""
+    """Read spend and Redis, changing nothing. A part that can't be read is noted, not raised."""
     readings = Readings()
     try:
         spend = current_spend(database, now, is_live=options.is_live)
@@ -53,7 +53,7 @@ def measure(database: Database, redis: Redis | None, options: FleetOptions, now:
 
 
 def findings_of(readings: Readings, options: FleetOptions) -> list[Finding]:
-    """The critical ones first."""
+    """Compare the readings with the limits. Critical findings come first."""
     found = []
     if readings.spend is None:
         found.append(unreadable(readings.spend_fault))
@@ -72,7 +72,7 @@ def findings_of(readings: Readings, options: FleetOptions) -> list[Finding]:
 
 
 def checked_kinds(readings: Readings) -> list[str]:
-    """Those of which no finding can have been missed."""
+    """The kinds of finding that were checked in full, so that none can have been missed."""
     kinds = [SPEND_UNREADABLE, *COST_KINDS] if readings.spend else []
     if readings.has_redis:
         kinds += [REDIS_UNREADABLE, *(() if readings.denied_keys else STREAM_KINDS + LOOP_KINDS)]
@@ -83,7 +83,7 @@ def checked_kinds(readings: Readings) -> list[str]:
 
 
 def with_safe_names(spend: Spend, redactor: Redactor) -> Spend:
-    """They may have come from a server, whose redaction patterns are not this host's."""
+    """Redact the names. They may come from a server with other redaction patterns."""
     agents = [replace(one, agent=shown(one.agent, redactor)) for one in spend.agents]
     sessions = [
         replace(one, agent=shown(one.agent, redactor), task_id=shown(one.task_id, redactor))
@@ -130,5 +130,5 @@ def unreadable(fault: str) -> Finding:
 
 
 def _dollars(amount: float, limit: float) -> str:
-    """With the digits that it takes to show it over the limit."""
+    """Format an amount with enough digits to show that it is over the limit."""
     return f"${amount:,.2f}" if round(amount, 2) > limit else f"${amount:,.6f}".rstrip("0")

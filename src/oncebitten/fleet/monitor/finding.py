@@ -34,5 +34,5 @@ class Finding:
 
     @property
     def key(self) -> str:
-        """The same while it stands, however its figures change."""
+        """An id that stays the same when the finding's figures change."""
         return short_id(self.kind, self.severity, self.subject)

@@ -68,7 +68,7 @@ def ring(agents: Sequence[str]) -> str:
 
 
 def cycle_subject(agents: list[str]) -> str:
-    """The same from whichever agent the cycle was found."""
+    """Name a cycle, in the same way whichever of its agents it was found from."""
     first = agents.index(min(agents))
     return ring(agents[first:] + agents[:first])
 
@@ -84,7 +84,7 @@ def _listed(names: Sequence[str], between: str) -> str:
 def read_edges(
     keyspace: Keyspace, options: FleetOptions, agents: Sequence[str], now: float
 ) -> Graph:
-    """Those from these agents, within the loop window. The names are as Redis has them."""
+    """Read the triggers from these agents within the loop window. Names are not redacted."""
     until = "+inf" if options.is_live else f"({now + _SKEW_S}"
     window = now - options.limits.loop_window_minutes * 60, until
     asked = [("ZRANGEBYSCORE", key_of(options.graph_key, agent), *window) for agent in agents]
@@ -95,7 +95,10 @@ def read_edges(
 def shortest_path(
     start: str, goal: str, edges_of: Callable[[list[str]], Mapping[str, Iterable[str]]]
 ) -> list[str]:
-    """Of one step or more, with both ends; or empty. It asks for one step's edges at a time."""
+    """Find a path of at least one step, including both ends; empty if there is none.
+
+    `edges_of` is called once per level of a breadth-first search.
+    """
     came_from, reached = {start: start}, [start]
     while reached:
         edges, sources, reached = edges_of(reached), reached, []
@@ -113,7 +116,7 @@ def shortest_path(
 
 
 def cycles(graph: Graph) -> list[list[str]]:
-    """Enough short cycles to name every agent that is on one: all of them may be billions."""
+    """Find enough short cycles to name every agent that is on one: there may be billions."""
     found = [[agent] for agent in sorted(graph) if agent in graph[agent]]
     others = {agent: targets - {agent} for agent, targets in graph.items()}
     core = _leading_to_cycles(reverse(_leading_to_cycles(others)))

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 #: Of one metric. Anyone who can write to Redis can make up names.
 MAX_SERIES = 500
 _SCHEDULED: tuple[jobs.Job, ...] = ("synthesize", "sweep")
-#: Health counts all that is stored.
+#: Cached, because computing health scans the whole store.
 _HEALTH: WeakKeyDictionary[Database, ThrottledQuery[Health]] = WeakKeyDictionary()
 
 
@@ -45,7 +45,7 @@ class _Scrape:
 
 
 def render(database: Database, redis: Redis | None, options: FleetOptions, now: float) -> bytes:
-    """What could not be read is left out, so that it never passes for zero."""
+    """Render the metrics. What could not be read is left out, so it never passes for zero."""
     readings = measure(database, redis, options, now)
     metrics = list(_of_checks(readings, options))
     stored: list[Metric] = []
@@ -130,7 +130,7 @@ def _one(name: str, meaning: str, value: float) -> Metric:
 
 
 def _each(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
-    """The largest values are kept, so a rule always sees the worst."""
+    """A labelled gauge. The largest MAX_SERIES values are kept, so a rule sees the worst."""
     metric = Metric(f"oncebitten_{name}", meaning, "gauge")
     for key in sorted(heapq.nlargest(MAX_SERIES, values, key=values.__getitem__)):
         metric.add_sample(metric.name, {label: key}, values[key])
@@ -147,7 +147,7 @@ def patterns_by_status(connection: Connection) -> dict[str, int]:
 
 
 def _count_incidents(connection: Connection, now: float) -> int:
-    """From the learnings, so one counts before it is synthesized."""
+    """Count incidents from the learnings, so that one counts before it is synthesized."""
     row = session_learnings.c
     recent = (
         select(func.count().label("hot"))

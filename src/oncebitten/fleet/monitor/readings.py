@@ -23,7 +23,7 @@ Graph = dict[str, set[str]]
 
 _MAX_NAME_CHARS = 100
 _MAX_FAULT_CHARS = 500
-#: Far past the cut, so that no secret is cut in two before it is seen.
+#: Well past where names are shortened, so that no secret is cut in two before redaction.
 _READ_CHARS = 4000
 
 _RAW = {"NEVER_DECODE": True}
@@ -52,12 +52,12 @@ class Stream:
     agent: str | None
     length: int
     groups: tuple[Group, ...] = ()
-    #: These two are of the entries that are recent or still wait.
+    #: This and `sources` cover the entries that are recent or not yet delivered.
     max_depth: int = 0
     sources: tuple[str, ...] = ()
 
     def limit(self, limits: Thresholds) -> int:
-        """The length that it may have."""
+        """The stream's maximum length."""
         return limits.system_stream_length if self.agent is None else limits.agent_stream_length
 
 
@@ -79,11 +79,11 @@ class Readings:
     denied_keys: list[str] = field(default_factory=list)
 
 
-# Make names and faults safe to show. Those from Redis are anyone's bytes.
+# Make names and faults safe to show. Those from Redis may be any bytes.
 
 
 def decoded(raw: bytes | str) -> str:
-    """`encoded` gives the same bytes back."""
+    """Decode losslessly: `encoded` gives the same bytes back."""
     return raw.decode("utf-8", "surrogateescape") if isinstance(raw, bytes) else raw
 
 
@@ -95,7 +95,7 @@ def encoded(name: str) -> bytes:
 
 
 def shown(name: str, redactor: Redactor) -> str:
-    """Safe to store, send and print. One that had to change gets a mark, to stay distinct."""
+    """Make a name safe to store, send and print. If that changes it, a hash keeps it distinct."""
     safe = _safe(name[:_READ_CHARS], redactor)
     if safe == name:
         return name
@@ -103,7 +103,7 @@ def shown(name: str, redactor: Redactor) -> str:
 
 
 def in_words(error: Exception, redactor: Redactor) -> str:
-    """On one line, and redacted."""
+    """The error's message, on one line and redacted."""
     return shorten(redactor.text(errors.in_words(error)), _MAX_FAULT_CHARS)
 
 
@@ -124,7 +124,7 @@ class Keyspace:
         self.denied: set[str] = set()
 
     def scan(self, template: str) -> dict[str, str]:
-        """The agent of each key that fits a template, in order."""
+        """Map each key that fits the template to its agent, sorted by key."""
         pattern = "*".join(re.sub(r"[\\*?\[\]]", r"\\\g<0>", p) for p in template.split("{agent}"))
         keys, cursor = set[str](), None
         while cursor != 0:
@@ -134,7 +134,7 @@ class Keyspace:
         return {key: agent for key in sorted(keys) if (agent := agent_in(key, template))}
 
     def read(self, commands: Sequence[tuple[Any, ...]], at_once: int = 500) -> Iterator[Any]:
-        """Each is a name, a key and the rest. Its reply is None if the key gives none."""
+        """Pipeline (name, key, *arguments) commands, and yield each reply, or None for an error."""
         for start in range(0, len(commands), at_once):
             batch = commands[start : start + at_once]
             with self._redis.pipeline(transaction=False) as pipeline:
@@ -158,7 +158,7 @@ class Keyspace:
 
 
 def agent_in(key: str, template: str) -> str:
-    """Empty if the key does not fit."""
+    """The agent's name in a key. Empty if the key does not fit the template."""
     before, _, after = template.partition("{agent}")
     if key.startswith(before) and key[len(before) :].endswith(after):
         return key[len(before) : len(key) - len(after)]

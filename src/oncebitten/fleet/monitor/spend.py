@@ -47,9 +47,9 @@ class SessionSpend:
 class Spend:
     #: Dollars in the last 24 hours, by all agents.
     daily_cost: float
-    #: The dearest first.
+    #: The most expensive first.
     agents: list[AgentSpend] = field(default_factory=list)
-    #: The hundred dearest that ended in the last hour, the dearest first.
+    #: The hundred most expensive that ended in the last hour, in that order.
     sessions: list[SessionSpend] = field(default_factory=list)
 
 
@@ -62,9 +62,9 @@ class _Unsent(NamedTuple):
 def spend_of(
     database: Database, now: float, agent: str | None = None, *, is_live: bool = False
 ) -> Spend:
-    """With an agent, no other is listed. Looking never creates a store.
+    """Read the spend from the store, which is never created. With `agent`, list no other.
 
-    `is_live` says that `now` was read from a clock, not asked for. The store's clock then holds.
+    `is_live` says that `now` came from a clock, not from `--as-of`. The store's clock is then used.
     """
     if not database.exists():
         return Spend(0.0)
@@ -84,7 +84,7 @@ def spend_of(
 def current_spend(
     database: Database, now: float, agent: str | None = None, *, is_live: bool = False
 ) -> Spend:
-    """With a server: its spend, and what this host has yet to send it.
+    """The store's spend or, with a server, the server's plus what this host has yet to send.
 
     Raises OncebittenError if it can't be read.
     """
@@ -123,7 +123,7 @@ def _unsent(database: Database, now: float, until: float) -> list[_Unsent]:
 
 
 def _with_unsent(spend: Spend, unsent: Sequence[_Unsent]) -> Spend:
-    """Of a session that the server lists, only what it has cost since is added."""
+    """Add the unsent spend. For a session that the server lists, add only the increase."""
     daily = spend.daily_cost
     agents = {one.agent: one for one in spend.agents}
     listed = {one.id: one for one in spend.sessions}
@@ -150,7 +150,7 @@ def _dearest_first(one: AgentSpend) -> tuple[float, str]:
     return -one.total_cost, one.agent
 
 
-# Add up what was spent in a stretch of time, which holds its end and not its start.
+# Add up what was spent in a time range, which includes its end but not its start.
 
 
 def _total_spend(connection: Connection, since: float, until: float) -> float:
@@ -181,7 +181,7 @@ def _spend_by_agent(
 def _dearest_sessions(
     connection: Connection, since: float, until: float, limit: int, agent: str | None = None
 ) -> list[tuple[str, str, str, float]]:
-    """The id, agent, task and whole cost of the sessions that ended then, the dearest first."""
+    """The id, agent, task and whole cost of the costliest sessions that ended in the range."""
     row = sessions.c
     query = (
         select(row.id, row.agent_name, row.task_id, row.cost)
@@ -192,7 +192,7 @@ def _dearest_sessions(
 
 
 def _unsent_spend(connection: Connection, since: float, until: float) -> dict[str, float]:
-    """What each session spent that has changed since the server last acknowledged it."""
+    """The spend of each session that has changed since the server last acknowledged it."""
     waiting = select(outbox.c.subject).where(outbox.c.kind == SESSION)
     query = (
         select(spending.c.session_id, func.sum(spending.c.cost))

@@ -21,7 +21,8 @@ from oncebitten.fleet.monitor.readings import (
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.task import place_of
 
-#: Of one stream, the newest. Each comes with its whole task, so few streams are read at once.
+#: How many of a stream's newest entries are read. Each holds a whole task, so few streams are read
+#: at once.
 _MAX_ENTRIES = 1000
 _STREAMS_AT_ONCE = 50
 _MAX_DEPTH = 10**9
@@ -93,7 +94,7 @@ def stream_findings(readings: Readings, limits: Thresholds) -> Iterator[Finding]
 
 
 def replicas_for(lag: int, limits: Thresholds) -> int:
-    """Enough that no replica's share is over the limit."""
+    """How many replicas keep each one's share of the lag within the limit."""
     return min(limits.max_replicas, max(1, math.ceil(lag / limits.consumer_lag)))
 
 
@@ -110,7 +111,7 @@ def _lag(stream: Stream, behind: Sequence[Group], limits: Thresholds) -> Finding
 
 
 def _is_dead_letters(key: str, options: FleetOptions) -> bool:
-    """A key that fits both templates belongs to the one that says more of it."""
+    """Whether it is a dead-letter key. If both templates fit, the more specific one wins."""
     dead, live = agent_in(key, options.dead_letter_stream), agent_in(key, options.agent_stream)
     return bool(dead) and (not live or len(dead) < len(live))
 
@@ -121,7 +122,7 @@ def _lengths(keyspace: Keyspace, keys: Sequence[str]) -> dict[str, int]:
 
 
 def _start(groups: Sequence[_Info], since_ms: int) -> str:
-    """The first entry that is recent, or that some group has yet to be given."""
+    """Where to start reading: at the first entry that is recent, or undelivered to some group."""
     given = min((_place(group["last-delivered-id"]) for group in groups), default=(0, 0))
     return f"({given[0]}-{given[1]}" if given < (since_ms, 0) else f"{since_ms}-0"
 
@@ -133,7 +134,10 @@ def _place(entry_id: bytes) -> tuple[int, int]:
 def _group(
     info: _Info, length: int, entries: Sequence[_Entry], most: int, options: FleetOptions
 ) -> Group:
-    """The lag is counted: Redis gives none after a deletion, and may count what was trimmed."""
+    """Describe a consumer group.
+
+    The lag is counted here: Redis gives none after a deletion, and may count trimmed entries.
+    """
     given = _place(info["last-delivered-id"])
     lag = sum(_place(entry_id) > given for entry_id, _ in entries)
     is_exact = lag < most or lag == length

@@ -22,7 +22,7 @@ from oncebitten.fleet.server.limits import MAX_SMALL_BODY_BYTES
 from oncebitten.fleet.server.service import Service, service_of, token_of
 
 OPEN_PATH = "/healthz"
-#: As nginx counts a client that went away.
+#: nginx's status for a client that disconnected.
 _GONE = 499
 
 _BODY_WAIT_S = 60
@@ -38,7 +38,7 @@ _MEANINGS = {
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait", "schema": {"type": "integer"}}}
 
 
-# What every request passes through: its token, its rate, its count, and its fault in words.
+# The middleware: authenticate, rate-limit and count each request, and turn errors into answers.
 
 
 def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -100,7 +100,7 @@ class AccessMiddleware:
             raise try_later(429, f"Over this token's limit of {rate:g} requests a second.", wait_s)
 
 
-# What a route asks of a request before its body is parsed: a role, and a size.
+# What a route checks before the body is parsed: the token's role and the body's size.
 
 
 def needs(

@@ -31,7 +31,7 @@ _DESCRIPTION = (
 )
 
 _BACKLOG = 2048
-#: For the requests in hand, within the 30 seconds that Kubernetes gives.
+#: For requests in flight to finish, within the 30 seconds that Kubernetes gives.
 _GRACE_S = 20
 #: Longer than most clients and proxies keep a connection, so that it is they who close it.
 _KEEP_ALIVE_S = 75
@@ -78,7 +78,7 @@ async def _refuse_fields(_request: Request, error: RequestValidationError) -> No
 
 
 async def _refuse_method(request: Request, error: HTTPException) -> NoReturn:
-    """Starlette names the methods of only the first route with this path."""
+    """Answer 405 with every allowed method. Starlette names only the first route's."""
     methods = request.app.openapi()["paths"].get(request.scope["path"])
     headers = {"Allow": ", ".join(methods).upper()} if methods else error.headers
     raise Refusal(405, "This path takes another method.", headers)

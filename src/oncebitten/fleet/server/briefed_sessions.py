@@ -25,7 +25,7 @@ class Start:
     session_id: str
     project: str
     agent: str
-    #: Its token is that agent's alone, so it may not touch another's session.
+    #: The token is bound to that agent, so it may not touch another's session.
     is_bound: bool
     at: float
     #: As `once_per_session.lessons_in` gives them.
@@ -33,7 +33,7 @@ class Start:
 
 
 def record_starts(database: Database, starts: Sequence[Start]) -> None:
-    """All in one transaction. A session keeps what was first recorded of it."""
+    """Record the starts in one transaction. A session's first record is never overwritten."""
     redactor = Folders().redactor("")  # as for a report's agent
     with database.write() as connection:
         project_ids: dict[str, int] = {}

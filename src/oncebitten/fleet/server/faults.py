@@ -20,7 +20,7 @@ log = logging.getLogger("oncebitten.server")
 _RETRY_S = 2
 _FIELDS_NAMED = 20
 _FRAMES_LOGGED = 12
-#: What a database does when it is away, full or locked, whatever it was asked.
+#: The errors of a database that is down, full or locked, whatever the query.
 _OUTAGES = (
     *(exc.OperationalError, exc.InterfaceError, exc.TimeoutError),
     *(sqlite3.OperationalError, OSError),
@@ -52,7 +52,7 @@ def malformed(place: Sequence[str | int], message: str) -> Refusal:
 
 
 def invalid(errors: Sequence[Mapping[str, Any]]) -> Refusal:
-    """FastAPI's own shape, without the input that it would echo."""
+    """A 422 in FastAPI's own shape, without the input that FastAPI would echo."""
     names = ("loc", "msg", "type")
     return Refusal(422, [{name: one[name] for name in names} for one in errors[:_FIELDS_NAMED]])
 

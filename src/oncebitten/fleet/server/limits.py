@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 MAX_REPORTS = 1000
 MAX_PATTERNS = 1000
-#: Of a request that brings neither reports nor learnings.
+#: The limit for a request that holds neither reports nor learnings.
 MAX_SMALL_BODY_BYTES = 256 << 10
 #: A token that has been idle may use this many seconds' requests at once.
 _BURST_S = 2
@@ -22,7 +22,7 @@ class Limits:
 
     @property
     def max_waiting_bytes(self) -> int:
-        """Of all the large bodies that are in memory, waiting to be stored."""
+        """The limit on all the large bodies that are in memory, waiting to be stored."""
         return max(2 * self.max_body_bytes, 16 << 20)
 
 
@@ -34,7 +34,7 @@ class Buckets:
         self._levels: dict[str, tuple[float, float]] = {}
 
     def take(self, token_id: str, now: float) -> float:
-        """Zero, or how many seconds it has to wait. A refusal costs it nothing."""
+        """Return 0 if a request may go ahead, else the seconds to wait. A refusal costs nothing."""
         level, at = self._levels.get(token_id, (self._size, now))
         level = min(self._size, level + (now - at) * self._per_second)
         if level < 1:

@@ -127,7 +127,7 @@ def _cleaned(text: str) -> str:
 
 
 def _mended(value: object) -> object:
-    """Half characters only: the reader of reports tells a binary file by its NULs."""
+    """Replace lone surrogates. NULs stay: the report reader detects a binary file by them."""
     if isinstance(value, str) and not value.isascii():
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return value
@@ -149,6 +149,6 @@ class Body(BaseModel):
 # An upload, as OpenAPI describes it. The worker reads it, so FastAPI does not know its shape.
 
 
-# An export tells its records apart by their tags. Here a record's place does.
+# An export tells its records apart by a `type` tag. In an upload their position does that.
 for _record in COMPONENTS.values():
     _record["required"] = [name for name in _record.get("required", ()) if name != "type"]

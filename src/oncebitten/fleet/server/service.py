@@ -44,9 +44,9 @@ class Service:
         self.faults, self.meters = FaultLog(), Meters()
         self.knowledge = ServedSnapshot(database, clock)
         self.writer = Writer(database, self.faults, limits.workers)
-        #: Of the large bodies that have been read, and not yet answered.
+        #: The size of the large bodies that have been read and not yet answered.
         self.waiting_bytes = 0
-        #: The last look at whether the database is up.
+        #: The latest check of whether the database is up.
         self.probe: asyncio.Future[bool] | None = None
 
     def start(self) -> None:
@@ -96,12 +96,12 @@ class Meters:
         return generate_latest(self._registry)
 
 
-# Find the token that a request bears, mostly without asking the database.
+# Look up a request's token, usually from a cache.
 
 
 class Keyring:
     def __init__(self, database: Database, first_secret: str) -> None:
-        """`first_secret` is an admin's, and is never stored: a restart changes or ends it."""
+        """`first_secret` is an admin token that is never stored: a restart changes or ends it."""
         self._database = database
         self._first_digest = digest(first_secret) if first_secret else ""
         self._first = Token("ONCEBITTEN_TOKEN", "admin", None, "", time.time())
@@ -110,7 +110,7 @@ class Keyring:
         self._good_until = 0.0
 
     async def token_of(self, secret: str) -> Token | None:
-        """None for one that is unknown or revoked."""
+        """Look up a token by its secret. None if it is unknown or revoked."""
         key = digest(secret)
         if hmac.compare_digest(key, self._first_digest):
             return self._first
@@ -121,7 +121,7 @@ class Keyring:
             if version != self._version:
                 self._known, self._version = {}, version
             self._good_until = asked_at + tokens.TRUSTED_FOR_S
-        # Held, so that a row which is revoked while it is read goes into the table that is dropped.
+        # Keep this dict, so that a token revoked during the read lands in the discarded cache.
         known = self._known
         if key not in known:
             found = await run_in_threadpool(tokens.with_digest, self._database, key)

@@ -62,7 +62,7 @@ class ServedSnapshot:
             self._keeper.join(10 * _TICK_S)
 
     def note_write(self, now: float) -> None:
-        """Never raises: what was written is stored, and is synthesized later if not now."""
+        """Synthesize now if the store is small, else leave it to the background. Never raises."""
         self._is_behind = True
         if not (self._is_small and self._has_credit()):
             return
@@ -83,7 +83,7 @@ class ServedSnapshot:
             return briefing_for(known.get, project_id, task, agent, work_type, now)
 
     def snapshot(self) -> tuple[str, str]:
-        """Its path and its version, which is empty until there is one."""
+        """The snapshot's path and version. The version is empty until there is one."""
         self._catch_up()
         with snapshot.Snapshot(self._home) as known:
             return snapshot.path_in(self._home), known.version()
@@ -93,7 +93,10 @@ class ServedSnapshot:
             return projects.find(connection, project)
 
     def _catch_up(self) -> None:
-        """A large snapshot takes too long to copy, so that is left to the keeper."""
+        """Update the local snapshot.
+
+        A large one is slow to copy, so the background thread does it.
+        """
         if self._is_small or threading.current_thread() is self._keeper:
             catch_up(self._database)
 
@@ -132,7 +135,7 @@ class ServedSnapshot:
                 self._stopping.wait(10 * _TICK_S)
 
     def _run(self, job: str) -> None:
-        """In a process of its own, which takes neither this one's memory nor its GIL."""
+        """Run an upkeep job in a subprocess, which takes neither this one's memory nor its GIL."""
         command = [sys.executable, "-P", "-m", _UPKEEP, job, repr(self._clock())]
         environment = os.environ | {"ONCEBITTEN_HOME": self._home}
         with subprocess.Popen(

@@ -18,7 +18,7 @@ from oncebitten.store.database import Database
 
 
 def main(job: str, now: float) -> list[str]:
-    """Returns what went wrong."""
+    """Run the job, and return its faults."""
     try:
         with closing(Database()) as database:
             if job == "schedule":

@@ -15,7 +15,7 @@ from typing import IO, Any
 from oncebitten.fleet.server.faults import Refusal, refusal_for, try_later
 from oncebitten.store.database import Database
 
-#: A batch makes many objects, and hardly a cycle.
+#: A batch makes many objects, and hardly any reference cycles.
 _OBJECTS_PER_COLLECTION = 20_000
 
 
@@ -36,7 +36,7 @@ class Worker:
         return self._process.stdin, self._process.stdout
 
     def call(self, job: Callable[..., Any], *arguments: object) -> Any:
-        """What `job(database, *arguments)` gives there. Raises only Refusal."""
+        """Return `job(database, *arguments)`, run in the worker process. Raises only Refusal."""
         try:
             jobs, results = self.start()
             pickle.dump((job, arguments), jobs)
@@ -52,7 +52,7 @@ class Worker:
         return result
 
     def stop(self) -> None:
-        """A transaction that it is in is rolled back."""
+        """Kill the process. Its open transaction, if any, is rolled back."""
         if process := self._process:
             process.kill()
             with suppress(OSError), process:

@@ -27,7 +27,7 @@ class Writer:
     def __init__(self, database: Database, faults: FaultLog, workers: int) -> None:
         self._database, self._faults = database, faults
         self._line, self._recording = ThreadPoolExecutor(workers, "writer"), threading.Lock()
-        #: One for each thread. The last is taken, so a second starts only if writes overlap.
+        #: One per thread, used as a stack, so a second process starts only if writes overlap.
         self._idle = [Worker() for _ in range(workers)]
         self._starts: deque[Start] = deque(maxlen=_MAX_WAITING)
         self._sessions: deque[str] = deque(maxlen=_MAX_WAITING)
@@ -46,11 +46,11 @@ class Writer:
             worker.stop()
 
     async def run(self, job: Callable[..., _Result], *arguments: object) -> _Result:
-        """What `job(database, *arguments)` gives in the worker."""
+        """Return `job(database, *arguments)`, run in a worker process."""
         return await asyncio.wrap_future(self._line.submit(self._call, job, *arguments))
 
     def note_start(self, start: Start) -> None:
-        """It is recorded soon, and before any write that is asked for later."""
+        """Queue a session's start. It is recorded soon, and before any later write."""
         self._starts.append(start)
 
     def enrich_later(self, session_ids: Iterable[str]) -> None:

@@ -30,7 +30,7 @@ _MAX_BYTES = 1 << 30
 
 @dataclass(slots=True)
 class Exchanged:
-    #: Empty where no server is set, or its address won't do.
+    #: Empty if no server is set, or its address is invalid.
     server: str = ""
     #: How many sessions, and how many corrections and the like, the server took.
     sessions: int = 0
@@ -43,7 +43,7 @@ class Exchanged:
 
 
 def exchange(database: Database, now: float, *, resend: bool = False) -> Exchanged:
-    """Does nothing without ONCEBITTEN_SERVER_URL. Its faults are warnings."""
+    """Push, then pull. Faults become warnings. Does nothing without ONCEBITTEN_SERVER_URL."""
     done, home = Exchanged(), home_folder()
     if not is_configured():
         return done
@@ -85,11 +85,11 @@ def leave(database: Database) -> int | None:
 def _push(
     database: Database, remote: Remote, home: str, now: float, done: Exchanged, resend: bool
 ) -> bool:
-    """Say whether the server is worth asking for more."""
+    """Send the outbox. Return False if the server is busy or unreachable: no pull should follow."""
     host = fleet_files.make_host_id(home)
     with _noting(done.warnings):
         take_in_captures(database, now)
-    # A store that many hosts share is the fleet's own.
+    # A shared store is already the fleet's, so there is nothing to send.
     if database.is_shared or not database.exists():
         return True
     push, is_there = Push(database, remote, host, now), True
@@ -121,7 +121,7 @@ def _remarks(push: Push) -> Iterator[str]:
 
 @contextmanager
 def _alone(home: str) -> Iterator[None]:
-    """Two at once could deliver an older state of a session after a newer one."""
+    """Hold the sync lock. Two syncs at once could deliver a session's states out of order."""
     deadline = time.monotonic() + _LOCK_WAIT_S
     while True:
         with locked(os.path.join(home, fleet_files.LOCK), waits=False) as is_held:
@@ -151,7 +151,7 @@ def _one_line(error: Exception) -> str:
 
 
 def pull(remote: Remote, home: str, status: Status) -> bool:
-    """Say whether there is a new one. For the holder of `fleet_files.LOCK`."""
+    """Download the snapshot, and return whether it is new. The caller holds `fleet_files.LOCK`."""
     path, draft = path_in(home, fleet_files.SNAPSHOT), path_in(home, _DRAFT)
     is_held = status.etag and _checksum(path) == status.checksum
     headers = {"If-None-Match": status.etag} if is_held else {}

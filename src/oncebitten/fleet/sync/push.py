@@ -52,11 +52,11 @@ _OWN_TO_HOST = dict.fromkeys(("place", "path", "stamp", "transcript", "transcrip
 
 _BATCH_ITEMS = 200
 _BATCH_BYTES = 1 << 20
-#: No batch is begun later. The hook's learner has five minutes for all its work.
+#: No batch starts after this long. The hook's learner has five minutes for all its work.
 _BUDGET_S = 120.0
 #: Finding one item that is refused takes several requests.
 _MAX_REFUSALS = 20
-#: These may be the fault of one item.
+#: The statuses that a single item in a batch may cause.
 _SELECTIVE = (403, 413, 422, 500)
 
 
@@ -67,7 +67,7 @@ _SELECTIVE = (403, 413, 422, 500)
 class Parcel:
     item: Item
     part: Part
-    #: Those that the part names.
+    #: The projects that the part names.
     projects: list[export_format.ProjectRecord]
 
 
@@ -132,7 +132,7 @@ def _sessions(
 
 
 def _is_sent(stored: StoredFailure) -> bool:
-    """Not what came with a repository and awaits trust, nor what the server finds for itself."""
+    """Whether to upload it: not if it awaits trust, or is a finding that the server derives."""
     return stored.is_trusted and not findings.is_derived(stored.failure)
 
 
@@ -186,7 +186,7 @@ class Push:
         self.is_resending = False
 
     def queue(self, *, resend: bool = False) -> None:
-        """Everything, if this server has not been sent to before."""
+        """Queue everything if this server is new to the host, or with `resend`."""
         with self._database.write() as connection:
             link = outbox.link_of(connection)
             if (
@@ -247,7 +247,7 @@ class Push:
             self._refuse([batch[0].item], f"{error.status}, {error.detail or 'with no reason'}")
 
     def _without_others(self, batch: Sequence[Parcel]) -> Sequence[Parcel]:
-        """Another agent's sessions wait for a token that may send them."""
+        """Drop other agents' sessions from the batch. They wait for a token that may send them."""
         if not (agent := self._standing and self._standing.agent):
             return batch
         own, others = [], dict[str, list[Item]]()

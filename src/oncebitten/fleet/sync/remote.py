@@ -18,7 +18,7 @@ from oncebitten.core.text import clean, shorten
 
 _CONNECT_S = 5.0
 _SILENCE_S = 30.0
-#: For a whole reply, however steadily it drips.
+#: The limit for a whole reply, even one that keeps trickling in.
 _DEADLINE_S = 90.0
 _MAX_JSON_BYTES = 16 << 20
 _MAX_DETAIL_CHARS = 300
@@ -40,7 +40,7 @@ class RefusedError(OncebittenError):
     def __init__(self, message: str, status: int, detail: str) -> None:
         super().__init__(message)
         self.status = status
-        #: Its own words, on one line.
+        #: The server's message, on one line.
         self.detail = detail
 
 
@@ -65,7 +65,7 @@ class Remote:
 
     @classmethod
     def from_environment(cls) -> Remote | None:
-        """None without ONCEBITTEN_SERVER_URL. Raises InputError if it, or the token, won't do."""
+        """None without ONCEBITTEN_SERVER_URL. Raises InputError if it or the token is invalid."""
         if not is_configured():
             return None
         url = _plain_url(os.environ["ONCEBITTEN_SERVER_URL"].strip())
@@ -115,7 +115,7 @@ class Remote:
         try:
             client = httpx2.Client(
                 timeout=httpx2.Timeout(self.silence_s, connect=_CONNECT_S),
-                # A proxy has no business with loopback, and loading certificates is slow.
+                # Loopback needs no proxy, and loading certificates is slow.
                 trust_env=not self.is_loopback or self.url.startswith("https:"),
                 verify=not (self.is_loopback and self.url.startswith("http:")),
             )
@@ -178,7 +178,7 @@ class Remote:
 
 
 def _plain_url(given: str) -> str:
-    """Without a user or password, which would take the token's place."""
+    """Validate the URL, and drop any user and password, which would override the token."""
     try:
         parts = urlsplit(given)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -14,7 +14,7 @@ class Status(msgspec.Struct):
     url: str = ""
     #: When the snapshot was last known to be the server's.
     pulled_at: float | None = None
-    #: Of the snapshot as it was pulled.
+    #: This and `checksum` describe the snapshot as it was pulled.
     etag: str = ""
     checksum: str = ""
     faults: list[str] = []

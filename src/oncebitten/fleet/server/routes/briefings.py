@@ -74,7 +74,7 @@ def snapshot(request: Request, if_none_match: Annotated[str, Header()] = "") -> 
     held = (one.strip().removeprefix("W/") for one in if_none_match.split(","))
     if headers["ETag"] in held:
         return Response(status_code=304, headers=headers)
-    # Opened now, since a newer one may take its name while it is sent.
+    # Opened now, since a newer one may replace it while it is sent.
     file = open(path, "rb")  # noqa: SIM115
     chunks = _chunks(file)
     if "gzip" in request.headers.get("accept-encoding", ""):
@@ -91,7 +91,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _zipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """At the quickest level, which saves nearly as much as any."""
+    """Gzip at the fastest level, which saves nearly as much as any."""
     packer = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS)
     yield from map(packer.compress, chunks)
     yield packer.flush()

@@ -22,7 +22,7 @@ _DOWN = {"model": schemas.Liveness, "description": "The process is up, and the d
 async def healthz(request: Request) -> Response:
     """Whether the process and its database are up."""
     service = service_of(request)
-    # Anyone may ask, so all who ask at once share one query.
+    # The route is open to anyone, so concurrent requests share one query.
     if service.probe is None or service.probe.done():
         service.probe = asyncio.ensure_future(asyncio.to_thread(_is_up, service))
     with suppress(TimeoutError):

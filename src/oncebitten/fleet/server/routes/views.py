@@ -79,7 +79,7 @@ def metrics(request: Request) -> Response:
 
 @contextmanager
 def one_project(place: str) -> Iterator[None]:
-    """Round a call whose only complaint can be of a name that several projects have."""
+    """Turn an InputError into a 422. Only for calls where that means an ambiguous project name."""
     try:
         yield
     except InputError as error:
