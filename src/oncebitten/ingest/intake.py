@@ -32,11 +32,11 @@ def ingest(
     is_regrouped: bool = False,
     prices: Prices | None = None,
 ) -> Iterator[Intake]:
-    """Within a writing transaction. At the end, the touched sessions' learnings are made anew.
+    """Yield an Intake within a write transaction, then rebuild the touched sessions' learnings.
 
-    `is_regrouped`: no error is new, so none counts as a hit on a pattern that is trusted.
-    The lessons that it touches are noted in `store.touched`, and the caller then runs `refresh`.
-    With its own `prices`, nothing is written outside the database.
+    `is_regrouped`: no error is new, so none counts as a hit on a pattern that is trusted. The
+    lessons that it touches are noted in `store.touched`, and the caller then runs `refresh`. With
+    its own `prices`, nothing is written outside the database.
     """
     intake = Intake(connection, now, is_regrouped, prices or Prices(home_folder()))
     yield intake
@@ -54,31 +54,31 @@ class Intake:
     ) -> None:
         self.connection, self._now, self._is_regrouped = connection, now, is_regrouped
         self.prices, self.hours = prices, HourlySpend()
-        #: A source adds those whose failures it has changed in place, or removed.
+        #: Session ids. A source adds those whose failures it has changed in place, or removed.
         self.touched: set[str] = set()
 
     @cached_property
     def present(self) -> float:
-        """No later time is stored."""
+        """The current time by the store's clock. No later time is stored."""
         return database.present(self.connection, self._now)
 
     def rebuild_learnings(self) -> None:
-        """Of the sessions touched so far. A reported error that a call shows is merged into it."""
+        """Rebuild the sessions touched so far. A reported error is merged into a matching call."""
         for some in in_lists(sorted(self.touched), _SESSIONS_AT_ONCE):
             rebuild_learnings(self.connection, some, is_regrouped=self._is_regrouped)
         self.touched.clear()
 
     def save_sessions(self, entries: Sequence[Entry]) -> None:
-        """With their spending, and the loops and burns that they show. It updates the entries."""
+        """Store sessions with their spending, loops and burns. Updates the entries."""
         self.renew_failures(save_sessions(self.connection, entries, self.present, self.hours))
 
     def save_failures(self, found: Collection[StoredFailure]) -> None:
-        """In place of any with the same ids."""
+        """Upsert failures by id."""
         failures.save(self.connection, found, fingerprint.VERSION)
         self.touched.update(one.session_id for one in found)
 
     def renew_failures(self, wanted: Mapping[str, StoredFailure | None]) -> None:
-        """Store each under its id, or remove the one there.
+        """Upsert each failure under its id, or remove it where the value is None.
 
         This is for failures that are made again whenever their source changes: findings and
         reported errors. What was forgotten stays out, and no correction is lost.
@@ -108,7 +108,7 @@ class Intake:
         self.touched.update(one.session_id for one in (*dropped, *(old for old, _ in replaced)))
 
     def move_failures(self, project_ids: Mapping[str, int]) -> None:
-        """Let sessions' failures follow them to these projects. A capture's file names its own."""
+        """Move these sessions' failures to these projects. One with a capture file stays put."""
         moving = [
             (one, project_ids[one.session_id])
             for one in failures.of_sessions(self.connection, project_ids)
@@ -146,7 +146,7 @@ def _carry_corrections(connection: Connection, moved: Iterable[tuple[StoredFailu
 
 
 def _drop(connection: Connection, dropped: Sequence[StoredFailure]) -> None:
-    """A correction lasts only while its pattern has a failure, so the last one stays."""
+    """Remove failures, but keep a corrected pattern's last, or its correction would be lost."""
     corrected = [one for one in dropped if one.correction or one.pattern_correction]
     failures.remove(connection, (one.failure.id for one in dropped if one not in corrected))
     for stored in corrected:

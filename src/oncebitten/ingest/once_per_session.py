@@ -66,7 +66,7 @@ def note_briefing(origin: Origin, briefing: Briefing, now: float) -> None:
 
 
 def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
-    """The fingerprint, the pattern's id and the tokens of each. The first pays for the heading."""
+    """Each lesson's fingerprint, pattern id and tokens. The first's include the heading."""
     heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
     return tuple(
         (one.fingerprint, one.id, one.tokens + (0 if number else heading))
@@ -93,13 +93,13 @@ def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:
 
 
 def hooked_session(home: str, run_id: str) -> tuple[str, str] | None:
-    """The client and the session to which, as the hook saw, an executor's prompt went."""
+    """The client and the session that got an executor's prompt, as the hook recorded them."""
     fields = lines_of(home, run_id).get("prompted", {})
     return (fields.get("client", ""), fields["session"]) if "session" in fields else None
 
 
 def claim_for_run(home: str, session_id: str) -> bool:
-    """Whether this is the first of executors' runs to be in that session."""
+    """Claim a session for an executor's run. False if an earlier run has it."""
     try:
         return add_once(home, session_id, "dispatched", {})
     except OSError:
@@ -107,7 +107,10 @@ def claim_for_run(home: str, session_id: str) -> bool:
 
 
 def _is_briefed_by_executor(origin: Origin) -> bool:
-    """Only a run's first session has had its prompt. A script may go on to start others."""
+    """Whether this is an executor's run's first session, whose prompt holds a briefing.
+
+    A script may go on to start other sessions, which have none.
+    """
     run_id = os.environ.get(RUN_VARIABLE)
     return bool(run_id and add_once(origin.home, run_id, "prompted", _who(origin)))
 

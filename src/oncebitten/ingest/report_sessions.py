@@ -11,14 +11,17 @@ from oncebitten.lessons import findings
 from oncebitten.store import failures, sessions, verdicts
 from oncebitten.store.sessions import StoredSession
 
-#: A transcript has these from its first reading on.
+#: These are fixed once a transcript has first been read.
 _SETTLED = ("parent_id", "cwd", "started_at")
 #: What a report may give besides the fields of `Session`.
 _PLACES = ("agent", "project")
 
 
 def with_transcript(known: StoredSession | None, read: StoredSession) -> StoredSession:
-    """Once a transcript has been read, a session stays in its project and with its agent."""
+    """Merge a transcript's session into the stored one.
+
+    After the first reading, its project and agent no longer change.
+    """
     if known is None:
         return read
     old, new = known.session, read.session
@@ -32,7 +35,7 @@ def with_transcript(known: StoredSession | None, read: StoredSession) -> StoredS
 
 
 def with_report(known: StoredSession | None, report: StoredSession) -> StoredSession:
-    """What the report gives stands, and the rest comes from the transcript or the captures."""
+    """Merge a report into the stored session. The fields that the report gives win."""
     if known is None:
         return report
     given = report.reported or ()
@@ -55,7 +58,7 @@ def with_report(known: StoredSession | None, report: StoredSession) -> StoredSes
 
 
 def fold(intake: Intake, heirs: Mapping[str, str]) -> None:
-    """Give all that was stored under the ids of some reports to the sessions that they name."""
+    """Move all that is stored under some reports' ids to the sessions that they name."""
     connection = intake.connection
     theirs = failures.of_sessions(connection, heirs)
     found = [one for one in theirs if findings.is_finding(one.failure)]

@@ -91,7 +91,7 @@ def read_changed(found: Sequence[Differences]) -> Generator[Batch, None, None]:
 
 
 def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
-    """So that of a file and its copy, the file keeps its id."""
+    """Yield the changed files oldest first, so that an original keeps its id, not its copy."""
 
     def changed_at(name: str) -> float:
         with suppress(OSError):
@@ -105,7 +105,7 @@ def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
 
 
 def _in_workers(jobs: Iterator[_Job]) -> Iterator[Batch]:
-    """It leaves the jobs alone where there can be no workers."""
+    """Read the jobs in worker processes. If none can start, `jobs` is left unconsumed."""
     workers = worker_count()
     with reading_pool(workers, "captures") as pool:
         if pool is None:
@@ -141,7 +141,7 @@ def _read(path: str, folder: Folder, folders: Folders, skipped: list[Skipped]) -
         capture = capture_reader.read(path)
         if capture is None:
             return None
-        # What came with a repository has no say in another project.
+        # A file that came with a repository may not name another project.
         project = folder.project or project_of(capture)
         capture = capture_failures.redacted(capture, folders.redactor(project.root))
         modified_at = capture_reader.modified_at(path)
@@ -183,8 +183,10 @@ def apply(
     missing: Collection[str],
     now: float,
 ) -> list[Skipped]:
-    """`known` has what is indexed of the files that were read, and `missing` the paths that are
-    gone, in this batch or a later one. What is not stored is taken out of `changes`.
+    """Store the changes, and remove from `changes` what was not stored.
+
+    `known` has the index rows of the files that were read, and `missing` the paths that are gone,
+    in this batch or a later one.
     """
     connection = intake.connection
     skipped: list[Skipped] = []
@@ -213,7 +215,7 @@ def _corrections_in_force(connection: Connection) -> set[str]:
 
 
 def _set_copies_apart(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
-    """A copy under another name is a capture of its own. One under the same name is not."""
+    """Give a copy under another file name its own id. One under the same name keeps the id."""
     names = {file.failure_id: os.path.basename(file.path) for file in present}
     for file in sorted(read, key=lambda file: file.modified_at):
         name, own_id = os.path.basename(file.path), _id_as_copy(file)
@@ -328,7 +330,10 @@ def _was_reverted(file: ReadFile, earlier: Correction) -> bool:
 def _follow_departures(
     connection: Connection, host: str, failure_ids: set[str], is_housekeeping: bool
 ) -> None:
-    """Point each failure at a file that it has left. One with none goes, or lives on without."""
+    """Point each failure at one of its remaining files.
+
+    One with none is removed or, after housekeeping, kept without a file.
+    """
     paths = capture_files.of_failures(connection, failure_ids)
     # One that `prune` kept for its fix has given up its file already.
     stored = {

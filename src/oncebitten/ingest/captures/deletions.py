@@ -25,7 +25,10 @@ _QUIET_S, _MAX_WAITS = 0.05, 40
 
 
 def deleted_by_hand(folder: str, gone: Sequence[IndexedFile], indexed: Container[str]) -> set[str]:
-    """The paths of those of a folder's missing files. `indexed` has the paths of all of its own."""
+    """Return the paths in `gone` that a person deleted.
+
+    `indexed` has the folder's indexed paths.
+    """
     paths = {os.path.basename(file.path): file.path for file in gone}
     try:
         _wait_until_quiet(folder)
@@ -43,7 +46,7 @@ def deleted_by_hand(folder: str, gone: Sequence[IndexedFile], indexed: Container
 
 
 def is_tracked(path: str) -> bool:
-    """Also where git does not say."""
+    """Whether git tracks the file. True also if git fails."""
     folder, name = os.path.split(path)
     try:
         return bool(git_folder_of(folder)) and name in _tracked(Git(folder, _GIT_TIMEOUT_S))
@@ -52,7 +55,10 @@ def is_tracked(path: str) -> bool:
 
 
 def _wait_until_quiet(folder: str) -> None:
-    """Halfway through a `git clean`, the files that it has yet to reach look like survivors."""
+    """Wait for the folder to stop changing.
+
+    Halfway through a `git clean`, the files that it has yet to reach look like survivors.
+    """
     for _ in range(_MAX_WAITS):
         if not 0 <= time.time() - os.stat(folder).st_ctime < _QUIET_S:
             return
@@ -87,7 +93,7 @@ def _tracked(git: Git) -> set[str]:
 
 
 def _ever_committed(git: Git) -> set[str]:
-    """A checkout of another commit takes these away, and leaves the untracked ones."""
+    """The names in any commit. A checkout may remove these and leave the untracked files."""
     commits = git.run("rev-list", "--all", "--reflog", "--", ".").decode()
     listing = ("diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-z", "--name-only")
     return set(git.names(*listing, "--relative", "--", ".", given=commits)) if commits else set()

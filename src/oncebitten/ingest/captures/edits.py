@@ -22,8 +22,6 @@ from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.database import Database
 
-# Change capture files on the store's behalf, without costing them a person's trust.
-
 
 def correction_fields(correction: Correction) -> dict[str, object]:
     values: dict[str, object] = {
@@ -37,7 +35,7 @@ def correction_fields(correction: Correction) -> dict[str, object]:
 
 @contextmanager
 def keeping_trust(path: str) -> Iterator[None]:
-    """A file that was trusted as it stood before is trusted as it stands after."""
+    """Wrap an edit, so that a file that was trusted before it is still trusted after."""
     home, trusted = home_folder(), []
     for root in trust.known_roots(home):
         if names := trust.names_in_project(root, home, [path]).get(path):
@@ -52,7 +50,7 @@ def keeping_trust(path: str) -> Iterator[None]:
 
 
 def align_files(database: Database, failure_ids: Collection[str]) -> list[Skipped]:
-    """Write into these failures' files what indexing them again would otherwise undo."""
+    """Write the store's changes into these failures' files, or indexing would undo them."""
     with database.read() as connection:
         stored = failures.with_ids(connection, failure_ids)
     skipped = []

@@ -48,7 +48,8 @@ def redacted(capture: Capture, redactor: Redactor) -> Capture:
         safe.full_chain, safe.error = redactor.text(chain), redactor.call("", capture.error)[1]
     safe.command = safe.full_chain
     if capture.command != chain:
-        # Beside the rest, as a secret may be recognisable only there.
+        # Redacted together with the chain and the error, as a secret may be recognisable only
+        # there.
         safe.command = redactor.call(capture.command, f"{chain}\n{capture.error}")[0]
     for name in ("correction", "suggestion"):
         if text := getattr(capture, name).strip():
@@ -65,14 +66,14 @@ def redacted(capture: Capture, redactor: Redactor) -> Capture:
 
 
 def redacted_advice(text: str, redactor: Redactor, *, by_person: bool) -> str:
-    """Advice may be prose or a command, and each has rules of its own."""
+    """Redact advice by the rules for both prose and commands, since it may be either."""
     redactor = redactor.for_advice(by_person=by_person)
     return redactor.command(redactor.text(text)).strip()
 
 
 @lru_cache(maxsize=4096)
 def redacted_text(text: str, redactor: Redactor) -> str:
-    """For names and paths, which many captures share."""
+    """Redact with a cache, for the names and paths that many captures share."""
     return redactor.text(text)
 
 
@@ -84,7 +85,7 @@ class _Redacted(Redactor):
 
 
 def failure_of(capture: Capture) -> Failure:
-    """From a redacted capture. Its fingerprint, which the hook knows, is kept unless outdated."""
+    """Diagnose a redacted capture. Its fingerprint, which the hook knows, is kept if current."""
     is_current = capture.fingerprint_version == fingerprint.VERSION
     carried = (
         capture.fingerprint if is_current and _FINGERPRINT.fullmatch(capture.fingerprint) else ""
@@ -111,7 +112,7 @@ def failure_of(capture: Capture) -> Failure:
 
 
 def capture_of(failure: Failure) -> Capture:
-    """As much of a capture as a failure holds."""
+    """Build a capture from the fields that a failure holds."""
     return Capture(
         **{name: getattr(failure, name) for name in AS_IN_FAILURE},
         captured_at=failure.at,
@@ -127,14 +128,14 @@ def reread(failure: Failure) -> Failure:
 
 
 def as_it_is_known(failure: Failure) -> Failure:
-    """A finding has no output to diagnose, and a report may name no command."""
+    """Correct a new diagnosis: a finding has no output, and a report may name no command."""
     if is_finding(failure):
         return replace(failure, problem=problem_of(failure.call_id), program="")
     return failure if failure.full_chain else replace(failure, program="")
 
 
 def session_of(capture: Capture) -> tuple[str, Session]:
-    """Its session's id, and all that it tells of that session. With none, it is one of its own."""
+    """The id and known fields of a capture's session. A capture without one gets its own."""
     at = capture.captured_at
     session = Session(
         capture.client, capture.session_id, cwd=capture.working_dir, started_at=at, ended_at=at
@@ -178,7 +179,7 @@ def _best_reading(capture: Capture, known: str) -> _Reading:
 
 
 def _readings(capture: Capture) -> Iterator[_Reading]:
-    """Each way to read it, the likeliest first. Not all that the first diagnosis saw is stored."""
+    """Yield each possible diagnosis, likeliest first: the original's input is not all stored."""
     if not _is_shell(capture):
         problem = find_problem(
             capture.error, program=capture.tool, exit_code=capture.exit_code or None

@@ -18,11 +18,11 @@ from oncebitten.store.fast.capture_files import IndexedFile, KnownFolder
 
 #: A folder with more files is a large one.
 SMALL = 2000
-#: By name, which is by time.
+#: How many of the newest files a quick look checks. Names sort by time.
 _LATEST_WATCHED = 100
 _FULL_LOOK_EVERY_S = 3600
-#: A second change so soon may leave a folder's time as it was: where that is in whole seconds,
-#: and elsewhere.
+#: A second change within this long may not alter a folder's time: on a file system with
+#: whole-second times, and on others.
 _COARSE_TICK_NS, _FINE_TICK_NS = 2_100_000_000, 50_000_000
 
 
@@ -57,7 +57,7 @@ class Differences:
     gone: list[IndexedFile] = field(default_factory=list)
     #: The files that were looked at. None for all.
     watched: list[str] | None = None
-    #: What was noted of the folder, and what is to be once these are indexed.
+    #: The folder's stored note, and the note to store once these changes are indexed.
     before: Seen | None = None
     after: Seen | None = None
 
@@ -65,7 +65,10 @@ class Differences:
 def differences(
     folder: Folder, known: KnownFolder, *, is_quick: bool, catches_up: bool = False
 ) -> Differences:
-    """`catches_up`: a quick look is a full one now and then. Raises `OSError`."""
+    """Compare a folder with the index. Raises `OSError`.
+
+    With `catches_up`, a quick look becomes a full one when that is due.
+    """
     seen, stamp = Seen.of(known.note()), _folder_stamp(folder.path)
     found = Differences(folder, before=seen, after=seen)
     if seen and is_quick and not (catches_up and seen.is_due):
@@ -101,7 +104,7 @@ def trust_changes(
 def are_as_indexed(
     folders: Folders, folder: Folder, known: KnownFolder, paths: Sequence[str]
 ) -> bool:
-    """Of these files, those that are in the folder."""
+    """Whether those of `paths` that are in the folder are unchanged, in stamp and in trust."""
     if not any(map(known.holds, paths)) or not os.path.isdir(folder.path):
         return True
     if any(stamp_of(file.path) != file.stamp for file in known.files(paths)):
@@ -112,7 +115,10 @@ def are_as_indexed(
 def _still_there(
     files: Iterable[IndexedFile], names: set[str], found: Differences
 ) -> Iterator[IndexedFile]:
-    """Those that are to be looked at. It takes them all out of `names`, and notes the gone."""
+    """Yield the indexed files to check, and add the missing ones to `found.gone`.
+
+    Every indexed name is removed from `names`.
+    """
     watched = None if found.watched is None else set(found.watched)
     for file in files:
         name = file.path.rpartition(os.sep)[2]
@@ -130,7 +136,7 @@ def _compare(files: Iterable[IndexedFile], found: Differences) -> None:
 
 
 def _folder_stamp(path: str) -> str:
-    """Empty while a further change might not show in it."""
+    """The folder's inode and times. Empty if so recent that another change might not show."""
     now_ns, status = time.time_ns(), os.stat(path)
     tick_ns = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
     if now_ns - status.st_ctime_ns < tick_ns:

@@ -67,11 +67,11 @@ def take_in_captures(
 def index_captures(
     database: Database, now: float, roots: Sequence[str] = (), *, is_quick: bool = False
 ) -> Indexed:
-    """Follow the global folder, and the folders of this project and the known ones.
+    """Index the global folder, and the folders of this project and the known ones.
 
-    `roots` are those of projects in which an agent is at work. That comes with each turn, so the
-    look is then a quick one too (see `freshness`), but for once an hour.
-    With no capture to index, no store is created.
+    `roots` are those of projects in which an agent is at work. They come with each turn, so they
+    make the look a quick one (see `freshness`), except once an hour. With no capture to index, no
+    store is created.
     """
     index_records(database)
     run = _Run(database, now)
@@ -124,7 +124,10 @@ class _Run:
             self._trust |= freshness.trust_changes(folders, folder, present)
 
     def store(self) -> None:
-        """Each batch is stored for good. Deleted files come last: they may have been renamed."""
+        """Commit the changes batch by batch.
+
+        Deleted files come last: they may have been renamed.
+        """
         total = capture_changes.count_to_read(self._found)
         first, last = Changes(is_housekeeping=True), Changes(trust=self._trust)
         for path, file in self._gone.items():
@@ -170,7 +173,10 @@ class _Run:
         self.indexed.changed |= bool(changes)
 
     def _note_folders(self) -> None:
-        """One with a file that was skipped is listed again, so that the warning comes again."""
+        """Save the folders' stamps.
+
+        One with a skipped file gets none, so its warning is repeated.
+        """
         troubled = {os.path.dirname(one.path) for one in self.indexed.skipped}
         notes = {}
         for found in self._found:
@@ -191,7 +197,7 @@ class _Run:
 
 
 def fill_search_index(database: Database) -> None:
-    """Add the failures that wait, if they are too many to search without it."""
+    """Index the failures that are not yet indexed, if they are too many to scan."""
     if not database.exists():
         return
     with database.read() as connection:
@@ -213,7 +219,7 @@ def fill_search_index(database: Database) -> None:
 
 
 def index_records(database: Database) -> None:
-    """With no record, no store is created."""
+    """Store the hook's session records that have changed. With none, no store is created."""
     folder = session_records.record_folder(home_folder())
     files = _stamps(folder)
     if not files:

@@ -27,7 +27,7 @@ _Place = tuple[int, str]
 @dataclass(slots=True)
 class Regrouped:
     failures: int = 0
-    #: Those whose diagnosis differs in any way, and those of them with another fingerprint.
+    #: How many have a different diagnosis, and how many of those a different fingerprint.
     changed: int = 0
     regrouped: int = 0
     skipped: list[Skipped] = field(default_factory=list)
@@ -123,9 +123,10 @@ def _move_marks(connection: Connection, place: _Place, heirs: Sequence[str]) -> 
 def _move_pattern_corrections(
     connection: Connection, after: dict[_Place, list[StoredFailure]]
 ) -> set[str]:
-    """Each part of a pattern that splits keeps its correction.
+    """Move patterns' corrections to the new fingerprints. Return the failures that got one.
 
-    Where patterns join, a person's latest stands, and each other passes to a failure of its own.
+    Each part of a pattern that splits keeps its correction. Where patterns join, a person's latest
+    wins, and each of the others moves to one of its own failures.
     """
     claims: dict[_Place, list[tuple[Correction, list[StoredFailure]]]] = {}
     for place, correction in verdicts.pattern_corrections(connection).items():
@@ -152,7 +153,7 @@ def _move_pattern_corrections(
 
 
 def _move_merges(connection: Connection, after: dict[_Place, list[StoredFailure]]) -> set[str]:
-    """Failures that a person put together stay together. Gives the sessions that this concerns."""
+    """Move merges to the new fingerprints, and return the ids of the sessions affected."""
     groups = {
         (p[0], group) for p, group in verdicts.merged_groups(connection).items() if p in after
     }

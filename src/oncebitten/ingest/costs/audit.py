@@ -46,14 +46,17 @@ class Entry:
     #: None where no transcript was read.
     repeats: Sequence[Repeat] | None = None
     is_new: bool = False
-    #: Its report gives another `finished_at` than before, so the times that are stored yield.
+    #: Its report's `finished_at` has changed, so the stored times are ignored.
     is_redated: bool = False
 
 
 def save_sessions(
     connection: Connection, entries: Sequence[Entry], present: float, hours: HourlySpend
 ) -> Findings:
-    """No time after `present` is stored. It updates the entries."""
+    """Store sessions and their spending, and return their findings.
+
+    Updates the entries, and stores no time after `present`.
+    """
     entries = _with_sub_agents(connection, entries)
     standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
     known = sessions.with_ids(connection, standing)
@@ -75,7 +78,7 @@ def save_sessions(
 
 def _capped(run: StoredSession, known: StoredSession | None, present: float) -> StoredSession:
     latest, before = present, known.session if known else None
-    # The same `finished_at` means the same moment, though it may have come to pass since.
+    # An unchanged `finished_at` keeps its capped time, even if it is no longer in the future.
     is_dated = known and all("ended_at" in (one.reported or ()) for one in (run, known))
     if before and is_dated and is_same_work(run.session, before):
         latest = min(latest, before.ended_at or latest)
@@ -106,7 +109,7 @@ def _spend(
 
 
 def _with_sub_agents(connection: Connection, entries: Sequence[Entry]) -> list[Entry]:
-    """The entries, and no cost left on a sub-agent whose parent's holds it."""
+    """Add the entries' stored sub-agents, and clear each cost that the parent's includes."""
     by_id = {entry.stored.id: entry for entry in entries}
     payers = {
         entry.stored.session.id: entry
@@ -138,7 +141,10 @@ def _has_given_cost(stored: StoredSession) -> bool:
 
 
 def _covers(parent: StoredSession, child: StoredSession) -> bool:
-    """A report's cost is that of the whole run, and so is that of a client that gives only one."""
+    """Whether the parent's cost includes the child's.
+
+    A report's cost covers the whole run, and so does a client's if it gives only one.
+    """
     if not _has_given_cost(parent) or "cost_usd" in (child.reported or ()):
         return False
     return child.session.is_cost_estimated or "cost_usd" in (parent.reported or ())
@@ -162,7 +168,7 @@ class HourlySpend:
         self._changes: list[_Change] = []
 
     def note(self, old: Sequence[Spent], new: Sequence[Spent], limit: float) -> None:
-        """One session's slices, oldest first, before and after it was stored."""
+        """Note how one session's slices changed when it was stored. Both lists are oldest first."""
         for slices, others, is_loss in ((old, new, True), (new, old, False)):
             same = set(map(_rounded, others))
             changed = (one for one in slices if _rounded(one) not in same)
@@ -171,7 +177,10 @@ class HourlySpend:
                 self._changes.append(_Change(Span(agent, min(times), max(times)), limit, is_loss))
 
     def settle(self, connection: Connection) -> Findings:
-        """Once all of a transaction's sessions are noted."""
+        """Update the overspends, and return their findings.
+
+        Call it once a transaction's sessions are all noted.
+        """
         if not self._changes:
             return {}
         changes, self._changes = sorted(self._changes), []
@@ -211,7 +220,10 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
 
 
 def _near_limit(connection: Connection, changes: Sequence[_Change]) -> list[_Change]:
-    """Most agents are far under it, and a sum shows that without a slice being read."""
+    """Keep the changes that may reach the limit.
+
+    Most agents are far under it, which a sum shows without reading any slice.
+    """
     spans = [change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes]
     most = cost_slices.most_within(connection, spans)
     return [one for one, span in zip(changes, spans, strict=True) if most[span] >= one.limit]
@@ -223,14 +235,14 @@ def _is_answered(span: Span, standing: dict[str, list[float]]) -> bool:
 
 
 def _near(times: list[float], since: float, until: float) -> list[float]:
-    """Of times that are in order, those within an hour of the span."""
+    """The sorted `times` that are within an hour of the span."""
     return times[bisect_left(times, since - HOUR_S) : bisect_right(times, until + HOUR_S)]
 
 
 def _overspends(
     change: _Change, slices: Sequence[Spent], standing: dict[str, list[float]]
 ) -> list[Overspend]:
-    # A finding that has gone may have held back another for an hour more.
+    # A finding that is removed may have suppressed another for one more hour.
     agent, since, until = change.span.widened(0, HOUR_S * (1 + change.is_loss))
     start = bisect_left(slices, (agent, since - HOUR_S), key=lambda one: one[:2])
     near = slices[start : bisect_right(slices, (agent, until), key=lambda one: one[:2])]

@@ -16,7 +16,7 @@ from oncebitten.core.files import write_whole
 from oncebitten.core.pattern import DAY_S
 from oncebitten.core.session import Usage
 
-#: Each with the rates that stand in where a model has none of that kind.
+#: Each rate, followed by its fallbacks for a model that lacks it.
 _RATES = (
     ("input_mtok",),
     ("cache_read_mtok", "input_mtok"),
@@ -58,7 +58,7 @@ class Prices:
         return total / 1e6
 
     def keep(self) -> None:
-        """Spare the next process the table."""
+        """Cache the rates on disk, so that the next process need not load the table."""
         if self._kept and self._has_news:
             latest = dict(list(self._kept.rates.items())[-_MAX_KEPT:])
             with suppress(OSError):

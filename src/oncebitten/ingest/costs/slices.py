@@ -39,7 +39,7 @@ _OF_SESSIONS, _DELETE = _SLICES.where(_THEIRS), spending.delete().where(_THEIRS)
 
 
 def copied_turns(analysis: Analysis, seen: Collection[str]) -> int:
-    """How many turns a session that is read for the first time has from one that it resumed."""
+    """How many turns a newly read session has copied from one that it resumed."""
     is_known = [any(one in seen for one in ids) for ids in analysis.call_ids]
     copied = is_known.index(False) if False in is_known else len(is_known)
     if not (copied and analysis.places):
@@ -54,7 +54,7 @@ def copied_turns(analysis: Analysis, seen: Collection[str]) -> int:
 def charged(
     session: Session, copied: int, price: Callable[[Usage, float], float | None]
 ) -> tuple[Session, list[Slice]]:
-    """The session with only its own tokens and cost, and the shape of its spending in time."""
+    """Return the session without its copied tokens and cost, and its spending over time."""
     session, end = replace(session, copied_turns=copied), session.ended_at or 0.0
     if copied:
         if session.usage:
@@ -89,7 +89,7 @@ def charged(
 
 
 def even_shape(session: Session) -> list[Slice]:
-    """For a session of which only the start and the end are known."""
+    """Spread spending evenly over a session of which only the start and the end are known."""
     end = session.ended_at or 0.0
     length = max(0.0, end - (session.started_at or end))
     if length > _MAX_EVEN_SLICES * _SLICE_S:
@@ -114,9 +114,10 @@ def spread(session: Session, shape: Sequence[Slice]) -> list[Slice]:
 def overspends(
     slices: Sequence[Slice], since: float, until: float, limit: float, known: Sequence[float]
 ) -> Iterator[tuple[int, float]]:
-    """The place of each slice that ends an hour over the limit, with that hour's total.
+    """Yield the index of each slice that ends an hour over the limit, and that hour's total.
 
-    `slices` are one agent's, in order. None is within an hour of another, or of a `known` one.
+    `slices` are one agent's, in order. No result is within an hour of another, or of a `known`
+    time.
     """
     times = [at for at, _ in slices]
     totals = [0.0, *accumulate(dollars for _, dollars in slices)]
@@ -132,7 +133,7 @@ def overspends(
 def cap_spending(
     slices: Sequence[Slice], present: float, known: Sequence[Slice] = (), *, is_same: bool = False
 ) -> Sequence[Slice]:
-    """The `known` dollars stay where they are, and only the rest is spent at `present`.
+    """Move future spending to `present`. The `known` dollars stay where they are.
 
     With `is_same`, as from `is_same_work`, that holds even once the clock has caught up.
     """
@@ -232,7 +233,7 @@ def merge_slices(connection: Connection, slices: Sequence[Spent], present: float
 
 
 def slices_within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:
-    """By agent, oldest first."""
+    """The slices in any of the spans, by agent and oldest first."""
     queries = (_SLICES.where(where) for _, where in _around(spending, spans))
     return held_slices(
         {Spent(*row) for query in queries for row in connection.execute(query)}, spans
@@ -240,7 +241,7 @@ def slices_within(connection: Connection, spans: Sequence[Span]) -> list[Spent]:
 
 
 def most_within(connection: Connection, spans: Sequence[Span]) -> dict[Span, float]:
-    """For each span, a sum that is at least what its agent spent in it."""
+    """For each span, an upper bound on what its agent spent in it."""
     sums = select(spending.c.agent_name, func.sum(spending.c.cost)).group_by("agent_name")
     found: dict[Span, float] = {}
     for group, where in _around(spending, spans):
@@ -279,9 +280,9 @@ def replace_overspends(
 def _around(
     table: Table, spans: Sequence[Span]
 ) -> Iterator[tuple[Sequence[Span], ColumnElement[bool]]]:
-    """A query's worth of spans, with a test that lets a little more through.
+    """Yield batches of spans, each with a WHERE clause that matches at least their rows.
 
-    Those of about the same time share a term, which is far quicker to build than one for each.
+    Spans of about the same time share a term, which is far quicker to build than one for each.
     """
     for start in range(0, len(spans), _SPANS_PER_QUERY):
         some = spans[start : start + _SPANS_PER_QUERY]
@@ -296,7 +297,7 @@ def _around(
 
 
 def held_slices(rows: Iterable[_Row], spans: Iterable[Span]) -> list[_Row]:
-    """Those that lie in any of the spans, by agent and oldest first."""
+    """The rows that lie in any of the spans, by agent and oldest first."""
     waiting, found = sorted(spans, reverse=True), []
     for row in sorted(rows):
         while waiting and (waiting[-1].agent, waiting[-1].until) < (row.agent_name, row.created_at):

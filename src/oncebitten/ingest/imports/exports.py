@@ -36,7 +36,8 @@ from oncebitten.store.verdicts import Verdict
 
 #: How many are worked on at a time: failures, and records that hold many rows.
 _BATCH, _BULKY_BATCH = 1000, 4
-#: Stands for a capture's file while the import lasts, so that it is not taken for a transcript's.
+#: A placeholder for a capture's file during the import, so that its failure is not taken for a
+#: transcript's.
 _FILE_TO_COME = "-"
 
 _Item = TypeVar("_Item")
@@ -49,7 +50,7 @@ def restore(
     project: Project | None,
     now: float,
 ) -> tuple[int, int]:
-    """Give how many failures were new, and how many were not. What is stored already stands.
+    """Import the records, overwriting nothing. Return how many failures were new, and were not.
 
     Every record is checked before any is stored. Captures get their files back, which the caller
     then indexes.
@@ -144,7 +145,7 @@ class _Content:
                 self._add_correction(record, redactor)
 
     def _safe_mark(self, row: export_format.MarkRow) -> Verdict:
-        """Its project is left for the caller to fill in."""
+        """Build a redacted mark. The caller fills in its project."""
         safe = (
             self.folders.redactor(self.projects[row.project].root).for_advice(by_person=True).text
         )
@@ -159,7 +160,7 @@ class _Content:
 
     def _add_failure(self, record: export_format.FailureRecord, redactor: Redactor) -> None:
         run = self.sessions[record.session][1]
-        # An outdated fingerprint is kept too, until what was said of it can be moved along.
+        # An outdated fingerprint is kept too, until its verdicts can be moved to the new one.
         capture, failure = foreign_records.failure_of(record, run, redactor, fingerprint.VERSION)
         stored = StoredFailure(failure, 0, record.session, record.call_key or "")
         if is_outdated := record.fingerprint_version != fingerprint.VERSION:
@@ -283,7 +284,7 @@ class _Merging:
                 verdicts.save_correction(self._connection, owner.project_id, owner.failure.id, own)
 
 
-# A list that is kept on the disk once it is long, and leaves no file even if it is killed.
+# A list that spills to disk once it is long, and leaves no file even if the process is killed.
 
 
 class Spool(Generic[_Item]):

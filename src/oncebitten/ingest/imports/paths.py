@@ -27,7 +27,7 @@ from oncebitten.store.captures.folders import Folders, project_named, project_of
 from oncebitten.store.database import Database
 
 _CHUNK_BYTES = 1 << 18
-#: Where the captures are in a folder that a person may name in place of theirs.
+#: Where to look for captures inside the folder that is given.
 _SUBFOLDERS = ("", "learnings", ".terraphim/learnings", ".oncebitten/learnings")
 
 
@@ -40,7 +40,10 @@ class Imported:
 
 
 def import_path(database: Database, path: str, project: Project | None, now: float) -> Imported:
-    """With `project`, everything joins it. Without, what names no project joins this folder's."""
+    """Import a file or folder.
+
+    With `project`, everything joins it. Without, what names no project joins this folder's.
+    """
     if os.path.isdir(path):
         return _import_files(database, _files_in(path), project, now)
     if not os.path.exists(path):
@@ -57,7 +60,7 @@ def import_path(database: Database, path: str, project: Project | None, now: flo
 def import_export(
     database: Database, stream: IO[bytes], name: str, project: Project | None, now: float
 ) -> Imported:
-    """All of it is taken in, or none."""
+    """Import an export from a stream, all or nothing."""
     start = stream.read(_CHUNK_BYTES)
     if not start.strip():
         return Imported(skipped=[Skipped(name, "empty")])

@@ -40,10 +40,10 @@ BATCH_SIZE = 200
 class Ingested:
     #: Reports that were new or had changed.
     ingested: int = 0
-    #: Those read before, and copies of them.
+    #: Reports that were read before, and copies of them.
     unchanged: int = 0
     warnings: list[Notice] = field(default_factory=list)
-    #: Of the ingested ones.
+    #: The sessions of the ingested reports.
     session_ids: list[str] = field(default_factory=list)
 
 
@@ -103,7 +103,7 @@ def has_same_transcript(seen: SeenReport) -> bool:
 
 
 def _digest(content: str) -> str:
-    """The same for a copy that has been through another system."""
+    """Hash a report, ignoring line endings, a byte order mark and surrounding space."""
     return digest(content.replace("\r\n", "\n").lstrip("\ufeff").strip())[:32]
 
 
@@ -174,7 +174,7 @@ def _has_news(before: SeenReport, seen: SeenReport) -> bool:
 
 
 def _seen(key: tuple[str, str], draft: Draft, project_id: int) -> SeenReport:
-    """Its ids are still empty."""
+    """Build the row for this version of a report, with its ids still empty."""
     session, report = draft.session, draft.report
     return SeenReport(
         *key,
@@ -203,7 +203,7 @@ class ChangedReport:
     draft: Draft
     report_id: str
     project_id: int
-    #: The session of its version before, if it had one.
+    #: The session of its previous version, if it had one.
     earlier_id: str = ""
     #: That version gave another `finished_at`.
     is_redated: bool = False
@@ -212,7 +212,7 @@ class ChangedReport:
 
 
 def _file_reports(intake: Intake, batch: Sequence[ChangedReport]) -> None:
-    """Each has a `report_id` of its own."""
+    """Store the reports' sessions and errors. No two in the batch may share a `report_id`."""
     _find_sessions(intake, batch)
     ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
     known = sessions.with_ids(intake.connection, ids)
@@ -258,7 +258,7 @@ def _fold(intake: Intake, heirs: Mapping[str, str], entries: Mapping[str, Entry]
 
 
 def _find_sessions(intake: Intake, batch: Sequence[ChangedReport]) -> None:
-    """Store the transcripts that the reports name, and say which session each is of."""
+    """Store the transcripts that the reports name, and set each report's `session_id`."""
     connection, feedback = intake.connection, Feedback()
     for filing in batch:
         draft = filing.draft
@@ -285,7 +285,7 @@ def _find_sessions(intake: Intake, batch: Sequence[ChangedReport]) -> None:
 
 
 def _other_ids(filing: ChangedReport) -> set[str]:
-    """Those under which something of its session may have been stored."""
+    """The other ids under which part of the report's session may have been stored."""
     named = filing.draft.named
     waiting_id = identity.report_session_id("", "", named) if named else ""
     return {filing.report_id, filing.earlier_id, waiting_id} - {filing.session_id, ""}
@@ -294,7 +294,7 @@ def _other_ids(filing: ChangedReport) -> set[str]:
 def _renew_errors(
     intake: Intake, batch: Sequence[ChangedReport], entries: Mapping[str, Entry]
 ) -> None:
-    """Make what the reports list now all that is stored of their errors."""
+    """Replace the reports' stored errors with those that they list now."""
     connection = intake.connection
     changed = {one.report_id: one for one in batch if one.earlier_id}
     wanted: dict[str, StoredFailure | None] = {}

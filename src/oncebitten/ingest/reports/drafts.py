@@ -49,7 +49,7 @@ class Draft:
     failures: list[Failure]
     thresholds: Thresholds
     warnings: list[str]
-    #: What stands for it where a transcript would be named.
+    #: Stored in place of a transcript's path.
     label: str
     #: The session that it names. Not redacted, since an id may look like a secret; never stored.
     named: str
@@ -191,11 +191,11 @@ def _is_child(one: ReadSession, parent: ReadSession) -> bool:
     return one.analysis.session.parent_id == parent.analysis.session.id
 
 
-# A redactor for thousands of short texts. It remembers those that hold no secret.
+# A redactor for thousands of short texts. It caches those that hold no secret.
 
 
 def redactor_of(settings: Settings) -> Redactor:
-    """The same one for the same rules, since diagnoses are kept by their redactor."""
+    """Return one shared redactor per set of rules, since diagnoses are cached by redactor."""
     lists = tuple(settings.custom_patterns), tuple(settings.keep_env)
     return _kept_redactor(*lists, settings.keep_harmless_values)
 

@@ -63,7 +63,7 @@ _COMMENT = re.compile(r"(?:^|[ \t]+)#(?: .*)?$")
 
 
 def parse(content: str) -> Completion:
-    """Raises UnreadableError only where there is nothing to read."""
+    """Parse a report. Raises UnreadableError only where there is nothing to read."""
     if len(content) > MAX_REPORT_BYTES:
         raise UnreadableError(larger_than(MAX_REPORT_BYTES))
     if "\0" in content and UNDECODED in content:
@@ -85,7 +85,7 @@ def parse(content: str) -> Completion:
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
-    """Without a fence round the whole report, or an indent before all of it."""
+    """Strip a code fence or an indent that surrounds the whole report."""
     indent = min(len(line) - len(line.lstrip(" ")) for line in lines if line.strip())
     lines = [line[indent:] for line in lines] if indent else lines
     for start, line in enumerate(lines[:_MAX_LINES_ABOVE]):
@@ -143,7 +143,7 @@ def _has_field(lines: Sequence[str]) -> bool:
 
 
 def _by_name(pairs: Sequence[tuple[str, Value]], warnings: list[str]) -> dict[str, Value]:
-    """A field's own name counts before another word for it."""
+    """Map labels to field names. A field's own name takes precedence over a synonym."""
     found: dict[str, Value] = {}
     for label, value in pairs:
         name = field_named(label)
@@ -159,7 +159,7 @@ def _by_name(pairs: Sequence[tuple[str, Value]], warnings: list[str]) -> dict[st
 
 
 def _take(found: Completion, name: str, value: Value) -> bool:
-    """Say whether the field was given, or has had a warning."""
+    """Put a field's value in `found`, or warn of it. Return False if it was left blank."""
     if isinstance(value, str) and says_nothing(value) and name in _MAY_BE_EMPTY:
         value = "no" if name == "hit_turn_limit" else []
     elif isinstance(value, str) and value.strip().lower() in ("", "~", "null", "none", "n/a", "-"):
@@ -213,7 +213,7 @@ def _entry(parts: dict[str, Value]) -> ReportedError:
 
 
 def _lines(value: Value) -> str:
-    """Steps may be given as a list."""
+    """A value as text, joining the lines if it is a list of steps."""
     steps = value if isinstance(value, list) else [value]
     text = "\n".join(one.strip() for one in steps[:20] if isinstance(one, str))
     return "" if says_nothing(text) else text

@@ -74,7 +74,7 @@ _LISTS = ("tools_used", "files_modified", ERRORS)
 
 
 def field_named(label: str) -> str:
-    """Empty if it names none."""
+    """The field that a label names, or an empty string."""
     return _FIELD_OF.get(_letters(label[:60]), "")
 
 
@@ -137,7 +137,7 @@ def fields(lines: Sequence[str], *, only_marked: bool = False) -> list[tuple[str
 
 
 def value_of(label: str, text: str, block: Sequence[str]) -> Value:
-    """From the rest of a field's line, and the lines after it."""
+    """Parse a field's value from the rest of its line and the lines after it."""
     name = field_named(label)
     if name == ERRORS:
         if text.startswith("[") and (text == "[" or text[1] in "]\"'{["):
@@ -154,7 +154,7 @@ def value_of(label: str, text: str, block: Sequence[str]) -> Value:
 
 
 def bare(text: str) -> str:
-    """Without the quotes, backticks or bold that are round all of it."""
+    """Strip the quotes, backticks or bold that surround the whole text."""
     text = text.strip()
     if len(text) > 1 and text[0] + text[-1] in ('""', "“”", "‘’"):
         try:
@@ -170,7 +170,7 @@ def bare(text: str) -> str:
 
 
 def errors_in(lines: Sequence[str]) -> list[dict[str, str]]:
-    """From a list, a table or sub-headings, each with an error's parts under it."""
+    """Parse errors from a list, a table or sub-headings, each with an error's parts under it."""
     if sum(line.startswith("|") for line in lines) > 1:
         return _table([line for line in lines if line.startswith("|") and not _RULE.match(line)])
     items = _Items(is_list=any(_BULLET.fullmatch(one) or _HEADING.match(one) for one in lines))
@@ -187,7 +187,7 @@ class _Items:
         #: The part that further lines belong to, and the indent of its label.
         self._open: list[str] | None = None
         self._open_at = 0
-        #: The error is only a heading so far, in whose place the next one may come.
+        #: The error is only a heading so far, which a later line may replace.
         self._is_titled = False
 
     def add(self, line: str, is_code: bool) -> None:
@@ -265,7 +265,7 @@ def _joined(lines: list[str]) -> str:
 
 
 def _flow_errors(text: str) -> list[str] | None:
-    """A list in brackets that is not closed yet."""
+    """Parse the quoted errors in a bracketed list, which may not be closed yet."""
     quoted = re.findall(r'"(?:[^"\\]|\\.)*+"', text)
     return None if "{" in text[:3] or text[1:2] == "[" else list(map(bare, quoted))
 
@@ -311,7 +311,7 @@ def _named(line: str, is_heading: bool) -> list[tuple[str, str, bool]]:
 
 
 def _ends_a_field(line: str, field: tuple[str, str, list[str]]) -> bool:
-    """For one that has no heading: its list ends at the first line that is no part of it."""
+    """Whether the line ends a field that has no heading, by being no part of its list."""
     if field[1]:
         return not line.strip() or line[:1] not in " \t"
     is_listed = line[:1] in ("", " ", "\t", "|") or _BULLET.fullmatch(line)
@@ -323,6 +323,6 @@ def _is_ornament(line: str) -> bool:
 
 
 def _first_code(item: str) -> str:
-    """Of "`app.py`: the port", the name."""
+    """The code or bold text that starts an item, such as the name in "`app.py`: the port"."""
     code = _CODE.match(item[:1000])
     return (code[2] or code[3]) if code else item

@@ -52,7 +52,7 @@ _ALL_WELL = re.compile(
     rf"\b(?:no|zero|0|without|not|\w+n't)\b.*\b{_TROUBLE}\b|^(?:there was )?(?:none|nothing)\b"
     r"|\b(?:smoothly|cleanly|went (?:well|fine)|all (?:good|clear|fine)|clean run|error-free)\b"
 )
-#: An error names something, so it has a word that is not among these.
+#: Filler words. A real error names something, so it has a word that is not among these.
 _IDLE = re.compile(
     rf"{_TROUBLE}|0|a|all|an[dy]|apparent|arose|are|at|been|blocking|came|clean(?:ly)?|clear"
     r"|completed?|critical|detected|did(?:n't)?|during|encounter(?:ed)?|error-free|everything"
@@ -254,7 +254,7 @@ def _number(said: str, is_grouped: bool, wanted: str) -> float:
     raise UnclearError(f"is not {wanted}")
 
 
-# Read what an entry under the errors means: no error, an error with its fix, or a vain attempt.
+# Classify an entry under the errors: no error, an error with its fix, or a failed attempt.
 
 
 def is_no_error(text: str) -> bool:
@@ -298,7 +298,7 @@ def is_denial(value: Value) -> bool:
 
 
 def as_solution(text: str) -> str:
-    """Empty if it tells of no fix, or ends with an attempt that failed."""
+    """The text as a solution. Empty if it names no fix, or ends with an attempt that failed."""
     if verdict := _VERDICT.match(text[:200]):
         text = text[verdict.end() :]
     said = "; ".join(text[-_MAX_READ_CHARS:].lower().replace("’", "'").split("\n"))
@@ -317,7 +317,7 @@ def as_solution(text: str) -> str:
 
 
 def _points_to_fix(arrow: re.Match[str]) -> bool:
-    """Not in "main -> main", nor in a type."""
+    """Whether an arrow introduces a fix, unlike that in "main -> main" or in a type."""
     tick, word, more = arrow.groups()
     is_retry = word.lower().rstrip(".") in ("retried", "reran", "re-ran")
     return is_retry or bool(more and _is_action(tick + word))

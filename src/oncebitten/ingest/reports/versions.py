@@ -55,7 +55,7 @@ def save_versions(connection: Connection, seen: Sequence[SeenReport]) -> None:
 
 
 def choices_of_id(agent: str, name: str, project: str, seen: SeenReport) -> list[str]:
-    """The ids that a report may get: each is for when another report has the one before."""
+    """The ids that a report may get, in order: each is the fallback if the one before is taken."""
     first = report_session_id(agent, name)
     return [first, short_id(first, project), short_id(first, seen.place, seen.digest)]
 
@@ -83,15 +83,18 @@ class ReportRegister:
             self._add(row)
 
     def keep_to(self, connection: Connection, agent: str) -> None:
-        """From now on nothing is a copy, or a new version, of another agent's report."""
+        """From now on, ignore other agents' reports when looking for copies and versions."""
         session_ids = (row.session_id for row in self._rows.values())
         self._others = sessions_of_others(connection, session_ids, agent)
 
     def original_of(self, new: SeenReport) -> SeenReport | None:
-        """The report of which this is a copy, if it is one, and no step back in its own place."""
+        """The report of which this is a copy.
+
+        None if it is a new version of the one in its place.
+        """
         if self._in_its_place(new):
             return None
-        # With nothing in it to tell runs apart, only its name can.
+        # With no task or end time to tell runs apart, only its name can.
         is_telling = new.task_key or new.finished_at
         for old in self._own_under(new.digest):
             is_same_agent = (
@@ -128,14 +131,14 @@ class ReportRegister:
         self._add(new, is_changed=True)
 
     def save(self, connection: Connection, session_ids: Mapping[str, str]) -> None:
-        """With the sessions, by the reports' ids, under which they were filed."""
+        """Store the changed rows. `session_ids` maps each report's id to its session's."""
         for report_id, session_id in session_ids.items():
             for row in self._under(report_id):
                 self._add(row._replace(session_id=session_id), is_changed=True)
         save_versions(connection, [self._rows[key] for key in self._changed])
 
     def _in_its_place(self, new: SeenReport) -> SeenReport | None:
-        """What was last read from its place, unless another run has written over that."""
+        """The version last read from the same place, unless this is another run's report."""
         for old in self._own_under(new.place):
             if not (old.is_current and (new.path or _shares_project(old, new))):
                 continue
@@ -152,7 +155,7 @@ class ReportRegister:
         return self._is_local and bool(seen.path) and not os.path.lexists(seen.path)
 
     def _under(self, name: str) -> list[SeenReport]:
-        """By place, digest or id."""
+        """The rows whose place, digest or report id is `name`."""
         rows = (self._rows[key] for key in self._keys.get(name, ()))
         return [row for row in rows if name in (row.place, row.digest, row.report_id)]
 
@@ -173,14 +176,17 @@ def _shares_project(old: SeenReport, new: SeenReport) -> bool:
 
 
 def _differences(old: SeenReport, new: SeenReport) -> int:
-    """Two make another run. Another task is enough, unless a file shows that it ended as before."""
+    """Count the differences in task and end time; 2 means another run.
+
+    Another task alone counts as 2, unless the report is a file whose end time is unchanged.
+    """
     pairs = (old.task_key, new.task_key), (old.finished_at, new.finished_at)
     in_task, in_end = (bool(one and other) and one != other for one, other in pairs)
     is_same_end = bool(new.path and new.finished_at) and old.finished_at == new.finished_at
     return 2 if in_task and not is_same_end else in_task + in_end
 
 
-# Whose sessions are whose.
+# Which agent a session belongs to.
 
 
 def sessions_of_others(connection: Connection, session_ids: Iterable[str], agent: str) -> set[str]:
@@ -190,7 +196,7 @@ def sessions_of_others(connection: Connection, session_ids: Iterable[str], agent
 
 
 def named_by_others(connection: Connection, names: Iterable[str], agent: str) -> set[str]:
-    """The clients' ids that another agent's session has, as its own or as its parent's."""
+    """The client session ids that another agent's session has, as its own or its parent's."""
     columns = sessions.c.client_session_id, sessions.c.parent_session_id
     return _of_others(connection, columns, names, agent)
 
@@ -213,7 +219,7 @@ def _of_others(
 def others_sessions(
     connection: Connection, named: Collection[tuple[str, str]], agent: str
 ) -> set[tuple[str, str]]:
-    """Of pairs of a client and its id for a session, those that would reach another agent's."""
+    """The (client, session id) pairs in `named` that refer to another agent's session."""
     ids = {
         (client, name): {report_session_id("", "", name, one) for one in (client, "")}
         for client, name in named
@@ -224,7 +230,10 @@ def others_sessions(
 
 
 def leave_others_sessions(connection: Connection, drafts: Sequence[Draft], agent: str) -> None:
-    """Such a report is not refused, or an agent could silence another by using its ids first."""
+    """Drop each session id that is another agent's, with a warning.
+
+    The report is not refused, or an agent could silence another by using its ids first.
+    """
     named = {(one.session.client, one.named) for one in drafts if one.named}
     taken = others_sessions(connection, named, agent)
     for draft in drafts:

@@ -81,7 +81,7 @@ class Received:
 
     sessions: int = 0
     failures: int = 0
-    #: Corrections, marks, merges and approvals: those stored or taken back, and those set aside.
+    #: Corrections, marks, merges and approvals: how many were stored or removed, and were dropped.
     verdicts: int = 0
     dropped: int = 0
     #: How many of this host's uploads the server has stored.
@@ -93,14 +93,14 @@ class Received:
 
 
 def size_of(part: Part) -> int:
-    """In records."""
+    """How many records the part holds."""
     if isinstance(part, SessionPart):
         return 1 + len(part.failures) + sum(1 + len(one.rows) for one in part.rows)
     return 1 + (len(part.corrections) + len(part.marks) if isinstance(part, PatternPart) else 0)
 
 
 def read(body: bytes) -> Upload:
-    """Raises InputError, which names the field and quotes no value."""
+    """Parse an upload. Raises InputError, which names the field and quotes no value."""
     if len(body) > MAX_BYTES:
         raise InputError(f"the upload is larger than {MAX_BYTES >> 20} MB.")
     try:

@@ -18,7 +18,7 @@ from oncebitten.store.schema import upload_counts
 def receive(
     database: Database, body: bytes, now: float, *, agent: str | None, is_admin: bool
 ) -> Received:
-    """All of it or none. The caller synthesizes.
+    """Store an upload, all or nothing. The caller synthesizes.
 
     Raises InputError for a malformed body, and with `agent` ForbiddenError for another's data.
     """
@@ -41,11 +41,11 @@ def receive(
     return received
 
 
-# How many uploads a server has stored from each host, by which a host sees that it lost some.
+# The count of each host's stored uploads, from which a host can tell that the server lost some.
 
 
 def count_upload(connection: Connection, host: str) -> int:
-    """Gives the new count."""
+    """Increment the host's count, and return it."""
     first = insert(connection, upload_counts).values(host=host, uploads=1)
     more = first.on_conflict_do_update(
         index_elements=["host"], set_={"uploads": upload_counts.c.uploads + 1}

@@ -32,11 +32,11 @@ _BLANK: dict[str, Any] = dict.fromkeys(
     ("report_id", "session_id", "stamp", "transcript", "transcript_stamp"), ""
 )
 
-#: A host drops such rows when it has no failure of their error, so one that is missing stands.
+#: A host drops such rows when it has no failure of their error, so the server keeps missing ones.
 _FEEDBACK = ("session_starts", "injections", "uses")
 
 
-# Find which of the server's projects, reports and sessions an upload tells of.
+# Map the ids in an upload to the server's rows.
 
 
 @dataclass(slots=True)
@@ -55,9 +55,10 @@ class Placed:
 def project_ids_of(
     connection: Connection, given: Mapping[str, Project], host: str
 ) -> dict[str, int]:
-    """A path means nothing across hosts, so a project without a remote is its host's alone.
+    """Map an upload's project keys to the server's ids, adding the projects that are new.
 
-    It joins only one that the fleet knows by nothing but its name.
+    A path means nothing across hosts, so a project without a remote is its host's alone, unless the
+    fleet has a project that is known only by the same name.
     """
     known = projects.all_projects(connection)
     by_key = {project.key: number for number, project in known.items()}
@@ -91,9 +92,10 @@ def place(
     ids: Mapping[str, int],
     sender: Sender,
 ) -> tuple[list[Placed], ReportRegister]:
-    """A report's id comes from its agent and its name, which two hosts' reports may share.
+    """Give the uploaded sessions and reports their ids here. The caller saves the register.
 
-    So each is recognised here as if it had been sent itself. The caller saves the register.
+    A report's id comes from its agent and its name, which two hosts' reports may share. So each is
+    matched here as if it had been sent directly.
     """
     told = [_reports_of(one, ids, sender) for one in arrivals]
     batch = [row for found in told for rows in found.values() for row in rows]
@@ -129,7 +131,7 @@ def place(
 def _reports_of(
     arrival: UploadedSession, project_ids: Mapping[str, int], sender: Sender
 ) -> dict[str, list[SeenReport]]:
-    """Each content that each has had, the current one last."""
+    """Every version of each of the session's reports, by report id, the current one last."""
     found: dict[str, list[SeenReport]] = {}
     rows = arrival.rows.get("reports", []) if arrival.run else []
     for row in sorted(rows, key=lambda row: row["is_current"]):
@@ -146,7 +148,7 @@ def _reports_of(
     return found
 
 
-# Let an upload's sessions take the place of what the server has of them.
+# Replace the server's copies of the uploaded sessions.
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +207,7 @@ def _require_own(connection: Connection, placed: Sequence[Placed], sender: Sende
     ids = [key for one in placed for key in (one.id, *one.earlier)]
     taken = versions.sessions_of_others(connection, ids, sender.agent)
     taken |= injections.told_to_others(connection, ids, sender.agent)
-    # A parent's cost is taken to hold its sub-agents', which then lose theirs.
+    # A parent's cost is taken to include its sub-agents', whose own would then be cleared.
     names = {one.id: one.arrival.run.session.id for one in placed if one.arrival.run}
     children = sessions.children_of(connection, filter(None, names.values()))
     paid = {c.session.parent_id for c in children if c.agent != sender.agent and c.session.cost_usd}
@@ -215,7 +217,7 @@ def _require_own(connection: Connection, placed: Sequence[Placed], sender: Sende
 
 
 def _waiting_ids(placed: Placed) -> set[str]:
-    """A report that named no client waits for its session under an id of its own."""
+    """The provisional id of a report that names this session but no client."""
     name = placed.arrival.run and placed.arrival.run.session.id
     return {identity.report_session_id("", "", name)} - {placed.id} if name else set()
 
@@ -243,7 +245,7 @@ def _entry(
 
 
 def _is_behind(run: StoredSession, known: StoredSession) -> bool:
-    """Another host may have an older copy of the transcript, or none."""
+    """Whether the upload has an older copy of the transcript than the server, or none."""
     are_counted = "turns" not in (*(run.reported or ()), *(known.reported or ()))
     return not run.has_transcript or (are_counted and run.session.turns < known.session.turns)
 
@@ -300,7 +302,7 @@ def _replace_failures(
 
 
 def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) -> StoredFailure:
-    """The ids of a finding and of a reported error are made from those that they have here."""
+    """Build a failure's row. Findings and reported errors get ids made from the server's."""
     if findings.is_finding(failure):
         call_key = findings.finding_id(placed.id, failure.call_id)
         failure = replace(failure, id=call_key)
@@ -316,7 +318,7 @@ def _pattern(stored: StoredFailure | None) -> tuple[int, str] | None:
 
 
 def _cap_feedback(placed: Mapping[str, Placed], entries: Sequence[Entry], present: float) -> None:
-    """A time in the future becomes its session's end, which stays put when it is sent again."""
+    """Replace future times with the session's end, which stays the same when it is resent."""
     ends = {entry.stored.id: entry.stored.session.ended_at for entry in entries}
     for key, one in placed.items():
         for row in (row for name in _FEEDBACK for row in one.arrival.rows.get(name, ())):

@@ -45,7 +45,7 @@ def replace_verdicts(
     sender: Sender,
     received: Received,
 ) -> None:
-    """What the sender said before of these subjects, and says no longer, is taken back."""
+    """Store the upload's verdicts, and remove the sender's earlier ones that it now omits."""
     upload = admitted.upload
     patterns = {(project_ids[one.project], one.fingerprint): one for one in upload.patterns}
     seals = {(project_ids[one.project], one.seal): one.is_approved for one in upload.approvals}
@@ -67,7 +67,8 @@ def replace_verdicts(
         if old is None or old in own or _overrules(new, old):
             signed.append(new)
         elif new.kind == "mark" and new.advice == old.advice:
-            # Unsigned, since whoever repeats an objection must not be able to take back another's.
+            # No author is recorded, or repeating an objection would let the sender take back
+            # another's.
             repeated.append(old._replace(created_at=max(old.at, new.at)))
     gone = [one for one in own if one.key not in allowed]
     verdicts.remove(connection, gone)
@@ -83,7 +84,7 @@ def replace_verdicts(
 def part_from_failures(
     connection: Connection, leaving: Sequence[StoredFailure], sender: Sender
 ) -> None:
-    """Someone else's correction of a failure that is about to go passes to its pattern."""
+    """Before failures are removed, move others' corrections of them to their patterns."""
     corrected = {
         Verdict.of_correction(one.project_id, one.failure.id, one.correction): one
         for one in leaving
@@ -91,7 +92,7 @@ def part_from_failures(
     }
     own = _own(connection, corrected, sender)
     for verdict, stored in corrected.items():
-        # A claim must not take the place of what is said of the pattern.
+        # An agent's claim must not replace the pattern's correction.
         is_outranked = stored.pattern_correction and verdict.by_agent
         if verdict not in own and not is_outranked:
             withdraw(connection, stored)
@@ -103,7 +104,7 @@ def _corrections(
     patterns: Mapping[Place, PatternPart],
     sender: Sender,
 ) -> Iterator[Verdict]:
-    """An agent's first, and then the oldest."""
+    """Yield the upload's corrections: agents' before persons', and each oldest first."""
     given = [(place, one) for place, part in patterns.items() for one in part.corrections]
     stored = failures.with_ids(connection, (one.failure for _, one in given if one.failure))
     for place, one in sorted(given, key=lambda pair: (not pair[1].by_agent, pair[1].at)):
@@ -123,7 +124,7 @@ def _corrections(
 def _marks(
     admitted: Admitted, place: Place, part: PatternPart, sender: Sender
 ) -> Iterator[Verdict]:
-    """The oldest first."""
+    """Yield a pattern's marks, oldest first. A non-admin's are at most disputes."""
     for mark in sorted(part.marks, key=lambda mark: mark.at):
         kind, reason = mark.kind, redacted_advice(mark.reason, admitted.redactor, by_person=False)
         if kind in _ADMINS_MARKS and not sender.is_admin:
@@ -136,7 +137,10 @@ def _marks(
 def _allowed(
     connection: Connection, wanted: Collection[Verdict], patterns: Collection[Place], sender: Sender
 ) -> list[Verdict]:
-    """Nothing is kept of a pattern without a failure, where nobody could see it."""
+    """The verdicts that the sender may store.
+
+    A pattern with no failure gets none: nobody could see them.
+    """
     seen = failures.places_among(connection, patterns)
     beyond_dispute = {"", ALL_ADVICE}
     if any(one.detail == "disputed" for one in wanted):
@@ -153,7 +157,7 @@ def _allowed(
 
 
 def _overrules(new: Verdict, held: Verdict) -> bool:
-    """A person's word takes the place of an agent's, and of an earlier person's."""
+    """Whether `new` replaces `held`: a person's replaces an agent's, or an earlier person's."""
     return _needs_admin(new) and (new.at > held.at or not _needs_admin(held))
 
 
@@ -167,7 +171,7 @@ def _needs_admin(verdict: Verdict) -> bool:
 
 
 def _own(connection: Connection, held: Collection[Verdict], sender: Sender) -> set[Verdict]:
-    """Those that the sender may take back."""
+    """The verdicts in `held` that the sender may take back."""
     sent = select(upload_authors).filter_by(host=sender.host)
     seals: dict[tuple[object, ...], str] = {
         (row.subject, row.project_id, row.slot): row.seal
