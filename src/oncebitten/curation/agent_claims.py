@@ -25,7 +25,7 @@ from oncebitten.store import projects
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
 
-#: A shorter start of an id could be a slip, and match something else.
+#: A shorter prefix of an id could be a typo, and match something else.
 _MIN_ID_CHARS = 6
 
 
@@ -43,7 +43,10 @@ class Claimed:
 def claim_fix(
     database: Database, origin: Origin, about: str | Step, text: str, now: float
 ) -> Claimed:
-    """`about` is an id, or a failure, which is captured unless its error is stored already."""
+    """Record an agent's fix.
+
+    `about` is an id, or a failure, which is captured unless its error is stored already.
+    """
     given = _said(text, "correction")
     safe = _without_echoes(given, about, origin)
     storable(safe, Redactor.of(origin.settings), by_agent=True)  # before anything is captured
@@ -65,7 +68,8 @@ def report_wrong(
     subject, owner = _subject(database, origin, about, now, needs_hint=True)
     latest = latest_of(subject)
     if hint := hint_for(latest.failure, owner, now):
-        # It may be a like error's or another project's, of which this failure has no record.
+        # The advice may come from a similar error or another project, and so not be stored with
+        # this failure.
         latest = replace(latest, suggestion=hint.advice)
     done = invalidate(database, latest, now, reason=reason, by_agent=True)
     return Claimed(id_of(subject), done.reason, hint_for(latest.failure, owner, now), [])
@@ -78,7 +82,7 @@ def _said(text: str, what: str) -> str:
 
 
 def _without_echoes(text: str, about: str | Step, origin: Origin) -> str:
-    """Redacted beside the command, as a secret may be recognisable only there."""
+    """Redact the text together with the command, as a secret may be recognisable only there."""
     command = clean(about.command) if isinstance(about, Step) else ""
     return Redactor.of(origin.settings).for_advice().call(command, text)[1]
 
@@ -86,7 +90,7 @@ def _without_echoes(text: str, about: str | Step, origin: Origin) -> str:
 def _subject(
     database: Database, origin: Origin, about: str | Step, now: float, *, needs_hint: bool = False
 ) -> tuple[Subject, Origin]:
-    """What is meant, and the project that it is in."""
+    """Resolve `about` to a failure or pattern, and the origin of its project."""
     require_capture_on(origin.settings)
     take_in_captures(database, now, [origin.project.root])
     if isinstance(about, Step):

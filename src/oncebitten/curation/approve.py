@@ -67,7 +67,7 @@ def request_for(database: Database, subject: Subject) -> Request:
 
 
 def approve(database: Database, request: Request, now: float) -> bool:
-    """Say whether it is now served, which takes evidence too."""
+    """Store the approval. Return whether the fix is now served, which also takes evidence."""
     project_id, failure = request.stored.project_id, request.stored.failure
     with database.write() as connection:
         verdicts.add_approvals(connection, project_id, map(seal_of, request.remedies))
@@ -80,7 +80,7 @@ def approve(database: Database, request: Request, now: float) -> bool:
 
 
 def revoke(database: Database, subject: Subject, now: float) -> list[str]:
-    """Give the advice that is no longer approved."""
+    """Revoke the subject's approvals, and return the advice that is no longer approved."""
     members = failures_of(database, subject)
     project_id = members[0].project_id
     remedies = (remedy for stored in members for remedy in agents_remedies(stored))

@@ -38,7 +38,7 @@ def correct(
     is_global: bool = False,
     by_agent: bool = False,
 ) -> Corrected:
-    """The next matching failure is served it. An empty text takes a correction back."""
+    """Store a correction, for the next matching failure. An empty text removes it."""
     members = failures_of(database, subject)
     latest, given = members[0], clean(text).strip()
     with database.read() as connection:
@@ -89,13 +89,13 @@ def correct(
 
 
 def require_capture_on(settings: Settings) -> None:
-    """A person may still edit what is stored. An agent may not add to it."""
+    """Refuse an agent's addition where capture is off. A person may still edit what is stored."""
     if not settings.enabled:
         raise InputError("capture is turned off in this project.\nNothing was recorded.")
 
 
 def storable(given: str, redactor: Redactor, *, by_agent: bool = False) -> str:
-    """A correction as it is stored. One that is too long for a hint is refused."""
+    """Redact a correction for storing. A placeholder, or one too long for a hint, is refused."""
     if is_placeholder(given):
         raise InputError(
             f"{given!r} stands for the fix, and would be served to agents as it is.\n"

@@ -55,7 +55,7 @@ class Cycle:
 
 
 def run_cycle(database: Database, now: float, project: Project | None = None) -> Cycle:
-    """Every project is scored; `project` narrows what is published and reported.
+    """Run one cycle. Every project is scored; `project` narrows what is published and reported.
 
     With nothing to index, no store is created.
     """
@@ -82,7 +82,10 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
 
 
 def _compare(database: Database, chosen: list[int], now: float, cycle: Cycle) -> None:
-    """The table won't do as the earlier state: every command that learns also synthesizes."""
+    """Fill in the cycle's patterns, and which have changed status since the last cycle.
+
+    The earlier statuses are kept in a file, because every command that learns updates the table.
+    """
     notes = HostNotes(database, "statuses", dict[str, str])
     with notes.locked():
         statuses = notes.read()
@@ -118,7 +121,7 @@ class _Attempt:
 
 
 def run_due(database: Database, now: float) -> Scheduled:
-    """Of the callers on all hosts, one does the work. A job that fails waits an hour."""
+    """Run the jobs that are due, in one process of all hosts. A failed job waits an hour."""
     if not database.exists():
         return Scheduled()
     with database.alone("schedule") as is_alone:

@@ -33,11 +33,11 @@ class Export:
         self._counted = Counter[object]()
 
     def counts(self) -> dict[str, int]:
-        """Of what has been written."""
+        """How many records of each kind have been written."""
         return {f"{kind}s": self._counted[kind] for kind in _COUNTED}
 
     def lines(self, *, as_array: bool = False) -> Iterator[str]:
-        """Each is made as it is taken. Without the last, `import` refuses them all."""
+        """Yield the export's lines lazily. Without the last, `import` refuses them all."""
         return export_format.lines(self._records(), self._now, as_array=as_array)
 
     def _records(self) -> Iterator[Record]:
@@ -137,7 +137,7 @@ def _fix(fix: Fix) -> export_format.FixRecord:
 
 
 def _corrections(stored: StoredFailure) -> Iterator[Verdict]:
-    """One that is not trusted is left out, since an import is trusted."""
+    """Yield a failure's corrections, except an untrusted one: an import would trust it."""
     if stored.correction and stored.correction is stored.served_correction:
         yield Verdict.of_correction(stored.project_id, stored.failure.id, stored.correction)
     if stored.pattern_correction:

@@ -106,7 +106,7 @@ def initialise(root: str) -> list[str]:
 
 
 def _ignore_captures(root: str, home: str) -> list[str]:
-    """A folder of captures that we make ignores itself; one that Terraphim made does not."""
+    """Add a .gitignore to a captures folder that lacks one, as Terraphim's do."""
     folder = config.load(root, home).project_dir
     path = os.path.join(folder, ".gitignore")
     if not os.path.isdir(folder) or is_present(path):

@@ -42,10 +42,13 @@ def invalidate(
     reason: str = "",
     by_agent: bool = False,
 ) -> Invalidated:
-    """A person's word holds until they undo it. An agent's, until the advice works again."""
+    """Mark a lesson wrong.
+
+    A person's mark holds until they undo it; an agent's, until the advice works again.
+    """
     members = failures_of(database, subject)
     project_id, pattern = _pattern_of(database, members[0], now)
-    # A pattern with no fix of its own may have been given that of a like error.
+    # A pattern with no fix of its own may have been given that of a similar error.
     advice = pattern.solution or next((one.suggestion for one in members if one.suggestion), None)
     if by_agent and advice is None:
         raise InputError(
@@ -71,7 +74,7 @@ def invalidate(
 
 
 def reject(database: Database, member: StoredFailure, advice: Iterable[str], now: float) -> None:
-    """A person's word against this advice alone. The error's other fixes stand, and later ones."""
+    """Reject this advice, as a person. The error's other fixes, and later ones, still count."""
     project_id, pattern = _pattern_of(database, member, now)
     with database.write() as connection:
         for text in advice:
@@ -108,7 +111,7 @@ def restore(
 
 
 def _mark(connection: Connection, project_id: int, pattern: Pattern, mark: Mark) -> None:
-    """Each part of a merged pattern, so that the mark outlasts the merge."""
+    """Mark each fingerprint of a merged pattern, so that the mark survives an unmerge."""
     for fingerprint in verdicts.group_of(connection, project_id, pattern.fingerprint):
         verdicts.save_mark(connection, project_id, fingerprint, mark)
 
@@ -123,7 +126,7 @@ def _pattern_of(database: Database, member: StoredFailure, now: float) -> tuple[
 
 
 def refuse_persons_word(database: Database, advice: str) -> None:
-    """For an agent's objection. The correction may have been given in another project."""
+    """Refuse an agent's objection to a person's correction, from whichever project."""
     if not database.exists():
         return
     with database.read() as connection:

@@ -15,7 +15,10 @@ from oncebitten.store.database import Database
 
 
 def merge(database: Database, first: Subject, second: Subject, now: float) -> str:
-    """Give the id of the joined pattern, which is the first's. A failure stands for its pattern."""
+    """Merge two patterns, and return the id of the result, which is the first's.
+
+    A failure stands for its pattern.
+    """
     one, other = latest_of(first), latest_of(second)
     if one.project_id != other.project_id:
         raise InputError(
@@ -42,7 +45,7 @@ def merge(database: Database, first: Subject, second: Subject, now: float) -> st
 
 
 def unmerge(database: Database, subject: Subject, now: float) -> list[str]:
-    """Give the ids of the patterns that it was made of."""
+    """Split a merged pattern, and return the ids of its parts."""
     stored = latest_of(subject)
     project_id = stored.project_id
     with database.write() as connection:

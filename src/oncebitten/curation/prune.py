@@ -29,7 +29,7 @@ class Pruning:
     #: The captures to delete, and their files.
     captures: list[StoredFailure] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    #: How many are old enough, but stay for a correction's sake.
+    #: How many are old enough, but are kept because a correction would be lost.
     spared: int = 0
     corrections_lost: int = 0
 
@@ -41,7 +41,7 @@ class Pruning:
 def plan(
     database: Database, project: Project | None, before: float, *, include_corrected: bool
 ) -> Pruning:
-    """For the captures that `list` shows, and whose files are here."""
+    """Plan the pruning of the captures that `list` shows and whose files are on this host."""
     pruning = Pruning()
     if not database.exists():
         return pruning
@@ -74,7 +74,7 @@ def plan(
 
 
 def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
-    """Returns warnings. With nothing to delete, it finishes what a killed run left undone."""
+    """Carry out a plan, and return warnings. An empty plan finishes a killed run's work."""
     if not database.exists():
         return []
     try:
@@ -95,7 +95,10 @@ def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
 
 
 def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, list[str]]:
-    """A file that has changed since, as on a full disk, may hold a correction."""
+    """Keep the captures whose files are unchanged since they were indexed.
+
+    A change that is not indexed, as on a full disk, may be a correction.
+    """
     host = capture_files.this_host(database)
     with database.read() as connection:
         files = at_paths(connection, host, (path for some in paths.values() for path in some))
@@ -120,7 +123,7 @@ def _record(database: Database, pruning: Pruning) -> None:
 def _sorted_out(
     database: Database, connection: Connection, pruning: Pruning
 ) -> tuple[set[str], set[str], list[StoredFailure]]:
-    """The ids of those that stay as they are, and of those that stay as evidence; then the rest.
+    """Split the captures: the ids to keep whole, the ids to keep as evidence, and the rest.
 
     They are read again: a transcript may have shown a fix while the person was being asked.
     """
@@ -135,10 +138,10 @@ def _sorted_out(
 def _needed_by_fleet(
     database: Database, connection: Connection, found: Sequence[StoredFailure]
 ) -> set[str]:
-    """The ids of those whose rows a fleet can't do without.
+    """The ids of the failures whose rows a fleet still needs.
 
     A shared database is the fleet's record. A server has its own copy, but not of what is yet to be
-    sent, and it keeps a host's word on an error only for as long as the host repeats it.
+    sent, and it keeps a host's verdict on an error only for as long as the host repeats it.
     """
     if database.is_shared:
         return {stored.failure.id for stored in found}
@@ -154,7 +157,7 @@ def _needed_by_fleet(
 
 
 def _is_evidence(stored: StoredFailure) -> bool:
-    """Advice is weighed by what worked, and by what did not."""
+    """Whether the failure shows what worked or what did not, by which advice is weighed."""
     return bool(stored.failure.fix or stored.failure.refuted)
 
 

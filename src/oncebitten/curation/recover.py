@@ -47,7 +47,10 @@ class Rebuilt:
 
 
 def rebuild_if_damaged(database: Database, now: float) -> Rebuilt | None:
-    """The database must not have been opened. Raises RefusedError for one that is to be left."""
+    """Rebuild a damaged SQLite store, which must not have been opened.
+
+    Raises RefusedError for one that must be left as it is.
+    """
     path = database.location
     if database.is_shared or not database.exists():
         return None
@@ -87,7 +90,7 @@ def _begin_if_damaged(path: str, now: float) -> bool:
 
 
 def _rebuild(path: str, old: str, now: float) -> Rebuilt:
-    """In a folder of its own, so that no one sees the new database until it is complete."""
+    """Build the new database in a separate folder, so that no one sees it until it is complete."""
     shutil.rmtree(_workshop(path), ignore_errors=True)
     draft = os.path.join(_workshop(path), os.path.basename(old))
     try:

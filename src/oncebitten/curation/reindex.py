@@ -14,7 +14,7 @@ from oncebitten.store.database import Database
 def reindex(
     database: Database, project: Project | None, now: float, *, dry_run: bool = False
 ) -> Regrouped:
-    """One project's failures, or with none the whole store's."""
+    """Diagnose one project's failures again or, with no project, the whole store's."""
     indexed = None if dry_run else index_captures(database, now)
     if not database.exists():
         return Regrouped()

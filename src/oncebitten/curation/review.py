@@ -38,9 +38,6 @@ Source = Literal["observed", "reported", "agent", "llm", "repository"]
 _UNPROVEN_SHARE = 0.25
 
 
-# Find the fixes on which no person has ruled.
-
-
 @dataclass(frozen=True, slots=True)
 class Proposal:
     """One fix of one pattern."""
@@ -66,7 +63,7 @@ class Proposal:
 
     @property
     def request(self) -> Request:
-        """What approving it would be of."""
+        """The approval request for this fix."""
         return Request(self.stored, self.remedies)
 
     @property
@@ -75,7 +72,7 @@ class Proposal:
 
     @property
     def name(self) -> tuple[str, ...]:
-        """Equal for two readings of one proposal."""
+        """A key that identifies the proposal when it is read again."""
         command = self.stored.failure.command if self.pattern.weak else ""
         return self.pattern.id, self.source, self.risk or "", self.advice, command
 
@@ -92,7 +89,7 @@ class Proposal:
         return self.source in ("observed", "reported")
 
     def value(self, now: float) -> float:
-        """Sessions that met the error, and calls that its repeats cost, fading with age."""
+        """Its rank: sessions that met the error plus wasted calls, decaying with age."""
         pattern = self.pattern
         worth = (pattern.occurrences + pattern.wasted_calls) * recency(now - pattern.last_seen)
         is_unproven = not (self.is_solution or self.is_withheld or self.source == "agent")
@@ -105,7 +102,7 @@ class Proposal:
 
 
 def waiting(database: Database, project: Project | None, now: float) -> list[Proposal]:
-    """Those of one project, or of all, the most valuable first."""
+    """The undecided fixes of one project, or of all, the most valuable first."""
     if not database.exists():
         return []
     found: list[Proposal] = []
@@ -124,7 +121,7 @@ def waiting(database: Database, project: Project | None, now: float) -> list[Pro
 
 
 def waiting_beside(database: Database, proposal: Proposal, now: float) -> list[Proposal]:
-    """Those of its pattern as it now is, itself among them unless it has been ruled on."""
+    """The undecided fixes of this proposal's pattern, read afresh. They may include it."""
     place = proposal.stored.project_id, proposal.pattern.fingerprint
     with database.read() as connection:
         members = failures.of_pattern(connection, *place)
@@ -137,7 +134,7 @@ def waiting_beside(database: Database, proposal: Proposal, now: float) -> list[P
 
 
 def _marks(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
-    """By pattern, with those of the fingerprints that are merged into it."""
+    """The marks of each pattern, including those of the fingerprints merged into it."""
     groups = verdicts.merged_groups(connection)
     found: dict[tuple[int, str], list[Mark]] = defaultdict(list)
     for place, some in verdicts.marks_by_pattern(connection).items():
@@ -146,7 +143,7 @@ def _marks(connection: Connection) -> dict[tuple[int, str], list[Mark]]:
 
 
 def _written_by_llm(connection: Connection, project_id: int) -> dict[tuple[str, str], str]:
-    """Solutions, by session and fingerprint."""
+    """The LLM's solutions, by session and fingerprint."""
     found = llm_texts.analyses_of_project(connection, project_id).items()
     return {(place[0], place[2]): one.solution for place, one in found if one.solution}
 
@@ -157,7 +154,11 @@ def _undecided(
     written: Mapping[tuple[str, str], str],
     marked: Sequence[Mark],
 ) -> list[Proposal]:
-    """All that are withheld or an agent's, and the one that is advised, or else the likeliest."""
+    """A pattern's fixes to review.
+
+    These are all that are withheld or an agent's, and the one that is advised, or else the
+    likeliest.
+    """
     if any(mark.kind == "invalid" for mark in marked):
         return []
     gone = {mark.advice for mark in marked if mark.kind == "gone"}
@@ -184,12 +185,12 @@ def _undecided(
 
 
 def _is_approved(proposal: Proposal) -> bool:
-    """Of a safe fix, whose commands differ from session to session."""
+    """Whether any case of a safe fix is approved: its commands differ between sessions."""
     return any(seal_of(remedy) in stored.approved for stored, remedy in proposal.cases)
 
 
 def _uncorrected(pattern: Pattern, members: Sequence[StoredFailure]) -> list[StoredFailure]:
-    """A person's correction comes before any other fix, so it settles them all."""
+    """The failures that no person's correction covers. One takes precedence over all fixes."""
     given = (
         one for stored in members for one in (stored.served_correction, stored.pattern_correction)
     )
@@ -236,10 +237,10 @@ class Review:
         return hint_for(proposal.stored.failure, self._origin(proposal), self.clock())
 
     def becomes_correction(self, proposal: Proposal) -> bool:
-        """Whether approving it takes a person's own word, as nothing less would get it served.
+        """Whether approving it must store a correction, as nothing less would get it served.
 
-        A correction is given for every command that meets the error, and no evidence moves it.
-        A learned fix is better left with its conditions and its record, and a risky one where
+        A correction is given for every command that meets the error, and no evidence changes it. A
+        learned fix is better left with its conditions and its record, and a risky one where
         `approve --revoke` can reach it.
         """
         if proposal.risk:
@@ -247,7 +248,7 @@ class Review:
         return not (proposal.is_learned and proposal.is_solution)
 
     def risk_in(self, proposal: Proposal, text: str) -> str | None:
-        """Of a text that a person has typed. One that can't be stored is refused."""
+        """The risk in a correction that a person has typed. Raises if it can't be stored."""
         redactor = self._folders.redactor(self._origin(proposal).project.root)
         correct.storable(clean(text).strip(), redactor)
         return risk_of(remedy_of(Correction("", clean(text), 0)))
@@ -284,7 +285,7 @@ class Review:
         republish(self.database, now)
 
     def _restore_file(self, was: StoredFailure) -> None:
-        """A capture's file is the truth about its own correction."""
+        """Put the earlier correction back in a capture's file, which overrides the database."""
         with self.database.read() as connection:
             found = failures.with_ids(connection, [was.failure.id])
         for stored in (one for one in found.values() if one.correction):

@@ -47,7 +47,7 @@ def sync(
 
 
 def _find(paths: Sequence[Path], warnings: list[Notice]) -> list[Report]:
-    """Each once, oldest first, and still without its content."""
+    """List the reports under these paths, deduplicated, oldest first and not yet read."""
     for path in paths:
         if not os.path.exists(path):
             raise InputError(
