@@ -46,7 +46,8 @@ _WRITE_LOCK = 0x6F6E6365
 #: An advisory lock is taken by a SELECT, which would fix the snapshot before the wait. On a second
 #: connection, its waiters could take up a whole pool. This mode blocks no read and no write.
 _DERIVE_LOCK = "LOCK TABLE alembic_version IN SHARE UPDATE EXCLUSIVE MODE"
-#: So that a million learnings need no temporary file, and rows are fetched by index.
+#: Settings for synthesis, so that a million learnings need no temporary file and rows are fetched
+#: by index.
 _FOR_ADDING_UP = ("work_mem = '256MB'", "random_page_cost = 1.1", "jit = off")
 _BARE_AT = re.compile(r"://[^:/]*:[^@]*@(?![^?]*\?\w+=)[^@]*@|://[^:/]*:[^@]*@[^?@]*@")
 _ENGINE_OPTIONS: dict[str, Any] = {
@@ -62,7 +63,7 @@ def default_url() -> str | URL:
 
 
 def url_of(path: str) -> URL:
-    """Not as text, in which SQLAlchemy 2.0 would leave a ? of the path unescaped."""
+    """A SQLite URL, as an object: in text, SQLAlchemy 2.0 leaves a path's ? unescaped."""
     return URL.create("sqlite", database=path)
 
 
@@ -100,7 +101,7 @@ class Database:
         self._file = Path(parsed.database or "") if is_file else None
         self._lock_wait_s = lock_wait_s
         self._is_current = self._has_written = False
-        #: Of the file that was admitted. `doctor` may since have put another in its place.
+        #: The inode of the file that was checked. `doctor` may since have replaced the file.
         self._inode = 0
         #: Other hosts may use it too.
         self.is_shared = not is_file
@@ -124,12 +125,12 @@ class Database:
                 pass  # whatever needs the database will say
 
     def flush(self) -> None:
-        """Put what was committed on the disk: on SQLite, a commit alone does not wait for that."""
+        """Flush commits to disk: on SQLite, a commit alone does not wait for that."""
         if self._file:
             flush(admission.log_of(self.location))
 
     def close(self) -> None:
-        """What was written is on the disk afterwards."""
+        """Flush what was written, update the spare and the backup, and disconnect."""
         if self._file and self._has_written and admission.size_of(self.location):
             self._has_written = False
             self.flush()
@@ -162,7 +163,10 @@ class Database:
             yield held.enter_context(reading)
 
     def _can_be_read_frozen(self, cause: BaseException | None) -> bool:
-        """On a full disk SQLite can't make the index of its log, even for an empty log."""
+        """Whether to read the file as immutable.
+
+        On a full disk SQLite can't make the index of its log, even for an empty log.
+        """
         return (
             not self.is_shared
             and is_lack_of_room(cause)
@@ -173,7 +177,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction: all of it is stored, or none."""
+        """A write transaction."""
         with self._faults_in_words():
             self._migrate()
             with self._transaction(writes=True) as connection:
@@ -181,9 +185,9 @@ class Database:
 
     @contextmanager
     def derive(self) -> Iterator[Connection]:
-        """A transaction that sees one moment, and writes only what no `write` does.
+        """A transaction with snapshot isolation, for writing tables that no `write` does.
 
-        One runs at a time. On PostgreSQL it does not hold up the writers.
+        One runs at a time. On PostgreSQL it does not block the writers.
         """
         if self._file:
             with self.write() as connection:
@@ -200,7 +204,7 @@ class Database:
 
     @contextmanager
     def alone(self, job: str) -> Iterator[bool]:
-        """Hold a job's lock, if no other process on any host has it. It ends with its holder."""
+        """Try to take a job's lock, across hosts. It is released if its holder dies."""
         with ExitStack() as held:
             with self._faults_in_words():
                 self._migrate()
@@ -211,7 +215,7 @@ class Database:
             yield is_ours
 
     def _lock_advisory(self, held: ExitStack, job: str) -> bool:
-        """In a transaction of its own, which stays open and idle for as long as the job runs."""
+        """Try the lock in a transaction of its own, which stays open and idle during the job."""
         connection = self._engine.connect()
         held.callback(_unlock, connection)
         query = text(f"SELECT pg_try_advisory_xact_lock({_WRITE_LOCK}, hashtext(:job))")
@@ -312,7 +316,7 @@ def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> 
 def _upsert(
     dialect: str, table: Table, names: tuple[str, ...]
 ) -> postgresql.Insert | sqlite.Insert:
-    """To build one takes several times as long as to run it."""
+    """Build an upsert. Cached, since that takes several times as long as running it."""
     statement = _insert(dialect, table)
     changes = {name: statement.excluded[name] for name in names}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
@@ -324,7 +328,7 @@ def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
 
 
 def _network_options(url: URL) -> dict[str, Any]:
-    """A server that has gone away is noticed soon, and one that is back is used again."""
+    """Engine options that notice a lost server quickly, and reconnect when it is back."""
     waits = {"connect_timeout": 5, "keepalives_idle": 20, "tcp_user_timeout": 30_000}
     options: dict[str, int | None] = {k: v for k, v in waits.items() if k not in url.query}
     if url.get_driver_name() == "psycopg":
@@ -333,7 +337,7 @@ def _network_options(url: URL) -> dict[str, Any]:
 
 
 def _unlock(connection: Connection) -> None:
-    """A connection that was lost has let go already."""
+    """Release an advisory lock. A lost connection has released it already."""
     with suppress(DBAPIError):
         connection.rollback()
     connection.close()
@@ -358,7 +362,7 @@ def _prepare_sqlite(lock_wait_s: int, connection: sqlite3.Connection, _record: o
 
 
 def _watch_for_backup(connection: Connection) -> set[str]:
-    """An empty set, to which SQLite adds each table whose change the backup must follow."""
+    """Return a set to which triggers add each changed table that the backup must mirror."""
     changed: set[str] = connection.info.get("changed", set())
     if "changed" not in connection.info:
         backup.watch(cast(sqlite3.Connection, connection.connection.driver_connection), changed.add)
@@ -368,7 +372,10 @@ def _watch_for_backup(connection: Connection) -> set[str]:
 
 
 def _revision_in(connection: Connection, location: str) -> str:
-    """Other programs' tables may share a server's database, unless they use Alembic too."""
+    """The schema's revision, or empty.
+
+    Other programs' tables may share a server's database, unless they use Alembic too.
+    """
     tables = inspect(connection).get_table_names()
     if "alembic_version" not in tables:
         return ""
@@ -387,9 +394,6 @@ def _upgrade(connection: Connection) -> None:
     command.upgrade(config, "head")
 
 
-# The store's clock, to which every time from the future is set back before it is stored.
-
-
 @contextmanager
 def scratch() -> Iterator[Connection]:
     """An empty store in a temporary file with no name, which is gone afterwards."""
@@ -403,7 +407,7 @@ def scratch() -> Iterator[Connection]:
 
 
 def present(connection: Connection, now: float) -> float:
-    """The latest time at which anything can have happened.
+    """The time by the store's clock, at which future times are capped.
 
     A `now` that was set back does not lower it: what came after that time really came later.
     """
@@ -411,7 +415,7 @@ def present(connection: Connection, now: float) -> float:
 
 
 def skew_s(connection: Connection) -> float:
-    """How far the store's clock is ahead of this machine's. Hosts that share one go by its own."""
+    """How far the store's clock, which all its hosts follow, is ahead of this machine's."""
     if connection.dialect.name == "sqlite":
         return 0.0
     asked_at = time.time()

@@ -35,7 +35,7 @@ class _GarbledError(sqlite3.DatabaseError):
 
 
 def stored_json(loads: Callable[[str], Any], text: str) -> Any:
-    """SQLite keeps no checksums, so damage inside a value shows only here."""
+    """Parse stored JSON. SQLite keeps no checksums, so damage inside a value shows only here."""
     try:
         return loads(text)
     except ValueError:
@@ -64,7 +64,7 @@ def check_revision(
 
 
 def is_damage(cause: BaseException | None) -> bool:
-    """Never a lock, a permission or a full disk."""
+    """Whether the error means corruption, and not a lock, a permission or a full disk."""
     return isinstance(cause, sqlite3.Error) and (
         getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
         or str(cause).startswith("Could not decode to UTF-8")
@@ -80,7 +80,7 @@ def is_lack_of_room(cause: BaseException | None) -> bool:
 
 
 def worded(location: str, cause: BaseException | None) -> OncebittenError:
-    """For an error of the driver's or the system's."""
+    """Turn an error from the driver or the system into one for the user."""
     if is_damage(cause):  # SQLite's own message may quote what is stored
         return DamagedError(location)
     reason = getattr(cause, "strerror", None) or str(cause).partition("\n")[0]

@@ -222,7 +222,7 @@ _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 
 
 def lines(records: Iterable[Record], now: float, *, as_array: bool = False) -> Iterator[str]:
-    """In ASCII, one record to a line."""
+    """Yield an export as ASCII, one record to a line."""
     opening, comma, closing = ("[", ",", "]") if as_array else ("", "", "")
     yield f"{opening}{encoded(Header(FORMAT, VERSION, Moment(now)))}{comma}\n"
     for record in records:
@@ -231,9 +231,9 @@ def lines(records: Iterable[Record], now: float, *, as_array: bool = False) -> I
 
 
 def read(chunks: Iterator[bytes]) -> Iterator[tuple[int, Record]]:
-    """Each record with its line. Kinds that a later version added are passed over.
+    """Yield each record with its line number, skipping kinds that a later version added.
 
-    Whether the export is whole is known only at its end.
+    A truncated export raises only at its end.
     """
     line, is_open, start = 0, False, next(chunks, b"")
     texts = codecs.iterdecode(chain([start], chunks), encoding_of(start), "replace")
@@ -255,7 +255,7 @@ def read(chunks: Iterator[bytes]) -> Iterator[tuple[int, Record]]:
 
 
 def converted(value: object, kind: Any) -> Any:
-    """Plain JSON as one of these types. Raises msgspec.ValidationError."""
+    """Convert plain JSON to one of these types. Raises msgspec.ValidationError."""
     return msgspec.convert(value, kind, dec_hook=_moment)
 
 
@@ -277,7 +277,7 @@ def _values(texts: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
-            # It may only go on in what is still to be read.
+            # The record may just continue in the text that is not yet read.
             rest = text[start:]
             is_too_long = len(rest) > MAX_RECORD_CHARS
             more = "" if is_too_long else _at_least(len(rest), texts)
@@ -294,7 +294,7 @@ def _values(texts: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _at_least(length: int, texts: Iterator[str]) -> str:
-    """As much again, so that a long record is tried only a few times."""
+    """Read over `length` more characters, so that a long record is reparsed only a few times."""
     more = ""
     while len(more) <= length and (text := next(texts, "")):
         more += text

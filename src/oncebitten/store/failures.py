@@ -29,12 +29,12 @@ from oncebitten.store.schema import capture_files, failures, sessions
 from oncebitten.store.sql import numbers, rows_among
 from oncebitten.store.touched import touch_failures
 
-#: It is no finding about a whole session.
+#: The failure is a call, not a finding about a whole session.
 IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
 
 
 def save(connection: Connection, found: Iterable[StoredFailure], version: int) -> None:
-    """Store failures, in place of any with the same ids. `version` is their fingerprints'."""
+    """Upsert failures by id. `version` is that of their fingerprints."""
     rows = [
         {name: getattr(stored.failure, name) for name in fast_failures.PLAIN_FIELDS}
         | {name: getattr(stored, name) for name in fast_failures.ORIGIN_FIELDS}
@@ -75,7 +75,7 @@ def has_others(connection: Connection, stored: StoredFailure) -> bool:
 
 
 def places_among(connection: Connection, places: Collection[Place]) -> set[Place]:
-    """Those of the projects' fingerprints that have a failure."""
+    """The (project id, fingerprint) pairs in `places` that have a failure."""
     query = f"""
         SELECT DISTINCT project_id, fingerprint FROM failures
         WHERE project_id IN {numbers({place[0] for place in places})} AND fingerprint IN :among"""
@@ -103,19 +103,19 @@ def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredFail
 
 
 def of_calls(connection: Connection, keys: Sequence[str]) -> list[StoredFailure]:
-    """Those stored under any of these keys of calls, oldest first."""
+    """The failures whose call key or id is among `keys`, oldest first."""
     by_key = _having(connection, failures.c.call_key, keys)
     found = with_ids(connection, keys) | {stored.failure.id: stored for stored in by_key}
     return sorted(found.values(), key=lambda stored: stored.failure.at)
 
 
 def of_sessions(connection: Connection, session_ids: Iterable[str]) -> list[StoredFailure]:
-    """Each session's are oldest first."""
+    """The failures of these sessions, oldest first."""
     return _having(connection, failures.c.session_id, session_ids)
 
 
 def without_file(connection: Connection, client_session_id: str) -> list[StoredFailure]:
-    """Those that only a transcript showed, in a session or its sub-agents, oldest first."""
+    """The failures with no capture file in a session and its sub-agents, oldest first."""
     names = (sessions.c.client_session_id, sessions.c.parent_session_id)
     family = select(sessions.c.id).where(or_(*(name == client_session_id for name in names)))
     where = failures.c.session_id.in_(family.correlate(None)) & (failures.c.file == "")
@@ -125,20 +125,20 @@ def without_file(connection: Connection, client_session_id: str) -> list[StoredF
 def of_pattern(
     connection: Connection, project_id: int, fingerprint: str, limit: int | None = None
 ) -> list[StoredFailure]:
-    """With those of the fingerprints that are merged with this one. The latest first."""
+    """A pattern's failures, including those of merged fingerprints, the latest first."""
     group = verdicts.group_of(connection, project_id, fingerprint)
     where = and_(failures.c.project_id == project_id, failures.c.fingerprint.in_(group))
     return _select(connection, where, limit=limit)
 
 
 def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: str) -> list[str]:
-    """The latest first."""
+    """The ids of the failures with exactly this fingerprint, the latest first."""
     query = select(failures.c.id).filter_by(project_id=project_id, fingerprint=fingerprint)
     return list(connection.scalars(query.order_by(failures.c.captured_at.desc(), failures.c.id)))
 
 
 def older_than(connection: Connection, version: int) -> list[StoredFailure]:
-    """Those whose fingerprint was made by an earlier version of the rules."""
+    """The failures whose fingerprint was made by an earlier version of the rules."""
     return _select(connection, failures.c.fingerprint_version < version)[::-1]
 
 
@@ -161,12 +161,12 @@ def with_file_name(
 
 
 def recent(connection: Connection, project_ids: Sequence[int]) -> list[StoredFailure]:
-    """All that these projects see, findings too. The latest first."""
+    """All failures and findings that these projects see, the latest first."""
     return _select(connection, visible_in(project_ids))
 
 
 def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator[StoredFailure]:
-    """The same as `recent`, backwards, and only a few of them in memory at a time."""
+    """As `recent`, but oldest first, and streamed in batches."""
     order = failures.c.captured_at, failures.c.id.desc()
     query = select(failures.c.id).where(visible_in(project_ids)).order_by(*order)
     for ids in connection.scalars(query, execution_options={"yield_per": 500}).partitions():
@@ -174,7 +174,7 @@ def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator
 
 
 def owners(connection: Connection, project_ids: Sequence[int]) -> Sequence[tuple[int, str]]:
-    """The projects and sessions that have any of those."""
+    """The (project id, session id) pairs of the failures that these projects see."""
     query = select(failures.c.project_id, failures.c.session_id).where(visible_in(project_ids))
     return [(row[0], row[1]) for row in connection.execute(query.distinct())]
 
@@ -186,7 +186,7 @@ def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
 def _having(
     connection: Connection, column: Column[str], values: Iterable[str]
 ) -> list[StoredFailure]:
-    """The oldest first."""
+    """The failures whose column has one of these values, oldest first."""
     query = f"SELECT id, captured_at FROM failures WHERE {column.name} IN :among"
     found = sorted(rows_among(connection, query, values), key=itemgetter(0), reverse=True)
     return fast_failures.whole(connection, [row[0] for row in sorted(found, key=itemgetter(1))])

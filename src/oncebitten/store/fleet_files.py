@@ -15,7 +15,7 @@ LOCK = "fleet.lock"
 
 
 def host_id(home: str) -> str:
-    """Empty until `make_host_id` has run."""
+    """This host's id in its fleet. Empty until `make_host_id` has run."""
     try:
         with open(os.path.join(home, HOST), "rb") as file:
             found = file.read(64).strip().decode("ascii", "replace")
@@ -25,7 +25,7 @@ def host_id(home: str) -> str:
 
 
 def make_host_id(home: str) -> str:
-    """For the holder of `LOCK`."""
+    """Return the host's id, making one if there is none. The caller holds `LOCK`."""
     if not host_id(home):
         write_whole(os.path.join(home, HOST), os.urandom(8).hex().encode())
     return host_id(home)

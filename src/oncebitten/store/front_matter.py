@@ -32,12 +32,12 @@ class Field(NamedTuple):
 
 
 def plain_spaces(text: str) -> str:
-    """Word processors and web pages leave no-break and zero-width spaces. YAML sees letters."""
+    """Replace the no-break and zero-width spaces of pasted text, which YAML takes for letters."""
     return text if text.isascii() else text.translate(_SPACES)
 
 
 def bounds(lines: Sequence[str]) -> tuple[int, int]:
-    """The places of the two lines of dashes."""
+    """The indexes of the lines that open and close the front matter."""
     bare = (plain_spaces(line).lstrip("\ufeff").rstrip() for line in lines)
     numbered = ((number, line) for number, line in enumerate(bare) if line)
     start, first = next(numbered, (0, ""))
@@ -82,7 +82,7 @@ def _quoted(line: str, free_text: Collection[str]) -> str:
 
 
 def _parse(source: str, first_line: int) -> dict[str, Field]:
-    """From events, so that `007` and `no` stay as typed, and no alias or tag is followed."""
+    """Parse YAML events, so that `007` and `no` stay as typed, and no alias or tag is followed."""
     items: list[Field] = []
     depth = 0
     for number, event in enumerate(yaml.parse(source, LOADER)):

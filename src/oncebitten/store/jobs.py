@@ -15,14 +15,14 @@ CYCLES: tuple[Job, ...] = ("synthesize", "synthesize one project")
 
 
 def record(connection: Connection, job: Job, now: float) -> str:
-    """Returns the run's id."""
+    """Record a run, and return its id."""
     run_id = os.urandom(8).hex()
     connection.execute(job_runs.insert(), {"id": run_id, "job": job, "created_at": now})
     return run_id
 
 
 def last_run(connection: Connection, job: Job, now: float) -> float | None:
-    """A run under a clock that was set ahead does not put off the next."""
+    """When the job last ran. Runs dated after `now` are ignored, so they delay nothing."""
     at = job_runs.c.created_at
     query = select(func.max(at)).where(job_runs.c.job == job, at <= now)
     last: float | None = connection.scalar(query)

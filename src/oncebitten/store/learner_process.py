@@ -20,7 +20,7 @@ PROGRAM = (
 
 
 def open_lock(home: str) -> int:
-    """A file descriptor that holds nothing yet."""
+    """Open the lock file, without locking it."""
     make_folder(home)
     return os.open(os.path.join(home, "learner.lock"), os.O_RDWR | os.O_CREAT, 0o600)
 
@@ -36,11 +36,11 @@ def try_lock(home: str) -> int | None:
     return lock
 
 
-# Start the learner, cut loose from the client so that nothing waits for it.
+# Start the learner, detached from the client so that nothing waits for it.
 
 
 def start_learner(home: str) -> bool:
-    """False if one is at work on this store: it will find what has come due."""
+    """Start a learner. False if one is running on this store: it will find the new work."""
     lock = try_lock(home)
     if lock is None:
         return False

@@ -44,7 +44,7 @@ Row = dict[str, Any]
 def records(
     connection: Connection, keys: Mapping[int, str], session_ids: Collection[str] | None
 ) -> Iterator[export_format.RowsRecord]:
-    """Those of the projects in `keys`, and of these sessions; with None, the store's own too."""
+    """Yield the rows of these projects and sessions; with None for sessions, the store's too."""
 
     def is_wanted(table: Table, row: Mapping[Any, Any]) -> bool:
         if row.get("project_id") is not None:
@@ -81,7 +81,7 @@ def plain(table: Table, row: Mapping[Any, Any], keys: Mapping[int, str]) -> Row:
 
 
 def checked(record: export_format.RowsRecord) -> list[Row]:
-    """Raises msgspec.ValidationError. A table that a later version added gives no rows."""
+    """Validate rows, or raise msgspec.ValidationError. A later version's table gives none."""
     if record.table not in LEDGERS:
         return []
     rows = export_format.converted(record.rows, list[_row_type(record.table)])  # type: ignore[misc]
@@ -98,7 +98,7 @@ def redacted(name: str, row: Row, redact: Callable[[str], str]) -> Row:
 def add(
     connection: Connection, name: str, rows: Sequence[Row], project_ids: Mapping[str, int]
 ) -> None:
-    """A row that is stored already stands."""
+    """Insert rows, skipping those that are stored already."""
     table = metadata.tables[name]
     if "project_id" in table.c:
         rows = [row | {"project_id": project_ids.get(row["project"])} for row in rows]
@@ -110,7 +110,7 @@ def add(
 def overwrite(
     connection: Connection, name: str, rows: Sequence[Row], project_ids: Mapping[str, int]
 ) -> None:
-    """For a table with projects. Of two rows with one key, the last stands."""
+    """Upsert rows into a table that has a project id. Of two with one key, the last wins."""
     table, latest = metadata.tables[name], {}
     for row in rows:
         values = row | {"project_id": project_ids[row["project"]]}
@@ -135,7 +135,7 @@ def redact(
     session_ids: Collection[str],
     text: Callable[[str], str],
 ) -> set[str]:
-    """Pass one project's words through a redactor. Gives the sessions whose rows changed."""
+    """Redact one project's text columns, and return the sessions whose rows changed."""
     changed = set()
     for name in filter(LEDGERS.get, LEDGERS):
         table = metadata.tables[name]
@@ -153,7 +153,7 @@ def redact(
 
 
 def follow(connection: Connection, project_id: int, old: str, new: str) -> None:
-    """Move the rows about a fingerprint that its failures no longer have."""
+    """Move the ledger rows of fingerprint `old` to `new`."""
     for name in ("hits", "injections", "uses", "llm_analyses"):
         table, place = metadata.tables[name], {"project_id": project_id, "fingerprint": old}
         found = connection.execute(select(table).filter_by(**place)).mappings().all()

@@ -27,7 +27,7 @@ _Value = TypeVar("_Value")
 
 
 def read_note(database: Database, name: Name) -> str:
-    """Empty if there is no such note."""
+    """A note's value, or an empty string."""
     if not database.exists():
         return ""
     with database.read() as connection:
@@ -47,7 +47,7 @@ def settle_note(database: Database, name: Name, value: str) -> None:
 
 
 def store_id(database: Database) -> str:
-    """What this store signs its published entries with. It says nothing of the user."""
+    """The random id with which this store signs its published entries."""
     if not read_note(database, "id"):
         with database.write() as connection:
             if not _value(connection, "id"):
@@ -85,6 +85,6 @@ class HostNotes(Generic[_Value]):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Wait for any other process that is at work on these notes."""
+        """Hold the lock on these notes, waiting for it if necessary."""
         with durable_files.locked(f"{self._path.removesuffix('.json')}.lock"):
             yield

@@ -12,7 +12,10 @@ _FAILURES = table("failures", column("id", Text), column("command", Text), colum
 
 
 def take_apart_old_fixes(connection: Connection) -> None:
-    """Each keeps its words and its commands, of which approvals and rejections are."""
+    """Split old fixes into fields.
+
+    Each keeps its wording and commands, since approvals and rejections refer to those.
+    """
     own = _FAILURES.c
     ids = connection.scalars(select(own.id).where(own.fix.is_not(None))).all()
     for some in in_lists(ids):

@@ -65,12 +65,12 @@ def save_link(connection: Connection, link: Link) -> None:
 
 
 def is_watching(connection: Connection) -> bool:
-    """A migration that rebuilds a table drops its triggers."""
+    """Whether the triggers are all in place. A migration that rebuilds a table drops them."""
     return _installed(connection) == _triggers()
 
 
 def watch(connection: Connection) -> None:
-    """Queue all that is stored, and from now on each change."""
+    """Queue all that is stored, and install the triggers that queue each later change."""
     _drop_triggers(connection)
     for statement in _triggers().values():
         connection.exec_driver_sql(statement)
@@ -87,7 +87,10 @@ def leave(connection: Connection) -> None:
 def due(
     connection: Connection, of_sessions: bool, token_hash: str, retry_before: float
 ) -> list[Item]:
-    """Not what this token was lately refused, nor a pattern that the server can't know yet."""
+    """The items to send now.
+
+    Left out are those lately refused to this token, and patterns whose failures are all unsent.
+    """
     may_pass = or_(outbox.c.refused_token != token_hash, outbox.c.refused_at <= retry_before)
     query = select(*(outbox.c[name] for name in Item._fields)).where(may_pass)
     if of_sessions:
@@ -109,7 +112,7 @@ def unsent_sessions(connection: Connection) -> set[str]:
 
 
 def named_by_reports(connection: Connection, project_ids: Collection[int]) -> set[int]:
-    """Those of the projects that have no remote, and that a report has called by name."""
+    """The ids in `project_ids` that have no remote, and that a report has called by name."""
     is_named = exists().where(
         sessions.c.project_id == projects.c.id,
         reports.c.session_id == sessions.c.id,
@@ -120,7 +123,7 @@ def named_by_reports(connection: Connection, project_ids: Collection[int]) -> se
 
 
 def acknowledge(connection: Connection, items: Sequence[Item]) -> None:
-    """One that has changed again since it was listed stays."""
+    """Remove sent items, except those that have changed again since they were listed."""
     if items:
         connection.execute(outbox.delete().where(*_KEY, _UNCHANGED), list(map(_bound, items)))
 
@@ -148,7 +151,7 @@ def _bound(item: Item) -> dict[str, object]:
 
 
 def _queue(table: str, row: str, source: str = "WHERE true") -> str:
-    """`source` ends in a condition."""
+    """The SQL that queues a row's item. `source` must end in a WHERE condition."""
     if table == "verdicts":
         kind = f"CASE {row}.kind WHEN 'approval' THEN '{APPROVAL}' ELSE '{PATTERN}' END"
         item = f"{kind}, {row}.project_id, {row}.target"

@@ -17,7 +17,7 @@ from oncebitten.store.touched import NO_LESSON, touch
 
 
 def ensure(connection: Connection, project: Project) -> int:
-    """The project's id, storing it if it is new, or its identity or checkout if now firmer."""
+    """Return the project's id, storing the project if it is new or now better identified."""
     values = vars(project)
     known = all_projects(connection)
     project_id = find_among(known, project, to_store=True)

@@ -27,7 +27,10 @@ def refill(
     outdated: Collection[str],
     project_at: Callable[[str], Project],
 ) -> set[str]:
-    """`outdated` names the backup's tables that missed a change. Gives those that may lack rows."""
+    """Copy what can be read into the new database, and return the tables that may lack rows.
+
+    `outdated` names the backup's tables that missed a change.
+    """
     connection.exec_driver_sql("PRAGMA defer_foreign_keys = ON")
     usable = TABLES.keys() if _holds_no_removed_text(backup, outdated) else {"projects", *MIRRORED}
 
@@ -40,7 +43,8 @@ def refill(
 
     broken, unrestored = _refill_verdicts(connection, damaged, backup, outdated), set()
     for name, table in _OTHER_TABLES.items():
-        # A mirror comes first: a damaged file that has lost its log shows an earlier state.
+        # The backup's mirror comes first: a damaged file that has lost its log shows an earlier
+        # state.
         if name in MIRRORED and restore(table):
             continue
         _insert(connection, table, damaged.rows(table))
@@ -76,7 +80,7 @@ def row_counts(connection: Connection) -> dict[str, int]:
 def _refill_verdicts(
     connection: Connection, damaged: Salvage, backup: Salvage, outdated: Collection[str]
 ) -> set[str]:
-    """Each kind as a mirrored table of its own. Gives those that may lack rows."""
+    """Restore each kind of verdict like a mirrored table. Return those that may lack rows."""
     usable = {kind: name for kind, name in VERDICT_TABLES.items() if name not in outdated}
     _insert(connection, verdicts, (row for row in backup.rows(verdicts) if row["kind"] in usable))
     rest = {k: n for k, n in VERDICT_TABLES.items() if not (k in usable and backup.is_whole(n))}
@@ -95,7 +99,7 @@ def _holds_no_removed_text(backup: Salvage, outdated: Collection[str]) -> bool:
 
 
 def _insert(connection: Connection, table: Table, rows: Iterable[Row]) -> None:
-    """A row that is there already stands."""
+    """Insert rows, skipping those that are there already."""
     for row in rows:
         names, marks = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
         statement = f"INSERT OR IGNORE INTO {table.name} ({names}) VALUES ({marks})"
@@ -107,7 +111,7 @@ def _count(connection: Connection, table: Table, **where: str) -> int:
 
 
 def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], Project]) -> None:
-    """One that is lost is known again by where its sessions ran."""
+    """Recreate each lost project from the folder in which its sessions ran."""
     for table in (schema.sessions, failures):
         lost = table.c.project_id.not_in(select(projects.c.id))
         query = select(table.c.project_id, func.max(table.c.cwd)).where(lost).group_by("project_id")
@@ -119,7 +123,7 @@ def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], P
 
 
 def _stand_in_for_sessions(connection: Connection) -> None:
-    """As for a capture: a transcript fills it in."""
+    """Add a placeholder for each lost session, which a transcript may later fill in."""
     learned = select(session_learnings.c.session_id, session_learnings.c.agent_name)
     agents = {row.session_id: row.agent_name for row in connection.execute(learned)}
     lost = failures.c.session_id.not_in(select(schema.sessions.c.id))

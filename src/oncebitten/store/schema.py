@@ -123,7 +123,7 @@ sessions = Table(
     Index(None, "parent_session_id"),
 )
 
-#: Each content that a report has had, in each place. The keys are hashes.
+#: Each version of each report, in each place. The keys are hashes.
 reports = Table(
     "reports",
     metadata,
@@ -214,7 +214,7 @@ failures = Table(
     Column("is_trusted", Boolean, nullable=False, server_default=true()),
     Index(None, "project_id", "captured_at"),
     Index(None, "project_id", "fingerprint"),
-    # All that it takes to choose the latest, so that no other row is read.
+    # A covering index for choosing the latest failures.
     Index("ix_failures_latest", "captured_at", "id", "project_id", "source", "tool"),
 )
 
@@ -405,7 +405,7 @@ injections = Table(
     Column("project_id", Integer, ForeignKey("projects.id"), nullable=False),
     Column("agent_name", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
-    # Of a briefing's lesson, which may be another project's.
+    # Set for a briefing's lesson, which may be another project's.
     Column("pattern_id", Text, nullable=False),
     Column("tokens", Integer, nullable=False),
     Column("matched", Boolean),
@@ -494,7 +494,7 @@ checkout_baselines = Table(
 # What a host has yet to send to its server, and what a server keeps of its hosts.
 
 
-#: One row, for as long as this store is a host's.
+#: The host's server: one row, for as long as this store is a host's.
 outbox_link = Table(
     "outbox_link",
     metadata,
@@ -502,7 +502,8 @@ outbox_link = Table(
     Column("host", Text, nullable=False),
     # How many uploads of this host the server had taken at the last one.
     Column("uploads", BigInteger, nullable=False),
-    # New in each run. A server that finds it in its own store shares that with the host.
+    # Random, and new in each run. A server that finds it in its own store shares that store with
+    # the host.
     Column("probe", Text, nullable=False),
 )
 
@@ -594,6 +595,6 @@ alert_deliveries = Table(
     Column("claimed_until", Moment),
 )
 
-# Each holds the cost too, so that a sum reads no row.
+# Covering indexes for sums of cost.
 Index(None, spending.c.created_at, spending.c.cost)
 Index(None, sessions.c.ended_at, sessions.c.cost)

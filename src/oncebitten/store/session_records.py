@@ -19,7 +19,7 @@ def record_folder(home: str) -> str:
 def add_once(home: str, session_id: str, name: str, fields: dict[str, str]) -> bool:
     """Add a line to a session's record, and say whether it is the first with this name.
 
-    Parallel hooks each append a line and then read; the one whose line came first speaks.
+    Parallel hooks each append a line and then read; the one whose line came first wins.
     """
     make_folder(record_folder(home))
     start = f"\n{name}\t".encode()
@@ -39,7 +39,7 @@ def lines_of(home: str, session_id: str) -> dict[str, dict[str, str]]:
 
 
 def lines_in(path: str) -> dict[str, dict[str, str]]:
-    """The first line of each name, in their order. A damaged one is passed over."""
+    """The fields of the first line of each name, in order. Damaged lines are skipped."""
     found: dict[str, dict[str, str]] = {}
     for line in _read(path).decode(errors="replace").split("\n"):
         name, _, text = line.partition("\t")

@@ -91,7 +91,7 @@ def overwrite(connection: Connection, found: Iterable[StoredSession]) -> None:
 
 
 def remove_empty(connection: Connection, ids: Iterable[str]) -> None:
-    """Remove those of the sessions that were known only by captures, and have none left."""
+    """Remove those of these sessions that have no transcript, report or failure."""
     has_failures = exists().where(failures.c.session_id == sessions.c.id)
     for batch in in_batches(ids):
         where = sessions.c.id.in_(batch), sessions.c.path == "", ~has_failures
@@ -107,7 +107,7 @@ def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredSess
 
 
 def named(connection: Connection, client_session_ids: Iterable[str]) -> list[StoredSession]:
-    """Those that any client knows by one of these ids."""
+    """The sessions that have one of these client session ids, whatever the client."""
     return _having(connection, "client_session_id", client_session_ids)
 
 
@@ -116,7 +116,7 @@ def children_of(connection: Connection, client_session_ids: Iterable[str]) -> li
 
 
 def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
-    """Give all that is stored under some sessions' ids to other, stored, sessions."""
+    """Merge sessions into others that are stored. `heirs` maps each old id to its new one."""
     for batch in in_batches(heirs):
         for table in metadata.sorted_tables:
             column = table.c.get("session_id", table.c.get("subject"))
@@ -126,7 +126,7 @@ def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
 
 
 def _repoint(connection: Connection, column: ColumnElement[str], heirs: Mapping[str, str]) -> None:
-    """Where the heir has a row with the same key, that one stands."""
+    """Move one table's rows to the new ids. On a conflict, the new id's row wins."""
     table = column.table
     found = connection.execute(select(table).where(column.in_(list(heirs)))).mappings().all()
     if found:
@@ -142,7 +142,7 @@ def _having(connection: Connection, name: str, values: Iterable[str]) -> list[St
 
 
 def all_sessions(connection: Connection) -> Iterator[StoredSession]:
-    """Oldest first."""
+    """Every session, oldest first."""
     return map(_session, connection.execute(select(sessions).order_by("started_at", "id")))
 
 

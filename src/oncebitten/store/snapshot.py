@@ -39,7 +39,7 @@ def write(home: str, entries: Mapping[str, Any]) -> None:
 
 
 def content_of(entries: Mapping[str, Any]) -> bytes:
-    """The values are plain data."""
+    """Encode entries, whose values are plain data, as a snapshot."""
     from hashlib import sha256
 
     from msgspec.json import encode
@@ -60,7 +60,7 @@ def content_of(entries: Mapping[str, Any]) -> bytes:
 
 
 def version_in(content: bytes) -> str:
-    """Equal for two snapshots that hold the same. Empty if this is not the start of one."""
+    """The content hash in a snapshot's header. Empty if these bytes start no snapshot."""
     version = content[len(_MAGIC) : _HEAD_BYTES]
     return version.decode() if content.startswith(_READABLE) and version.isalnum() else ""
 
@@ -93,7 +93,7 @@ class Snapshot:
         return self._bucket(_hash(key.encode(errors="replace")) % self._count()).get(key)
 
     def version(self) -> str:
-        """Empty if there is no file, or it is no snapshot."""
+        """The snapshot's version. Empty if there is no file, or it is no snapshot."""
         return version_in(os.pread(self._file, _HEAD_BYTES, 0)) if self._file >= 0 else ""
 
     def refusal_if_newer(self) -> str:

@@ -24,7 +24,7 @@ _VERSION = select(snapshot_parts.c.version).filter_by(number=0)
 
 
 def publish(database: Database, connection: Connection, content: bytes) -> None:
-    """Under the lock of `derive`, so that an older snapshot never replaces a newer one."""
+    """Save a snapshot. Call it within `derive`, so an older one never replaces a newer one."""
     if database.is_shared:
         _save_shared_snapshot(connection, content)
     else:
@@ -32,7 +32,7 @@ def publish(database: Database, connection: Connection, content: bytes) -> None:
 
 
 def lacks_snapshot(database: Database) -> bool:
-    """A shared database has a copy, which `catch_up` fetches."""
+    """Whether a SQLite store has no snapshot. A shared one has a copy for `catch_up` to fetch."""
     is_own = not database.is_shared and database.exists()
     return is_own and not os.path.exists(snapshot.path_in(home_folder()))
 
@@ -52,7 +52,7 @@ def catch_up(database: Database, at_hand: bytes = b"") -> None:
 
 
 def drop_snapshot_drafts(database: Database) -> None:
-    """Those of killed processes: it waits for the lock under which a live one writes its own."""
+    """Remove the drafts of killed processes, under the lock that a live writer holds."""
     path = snapshot.path_in(home_folder())
     with _fetch_lock(path) if database.is_shared else database.write():
         drop_drafts_of(path)
@@ -64,7 +64,7 @@ def _fetch_lock(path: str) -> AbstractContextManager[bool]:
 
 
 def _newer_version(connection: Connection) -> str:
-    """The database's, unless this host has it."""
+    """The version of the database's snapshot, or empty if this host has it already."""
     version = _shared_snapshot_version(connection)
     with snapshot.Snapshot(home_folder()) as own:
         return "" if version == own.version() else version

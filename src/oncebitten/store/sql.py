@@ -29,7 +29,7 @@ def rows(connection: Reader, sql: str, **values: object) -> list[Sequence[Any]]:
 
 
 def each_row(connection: Reader, sql: str, **values: object) -> Iterable[Sequence[Any]]:
-    """A parameter is a space, a colon and its name. A list stands for what follows IN."""
+    """Run a query. A parameter is a space, a colon and its name; a list may follow IN."""
     if driver := sqlite_of(connection):
         given: list[object] = []
 
@@ -54,7 +54,7 @@ def rows_among(
 
 
 def sqlite_of(connection: Reader) -> sqlite3.Connection | None:
-    """None on PostgreSQL."""
+    """The underlying `sqlite3` connection, or None on PostgreSQL."""
     if isinstance(connection, sqlite3.Connection):
         return connection
     driver = connection.connection.driver_connection
@@ -62,12 +62,12 @@ def sqlite_of(connection: Reader) -> sqlite3.Connection | None:
 
 
 def numbers(values: Iterable[int]) -> str:
-    """What follows IN. With no values, nothing is in it."""
+    """Format integers as the list that follows IN. With none, the list matches nothing."""
     return f"({', '.join(map('{:d}'.format, values)) or '-1'})"
 
 
 def moment_in(value: str | datetime) -> float:
-    """SQLite gives text, and PostgreSQL what it stands for."""
+    """A stored time in Unix seconds. SQLite gives text, and PostgreSQL a datetime."""
     moment = datetime.fromisoformat(value) if isinstance(value, str) else value
     return unix_seconds(moment)
 
@@ -76,11 +76,11 @@ def json_in(value: object) -> Any:
     return stored_json(json.loads, value) if isinstance(value, str) else value
 
 
-# Take many values a few at a time. It needs no SQLAlchemy.
+# Batching, without SQLAlchemy.
 
 
 def in_lists(values: Iterable[_Value], size: int = _VALUES_PER_LIST) -> Iterator[list[_Value]]:
-    """It holds one list at a time."""
+    """Yield the values lazily, in lists of at most `size`."""
     rest = iter(values)
     while some := list(islice(rest, size)):
         yield some

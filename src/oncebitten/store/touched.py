@@ -51,7 +51,7 @@ def has_any(connection: Connection) -> bool:
 
 
 def take(connection: Connection) -> set[str]:
-    """Those that this transaction sees. What another adds meanwhile stays for the next."""
+    """Remove and return the touched fingerprints. Those added concurrently stay for next time."""
     found = set(connection.scalars(select(touched.c.fingerprint).distinct()))
     connection.execute(touched.delete())
     return found

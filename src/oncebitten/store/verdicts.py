@@ -27,14 +27,14 @@ from oncebitten.store.touched import EVERYTHING, touch
 #: mark        A fingerprint                   See `slot_of`     Those of `Mark`
 #: merge       Each fingerprint of a pattern                     `merged_into`
 #: approval    The seal of a risky fix
-#: forgotten   A failure's id or a call's keyfrom oncebitten.store.touched import EVERYTHING, touch
+#: forgotten   A failure's id or a call's key
 
 Kind = Literal["correction", "mark", "merge", "approval", "forgotten"]
 #: A verdict's kind, project, target and detail. No two have the same.
 Key = tuple[Kind, int, str, str]
 #: Stands for the failure's id in the correction of a pattern.
 WHOLE_PATTERN = ""
-#: What is forgotten is so in every project.
+#: The project id of a forgotten id, which applies to every project.
 NO_PROJECT = 0
 
 _COLUMN = verdicts.c
@@ -80,7 +80,7 @@ class Verdict(NamedTuple):
 
     @property
     def at(self) -> float:
-        """0 for a kind that has no time."""
+        """Its time, or 0 for a kind that has none."""
         return self.created_at or 0
 
     @property
@@ -97,7 +97,7 @@ class Verdict(NamedTuple):
 
 
 def save(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = True) -> None:
-    """Without `overwrite`, one that is stored under the same key stands."""
+    """Upsert verdicts or, without `overwrite`, add only those whose key is new."""
     for some in in_lists(given):
         rows = [one._asdict() for one in some]
         _touch(connection, some)
@@ -117,19 +117,19 @@ def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
 
 
 def _touch(connection: Connection, changed: Iterable[Verdict]) -> None:
-    """An approval does not say which errors it bears on."""
+    """Mark the lessons affected as out of date. An approval names no error, so it touches all."""
     ruled_on = (one for one in changed if one.kind != "forgotten")
     touch(connection, (EVERYTHING if one.kind == "approval" else one.target for one in ruled_on))
 
 
 def find(connection: Connection, kind: Kind, *where: ColumnElement[bool]) -> list[Verdict]:
-    """In the order of their keys."""
+    """The verdicts of one kind, sorted by key."""
     found = connection.execute(select(verdicts).where(_COLUMN.kind == kind, *where))
     return sorted(map(Verdict._make, found))
 
 
 def about(connection: Connection, places: Collection[Place]) -> dict[Key, Verdict]:
-    """All that is said of these projects' fingerprints and seals."""
+    """The verdicts on these (project id, fingerprint or seal) pairs."""
     said = select(verdicts).where(_COLUMN.kind.in_(["correction", "mark", "merge", "approval"]))
     queries = (said.where(_COLUMN.target.in_(some)) for some in in_batches(p[1] for p in places))
     found = sorted(Verdict(*row) for query in queries for row in connection.execute(query))
@@ -137,7 +137,7 @@ def about(connection: Connection, places: Collection[Place]) -> dict[Key, Verdic
 
 
 def remove_orphans(connection: Connection, *kinds: Kind) -> None:
-    """Remove those of patterns that have no failure left, which nobody could see or take back."""
+    """Remove the verdicts on patterns with no failure left, which nobody could see or undo."""
     for kind in kinds:
         orphans = find(connection, kind, ~_HAS_FAILURE)
         if kind == "merge" and orphans:  # a merged pattern lasts while any part has a failure
@@ -173,7 +173,7 @@ def remove_corrections(connection: Connection, failure_ids: Iterable[str]) -> No
 
 
 def marks_by_pattern(connection: Connection) -> dict[Place, list[Mark]]:
-    """Oldest first."""
+    """Each pattern's marks, oldest first."""
     found: dict[Place, list[Mark]] = {}
     for one in sorted(find(connection, "mark"), key=lambda one: (one.at, one.detail)):
         found.setdefault(one.place, []).append(one.mark)
@@ -192,7 +192,7 @@ def save_mark(connection: Connection, project_id: int, fingerprint: str, mark: M
 def remove_marks(
     connection: Connection, project_id: int, fingerprint: str, kinds: Collection[MarkKind]
 ) -> int:
-    """Returns how many there were."""
+    """Remove a fingerprint's marks of these kinds, and return how many there were."""
     gone = [
         one for one in marks_on(connection, project_id, [fingerprint]) if one.mark.kind in kinds
     ]
@@ -215,7 +215,7 @@ def group_of(connection: Connection, project_id: int, fingerprint: str) -> tuple
 
 
 def merge(connection: Connection, project_id: int, fingerprints: Sequence[str]) -> None:
-    """Make one pattern, the first's, of these and all that they are merged with already."""
+    """Merge these fingerprints, and any already merged with them, into the first's pattern."""
     known = merged_groups(connection)
     members = [member for one in fingerprints for member in known.get((project_id, one), (one,))]
     if len(parts := set(members)) > 1:

@@ -15,7 +15,10 @@ from oncebitten.store.schema import capture_files, sources
 
 
 def this_host(database: Database) -> str:
-    """A random name, kept in the home folder, since containers share host names and paths."""
+    """This host's id in a shared store, else empty.
+
+    It is random and kept in the home folder, since containers share host names and paths.
+    """
     if not database.is_shared:
         return ""
     path = os.path.join(home_folder(), "host-id")
@@ -48,14 +51,14 @@ def remove(connection: Connection, host: str, paths: Iterable[str]) -> None:
 
 
 def mark_unread(connection: Connection, failure_ids: Iterable[str]) -> None:
-    """Have the failures' files read again, even if their sizes and times seem unchanged."""
+    """Force the failures' files to be read again, even if their stamps seem unchanged."""
     for batch in in_batches(failure_ids):
         theirs = capture_files.c.failure_id.in_(batch)
         connection.execute(capture_files.update().where(theirs), {"stamp": ""})
 
 
 def forget_folders(connection: Connection, host: str) -> None:
-    """Have the next look at each of the host's folders be a full one."""
+    """Force a full scan of each of the host's folders next time."""
     theirs = sources.c.path.startswith(indexed_files.folder_key(host, ""), autoescape=True)
     connection.execute(sources.delete().where(theirs))
 

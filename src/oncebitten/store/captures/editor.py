@@ -48,7 +48,7 @@ def rewritten(text: str, values: Mapping[str, object], change: Callable[[str], s
 
 
 def edit(path: str, change: Callable[[str], str]) -> None:
-    """Replace a file's text in one step, keeping its encoding and mode."""
+    """Replace a file's text atomically, keeping its encoding and mode."""
     try:
         text, encoding = read_text(path, "surrogateescape")
         write_durably(os.path.realpath(path), _encoded(change(text), encoding))
@@ -77,7 +77,7 @@ def _checked(text: str, values: Mapping[str, object]) -> str:
 
 
 def _lines(text: str) -> tuple[list[str], int, int]:
-    """The lines with their endings, and the places of the two lines of dashes."""
+    """The lines with their endings, and the indexes of the two `---` lines."""
     lines, endings = _LINE_END.split(text), [*_LINE_END.findall(text), ""]
     whole = [line + ending for line, ending in zip(lines, endings, strict=True)]
     return whole, *front_matter.bounds(lines)

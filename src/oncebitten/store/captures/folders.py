@@ -41,7 +41,7 @@ class Folder:
 
 
 def project_named(name: str | None) -> Project:
-    """The project that a person means by a name, or by giving none: the working directory's."""
+    """The project with this name or, given None, the working directory's."""
     if name is not None:
         name = composed(clean(name))
         return Project.named(name)
@@ -89,7 +89,7 @@ class Folders:
         self._redactors: dict[str, Redactor] = {}
 
     def settings(self, root: str) -> Settings:
-        """Those of a checkout, or the user's own where it is not on this host."""
+        """A checkout's settings, or the user's own if it is not on this host."""
         if root not in self._settings:
             is_here = os.path.isabs(root) and os.path.isdir(root)
             self._settings[root] = config.load(root if is_here else "", self._home)
@@ -129,7 +129,7 @@ class Folders:
     def followed(
         self, connection: Reader | None, roots: Iterable[str], skipped: list[Skipped]
     ) -> list[Folder]:
-        """With those of every project that the store knows."""
+        """As `find`, with the folders of every project that the store knows."""
         known = fast_projects.all_projects(connection).values() if connection else ()
         return self.find([*roots, *(project.root for project in known)], skipped)
 

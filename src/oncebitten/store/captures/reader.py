@@ -36,7 +36,7 @@ def scan(folder: str) -> list[str]:
 
 
 def read(path: str) -> Capture | None:
-    """None for a file that does not claim to be a capture, by its name or by a `format`."""
+    """Read a capture. None if neither the file's name nor a `format` field says it is one."""
     saved = read_text(path, "surrogateescape")[0]
     text = clean(saved)
     if not claims_to_be_one(path, text):
@@ -59,7 +59,7 @@ def modified_at(path: str) -> float:
 
 
 def parse(text: str, file_name: str, modified_at: float) -> Capture:
-    """The file's name and time stand in for an id and a time that are missing."""
+    """Parse a capture. The file's name and time stand in for a missing id and time."""
     lines = clean(text).split("\n")
     start, end = front_matter.bounds(lines)
     fields = front_matter.fields(lines[start + 1 : end], start + 2, _FREE_TEXT)

@@ -10,7 +10,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def stamp_of(path: str) -> str | None:
-    """Its size and time; None if it is gone. Whoever reads it learns what else is wrong."""
+    """A file's size and time; None if it is gone. Other errors are left to its reader."""
     try:
         status = os.stat(path)
     except FileNotFoundError:

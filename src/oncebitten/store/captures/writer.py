@@ -46,7 +46,7 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 def write(folder: str, capture: Capture) -> str:
-    """Store a new capture, and return its path. Nothing is locked: the name is its own."""
+    """Write a new capture, and return its path. The name is unique, so no lock is needed."""
     ignore_file = os.path.join(folder, ".gitignore")
     if not os.path.lexists(ignore_file) and _is_unused(folder):
         # Output is for this machine alone until a person decides to share it.
@@ -60,7 +60,7 @@ def write(folder: str, capture: Capture) -> str:
 
 
 def _is_unused(folder: str) -> bool:
-    """A writer that was killed, or had no room, may have left it with no more than a draft."""
+    """Whether the folder is missing, or has only dot files, such as a failed writer's draft."""
     if not os.path.isdir(folder):
         return True
     with os.scandir(folder) as entries:

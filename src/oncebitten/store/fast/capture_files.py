@@ -35,7 +35,7 @@ class KnownFolder:
         self.key = folder_key(host, path)
 
     def note(self) -> str:
-        """What was saved under its key."""
+        """The note that was saved when the folder was last indexed."""
         return source_stamp(self._connection, self.key) if self._connection else ""
 
     def files(self, among: Iterable[str] | None = None) -> Iterator[IndexedFile]:
@@ -85,6 +85,6 @@ def at_paths(connection: Reader, host: str, paths: Iterable[str]) -> dict[str, I
 
 
 def of_failures(connection: Reader, host: str, ids: Iterable[str]) -> list[IndexedFile]:
-    # The `||` keeps SQLite from going through all of the host's.
+    # The `||` stops SQLite from using the host's index, and so scanning all of its files.
     query = _FILES.replace("host =", "host || '' =") + " AND failure_id IN :among"
     return [IndexedFile(*row) for row in rows_among(connection, query, ids, host=host)]

@@ -29,7 +29,7 @@ class FastConnection:
 
     @staticmethod
     def at_default() -> FastConnection | None:
-        """None unless the store is plainly one file."""
+        """A connection to the default store. None unless that is a plain SQLite path."""
         url = os.environ.get("ONCEBITTEN_DATABASE_URL")
         if url and (not url.startswith(f"{_FILE_URL}/") or {"?", "%"} & set(url)):
             return None
@@ -44,7 +44,7 @@ class FastConnection:
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
-        """Raises unless the store is sound, and of just this version."""
+        """A read transaction. Raises unless the store is sound and at exactly this revision."""
         if self._connection is None:
             admission.check_not_noted(self.location)
             if admission.examine(self.location, REVISION, _LOCK_WAIT_S) != REVISION:

@@ -58,7 +58,7 @@ _OTHER_COLUMNS = (
     "fingerprint",
     "fingerprint_version",
 )
-#: It is no finding about a whole session.
+#: The failure is a call, not a finding about a whole session.
 IS_CALL = f"failures.tool <> '{FINDING_TOOL}'"
 #: A capture in the global folder that ran in no repository, or was corrected for all.
 FOR_EVERY_PROJECT = """(failures.source = 'global' AND (
@@ -88,7 +88,7 @@ def correction_columns(table: str) -> str:
 
 
 def correction_in(columns: Sequence[Any]) -> Correction | None:
-    """None where a join found none."""
+    """Build a correction from a row's columns. None where an outer join found none."""
     fingerprint, text, at, command, by_agent, is_global, is_from_file = columns
     if text is None:
         return None
@@ -104,7 +104,7 @@ def correction_in(columns: Sequence[Any]) -> Correction | None:
 
 
 def served_corrections(connection: Reader) -> list[tuple[int, Correction]]:
-    """Those that may be served, each with its project's id, oldest first."""
+    """The corrections that may be served, each with its project's id, oldest first."""
     return _corrections(
         connection,
         """LEFT JOIN failures ON failures.id = detail
@@ -114,13 +114,13 @@ def served_corrections(connection: Reader) -> list[tuple[int, Correction]]:
 
 
 def pattern_corrections(connection: Reader) -> dict[Place, Correction]:
-    """Those of whole patterns."""
+    """The corrections that apply to a whole pattern."""
     found = _corrections(connection, "WHERE kind = 'correction' AND detail = ''")
     return {(project_id, one.fingerprint): one for project_id, one in found}
 
 
 def approved_seals(connection: Reader) -> dict[int, frozenset[str]]:
-    """By project."""
+    """The seals of the approved fixes, by project id."""
     found: dict[int, set[str]] = {}
     query = "SELECT project_id, target FROM verdicts WHERE kind = 'approval'"
     for project_id, seal in rows(connection, query):
@@ -129,7 +129,7 @@ def approved_seals(connection: Reader) -> dict[int, frozenset[str]]:
 
 
 def merged_groups(connection: Reader) -> dict[Place, tuple[str, ...]]:
-    """For each merged fingerprint of a project, all of its pattern's, the pattern's own first."""
+    """Map each merged fingerprint to all of its pattern's, with the pattern's own first."""
     found: dict[Place, list[str]] = {}
     query = "SELECT project_id, target, merged_into FROM verdicts WHERE kind = 'merge'"
     for project_id, fingerprint, into in sorted(map(tuple, rows(connection, query))):
@@ -139,7 +139,7 @@ def merged_groups(connection: Reader) -> dict[Place, tuple[str, ...]]:
 
 
 def invalid_patterns(connection: Reader) -> set[Place]:
-    """Only a mark makes one so, and marks are few."""
+    """The invalid patterns. The query starts from the marks: each has one, and marks are few."""
     query = """
         SELECT patterns.project_id, patterns.fingerprint
         FROM verdicts AS marks LEFT JOIN verdicts AS merges ON merges.kind = 'merge'
@@ -152,7 +152,7 @@ def invalid_patterns(connection: Reader) -> set[Place]:
 
 
 def rejected_advice(connection: Reader) -> dict[Place, frozenset[str]]:
-    """With the fingerprints that are merged with those of the marks."""
+    """The rejected advice by fingerprint, shared among merged fingerprints."""
     query = (
         "SELECT project_id, target, advice FROM verdicts WHERE kind = 'mark' AND detail LIKE :so"
     )
@@ -190,7 +190,7 @@ def visible_in(project_ids: Sequence[int]) -> str:
 
 
 def latest(connection: Reader, project_ids: Sequence[int], limit: int) -> list[StoredFailure]:
-    """Of the failed calls."""
+    """The latest failed calls that these projects see."""
     # SQLite would rather fetch all of a project's and sort them.
     by_time = "INDEXED BY ix_failures_latest" if sqlite_of(connection) else ""
     query = f"""
@@ -200,7 +200,7 @@ def latest(connection: Reader, project_ids: Sequence[int], limit: int) -> list[S
 
 
 def latest_time(connection: Reader) -> float:
-    """0 if there is no failure."""
+    """The time of the latest failure, or 0."""
     found = rows(connection, f"SELECT captured_at FROM failures ORDER BY {LATEST_FIRST} LIMIT 1")
     return moment_in(found[0][0]) if found else 0
 
@@ -212,7 +212,7 @@ def has_older_than(connection: Reader, version: int) -> bool:
 
 
 def whole(connection: Reader, ids: Sequence[str]) -> list[StoredFailure]:
-    """Those of them that are stored, in the same order."""
+    """Load the failures with these ids, in the same order. Unknown ids are skipped."""
     found = {row[0]: row for row in rows_among(connection, _WHOLE, ids)}
     if not found:
         return []

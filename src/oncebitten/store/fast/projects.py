@@ -31,7 +31,10 @@ def find(connection: Reader, project: Project) -> int | None:
 def find_among(
     known: dict[int, Project], project: Project, *, to_store: bool = False
 ) -> int | None:
-    """`to_store`: a name that only several hosts' own projects have is that of a new one."""
+    """Find a project's id by its key, its checkout or its name.
+
+    With `to_store`, a name that only several hosts' private projects have matches none of them.
+    """
     for project_id, other in known.items():
         if other.key == project.key:
             return project_id

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from oncebitten.store.fast.failures import FOR_EVERY_PROJECT, GIST, TEXT, WITH_CORRECTIONS
 from oncebitten.store.sql import Reader, moment_in, rows, sqlite_of
 
-#: So many are searched quickly enough without the index.
+#: This many unindexed failures are searched quickly enough without the index.
 MAY_WAIT = 300
 _BATCH = 2000
 _OF_GISTS, _OF_TEXTS = _TABLES = "search_gists", "search_texts"
@@ -48,7 +48,7 @@ class Tier(NamedTuple):
 
 
 def waiting(connection: Reader) -> int:
-    """How many failures are due to be added: none while they are few, or if there is no index."""
+    """How many failures are due to be indexed: 0 while they are few, or without FTS5 trigrams."""
     driver = sqlite_of(connection)
     if not driver:
         return 0
@@ -62,7 +62,7 @@ def is_usable(connection: Reader) -> bool:
 
 
 def add_waiting(connection: Reader) -> int:
-    """Add a batch of those that wait, and say how many."""
+    """Index a batch of the unindexed failures, and return how many."""
     driver = sqlite_of(connection)
     assert driver
     for table in _TABLES:
@@ -92,7 +92,7 @@ def is_mostly_unused(connection: Reader) -> bool:
 
 
 def empty(connection: Reader) -> None:
-    """Leave no text in it. Run this in a transaction."""
+    """Drop the index, so that it holds no text. Run this in a transaction."""
     if (driver := sqlite_of(connection)) and _exists(driver):
         driver.execute("UPDATE search_keys SET key = NULL")
         for table in _TABLES:
@@ -102,7 +102,7 @@ def empty(connection: Reader) -> None:
 def tiers(
     connection: Reader, groups: Sequence[Sequence[str]], project_ids: Sequence[int]
 ) -> Iterator[Tier]:
-    """In the order of their ranks."""
+    """Yield the tiers of a search, the highest rank first."""
     choices = [[_held(connection, folded(phrase)) for phrase in group] for group in groups]
     wanted = "".join(f" AND ({' OR '.join(one)})" for one in choices if all(one))
     only = project_ids[0] if len(project_ids) == 1 else None
@@ -117,7 +117,7 @@ def tiers(
 
 
 def folded(text: str) -> str:
-    """The same for a character in each of its cases, wherever in a word it stands."""
+    """Fold case, so that a character gives the same result wherever in a word it stands."""
     return text.upper().casefold()
 
 
@@ -132,7 +132,7 @@ def _label(source: str, project_id: int | None = None) -> str:
 
 
 def _held(connection: Reader, phrase: str) -> str:
-    """What the texts that hold it MATCH. Empty where the index can't tell."""
+    """The MATCH expression for texts that hold the phrase. Empty if the index can't tell."""
     if len(phrase) > 2:
         return _quoted(phrase)
     terms = f"temp.search_terms USING fts5vocab(main, {_OF_TEXTS}, instance)"

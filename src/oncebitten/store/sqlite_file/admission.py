@@ -20,12 +20,12 @@ _LOG_HEADER_BYTES = 32
 
 
 def note_of(path: str) -> str:
-    """While this file exists, nothing opens the database. `doctor` removes it."""
+    """The path of the damage marker, which keeps the database closed until `doctor` removes it."""
     return f"{path}.damaged"
 
 
 def exists(path: str) -> bool:
-    """One that is being rebuilt does too."""
+    """Whether the database exists, or is being rebuilt."""
     return os.path.lexists(path) or os.path.lexists(note_of(path))
 
 
@@ -49,7 +49,10 @@ def log_of(path: str) -> str:
 
 
 def admit(path: str, latest: str, lock_wait_s: int) -> str:
-    """Its revision, which is empty for a new one. Raises RefusedError or sqlite3.Error."""
+    """Check the file, creating it if need be, and return its revision: empty for a new one.
+
+    Raises RefusedError or sqlite3.Error.
+    """
     check_not_noted(path)
     if not size_of(path):
         with file_lock(path):  # whoever is making it has then written its first page
@@ -60,7 +63,7 @@ def admit(path: str, latest: str, lock_wait_s: int) -> str:
 
 
 def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False) -> str:
-    """As `admit`, for a file that exists, whatever has been noted of it."""
+    """As `admit`, for a file that exists, ignoring any damage marker."""
     _check_snapshot(path)
     size = size_of(path)
     has_a_past = size_of(log_of(path)) or os.path.exists(snapshot.path_in(os.path.dirname(path)))
@@ -82,10 +85,10 @@ def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False
 
 
 def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.Connection:
-    """For reading, and leaving no trace. `as_frozen` takes no lock, and needs no room on the disk.
+    """Connect for reading, leaving no files behind. `as_frozen` takes no lock or disk space.
 
-    The last connection that may write folds the log into the file and removes it. One that may not
-    leaves a log behind, even where it found none.
+    The last read-write connection checkpoints the log and removes it. A read-only one leaves a log
+    behind, even where it found none.
     """
     mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
     address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
@@ -101,7 +104,7 @@ def use_full_sync(connection: sqlite3.Connection) -> None:
 
 
 def is_log_readable(path: str) -> bool:
-    """SQLite would take a log with no header for an empty one, and write over it."""
+    """Whether the log is empty or has a header. SQLite would overwrite one with no header."""
     with suppress(FileNotFoundError), open(log_of(path), "rb") as log:
         start = log.read(_LOG_HEADER_BYTES + 1)
         return len(start) <= _LOG_HEADER_BYTES or start.startswith(_LOG_MAGIC)

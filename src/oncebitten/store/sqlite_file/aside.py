@@ -35,7 +35,7 @@ _RECOVERED = "recovered"
 
 
 def is_damaged(path: str) -> bool:
-    """Reads all of it. Raises RefusedError for a newer store; any other obstacle is no evidence."""
+    """Check the whole file. Only corruption counts; a newer store raises RefusedError."""
     try:
         revision = admission.examine(path, REVISION, _LOCK_WAIT_S)
         with closing(admission.connect(path, _LOCK_WAIT_S)) as connection:
@@ -47,7 +47,7 @@ def is_damaged(path: str) -> bool:
 
 
 def is_sound(connection: sqlite3.Connection) -> bool:
-    """For a database of this version. May also raise sqlite3.Error for damage."""
+    """Check the structure and values of a current database. Damage may also raise sqlite3.Error."""
     return _is_intact(connection) and all(_holds_sense(connection, one) for one in metadata.tables)
 
 
@@ -58,7 +58,7 @@ def are_sound(connection: sqlite3.Connection, parts: Collection[tuple[str, str]]
 
 
 def is_ours(path: str) -> bool:
-    """A URL may name any file by mistake, and that must not be moved."""
+    """Whether the file is oncebitten's. A URL may name another by mistake, which must not move."""
     if os.path.dirname(os.path.abspath(path)) == home_folder() or not admission.size_of(path):
         return True
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
@@ -78,7 +78,7 @@ def begin(path: str, now: float) -> None:
 
 
 def move(path: str) -> str:
-    """To the folder that `begin` chose. Gives where the file now is."""
+    """Move the database to the folder that `begin` chose, and return its new path."""
     real, old = os.path.realpath(path), _noted(path)
     os.makedirs(os.path.dirname(old), 0o700, exist_ok=True)
     for part in _PARTS:
@@ -90,7 +90,7 @@ def move(path: str) -> str:
 
 
 def put_in_place(draft: str, path: str) -> None:
-    """The draft must be closed, so that it has no log."""
+    """Rename the draft to be the database. It must be closed, so that it has no log."""
     real = os.path.realpath(path)
     flush(draft)
     os.rename(draft, real)
@@ -103,7 +103,7 @@ def lift_note(path: str) -> None:
 
 
 def folders(path: str) -> list[str]:
-    """Those that hold what was set aside, oldest first."""
+    """The folders of the databases that were set aside, oldest first."""
     return sorted(glob.glob(f"{glob.escape(os.path.realpath(path))}.damaged-*"))
 
 
@@ -116,7 +116,10 @@ def is_recovered(folder: str) -> bool:
 
 
 def delete_recovered(path: str) -> list[str]:
-    """Returns the folders that stay: each may hold the only copy of something."""
+    """Delete the folders that were fully recovered.
+
+    Return the rest: each may hold the only copy of something.
+    """
     for folder in filter(is_recovered, folders(path)):
         with suppress(OSError):
             # The mark goes last, so that a run that is killed here can be finished.
@@ -141,7 +144,7 @@ def _is_intact(connection: sqlite3.Connection, table: str = "") -> bool:
 
 
 def _holds_sense(connection: sqlite3.Connection, name: str, where: str = "true") -> bool:
-    """SQLite keeps no checksums, and so can't see damage inside a long text."""
+    """Whether each value is valid. SQLite has no checksums, so it misses damage inside a text."""
     columns = metadata.tables[name].c
     names = ", ".join(f'"{column.name}"' for column in columns)
     try:

@@ -60,7 +60,7 @@ def outdated_tables(path: str) -> set[str]:
 
 
 def watch(connection: sqlite3.Connection, on_change: Callable[[str], None]) -> None:
-    """Have this connection name the table of each change that the backup must follow."""
+    """Add triggers that call `on_change` with each changed table that the backup must follow."""
     connection.create_function("on_change", 1, on_change)
     name_of_kind = " ".join(f"WHEN '{kind}' THEN '{name}'" for kind, name in VERDICT_TABLES.items())
     triggers = [("failures", "DELETE", "'failures'")]
@@ -92,7 +92,7 @@ def mirror_after(path: str, tables: Collection[str]) -> Iterator[None]:
 
 
 def roll(path: str) -> None:
-    """Copy the database if that is due. Whatever prevents it, the old backup stays."""
+    """Back the database up if that is due. On any failure, the old backup stays."""
     with suppress(OSError, sqlite3.Error, DamagedError):
         if outdated_tables(path):
             with locked(_mirror_lock(path)):
@@ -103,7 +103,7 @@ def roll(path: str) -> None:
 
 
 def replace(path: str) -> None:
-    """Leave no older backup, even if there is no room for a new one. Raises DamagedError."""
+    """Replace the backup, or delete it if there is no room for a new one. Raises DamagedError."""
     with locked(_copy_lock(path)):
         _remove(_orphan(path))
         with suppress(OSError, sqlite3.Error):
@@ -147,7 +147,7 @@ def _is_due(path: str) -> bool:
 
 
 def _copy(path: str) -> bool:
-    """For the holder of the copy lock. False if it would leave the database too little room."""
+    """Make a full backup, unless space is short. The caller holds the copy lock."""
     draft = f"{path_of(path)}.new"
     _remove(draft)
     try:
@@ -170,7 +170,7 @@ def _copy(path: str) -> bool:
 
 
 def _catch_up(path: str) -> None:
-    """For the holder of the mirror lock. If it fails, the tables stay marked."""
+    """Mirror the outdated tables; on failure they stay marked. The caller holds the mirror lock."""
     if tables := outdated_tables(path):
         with suppress(OSError, sqlite3.Error, DamagedError):
             _mirror(path, path_of(path), tables)
@@ -178,7 +178,10 @@ def _catch_up(path: str) -> None:
 
 
 def _mirror(path: str, target: str, tables: Collection[str]) -> None:
-    """Only the rows that differ are written, so a commit that failed takes no room here."""
+    """Copy tables to `target`.
+
+    Only rows that differ are written, so a failed commit takes no room there.
+    """
     parts = [("projects", "true"), *(MIRRORED[name] for name in tables if name in MIRRORED)]
     with _source(path) as source:
         source.execute("BEGIN")
@@ -203,7 +206,7 @@ def _mirror(path: str, target: str, tables: Collection[str]) -> None:
 
 @contextmanager
 def _source(path: str) -> Iterator[sqlite3.Connection]:
-    """The database. Damage that shows while it is open is noted, so that `doctor` is asked for."""
+    """Open the database. Damage found meanwhile is marked, so that `doctor` is asked for."""
     admission.check_not_noted(path)
     try:
         with closing(admission.connect(path, _LOCK_WAIT_S)) as connection:

@@ -37,7 +37,7 @@ class Salvage:
         self._query("PRAGMA cell_size_check = ON")
 
     def is_whole(self, name: str) -> bool:
-        """Ask once its rows have been taken."""
+        """Whether all of a table's rows were read. Valid only after `rows` is exhausted."""
         is_in_verdicts = name in old_verdict_tables.COLUMNS and "verdicts" in self._whole
         return self._is_latest and (name in self._whole or is_in_verdicts)
 
@@ -52,7 +52,7 @@ class Salvage:
                 yield from self._rows(table, name, renamed)
 
     def _rows(self, table: Table, name: str, columns: str) -> Iterator[Row]:
-        """One query for each row, since a scan would end at the first bad page."""
+        """Yield a table's rows, one query each, since a scan would end at the first bad page."""
         query = f"SELECT rowid AS _rowid, {columns} FROM {name} WHERE rowid >= ? ORDER BY 1 LIMIT 1"
         rowid = gap_start = -_ROWID_LIMIT if table is calls else 0
         count = 0
@@ -69,7 +69,7 @@ class Salvage:
             self._whole.add(name)
 
     def _query(self, sql: str, *values: object) -> list[sqlite3.Row] | None:
-        """None where damage is in the way."""
+        """Run a query. None if it meets damage."""
         try:
             return self._connection.execute(sql, values).fetchall()
         except (sqlite3.Error, UnicodeError, MemoryError) as error:
@@ -80,7 +80,7 @@ class Salvage:
 
 @contextmanager
 def open_damaged(path: str) -> Iterator[Salvage]:
-    """Neither the file nor its log is changed."""
+    """Open a damaged database, changing neither the file nor its log."""
     has_log = bool(admission.size_of(admission.log_of(path)))
     # SQLite deletes the log of an empty file.
     uses_log = has_log and bool(admission.size_of(path)) and admission.is_log_readable(path)
@@ -90,7 +90,7 @@ def open_damaged(path: str) -> Iterator[Salvage]:
 
 @contextmanager
 def open_backup(path: str) -> Iterator[Salvage]:
-    """Not frozen, so that SQLite rolls back a write that was killed."""
+    """Open a backup. Not as immutable, so that SQLite rolls back an interrupted write."""
     with closing(_connect(path, as_frozen=False)) as connection:
         yield Salvage(connection)
 
@@ -103,7 +103,7 @@ def _connect(path: str, *, as_frozen: bool) -> sqlite3.Connection:
 
 
 def _checked_row(table: Table, stored: Row) -> Row | None:
-    """A row from before a column was added lacks it."""
+    """Validate a row, or return None. An old row may lack the columns that were added later."""
     try:
         return {
             column.name: checked(column, stored.get(column.name))
@@ -115,7 +115,7 @@ def _checked_row(table: Table, stored: Row) -> Row | None:
 
 
 def checked(column: Column[Any], value: Any) -> Any:
-    """A value as SQLite stores it. Raises TypeError or ValueError if the column can't hold it."""
+    """Return a raw SQLite value. Raises TypeError or ValueError if the column can't hold it."""
     kind = column.type
     if value is None and column.nullable:
         return None

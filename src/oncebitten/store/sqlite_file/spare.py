@@ -22,7 +22,7 @@ class Spare(msgspec.Struct):
 
 
 def keep(path: str, connection: Connection) -> None:
-    """For the holder of the file's lock."""
+    """Update the spare if it has changed. The caller holds the file's lock."""
     queries = select(sources.c.path), select(verdicts.c.target).filter_by(kind="forgotten")
     spare = Spare(*(sorted(connection.scalars(query)) for query in queries))
     if spare != (old := read(path)):
