@@ -69,7 +69,7 @@ class History:
         self.is_ahead = bool(line) and self.head != line[0]
 
     def commit_at(self, at: float) -> str | None:
-        """None where the history does not go back so far, as in a shallow clone."""
+        """The branch's commit at that time. None if history is too short, as in a shallow clone."""
         place = bisect_right(self._times, at)
         return self._line[place - 1] if place else None
 
@@ -82,7 +82,7 @@ class History:
         return [commit for commit in written if self._landed.get(commit, end + 1) > end]
 
     def look_up(self, wanted: Iterable[tuple[str, str]]) -> None:
-        """Make ready, in one call, the answers of `entry` for these commits and paths."""
+        """Prefetch, in one call to git, what `entry` returns for these commits and paths."""
         new = [one for one in dict.fromkeys(wanted) if one not in self._entries]
         self._entries |= dict.fromkeys(new)
         if new := [(commit, path) for commit, path in new if path.isprintable()]:
@@ -99,7 +99,7 @@ class History:
         return self._entries[commit, path]
 
     def contents(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, bytes]]:
-        """Each file's once. Folders and very large files are left out."""
+        """Yield each distinct file's content. Folders and very large files are left out."""
         waiting = [one for one in set(entries) if one.is_file and one.size <= MAX_FILE_BYTES]
         while waiting:
             count = bisect_right(list(accumulate(one.size for one in waiting)), _BYTES_PER_CALL)
@@ -138,7 +138,7 @@ class WorkingTree:
         self._past = self.history if self.history and self.history.is_ahead else None
         if self._past and not self._past.head:
             raise UnreadableError("its history starts after the time of the sweep")
-        #: Why each manifest that could not be read could not.
+        #: The reason for each manifest that could not be read.
         self.unreadable: dict[str, str] = {}
         self.has = cache(self._has)
 
@@ -147,12 +147,12 @@ class WorkingTree:
         return self._past is None
 
     def only_copy_of(self, entry: Entry) -> str | None:
-        """The one committed file that is now just as this one was."""
+        """The path of the only committed file with this entry's content, if there is just one."""
         twins = self._by_content.get(entry.id, []) if entry.size else []
         return twins[0] if len(twins) == 1 and self.has(twins[0]) else None
 
     def _has(self, path: str) -> bool:
-        """False only if it is surely not there."""
+        """Whether the path exists. False only if it surely does not."""
         if self._past:
             return not path or path in self._in_git
         try:
@@ -167,7 +167,7 @@ class WorkingTree:
 
     @cached_property
     def manifests(self) -> dict[str, Manifest]:
-        """By path. One that can't be read lists nothing, and is in `unreadable`."""
+        """The manifests by path. An unreadable one is empty, and is listed in `unreadable`."""
         tracked = self.history.files if self.history else ()
         found, contents = {}, dict[str, bytes]()
         kinds = {
@@ -200,7 +200,7 @@ class WorkingTree:
 
     @cached_property
     def _in_git(self) -> set[str]:
-        """The files and folders for which git's word is taken, and not the disk's."""
+        """The paths that count as present because git has them, whatever the disk has."""
         if not self.history:
             return set()
         found = set[str]()
@@ -211,7 +211,7 @@ class WorkingTree:
         return found
 
     def _on_disk(self) -> list[str]:
-        """The files near the top. A home folder is no project's to look through."""
+        """List the files near the top of the checkout. A home folder's subfolders are skipped."""
         is_home = self.root in ("/", os.path.realpath(os.path.expanduser("~")))
         found = []
         for folder, folders, names in islice(os.walk(self.root), 1 if is_home else _MAX_FOLDERS):

@@ -73,7 +73,7 @@ class Inspector:
         versions = dict(before.versions)
         upgrades, is_unsure = self.upgrades.since(premise, versions)
         stale += upgrades
-        # Without the history, only what was found without it can be seen to have ended.
+        # Without git's history, only staleness that was found without it can be seen to have ended.
         is_blind = self._timeline.falls_short_of(premise.matched_at)
         found_stale = is_blind and (bool(stale) or (is_unsure and before.found_stale))
         is_unsure |= is_blind and not before.found_stale
@@ -109,7 +109,10 @@ class Inspector:
         return [f"`{path}` was reworked: {losses[0][0]} of its {losses[0][1]} lines have changed"]
 
     def _states(self, premise: Premise, file: Reference, path: str) -> list[Entry]:
-        """A file in the settled commits, and last as it is now. Empty if it is no rework."""
+        """The file's versions in the settled commits, then today's.
+
+        Empty if it can't be a rework.
+        """
         if file.is_location or manifests.kind_of(path):
             return []
         then = self._timeline.entries(self._timeline.settled(premise.matched_at), path)
@@ -117,7 +120,10 @@ class Inspector:
         return then + now if then and now and now[0] not in then else []
 
     def _witnesses(self, premise: Premise, file: Reference) -> list[str]:
-        """Advice goes on naming a file however often the error comes back without it."""
+        """The commits that would show that the file existed.
+
+        One that advice names is dated by the advice, however often the error has come back since.
+        """
         at = premise.advised_at if file.is_advised else premise.matched_at
         return self._timeline.witnesses(at)
 
@@ -132,7 +138,7 @@ class Timeline:
         self.head = [history.head] if history and history.head else []
 
     def settled(self, at: float) -> list[str]:
-        """Those that may hold the code of that moment, with the work that was then in hand."""
+        """The commits that may hold the code of that moment, including work then in progress."""
         if at not in self._settled:
             end, found = min(at + SETTLING_S, self._now), []
             if self._history and (last := self._history.commit_at(end)):
@@ -145,12 +151,12 @@ class Timeline:
         return self._now <= at + SETTLING_S
 
     def witnesses(self, at: float) -> list[str]:
-        """A file that is in any of these was there at that moment."""
+        """The commits whose files are taken to have existed at that moment."""
         first = self._history and self._history.commit_at(min(at, self._now))
         return [*([first] if first else []), *self.settled(at)]
 
     def falls_short_of(self, at: float) -> bool:
-        """Whether git's history stops before it gets back to then, as a shallow clone's does."""
+        """Whether git's history starts after that time, as a shallow clone's may."""
         return self._history is not None and not self.settled(at)
 
     def look_up(self, wanted: Iterable[tuple[str, str]]) -> None:
@@ -195,7 +201,7 @@ class Upgrades:
         self._read_old_manifests()
 
     def since(self, premise: Premise, baseline: Versions) -> tuple[list[str], bool]:
-        """The upgrades in words, and whether an unreadable manifest may hide one.
+        """Describe the upgrades, and say whether an unreadable manifest may hide one.
 
         Today's versions are added to the baseline, where it has none.
         """
@@ -207,7 +213,7 @@ class Upgrades:
         return found, is_unsure
 
     def _upgrade(self, matched_at: float, package: _Package, baseline: Versions) -> str | None:
-        """Empty if there was none; None if that can't be told."""
+        """Describe a package's upgrade. Empty if there was none; None if that can't be told."""
         now, seen = {}, {}
         for path in (path for rank in package.ranks for path in rank):
             now[path] = package.versions_in(self._tree.manifests[path], path)
@@ -237,7 +243,7 @@ class Upgrades:
         return ""
 
     def _versions_then(self, matched_at: float, package: _Package, path: str) -> list[set[str]]:
-        """In each settled commit that lists it. An empty set is of a file that can't be read."""
+        """The package's versions in each settled commit that lists it; empty where unreadable."""
         entries = self._timeline.entries(self._timeline.settled(matched_at), path)
         return [
             package.versions_in(old, path) if old else set()

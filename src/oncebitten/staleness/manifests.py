@@ -45,7 +45,7 @@ _Format = tuple[Ecosystem, ManifestKind, Callable[[str], Entries]]
 
 
 def python_lock(text: str) -> Entries:
-    """uv.lock, poetry.lock and pdm.lock."""
+    """Read uv.lock, poetry.lock or pdm.lock."""
     for package in tomllib.loads(text)["package"]:
         source = package.get("source", {})
         if not _LOCAL_SOURCES & {*source, source.get("type")}:
@@ -87,7 +87,7 @@ def pnpm_lock(text: str) -> Entries:
 
 
 def yarn_lock(text: str) -> Entries:
-    """Of Yarn 1 and later."""
+    """Read a yarn.lock, of Yarn 1 or later."""
     if "yarn lockfile v1" not in text and "__metadata:" not in text:
         raise ValueError
     for name, wanted, version in _YARN_ENTRY.findall(text):
@@ -106,7 +106,7 @@ def bun_lock(text: str) -> Entries:
 
 
 def _exact(version: str) -> str:
-    """Without the peers that pnpm appends. Empty for a link, an alias or an address."""
+    """The version without the peers that pnpm appends. Empty for a link, an alias or a URL."""
     match = _EXACT.match(version)
     return match[0] if match else ""
 
@@ -127,14 +127,14 @@ class Manifest:
             known.setdefault(workspace, set()).add(version)
 
     def versions_of(self, name: str, folder: str) -> set[str]:
-        """As code in a folder below this file sees the package."""
+        """The package's versions, as seen from a folder below this file."""
         known = self.versions.get(name, {})
         around = [one for one in known if not one or f"{folder}/".startswith(f"{one}/")]
         return known[max(around, key=len)] if around else set().union(*known.values())
 
 
 def package_name(ecosystem: Ecosystem, name: str) -> str:
-    """One spelling for all that mean the same package."""
+    """Normalise a package's name."""
     if ecosystem == "go":
         # Each major version has a path of its own.
         return re.sub(r"[/.]v[0-9]{1,4}(?=/|$)", "", name)
@@ -142,7 +142,7 @@ def package_name(ecosystem: Ecosystem, name: str) -> str:
 
 
 def kind_of(path: str) -> tuple[Ecosystem, ManifestKind] | None:
-    """None for a file that is no manifest."""
+    """A manifest's ecosystem and kind. None for any other file."""
     found = _format_of(path)
     return found[:2] if found else None
 

@@ -114,7 +114,7 @@ class Dependency:
 
 
 def dependencies_of(remedy: Remedy | None, traces: Sequence[Trace]) -> list[Dependency]:
-    """The advice's, and those that every one of the failures is about."""
+    """The dependencies that the advice names, and those that all the failures share."""
     each = [list(_of_failure(trace)) for trace in traces]
     shared = [{one.name for one in found} for found in each]
     failing = [one for found in each[:1] for one in found if all(one.name in s for s in shared)]
@@ -172,7 +172,7 @@ def _packages(ecosystem: Ecosystem, name: str) -> list[str]:
     if ecosystem == "node":
         found = ["/".join(name.split("/")[: 2 if name.startswith("@") else 1])]
     else:
-        # A module belongs to the package whose name is the longest start of its own.
+        # A module belongs to the package whose name is the longest prefix of its own.
         separator = "/" if ecosystem == "go" else "."
         parts = name.split(separator)
         found = [separator.join(parts[:end]) for end in range(len(parts), 0, -1)]
@@ -185,7 +185,7 @@ def _packages(ecosystem: Ecosystem, name: str) -> list[str]:
     return found
 
 
-# What a lesson takes for granted about its checkout, and since when.
+# The files and dependency versions that a lesson depends on.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -203,7 +203,10 @@ class Premise:
 def premise_of(
     pattern: Pattern, traces: Sequence[Trace], root: str, corrected_at: float | None = None
 ) -> Premise:
-    """`traces` are the latest first. `corrected_at` is for advice that is a correction."""
+    """Work out what a pattern depends on.
+
+    `traces` are the latest first; `corrected_at` is for advice that is a correction.
+    """
     advice = pattern.solution or ""
     source = next((trace for trace in traces if trace.advice == advice), traces[0])
     advised = advised_files(pattern.remedy, source, root)

@@ -31,7 +31,7 @@ _MAX_DEPTH = 4
 
 _EXAMPLE = re.compile(r"(?:\bas in `|\bfor example\b|\be\.g\.|\bsuch as\b).*")
 _TOKEN = re.compile(r"`|[^\s`]+")
-#: What follows is the wrong thing, or is to be made or removed.
+#: Words that introduce the wrong thing, or something to be made or removed.
 _MUTING = names(
     "avoid, create, created, delete, deleted, don't, don’t, drop, dropped, instead, mkdir, move,"
     "moved, mv, never, no, not, place, rather, remove, removed, rename, renamed, replace,"
@@ -42,7 +42,7 @@ _TURNING = {
     "with": names("replace, replaced"),
     "to": names("move, moved, rename, renamed"),
 }
-#: What came before is no more.
+#: Words that say that what came before them is gone or wrong.
 _DISOWNING = names(
     "broken, deleted, deprecated, doesn't, doesn’t, gone, isn't, isn’t, longer, missing, moved,"
     "obsolete, removed, renamed, replaced, wrong"
@@ -78,7 +78,7 @@ class Baseline:
     matched_at: float = 0.0
     files: frozenset[str] = frozenset()
     versions: dict[str, list[str]] = field(default_factory=dict)
-    #: They showed it to be stale, where git's history did not reach back far enough.
+    #: The baseline showed it to be stale, where git's history did not reach back far enough.
     found_stale: bool = False
     #: The files that its advice names, which hold for as long as that is the advice.
     advised_files: frozenset[str] = frozenset()
@@ -94,7 +94,7 @@ class Reference:
 
 
 def advised_files(remedy: Remedy | None, trace: Trace, root: str) -> list[Reference]:
-    """`trace` is the failure that the advice last worked for."""
+    """The files that the advice names. `trace` is the failure that it last worked for."""
     places, found = Places(trace, root), []
     is_location = _is_about_absence(trace.problem) and bool(remedy and _is_pointer(remedy))
     for clause in advised_clauses(remedy):
@@ -114,7 +114,7 @@ def advised_files(remedy: Remedy | None, trace: Trace, root: str) -> list[Refere
 
 
 def failing_files(traces: Sequence[Trace], root: str) -> list[Reference]:
-    """Those that every one of the failures is about."""
+    """The files that every one of the failures is about."""
     shared: list[tuple[str, ...]] | None = None
     for trace in traces:
         places = Places(trace, root)
@@ -170,7 +170,7 @@ def _script(stage: Stage) -> str:
 
 
 def _as_path(word: str) -> str:
-    """Empty for a word such as `build` or `test`, which is a folder's name only by chance."""
+    """The path in a word. Empty for a bare word such as `test`, even if a folder has that name."""
     word = _SUFFIX.sub("", word.rpartition("=")[2][: _MAX_PATH_CHARS + 1])
     is_plain = word.isprintable() and not set(word) & set("*?<>{}…") and "://" not in word
     is_path = set(word) & set("/.\\") or re.fullmatch(r"[A-Z][a-z]+file", word)
@@ -182,7 +182,7 @@ def _ours(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(p for p in lasting if not _PASSING_FOLDERS & set(p.split("/"))))
 
 
-# Where in a checkout a path is, when it was written in any folder, worktree or machine.
+# Map a path written in any folder, worktree or machine to a path in the checkout.
 
 
 class Places:
@@ -232,7 +232,7 @@ def _posix(path: str) -> str:
 
 
 def _is_within(path: str, folder: str) -> bool:
-    """A worktree that is kept inside a checkout is another checkout."""
+    """Whether the path is in the folder. A nested worktree counts as another checkout."""
     is_below = f"{path}/".startswith(f"{folder.rstrip('/')}/")
     return is_below and not _WORKTREE.search(path, len(folder))
 

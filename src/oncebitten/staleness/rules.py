@@ -26,12 +26,13 @@ _SEMVER = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20}){0,3})(?:-([\w.-]{1,100}))?(
 def mark_after(
     kind: MarkKind, mark: Mark | None, reasons: list[str] | None, pattern: Pattern, now: float
 ) -> Mark | None:
-    """A pattern's mark of one kind, given what was found. None for `reasons` is no evidence."""
+    """Update a pattern's mark of one kind. `reasons` is None where there is no evidence."""
     if reasons is None:
         return mark
     advice = (pattern.solution or "") if kind == "gone" else ""
     if mark and kind == "stale" and pattern.last_matched > mark.at:
-        # A match has answered it. It stays on record while the same evidence may be found again.
+        # A later match has overridden it. It stays on record while the same evidence may be found
+        # again.
         is_answered = all(reason in mark.reason for reason in reasons)
         if is_answered and (reasons or now <= pattern.last_matched + SETTLING_S):
             return mark
@@ -44,13 +45,13 @@ def mark_after(
 
 
 def lines_of(content: bytes) -> Counter[int]:
-    """A hash of each line that says anything, whatever its layout. Empty for a binary file."""
+    """Hash each line that is more than punctuation, ignoring layout. Empty for a binary file."""
     lines = [] if b"\0" in content else content.translate(None, _LAYOUT).split(b"\n")
     return Counter(hash(line) for line in lines if line.strip(b"()[]{}"))
 
 
 def rework(then: Counter[int], now: Counter[int]) -> tuple[int, int] | None:
-    """How many of its lines a file has lost, of how many, if that is half or more."""
+    """The lines that a file has lost and the lines that it had, if it lost half or more."""
     lost, total = (then - now).total(), then.total()
     return (
         (lost, total) if total and 2 * lost >= total and lost >= min(total, _FEWEST_LINES) else None
@@ -60,7 +61,7 @@ def rework(then: Counter[int], now: Counter[int]) -> tuple[int, int] | None:
 def upgrade(
     ecosystem: Ecosystem, then: Collection[str], now: Collection[str]
 ) -> tuple[str, str] | None:
-    """The highest version before and after, if it has given way to a higher one."""
+    """The highest version before and after, if a higher one has replaced it."""
     before, after = ({_order(ecosystem, one): one for one in side} for side in (then, now))
     if not before or not after or None in before or None in after:
         return None
@@ -69,10 +70,11 @@ def upgrade(
 
 
 def manifests_for_folder(manifests: Mapping[str, Manifest], folder: str) -> list[list[str]]:
-    """The paths of those that may govern code in a folder, in ranks of which the first counts.
+    """The paths of the manifests that may apply to a folder, grouped by precedence.
 
-    Those above the folder lead: lock files and pins, then ranges, each the nearest first. Those
-    below it come last, since a command at the top of a repository may run any workspace's code.
+    Those above the folder come first: lock files and pins, then ranges, each the nearest first.
+    Those below it come last, since a command at the top of a repository may run any workspace's
+    code.
     """
 
     def rank(path: str) -> tuple[int, ...]:
@@ -100,7 +102,7 @@ def _contains(outer: str, inner: str) -> bool:
 
 
 def _order(ecosystem: Ecosystem, version: str) -> Any:
-    """What sorts as the ecosystem sorts its versions; None for what is no version."""
+    """A sort key for a version in its ecosystem; None if it is no version."""
     if ecosystem == "python":
         try:
             return Version(version)

@@ -34,7 +34,7 @@ from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.notes import HostNotes
 from oncebitten.store.schema import checkout_baselines, failures, sessions
 
-#: Of those with a fix, and again of those without.
+#: How many of an error's latest failures are read: with a fix, and as many without.
 _LATEST = 10
 
 
@@ -42,7 +42,7 @@ _LATEST = 10
 class Checkout:
     project: str
     root: str
-    #: Why it is no evidence, if it is none.
+    #: Why it could not be used as evidence, if so.
     skipped: str | None = None
 
 
@@ -68,9 +68,9 @@ class _Change:
 def sweep(
     database: Database, now: float, project: Project | None = None, *, dry_run: bool = False
 ) -> Sweep:
-    """Look at each checkout, mark what it has outgrown, synthesize, and record the run.
+    """Check each checkout, mark the stale lessons, synthesize, and record the run.
 
-    A dry run stores nothing, and so tells only of what the checkouts would change.
+    A dry run stores nothing, and so reports only what the checkouts would change.
     """
     done = Sweep(skipped=[] if dry_run else index_captures(database, now).skipped)
     if not database.exists():
@@ -120,7 +120,7 @@ class _Sweeper:
             self._id_here = projects.find(connection, self._here)
 
     def look_at(self, project_id: int, project: Project) -> list[_Change]:
-        """No transaction is open while the checkout is read."""
+        """Check one project's checkout. No transaction is open while it is read."""
         root = project.root
         try:
             root = self._root_of(project_id, project)
@@ -196,7 +196,7 @@ class _Sweeper:
 
 
 def _may_be(stored: Project, found: Project) -> bool:
-    """A folder may have gained a repository since, and a repository a remote."""
+    """Whether they may be one project: a folder may gain a repository, and that a remote."""
     was, now = (one.key.partition(":")[0] for one in (stored, found))
     return stored.key == found.key or was in ("name", "folder") or (was, now) == ("git", "remote")
 
@@ -210,7 +210,10 @@ def _store(connection: Connection, project_id: int, changes: list[_Change]) -> N
 
 
 def _compare(database: Database, chosen: list[int], now: float, done: Sweep) -> None:
-    """The table won't do as the earlier state: every command that learns also synthesizes."""
+    """Fill in the patterns, and which became stale or revived since the last sweep.
+
+    The earlier state is kept in a file, because every command that learns updates the table.
+    """
     notes = HostNotes(database, "swept", list[str])
     with notes.locked(), database.read() as connection:
         stale = notes.read()
@@ -242,7 +245,7 @@ def _preview(changes: list[_Change], done: Sweep) -> None:
 
 
 def _baselines_of(connection: Connection, project_id: int, host: str) -> dict[str, Baseline]:
-    """By fingerprint."""
+    """This host's baselines for a project, by fingerprint."""
     query = select(checkout_baselines).filter_by(project_id=project_id, host=host)
     return {
         row.fingerprint: Baseline(
@@ -276,7 +279,7 @@ def _replace_baselines(
 
 
 def _traces_of(connection: Connection, project_id: int) -> dict[str, list[Trace]]:
-    """By the pattern's fingerprint, the latest first."""
+    """The latest failures of each pattern, by its fingerprint, the latest first."""
     place = func.row_number().over(
         partition_by=(failures.c.fingerprint, failures.c.solution.is_(None)),
         order_by=(failures.c.captured_at.desc(), failures.c.id),
