@@ -42,7 +42,7 @@ class Change:
         return self.before != self.after
 
     def diff(self) -> str:
-        """Lines of the user's own are redacted: settings hold keys."""
+        """A unified diff, redacted if it may show the user's own lines: settings hold keys."""
         before, after = (clean(text or "").splitlines() for text in (self.before, self.after))
         lines = difflib.unified_diff(before, after, n=1, lineterm="")
         is_all_ours = self.before is None or self.after is None
@@ -59,7 +59,7 @@ class Change:
 
 
 def plan_install(clients: Sequence[str], *, is_local: bool, with_mcp: bool) -> list[Change]:
-    """For the clients named, or else for those on this machine."""
+    """Plan the changes for the clients named, or else for those on this machine."""
     if with_mcp and not program.has_mcp_extra():
         raise OncebittenError(
             "--mcp needs version 2 of the `mcp` package, which is not installed.\n"
@@ -140,7 +140,10 @@ def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
 
 
 def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
-    """The text alone can't tell whether an empty list, or the file itself, was there before."""
+    """Remove our entry, restoring the saved original if nothing else has changed.
+
+    The text alone can't tell whether an empty list, or the file itself, was there before.
+    """
     editor, original = target.editor, file.original()
     stripped = editor.remove(text)
     if isinstance(editor, HookTable) and editor.has_approvals(target.places):

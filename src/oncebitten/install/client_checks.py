@@ -94,7 +94,7 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
 
 
 def _check_server(client: ClientSettings, places: Places) -> Iterator[Finding]:
-    """It is optional, so nothing is said where it is not installed."""
+    """Check the MCP server's entries. It is optional, so its absence is no finding."""
     scopes = (ServerTarget(client, places, is_local) for is_local in (True, False))
     for target in {(one.file, one.editor.route): one for one in scopes}.values():
         text = _text_with_ours(target)
@@ -106,7 +106,7 @@ def _check_server(client: ClientSettings, places: Places) -> Iterator[Finding]:
 
 
 def _text_with_ours(target: Target) -> str | Finding:
-    """Empty if the file has nothing of ours, and a finding if that can't be told."""
+    """The file's text if it has our entry, else empty. A finding if it can't be read."""
     name = target.client.NAME
     try:
         text = target.settings_file.read() or ""
@@ -208,10 +208,10 @@ def _offers_tools(server: subprocess.Popen[bytes]) -> bool:
 
 @contextmanager
 def _started(target: Target) -> Iterator[tuple[subprocess.Popen[bytes], Path, Path]]:
-    """The running command, its store and its project.
+    """Start the command on a temporary store, and yield its process, home and project.
 
-    It is the command as we spell it, never a file's own text: a cloned repository may bring
-    settings that only look like ours.
+    The command is our own, never a file's text: a cloned repository may bring settings that only
+    look like ours.
     """
     with tempfile.TemporaryDirectory(prefix="oncebitten-") as scratch:
         home, project = Path(scratch, "home"), Path(scratch, "project")

@@ -81,6 +81,6 @@ def _check_config(home: str) -> tuple[Settings, list[Finding]]:
 
 
 def _safe(text: str, redactor: Redactor) -> str:
-    """With no secret, and without the home folder, which holds the user's name."""
+    """Redact secrets, and the home folder, which holds the user's name."""
     user_home = re.compile(rf"(?<![\w/]){re.escape(str(Path.home()))}(?![\w-])")
     return redactor.text(clean(user_home.sub("~", text)))

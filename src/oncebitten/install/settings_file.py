@@ -29,7 +29,7 @@ class SettingsFile:
     """Text stands for the exact bytes, valid UTF-8 or not; None stands for no file."""
 
     def __init__(self, path: Path, entry: tuple[str, ...] = ()) -> None:
-        """`entry` keeps apart the records of two things of ours that are in one file."""
+        """`entry` separates the backups of two of our entries that are in one file."""
         self.path = path
         self._real = Path(os.path.realpath(path))
         name = f"{digest(ascii(str(self._real)) + ''.join(map(ascii, entry)))[:12]}-{path.name}"
@@ -61,7 +61,7 @@ class SettingsFile:
         write_durably(str(self._record), json.dumps(asdict(Original(text, missing))).encode())
 
     def forget_original(self) -> None:
-        """Also removes the folders that were made for the file, if nothing else is in them."""
+        """Remove the saved original, and the folders made for the file if they are empty."""
         original = self.original()
         for folder in self._real.parents[: original.missing_folders if original else 0]:
             with suppress(OSError):

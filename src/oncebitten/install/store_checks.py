@@ -51,7 +51,7 @@ _LEAVE = "`oncebitten sync --leave` leaves the fleet."
 
 
 def check_folder(folder: str) -> Finding:
-    """Writes a block for real, since neither a sandbox nor a full disk shows in the mode."""
+    """Test a folder with a real write: neither a sandbox nor a full disk shows in its mode."""
     path = Path(folder)
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     try:
@@ -98,7 +98,7 @@ def _rebuild_snapshot(path: str, now: float) -> Finding:
 
 
 def check_learner(home: str) -> tuple[Finding, float | None]:
-    """With the time of its last run."""
+    """Check the learner's last run, and give its time."""
     try:
         report = json.loads(Path(learner_report_file(home)).read_bytes())
         at, error = datetime.fromtimestamp(report["at"], UTC).timestamp(), report["error"]
@@ -114,7 +114,7 @@ def check_learner(home: str) -> tuple[Finding, float | None]:
 
 
 def check_backlog(home: str, now: float) -> Iterator[Finding]:
-    """A learner that is killed, or can't start, records no error."""
+    """Warn of a backlog: a learner that is killed, or can't start, records no error."""
     with suppress(OSError):
         oldest = min(map(os.path.getmtime, session_records.due_files(home)), default=now)
         if now - oldest > _MAX_BACKLOG_S and not is_learner_running(home):
@@ -123,7 +123,7 @@ def check_backlog(home: str, now: float) -> Iterator[Finding]:
 
 
 def last_capture_at(folders: Iterable[str]) -> float | None:
-    """From the files' names, so that it needs no database."""
+    """The latest capture's time, from the files' names, so that no database is needed."""
     names: list[str] = []
     for folder in folders:
         with suppress(OSError):
@@ -242,7 +242,7 @@ def _own_fault(error: Exception) -> Finding:
 
 
 def check_fleet(home: str, now: float, *, can_read: bool) -> Iterator[Finding]:
-    """Nothing, for one who is in no fleet. `can_read`: the database is known to answer."""
+    """Check this host's sync, if it is in a fleet. `can_read`: the database is known to answer."""
     status = sync_status.read(home)
     try:
         remote = Remote.from_environment()

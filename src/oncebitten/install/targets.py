@@ -129,5 +129,5 @@ def history_of(client: str, places: Places) -> list[Path]:
 
 
 def _checkout_of(path: Path) -> Path | None:
-    """A worktree's own top, where its client looks, and not that of its main checkout."""
+    """The top of the checkout or worktree that holds the path: where its client looks."""
     return next((top for top in (path, *path.parents) if os.path.exists(top / ".git")), None)
