@@ -19,8 +19,6 @@ from oncebitten.llm.excerpts import Excerpts, is_ignored
 from oncebitten.store import failures, sessions, verdicts
 from oncebitten.store.database import Database
 
-# Tier 2's optional LLM pass.
-
 
 def enrich(database: Database, session_ids: Collection[str], now: float) -> list[str]:
     """Have the LLM, if one is configured, look at these stored sessions. Returns warnings.

@@ -103,7 +103,10 @@ def analysis_request(excerpt: Excerpt) -> Request:
 
 
 def refinement_of(reply: str, excerpt: Excerpt, redactor: Redactor) -> Refinement:
-    """Raises BadReply. A text that quotes a command which the session did not run is left out."""
+    """Parse and vet a reply, or raise BadReply.
+
+    A text that quotes a command which the session did not run is left out.
+    """
     answer = decode(reply, AnalysisAnswer)
     ran = [excerpt.command, excerpt.known_fix, *(call.text for call in excerpt.calls)]
 
@@ -127,5 +130,5 @@ def refinement_of(reply: str, excerpt: Excerpt, redactor: Redactor) -> Refinemen
 
 
 def _evidence(fixes: list[Call]) -> str:
-    """So that a reader can hold the prose against the calls."""
+    """List the cited calls, so that a reader can check the prose against them."""
     return shorten("from " + ", ".join(f"`{call.text}`" for call in fixes), _MAX_CHARS)

@@ -32,11 +32,11 @@ _UNQUOTED = re.compile(
 )
 
 
-# Read a model's text as data that nobody vouches for.
+# Parse a model's text as untrusted data.
 
 
 def decode(text: str, shape: type[_Answer]) -> _Answer:
-    """A model that was given no schema may think aloud first, or put a code fence around it."""
+    """Decode a reply's JSON. A model given no schema may think aloud first, or add a code fence."""
     text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
     try:
         return msgspec.json.decode(clean(text[text.find("{") : text.rfind("}") + 1]), type=shape)
@@ -47,7 +47,10 @@ def decode(text: str, shape: type[_Answer]) -> _Answer:
 
 
 def safe_line(text: str, redactor: Redactor, max_chars: int) -> str:
-    """Empty if it holds no word, as when a small model fills a field with brackets."""
+    """Redact text onto one line.
+
+    Empty if it has no letters, as when a small model fills a field with brackets.
+    """
     if not any(map(str.isalpha, text)):
         return ""
     redactor = redactor.for_advice()
@@ -55,7 +58,7 @@ def safe_line(text: str, redactor: Redactor, max_chars: int) -> str:
     return shorten(redactor.text(" ".join(redactor.call("", text)[1].split())), max_chars)
 
 
-# Hold a model's words to what the session was seen to do.
+# Check a model's claims against the session's calls.
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +104,7 @@ def _quotes(text: str) -> Iterator[str]:
 
 
 def _is_in(quote: str, texts: Iterable[str]) -> bool:
-    """As whole words: `rm -r` is not in `git rm -rf`."""
+    """Whether a text holds the quote as whole words: `rm -r` is not in `git rm -rf`."""
     start = r"(?<![\w-])" if re.match(r"[\w-]", quote) else ""
     end = r"(?![\w-])" if re.search(r"\w\Z", quote) else ""
     return any(re.search(start + re.escape(quote) + end, text) for text in texts)

@@ -62,7 +62,7 @@ def paid_topics(connection: Connection, account: Account) -> set[str]:
 def reserve_spend(
     connection: Connection, account: Account, topic: str, model: str, cost: float
 ) -> str:
-    """Returns the call's id."""
+    """Record the most that a call may cost, and return the call's id."""
     call_id = os.urandom(8).hex()
     row = {"id": call_id, "topic": topic, "model": model, "cost": cost}
     place = {
@@ -79,7 +79,7 @@ def settle_spend(connection: Connection, call_id: str, cost: float) -> None:
 
 
 def release_spend(connection: Connection, call_id: str) -> None:
-    """For a call that never reached a model."""
+    """Cancel the reservation of a call that never reached a model."""
     connection.execute(llm_spend.delete().filter_by(id=call_id))
 
 
@@ -93,7 +93,7 @@ def _covered(connection: Connection, account: Account) -> ColumnElement[bool]:
 
 
 def _now(connection: Connection, account: Account) -> float:
-    """A host whose clock is wrong gets no budget of its own."""
+    """The time by the store's clock, so that a host with a wrong clock gets no extra budget."""
     return account.now + database.skew_s(connection)
 
 
@@ -107,7 +107,7 @@ class BudgetedModel:
         self._exhausted: set[tuple[Endpoint, Account]] = set()
         self._warnings: dict[str, None] = {}
         self.folders = Folders()
-        #: Of the projects that have an LLM.
+        #: The roots of the projects that have an LLM, by project id.
         self.roots: dict[int, str] = {}
 
     @property
@@ -135,7 +135,7 @@ class BudgetedModel:
         return endpoint not in self._failed and (endpoint, account) not in self._exhausted
 
     def may_ask(self, project_id: int, account: Account, topic: str, request: Request) -> bool:
-        """Whether `ask` would make a call now. It spares building a larger request for nothing."""
+        """Whether `ask` would make a call now, which saves building a request in vain."""
         with self._database.read() as connection:
             return self._allowance(connection, project_id, account, topic, request) is not None
 
@@ -147,7 +147,7 @@ class BudgetedModel:
         request: Request,
         read: Callable[[str], _Answer],
     ) -> _Answer | None:
-        """None if the topic has been asked about, the cap has no room, or the answer is no good."""
+        """Ask the model. None if the topic was asked before, a cap is met, or the answer is bad."""
         # First without the lock, under which the price table would be slow to load.
         if not self.may_ask(project_id, account, topic, request):
             return None
@@ -204,7 +204,7 @@ class BudgetedModel:
         return most
 
     def _call(self, endpoint: Endpoint, request: Request, call_id: str, now: float) -> Reply:
-        """Where the true cost is not known, the most that it can be stays on record."""
+        """Call, and record the true cost. If that is not known, the reserved maximum stays."""
         from oncebitten.llm.timed_call import call
 
         try:
@@ -229,7 +229,10 @@ class BudgetedModel:
 
 
 def failures_stand(connection: Connection, shown: Sequence[Failure]) -> bool:
-    """Whether none was forgotten or redacted during a call, whose answer would bring it back."""
+    """Whether the failures are unchanged.
+
+    If one was forgotten or redacted during a call, storing the answer would bring it back.
+    """
     stored = failures.with_ids(connection, (failure.id for failure in shown))
     texts = {key: (one.failure.full_chain, one.failure.output) for key, one in stored.items()}
     return all(texts.get(one.id) == (one.full_chain, one.output) for one in shown)

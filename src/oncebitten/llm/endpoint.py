@@ -57,7 +57,7 @@ class Endpoint:
 
 
 def endpoint_of(section: Mapping[str, Any], environ: Mapping[str, str]) -> Endpoint | None:
-    """None unless the section turns the LLM on. Raises Unavailable if it can't work as given."""
+    """Build the endpoint from [llm]. None if it is off; raises Unavailable if it can't work."""
     given = dict(section)
     if not given or not given.pop("enabled", True):
         return None
@@ -79,7 +79,7 @@ def endpoint_of(section: Mapping[str, Any], environ: Mapping[str, str]) -> Endpo
 
 
 def _api_key(environ: Mapping[str, str], named: str, vendor_variable: str) -> str:
-    """`vendor_variable` is empty away from the vendor's host, where a key may not be needed."""
+    """Find the API key. `vendor_variable` is empty for other hosts, which may need no key."""
     variables = (named,) if named else (KEY_VARIABLE, vendor_variable)
     key = next(filter(None, (environ.get(name, "").strip() for name in variables)), "")
     if not key and (named or vendor_variable):
@@ -104,7 +104,7 @@ def _host(url: str) -> str:
 
 
 def cost_of(endpoint: Endpoint, input_tokens: int, output_tokens: int, now: float) -> float:
-    """In dollars. Raises Unavailable where that can't be known, since no cap could then hold."""
+    """A call's cost in dollars. Raises Unavailable if unknown, since no cap could then hold."""
     if endpoint.input_price is not None and endpoint.output_price is not None:
         return (input_tokens * endpoint.input_price + output_tokens * endpoint.output_price) / 1e6
     from genai_prices import Usage, calc_price
@@ -154,7 +154,7 @@ class Request:
 
     @property
     def most_tokens(self) -> int:
-        """No tokenizer makes more than one token of a byte."""
+        """An upper bound on its tokens: no tokenizer makes more than one token of a byte."""
         text = self.instructions + self.message + json.dumps(self.schema)
         return len(text.encode()) + _FRAMING_TOKENS
 

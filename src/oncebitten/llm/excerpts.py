@@ -49,7 +49,10 @@ class Excerpts:
         self.redactor = Redactor.of(settings)
 
     def stored_part(self, group: Sequence[Failure]) -> Excerpt:
-        """For the failures of one error, oldest first. It needs no transcript."""
+        """An excerpt from one error's stored failures, given oldest first.
+
+        It needs no transcript.
+        """
         last = group[-1]
         command, output = self.redactor.call(last.full_chain, last.output, _MAX_OUTPUT_CHARS)
         fix = next((failure.fix for failure in reversed(group) if failure.fix), None)
@@ -64,7 +67,7 @@ class Excerpts:
         )
 
     def whole(self, group: Sequence[Failure]) -> Excerpt:
-        """With the calls around its last appearance, so that none of those after brings it back."""
+        """The excerpt with the calls around its last failure, so no later call repeats it."""
         excerpt, ids = self.stored_part(group), {failure.id for failure in group}
         places = [at for at, (_, seen) in enumerate(self._shown) if seen and seen.id in ids]
         if not places:

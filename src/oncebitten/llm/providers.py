@@ -91,9 +91,10 @@ def _flaw(stop_reason: object) -> str:
 
 
 def _client_options(endpoint: Endpoint, headers: dict[str, str]) -> dict[str, Any]:
-    """The address and the key are always given, so that the environment can change neither.
+    """Options for an SDK's client.
 
-    `headers` are those that this API needs besides the key.
+    The URL and the key are always set, so that the environment can change neither. `headers` are
+    those that this API needs besides the key.
     """
     key = endpoint.api_key or _NO_KEY
     headers = headers | {"Authorization": f"Bearer {key}"}
@@ -115,7 +116,7 @@ def _client_options(endpoint: Endpoint, headers: dict[str, str]) -> dict[str, An
 
 
 def _replace_headers(headers: dict[str, str], request: httpx2.Request) -> None:
-    """Keep none of the SDK's, which takes any name and value from the environment."""
+    """Replace all of the SDK's headers, since it takes any name and value from the environment."""
     request.headers = httpx2.Headers(
         {
             "Host": request.url.netloc.decode(),
@@ -129,7 +130,7 @@ def _replace_headers(headers: dict[str, str], request: httpx2.Request) -> None:
 
 
 def _usage(usage: object, *names: str) -> tuple[int, int] | None:
-    """The SDKs pass on whatever a server sent, and some servers send zeros."""
+    """Input and output tokens, if valid: the SDKs check nothing, and some servers send zeros."""
     read, written = (getattr(usage, name, None) for name in names)
     if isinstance(read, int) and isinstance(written, int) and min(read, written) > 0:
         return read, written

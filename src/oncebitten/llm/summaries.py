@@ -112,7 +112,7 @@ def summary_request(digest: PatternDigest) -> Request:
 
 
 def summary_of(reply: str, digest: PatternDigest, redactor: Redactor) -> str:
-    """Raises BadReply."""
+    """Parse and vet a reply's summary. Raises BadReply."""
     text = safe_line(decode(reply, SummaryAnswer).summary, redactor, _MAX_CHARS)
     if not text:
         raise BadReply("it is empty")

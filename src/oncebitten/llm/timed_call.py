@@ -24,7 +24,7 @@ _NEXT_STEPS = {
 
 
 def call(endpoint: Endpoint, request: Request) -> Reply:
-    """Raises only Unavailable."""
+    """Make one call within the endpoint's timeout. Raises only Unavailable."""
     try:
         # Before the clock starts: on a busy machine this takes seconds.
         import_module(endpoint.provider)
@@ -56,7 +56,7 @@ def _send(endpoint: Endpoint, request: Request, answer: Future[Reply]) -> None:
 
 
 def _in_words(error: Exception, endpoint: Endpoint) -> Unavailable:
-    """By name and attribute, which the two SDKs share although their classes differ."""
+    """Describe an SDK's error by its name and attributes, which the two SDKs share."""
     place, kind = endpoint.base_url, type(error).__name__
     if status := getattr(error, "status_code", 0):
         step = _LATER if status >= 500 else _NEXT_STEPS.get(status)
