@@ -83,7 +83,7 @@ def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
 def told_in(
     connection: Connection, project_ids: Sequence[int], fingerprints: Sequence[str] = ()
 ) -> dict[str, AdviceCounts]:
-    """By kind, for some errors or for all."""
+    """Count the hints and the briefings that were given, for some errors or for all."""
     told, count = injections.c, func.count()
     query = select(
         told.kind,

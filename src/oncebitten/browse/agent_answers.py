@@ -38,7 +38,7 @@ class Answer:
     #: Of the error's pattern, if this project has stored it. A weak error's correction is for one
     #: command alone, so for such an error it is the id of a failure of that command.
     id: str | None = None
-    #: The pattern of this project whose solution the hint gives. A like error may have taught it.
+    #: The pattern of this project whose solution the hint gives. It may be a similar error's.
     source: Pattern | None = None
 
 

@@ -10,7 +10,7 @@ from oncebitten.store.fast.projects import project_ids
 
 
 def ids(database: Database, project: Project, begun: str, limit: int, now: float) -> dict[str, str]:
-    """Each with its error: the project's most pressing patterns, or any id that starts so."""
+    """Map ids to their errors: those that start with `begun`, else the most pressing patterns'."""
     if not database.exists():
         return {}
     with database.read() as connection:

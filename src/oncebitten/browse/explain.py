@@ -25,7 +25,7 @@ _LOCK_WAIT_S = 1
 
 
 def origin_here(project_name: str | None, folder: str = "") -> Origin:
-    """A failure in a folder, of its own project or of the one that is named.
+    """The origin of a failure in a folder: in the project that is named, else the folder's own.
 
     The folder is the working directory unless one is given.
     """
@@ -42,9 +42,9 @@ def origin_here(project_name: str | None, folder: str = "") -> Origin:
 
 
 def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:
-    """Take in what a person has edited since the last time, and return any warnings.
+    """Index the captures that have changed, and return any warnings.
 
-    A capture is a file, so a database that can't be used does not stand in its way.
+    A database that can't be used is only a warning, since a capture is a file.
     """
     from oncebitten.ingest.captures.index import take_in_captures
     from oncebitten.store.database import Database
@@ -66,7 +66,7 @@ def shell_step(command: str, output: str, exit_code: int | None, folder: str = "
 
 
 def explain(step: Step, origin: Origin) -> Diagnosis:
-    """Stores nothing."""
+    """Diagnose a step, storing nothing."""
     drop_learned_noise(step, origin.home)
     return diagnose(step, Redactor.of(origin.settings))
 

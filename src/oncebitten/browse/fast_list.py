@@ -42,7 +42,7 @@ class FailurePage(NamedTuple):
     def of(
         store: Store, found: list[StoredFailure], skipped: Sequence[Skipped] = ()
     ) -> FailurePage:
-        """Raises OncebittenError if a snapshot is damaged."""
+        """Build a page from the failures found. Raises OncebittenError if a snapshot is damaged."""
         if not found:
             return FailurePage([], project_names(store), store.location, skipped)
         with store.read() as connection:
@@ -50,9 +50,9 @@ class FailurePage(NamedTuple):
 
 
 def fast_page(find: Find, *, is_search: bool = False) -> FailurePage | None:
-    """None if there is anything to index, migrate, or warn of, or any doubt."""
+    """Read a page by the fast path. None if there may be anything to index, migrate or warn of."""
     if store := FastConnection.at_default():
-        # The long way meets the same fault, and has words for it.
+        # The full path meets the same fault, and reports it.
         with suppress(sqlite3.Error, OSError, OncebittenError), closing(store):
             if _is_current(store, is_search) and are_as_indexed(store, "", found := find(store)):
                 return FailurePage.of(store, found)
@@ -60,7 +60,7 @@ def fast_page(find: Find, *, is_search: bool = False) -> FailurePage | None:
 
 
 def list_failures(store: Store, project: Project | None, limit: int) -> list[StoredFailure]:
-    """The latest first."""
+    """The latest failures of one project, or of all, the latest first."""
     if not store.exists():
         return []
     with store.read() as connection:
@@ -70,7 +70,7 @@ def list_failures(store: Store, project: Project | None, limit: int) -> list[Sto
 
 
 def latest_failure_at(store: Store) -> float:
-    """0 if there is none."""
+    """The time of the latest failure, or 0."""
     if not store.exists():
         return 0
     with store.read() as connection:
@@ -85,7 +85,7 @@ def project_names(store: Store) -> list[str]:
 
 
 def are_as_indexed(store: Store, host: str, found: Sequence[StoredFailure]) -> bool:
-    """Whether their files, and the trust in those, are as they were when last read."""
+    """Whether these failures' files, and their trust, are unchanged since they were indexed."""
     paths, folders = [stored.file for stored in found if stored.file], Folders()
     if not paths:
         return True
@@ -97,7 +97,7 @@ def are_as_indexed(store: Store, host: str, found: Sequence[StoredFailure]) -> b
 
 
 def offered_fix(stored: StoredFailure) -> Fix | None:
-    """What its session did about it, unless that waits for approval or was ruled out."""
+    """The failure's fix, unless it waits for approval or was ruled out."""
     fix = stored.failure.fix
     if stored.is_ruled_out:
         return None
@@ -144,7 +144,7 @@ def _is_indexed(connection: Reader | None, folder: Folder) -> bool:
 
 
 def _is_no_capture(path: str) -> bool:
-    """Such as a README or another tool's file, which is never indexed."""
+    """Whether the file is never indexed, such as a README or another tool's file."""
     from oncebitten.core.documents import UnreadableError
     from oncebitten.store.captures import reader as capture_reader
     from oncebitten.store.captures import terraphim

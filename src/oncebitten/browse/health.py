@@ -35,9 +35,9 @@ _DOLLARS = func.coalesce(func.sum(llm_spend.c.cost), 0.0)
 def health_of(
     database: Database, project: Project | None = None, clock: float | None = None
 ) -> Health:
-    """Of one project, or of all. Looking never creates a store.
+    """The health of one project, or of all. It never creates a store.
 
-    Patterns are stale as the last synthesis left them, or else by the `clock`.
+    Staleness is as of the last synthesis or, if given, the `clock`.
     """
     counts, name = Counts(), project.name if project else None
     if database.exists():
@@ -96,7 +96,7 @@ def _counted(metric: Metric) -> str:
 
 
 def _counts_of(connection: Connection, project_id: int | None) -> Counts:
-    """Of one project, or of the whole store. A cycle belongs to no one project."""
+    """The counts for one project, or for the whole store. A cycle belongs to no one project."""
     tally = _Tally(connection, project_id)
     return Counts(
         reported_sessions=tally.reported_sessions(),

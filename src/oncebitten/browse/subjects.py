@@ -56,7 +56,7 @@ class Totals:
 
 
 def _totals_in(connection: Connection, project_ids: Sequence[int]) -> Totals:
-    """Over the failures that `list` shows."""
+    """The totals over the failures that `list` shows."""
     visible, has_file, count = (
         visible_in(project_ids) & IS_CALL,
         failures.c.file != "",
@@ -110,7 +110,7 @@ class PatternDetail:
     told: dict[str, advice_effects.AdviceCounts]
 
 
-#: What a person's or an agent's word is about.
+#: What a correction or another verdict is about.
 Subject = StoredFailure | PatternDetail
 
 
@@ -137,7 +137,7 @@ def list_patterns(database: Database, project: Project | None, now: float) -> li
 
 
 def look(database: Database, find: Find, now: float, *, is_search: bool = False) -> FailurePage:
-    """What `fast_list.fast_page` gives, the long way: after a quick look at the capture files."""
+    """The full path behind `fast_list.fast_page`: it first indexes the changed captures."""
     host, skipped = capture_files.this_host(database), []
     for is_quick in (True, False):
         skipped += take_in_captures(database, now, is_quick=is_quick).skipped
@@ -230,6 +230,6 @@ def effects_in(database: Database, project: Project | None) -> advice_effects.Ef
 
 
 def own_failures(connection: Connection, project: Project | None) -> list[StoredFailure]:
-    """Those of one project, without the global ones that `list` adds; or all. The latest first."""
+    """A project's failures without the global ones that `list` adds, or all; the latest first."""
     ids = project_ids(connection, project)
     return [stored for stored in store_failures.recent(connection, ids) if stored.project_id in ids]
