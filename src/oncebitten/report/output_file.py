@@ -11,7 +11,7 @@ from oncebitten.store.database import Database
 
 
 def save(page: str, given: str, database: Database) -> Path:
-    """Whole or not at all, for its owner alone. A link is followed. Gives the file's path."""
+    """Write the page atomically, for its owner alone, following a link. Return its path."""
     target = Path(os.path.realpath(given))
     try:
         if not os.path.basename(given) or (os.path.exists(given) and not os.path.isfile(given)):

@@ -63,12 +63,15 @@ def render(survey: Survey) -> str:
 
 
 def _without_controls(value: object) -> object:
-    """Names are stored as they were given, and a bidi override in one could disguise a fix."""
+    """Strip control characters: a bidi override in a stored name could disguise a fix."""
     return clean(value) if type(value) is str else value
 
 
 def _quoted(name: str) -> str:
-    """Cleaned first, or an escape could take a quote with it. Fish reads a backslash in quotes."""
+    """Quote a name for any shell, including fish, which reads a backslash in quotes.
+
+    It is cleaned first, or removing an escape sequence could take a quote with it.
+    """
     return shlex.quote(clean(name)).replace("\\", r"'\\'")
 
 

@@ -94,7 +94,7 @@ class Timeline:
 
 
 def timeline_of(by_day: Sequence[tuple[int, str, int]]) -> Timeline:
-    """It ends on the day of the latest failure. What is too old to fit is left out."""
+    """Group daily counts into bars up to the latest failure. What is too old to fit is left out."""
     if not by_day:
         return Timeline()
     first, last = min(by_day)[0], max(by_day)[0]
@@ -164,7 +164,10 @@ def _holds_of(connection: Connection, pattern_ids: Sequence[str]) -> dict[str, H
 
 
 def latest_command(connection: Connection, project_id: int, fingerprints: Sequence[str]) -> str:
-    """Of a pattern, whose own fingerprint is first. Empty if it is about no one command."""
+    """The command that last failed with a pattern's error, or empty if there is none.
+
+    The pattern's own fingerprint comes first in `fingerprints`.
+    """
     # By way of the learnings, whose index gives the latest without reading the others.
     session = (
         select(session_learnings.c.session_id)
@@ -209,7 +212,7 @@ class Burst(NamedTuple):
 
 
 def failures_and_sessions(connection: Connection, project_ids: Sequence[int]) -> tuple[int, int]:
-    """Two of `subjects.Totals`, whose others each take a pass over the failures."""
+    """Count failures and sessions. Cheaper than `subjects.Totals`, which takes more passes."""
     query = select(func.count(), func.count(failures.c.session_id.distinct()))
     found, sessions = connection.execute(query.where(visible_in(project_ids), IS_CALL)).one()
     return found, sessions
@@ -267,7 +270,7 @@ def _seconds(moment: ColumnElement[Any]) -> ColumnElement[int]:
 @dataclass(frozen=True, slots=True)
 class Entry:
     pattern: Pattern
-    #: The latest that failed so.
+    #: The latest command that failed with this error.
     command: str
     hold: Hold | None
     #: How it has fared as a "hint" and in a "briefing".
@@ -329,7 +332,7 @@ class Survey:
 
 
 def survey(database: Database, project: Project | None, now: float, *, rescore: bool) -> Survey:
-    """Of one project, or of all. `rescore`: `now` is not the time of the stored scores."""
+    """Survey one project, or all. `rescore` is for a `now` other than that of the stored scores."""
     name = project.name if project else None
     found = Survey(name, now, health_of(database, project), project_names(database))
     if not database.exists():
