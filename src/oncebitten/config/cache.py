@@ -27,7 +27,7 @@ _programs: Programs = {}
 
 
 def read(places: Places) -> Settings | None:
-    """None if there is no cache, or it is damaged or out of date."""
+    """The cached settings. None if the cache is missing, damaged or out of date."""
     try:
         with open(_path(places), "rb", buffering=0) as file:
             content = file.read()
@@ -63,7 +63,7 @@ def write(
 
 
 def stamp_of(path: str) -> Stamp:
-    """The time of the last change comes first: unlike the modification time, it can't be set."""
+    """A file's times, size and inode. The ctime comes first: unlike the mtime, it can't be set."""
     try:
         status = os.stat(path)
     except OSError as error:

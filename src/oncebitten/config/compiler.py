@@ -131,7 +131,10 @@ class _Compiler:
         return kept
 
     def _safe_project_dir(self, global_dir: str) -> str:
-        """Whoever named the folder, a link that came with the repository may lead it astray."""
+        """The captures folder, or empty if it is the global one or an untrusted link leads outside.
+
+        The link is checked whoever named the folder, since it may have come with the repository.
+        """
         folder = self.project_dir()
         if not folder or self.inputs.resolve(folder) == os.path.realpath(global_dir):
             return ""

@@ -86,7 +86,7 @@ def _meant(parts: _Path, is_section: bool) -> str:
     from difflib import SequenceMatcher
 
     def likeness(known: str) -> tuple[float, float]:
-        """By the last word first, which finds a key that stands in the wrong section."""
+        """Compare by the last word first, which finds a key that is in the wrong section."""
         pairs = (parts[-1], known.rpartition(".")[2]), (".".join(parts), known)
         last, whole = (SequenceMatcher(None, a[:80].lower(), b).ratio() for a, b in pairs)
         return last, whole
@@ -101,13 +101,16 @@ def _meant(parts: _Path, is_section: bool) -> str:
 
 
 def _shown(parts: _Path) -> str:
-    """A key may be a pasted secret, or a sentence that a repository wants an agent to read."""
+    """A key's name, if safe to show: it may be a pasted secret, or a sentence aimed at an agent."""
     is_plain = re.fullmatch(r"[\w-]{1,30}", parts[-1]) and DEFAULT.text(parts[-1]) == parts[-1]
     return ".".join(parts) if is_plain else "the name there"
 
 
 def _line_of(text: str, parts: _Path) -> int:
-    """tomllib keeps no positions. A key is on the last line that names it before it exists."""
+    """Find a key's line, since tomllib keeps no positions.
+
+    It is the last line that names the key before the key exists.
+    """
     lines, found = text.split("\n"), 0
     naming = [n for n, line in enumerate(lines) if parts[-1] in line.partition("#")[0]]
     for number in naming[:_MAX_LINES_TRIED]:
@@ -125,7 +128,7 @@ def _line_of(text: str, parts: _Path) -> int:
 
 
 def _syntax_fault(text: str, message: str) -> tuple[int, str]:
-    """tomllib's own message is not passed on, as it may quote the file."""
+    """The line of a syntax error, and advice. tomllib's own message may quote the file."""
     lines = text.rstrip().split("\n")
     place = re.search(r"\(at line (\d+), column \d+\)$", message)
     number = min(int(place[1]), len(lines)) if place else len(lines)

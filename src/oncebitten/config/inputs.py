@@ -21,12 +21,12 @@ class Inputs:
     def __init__(self) -> None:
         self.stamps: dict[str, tuple[int, ...]] = {}
         self.real_paths: dict[str, str] = {}
-        #: False once the result rests on a fault that may pass.
+        #: False once the result depends on a fault that may be temporary.
         self.is_lasting = True
         self._contents: dict[str, bytes] = {}
 
     def watch(self, path: str) -> None:
-        """Call this before looking at the path."""
+        """Record a path's stamp. Call this before reading the path."""
         stamp = self.stamps.setdefault(path, stamp_of(path))
         # A second write within one step of the clock would leave the stamp as it is.
         age_s = time.time() - stamp[0] / 1e9
@@ -37,19 +37,22 @@ class Inputs:
         return self.real_paths.setdefault(path, os.path.realpath(path))
 
     def content(self, path: str) -> bytes:
-        """Raises OSError, also for what is no ordinary file of a sensible size."""
+        """A file's bytes, read once.
+
+        Raises OSError, also if it is too large or not a regular file.
+        """
         if path not in self._contents:
             self.watch(path)
             self._contents[path] = bounded.read_file(path, _MAX_FILE_BYTES)
         return self._contents[path]
 
     def text(self, path: str) -> str:
-        """In whichever encoding it was saved, with its lines ending in LF."""
+        """A file's text, whatever its encoding, with its lines ending in LF."""
         text = file_text(self.content(path)).replace("\ufeff", "")
         return text.rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
     def markdown_files(self, folder: str, max_folders: int) -> list[str]:
-        """The shallowest first, but for hidden ones and the old copies that Logseq keeps."""
+        """List Markdown files breadth first, skipping hidden ones and Logseq's old copies."""
         found, folders = [], [folder]
         for here in islice(folders, max_folders):
             self.watch(here)

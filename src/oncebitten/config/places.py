@@ -56,7 +56,7 @@ def holds_a_home(root: str, home: str) -> bool:
 
 
 def is_present(path: str) -> bool:
-    """Also true of a broken link, and of a file that may be there but can't be reached."""
+    """Whether the path exists. True also of a broken link, and of a path that can't be reached."""
     try:
         os.lstat(path)
     except OSError as error:

@@ -10,9 +10,11 @@ from oncebitten.core.project import Project
 
 
 def origin_without_database(project_name: str | None, folder: str, ran_in: str = "") -> Origin:
-    """A name is the folder's project's, or that of one that ran `init`; else it stays a name.
+    """Resolve a project without the database, and load its settings.
 
-    `ran_in` is the folder of one command. Either folder may turn capture off, or add to redaction.
+    A name is matched with the folder's project, then with those that ran `init`; else it stays a
+    name. `ran_in` is the folder of one command. Either folder may turn capture off, or add to
+    redaction.
     """
     project = here = project_at(folder)
     named: list[Project] = []
@@ -32,6 +34,6 @@ def origin_without_database(project_name: str | None, folder: str, ran_in: str =
 
 
 def origin_in(project: Project, folder: str, here: Project) -> Origin:
-    """`here` is the folder's own project, whose redaction holds too."""
+    """The origin for work in `folder`. The redaction of `here`, its own project, applies too."""
     home = home_folder()
     return Origin(project, config.load_at(folder, project.root, home, also=here.root), home)

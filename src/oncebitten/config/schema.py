@@ -58,7 +58,7 @@ def option(
 
 
 def expanded(path: str) -> str:
-    """With `/` between its names, and the home folder for `~`."""
+    """Expand `~` in a path, and turn its backslashes into slashes."""
     path = os.path.expanduser(path.strip().replace("\\", "/"))
     if path.startswith(("~", "$", "%")):
         raise BadValue("starts with a variable or an unknown user; only ~/ is expanded")
@@ -186,12 +186,12 @@ LLM_KEYS: dict[str, Key] = {
 
 
 def stays_inside(path: str) -> bool:
-    """As it is written. Where its links lead is checked each time that it is used."""
+    """Whether the path, as written, stays in the project. Its links are checked at each use."""
     return not os.path.isabs(path) and ".." not in path.split("/")
 
 
 def _path(value: object, placeholders: tuple[str, ...] = (PROJECT,)) -> str:
-    """Empty where it is turned off."""
+    """Check a publishing path. `false` turns it off, and gives an empty string."""
     if value is False:
         return ""
     if not isinstance(value, str) or not value.isprintable():

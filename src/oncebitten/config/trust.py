@@ -25,7 +25,7 @@ class Record(NamedTuple):
 
 
 def untrusted(root: str, home: str, paths: Iterable[str], inputs: Inputs | None = None) -> set[str]:
-    """Those of the paths that came with the repository, and are not trusted as they now stand.
+    """The paths that came with the repository, and are not trusted in their present state.
 
     A path outside the project, or in home, did not come with it. Git is run once at most.
     """
@@ -70,7 +70,7 @@ def known_roots(home: str) -> list[str]:
 
 
 def read_record(root: str, home: str) -> Record:
-    """A record that is missing or damaged trusts nothing."""
+    """Read a project's trust record. One that is missing or damaged trusts nothing."""
     root = os.path.realpath(root)
     return _parse(record_path(root, home)) or Record(root, False, {})
 
