@@ -42,7 +42,7 @@ class Scope:
         return os.path.normpath(os.path.join(self.folder, given or ""))
 
     def origin(self, session_id: str = "", folder: str = "") -> Origin:
-        """Read afresh each time, so that a long-running agent follows the configuration."""
+        """Load the origin afresh, so that a long-running agent follows the configuration."""
         found = origin_without_database(self.project, self.folder, folder)
         return Origin(found.project, found.settings, found.home, CLIENT, session_id, self.agent)
 
@@ -75,7 +75,7 @@ def checked_name(what: str, given: str) -> str:
 
 @contextmanager
 def faults_in_words() -> Iterator[None]:
-    """So that a caller has one exception to catch."""
+    """Turn an OSError into an OncebittenError, so that a caller has one exception to catch."""
     try:
         yield
     except OSError as error:
