@@ -32,7 +32,7 @@ _MAX_ERROR_CHARS = 600
 def build(
     project: str | None, clock: Callable[[], float], debug: Callable[[str], object]
 ) -> MCPServer:
-    """`project` is for calls that name none. `debug` must keep off stdout."""
+    """Build the server. `project` is for calls that name none. `debug` must not use stdout."""
     server = MCPServer(
         "oncebitten", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )

@@ -263,7 +263,7 @@ def _checked(folder: str) -> str:
 
 
 def _client(context: Context) -> str:
-    """Codex and Gemini CLI give the names that we know them by, and a suffix."""
+    """The client's name. Codex and Gemini CLI give the names that we use, plus a suffix."""
     given = context.request_context.session.client_params
     name = clean(given.client_info.name).removesuffix("-mcp-client") if given else ""
     return shorten(name, MAX_NAME_CHARS) or "mcp"
