@@ -91,12 +91,12 @@ def _capture(
     step = shell_step(command, output, exit_code)
     found = capture_failure(step, origin, common.now, debug=common.debug)
     if found:
-        # No transcript would bring it back, if a `git clean` took its file.
+        # Index it now: no transcript would bring it back if a `git clean` took its file.
         show_warnings([one for one in refresh_snapshot(common.now) if one not in warnings])
     return found
 
 
 def _shape(found: list[Captured]) -> Json | None:
-    """The last part to fail; any others are under `also`."""
+    """The JSON of the last part to fail, with any others under `also`."""
     each = [shapes.of_capture(one.capture, one.path, one.source) for one in found]
     return each[-1] | {"also": each[:-1]} if each else None

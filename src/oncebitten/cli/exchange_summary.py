@@ -17,7 +17,7 @@ _SNAPSHOT = {
 
 
 def as_json(done: Exchanged) -> dict[str, Any]:
-    """One more field for a command's JSON, on a host."""
+    """The `fleet` field to add to a command's JSON, on a host."""
     return {"fleet": asdict(done)} if done.server or done.warnings else {}
 
 

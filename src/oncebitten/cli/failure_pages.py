@@ -8,7 +8,7 @@ from oncebitten.cli.terminal import warn_of_skipped
 
 
 def failure_page(common: Common, find: Find, *, is_search: bool = False) -> FailurePage:
-    """`find` may be called more than once, so it must print nothing."""
+    """Get a page, by the fast path if possible. `find` may run again, so it must print nothing."""
     if not common.is_clock_set and (page := fast_page(find, is_search=is_search)):
         common.debug(f"the store is {page.location}")
         return page

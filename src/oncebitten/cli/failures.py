@@ -53,7 +53,7 @@ def limit_of(common: Common, given: int | None) -> int:
 
 
 def print_failures(common: Common, page: FailurePage, project: Project | None, what: str) -> None:
-    """`what` names them, where there are none."""
+    """Print a page of failures. `what` names them in the message for an empty page."""
     if common.as_json:
         shapes.print_json([shapes.of_failure(stored) for stored in page.failures])
     elif page.failures:

@@ -141,7 +141,7 @@ def _verdict(is_ok: bool, findings: Sequence[Finding]) -> dict[str, object]:
 
 
 def _plain(readings: Readings, now: float) -> dict[str, object]:
-    """A part that was not read is null."""
+    """The readings as JSON. A part that was not read is null."""
     edges = [
         {"source": source, "target": target}
         for source, targets in sorted(readings.graph.items())

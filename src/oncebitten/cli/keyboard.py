@@ -34,11 +34,11 @@ class Keyboard:
             pass  # the terminal is gone
 
     def forget_typed(self) -> None:
-        """A key that was pressed before a question could be read is no answer to it."""
+        """Discard pending input: a key pressed before a question appeared is no answer to it."""
         termios.tcflush(self._terminal, termios.TCIFLUSH)
 
     def key(self) -> str:
-        """All that arrived at once, so that an arrow or a paste is never taken for its letters."""
+        """Read all that arrived at once, so an arrow or a paste is never taken for its letters."""
         tty.setcbreak(self._terminal, termios.TCSANOW)  # a shell resets it after Ctrl-Z
         burst = os.read(self._terminal, _MAX_BURST_BYTES)
         if burst in (b"", _END_OF_INPUT):
@@ -46,7 +46,7 @@ class Keyboard:
         return burst.decode(errors="replace")
 
     def edited(self, prompt: str, text: str, *, in_editor: bool) -> str:
-        """Empty if the person thought better of it."""
+        """Let the person edit the text. Empty if they cancel."""
         self.__exit__()
         try:
             return _from_editor(text) if in_editor or "\n" in text else _from_line(prompt, text)
@@ -59,7 +59,7 @@ class Keyboard:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """A Ctrl-C takes effect afterwards."""
+    """Defer a Ctrl-C until the block ends."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

@@ -107,7 +107,7 @@ def run() -> None:
 
 
 def _report(error: Exception, *, wants_traceback: bool = False) -> int:
-    """Gives the exit status."""
+    """Print an error, and return the exit status."""
     if isinstance(error, OncebittenError):
         _say(str(error))
         return error.exit_status
@@ -127,7 +127,7 @@ def _report(error: Exception, *, wants_traceback: bool = False) -> int:
 
 
 def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
-    """Python drops a Ctrl-C that lands in a finaliser, and SQLAlchemy runs many of those."""
+    """Re-raise a Ctrl-C that Python dropped in a finaliser, of which SQLAlchemy runs many."""
     if unraisable.exc_type is KeyboardInterrupt:
         threading.Timer(_FINALISER_S, interrupt_main).start()
     else:
@@ -137,6 +137,6 @@ def _repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
 def _say(message: str) -> None:
     from oncebitten.cli.terminal import Screen
 
-    # With nowhere to say it, the exit status must still tell. Rich exits on a closed pipe.
+    # If stderr is closed, the exit status must still be ours. Rich exits on a closed pipe.
     with suppress(OSError, SystemExit):
         Screen(stderr=True).say(f"oncebitten: {message}")

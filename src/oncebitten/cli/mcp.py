@@ -47,7 +47,7 @@ def mcp_command(common: Common) -> None:
 
 
 def _messages(stream: IO[bytes]) -> Iterator[bytes]:
-    """The SDK would hold a line of any length."""
+    """Yield stdin's lines up to a size limit. The SDK would buffer a line of any length."""
     for line in bounded.lines(stream, MAX_STDIN_BYTES):
         if not line:
             Screen(stderr=True).say(f"oncebitten: a message {TOO_LONG} was passed over.")

@@ -47,7 +47,7 @@ class Common:
     is_clock_set: bool = False
 
     def clock(self) -> float:
-        """For a command that outlives the moment at which it started."""
+        """The time now, or `--as-of`: for a long-running command, where `now` is its start."""
         return self.now if self.is_clock_set else time.time()
 
     def debug(self, message: str) -> None:

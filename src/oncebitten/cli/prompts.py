@@ -26,7 +26,7 @@ def is_agent_shell() -> bool:
 
 
 def refuse_agents(action: str, done: str) -> None:
-    """That stops a mistake, and no agent that sets out to get round it."""
+    """Raise in a coding agent's shell. This stops a mistake, not a determined agent."""
     if name := agent_variable():
         raise _NotAPersonError(
             f"only a person may {action}, and this is a coding agent's shell ({name} is set).\n"

@@ -73,7 +73,7 @@ def size_of(proposals: Sequence[Proposal]) -> str:
 
 
 def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str) -> None:
-    """What is to be ruled on comes last, so that a long card can't push it out of sight."""
+    """Print a card. The fix comes last, so that a long card can't push it out of sight."""
     pattern, state = proposal.pattern, "withheld" if proposal.is_withheld else "proposed"
     screen.say()
     screen.say("─" * screen.width, "dim")
@@ -115,7 +115,7 @@ def show_detail(screen: Screen, proposal: Proposal, told: Hint | None) -> None:
 
 
 def _commands(proposal: Proposal) -> list[str]:
-    """A note or a report's solution is its own command, which says nothing new."""
+    """The commands behind a learned fix. A note's or a report's would only repeat its text."""
     given = proposal.request.commands if proposal.is_learned else ()
     return [command for command in given if command != proposal.advice]
 

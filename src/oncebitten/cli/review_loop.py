@@ -31,7 +31,7 @@ _ALIASES = {" ": "s", "\x1b[C": "s", "\x1bOC": "s", "\x1b[D": "u", "\x1bOD": "u"
 
 @dataclass(frozen=True, slots=True)
 class _Step:
-    #: As it was, with the step's own proposal first.
+    #: The queue before this step, with the step's own proposal first.
     queue: list[Proposal]
     outcome: str
     ruling: Ruling | None
@@ -61,7 +61,7 @@ class ReviewLoop:
         click.get_current_context().exit(status)
 
     def _turn(self) -> bool:
-        """Whether to go on."""
+        """Show the next card and handle its keys. Return whether to go on."""
         proposal = self._next()
         if proposal is None:
             if not self._steps:
@@ -88,7 +88,7 @@ class ReviewLoop:
         return True
 
     def _next(self) -> Proposal | None:
-        """As it now is: an earlier ruling, or another process, may have settled it."""
+        """Reload the next proposal, skipping any that a ruling or another process has settled."""
         while self._queue:
             first, *rest = self._queue
             for one in self._beside(first):
@@ -148,7 +148,7 @@ class ReviewLoop:
         self._screen.say("Nothing was changed.", "dim")
 
     def _accepts(self, risk: str | None) -> bool:
-        """By another key than the one that led here, which may be held down."""
+        """Confirm a risky fix with `y`: the key that led here may be held down."""
         if not risk or self._ask(f"Advise it to agents, though {risk}? [y/N]") == "y":
             return True
         self._screen.say("Nothing was changed.", "dim")
@@ -179,7 +179,7 @@ class ReviewLoop:
         self._screen.say(f"It is no longer {step.outcome}.", "dim")
 
     def _ask(self, question: str | Text, keys: set[str] | None = None) -> str:
-        """Waits for one of `keys`, if they are given."""
+        """Print the question and return a key, waiting for one of `keys` if they are given."""
         self._keyboard.forget_typed()
         self._screen.console.print(question, end=" ")
         try:

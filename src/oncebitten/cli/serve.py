@@ -70,7 +70,7 @@ def serve_command(
             "Install oncebitten[fleet], then start it again."
         )
     database, secret = open_store(common), _first_secret()
-    # With a secret too: this reaches the database, and migrates it.
+    # `has_admin` runs even with a secret, because it connects to the database and migrates it.
     if not has_admin(database) and not secret:
         raise InputError(
             "the server won't start without an admin token.\nSet ONCEBITTEN_TOKEN to a long "

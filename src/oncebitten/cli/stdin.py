@@ -16,7 +16,7 @@ TOO_LONG = f"longer than {bounded.size_in_words(MAX_STDIN_BYTES)}"
 
 
 def stdin_text(start: bytes = b"") -> str:
-    """`start` is what has been read of it already."""
+    """Read all of stdin, after the `start` that has been read already."""
     try:
         return decoded(bounded.read_rest(stdin_stream(), MAX_STDIN_BYTES, "stdin", start))
     except bounded.Refusal as refusal:
@@ -26,7 +26,7 @@ def stdin_text(start: bytes = b"") -> str:
 
 
 def stdin_lines() -> Iterator[str | None]:
-    """Each as it comes; None for one that is too long."""
+    """Yield stdin's lines as they come; None for one that is too long."""
     for number, line in enumerate(bounded.lines(stdin_stream(), MAX_STDIN_BYTES)):
         if not number and encoding_of(line) != "utf-8":
             yield from stdin_text(line).split("\n")
@@ -35,5 +35,5 @@ def stdin_lines() -> Iterator[str | None]:
 
 
 def stdin_stream() -> IO[bytes]:
-    """Empty if stdin is closed."""
+    """Binary stdin, or an empty stream if it is closed."""
     return sys.stdin.buffer if sys.stdin else io.BytesIO()

@@ -24,7 +24,7 @@ from oncebitten.store.database import Database
 
 
 def open_store(common: Common) -> Database:
-    """It is closed when the command ends."""
+    """Open the store, which is closed when the command ends."""
     database = open_database()
     click.get_current_context().call_on_close(database.close)
     click.get_current_context().with_resource(
@@ -43,7 +43,7 @@ def open_current_store(common: Common) -> Database:
 
 
 def open_scored_store(common: Common) -> Database:
-    """For a command that shows confidence or status. Looking under `--as-of` rescores nothing."""
+    """Open the store with fresh confidence and status. Under `--as-of` nothing is rescored."""
     database = open_current_store(common)
     if not common.is_clock_set:
         with even_without_room():
@@ -53,7 +53,7 @@ def open_scored_store(common: Common) -> Database:
 
 
 def warn_of_later_failures(common: Common, database: Database) -> None:
-    """For a command that shows what is stored: `--as-of` sets the clock, and is no time machine."""
+    """Warn that failures later than `--as-of` are still shown: it only sets the clock."""
     if common.is_clock_set and (latest := latest_failure_at(database)) > common.now:
         warning = (
             f"The store has failures from after {minute(common.now)} UTC, up to {minute(latest)}, "
@@ -76,16 +76,16 @@ def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) ->
 
 
 def chosen_subject(common: Common, database: Database, given: str) -> Subject:
-    """An id is looked for in every project, unless one is named."""
+    """Find a failure or pattern by id, in every project unless one is named."""
     return find(database, given, common.now, named_project(common))
 
 
 def named_project(common: Common) -> Project | None:
-    """The one that was named. None stands for all."""
+    """The project that `--project` names. None stands for all."""
     return chosen_project(common) if common.project else None
 
 
 def known_project(common: Common, database: Database) -> Project | None:
-    """The one that was named, else this folder's if the store has it. None stands for all."""
+    """The project that is named, else this folder's if the store has it. None stands for all."""
     project = chosen_project(common)
     return project if common.project or is_known(database, project) else None

@@ -8,7 +8,7 @@ import sys
 
 
 def prepare() -> None:
-    """A closed one becomes the null device, or the next file to be opened would take its place."""
+    """Open a closed stream on the null device, or the next file opened would take its place."""
     for name in ("stdin", "stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
@@ -21,7 +21,7 @@ def prepare() -> None:
 
 
 def abandon_unwritten() -> None:
-    """Python would try again as it exits, and report the failure in its own way."""
+    """Drop output that can't be flushed, or Python would retry at exit and print its own error."""
     for number, stream in ((1, sys.stdout), (2, sys.stderr)):
         try:
             stream.flush()

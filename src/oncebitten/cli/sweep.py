@@ -78,7 +78,7 @@ def _stale(done: Sweep) -> int:
 
 
 def _show(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:
-    """Those with the rarer reasons lead, which are the checkouts', and among them lessons."""
+    """List patterns by how rare their reason is, so the checkouts' lead; then fixes first."""
     if not patterns:
         return
     screen.heading(f"{heading} ({len(patterns):,})")

@@ -119,7 +119,7 @@ def progress_bar(
 
 
 def _is_terminal(stderr: bool) -> bool:
-    """As rich tells it, which draws the bars."""
+    """Whether the stream is a terminal, by the rules of rich, which draws the bars."""
     if (said := os.environ.get("TTY_COMPATIBLE")) in ("0", "1"):
         return said == "1"
     if (forced := os.environ.get("FORCE_COLOR")) is not None:
@@ -153,7 +153,7 @@ def show_warnings(warnings: Iterable[str]) -> None:
 def lines_of(
     marked: Sequence[tuple[str, _Mark]], width: int | None, max_lines: int = 0
 ) -> list[Sequence[tuple[str, _Mark]]]:
-    """Of characters that each carry a mark. With no width, lines end only where the text's do."""
+    """Wrap (character, mark) pairs into lines. With no width, only newlines break them."""
     text = "".join(character for character, _ in marked)
     spans = list(_spans(text if width else text.removesuffix("\n"), width))
     lines = [marked[start : start + len(text[start:end].rstrip())] for start, end in spans]
@@ -176,7 +176,7 @@ def _spans(text: str, width: int | None) -> Iterator[tuple[int, int]]:
 
 
 def _breaks(line: str, width: int) -> Iterator[int]:
-    """Before each word that does not fit, and inside one that fits no line."""
+    """Yield where to break: before a word that does not fit, and inside one that fits no line."""
     used = 0
     for match in _WORD.finditer(line.rstrip()):
         at, word = match.start(), match[1]
@@ -199,7 +199,7 @@ def _fitting(text: str, width: int) -> int:
 
 
 def _is_narrow(text: str) -> bool:
-    """Most lines are, but for a mark of our own, and need none of rich's tables."""
+    """Whether each character is one cell wide. Most lines are, and need none of rich's tables."""
     return text.isascii() or text.replace("·", "").replace("…", "").isascii()
 
 
