@@ -48,7 +48,7 @@ def claim_fix(
     `about` is an id, or a failure, which is captured unless its error is stored already.
     """
     given = _said(text, "correction")
-    safe = _without_echoes(given, about, origin)
+    safe = _redacted_with_command(given, about, origin)
     storable(safe, Redactor.of(origin.settings), by_agent=True)  # before anything is captured
     subject, owner = _subject(database, origin, about, now)
     done = correct(database, subject, safe, now, by_agent=True)
@@ -64,7 +64,7 @@ def report_wrong(
     database: Database, origin: Origin, about: str | Step, reason: str, now: float
 ) -> Claimed:
     """Silence the advice that is given for an error, until it is seen to work again."""
-    reason = _without_echoes(_said(reason, "reason"), about, origin)
+    reason = _redacted_with_command(_said(reason, "reason"), about, origin)
     subject, owner = _subject(database, origin, about, now, needs_hint=True)
     latest = latest_of(subject)
     if hint := hint_for(latest.failure, owner, now):
@@ -81,7 +81,7 @@ def _said(text: str, what: str) -> str:
     return clean(text).strip()
 
 
-def _without_echoes(text: str, about: str | Step, origin: Origin) -> str:
+def _redacted_with_command(text: str, about: str | Step, origin: Origin) -> str:
     """Redact the text together with the command, as a secret may be recognisable only there."""
     command = clean(about.command) if isinstance(about, Step) else ""
     return Redactor.of(origin.settings).for_advice().call(command, text)[1]

@@ -81,7 +81,7 @@ def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
         _record(database, pruning)
     except NoRoomError:  # make some, from the files whose failures go with them
         with database.read() as connection:
-            ids = [stored.failure.id for stored in _sorted_out(database, connection, pruning)[2]]
+            ids = [stored.failure.id for stored in _partition(database, connection, pruning)[2]]
         paths = capture_files.paths_here(database, ids).values()
         capture_editor.delete(path for files in paths for path in files)
         _record(database, pruning)
@@ -111,7 +111,7 @@ def _as_indexed(database: Database, paths: dict[str, list[str]]) -> dict[str, li
 
 def _record(database: Database, pruning: Pruning) -> None:
     with database.write() as connection:
-        whole, evidence, leaving = _sorted_out(database, connection, pruning)
+        whole, evidence, leaving = _partition(database, connection, pruning)
         verdicts.remove_corrections(connection, evidence)
         failures.update(connection, whole, file="")
         failures.update(connection, evidence, file="", source="project", suggestion="")
@@ -120,7 +120,7 @@ def _record(database: Database, pruning: Pruning) -> None:
             notes.renew_note(connection, "unerased")
 
 
-def _sorted_out(
+def _partition(
     database: Database, connection: Connection, pruning: Pruning
 ) -> tuple[set[str], set[str], list[StoredFailure]]:
     """Split the captures: the ids to keep whole, the ids to keep as evidence, and the rest.

@@ -61,7 +61,7 @@ def rebuild_if_damaged(database: Database, now: float) -> Rebuilt | None:
             # Another `doctor` may have been first, or a person may have put a backup there.
             is_due = aside.is_unfinished(path) or _begin_if_damaged(path, now)
             rebuilt = _rebuild(path, aside.move(path), now) if is_due else None
-            shutil.rmtree(_workshop(path), ignore_errors=True)
+            shutil.rmtree(_draft_folder(path), ignore_errors=True)
             aside.lift_note(path)
     except RefusedError:
         raise
@@ -91,8 +91,8 @@ def _begin_if_damaged(path: str, now: float) -> bool:
 
 def _rebuild(path: str, old: str, now: float) -> Rebuilt:
     """Build the new database in a separate folder, so that no one sees it until it is complete."""
-    shutil.rmtree(_workshop(path), ignore_errors=True)
-    draft = os.path.join(_workshop(path), os.path.basename(old))
+    shutil.rmtree(_draft_folder(path), ignore_errors=True)
+    draft = os.path.join(_draft_folder(path), os.path.basename(old))
     try:
         with closing(Database(url_of(draft))) as database:
             rebuilt = _fill(database, path, old, now)
@@ -103,7 +103,7 @@ def _rebuild(path: str, old: str, now: float) -> Rebuilt:
         if os.path.exists(backup.path_of(draft)):  # there may have been no room for it
             backup.install(backup.path_of(draft), path)
     finally:
-        shutil.rmtree(_workshop(path), ignore_errors=True)
+        shutil.rmtree(_draft_folder(path), ignore_errors=True)
     return rebuilt
 
 
@@ -138,5 +138,5 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
     return Rebuilt(old, salvaged, stored, sorted(broken), len(files), gone, knows_forgotten)
 
 
-def _workshop(path: str) -> str:
+def _draft_folder(path: str) -> str:
     return f"{os.path.realpath(path)}.rebuilding"

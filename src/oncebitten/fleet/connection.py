@@ -26,7 +26,7 @@ _REPLY_FORMAT: dict[str, Any] = {
 #: In an address these would override ours. Only some versions of the client know the last.
 _IGNORED_OPTIONS = {*_REPLY_FORMAT, "legacy_responses"}
 #: Prefixes of the errors from a Redis that is up but temporarily refuses work.
-_PASSING = ("BUSY ", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN")
+_TRANSIENT_ERRORS = ("BUSY ", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN")
 
 
 class RedisDownError(OncebittenError):
@@ -98,7 +98,7 @@ def faults_in_words() -> Iterator[None]:
         answer = str(error).partition(" script: ")[0].rstrip(".")
         said = f"Redis said: {answer}."
         passing = redis.ReadOnlyError, redis.OutOfMemoryError, redis.exceptions.MasterDownError
-        if isinstance(error, passing) or answer.startswith(_PASSING):
+        if isinstance(error, passing) or answer.startswith(_TRANSIENT_ERRORS):
             raise RedisDownError(f"{said}\nLook at its log, then try again.") from None
         if answer.startswith(("NOGROUP", "UNBLOCKED")):
             raise GroupGoneError(f"{said}\nTry again.") from None

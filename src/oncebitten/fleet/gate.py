@@ -35,7 +35,7 @@ def gate(
 
     A finding that does not block critical work is still escalated, and passed to `warn`.
     """
-    found, ruled_out = _look(database, options, agent, now)
+    found, ruled_out = _spend_findings(database, options, agent, now)
     reasons = [one for one in found if not is_critical or one.kind == HOURLY_COST]
     warnings = [one.message for one in found if one not in reasons]
     if escalates:
@@ -48,7 +48,7 @@ def gate(
     return reasons
 
 
-def _look(
+def _spend_findings(
     database: Database, options: FleetOptions, agent: str, now: float
 ) -> tuple[list[Finding], list[Finding]]:
     """Return the spend findings that hold, and those that are ruled out."""

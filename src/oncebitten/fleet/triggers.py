@@ -59,7 +59,7 @@ def refusal(
     if {source_agent, target_agent} <= set(options.monitoring_agents):
         message = f"{source} may not trigger {target}: both are monitoring agents."
         return Finding(MONITORING_TRIGGER, "critical", loops.chain(source, target), message)
-    if path := _way_back(redis, options, source_agent, target_agent, now):
+    if path := _path_back(redis, options, source_agent, target_agent, now):
         agents = [shown(agent, options.redactor) for agent in path]
         message = (
             f"{source} may not trigger {target}: with the triggers of the last "
@@ -90,7 +90,7 @@ def _cap_scores(redis: Redis, options: FleetOptions, agents: Sequence[str], now:
             redis.register_script(_CAP_SCORES)(keys, [now])
 
 
-def _way_back(
+def _path_back(
     redis: Redis, options: FleetOptions, source: str, target: str, now: float
 ) -> list[str]:
     """Find a path of triggers from target to source. It never reads the trigger's own edge."""

@@ -16,11 +16,11 @@ _INTERPRETER = re.compile(r"python[0-9.]*|(?:ba|z)?sh|bun|deno|node|perl|php|rub
 #: A line number, a test's name, or Go's "and all below".
 _SUFFIX = re.compile(r"(?:::.*|(?::[0-9]+)+:?|\([0-9,]+\)|/\.\.\.)$")
 #: What is installed, built or temporary comes and goes, even where someone has committed it.
-_PASSING_FOLDERS = names(
+_TRANSIENT_FOLDERS = names(
     ".cache, .git, .next, .tox, .venv, __pycache__, build, coverage, dist, htmlcov, logs,"
     "node_modules, out, scratch, site-packages, target, temp, tmp, venv"
 )
-_PASSING_ENDINGS = (".bak", ".db", ".lock", ".log", ".o", ".out", ".pid", ".pyc", ".sock", ".tmp")
+_TRANSIENT_ENDINGS = (".bak", ".db", ".lock", ".log", ".o", ".out", ".pid", ".pyc", ".sock", ".tmp")
 _MAX_PATH_CHARS = 400
 _MAX_TEXT_CHARS = 1000
 
@@ -178,8 +178,8 @@ def _as_path(word: str) -> str:
 
 
 def _ours(paths: Iterable[str]) -> tuple[str, ...]:
-    lasting = (path for path in paths if path and not path.endswith(_PASSING_ENDINGS))
-    return tuple(dict.fromkeys(p for p in lasting if not _PASSING_FOLDERS & set(p.split("/"))))
+    lasting = (path for path in paths if path and not path.endswith(_TRANSIENT_ENDINGS))
+    return tuple(dict.fromkeys(p for p in lasting if not _TRANSIENT_FOLDERS & set(p.split("/"))))
 
 
 # Map a path written in any folder, worktree or machine to a path in the checkout.

@@ -57,8 +57,8 @@ def refill(
     if broken & {"sessions", "failures"} and not unrestored & {"sessions", "failures"}:
         restore(schema.calls)
         restore(schema.reports)
-    _stand_in_for_projects(connection, project_at)
-    _stand_in_for_sessions(connection)
+    _recreate_lost_projects(connection, project_at)
+    _recreate_lost_sessions(connection)
     for name, row_id, *_ in connection.exec_driver_sql("PRAGMA foreign_key_check").all():
         connection.exec_driver_sql(f"DELETE FROM {name} WHERE rowid = ?", (row_id,))
     has_project = verdicts.c.project_id.in_(select(projects.c.id))
@@ -110,7 +110,7 @@ def _count(connection: Connection, table: Table, **where: str) -> int:
     return connection.scalar(select(func.count()).select_from(table).filter_by(**where)) or 0
 
 
-def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], Project]) -> None:
+def _recreate_lost_projects(connection: Connection, project_at: Callable[[str], Project]) -> None:
     """Recreate each lost project from the folder in which its sessions ran."""
     for table in (schema.sessions, failures):
         lost = table.c.project_id.not_in(select(projects.c.id))
@@ -122,7 +122,7 @@ def _stand_in_for_projects(connection: Connection, project_at: Callable[[str], P
             connection.execute(insert(connection, projects).on_conflict_do_nothing(), rows)
 
 
-def _stand_in_for_sessions(connection: Connection) -> None:
+def _recreate_lost_sessions(connection: Connection) -> None:
     """Add a placeholder for each lost session, which a transcript may later fill in."""
     learned = select(session_learnings.c.session_id, session_learnings.c.agent_name)
     agents = {row.session_id: row.agent_name for row in connection.execute(learned)}

@@ -69,11 +69,11 @@ def _work(context: JobContext) -> None:
         if delivery:
             heartbeats.clear()
             Job(context, delivery).do()
-        elif plan.exits_when_idle and _has_no_more(context, heartbeats):
+        elif plan.exits_when_idle and _is_drained(context, heartbeats):
             return
 
 
-def _has_no_more(context: JobContext, first_seen: dict[str, int]) -> bool:
+def _is_drained(context: JobContext, first_seen: dict[str, int]) -> bool:
     """Whether no work is left.
 
     Another executor's task counts as work until a heartbeat shows that executor alive.

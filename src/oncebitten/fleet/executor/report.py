@@ -94,7 +94,7 @@ def in_full(run: Run, analyses: list[Analysis], attempt: int, now: float) -> Fie
             fields |= dict.fromkeys(("tokens", "turns", "tools_used", "files_modified"))
     if settings.enabled:
         seen = [failure for one in analyses for failure in one.failures]
-        told = reported.failures_of(_told(run), redactor, settings.ignores, now)
+        told = reported.failures_of(_reported_errors(run), redactor, settings.ignores, now)
         fields |= {"task": said.task, "errors_encountered": _errors(told + seen)}
     return fields
 
@@ -137,7 +137,7 @@ def _outcome(run: Run) -> str:
     return "failure" if run.stop or run.status else run.stated.text("outcome") or "success"
 
 
-def _told(run: Run) -> list[ReportedError]:
+def _reported_errors(run: Run) -> list[ReportedError]:
     """The errors in the agent's report file, and the failure with which the run ended."""
     errors, command = list(run.stated.errors), command_line(run.plan.command)
     if run.stop == "timeout":

@@ -73,10 +73,10 @@ def spend_of(
         until = now + _AHEAD_S if is_live else now
         daily = _total_spend(connection, now - DAY_S, until)
         agents = _spend_by_agent(connection, now - HOUR_S, until, agent)
-        dearest = _dearest_sessions(connection, now - HOUR_S, until, MAX_SESSIONS, agent)
+        dearest = _costliest_sessions(connection, now - HOUR_S, until, MAX_SESSIONS, agent)
     return Spend(
         round(daily, 6),
-        sorted((_agent_spend(*row) for row in agents), key=_dearest_first),
+        sorted((_agent_spend(*row) for row in agents), key=_costliest_first),
         [SessionSpend(*row) for row in dearest],
     )
 
@@ -137,7 +137,7 @@ def _with_unsent(spend: Spend, unsent: Sequence[_Unsent]) -> Spend:
             agents[old.agent] = _agent_spend(old.agent, total, count, max(old.max_cost, in_hour))
             listed[session.id] = session
     dearest = sorted(listed.values(), key=lambda one: (-one.cost, one.id))[:MAX_SESSIONS]
-    return Spend(round(daily, 6), sorted(agents.values(), key=_dearest_first), dearest)
+    return Spend(round(daily, 6), sorted(agents.values(), key=_costliest_first), dearest)
 
 
 def _agent_spend(agent: str, total: float, count: int, most: float) -> AgentSpend:
@@ -146,7 +146,7 @@ def _agent_spend(agent: str, total: float, count: int, most: float) -> AgentSpen
     )
 
 
-def _dearest_first(one: AgentSpend) -> tuple[float, str]:
+def _costliest_first(one: AgentSpend) -> tuple[float, str]:
     return -one.total_cost, one.agent
 
 
@@ -178,7 +178,7 @@ def _spend_by_agent(
     return [(name, dollars, count, most) for name, dollars, count, most in rows]
 
 
-def _dearest_sessions(
+def _costliest_sessions(
     connection: Connection, since: float, until: float, limit: int, agent: str | None = None
 ) -> list[tuple[str, str, str, float]]:
     """The id, agent, task and whole cost of the costliest sessions that ended in the range."""

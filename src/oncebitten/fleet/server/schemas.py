@@ -126,7 +126,7 @@ def _cleaned(text: str) -> str:
     return clean(text.replace("\0", "")).strip()
 
 
-def _mended(value: object) -> object:
+def _without_lone_surrogates(value: object) -> object:
     """Replace lone surrogates. NULs stay: the report reader detects a binary file by them."""
     if isinstance(value, str) and not value.isascii():
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -134,9 +134,12 @@ def _mended(value: object) -> object:
 
 
 Name = Annotated[
-    str, Field(max_length=_MAX_NAME_CHARS), BeforeValidator(_mended), AfterValidator(_cleaned)
+    str,
+    Field(max_length=_MAX_NAME_CHARS),
+    BeforeValidator(_without_lone_surrogates),
+    AfterValidator(_cleaned),
 ]
-Document = Annotated[str, BeforeValidator(_mended)]
+Document = Annotated[str, BeforeValidator(_without_lone_surrogates)]
 Prose = Annotated[Document, AfterValidator(_cleaned)]
 
 

@@ -47,9 +47,9 @@ def exchange(database: Database, now: float, *, resend: bool = False) -> Exchang
     done, home = Exchanged(), home_folder()
     if not is_configured():
         return done
-    with _noting(done.warnings), _alone(home):
+    with _errors_as_warnings(done.warnings), _sync_lock(home):
         status = sync_status.read(home)
-        with _noting(done.warnings):
+        with _errors_as_warnings(done.warnings):
             remote = Remote.from_environment()
             assert remote
             if remote.url != status.url:
@@ -70,7 +70,7 @@ def leave(database: Database) -> int | None:
     paths = [os.path.join(home, name) for name in (fleet_files.SNAPSHOT, fleet_files.STATUS)]
     if not os.path.lexists(os.path.join(home, fleet_files.HOST)):
         return None
-    with _alone(home):
+    with _sync_lock(home):
         unsent, was_host = 0, any(map(os.path.lexists, paths))
         if database.exists() and not database.is_shared:
             with database.write() as connection:
@@ -87,7 +87,7 @@ def _push(
 ) -> bool:
     """Send the outbox. Return False if the server is busy or unreachable: no pull should follow."""
     host = fleet_files.make_host_id(home)
-    with _noting(done.warnings):
+    with _errors_as_warnings(done.warnings):
         take_in_captures(database, now)
     # A shared store is already the fleet's, so there is nothing to send.
     if database.is_shared or not database.exists():
@@ -102,7 +102,7 @@ def _push(
         is_there = not (is_busy or isinstance(error, UnreachableError))
     done.sessions, done.verdicts = push.sessions, push.verdicts
     done.warnings += _remarks(push)
-    with _noting(done.warnings), database.read() as connection:
+    with _errors_as_warnings(done.warnings), database.read() as connection:
         done.waiting = outbox.backlog(connection).size
     return is_there
 
@@ -120,7 +120,7 @@ def _remarks(push: Push) -> Iterator[str]:
 
 
 @contextmanager
-def _alone(home: str) -> Iterator[None]:
+def _sync_lock(home: str) -> Iterator[None]:
     """Hold the sync lock. Two syncs at once could deliver a session's states out of order."""
     deadline = time.monotonic() + _LOCK_WAIT_S
     while True:
@@ -134,7 +134,7 @@ def _alone(home: str) -> Iterator[None]:
 
 
 @contextmanager
-def _noting(warnings: list[str]) -> Iterator[None]:
+def _errors_as_warnings(warnings: list[str]) -> Iterator[None]:
     try:
         yield
     except OncebittenError as error:

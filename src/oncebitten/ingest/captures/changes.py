@@ -193,7 +193,7 @@ def apply(
     said = _corrections_in_force(connection)
     ids = [one for file in changes.read for one in (file.capture.id, _id_as_copy(file))]
     present = indexed_files.of_failures(connection, host, ids)
-    _set_copies_apart(changes.read, [file for file in present if file.path not in missing])
+    _give_copies_own_ids(changes.read, [file for file in present if file.path not in missing])
     changes.read = _not_forgotten(connection, changes.read, skipped)
     project_ids = _project_ids(connection, changes.read, skipped)
     changes.read = [file for file in changes.read if file.project.key in project_ids]
@@ -202,7 +202,7 @@ def apply(
     capture_files.save(connection, host, files)
     _store(intake, changes.read, project_ids, now)
     left = changes.gone + [known[file.path] for file in files if file.path in known]
-    _follow_departures(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
+    _relink_or_remove(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
     for failure_id, is_trusted in changes.trust.items():
         failures.update(connection, [failure_id], is_trusted=is_trusted)
     taken_back = said - _corrections_in_force(connection)
@@ -214,7 +214,7 @@ def _corrections_in_force(connection: Connection) -> set[str]:
     return {correction.text for _, correction in verdicts.served_corrections(connection)}
 
 
-def _set_copies_apart(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
+def _give_copies_own_ids(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
     """Give a copy under another file name its own id. One under the same name keeps the id."""
     names = {file.failure_id: os.path.basename(file.path) for file in present}
     for file in sorted(read, key=lambda file: file.modified_at):
@@ -327,7 +327,7 @@ def _was_reverted(file: ReadFile, earlier: Correction) -> bool:
     return is_older and not earlier.is_from_file and deletions.is_tracked(file.path)
 
 
-def _follow_departures(
+def _relink_or_remove(
     connection: Connection, host: str, failure_ids: set[str], is_housekeeping: bool
 ) -> None:
     """Point each failure at one of its remaining files.

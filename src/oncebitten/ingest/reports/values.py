@@ -53,7 +53,7 @@ _ALL_WELL = re.compile(
     r"|\b(?:smoothly|cleanly|went (?:well|fine)|all (?:good|clear|fine)|clean run|error-free)\b"
 )
 #: Filler words. A real error names something, so it has a word that is not among these.
-_IDLE = re.compile(
+_FILLER_WORD = re.compile(
     rf"{_TROUBLE}|0|a|all|an[dy]|apparent|arose|are|at|been|blocking|came|clean(?:ly)?|clear"
     r"|completed?|critical|detected|did(?:n't)?|during|encounter(?:ed)?|error-free|everything"
     r"|execution|experienced|far|fine|finished|for|found|good|ha[ds]|happened|have|here|hit|i|in"
@@ -265,7 +265,7 @@ def is_no_error(text: str) -> bool:
     first = re.split(r"[.;,!(–—]| - ", said)[0].strip()
     if _EXCEPTION.search(said):
         return False
-    is_idle = all(_IDLE.fullmatch(word) for word in re.findall(r"[\w'-]+", first))
+    is_idle = all(_FILLER_WORD.fullmatch(word) for word in re.findall(r"[\w'-]+", first))
     is_all_passed = _ALL_PASSED.fullmatch(said.rstrip(".!"))
     return bool((is_idle and _ALL_WELL.search(first)) or is_all_passed)
 

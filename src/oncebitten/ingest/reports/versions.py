@@ -92,7 +92,7 @@ class ReportRegister:
 
         None if it is a new version of the one in its place.
         """
-        if self._in_its_place(new):
+        if self._previous_in_place(new):
             return None
         # With no task or end time to tell runs apart, only its name can.
         is_telling = new.task_key or new.finished_at
@@ -106,7 +106,7 @@ class ReportRegister:
         return None
 
     def version_before(self, new: SeenReport, choices: Sequence[str]) -> SeenReport | None:
-        if earlier := self._in_its_place(new):
+        if earlier := self._previous_in_place(new):
             return earlier
         for old in (one for choice in choices for one in self._own_under(choice) if one.is_current):
             if old.place == new.place and new.path:
@@ -137,7 +137,7 @@ class ReportRegister:
                 self._add(row._replace(session_id=session_id), is_changed=True)
         save_versions(connection, [self._rows[key] for key in self._changed])
 
-    def _in_its_place(self, new: SeenReport) -> SeenReport | None:
+    def _previous_in_place(self, new: SeenReport) -> SeenReport | None:
         """The version last read from the same place, unless this is another run's report."""
         for old in self._own_under(new.place):
             if not (old.is_current and (new.path or _shares_project(old, new))):

@@ -60,7 +60,7 @@ def replace_verdicts(
     wanted = {one.key: one for one in given}  # of two with one key, the last stands
     allowed = {one.key: one for one in _allowed(connection, wanted.values(), patterns, sender)}
     held = verdicts.about(connection, subjects)
-    own = _own(connection, held.values(), sender)
+    own = _removable_by(connection, held.values(), sender)
     signed, repeated = [], []
     for key, new in allowed.items():
         old = held.get(key)
@@ -90,7 +90,7 @@ def part_from_failures(
         for one in leaving
         if one.correction
     }
-    own = _own(connection, corrected, sender)
+    own = _removable_by(connection, corrected, sender)
     for verdict, stored in corrected.items():
         # An agent's claim must not replace the pattern's correction.
         is_outranked = stored.pattern_correction and verdict.by_agent
@@ -170,7 +170,9 @@ def _needs_admin(verdict: Verdict) -> bool:
 # Who sent each verdict, and so may take it back.
 
 
-def _own(connection: Connection, held: Collection[Verdict], sender: Sender) -> set[Verdict]:
+def _removable_by(
+    connection: Connection, held: Collection[Verdict], sender: Sender
+) -> set[Verdict]:
     """The verdicts in `held` that the sender may take back."""
     sent = select(upload_authors).filter_by(host=sender.host)
     seals: dict[tuple[object, ...], str] = {

@@ -103,7 +103,9 @@ def tiers(
     connection: Reader, groups: Sequence[Sequence[str]], project_ids: Sequence[int]
 ) -> Iterator[Tier]:
     """Yield the tiers of a search, the highest rank first."""
-    choices = [[_held(connection, folded(phrase)) for phrase in group] for group in groups]
+    choices = [
+        [_match_expression(connection, folded(phrase)) for phrase in group] for group in groups
+    ]
     wanted = "".join(f" AND ({' OR '.join(one)})" for one in choices if all(one))
     only = project_ids[0] if len(project_ids) == 1 else None
     places: list[tuple[str, str, bool]] = [
@@ -131,7 +133,7 @@ def _label(source: str, project_id: int | None = None) -> str:
     return f"\x01{source[0]}{chr(_FIRST_PRIVATE + project_id % _PRIVATE_CHARACTERS)}"
 
 
-def _held(connection: Reader, phrase: str) -> str:
+def _match_expression(connection: Reader, phrase: str) -> str:
     """The MATCH expression for texts that hold the phrase. Empty if the index can't tell."""
     if len(phrase) > 2:
         return _quoted(phrase)

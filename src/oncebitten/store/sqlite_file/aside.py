@@ -48,13 +48,15 @@ def is_damaged(path: str) -> bool:
 
 def is_sound(connection: sqlite3.Connection) -> bool:
     """Check the structure and values of a current database. Damage may also raise sqlite3.Error."""
-    return _is_intact(connection) and all(_holds_sense(connection, one) for one in metadata.tables)
+    return _is_intact(connection) and all(
+        _has_valid_values(connection, one) for one in metadata.tables
+    )
 
 
 def are_sound(connection: sqlite3.Connection, parts: Collection[tuple[str, str]]) -> bool:
     """As `is_sound`, for some tables, each with a condition on the rows that are to be read."""
     is_intact = all(_is_intact(connection, name) for name in dict(parts))
-    return is_intact and all(_holds_sense(connection, *part) for part in parts)
+    return is_intact and all(_has_valid_values(connection, *part) for part in parts)
 
 
 def is_ours(path: str) -> bool:
@@ -143,7 +145,7 @@ def _is_intact(connection: sqlite3.Connection, table: str = "") -> bool:
     return bool(verdict == "ok" or verdict.endswith(_COULD_NOT_CHECK))
 
 
-def _holds_sense(connection: sqlite3.Connection, name: str, where: str = "true") -> bool:
+def _has_valid_values(connection: sqlite3.Connection, name: str, where: str = "true") -> bool:
     """Whether each value is valid. SQLite has no checksums, so it misses damage inside a text."""
     columns = metadata.tables[name].c
     names = ", ".join(f'"{column.name}"' for column in columns)
