@@ -91,7 +91,7 @@ def read_changed(found: Sequence[Differences]) -> Generator[Batch, None, None]:
 
 
 def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
-    """So that of a file and its copy, the file keeps its id."""
+    """Yield the changed files oldest first, so that an original keeps its id, not its copy."""
 
     def changed_at(name: str) -> float:
         with suppress(OSError):
@@ -105,7 +105,7 @@ def _oldest_first(found: Differences) -> Iterator[tuple[Folder, str]]:
 
 
 def _in_workers(jobs: Iterator[_Job]) -> Iterator[Batch]:
-    """It leaves the jobs alone where there can be no workers."""
+    """Read the jobs in worker processes. If none can start, `jobs` is left unconsumed."""
     workers = worker_count()
     with reading_pool(workers, "captures") as pool:
         if pool is None:
@@ -141,7 +141,7 @@ def _read(path: str, folder: Folder, folders: Folders, skipped: list[Skipped]) -
         capture = capture_reader.read(path)
         if capture is None:
             return None
-        # What came with a repository has no say in another project.
+        # A file that came with a repository may not name another project.
         project = folder.project or project_of(capture)
         capture = capture_failures.redacted(capture, folders.redactor(project.root))
         modified_at = capture_reader.modified_at(path)
@@ -183,15 +183,17 @@ def apply(
     missing: Collection[str],
     now: float,
 ) -> list[Skipped]:
-    """`known` has what is indexed of the files that were read, and `missing` the paths that are
-    gone, in this batch or a later one. What is not stored is taken out of `changes`.
+    """Store the changes, and remove from `changes` what was not stored.
+
+    `known` has the index rows of the files that were read, and `missing` the paths that are gone,
+    in this batch or a later one.
     """
     connection = intake.connection
     skipped: list[Skipped] = []
     said = _corrections_in_force(connection)
     ids = [one for file in changes.read for one in (file.capture.id, _id_as_copy(file))]
     present = indexed_files.of_failures(connection, host, ids)
-    _set_copies_apart(changes.read, [file for file in present if file.path not in missing])
+    _give_copies_own_ids(changes.read, [file for file in present if file.path not in missing])
     changes.read = _not_forgotten(connection, changes.read, skipped)
     project_ids = _project_ids(connection, changes.read, skipped)
     changes.read = [file for file in changes.read if file.project.key in project_ids]
@@ -200,7 +202,7 @@ def apply(
     capture_files.save(connection, host, files)
     _store(intake, changes.read, project_ids, now)
     left = changes.gone + [known[file.path] for file in files if file.path in known]
-    _follow_departures(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
+    _relink_or_remove(connection, host, {f.failure_id for f in left}, changes.is_housekeeping)
     for failure_id, is_trusted in changes.trust.items():
         failures.update(connection, [failure_id], is_trusted=is_trusted)
     taken_back = said - _corrections_in_force(connection)
@@ -212,8 +214,8 @@ def _corrections_in_force(connection: Connection) -> set[str]:
     return {correction.text for _, correction in verdicts.served_corrections(connection)}
 
 
-def _set_copies_apart(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
-    """A copy under another name is a capture of its own. One under the same name is not."""
+def _give_copies_own_ids(read: Sequence[ReadFile], present: Sequence[IndexedFile]) -> None:
+    """Give a copy under another file name its own id. One under the same name keeps the id."""
     names = {file.failure_id: os.path.basename(file.path) for file in present}
     for file in sorted(read, key=lambda file: file.modified_at):
         name, own_id = os.path.basename(file.path), _id_as_copy(file)
@@ -325,10 +327,13 @@ def _was_reverted(file: ReadFile, earlier: Correction) -> bool:
     return is_older and not earlier.is_from_file and deletions.is_tracked(file.path)
 
 
-def _follow_departures(
+def _relink_or_remove(
     connection: Connection, host: str, failure_ids: set[str], is_housekeeping: bool
 ) -> None:
-    """Point each failure at a file that it has left. One with none goes, or lives on without."""
+    """Point each failure at one of its remaining files.
+
+    One with none is removed or, after housekeeping, kept without a file.
+    """
     paths = capture_files.of_failures(connection, failure_ids)
     # One that `prune` kept for its fix has given up its file already.
     stored = {
