@@ -41,6 +41,8 @@ _UNREPEATED_WEIGHT = 0.3
 #: There are few stories, and each stands for a kind of case.
 _STORY_WEIGHT = 3.0
 _PROJECT = "project"
+#: Model-written, in the format of the shared ones.
+_OWN_STORIES = Path(__file__).with_name("stories.jsonl")
 _ARCHIVE = "sessions.tar.xz"
 _HELPFUL = (
     "exact, formats, general, only change,"
@@ -237,9 +239,7 @@ def main() -> None:
     verdicts = given.shared / "learner/episodes.jsonl"
     stories = corpora.rows_in(given.shared / "yardsticks/stories.jsonl")
     found = [*corpora.stories("stories", stories), *corpora.stories("examples", examples.STORIES)]
-    found += corpora.stories(
-        "more", corpora.rows_in(Path("/tmp/rev1-stories/stories.jsonl"))
-    )  # TMP
+    found += corpora.stories("own stories", corpora.rows_in(_OWN_STORIES))
     for name in ("history", "history-wide"):
         with TemporaryDirectory() as sessions, tarfile.open(given.shared / name / _ARCHIVE) as tar:
             tar.extractall(sessions, filter="data")

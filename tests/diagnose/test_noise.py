@@ -1,10 +1,13 @@
+import time
+
 import pytest
 
 from oncebitten.core.step import Step
 from oncebitten.diagnose.steps import diagnose
 from tests.support.captures import hint
 from tests.support.sessions import failures_of, sh
-from tests.support.stories import ERROR, FAILING, FIX, session, write_history
+from tests.support.stories import ERROR, FAILING, FIX, write_history
+from tests.support.transcripts import ClaudeCode
 
 TRAILER = "zsh:1: operation not permitted: /tmp/claude-501/cwd-9f2c"
 BANNER = "warden: error: cannot reach the policy server (try 7)"
@@ -55,7 +58,7 @@ def test_one_programs_own_line_or_a_files_stays(commands):
 
 def test_the_hook_leaves_out_what_was_learned_to_be_noise(oncebitten, tmp_path):
     loud = "fatal: warden could not load its policy: Permission denied"
-    story = session()
+    story = ClaudeCode(cwd="/src/app", at=time.time() - 3600)
     for command in ("ls", "make", "git status"):
         story.bash(command, f"fine\n{loud}")
     story.bash(FAILING, f"{loud}\n{ERROR}", 1).bash(FIX, f"{loud}\ndone")
@@ -64,3 +67,8 @@ def test_the_hook_leaves_out_what_was_learned_to_be_noise(oncebitten, tmp_path):
     told = oncebitten.json(*asked, f"{loud}\n{ERROR}")
     assert (told["output"], "uv run" in told["hint"]) == (ERROR, True)
     assert hint(output=f"{loud}\nError: the ledger is sealed", cwd="/src/app") == ""
+
+
+def test_a_line_that_is_all_that_a_failure_printed_stays():
+    others = [sh(command, f"{BANNER}\nfine") for command in ("ls", "make", "git status")]
+    assert failures_of(*others, sh("acme push", BANNER, 1))[0].output == BANNER

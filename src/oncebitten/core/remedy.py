@@ -4,29 +4,22 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal
+    from typing import Any
 
-    #: replace   Use `new`, a command or an argument, in place of `old`.
-    #: wrap      Start the program as `new` does.
-    #: unwrap    Drop the prefix `old`.
-    #: flag      Add the flags `new`, drop those in `old`, or both.
-    #: quote     Quote the argument that has the character `old`.
-    #: variable  Set `variables`.
-    #: folder    Run it from `folder`. With none, drop the `cd`.
-    #: step      Run the commands `new` first.
-    #: input     Give a client's tool the fields `new`, and not `old`.
-    #: shell     Do a client's tool's job with the command `new`.
-    #: known     What the table of known causes says for `cause`.
-    #: text      Somebody's own words.
-    Kind = Literal[
-        "replace", "wrap", "unwrap", "flag", "quote", "variable", "folder", "step", "input",
-        "shell", "known", "text",
-    ]  # fmt: skip
-
-KINDS = (
-    "replace", "wrap", "unwrap", "flag", "quote", "variable", "folder", "step", "input", "shell",
-    "known", "text",
-)  # fmt: skip
+KINDS = {
+    "replace": "Use `new`, a command or an argument, in place of `old`.",
+    "wrap": "Start the program as `new` does.",
+    "unwrap": "Drop the prefix `old`.",
+    "flag": "Add the flags `new`, drop those in `old`, or both.",
+    "quote": "Quote the argument that has the character `old`.",
+    "variable": "Set `variables`.",
+    "folder": "Run it from `folder`. With none, drop the `cd`.",
+    "step": "Run the commands `new` first.",
+    "input": "Give a client's tool the fields `new`, and not `old`.",
+    "shell": "Do a client's tool's job with the command `new`.",
+    "known": "What the table of known causes says for `cause`.",
+    "text": "Somebody's own words.",
+}
 
 
 class Remedy:
@@ -40,7 +33,7 @@ class Remedy:
         *,
         key: str,
         advice: str,
-        kind: Kind = "text",
+        kind: str = "text",
         old: tuple[str, ...] = (),
         new: tuple[str, ...] = (),
         folder: str = "",
@@ -60,6 +53,7 @@ class Remedy:
         #: As `fixes.wording` put it when it was found. It is kept, because approvals and
         #: rejections are of the words that a person read.
         self.advice = advice
+        #: A key of `KINDS`.
         self.kind = kind
         self.old = tuple(old)
         self.new = tuple(new)

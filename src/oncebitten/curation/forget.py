@@ -100,8 +100,8 @@ def _advice_of(found: Sequence[StoredFailure]) -> set[str]:
 
 def _drop_mentions(connection: Connection, gone: Sequence[StoredFailure]) -> None:
     """A failed command may be on record as something that was tried for an earlier failure."""
-    commands = list({stored.failure.full_chain for stored in gone})
+    calls = [stored.failure for stored in gone]
     for stored in failures.of_sessions(connection, (one.session_id for one in gone)):
-        failure = without_attempts(stored.failure, commands)
-        if (failure.tried, failure.refuted) != (stored.failure.tried, stored.failure.refuted):
+        failure = without_attempts(stored.failure, calls)
+        if failure != stored.failure:
             failures.update_outcome(connection, failure.id, failure)

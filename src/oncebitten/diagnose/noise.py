@@ -54,8 +54,10 @@ def line_id(line: str) -> int:
 
 
 def without_lines(output: str, ids: Container[int]) -> str:
+    """Where that would leave nothing, the line may be this call's own error after all."""
     noise = {line for line in edge_complaints(output) if line_id(line) in ids}
-    return "\n".join(line for line in output.split("\n") if line not in noise) if noise else output
+    rest = "\n".join(line for line in output.split("\n") if line not in noise) if noise else ""
+    return rest if rest.strip() else output
 
 
 def _is_of_start_up(line: str, command: str) -> bool:

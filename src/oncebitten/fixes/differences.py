@@ -23,7 +23,7 @@ from oncebitten.diagnose.words import is_blamed, plain_words, without_numbers
 from oncebitten.fixes.actions import Run, is_flag
 from oncebitten.fixes.retries import job, resembles
 from oncebitten.fixes.setups import is_repair
-from oncebitten.fixes.wording import is_plain, quotable, relative, variables, worded
+from oncebitten.fixes.wording import is_plain, quotable, relative, runs_code, variables, worded
 
 #: They change what is printed, not what happens.
 _COSMETIC = names(
@@ -42,6 +42,8 @@ _UNITS = {"ms": 0.001, "m": 60, "h": 3600, "k": 0.06, "g": 60_000}
 _SHELL_CHARACTERS = "`*?[(!&$"
 _MAX_HEAD_WORDS = 8
 _MAX_FLAGS = 3
+#: A longer command is a list of files, and comparing two would take too long.
+MAX_WORDS = 300
 
 
 class Weight(IntEnum):
@@ -92,7 +94,9 @@ class Change:
     def is_same_program(self) -> bool:
         old, new = self.inner
         # An option before the subcommand can hide it.
-        has_option = old.program.startswith(new.program) or is_flag("".join(new.words[1:2]))
+        has_option = old.program.startswith(new.program) or (
+            is_flag("".join(new.words[1:2])) and not new.launcher
+        )
         is_hidden = has_option and {*old.program.split()[1:]} <= {*new.words}
         return self.anchor is not None and (old.program == new.program or is_hidden)
 
@@ -106,6 +110,8 @@ class Change:
     @cached_property
     def differences(self) -> list[Difference]:
         """The weightiest first."""
+        if max(len(self.old.words), len(self.new.words)) > MAX_WORDS:
+            return []
         found = (read(self) for read in (_quoting, _start, _arguments, _variables, _folder))
         return sorted(filter(None, found), key=lambda one: -one.weight)
 
@@ -281,7 +287,7 @@ def _arguments(change: Change) -> Difference | None:
     if not change.is_same_program:
         return None
     old, new = change.inner
-    was, now = _items(old), [word for word in _items(new) if word not in old.program.split()]
+    was, now = _items(old, old.program), _items(new, old.program)
     gone = [word for word in was if word not in now and word not in _COSMETIC]
     added = [word for word in now if word not in was and word not in _COSMETIC]
     if change.has_moved:  # the same file, seen from the other folder
@@ -328,7 +334,7 @@ def _flags(
     change: Change, weight: Weight, program: list[str], old: list[str], new: list[str]
 ) -> Difference | None:
     flags = [word.partition("=")[0] for word in new if is_flag(word) or word == "--"]
-    if not all(map(is_plain, old + flags)) or any(" " in word for word in new):
+    if not (old or new) or not all(map(is_plain, old + flags)) or any(" " in word for word in new):
         return None
     key = f"add: {' '.join(sorted(flags))}" if not old else f"drop: {old[0]}"
     key = f"swap: {old[0]} {flags[0]}" if old and flags else key
@@ -397,7 +403,11 @@ def _respelt(
         is_lacking and is_only and was in plain_words(change.problem.headline.replace(":", " "))
     )
     is_field = is_named and "/" not in was + now and now.startswith(was) and now.isalpha()
-    if not (is_address or is_program or is_field) or not (is_plain(old) and is_plain(new)):
+    # The error may have proposed it, but it is learned only from the agent's using it.
+    is_proposed = is_named and is_only and "usage" in change.problem.tags and change.blames(now)
+    if not (is_address or is_program or is_field or is_proposed) or not (
+        is_plain(old) and is_plain(new)
+    ):
         return None
     weight = Weight.DELIBERATE if is_address else Weight.NAMED_BY_ERROR
     key = f"use: {new.partition('?')[0]}"
@@ -466,7 +476,7 @@ def _variables(change: Change) -> Difference | None:
         and f"${name}" not in change.new.stage.text
         and not _FOR_DEBUGGING.search(name)
     }
-    if not 0 < len(new) <= _MAX_FLAGS:
+    if not 0 < len(new) <= _MAX_FLAGS or any(map(runs_code, new.values())):
         return None
     is_named = any(name in change.output for name in new)
     settings = (word.replace(" ", ",") if _is_choice(word) else name for name, word in new.items())
@@ -531,11 +541,17 @@ def _bare(words: list[str]) -> list[str]:
     return rest
 
 
-def _items(run: Run) -> list[str]:
-    """Its arguments, with each item of a list such as `a,b,c` by itself."""
-    return [
-        item for word in run.arguments for item in (word.split(",") if is_plain(word) else [word])
-    ]
+def _items(run: Run, program: str) -> list[str]:
+    """Its arguments to that program, with each item of a list such as `a,b,c` by itself."""
+    subcommands, found = program.split()[1:], list[str]()
+    for word in run.words[1:]:
+        if subcommands[:1] == [word]:
+            del subcommands[0]
+            continue
+        for piece in word.split("=", 1) if is_flag(word) else [word]:
+            is_list = is_plain(piece) and not is_flag(piece) and ",-" not in piece
+            found += piece.split(",") if is_list else [piece]
+    return found
 
 
 def _with_values(flags: list[str], run: Run, added: list[str]) -> list[str]:

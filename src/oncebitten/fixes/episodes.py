@@ -18,8 +18,8 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import is_blamed, plain_words
 from oncebitten.fixes import setups, tool_fixes
 from oncebitten.fixes.actions import SANDBOX_OPTIONS, WAITING_OPTIONS, Action, Run, entered
-from oncebitten.fixes.differences import Change, Weight, remedy_of
-from oncebitten.fixes.false_fixes import why_false
+from oncebitten.fixes.differences import MAX_WORDS, Change, Weight, remedy_of
+from oncebitten.fixes.false_fixes import only_looks, why_false
 from oncebitten.fixes.retries import Likeness, job, likeness, pieces
 from oncebitten.fixes.setups import Relevance
 from oncebitten.fixes.shell_fixes import Search, is_hushed
@@ -98,7 +98,7 @@ class _Follower:
         self._search, trail = search, search.trail
         self._failed, self._diagnosis = trail.failed, trail.diagnosis
         self._problem, self._root = trail.problem, trail.root
-        self._suspects = self._suspects_of(trail.suspects)
+        self._suspects = _short(self._suspects_of(trail.suspects))
         self._own = {run.stage.text for run in self._failed.runs}
         self._earlier = " \n".join(one.step.command[:400] for one in earlier if one.worked)
         self._found = Aftermath()
@@ -175,7 +175,7 @@ class _Follower:
 
     def _placed(self, action: Action) -> list[Run]:
         """Its commands, in the folder of an earlier `cd` that the client's record does not show."""
-        runs, (start, folder) = action.runs[:_MAX_RUNS], self._moved
+        runs, (start, folder) = _short(action.runs[:_MAX_RUNS]), self._moved
         if len(runs) == 1 and runs[0].tool == "cd" and runs[0].operands and action.worked:
             self._moved = (
                 action.cwd,
@@ -222,7 +222,9 @@ class _Follower:
                 self._exports.append(run)
             elif setups.edits_files(run):
                 self._edits += has_worked
-            elif setups.changes_state(run) or setups.is_file_command(run):
+            elif (setups.changes_state(run) or setups.is_file_command(run)) and not only_looks(
+                run.stage
+            ):
                 if has_worked or (position is None and action.diagnosis):
                     when = {"rank": math.log(self._rank), "edits": bool(self._edits)}
                     self._steps.append((action, run, when | {"worked": has_worked}))
@@ -346,7 +348,9 @@ class _Follower:
                 continue  # it only records how the conflict was settled
             if known.get("changed too") and bearing < Relevance.PLAIN:
                 continue  # the change to the command explains it as well
-            is_alone = known.get("same again") and len(steps) == len(chosen) and not self._edits
+            others = [one for _, one, _ in steps if one not in chosen]
+            is_alone = not any(one in lead_in or last not in lead_in for one in others)
+            is_alone = is_alone and bool(known.get("same again")) and not self._edits
             if bearing < Relevance.LIKELY and not (is_alone and self._may_bear(last)):
                 continue
             features = features | known | {
@@ -415,7 +419,7 @@ class _Follower:
         for name in WAITING_OPTIONS:
             value, was = action.options.get(name, ""), before.get(name, "0")
             if value == "true" != was or (
-                value.isdigit() and was.isdigit() and int(value) > int(was)
+                value.isdecimal() and was.isdecimal() and int(value) > int(was)
             ):
                 given = (f"{name}: {value}",)
                 return worded(
@@ -426,6 +430,10 @@ class _Follower:
     def _add(self, remedy: Remedy, calls: list[Action], verify: Action, known: Features) -> None:
         features = known | {"rank": math.log(max(1, self._rank)), "edits": bool(self._edits)}
         self._found.episodes.append(Episode(remedy, calls, verify, features))
+
+
+def _short(runs: list[Run]) -> list[Run]:
+    return [run for run in runs if len(run.words) <= MAX_WORDS]
 
 
 def _closeness(old: Run, new: Run) -> float:

@@ -139,13 +139,18 @@ def _why_false(
     if (
         kind == "replace"
         and old
+        and new
         and old[0] in failed.words[1:]
         and " " not in new[0]
         and not lacks_program
     ):
         is_same = resembles(old[0], new[0]) or old[0].rpartition(".")[0] in new[0]
         is_same = is_same and ("." in old[0] or "/" in old[0] or resembles(old[0], new[0]))
-        return None if is_same or old[0] in new[0] else OTHER_GOAL
+        return (
+            None
+            if is_same or old[0] in new[0] or (is_misuse and new[0].lower() in headline)
+            else OTHER_GOAL
+        )
     return None
 
 
@@ -153,7 +158,7 @@ def _lead(command: str) -> Stage:
     return next(filter(None, map(lead, split(command))), None) or Stage()
 
 
-def _looks(stage: Stage) -> bool:
+def only_looks(stage: Stage) -> bool:
     name = program(stage)
     verbs = [word for word in stage.words[1:4] if word[:1] != "-" and "/" not in word]
     pieces = {piece for word in verbs for piece in word.split("-")}
@@ -169,7 +174,7 @@ def _is_for_looking(stage: Stage, words: int = 3) -> bool:
         inner.words = stage.words[start:]
         if start and "/" in inner.words[0]:
             break
-        if _looks(inner) or base_name(inner.words[0]).endswith(("grep", "find", "cat")):
+        if only_looks(inner) or base_name(inner.words[0]).endswith(("grep", "find", "cat")):
             return True
     return False
 

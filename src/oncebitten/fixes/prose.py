@@ -8,13 +8,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oncebitten.core.remedy import FIELDS, Remedy
 from oncebitten.core.shell import split
-
-if TYPE_CHECKING:
-    from oncebitten.core.remedy import Kind
 
 _SPAN = re.compile(r"`([^`]+)`")
 #: What stands before a quoted command that is to be avoided, and before one that is an aside.
@@ -26,7 +23,7 @@ _ASIDE = re.compile(r"(?i)\b(?:as in|in|set)\s*$")
 _LEADING_VERB = re.compile(r"(?i)^(?:always )?(?:use|run|try|ran|used)(?: it as)?:? ")
 _TRAILING_PROSE = re.compile(r"(?i),? (?:instead|first|before|rather|in place|not|to fix)\b.*|\.$")
 #: By the start of the key that 0.1.0 gave it.
-_KINDS: dict[str, Kind] = {
+_KINDS = {
     "add prefix: ": "wrap",
     "add: ": "flag",
     "already there": "folder",

@@ -215,4 +215,8 @@ def pieces(run: Run) -> set[str]:
     """The names at which a command is aimed: the last piece of each plain operand."""
     plain = [word for word in run.operands if " " not in word or "$(" in word]
     texts = {word.partition("=")[2] or word for word in run.operands if word not in plain}
-    return texts | {piece for word in plain for piece in _PIECES.findall(word)[-1:]}
+    return texts | {
+        piece
+        for word in plain
+        for piece in _PIECES.findall(word[:1] + word[1:].partition("@")[0])[-1:]
+    }

@@ -96,9 +96,9 @@ _REMOVING_VERBS = _DESTRUCTIVE_VERBS - {"rm"} | names(
     "reinit, revert, revoke, stamp, teardown, terminate, undo, uninstall, unlock, unpublish"
 )
 _BUILD_TOOLS = names(
-    "bazel, bun, bundle, cabal, cargo, cmake, dart, dotnet, flutter, gem, go, gradle, gradlew, make,"
-    "mix, mvn, mvnw, ninja, npm, pip, pip3, pnpm, poetry, sbt, stack, swift, tsc, uv, xcodebuild,"
-    "yarn"
+    "bazel, bun, bundle, cabal, cargo, cmake, dart, dotnet, flutter, gem, go, gradle, gradlew,"
+    "make, mix, mvn, mvnw, ninja, npm, pip, pip3, pnpm, poetry, sbt, stack, swift, tsc, uv,"
+    "xcodebuild, yarn"
 )
 _PIECES = re.compile(r"[-:_.=]")
 #: They put a file in the place of their last operand.

@@ -14,7 +14,7 @@ from oncebitten.diagnose.chain import failing_stage
 from oncebitten.diagnose.words import is_blamed
 from oncebitten.fixes.actions import Action, Run
 from oncebitten.fixes.retries import asks_for_help, job
-from oncebitten.fixes.wording import is_plain, quotable, relative, variables, worded
+from oncebitten.fixes.wording import is_plain, quotable, relative, runs_code, variables, worded
 
 _WORDS = regex(r"[a-z]{1,20}")
 #: The end of a name such as mktemp makes.
@@ -29,7 +29,7 @@ _CHECK_FLAGS = names("--check, --diff, --dry-run, --no-fix")
 _INSTALLS = names("activate, bootstrap, download, install, restore, setup, sync, tidy, venv")
 _INSTALLERS = names("bun add, cargo add, go get, npm ci, npm i, pnpm add, pnpm i, uv add, yarn add")
 _MAKES = names("build, codegen, compile, configure, generate, migrate, rebuild, seed")
-_PREPARES = names("deps, fetch, init, login, prepare, submodule, use")
+_PREPARES = names("create, deps, fetch, init, login, prepare, submodule, use")
 _STARTS = names("restart, start, up")
 _FILE_COMMANDS = names("chmod, chown, cp, ln, mkdir, mv, rm, touch")
 #: They record work or look at it, and put nothing right.
@@ -116,7 +116,7 @@ def is_file_command(run: Run) -> bool:
 
 def is_constructive(run: Run) -> bool:
     """Whether its name says that it installs, makes or starts something."""
-    verbs = _verbs(run) | {word for word in run.operands[:1] if word.isalpha()}
+    verbs = _verbs(run) | {*_WORDS.findall("".join(run.operands[:1]).rpartition("/")[2])}
     return run.program in _INSTALLERS or bool(verbs & (_INSTALLS | _MAKES | _STARTS | _PREPARES))
 
 
@@ -143,6 +143,8 @@ def remedy_of(steps: Sequence[Run], failed: Run, problem: Problem, root: str) ->
     # Without its variables a step may do something else, such as migrate another database.
     shared = {word.partition("=")[0] for word in failed.assignments}
     own = {n: w for run in steps for n, w in variables(run, root).items() if n not in shared}
+    if any(map(runs_code, own.values())):
+        return None
     # Which packages a build was narrowed to varies from session to session.
     gists = [
         [run.program] if job(run) == "build" else [w for w in some if w[:1] != "-" and w != "FILES"]
@@ -151,8 +153,8 @@ def remedy_of(steps: Sequence[Run], failed: Run, problem: Problem, root: str) ->
     shared_files = (word for run in steps for word in run.operands if word in failed.operands)
     shared_files = (w for w in shared_files if w in words and ("/" in w or "." in w[1:]))
     # Where a pipe fed it, the fault may be that of the command before.
-    first = failed.part.stages[0]
-    feeder = first.words[:1] if first is not failed.stage else []
+    first, *fed = failed.part.stages
+    feeder = first.words[:1] if any(map(does_work, fed)) else []
     remedy = Remedy(
         key="first: " + "; ".join(" ".join(gist) for gist in gists),
         advice="",

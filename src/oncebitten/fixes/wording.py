@@ -107,6 +107,11 @@ def variable(assignment: str) -> str:
     return f"{code([name])} to {kind_of_value(name, kind)}"
 
 
+def runs_code(assignment: str) -> bool:
+    """Whether its value holds a command, which no vetting of the advice would see."""
+    return "`" in assignment or "$(" in assignment.replace("$(pwd)", "")
+
+
 def variables(run: Run, root: str) -> dict[str, str]:
     """A run's assignments by name, as another checkout can use them."""
     here = f"{root}/" if len(root) > 1 and run.folder == root else "\0"

@@ -39,8 +39,8 @@ class StoredCalls:
         for stored in failures.of_calls(connection, keys):
             for key in {stored.call_key, stored.failure.id}:
                 self._stored[key].append(stored)
-        self._forgotten_commands = [
-            call[1].full_chain
+        self._forgotten_failures = [
+            call[1]
             for call in calls
             if self.is_forgotten(*call) and not any(self._stored[key] for key in _all_keys(*call))
         ]
@@ -61,7 +61,7 @@ class StoredCalls:
         return not self._forgotten.isdisjoint(_all_keys(session, failure, keys))
 
     def without_forgotten_attempts(self, failure: Failure) -> Failure:
-        return without_attempts(failure, self._forgotten_commands)
+        return without_attempts(failure, self._forgotten_failures)
 
     def _claim_by_command(
         self, session: Session, failure: Failure, key: str
@@ -136,8 +136,9 @@ def withdraw(connection: Connection, stored: StoredFailure) -> None:
     failures.remove(connection, [stored.failure.id])
 
 
-def without_attempts(failure: Failure, commands: Sequence[str]) -> Failure:
+def without_attempts(failure: Failure, gone: Sequence[Failure]) -> Failure:
     """The failure without any mention, among what was tried, of these commands."""
+    commands = [one.full_chain for one in gone]
 
     def is_mention(attempt: str) -> bool:
         # An attempt quotes a command with its paths shortened, and "…" for some of its words.
@@ -148,8 +149,12 @@ def without_attempts(failure: Failure, commands: Sequence[str]) -> Failure:
         return any(all(word in one for word in key.split()[1:]) for one in commands)
 
     tried = tuple(attempt for attempt in failure.tried if not is_mention(attempt))
-    if not commands:
+    if not gone:
         return failure
+    # A call that got past this error may have met another, and so be a failure itself.
+    fix = failure.fix
+    if fix and any(one.call_id in fix.call_ids for one in gone):
+        failure = replace(failure, fix=None)
     refuted = tuple(key for key in failure.refuted if not is_made_of(key))
     return replace(failure, tried=tried, refuted=refuted)
 

@@ -21,6 +21,8 @@ LEAST_CHANCE = 0.5
 _LEAST_LIKENESS = 0.4
 _COMMON_WEIGHT = 0.3
 _MAX_WORDS = 24
+#: An error of more words says what it is about, though no rule knows it.
+_TELLING_LENGTH = 6
 #: Among an error's subjects: the shell was left in a subfolder.
 BELOW_ROOT = "/"
 #: The shape of an error that a formatter mends.
@@ -137,7 +139,8 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
     is_named = any(is_blamed(word, problem) for word in remedy.needs) or remedy.reported
     words = words if is_named else call.own_words
     if not is_for_other_program(lesson, call) and not all(
-        w in words or (w[-1] == "/" and f" {w}" in call.chain.replace('"', " ").replace("'", " "))
+        w in words
+        or (w.endswith("/") and f" {w}" in call.chain.replace('"', " ").replace("'", " "))
         for w in remedy.needs
     ):
         return "it is for another command"
@@ -165,7 +168,10 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
     is_formatter = met["shape"] == UNFORMATTED and "fix" not in " ".join(remedy.new)
     if is_formatter and "format" not in problem.tags and "format" not in call.output.lower():
         return "it runs a formatter, and this error is not about formatting"
-    if problem.rule == "silent" or (problem.weak and met["program"] != call.program):
+    is_verbatim = len(met["words"]) > _TELLING_LENGTH and met["words"] == call.signature["words"]
+    if problem.rule == "silent" or (
+        problem.weak and met["program"] != call.program and not is_verbatim
+    ):
         return "this error says too little to tell its cause"
     return None
 

@@ -12,6 +12,7 @@ from oncebitten.lessons.lookup import (
     correction_key,
     error_key,
     is_silenced,
+    silence_key,
     snapshot_key,
 )
 
@@ -43,6 +44,11 @@ class Candidates:
         self.notes = self._allowed([one for s in sources for one in _corrections(s, call, "agent")])
         self.notes.sort(key=lambda one: one.scope == "agent")
         known = next(filter(None, (_known_cause(source, call) for source in sources)), None)
+        # What was ruled out for this error may be the same advice in other words.
+        keys = [(one, silence_key(one.project, call.problem.fingerprint)) for one in sources]
+        if known and any(one.get(key) for one, key in keys):
+            self.silenced.append(known)
+            known = None
         self.known = next(iter(self._allowed([known] if known else [])), None)
 
     def _allowed(self, found: list[Lesson], *, is_persons: bool = False) -> list[Lesson]:

@@ -241,7 +241,8 @@ class Objections:
         """Asked oldest first, so that a rejected fix's later rewordings are known by its key."""
         reworded = project, fingerprint, remedy.bare_key
         if not self.is_rejected(project, fingerprint, remedy.advice):
-            return reworded in self._rejected_keys
+            is_reworded = remedy.kind == "known" and (project, fingerprint) in self._rejected
+            return is_reworded or reworded in self._rejected_keys
         self._rejected_keys.add(reworded)
         return True
 

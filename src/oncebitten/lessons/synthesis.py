@@ -54,8 +54,11 @@ _SCORED, _STAMP = "scored", "stamp"
 def refresh(database: Database, now: float, *, by_the_clock: bool = False) -> None:
     """After any write. With `by_the_clock`, hour-old scores or a changed snapshot count too."""
     with database.read() as connection:
-        is_due = touched.has_any(connection) or (
-            by_the_clock and (_is_old(connection, now) or _is_spoilt(database, connection))
+        is_new = database.is_shared and _noted(connection, _SCORED) is None
+        is_due = (
+            is_new
+            or touched.has_any(connection)
+            or (by_the_clock and (_is_old(connection, now) or _is_spoilt(database, connection)))
         )
     if is_due or snapshot_copies.lacks_snapshot(database):
         _redo(database, now, everything=False)
@@ -75,7 +78,7 @@ def _redo(database: Database, now: float, *, everything: bool) -> None:
         items = rescore(connection, scope, now)
         items += _swap_items(connection, scope, items, now)
         entries = entries_of(items) | _aliases(projects.all_projects(connection))
-        if noise := noise_lines.latest(connection):
+        if noise := noise_lines.latest(connection, now):
             entries[NOISE_KEY] = noise
         content = snapshot.content_of(entries)
         snapshot_copies.publish(database, connection, content)

@@ -11,15 +11,19 @@ from oncebitten.store.database import upsert
 from oncebitten.store.schema import noise_lines
 
 _MOST = 200
+#: A line that no session has shown to be noise for so long is heard again.
+_KEPT_S = 30 * 86400
 
 
 def add(connection: Connection, ids: Collection[int], at: float) -> None:
     if ids:
-        if not set(latest(connection)).issuperset(ids):
+        if not set(latest(connection, at)).issuperset(ids):
             touched.touch(connection, [touched.NO_LESSON])
         upsert(connection, noise_lines, [{"id": one, "last_seen_at": at} for one in ids])
 
 
-def latest(connection: Connection) -> list[int]:
+def latest(connection: Connection, now: float) -> list[int]:
     query = select(noise_lines.c.id).order_by(noise_lines.c.last_seen_at.desc(), noise_lines.c.id)
-    return sorted(connection.scalars(query.limit(_MOST)))
+    return sorted(
+        connection.scalars(query.where(noise_lines.c.last_seen_at > now - _KEPT_S).limit(_MOST))
+    )

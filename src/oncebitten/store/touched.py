@@ -14,6 +14,8 @@ from oncebitten.store.schema import failures, projects, touched
 EVERYTHING = "*"
 #: Stands for none: only what the snapshot says of projects and of noise has changed.
 NO_LESSON = "-"
+#: Likewise, and says that captures are being indexed in batches, by a command that may be killed.
+INDEXING = "captures"
 
 
 class Scope(NamedTuple):
@@ -48,6 +50,10 @@ def touch_failures(connection: Connection, failure_ids: Iterable[str]) -> None:
 
 def has_any(connection: Connection) -> bool:
     return connection.scalar(select(touched.c.id).limit(1)) is not None
+
+
+def has(connection: Connection, name: str) -> bool:
+    return connection.scalar(select(touched.c.id).filter_by(fingerprint=name).limit(1)) is not None
 
 
 def take(connection: Connection) -> set[str]:

@@ -27,7 +27,7 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import injections
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import failures, projects, session_records, sessions
+from oncebitten.store import failures, projects, session_records, sessions, touched
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
@@ -56,12 +56,17 @@ def take_in_captures(
 ) -> Indexed:
     """Index the captures, and refresh. A shared store's other changes are their writers' job."""
     indexed = index_captures(database, now, roots, is_quick=is_quick)
-    if indexed.changed or (not database.is_shared and database.exists()):
+    if indexed.changed or (_was_stopped(database) if database.is_shared else database.exists()):
         refresh(database, now)
     else:
         catch_up(database)
     erase_if_owed(database, now)
     return indexed
+
+
+def _was_stopped(database: Database) -> bool:
+    with database.read() as connection:
+        return touched.has(connection, touched.INDEXING)
 
 
 def index_captures(
@@ -134,7 +139,9 @@ class _Run:
             (last if path in self._deleted_by_hand else first).gone.append(file)
         # Once new files are indexed beside them, these would look deleted by hand.
         self._apply(first)
-        is_long = total > capture_changes.BATCH
+        if is_long := total > capture_changes.BATCH:
+            with self._database.write() as connection:
+                touched.touch(connection, [touched.INDEXING])
         batches, left = capture_changes.read_changed(self._found), total
         with progress("Indexing captures", total) as advance, closing(batches):
             for batch in batches:

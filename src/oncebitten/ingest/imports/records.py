@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +15,26 @@ from oncebitten.core.failure import Correction, Failure, Fix
 from oncebitten.core.remedy import FIELDS, KINDS, Remedy, known_remedy
 from oncebitten.core.session import Session
 from oncebitten.fixes.prose import taken_apart
+from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.captures import failures as capture_failures
+from oncebitten.lessons.lesson import MAX_HINT_CHARS
 from oncebitten.redact import Redactor, holds_placeholder
 from oncebitten.store import export_format
 from oncebitten.store.sessions import StoredSession
 
 #: Random by design, and so easily taken for secrets.
 _IDENTIFIERS = ("id", "client_session_id", "parent_id", "call_ids", "verify_call_id", "transcript")
+_LISTS = ("old", "new", "variables", "needs", "lacks")
+#: Without these, a remedy of that kind is only text.
+_REQUIRED = {
+    "replace": ("new",),
+    "wrap": ("new",),
+    "unwrap": ("old",),
+    "quote": ("old",),
+    "variable": ("variables",),
+    "step": ("new",),
+    "shell": ("new",),
+}
 
 
 def session_of(record: export_format.SessionRecord, redactor: Redactor) -> StoredSession:
@@ -69,14 +83,34 @@ def _fix(record: export_format.FixRecord, failed: str, redactor: Redactor) -> Fi
         fields = values["remedy"] | {"key": key, "advice": advice}
         remedy = _remedy(fields) if given.kind in KINDS else taken_apart(fields, failed)
     is_usable = remedy and not holds_placeholder(remedy.advice)
-    return Fix(**values | {"remedy": remedy if is_usable else None})
+    return _vetted(Fix(**values | {"remedy": remedy if is_usable else None}), failed)
+
+
+def _vetted(fix: Fix, failed_command: str) -> Fix:
+    """A remedy is judged by its `commands`, which a sender could leave out or make up."""
+    remedy = fix.remedy
+    if remedy is None:
+        return fix
+    advice = " ".join(remedy.advice.split())
+    if not 0 < len(advice) <= MAX_HINT_CHARS:
+        return replace(fix, remedy=None)
+    given, as_told = copy(remedy), copy(remedy)
+    given.advice = as_told.advice = advice
+    # With the advice as its first command, it is vetted as an agent's note is.
+    quoted = advice.split("`")[1::2]
+    flags = (f"{failed_command} {one}" for one in quoted if one.startswith("-"))
+    as_told.commands = (advice, *quoted, *flags)
+    return replace(fix, remedy=given if risk_of(given) or not risk_of(as_told) else as_told)
 
 
 def _remedy(fields: dict[str, Any]) -> Remedy:
     """A known cause's advice is this release's own, whatever the record says."""
     remedy = Remedy(**{name: value for name, value in fields.items() if name in FIELDS})
+    words = {name: tuple(filter(str.strip, getattr(remedy, name))) for name in _LISTS}
+    remedy = remedy.but(**words)
     if remedy.kind != "known":
-        return remedy
+        is_whole = all(getattr(remedy, name) for name in _REQUIRED.get(remedy.kind, ()))
+        return remedy if is_whole else remedy.but(kind="text", worth=None, cause="")
     cause = named(remedy.cause)
     return known_remedy(cause.name, cause.advice) if cause else remedy.but(kind="text", cause="")
 

@@ -124,7 +124,14 @@ def read_sessions(
             yield Skipped(clean(str(file)), rules.refusal)
         else:
             thresholds = Thresholds.of(rules.settings)
-            analysis = analyse(item, actions, rules.redactor, _modified_at(file, now), thresholds)
+            try:
+                analysis = analyse(
+                    item, actions, rules.redactor, _modified_at(file, now), thresholds
+                )
+            except Exception as error:  # one odd session must not cost all the others
+                yield Skipped(clean(str(file)), f"its analysis failed ({type(error).__name__})")
+                actions, rules = [], None
+                continue
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(rules.redactor.text(str(file)), project, analysis)
         actions, rules = [], None

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import dataclass, field, replace
 
 from msgspec import ValidationError, structs
 
 from oncebitten.core.capture import BY_HAND
 from oncebitten.core.errors import InputError, OncebittenError
-from oncebitten.core.failure import Failure, Fix
+from oncebitten.core.failure import Failure
 from oncebitten.core.project import Project
 from oncebitten.core.session import FINDING_TOOL, SESSION_TEXTS, Session, Thresholds
 from oncebitten.core.text import MAX_NAME_CHARS
 from oncebitten.fixes.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.fixes.reported import safe_name
-from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.imports import records as foreign_records
 from oncebitten.ingest.reports.drafts import is_alike
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.format import SessionPart, Upload
 from oncebitten.lessons import findings
-from oncebitten.lessons.lesson import MAX_HINT_CHARS
 from oncebitten.redact import Redactor
 from oncebitten.store import export_format, ledgers, projects
 from oncebitten.store.captures.folders import Folders, checked_project
@@ -163,25 +160,7 @@ def _failure(
     _, failure = foreign_records.failure_of(
         record, run, admitted.redactor, record.fingerprint_version
     )
-    fix = failure.fix and _vetted(failure.fix, failure.command)
-    return replace(failure, at=float(failure.at), fix=fix)
-
-
-def _vetted(fix: Fix, failed_command: str) -> Fix:
-    """A remedy is judged by its `commands`, which a sender could leave out or make up."""
-    remedy = fix.remedy
-    if remedy is None:
-        return fix
-    advice = " ".join(remedy.advice.split())
-    if not 0 < len(advice) <= MAX_HINT_CHARS:
-        return replace(fix, remedy=None)
-    given, as_told = copy(remedy), copy(remedy)
-    given.advice = as_told.advice = advice
-    # With the advice as its first command, it is vetted as an agent's note is.
-    quoted = advice.split("`")[1::2]
-    flags = (f"{failed_command} {one}" for one in quoted if one.startswith("-"))
-    as_told.commands = (advice, *quoted, *flags)
-    return replace(fix, remedy=given if risk_of(given) or not risk_of(as_told) else as_told)
+    return replace(failure, at=float(failure.at))
 
 
 def _rows(admitted: Admitted, record: export_format.RowsRecord, where: str) -> list[ledgers.Row]:
