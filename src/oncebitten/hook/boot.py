@@ -8,6 +8,7 @@ bundle holds them ready made. This module can import nothing of ours.
 import _frozen_importlib  # type: ignore[import-not-found,unused-ignore]
 import _frozen_importlib_external  # type: ignore[import-not-found,unused-ignore]
 import _sre  # type: ignore[import-not-found]
+import builtins
 import marshal
 import posix
 import sys
@@ -16,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
+
+_IMPORT = builtins.__import__
 
 
 class Bundle:
@@ -49,6 +52,32 @@ class Bundle:
         elif module.__name__ == "oncebitten.diagnose.problems":
             module.PROOF_CUES.extend(self.load(self.index["cues"]))
 
+    def import_(self, name: str, *rest: "Any", **named: "Any") -> "Any":
+        """Stands for `__import__`. Its locks and specs cost more than most of our modules do."""
+        if name in self.index["modules"]:
+            self.ensure(name)
+            for child in (rest[2] or ()) if len(rest) > 2 else ():
+                if f"{name}.{child}" in self.index["modules"]:
+                    self.ensure(f"{name}.{child}")
+        return _IMPORT(name, *rest, **named)
+
+    def ensure(self, name: str) -> None:
+        parent, _, child = name.rpartition(".")
+        if parent and parent not in sys.modules:
+            self.ensure(parent)
+        if name in sys.modules:
+            return
+        module = sys.modules[name] = type(sys)(name)
+        if folder := self.index["modules"][name][1]:
+            module.__path__ = [folder]
+        try:
+            self.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        if parent:
+            setattr(sys.modules[parent], child, module)
+
     def compiled(self, pattern: str) -> "Any":
         if self.programs is None:
             self.programs = self.load(self.index["programs"])
@@ -60,4 +89,6 @@ def start(file: int, offset: int, index: "dict[str, Any]") -> None:
     """Use the bundle, unless oncebitten has been upgraded since it was built."""
     status = posix.stat(index["marker"])
     if (status.st_mtime_ns, status.st_size) == index["stamp"]:
-        sys.meta_path.insert(0, Bundle(file, offset, index))
+        bundle = Bundle(file, offset, index)
+        sys.meta_path.insert(0, bundle)
+        builtins.__import__ = bundle.import_
