@@ -18,7 +18,8 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import is_blamed, plain_words
 from oncebitten.fixes import setups, tool_fixes
 from oncebitten.fixes.actions import SANDBOX_OPTIONS, WAITING_OPTIONS, Action, Run, entered
-from oncebitten.fixes.differences import MAX_WORDS, Change, Weight, remedy_of
+from oncebitten.fixes.command_pair import Weight
+from oncebitten.fixes.differences import MAX_WORDS, Change, remedy_of
 from oncebitten.fixes.false_fixes import only_looks, why_false
 from oncebitten.fixes.retries import Likeness, job, likeness, pieces
 from oncebitten.fixes.setups import Relevance

@@ -11,7 +11,7 @@ from oncebitten.core.text import shorten
 from oncebitten.diagnose.steps import describe_call
 from oncebitten.diagnose.words import plain_words
 from oncebitten.fixes.actions import Action, Run
-from oncebitten.fixes.differences import corrected
+from oncebitten.fixes.arguments import corrected
 from oncebitten.fixes.retries import resembles
 from oncebitten.fixes.wording import example, is_plain, quotable, relative
 
