@@ -42,7 +42,7 @@ _YAML, _LXML = (_no_module("python app.py", name) for name in ("yaml", "lxml"))
 _NO_TOKEN = "acme sync", "Error: ACME_REGION is not set"
 _PEERS = (
     "npm install",
-    "npm error code ERESOLVE\nnpm error ERESOLVE unable to resolve dependency tree",
+    "npm error code ERESOLVE\nnpm error ERESOLVE could not resolve peer dependency",
 )
 _NO_SCRIPT = "npm run docs", 'npm error Missing script: "docs"'
 _SEALED = "acme push", "Error: the ledger is sealed for this quarter"

@@ -27,7 +27,7 @@ def served():
         (f"CGO_ENABLED=0 {BUILD}", "`CGO_ENABLED=0`"),
         (f"export PATH=/opt/gcc/bin:$PATH && {BUILD}", "`PATH=/opt/gcc/bin:$PATH`"),
         (f"env CC={ROOT}/tools/cc {BUILD}", "`CC=$PWD/tools/cc`"),
-        (f"TOOLCHAIN_NAME=ours {BUILD}", "`TOOLCHAIN_NAME` to a name"),
+        (f"GCC_NAME=ours {BUILD}", "`GCC_NAME` to a name"),
     ],
 )
 def test_a_learned_fix_gives_the_value_or_its_kind(command, told):

@@ -58,7 +58,7 @@ def values_of(remedy):
             "acme deploy",
             "Error: Unable to locate credentials",
             "ACME_PROFILE=shop acme deploy",
-            ("variable", "ACME_PROFILE=[REDACTED:value]"),
+            None,
         ),
         (
             "acme get 12 --wide",

@@ -11,17 +11,25 @@ from tests.support.command import finish
 from tests.support.hook import NO_YAML
 
 SLOW = {"re", "json", "typing", "dataclasses", "enum", "hashlib", "pathlib", "socket", "sqlite3"}
+#: Runs the launcher, and names the modules that are loaded when it ends.
+LISTING_MODULES = """
+import posix, sys
+leave = posix._exit
+posix._exit = lambda status: (print(*sys.modules, file=sys.stderr, flush=True), leave(status))
+del sys.argv[0]
+exec(open(sys.argv[0], "rb").read())
+"""
 
 
 def imports(hook, event, client="claude-code"):
     done = subprocess.run(
-        [sys.executable, "-IS", "-X", "importtime", hook.program, client],
+        [sys.executable, "-IS", "-c", LISTING_MODULES, hook.program, client],
         input=json.dumps(event),
         env=hook.environment,
         capture_output=True,
         text=True,
     )
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    return set(done.stderr.split())
 
 
 def test_a_failure_imports_nothing_slow_even_with_a_config(hook):

@@ -19,6 +19,7 @@ from oncebitten.redact import Redactor
 
 #: The rest is a here-document, or a message.
 _MAX_COMMAND_CHARS = 1500
+_LOSSES = ("Overwriting", "Overwrote", "overwriting", "Deleted ", "Dropped ", "Destroyed ")
 WAITING_OPTIONS = ("run_in_background", "is_background", "timeout", "timeout_ms")
 SANDBOX_OPTIONS = ("dangerouslyDisableSandbox", "sandbox_permissions", "with_escalated_permissions")
 _OPTIONS = frozenset((*WAITING_OPTIONS, *SANDBOX_OPTIONS, "tty"))
@@ -92,6 +93,8 @@ class Action:
         is_shell = step.kind == "shell"
         #: The lines at the ends of its output that sound like errors. Not redacted.
         self.complaints = edge_complaints(step.output) if is_shell and step.status == "ok" else ()
+        #: It began by saying that it overwrote or deleted something.
+        self.told_of_loss = is_shell and any(map(step.output[:400].__contains__, _LOSSES))
         self._judge()
         #: How the client was told to run a command: in the background, say, or with no sandbox.
         self.options = {

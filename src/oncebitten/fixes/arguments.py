@@ -67,7 +67,7 @@ def changed_arguments(change: CommandPair) -> Difference | None:
         is_swap = len(lost) == len(flags) == len(gone) == 1
         if is_told or not is_other_work:
             return _flags(change, weight, program, lost * is_swap, brought)
-    if len(lost) == 1 and not flags and (not added or change.problem.cause == "usage"):
+    if len(lost) == 1 and not flags and change.problem.cause == "usage":
         value = [w for w in was[was.index(lost[0]) + 1 :][:1] if w in gone and w.isalpha()]
         return _flags(change, Weight.INCIDENTAL, program, [*lost, *value], [])
     return None

@@ -65,7 +65,11 @@ class CommandPair:
         old, new = (_first_names(run) for run in (self.old, self.new))
         for name in (old[len(self.old.launcher) :][:1], new[len(self.new.launcher) :][:1]):
             if name and name[0] in old and name[0] in new:
-                at = old.index(name[0]), new.index(name[0])
+                # In `mise x hk -- hk`, the first only says what to fetch.
+                after = (
+                    new.index("--") if "--" in new and name[0] in new[new.index("--") :][:2] else 0
+                )
+                at = old.index(name[0]), new.index(name[0], after if name[0] not in new[:1] else 0)
                 if _starts(self.old, at[0]) and _starts(self.new, at[1]):
                     return at
         return None

@@ -20,8 +20,9 @@ from oncebitten.fixes import setups, tool_fixes
 from oncebitten.fixes.actions import SANDBOX_OPTIONS, WAITING_OPTIONS, Action, Run, entered
 from oncebitten.fixes.command_pair import Weight
 from oncebitten.fixes.differences import MAX_WORDS, Change, remedy_of
-from oncebitten.fixes.false_fixes import only_looks, why_false
+from oncebitten.fixes.false_fixes import is_unfounded, only_looks, why_false
 from oncebitten.fixes.retries import Likeness, job, likeness, pieces
+from oncebitten.fixes.risks import risk_of
 from oncebitten.fixes.setups import Relevance
 from oncebitten.fixes.shell_fixes import Search, is_hushed
 from oncebitten.fixes.wording import worded
@@ -260,6 +261,10 @@ class _Follower:
             return
         if "$env:" in action.step.command and "$env:" not in self._failed.step.command:
             return  # PowerShell's variables changed too
+        if (is_unfounded(remedy, self._diagnosis.output) or action.told_of_loss) and not risk_of(
+            remedy
+        ):
+            return
         weight = change.differences[0].weight
         kept = [word for word in old.operands if word in new.stage.text]
         brought = [word for word in plain_words(" ".join(remedy.new)) if word not in old.words]
@@ -344,6 +349,8 @@ class _Follower:
             action, last, features = next(one for one in steps[::-1] if one[1] in chosen)
             if not (remedy := self._step_remedy(chosen)):
                 continue
+            if action.told_of_loss and not risk_of(remedy):
+                continue  # only its output shows the harm, so nobody could vet it
             bearing = max(map(self._bearing, chosen))
             if "conflict" in self._problem.tags and last.program in ("git add", "git commit"):
                 continue  # it only records how the conflict was settled

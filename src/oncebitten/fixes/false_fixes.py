@@ -18,11 +18,13 @@ from oncebitten.core.programs import (
 )
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import Stage, split
+from oncebitten.diagnose.fit import COMMON_WORDS
 from oncebitten.fixes.retries import ASKS_FOR_HELP, job_of, resembles
 from oncebitten.fixes.risks import risk_of
 
 ONLY_LOOKS = "the command that then worked only looked"
 OTHER_GOAL = "the command that then worked had another goal"
+BY_CHANCE = "the error may have passed by itself"
 WEAKER_CHECK = "the command that then worked checked less"
 
 #: Without one of these, a check lets more pass.
@@ -49,11 +51,22 @@ _LAX = re.compile(
     r"|\w{0,30}(?:SEED|THRESHOLD|SKIP|IGNORE|ALLOW|BLESS|UPDATE|NO_?VERIFY|DISABLE_(?:ES)?LINT|GOLDEN)\w{0,30}=.*"
     r"|CI=(?:false|0)?|HUSKY=0"
 )
-#: All that may be added to a check that found a fault: what it builds, and how much it may use.
+#: Flags and variables that say what to build, where things are, or how much may be used.
+#: No list of those that weaken a check can be whole, so only these may follow a fault in the code.
 _NEUTRAL = re.compile(
-    r"(?i)-.{0,30}(?:feature|tags|thread|inband|worker|jobs|parallel|time|memory|heap|env-file"
-    r"|count|quiet|verbose|color).{0,60}|-[qvx]{1,3}|--"
+    r"(?i:-[\w:.-]{0,30}(?:feature|tags|thread|inband|worker|jobs|parallel|time|memory|heap|env-file"
+    r"|cache|cwd|dir|manifest|prefix|host|port|proxy|network|platform|arch|peer)[\w-]{0,30}(?:=.*)?)"
+    r"|-[ChIL]|-Wl,.*|(?:CC|CXX)=.*"
+    r"|\w{0,40}(?:PATH|HOME|DIR|ROOT|CACHE|OPTIONS|OPTS|ENV|LANG|LC_ALL|TZ|URL|HOST|PORT|PROXY"
+    r"|MEMORY|TIMEOUT|THREADS|JOBS|CGO_ENABLED|MODULE|TOOLCHAIN|ENCODING|UTF8|DISPLAY)=.*"
 )
+_COSMETIC = re.compile(r"-[qvx]{1,3}|--|--?(?:count|quiet|verbose|(?:no-)?color).{0,20}")
+#: With one of these, a command says what it would do.
+_PRETENDING = re.compile(
+    r"--?[\w-]{0,20}(?:check|dry|list|plan|print|preview|simulate|noop|what-?if|validate|sql)"
+    r"(?:-?(?:run|only|tests))?"
+)
+_WORDS = re.compile(r"[a-z]{3,30}")
 _FETCHERS = names("dart pub, flutter pub, go get")
 _MAKING_VERBS = names("add, build, install, run, test, up")
 _LOOKING_VERBS = names("get, images, list, ls, search, show, status, top")
@@ -83,6 +96,11 @@ def why_false(remedy: Remedy, problem: Problem) -> str | None:
         return None  # it waits for a person, whose word then counts
     is_check = bool({"test", "lint"} & set(problem.tags)) or job_of(_lead(remedy.failed)) == "lint"
     is_finding = problem.cause in ("code", "unknown") and is_check
+    needs_neutral = is_finding or (problem.cause in ("code", "transient") and remedy.kind == "flag")
+    if needs_neutral and not all(map(_NEUTRAL.fullmatch, _additions(remedy))):
+        return WEAKER_CHECK if problem.cause != "transient" else BY_CHANCE
+    if any(map(_PRETENDING.fullmatch, _additions(remedy))):
+        return ONLY_LOOKS
     return _why_false(
         (remedy.kind, remedy.failed, remedy.commands, remedy.old, remedy.new),
         problem.headline.lower(),
@@ -90,6 +108,26 @@ def why_false(remedy: Remedy, problem: Problem) -> str | None:
         is_finding,
         "missing-command" in problem.tags or "executable" in problem.headline,
     )
+
+
+def is_unfounded(remedy: Remedy, output: str) -> bool:
+    """Whether it adds a flag or a variable that is of no harmless sort, nor named by the error."""
+    said, added = output.lower(), _additions(remedy)
+    if not added or (remedy.old and remedy.kind == "flag"):
+        return False
+    words = _WORDS.findall(" ".join([*remedy.new, *added]).lower().replace("redacted", ""))
+    is_named = any(word in said for word in words if word not in COMMON_WORDS)
+    if all(len(one) == 2 for one in added):  # a letter says nothing, and its value may be the fault
+        is_named = all(f" {one}" in output for one in added)
+    return not (is_named or any(map(_NEUTRAL.fullmatch, added)))
+
+
+def _additions(remedy: Remedy) -> list[str]:
+    """The flags and variables that it tells an agent to add."""
+    if remedy.kind == "variable":
+        return list(remedy.variables)
+    flags = " ".join(remedy.new).split() if remedy.kind == "flag" else []
+    return [one for one in flags if one[0] == "-" and one != "--" and one not in remedy.old]
 
 
 @lru_cache(maxsize=4096)
@@ -200,7 +238,8 @@ def _is_narrower(was: list[str], now: list[str]) -> bool:
     start = next((at for at, word in enumerate(now) if word in was), 0)
     added = [(now[at - 1], w) for at, w in enumerate(now) if at > start and w not in was]
     return bool(gone) or any(
-        not _NEUTRAL.fullmatch(word if word[:1] == "-" else before) for before, word in added
+        not (_NEUTRAL.fullmatch(flag) or _COSMETIC.fullmatch(flag))
+        for flag in (word if word[:1] == "-" else before for before, word in added)
     )
 
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 #: A lesson is served if its chance of being right is at least this.
 LEAST_CHANCE = 0.5
-#: Errors that share less than this have nothing to do with each other.
-_LEAST_LIKENESS = 0.4
+#: Errors that share less than the first are unrelated, and so are faults in code under the second.
+_LEAST_LIKENESS, _CLOSE_LIKENESS = 0.4, 0.7
 _COMMON_WEIGHT = 0.3
 _MAX_WORDS = 24
 #: An error of more words says what it is about, though no rule knows it.
@@ -165,6 +165,9 @@ def why_not(lesson: Lesson, call: FailedCall) -> str | None:
         return "it is for an error about something else"
     if not (is_same or is_shown) and call.likeness(met) < _LEAST_LIKENESS:
         return "its error is another"
+    is_alike = is_same or is_shown or met["shape"] in (call.signature["shape"], UNFORMATTED)
+    if problem.cause == "code" and not is_alike and call.likeness(met) < _CLOSE_LIKENESS:
+        return "this is another fault in the code"
     is_formatter = met["shape"] == UNFORMATTED and "fix" not in " ".join(remedy.new)
     if is_formatter and "format" not in problem.tags and "format" not in call.output.lower():
         return "it runs a formatter, and this error is not about formatting"
