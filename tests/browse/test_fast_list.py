@@ -18,6 +18,7 @@ atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))
 main()
 """
 SLOW = {"sqlalchemy", "alembic", "rich", "yaml", "msgspec", "pydantic", "tomlkit"}
+SLOW |= {"oncebitten.core.pattern", "oncebitten.core.session"}  # dataclasses, made at import
 
 
 def everything(store):

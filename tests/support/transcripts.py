@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from oncebitten.clients.records import UnknownRecords
 from oncebitten.clients.transcripts import read
-from oncebitten.core.session import Session, Skipped
+from oncebitten.core.session import Session
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import Step
 from oncebitten.diagnose.verdict import judge
 

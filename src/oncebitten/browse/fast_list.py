@@ -25,7 +25,7 @@ from oncebitten.store.fast.connection import FastConnection, Store
 if TYPE_CHECKING:
     from oncebitten.core.failure import Fix, StoredFailure
     from oncebitten.core.project import Project
-    from oncebitten.core.session import Skipped
+    from oncebitten.core.skipped import Skipped
     from oncebitten.store.sql import Reader
 
 Find = Callable[[Store], list["StoredFailure"]]

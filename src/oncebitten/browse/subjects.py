@@ -16,7 +16,7 @@ from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Learning, Pattern
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.ingest.captures.index import fill_search_index, take_in_captures
 from oncebitten.lessons import learnings, patterns

@@ -14,7 +14,7 @@ from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.cli.views import show_no_history
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.workers import worker_count
 from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
 from oncebitten.ingest.transcripts.replay import Replayed, ReplayedSession, replay

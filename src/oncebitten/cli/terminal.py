@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 
 if TYPE_CHECKING:

@@ -20,7 +20,8 @@ from msgspec import Raw, inspect
 from oncebitten.core import bounded
 from oncebitten.core.bounded import size_in_words
 from oncebitten.core.decoding import decoded, encoding_of
-from oncebitten.core.session import Session, Skipped
+from oncebitten.core.session import Session
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import Step
 
 T = TypeVar("T")

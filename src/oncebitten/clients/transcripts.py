@@ -19,7 +19,8 @@ from oncebitten.clients.records import (
     detect,
 )
 from oncebitten.clients.registry import CLIENTS
-from oncebitten.core.session import Session, Skipped
+from oncebitten.core.session import Session
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
 #: Each format, with the name of its client.

@@ -8,6 +8,9 @@ from typing import Literal
 from oncebitten.core.diagnosis import Problem
 from oncebitten.core.remedy import Remedy
 
+#: The `tool` of a failure that a report lists, and of one that stands for a whole session.
+REPORT_TOOL = "report"
+FINDING_TOOL = "session"
 #: A hint holds 600 characters, some of which say where the advice is from.
 MAX_CORRECTION_CHARS = 450
 #: What an example command has where the fix goes.

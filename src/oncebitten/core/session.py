@@ -7,11 +7,6 @@ from typing import Any, NamedTuple
 
 from oncebitten.core.settings import Settings
 
-#: The `tool` of a failure that a report lists, and of one that stands for a whole session.
-REPORT_TOOL = "report"
-FINDING_TOOL = "session"
-
-
 # What is known of a session as a whole.
 
 
@@ -94,14 +89,6 @@ SESSION_TEXTS = tuple(
     if one.type in ("str", "str | None")
     and one.name not in ("client", "id", "parent_id", "remote", "outcome")
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Skipped:
-    """A file, or some lines of one, that could not be read."""
-
-    path: str
-    reason: str
 
 
 # A completion report: what an agent, or its executor, says of a session that has ended.

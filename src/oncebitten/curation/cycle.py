@@ -10,7 +10,7 @@ from typing import get_args
 from oncebitten.core.errors import in_words
 from oncebitten.core.pattern import DAY_S, HOUR_S, Pattern, PatternStatus
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.publish import files
 from oncebitten.lessons.publish.files import Published, patterns_by_project, publish

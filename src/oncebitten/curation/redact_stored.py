@@ -19,8 +19,9 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import Correction, Failure, Fix, StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.core.remedy import Remedy
-from oncebitten.core.session import SESSION_TEXTS, Session, Skipped
+from oncebitten.core.session import SESSION_TEXTS, Session
 from oncebitten.core.settings import Settings
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.fixes.approval import agents_remedies, seal_of
 from oncebitten.ingest.captures import failures as capture_failures

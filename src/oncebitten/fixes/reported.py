@@ -11,9 +11,9 @@ from typing import Any
 
 from oncebitten.core.diagnosis import Diagnosis, Problem
 from oncebitten.core.digest import digest
-from oncebitten.core.failure import Failure, Fix
+from oncebitten.core.failure import REPORT_TOOL, Failure, Fix
 from oncebitten.core.remedy import Remedy
-from oncebitten.core.session import REPORT_TOOL, Completion, ReportedError, Session
+from oncebitten.core.session import Completion, ReportedError, Session
 from oncebitten.core.step import Step
 from oncebitten.core.text import MAX_NAME_CHARS, clean, shorten
 from oncebitten.diagnose import fit

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from oncebitten.core.diagnosis import Problem
 from oncebitten.core.digest import short_id
-from oncebitten.core.failure import Failure
-from oncebitten.core.session import FINDING_TOOL, Session, Thresholds
+from oncebitten.core.failure import FINDING_TOOL, Failure
+from oncebitten.core.session import Session, Thresholds
 from oncebitten.diagnose.fingerprint import fingerprint
 from oncebitten.fixes.analysis import Repeat
 

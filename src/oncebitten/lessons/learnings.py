@@ -9,10 +9,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from oncebitten.core.failure import Failure, Fix, StoredFailure
+from oncebitten.core.failure import REPORT_TOOL, Failure, Fix, StoredFailure
 from oncebitten.core.identity import error_key
 from oncebitten.core.pattern import Learning
-from oncebitten.core.session import REPORT_TOOL
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import agents_remedies, seal_of
 from oncebitten.fixes.gist import is_retry

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
-from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.fixes.approval import remedy_of
 from oncebitten.lessons.gate import FailedCall
@@ -23,6 +23,9 @@ from oncebitten.lessons.lookup import Source, Sources, is_silenced
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.fast import projects as fast_projects
 from oncebitten.store.sql import Reader, rows_among
+
+if TYPE_CHECKING:
+    from oncebitten.core.pattern import Pattern
 
 _Terms = Sequence[tuple[str, tuple[str, ...]]]
 

@@ -8,9 +8,9 @@ from functools import partial
 
 from oncebitten import config
 from oncebitten.core.errors import OncebittenError
+from oncebitten.core.failure import FINDING_TOOL
 from oncebitten.core.files import home_folder
 from oncebitten.core.identity import pattern_id
-from oncebitten.core.session import FINDING_TOOL
 from oncebitten.lessons import llm_texts
 from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.llm.analysis_prompt import analysis_request, refinement_of

@@ -13,7 +13,7 @@ from oncebitten.core.documents import UnreadableError
 from oncebitten.core.errors import InputError
 from oncebitten.core.pattern import Mark, MarkKind, Pattern
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.fixes.approval import remedy_of
 from oncebitten.ingest.captures.index import index_captures

@@ -24,7 +24,7 @@ from oncebitten.core.failure import (
     is_placeholder,
 )
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.core.workers import reading_pool, worker_count
 from oncebitten.ingest import deduplicate

@@ -14,7 +14,7 @@ from oncebitten.core.documents import UnreadableError
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import Correction, StoredFailure
 from oncebitten.core.files import home_folder
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.diagnose import fingerprint
 from oncebitten.store import failures
 from oncebitten.store.captures import capture_files

@@ -15,7 +15,8 @@ from oncebitten.core.digest import digest
 from oncebitten.core.errors import InputError, NoRoomError
 from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import Injection
-from oncebitten.core.session import Session, Skipped
+from oncebitten.core.session import Session
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.core.workers import progress
 from oncebitten.ingest.captures import changes as capture_changes

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from oncebitten.core.failure import Correction, Failure, StoredFailure
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.diagnose import fingerprint
 from oncebitten.ingest.captures.edits import align_files
 from oncebitten.ingest.captures.failures import as_it_is_known, reread

@@ -14,7 +14,7 @@ from oncebitten.core.capture import Capture
 from oncebitten.core.documents import UnreadableError
 from oncebitten.core.errors import InputError
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.ingest.captures import failures as capture_failures
 from oncebitten.ingest.captures.index import index_captures

@@ -14,9 +14,9 @@ from oncebitten.core import identity
 from oncebitten.core.digest import digest, short_id
 from oncebitten.core.documents import UnreadableError
 from oncebitten.core.errors import in_words
-from oncebitten.core.failure import StoredFailure
+from oncebitten.core.failure import REPORT_TOOL, StoredFailure
 from oncebitten.core.project import Project
-from oncebitten.core.session import REPORT_TOOL, Notice, Report
+from oncebitten.core.session import Notice, Report
 from oncebitten.core.text import clean
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.costs.audit import Entry

@@ -17,8 +17,9 @@ from oncebitten.core.failure import Failure
 from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import DAY_S
 from oncebitten.core.project import Project
-from oncebitten.core.session import Completion, Report, Session, Skipped, Thresholds
+from oncebitten.core.session import Completion, Report, Session, Thresholds
 from oncebitten.core.settings import Settings
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean, composed
 from oncebitten.fixes import reported
 from oncebitten.ingest.reports import fields

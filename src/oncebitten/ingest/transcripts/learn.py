@@ -13,7 +13,7 @@ from oncebitten.core import identity
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.captures.index import index_captures

@@ -16,7 +16,8 @@ from oncebitten.config.origin import project_at
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped, Thresholds
+from oncebitten.core.session import Thresholds
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.core.workers import reading_pool

@@ -12,7 +12,7 @@ from oncebitten.config.origin import agent_name
 from oncebitten.core.failure import Failure
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
-from oncebitten.core.session import Skipped
+from oncebitten.core.skipped import Skipped
 from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.feedback import Feedback
 from oncebitten.ingest.intake import ingest

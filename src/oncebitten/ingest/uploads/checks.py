@@ -8,9 +8,9 @@ from msgspec import ValidationError, structs
 
 from oncebitten.core.capture import BY_HAND
 from oncebitten.core.errors import InputError, OncebittenError
-from oncebitten.core.failure import Failure
+from oncebitten.core.failure import FINDING_TOOL, Failure
 from oncebitten.core.project import Project
-from oncebitten.core.session import FINDING_TOOL, SESSION_TEXTS, Session, Thresholds
+from oncebitten.core.session import SESSION_TEXTS, Session, Thresholds
 from oncebitten.core.text import MAX_NAME_CHARS
 from oncebitten.fixes.analysis import MAX_LISTED, MAX_TASK_CHARS
 from oncebitten.fixes.reported import safe_name

@@ -10,9 +10,8 @@ from sqlalchemy import Connection
 
 from oncebitten.core import identity
 from oncebitten.core.digest import short_id
-from oncebitten.core.failure import Failure, StoredFailure
+from oncebitten.core.failure import REPORT_TOOL, Failure, StoredFailure
 from oncebitten.core.project import Project
-from oncebitten.core.session import REPORT_TOOL
 from oncebitten.ingest import report_sessions
 from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.future_times import cap_failure

@@ -15,8 +15,8 @@ from oncebitten.core.capture import Capture
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project, identify
-from oncebitten.core.session import Skipped
 from oncebitten.core.settings import Settings
+from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean, composed
 from oncebitten.redact import DEFAULT, Redactor
 from oncebitten.store.captures import writer as capture_writer

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from oncebitten.core.diagnosis import Problem
-from oncebitten.core.failure import Correction, Failure, Fix, StoredFailure
+from oncebitten.core.failure import FINDING_TOOL, Correction, Failure, Fix, StoredFailure
 from oncebitten.core.remedy import Remedy
-from oncebitten.core.session import FINDING_TOOL
 from oncebitten.store.sql import Reader, json_in, moment_in, numbers, rows, rows_among, sqlite_of
 
 _CORRECTION = (
