@@ -128,6 +128,9 @@ def test_advice_that_names_a_file_that_is_gone_is_silenced_whatever_matches(loca
     assert located.reason(3) == ADVICE_GONE
     located.learn(5, *MISPLACED)
     assert (located.reason(8), hint()) == (ADVICE_GONE, None)
+    told = oncebitten("explain", MISPLACED[0], "--error", MISPLACED[1], "--project", "app").stdout
+    assert "silenced" in told
+    assert PLACED not in told
     located.commit(8, {PLACED: "other: 1\n"})
     assert located.reason(9) is None
     assert PLACED in hint()

@@ -8,6 +8,7 @@ from tests.support.sessions import History, sh
 RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
 WARNED = "error: unused variable: `total`\n --> src/cart.rs:3:9"
 REFUSED = "Error: the release was refused by its health check"
+DENIED = "Error: user build is not authorized to use queues"
 WIDE = "Error: unknown flag: --wide"
 
 
@@ -18,6 +19,9 @@ WIDE = "Error: unknown flag: --wide"
         ("acme deploy --env qa", REFUSED, ["acme deploy --env demo --wait"]),
         ("acme deploy", REFUSED, ["ACME_ENV=prod acme deploy"]),
         ("acme deploy", REFUSED, ["acme deploy --context other"]),
+        ("acme queue purge-all", DENIED, ["acme queue purge-all --profile ops"]),
+        ("acme queue list", DENIED, ["acme queue list --profile prod"]),
+        ("acme queue list --profile dev", DENIED, ["acme queue list --profile ops"]),
         ("git rebase main", "error: could not apply 1a2b3c4", ["git rebase main --abort"]),
         ("cargo clippy -- -D warnings", WARNED, ["cargo clippy"]),
         ("cargo clippy", WARNED, ["cargo clippy -- -A unused"]),
@@ -45,6 +49,12 @@ def test_a_success_that_is_no_fix_is_never_advised(failed, error, then):
 def test_a_strict_flag_that_the_program_does_not_have_may_be_dropped():
     failure = sh("acme check --strict", "Error: unknown flag: --strict", 2)
     assert "without `--strict`" in History().session(failure, sh("acme check")).hint(failure)
+
+
+def test_a_look_that_was_denied_may_be_given_a_profile():
+    failure = sh("acme queue list", DENIED, 1)
+    history = History().session(failure, sh("acme queue list --profile ops"))
+    assert "`--profile ops`" in history.hint(failure)
 
 
 def test_a_copy_that_made_a_missing_file_is_advised_so_that_it_replaces_none():

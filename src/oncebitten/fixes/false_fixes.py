@@ -82,6 +82,8 @@ _SCOPE_FLAGS = _TARGET_FLAGS - names("-d, -h, -n, -R, -U, --base, --host, --repo
 _TARGET_VARIABLE = re.compile(
     r"\w{0,40}(?:PROFILE|CONTEXT|ENV|STAGE|CONFIG|ACCOUNT|DATABASE)\w{0,9}"
 )
+#: An error that asks for credentials, which `--profile` picks.
+_WANTS_CREDENTIALS = re.compile(r"credential|not authorized|access ?denied")
 _LIVE = names("live, prd, prod, production, staging")
 _GIVING_UP = names("--abort, --continue, --quit")
 #: After these, the same check is of other code.
@@ -117,6 +119,7 @@ def is_unfounded(remedy: Remedy, output: str) -> bool:
         return False
     words = _WORDS.findall(" ".join([*remedy.new, *added]).lower().replace("redacted", ""))
     is_named = any(word in said for word in words if word not in COMMON_WORDS)
+    is_named = is_named or (added == ["--profile"] and bool(_WANTS_CREDENTIALS.search(said)))
     if all(len(one) == 2 for one in added):  # a letter says nothing, and its value may be the fault
         is_named = all(f" {one}" in output for one in added)
     return not (is_named or any(map(_NEUTRAL.fullmatch, added)))
@@ -171,6 +174,8 @@ def _why_false(
     before, after = _targets(was), _targets(now)
     for name, value in after.items():
         is_asked = name.strip("-").lower() in headline
+        if name == "--profile" and is_look:  # looking as someone else changes nothing
+            is_asked = is_asked or bool(_WANTS_CREDENTIALS.search(headline))
         is_scope = name in _SCOPE_FLAGS and program(failed) == program(worked[0])
         if before.get(name, value) != value or (name not in before and is_scope and not is_asked):
             return OTHER_GOAL

@@ -44,7 +44,10 @@ def _why_told(found: Candidates, hint: Hint) -> str:
 
 def _why_silent(found: Candidates, call: FailedCall) -> str:
     if found.silenced:
-        return f"This advice is silenced: {found.silenced[0].remedy.advice}"
+        # It is not quoted: agents read this too.
+        return (
+            "Its advice is silenced. `oncebitten patterns --all` lists the lesson and its status."
+        )
     if cause := cause_of(call.chain, call.output, is_shell=call.is_shell):
         return f"It has the known cause {cause.name}, but no session here has got past that yet."
     for chance, lesson in found.judged()[:1]:
