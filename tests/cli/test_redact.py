@@ -32,7 +32,7 @@ def test_new_pattern_leaves_no_trace_in_the_store(oncebitten, database, shop, ho
     error = f"error: account {SECRET} is not known"
     story = ClaudeCode(cwd=str(shop.root)).prompt(f"{'word ' * 97}cut {SECRET} and more words")
     story.bash("ship", error, 1).bash(f"ship {SECRET}", error, 1)
-    story.bash(FAILING, ERROR, 1).bash(f"{FAILING} --ticket {SECRET}", "done")
+    story.bash(FAILING, ERROR, 1).bash(f"{FAILING} --cache-key {SECRET}", "done")
     oncebitten("learn", write_history(tmp_path, story))
     path = capture(f"ship {SECRET}", error)
     edit(path, "tool:", f"# see {SECRET}\nticket: {SECRET} is mine\ntool:")
