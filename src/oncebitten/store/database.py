@@ -43,6 +43,7 @@ from oncebitten.store.sqlite_file import admission, backup, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
+_CHECKPOINT_WAIT_S = 3
 #: An advisory lock is taken by a SELECT, which would fix the snapshot before the wait. On a second
 #: connection, its waiters could take up a whole pool. This mode blocks no read and no write.
 _DERIVE_LOCK = "LOCK TABLE alembic_version IN SHARE UPDATE EXCLUSIVE MODE"
@@ -236,7 +237,7 @@ class Database:
                 search_index.empty(connection)
             with self._faults_in_words(), self._engine.connect() as connection:
                 connection.exec_driver_sql("VACUUM")
-                is_in_use = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                is_in_use = not _empty_log(connection)
                 backup.replace(self.location)
                 if is_in_use:
                     raise OncebittenError(
@@ -334,6 +335,16 @@ def _network_options(url: URL) -> dict[str, Any]:
     if url.get_driver_name() == "psycopg":
         options["prepare_threshold"] = None  # a prepared statement belongs to one connection
     return {"pool_pre_ping": True, "connect_args": options}
+
+
+def _empty_log(connection: Connection) -> bool:
+    """SQLite waits for readers, but gives up at once during another process's checkpoint."""
+    deadline = time.monotonic() + _CHECKPOINT_WAIT_S
+    while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def _unlock(connection: Connection) -> None:
