@@ -43,7 +43,6 @@ from oncebitten.store.sqlite_file import admission, backup, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
-_CHECKPOINT_WAIT_S = 3
 #: An advisory lock is taken by a SELECT, which would fix the snapshot before the wait. On a second
 #: connection, its waiters could take up a whole pool. This mode blocks no read and no write.
 _DERIVE_LOCK = "LOCK TABLE alembic_version IN SHARE UPDATE EXCLUSIVE MODE"
@@ -338,13 +337,22 @@ def _network_options(url: URL) -> dict[str, Any]:
 
 
 def _empty_log(connection: Connection) -> bool:
-    """SQLite waits for readers, but gives up at once during another process's checkpoint."""
-    deadline = time.monotonic() + _CHECKPOINT_WAIT_S
-    while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.05)
-    return True
+    """Try in short turns, for as long as a lock is waited for.
+
+    One long try would keep out a writer that the reader may be waiting for, and SQLite does
+    not wait at all for another process's checkpoint.
+    """
+    wait_ms = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
+    deadline = time.monotonic() + wait_ms / 1000
+    connection.exec_driver_sql("PRAGMA busy_timeout = 200").all()
+    try:
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.15)  # a waiting writer tries every 0.1 s
+        return True
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {wait_ms}").all()
 
 
 def _unlock(connection: Connection) -> None:
