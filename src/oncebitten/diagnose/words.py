@@ -49,3 +49,9 @@ def is_blamed(word: str, problem: Problem) -> bool:
     said = [one.strip(".:") for one in problem.headline.translate(_SEPARATORS).split()]
     # getopt names one letter of a cluster, as in "invalid option -- P".
     return word in said or (word[1:].isalpha() and said[-2:-1] == ["--"] and said[-1] in word[1:])
+
+
+def word_overlap(one: str, other: str) -> float:
+    """The share of their plain words that two commands have in common, from 0 to 1."""
+    was, now = set(plain_words(one)), set(plain_words(other))
+    return 2 * len(was & now) / (len(was) + len(now) or 1)

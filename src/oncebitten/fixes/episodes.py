@@ -15,7 +15,7 @@ from oncebitten.core import weights
 from oncebitten.core.failure import Fix
 from oncebitten.core.programs import does_work, is_glue, is_viewer, names
 from oncebitten.core.remedy import Remedy
-from oncebitten.diagnose.words import is_blamed, plain_words
+from oncebitten.diagnose.words import is_blamed, plain_words, word_overlap
 from oncebitten.fixes import setups, tool_fixes
 from oncebitten.fixes.actions import SANDBOX_OPTIONS, WAITING_OPTIONS, Action, Run, entered
 from oncebitten.fixes.command_pair import Weight
@@ -450,5 +450,4 @@ def _closeness(old: Run, new: Run) -> float:
 
 
 def _similarity(old: Run, new: Run) -> float:
-    was, now = (set(plain_words(" ".join(run.words[:40])[:600])) for run in (old, new))
-    return 2 * len(was & now) / (len(was) + len(now) or 1)
+    return word_overlap(*(" ".join(run.words[:40])[:600] for run in (old, new)))

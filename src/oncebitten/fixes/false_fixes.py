@@ -99,9 +99,10 @@ def why_false(remedy: Remedy, problem: Problem) -> str | None:
     is_check = bool({"test", "lint"} & set(problem.tags)) or job_of(_lead(remedy.failed)) == "lint"
     is_finding = problem.cause in ("code", "unknown") and is_check
     needs_neutral = is_finding or (problem.cause in ("code", "transient") and remedy.kind == "flag")
-    if needs_neutral and not all(map(_NEUTRAL.fullmatch, _additions(remedy))):
+    added = _additions(remedy)
+    if needs_neutral and not all(map(_NEUTRAL.fullmatch, added)):
         return WEAKER_CHECK if problem.cause != "transient" else BY_CHANCE
-    if any(map(_PRETENDING.fullmatch, _additions(remedy))):
+    if any(map(_PRETENDING.fullmatch, added)):
         return ONLY_LOOKS
     return _why_false(
         (remedy.kind, remedy.failed, remedy.commands, remedy.old, remedy.new),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oncebitten.core import weights
 from oncebitten.diagnose import fit
-from oncebitten.diagnose.words import command_words, is_blamed, plain_words
+from oncebitten.diagnose.words import command_words, is_blamed, word_overlap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -188,7 +188,6 @@ def chance(lesson: Lesson, call: FailedCall, near: Sequence[Lesson]) -> float:
 def features(lesson: Lesson, call: FailedCall, near: Sequence[Lesson]) -> dict[str, float]:
     """`near` are all the lessons that were found for the failure, this one among them."""
     remedy, met, now, problem = lesson.remedy, lesson.met, call.signature, call.problem
-    was, failed = set(plain_words(remedy.failed[:400])), set(plain_words(call.command[:400]))
     alike = [one for one in near if one.met and call.likeness(one.met) >= 2 * _LEAST_LIKENESS]
     agreeing = sessions_of(lesson, alike)
     rivals = sum(one.worked for one in alike if one.remedy.key != remedy.key)
@@ -210,7 +209,7 @@ def features(lesson: Lesson, call: FailedCall, near: Sequence[Lesson]) -> dict[s
         "other subject": is_other,
         "same program": met["program"] == call.program,
         "same tool": is_same_tool,
-        "like command": 2 * len(was & failed) / (len(was) + len(failed) or 1),
+        "like command": word_overlap(remedy.failed[:400], call.command[:400]),
         "named": is_named,
         "rivals": _log(1 + rivals) - _log(agreeing),
         "fixed otherwise": met.get("others", 0) / (met.get("others", 0) + agreeing),

@@ -37,7 +37,7 @@ class Candidates:
     def __init__(self, own: Source, fleet: Source | None, call: FailedCall) -> None:
         self._own, self._fleet, self._call = own, fleet, call
         sources = [fleet, own] if fleet else [own]
-        self.silenced: list[Lesson] = []
+        self.has_silenced = False
         self.persons = self._allowed(_corrections(own, call, "person"), is_persons=True)
         self.persons += self._allowed(_corrections(fleet, call, "person") if fleet else [])
         self.learned = self._allowed([one for s in sources for one in _learned(s, call)])
@@ -47,16 +47,13 @@ class Candidates:
         # What was ruled out for this error may be the same advice in other words.
         keys = [(one, silence_key(one.project, call.problem.fingerprint)) for one in sources]
         if known and any(one.get(key) for one, key in keys):
-            self.silenced.append(known)
-            known = None
+            self.has_silenced, known = True, None
         self.known = next(iter(self._allowed([known] if known else [])), None)
 
     def _allowed(self, found: list[Lesson], *, is_persons: bool = False) -> list[Lesson]:
-        allowed: list[Lesson] = []
-        for one in found:
-            error = self._own, self._fleet, self._call.problem.fingerprint
-            is_out = is_silenced(*error, one.remedy.advice, is_persons)
-            (self.silenced if is_out else allowed).append(one)
+        error = self._own, self._fleet, self._call.problem.fingerprint
+        allowed = [one for one in found if not is_silenced(*error, one.remedy.advice, is_persons)]
+        self.has_silenced |= len(allowed) < len(found)
         return allowed
 
     def judged(self) -> list[tuple[float, Lesson]]:
@@ -79,8 +76,8 @@ class Candidates:
         notes = [one for one in self.notes if not gate.why_not(one, call)]
         for lesson in (*self.persons, *passed):
             is_cure = known and lesson.met and lesson.scope != "global"
+            is_other = gate.is_for_other_program(lesson, call)
             for cause in (known, None) if is_cure else (None,):
-                is_other = gate.is_for_other_program(lesson, call)
                 if hint := hint_of(lesson, now, cause, for_any_program=is_other):
                     return hint
         hints = (hint_of(one, now) for one in notes)

@@ -43,7 +43,7 @@ def _why_told(found: Candidates, hint: Hint) -> str:
 
 
 def _why_silent(found: Candidates, call: FailedCall) -> str:
-    if found.silenced:
+    if found.has_silenced:
         # It is not quoted: agents read this too.
         return (
             "Its advice is silenced. `oncebitten patterns --all` lists the lesson and its status."
