@@ -20,7 +20,7 @@ class Shop:
     """A project's lessons. By default each has confidence 0.4 + 0.2 + 0.2 * 0.4 + 0.2 = 0.88."""
 
     def __init__(self):
-        self.index = CardIndex(Memory())
+        self.index = CardIndex(None, None, Memory())
 
     def lesson(
         self, name, words="deploy", *, category="other", scope="error", tasks=("",), **given

@@ -98,12 +98,16 @@ def _holds_any(text: str, pieces: tuple[str, ...]) -> bool:
 class Cause:
     """One reason for failure, in all its wordings, with the advice for it."""
 
-    __slots__ = ("advice", "is_of_machine", "name", "signs")
+    __slots__ = ("advice", "fact", "is_of_machine", "name", "signs")
 
-    def __init__(self, name: str, advice: str, *signs: Sign, is_of_machine: bool = True) -> None:
+    def __init__(
+        self, name: str, advice: str, *signs: Sign, is_of_machine: bool = True, fact: str = ""
+    ) -> None:
         #: Stores keep it, so it never changes.
         self.name = name
         self.advice = advice
+        #: The same as a standing fact, for an agent that has no failure before it.
+        self.fact = fact or advice
         self.signs = signs
         #: True for a shell, a system or a sandbox. A tool's own interface is the same anywhere.
         self.is_of_machine = is_of_machine

@@ -23,6 +23,10 @@ class Settings:
         keep_env: tuple[str, ...] = (),
         keep_harmless_values: bool = True,
         terms: tuple[tuple[str, tuple[str, ...]], ...] = (),
+        rules: tuple[dict[str, str], ...] = (),
+        lessons: tuple[dict[str, Any], ...] = (),
+        waiting: int = 0,
+        approved_only: bool = False,
         warnings: tuple[str, ...] = (),
         options: dict[str, Any] | None = None,
     ) -> None:
@@ -37,6 +41,12 @@ class Settings:
         self.keep_harmless_values = keep_harmless_values
         #: The user's own terms, each with its synonyms, the project's first.
         self.terms = terms
+        #: The trusted files of `.oncebitten/lessons`, and how many others wait for `trust`.
+        self.rules = rules
+        self.lessons = lessons
+        self.waiting = waiting
+        #: Agents get only what a person approved, wrote or committed.
+        self.approved_only = approved_only
         #: What was set aside and why, for a command to tell a person.
         self.warnings = warnings
         #: What the files give outside [learnings], by each key's whole name.

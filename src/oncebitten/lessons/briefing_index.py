@@ -8,14 +8,25 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from sqlalchemy import Connection
+
 from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import quotes_a_sentence
-from oncebitten.lessons.briefings import ANY_TASK, PRIORITIES, card_key, keywords, word_key
+from oncebitten.lessons.briefings import (
+    ANY_TASK,
+    MIN_CONFIDENCE,
+    PRIORITIES,
+    card_key,
+    keywords,
+    word_key,
+)
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory
+from oncebitten.lessons.patterns import scored_at
+from oncebitten.store.touched import Scope
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.
 _MAX_LESSONS_PER_WORD = 40
@@ -111,8 +122,8 @@ _VOCABULARY = frozenset(_LISTED.split())
 
 
 class CardIndex:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, connection: Connection, scope: Scope, memory: Memory) -> None:
+        self._connection, self._scope, self._memory = connection, scope, memory
         #: Each a fingerprint, a key of the snapshot, and a value for it.
         self.items: list[tuple[str, str, Any]] = []
 
@@ -120,12 +131,16 @@ class CardIndex:
         self,
         project: Hashable,
         pattern: Pattern,
-        lesson: Lesson,
+        lesson: Lesson | None,
         sample: Sequence[LearningSample],
         unmatched_days: int,
     ) -> None:
         """An agent's unchecked claim is passed over."""
-        if lesson.scope == "agent":
+        if not lesson or lesson.scope == "agent":
+            return
+        # A briefing allows for age itself, by whatever clock it is asked for.
+        best = max(pattern.confidence, scored_at(pattern, pattern.last_matched).confidence)
+        if best < MIN_CONFIDENCE:
             return
         program = self._memory.program_of(project, pattern.fingerprint)
         tags = (pattern.category, *pattern.tags)

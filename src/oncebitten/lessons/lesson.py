@@ -38,6 +38,7 @@ class Lesson:
         last_at: float,
         scope: str,
         met: dict[str, Any] | None = None,
+        is_approved: bool = False,
     ) -> None:
         self.remedy = remedy
         self.worked = worked
@@ -47,6 +48,12 @@ class Lesson:
         self.scope = scope
         #: `gate.signature_of` its error. Empty where it is for one fingerprint, and has no gate.
         self.met = met or {}
+        self.is_approved = is_approved
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether a person approved, wrote or committed it."""
+        return self.is_approved or self.scope in ("person", "shared")
 
     @property
     def origin(self) -> str:

@@ -63,6 +63,11 @@ def error_key(project: object, fingerprint: str) -> str:
     return snapshot_key(project, "error", fingerprint)
 
 
+def rules_key(project: object) -> str:
+    """Holds a person's rules, as `lessons.rules` describes them."""
+    return snapshot_key(project, "rules")
+
+
 #: Holds the name, the last time and the cues of each known cause that a session has got past.
 CAUSES_KEY = snapshot_key(EVERYWHERE, "causes")
 #: Holds the hashes of the lines that calls print whether or not they fail.

@@ -141,6 +141,10 @@ class Memory:
         disputed = self.objections.disputed_advice(project, fingerprint)
         return next((lesson for lesson in found if lesson.remedy.advice != disputed), None)
 
+    def lessons_of(self, project: Hashable, fingerprint: str) -> list[Lesson]:
+        """All that the evidence bears out for this error, whatever the gate would say."""
+        return self._under(error_key(project, fingerprint))
+
     def is_global(self, fingerprint: str, lesson: Lesson) -> bool:
         """Whether every project is given this lesson for this error."""
         names = (

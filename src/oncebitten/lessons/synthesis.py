@@ -31,7 +31,6 @@ from oncebitten.core.project import Project
 from oncebitten.core.session import Thresholds
 from oncebitten.lessons import injections, patterns
 from oncebitten.lessons.briefing_index import CardIndex
-from oncebitten.lessons.briefings import MIN_CONFIDENCE
 from oncebitten.lessons.entries import Item, entries_of, items_of
 from oncebitten.lessons.lookup import NOISE_KEY, project_key
 from oncebitten.lessons.memory import Memory, all_outcomes
@@ -103,7 +102,7 @@ def rescore(connection: Connection, scope: Scope, now: float) -> list[Item]:
     known, memory = projects.all_projects(connection), memory_of(connection, scope)
     followed = injections.last_followed(connection, scope)
     unaided = injections.unaided_since_last_seen(connection, scope)
-    hits, cards, found = hit_counts(connection, scope), CardIndex(memory), []
+    hits, cards, found = hit_counts(connection, scope), CardIndex(connection, scope, memory), []
     limits = cache(lambda number: thresholds_of(known[number]).unmatched_days)
     for place, tally in tallies_by_pattern(connection, scope):
         lesson, days = memory.best_lesson(*place), limits(place[0])
@@ -122,12 +121,7 @@ def rescore(connection: Connection, scope: Scope, now: float) -> list[Item]:
         names = pattern_id(*place), known[place[0]].name, place[1]
         pattern = pattern_of(names, tally, standing, now, days)
         found.append((place[0], pattern))
-        # A briefing allows for age itself, by whatever clock it is asked for.
-        if lesson and (
-            pattern.confidence >= MIN_CONFIDENCE
-            or scored_at(pattern, pattern.last_matched).confidence >= MIN_CONFIDENCE
-        ):
-            cards.add(place[0], pattern, lesson, tally.sample, days)
+        cards.add(place[0], pattern, lesson, tally.sample, days)
     patterns.save(connection, found, scope)
     return [*items_of(memory), *map(Item._make, cards.items)]
 
