@@ -31,6 +31,12 @@ SECTIONS = {
         "merge": ("regroup", "Join two patterns that are one."),
         "forget": ("correct", "Remove a failure or pattern for good."),
     },
+    "Prevent and share": {
+        "rule": ("rule", "Add, list and remove your rules about commands."),
+        "suggest": ("suggest", "Lasting cures for the costliest repeats."),
+        "share": ("share", "Write lessons and rules to files for your team."),
+        "join": ("join", "Make two projects one, or undo that."),
+    },
     "Bring in and take out": {
         "capture": ("capture", "Store one failure."),
         "run": ("capture", "Run a command, and capture it if it fails."),
