@@ -48,7 +48,7 @@ def redact_command(common: Common, stored: bool, dry_run: bool) -> None:
     done = redact_stored(database, project, common.now, dry_run=dry_run)
     if common.as_json:
         print_json(asdict(done) | {"dry_run": dry_run})
-    elif not (done.sessions or done.files or done.skipped or totals_of(database, project).failures):
+    elif done == Redacted() and not totals_of(database, project).failures:
         show_nothing(Screen(), "failures", project, project_names(database), wider=UNNAMED)
     else:
         _summarise(Screen(), done, dry_run)
@@ -62,6 +62,7 @@ def _summarise(screen: Screen, done: Redacted, dry_run: bool) -> None:
         "failure": done.failures,
         "session": done.sessions,
         "correction": done.corrections,
+        "rule": done.rules,
         "file": len(done.files),
     }
     found = ", ".join(count(number, noun) for noun, number in numbers.items() if number)

@@ -90,6 +90,10 @@ def _records(connection: Connection, project: Project | None) -> Iterator[Record
     yield from (correction_record(one, known[one.project_id].key) for one in corrected)
     keys = {project_id: known[project_id].key for project_id in ids}
     yield from _other_verdicts(connection, keys)
+    for rule in verdicts.find(connection, "rule"):
+        if project is None or rule.project_id in keys:
+            key = keys.get(rule.project_id)
+            yield export_format.RuleRecord(key, rule.command, rule.text, Moment(rule.at))
     yield from ledgers.records(connection, keys, session_ids if project else None)
     if project is None:
         yield from map(export_format.Calls, in_lists(sessions.all_calls(connection)))

@@ -33,7 +33,7 @@ from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.lessons.publish.files import republish
 from oncebitten.redact import Redactor, holds_placeholder
 from oncebitten.redact.placeholders import HIDDEN, hide_placeholders
-from oncebitten.store import failures, ledgers, notes, projects, sessions, verdicts
+from oncebitten.store import failures, ledgers, notes, projects, rules, sessions, verdicts
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures import terraphim
@@ -41,6 +41,7 @@ from oncebitten.store.captures.folders import Folder, Folders, project_named, pr
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.sessions import StoredSession
+from oncebitten.store.verdicts import NO_PROJECT, Verdict
 
 _FILE_FIELDS = ("command", "full_chain", "correction", "suggestion", "working_dir", "agent")
 
@@ -159,6 +160,7 @@ class Redacted:
     failures: int = 0
     sessions: int = 0
     corrections: int = 0
+    rules: int = 0
     remedies_dropped: int = 0
     files: list[str] = field(default_factory=list)
     #: What could not be looked at or changed, and so may still hold a secret.
@@ -172,6 +174,8 @@ class _Changes:
     sessions: list[StoredSession] = field(default_factory=list)
     #: With their project's id and their failure's.
     corrections: list[tuple[int, str, Correction]] = field(default_factory=list)
+    #: Each as it is stored, and redacted.
+    rules: dict[Verdict, Verdict] = field(default_factory=dict)
     files: dict[str, Scrubber] = field(default_factory=dict)
     #: Those of the files in which a rule finds a secret. The rest only repeat one.
     revealing: set[str] = field(default_factory=set)
@@ -210,7 +214,7 @@ def redact_stored(
                 _rewrite(changes, changes.files.keys() - changes.revealing, done)
                 _store(connection, changes)
     done.failures, done.sessions = len(changes.failures), len(changes.sessions)
-    done.corrections = len(changes.corrections)
+    done.corrections, done.rules = len(changes.corrections), len(changes.rules)
     done.remedies_dropped = sum(
         bool(old.learned_advice and not new.learned_advice) for old, new in changes.failures
     )
@@ -246,6 +250,8 @@ def _plan(
     known = projects.all_projects(connection) if connection else {}
     chosen = project_ids(connection, project) if connection else []
     roots = {project_id: known[project_id].root for project_id in chosen}
+    if project is None:
+        roots[NO_PROJECT] = ""  # for the global rules
     files: dict[str, int | str] = {}
     for folder in folders.find(roots.values(), skipped):
         for path, owner in _files_in(folder, skipped).items():
@@ -315,6 +321,10 @@ def _changes(
     for (project_id, _), given in verdicts.pattern_corrections(connection).items():
         if project_id in scrubbers and (new := scrubbers[project_id].correction(given)) != given:
             changes.corrections.append((project_id, verdicts.WHOLE_PATTERN, new))
+    for rule in verdicts.find(connection, "rule"):
+        scrubber = scrubbers.get(rule.project_id)
+        if scrubber and (safe_rule := rules.without_secrets(rule, scrubber.advice)) != rule:
+            changes.rules[rule] = safe_rule
     changes.projects = {n: (one, []) for n, one in scrubbers.items() if isinstance(n, int)}
     for run in sessions.all_sessions(connection):
         if scrubber := scrubbers.get(run.project_id):
@@ -339,6 +349,10 @@ def _store(connection: Connection, changes: _Changes) -> None:
     sessions.overwrite(connection, changes.sessions)
     for correction in changes.corrections:
         verdicts.save_correction(connection, *correction)
+    verdicts.remove(connection, changes.rules)
+    # A pattern that was all secret would now match every command.
+    kept = (one for one in changes.rules.values() if not rules.fault_of(one.command, one.text))
+    verdicts.save(connection, kept, overwrite=False)
     found: list[tuple[StoredFailure, Failure]] = []
     for old, new in changes.failures:
         _carry_approvals(connection, old, new)

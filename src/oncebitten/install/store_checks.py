@@ -39,6 +39,7 @@ _KNOWN_AS = {
     "approvals": ("approvals", "approve"),
     "merges": ("merged errors", "merge"),
     "pattern_marks": ("invalid or stale marks", "invalidate"),
+    "rules": ("rules", "rule add"),
     "tokens": ("tokens", "token"),
 }
 

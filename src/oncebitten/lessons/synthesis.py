@@ -32,11 +32,19 @@ from oncebitten.core.session import Thresholds
 from oncebitten.lessons import injections, patterns
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.entries import Item, entries_of, items_of
-from oncebitten.lessons.lookup import NOISE_KEY, project_key
+from oncebitten.lessons.lookup import EVERYWHERE, NOISE_KEY, project_key, rules_key
 from oncebitten.lessons.memory import Memory, all_outcomes
 from oncebitten.lessons.patterns import Standing, pattern_of, scored_at
 from oncebitten.lessons.tallies import hit_counts, tallies_by_pattern
-from oncebitten.store import noise_lines, projects, snapshot, snapshot_copies, touched, verdicts
+from oncebitten.store import (
+    noise_lines,
+    projects,
+    rules,
+    snapshot,
+    snapshot_copies,
+    touched,
+    verdicts,
+)
 from oncebitten.store.database import Database, upsert
 from oncebitten.store.schema import (
     snapshot_items,
@@ -77,6 +85,8 @@ def _redo(database: Database, now: float, *, everything: bool) -> None:
         items = rescore(connection, scope, now)
         items += _swap_items(connection, scope, items, now)
         entries = entries_of(items) | _aliases(projects.all_projects(connection))
+        for project_id, theirs in rules.by_project(connection).items():
+            entries[rules_key(project_id or EVERYWHERE)] = list(map(rules.as_rule, theirs))
         if noise := noise_lines.latest(connection, now):
             entries[NOISE_KEY] = noise
         content = snapshot.content_of(entries)

@@ -175,6 +175,14 @@ class MergeRecord(Struct, tag="merge"):
     fingerprints: list[Fingerprint]
 
 
+class RuleRecord(Struct, tag="rule"):
+    #: None for a global one.
+    project: str | None
+    pattern: str
+    say: str
+    at: Moment
+
+
 class MarkRow(Struct):
     """Marks are written as the rows of a table, `MARKS`."""
 
@@ -213,6 +221,7 @@ Record = (
     | CorrectionRecord
     | ApprovalRecord
     | MergeRecord
+    | RuleRecord
     | RowsRecord
     | Calls
     | ForgottenIds

@@ -155,7 +155,7 @@ def _queue(table: str, row: str, source: str = "WHERE true") -> str:
     if table == "verdicts":
         kind = f"CASE {row}.kind WHEN 'approval' THEN '{APPROVAL}' ELSE '{PATTERN}' END"
         item = f"{kind}, {row}.project_id, {row}.target"
-        source += f" AND {row}.kind <> 'forgotten'"
+        source += f" AND {row}.kind IN ('correction', 'mark', 'merge', 'approval')"
     else:
         item = f"'{SESSION}', 0, {row}.{_OF_SESSIONS[table]}"
     return (

@@ -12,7 +12,7 @@ from oncebitten.store.schema import failures, projects, touched
 
 #: Stands for all fingerprints.
 EVERYTHING = "*"
-#: Stands for none: only what the snapshot says of projects and of noise has changed.
+#: Stands for none: only what the snapshot says of projects, rules and noise has changed.
 NO_LESSON = "-"
 #: Likewise, and says that captures are being indexed in batches, by a command that may be killed.
 INDEXING = "captures"

@@ -1,4 +1,4 @@
-"""What people and agents have ruled: corrections, marks, merges, approvals and forgotten ids.
+"""What people and agents have ruled: corrections, marks, merges, approvals, rules and the like.
 
 Every change goes through `save` or `remove`. The reads that `list` needs are in `fast.failures`.
 """
@@ -20,21 +20,22 @@ from oncebitten.store.fast.failures import pattern_corrections as pattern_correc
 from oncebitten.store.fast.failures import served_corrections as served_corrections
 from oncebitten.store.schema import failures, verdicts
 from oncebitten.store.sql import in_lists, rows_among
-from oncebitten.store.touched import EVERYTHING, touch
+from oncebitten.store.touched import EVERYTHING, NO_LESSON, touch
 
 #: Kind        Target                          Detail            Other fields
 #: correction  A fingerprint                   A failure's id    Those of `Correction`
 #: mark        A fingerprint                   See `slot_of`     Those of `Mark`
 #: merge       Each fingerprint of a pattern                     `merged_into`
 #: approval    The seal of a risky fix
+#: rule        Its id                                            `command`, a glob; `text`
 #: forgotten   A failure's id or a call's key
 
-Kind = Literal["correction", "mark", "merge", "approval", "forgotten"]
+Kind = Literal["correction", "mark", "merge", "approval", "rule", "forgotten"]
 #: A verdict's kind, project, target and detail. No two have the same.
 Key = tuple[Kind, int, str, str]
 #: Stands for the failure's id in the correction of a pattern.
 WHOLE_PATTERN = ""
-#: The project id of a forgotten id, which applies to every project.
+#: The project id of what applies to every project: a forgotten id, or a global rule.
 NO_PROJECT = 0
 
 _COLUMN = verdicts.c
@@ -119,7 +120,8 @@ def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
 def _touch(connection: Connection, changed: Iterable[Verdict]) -> None:
     """Mark the lessons affected as out of date. An approval names no error, so it touches all."""
     ruled_on = (one for one in changed if one.kind != "forgotten")
-    touch(connection, (EVERYTHING if one.kind == "approval" else one.target for one in ruled_on))
+    wider = {"approval": EVERYTHING, "rule": NO_LESSON}
+    touch(connection, (wider.get(one.kind, one.target) for one in ruled_on))
 
 
 def find(connection: Connection, kind: Kind, *where: ColumnElement[bool]) -> list[Verdict]:

@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Generic, NamedTuple, TypeVar
 
@@ -19,6 +20,7 @@ from oncebitten.core.project import Project
 from oncebitten.diagnose import fingerprint
 from oncebitten.ingest import deduplicate
 from oncebitten.ingest.captures.edits import correction_fields
+from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.ingest.costs import slices
 from oncebitten.ingest.costs.slices import Spent
@@ -27,12 +29,12 @@ from oncebitten.ingest.imports import records as foreign_records
 from oncebitten.ingest.intake import Intake, ingest
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.redact import Redactor
-from oncebitten.store import export_format, failures, ledgers, projects, sessions, verdicts
+from oncebitten.store import export_format, failures, ledgers, projects, rules, sessions, verdicts
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
-from oncebitten.store.verdicts import Verdict
+from oncebitten.store.verdicts import NO_PROJECT, Verdict
 
 #: How many are worked on at a time: failures, and records that hold many rows.
 _BATCH, _BULKY_BATCH = 1000, 4
@@ -103,6 +105,7 @@ class _Content:
         self.approvals: list[export_format.ApprovalRecord] = []
         self.merges: list[export_format.MergeRecord] = []
         self.marks: list[tuple[str, Verdict]] = []
+        self.rules: list[tuple[str | None, Verdict]] = []
         self.ledgers = Spool[tuple[str, list[ledgers.Row]]](_BULKY_BATCH)
         self.calls = Spool[list[str]](_BULKY_BATCH)
         self.forgotten: list[str] = []
@@ -117,6 +120,10 @@ class _Content:
             self.projects[record.key] = self._project or checked_project(
                 key, record.name, record.root
             )
+        elif isinstance(record, export_format.RuleRecord):
+            rule = self._safe_rule(record)
+            if not rules.fault_of(rule.command, rule.text):  # its pattern may have been all secret
+                self.rules.append((record.project, rule))
         elif isinstance(record, export_format.Calls):
             self.calls.add(record.ids)
         elif isinstance(record, export_format.ForgottenIds):
@@ -151,6 +158,15 @@ class _Content:
         )
         mark = Verdict("mark", 0, row.fingerprint, row.kind, float(row.created_at))
         return mark._replace(reason=safe(row.reason), advice=safe(row.advice))
+
+    def _safe_rule(self, record: export_format.RuleRecord) -> Verdict:
+        """Build a redacted rule. The caller fills in its project."""
+        root = "" if record.project is None else self.projects[record.project].root
+        redact = partial(redacted_advice, redactor=self.folders.redactor(root), by_person=True)
+        given = rules.as_verdict(NO_PROJECT, record.pattern, record.say, float(record.at))
+        if fault := rules.fault_of(rules.one_line(given.command), rules.one_line(given.text)):
+            raise ValidationError(fault.partition(".\n")[0])
+        return rules.without_secrets(given, redact)
 
     def _safe_row(self, table: str, row: ledgers.Row) -> ledgers.Row:
         root = self.projects[row["project"]].root if row.get("project") else ""
@@ -220,6 +236,14 @@ class _Merging:
             for key, mark in content.marks
         )
         verdicts.save(connection, marks, overwrite=False)
+        given = (
+            rule._replace(
+                project_id=NO_PROJECT if key is None else ids[key],
+                created_at=min(rule.at, self._present),
+            )
+            for key, rule in content.rules
+        )
+        rules.add(connection, given, overwrite=False)
         stored = failures.with_ids(connection, content.forgotten)
         verdicts.add_forgotten(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:

@@ -27,6 +27,7 @@ VERDICT_TABLES = {
     "approval": "approvals",
     "merge": "merges",
     "mark": "pattern_marks",
+    "rule": "rules",
     "forgotten": "forgotten",
 }
 #: Each with its real table, and the condition that its rows meet.

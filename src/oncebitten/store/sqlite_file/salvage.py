@@ -38,7 +38,7 @@ class Salvage:
 
     def is_whole(self, name: str) -> bool:
         """Whether all of a table's rows were read. Valid only after `rows` is exhausted."""
-        is_in_verdicts = name in old_verdict_tables.COLUMNS and "verdicts" in self._whole
+        is_in_verdicts = name not in TABLES and "verdicts" in self._whole
         return self._is_latest and (name in self._whole or is_in_verdicts)
 
     def revisions(self) -> list[object]:
@@ -50,6 +50,8 @@ class Salvage:
             for name, columns in old_verdict_tables.COLUMNS.items():
                 renamed = ", ".join(f"{old} AS {new}" for new, old in columns.items())
                 yield from self._rows(table, name, renamed)
+            if self._whole.issuperset(old_verdict_tables.COLUMNS):  # so there is no later kind
+                self._whole.add(table.name)
 
     def _rows(self, table: Table, name: str, columns: str) -> Iterator[Row]:
         """Yield a table's rows, one query each, since a scan would end at the first bad page."""
