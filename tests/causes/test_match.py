@@ -7,6 +7,7 @@ import pytest
 from oncebitten.causes.match import all_causes, cause_of, cues_of, named
 from oncebitten.core.remedy import Remedy
 from oncebitten.fixes.risks import risk_of
+from oncebitten.lessons.token_counts import estimate_tokens
 from oncebitten.redact import DEFAULT
 from tests.causes.sample_files import SAMPLES
 
@@ -60,6 +61,33 @@ def test_advice_is_short_and_needs_no_approval():
         for cause in CAUSES
     }
     assert {name: risk for name, risk in risks.items() if risk} == {}
+
+
+def test_a_fact_is_short_and_needs_no_approval():
+    assert [cause.name for cause in CAUSES if estimate_tokens(cause.fact) > 70] == []
+    facts = [Remedy(key="", advice=cause.fact, commands=(cause.fact,)) for cause in CAUSES]
+    assert [fact.advice for fact in facts if risk_of(fact)] == []
+
+
+def test_a_fact_points_at_no_failure():
+    pointing = re.compile(
+        r"^(That|It|The (script|check|branch|binary|text))\b"
+        r"|\b[Tt]h(at|is) (argument|branch|code|command|flag|label|line|name|package|path|tool)\b"
+        r"|\b(was|were|did|took|ran|wrote|rewrote|got|saw|wanted|turned|picked|expanded)\b"
+    )
+    assert [cause.name for cause in CAUSES if pointing.search(cause.fact)] == []
+
+
+def test_the_state_of_one_file_is_hinted_and_never_briefed():
+    assert named("crlf-script").advice
+    assert not named("crlf-script").fact
+
+
+def test_a_shell_or_an_everyday_program_is_for_any_task_and_one_languages_tool_is_not():
+    for name in ("zsh-equals", "bsd-sed-in-place", "no-python", "powershell-and-or"):
+        assert named(name).is_for_any_task
+    for name in ("unwritable-go-cache", "gh-diff-stat", "no-pip", "git-no-upstream"):
+        assert not named(name).is_for_any_task
 
 
 def test_each_cause_is_found_by_its_name():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import Cause, Sign, misuse
+from oncebitten.causes.cause import NEVER_BRIEFED, Cause, Sign, for_any_task, misuse
 
 #: What a client may put before its tool's message.
 _OPENING = r"(?:<tool_use_error>|Error: |Script error: ?)?"
@@ -12,13 +12,15 @@ def _says(cues: tuple[str, ...], line: str, uses: tuple[str, ...] = (), command:
     return Sign(cues, _OPENING + line, uses, command)
 
 
-CAUSES = (
+CAUSES = for_any_task(
     misuse(
         "script-template-dollar",
         "JavaScript fills in `${…}` inside a template literal before the shell or the patch sees "
         "it. Write `\\${…}`, or use an ordinary quoted string.",
         _says((" is not defined",), r"ReferenceError: (?P<interpolated>\w{1,60}) is not", ("${",)),
         _says(("Missing } in template expression",), "SyntaxError: Missing ", ("${",)),
+        fact="In a tool script, JavaScript fills in a template literal's `${…}` before the shell "
+        "sees it. Write `\\${…}`.",
     ),
     misuse(
         "script-template-backtick",
@@ -35,11 +37,13 @@ CAUSES = (
         ),
         # What follows the stray backtick is read as code, and can break in any way.
         _says(("SyntaxError: ",), r"SyntaxError: (?:Octal lit|Unexpected strict mode)", ("`",)),
+        fact="In a tool script, a backtick ends a JavaScript template literal. Escape each one in "
+        "a patch or command with a backslash.",
     ),
     misuse(
         "script-without-node",
-        "The script runs in plain JavaScript, without Node's `require`, `process` or imports. Do "
-        "that work in a shell command, through the `tools` object.",
+        "A tool script runs in plain JavaScript, without Node's `require`, `process` or imports. "
+        "Do such work in a shell command, through the `tools` object.",
         _says(
             (" is not defined",),
             r"ReferenceError: (?:require|process|Buffer|__dirname) is not defined$",
@@ -55,7 +59,7 @@ CAUSES = (
     ),
     misuse(
         "script-top-level-return",
-        "The script is no function, so it can't `return`. Print its result with `text(…)`.",
+        "A tool script is no function, so it can't `return`. Print its result with `text(…)`.",
         _says(("Illegal return statement",), "SyntaxError: Illegal return statement"),
     ),
     Cause(
@@ -67,11 +71,12 @@ CAUSES = (
             r"ENOENT: [^\n]{1,40}posix_spawn|spawn \S{1,300} ENOENT",
             ("Grep(", "Glob("),
         ),
+        fact=NEVER_BRIEFED,
     ),
     misuse(
         "stdin-closed",
-        "That command was started without a terminal, so its input is closed. Start it again with "
-        "`tty: true` if you need to write to it.",
+        "A command that is started without a terminal has its input closed. Start it with `tty: "
+        "true` if you need to write to it.",
         _says(("stdin is closed for this session",), r"[^\n]{0,60}stdin is closed"),
     ),
 )

@@ -8,6 +8,9 @@ from oncebitten.core.regex import regex
 _MAX_CUE_HITS = 12
 _OPENERS = {"ticked": "`", "interpolated": "${"}
 
+#: The `fact` of a cause that no agent could avoid: the state of one file, or a passing fault.
+NEVER_BRIEFED = ""
+
 #: The start of zsh's own complaints, also in a function. Those of start-up files begin with a path.
 ZSH = r"(?:(?:/usr)?(?:/bin/)?zsh|\(eval\)|[\w-]{1,40}(?=:\d))(?::[a-z.\[]{1,12})?(?::\d{1,5})?: "
 #: The same for bash, dash and ash, also in a script. Claude Code's shell snapshot is start-up.
@@ -98,24 +101,42 @@ def _holds_any(text: str, pieces: tuple[str, ...]) -> bool:
 class Cause:
     """One reason for failure, in all its wordings, with the advice for it."""
 
-    __slots__ = ("advice", "fact", "is_of_machine", "name", "signs")
+    __slots__ = ("advice", "fact", "is_for_any_task", "is_of_machine", "name", "signs")
 
     def __init__(
-        self, name: str, advice: str, *signs: Sign, is_of_machine: bool = True, fact: str = ""
+        self,
+        name: str,
+        advice: str,
+        *signs: Sign,
+        is_of_machine: bool = True,
+        fact: str | None = None,
     ) -> None:
         #: Stores keep it, so it never changes.
         self.name = name
         self.advice = advice
-        #: The same as a standing fact, for an agent that has no failure before it.
-        self.fact = fact or advice
+        #: The same as a standing fact, for an agent that has no failure before it. May be empty.
+        self.fact = advice if fact is None else fact
         self.signs = signs
         #: True for a shell, a system or a sandbox. A tool's own interface is the same anywhere.
         self.is_of_machine = is_of_machine
+        #: See `for_any_task`.
+        self.is_for_any_task = False
 
     def __repr__(self) -> str:
         return f"Cause({self.name!r})"
 
 
-def misuse(name: str, advice: str, *signs: Sign) -> Cause:
+def misuse(name: str, advice: str, *signs: Sign, fact: str | None = None) -> Cause:
     """A cause that lies in a tool's own interface, and so holds on any machine."""
-    return Cause(name, advice, *signs, is_of_machine=False)
+    return Cause(name, advice, *signs, is_of_machine=False, fact=fact)
+
+
+def for_any_task(*causes: Cause) -> tuple[Cause, ...]:
+    """Mark causes that an agent may meet in any project, whatever it was asked to do.
+
+    They are those of the shell, of everyday programs and of the client's own tools, and not those
+    of one language or service.
+    """
+    for cause in causes:
+        cause.is_for_any_task = True
+    return causes

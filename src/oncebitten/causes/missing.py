@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import POWERSHELL, SH, SHELL, ZSH, Cause, Sign
+from oncebitten.causes.cause import POWERSHELL, SH, SHELL, ZSH, Cause, Sign, for_any_task
 
 #: Each shell's way to say so, with the program's name as the last group.
 _NOT_FOUND = (
@@ -36,6 +36,8 @@ _STAND_INS = (
         "There is no `timeout` command here. Run the command without it and set the shell tool's "
         "own time limit, or write `perl -e 'alarm shift; exec @ARGV' SECONDS command`.",
         _absent("timeout", "gtimeout"),
+        fact="There is no `timeout` command here. Run commands without it, and set the shell "
+        "tool's own time limit.",
     ),
     Cause(
         "no-python",
@@ -43,47 +45,16 @@ _STAND_INS = (
         "as in `.venv/bin/python` or `uv run python`.",
         _absent("python"),
         Sign(("pyenv: python: command not found",), uses=("python",)),
-    ),
-    Cause(
-        "no-pip",
-        "There is no `pip` on the PATH here. Use `python3 -m pip` in a virtual environment, or "
-        "`uv pip`.",
-        _absent("pip", "pip3"),
-    ),
-    Cause(
-        "venv-without-pip",
-        "This Python has no pip, as is usual in an environment that uv made. Use `uv pip` in "
-        "place of `python -m pip`.",
-        Sign(("No module named pip",), r"\S{0,300}venv\S{1,40}: No module named pip$", ("pip",)),
-        Sign(
-            ("venv/bin/pip",),
-            rf"{ZSH}no such file or directory: \S{{0,300}}venv/bin/pip3?$"
-            rf"|{SH}\S{{0,300}}venv/bin/pip3?: No such file",
-            ("bin/pip",),
-        ),
-    ),
-    Cause(
-        "script-of-missing-python",
-        "That command was installed for a Python that is gone. Run the tool from the project's "
-        "own environment, as in `uv run TOOL` or `.venv/bin/python -m TOOL`.",
-        Sign(
-            ("bad interpreter",),
-            SHELL + r"(?!\S{0,300}venv/)\S{1,300}/bin/([\w.-]{1,40}): "
-            r"(?:bad interpreter: )?\S{1,300}/python",
-        ),
-    ),
-    Cause(
-        "externally-managed-python",
-        "This Python belongs to the system and takes no packages. Make a virtual environment "
-        "(`python3 -m venv .venv`) and use `.venv/bin/pip`, or run `uv run --with PACKAGE …`.",
-        Sign(("error: externally-managed-environment",)),
-        Sign(("is externally managed",), r"error: The interpreter at ", ("uv ",)),
+        fact="There is no `python` on the PATH here. Use `python3`, or the project's "
+        "`.venv/bin/python`.",
     ),
     Cause(
         "no-rg",
         "ripgrep is not installed here. Use `grep -rnE PATTERN DIR` or `git grep -n`, and "
         "`git ls-files` or `find` for `rg --files`. In PowerShell use `Select-String`.",
         _absent("rg"),
+        fact="`rg` is not installed here. Use `grep -rnE`, `git grep` or `find`; in PowerShell, "
+        "`Select-String`.",
     ),
     Cause(
         "no-fd",
@@ -123,22 +94,6 @@ _STAND_INS = (
         _absent("shasum", "md5"),
     ),
     Cause(
-        "no-docker-compose",
-        "There is no `docker-compose` command here. Use the plugin: `docker compose`.",
-        _absent("docker-compose"),
-    ),
-    Cause(
-        "no-compose-plugin",
-        "This Docker has no Compose plugin. Use the separate command, `docker-compose`.",
-        Sign(
-            (
-                "docker: 'compose' is not a docker command",
-                "docker: unknown command: docker compose",
-            ),
-            uses=("docker compose",),
-        ),
-    ),
-    Cause(
         "no-wget",
         "There is no `wget` here. Use `curl -fL -o FILE URL`.",
         _absent("wget"),
@@ -155,8 +110,8 @@ _STAND_INS = (
     ),
     Cause(
         "no-port-lister",
-        "That tool is not installed here. List listening ports with `ss -ltnp`, or on Windows "
-        "with `netstat -ano`.",
+        "`netstat` or `lsof` is not installed here. List listening ports with `ss -ltnp`, or on "
+        "Windows with `netstat -ano`.",
         _absent("netstat"),
         Sign(
             ("found: lsof", "lsof: command not", "lsof: not found"),
@@ -196,7 +151,7 @@ _STAND_INS = (
     ),
     Cause(
         "no-hex-dump",
-        "That hex viewer is not installed here. Use `od -A x -t x1`, or `od -c`.",
+        "`xxd` or `hexdump` is not installed here. Use `od -A x -t x1`, or `od -c`.",
         _absent("xxd", "hexdump"),
     ),
     Cause(
@@ -212,7 +167,7 @@ _STAND_INS = (
     ),
     Cause(
         "no-dig",
-        "That DNS tool is not installed here. Use `getent hosts NAME`.",
+        "`dig` or `nslookup` is not installed here. Use `getent hosts NAME`.",
         _absent("dig", "nslookup"),
     ),
     Cause(
@@ -225,10 +180,66 @@ _STAND_INS = (
         "PowerShell 7 (`pwsh`) is not on the PATH here. On Windows use `powershell`.",
         Sign(("'pwsh' is not recognized",), _NOT_FOUND, ("pwsh",)),
     ),
+)
+
+_PACKAGES = (
+    Cause(
+        "no-pip",
+        "There is no `pip` on the PATH here. Use `python3 -m pip` in a virtual environment, or "
+        "`uv pip`.",
+        _absent("pip", "pip3"),
+    ),
+    Cause(
+        "venv-without-pip",
+        "The virtual environment has no pip, as is usual when uv makes one. Use `uv pip` in place "
+        "of `python -m pip`.",
+        Sign(("No module named pip",), r"\S{0,300}venv\S{1,40}: No module named pip$", ("pip",)),
+        Sign(
+            ("venv/bin/pip",),
+            rf"{ZSH}no such file or directory: \S{{0,300}}venv/bin/pip3?$"
+            rf"|{SH}\S{{0,300}}venv/bin/pip3?: No such file",
+            ("bin/pip",),
+        ),
+    ),
+    Cause(
+        "script-of-missing-python",
+        "The Python that a tool on the PATH needs is gone. Run Python tools from the project's "
+        "own environment, as in `uv run TOOL` or `.venv/bin/python -m TOOL`.",
+        Sign(
+            ("bad interpreter",),
+            SHELL + r"(?!\S{0,300}venv/)\S{1,300}/bin/([\w.-]{1,40}): "
+            r"(?:bad interpreter: )?\S{1,300}/python",
+        ),
+    ),
+    Cause(
+        "externally-managed-python",
+        "This Python belongs to the system and takes no packages. Make a virtual environment "
+        "(`python3 -m venv .venv`) and use `.venv/bin/pip`, or run `uv run --with PACKAGE …`.",
+        Sign(("error: externally-managed-environment",)),
+        Sign(("is externally managed",), r"error: The interpreter at ", ("uv ",)),
+        fact="The system's Python refuses `pip install`. Use a virtual environment (`python3 -m "
+        "venv .venv`), or `uv run --with PACKAGE`.",
+    ),
+    Cause(
+        "no-docker-compose",
+        "There is no `docker-compose` command here. Use the plugin: `docker compose`.",
+        _absent("docker-compose"),
+    ),
+    Cause(
+        "no-compose-plugin",
+        "This Docker has no Compose plugin. Use the separate command, `docker-compose`.",
+        Sign(
+            (
+                "docker: 'compose' is not a docker command",
+                "docker: unknown command: docker compose",
+            ),
+            uses=("docker compose",),
+        ),
+    ),
     Cause(
         "no-package-manager",
-        "That package manager is not on the PATH here. Run it through Node's own shim, as in "
-        "`corepack pnpm …` or `corepack yarn …`, or as `npx pnpm …`.",
+        "pnpm or yarn is not on the PATH here. Run it through Node's own shim, as in `corepack "
+        "pnpm …` or `corepack yarn …`, or as `npx pnpm …`.",
         _absent("pnpm", "yarn", unless=r"\b(?:corepack|npx) "),
     ),
 )
@@ -249,6 +260,8 @@ _VERSION_MANAGERS = (
             r"(node|npm|npx):\d{1,3}: command not found: \w{0,20}nvm",
             ("node", "npm", "npx"),
         ),
+        fact="`node` and `npm` are broken lazy loaders in this shell. Put `unset -f node npm npx; "
+        ". ~/.nvm/nvm.sh;` before them.",
     ),
     Cause(
         "sdkman-not-loaded",
@@ -267,8 +280,8 @@ _VERSION_MANAGERS = (
     ),
     Cause(
         "cargo-not-on-path",
-        "Rust's tools are not on this shell's PATH. If rustup is installed, put "
-        '`export PATH="$HOME/.cargo/bin:$PATH" &&` before the command.',
+        "Rust's tools are not on this shell's PATH. If rustup is installed, put `export "
+        'PATH="$HOME/.cargo/bin:$PATH" &&` before `cargo`.',
         _absent("cargo", "rustc", "rustup", unless=r"\.cargo/"),
     ),
     Cause(
@@ -279,21 +292,21 @@ _VERSION_MANAGERS = (
     ),
     Cause(
         "pyenv-version",
-        "pyenv's selected Python is missing, or lacks that command. Pick one from "
-        "`pyenv versions`, and put `PYENV_VERSION=…` before the command.",
+        "pyenv's selected Python is missing here, or lacks some commands. Pick one from `pyenv "
+        "versions`, and put `PYENV_VERSION=…` before the command.",
         Sign(("pyenv: version `",), r"pyenv: version `\S{1,60}' is not installed", ("py", "pip")),
         Sign(("exists in these Python versions",), r"The `(\S{1,60})' command exists in these"),
     ),
     Cause(
         "rbenv-version",
-        "rbenv's selected Ruby is missing, or lacks that command. Pick one from `rbenv versions`, "
-        "and put `RBENV_VERSION=…` before the command.",
+        "rbenv's selected Ruby is missing here, or lacks some commands. Pick one from `rbenv "
+        "versions`, and put `RBENV_VERSION=…` before the command.",
         Sign(("exists in these Ruby versions",), r"The `(\S{1,60})' command exists in these"),
     ),
     Cause(
         "system-ruby",
-        "The system's old Ruby ran, because this shell has not loaded the version manager. Run "
-        "the command through it, as in `rbenv exec bundle …` or `mise exec -- bundle …`.",
+        "`ruby` is the system's old one, because this shell has not loaded the version manager. "
+        "Run commands through it, as in `rbenv exec bundle …` or `mise exec -- bundle …`.",
         Sign(
             ("/System/Library/Frameworks/Ruby.framework",),
             r"/System/Library/\S{1,200} [^\n]{0,60}Could not find 'bundler'",
@@ -301,14 +314,14 @@ _VERSION_MANAGERS = (
     ),
     Cause(
         "asdf-no-version",
-        "asdf has no version of that tool selected in this folder. Pick one from `asdf list`, and "
-        "put `ASDF_<TOOL>_VERSION=…` before the command.",
+        "asdf has no version selected for some tools here. Pick one from `asdf list`, and put "
+        "`ASDF_<TOOL>_VERSION=…` before the command.",
         Sign(("No version is set for command ",), r"No version is set for command (\S{1,60})"),
     ),
     Cause(
         "mise-no-version",
-        "mise has no version of that tool selected in this folder. Pick one from `mise ls`, and "
-        "run `mise exec TOOL@VERSION -- command`.",
+        "mise has no version selected for some tools here. Pick one from `mise ls`, and run `mise "
+        "exec TOOL@VERSION -- command`.",
         Sign(("No version is set for shim",), r"mise ERROR No version is set for shim: (\S{1,60})"),
     ),
     Cause(
@@ -316,11 +329,13 @@ _VERSION_MANAGERS = (
         "`GOROOT` points at another version of Go than the `go` on the PATH. Put `env -u GOROOT` "
         "before the command, or run it through the version manager, as in `mise exec -- go …`.",
         Sign(("does not match go tool version",), 'compile: version "go', unless="-u GOROOT"),
+        fact="`GOROOT` points at another version of Go than the one on the PATH. Run `env -u "
+        "GOROOT go …`.",
     ),
     Cause(
         "corepack-version",
-        "The project pins its package manager's version, and the one on the PATH is another. Run "
-        "it through Corepack: `corepack yarn …`.",
+        "The project pins another version of Yarn than the one on the PATH. Run it through "
+        "Corepack: `corepack yarn …`.",
         Sign(('defines "packageManager": "yarn@',), r"error This project's package\.json defines"),
     ),
     Cause(
@@ -328,13 +343,15 @@ _VERSION_MANAGERS = (
         "`java` here is macOS's stub, which finds no JDK. Set `JAVA_HOME` to an installed one, "
         "such as Homebrew's (`brew --prefix openjdk`), and put its `bin` on the PATH.",
         Sign(("Unable to locate a Java Runtime",), r"The operation couldn.t be completed\. Unable"),
+        fact="`java` here is macOS's stub. Set `JAVA_HOME` to a JDK (`brew --prefix openjdk`), "
+        "and put its `bin` on the PATH.",
     ),
     Cause(
         "xcode-not-selected",
-        "The selected developer folder has only the command line tools. Put "
-        "`DEVELOPER_DIR=/Applications/Xcode.app/Contents/Developer` before the command.",
+        "The selected developer folder has no Xcode, only the command line tools. Put "
+        "`DEVELOPER_DIR=/Applications/Xcode.app/Contents/Developer` before `xcodebuild`.",
         Sign(("requires Xcode, but active developer",), r"xcode-select: error: tool "),
     ),
 )
 
-CAUSES = (*_VERSION_MANAGERS, *_STAND_INS)
+CAUSES = (*_VERSION_MANAGERS, *for_any_task(*_STAND_INS), *_PACKAGES)

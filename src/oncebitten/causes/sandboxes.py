@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import SHELL, Cause, Sign
+from oncebitten.causes.cause import SHELL, Cause, Sign, for_any_task
 
 _REFUSED = (
     r"(?i:operation not permitted|read-only file system|permission denied|access is denied"
@@ -17,11 +17,13 @@ _UNWRITABLE = (
 
 def _cache(name: str, owner: str, variable: str, *cues: str) -> Cause:
     """A cache under the home folder, known by its path, that a variable can move."""
+    setting = f'`{variable}="${{TMPDIR:-/tmp}}/{name}-cache"`'
     return Cause(
         f"unwritable-{name}-cache",
-        f"{owner} is outside the folders that can be written here. Put "
-        f'`{variable}="${{TMPDIR:-/tmp}}/{name}-cache"` before the command.',
+        f"{owner} is outside the folders that can be written here. Put {setting} before the "
+        "command.",
         Sign(cues, _UNWRITABLE),
+        fact=f"{owner} is not writable here. Set {setting}.",
     )
 
 
@@ -69,6 +71,8 @@ _CACHES = (
         "Bun's temporary folder and cache can't be written here. Put `BUN_TMPDIR` and "
         "`BUN_INSTALL_CACHE_DIR` before the command, set to folders under `${TMPDIR:-/tmp}`.",
         Sign(("error: bun is unable to write files to tempdir",)),
+        fact="Bun's cache is not writable here. Set `BUN_TMPDIR` and `BUN_INSTALL_CACHE_DIR` to "
+        "temporary folders.",
     ),
     Cause(
         "unwritable-derived-data",
@@ -90,16 +94,18 @@ _CACHES = (
     ),
 )
 
-_SANDBOX = (
+_TEMPORARY_FILES = (
     Cause(
         "no-file-for-here-document",
         "The shell can't write the temporary file that a here-document needs here. Pass the text "
         "as an argument, as in `python3 -c '…'` or `git commit -m '…'`, or pipe it from `printf`.",
         Sign(("create temp file for here",), SHELL + "can(?:'t|not) create temp file", ("<<",)),
+        fact="Here-documents fail here, as the shell can't write a temporary file. Pass the text "
+        "as an argument, as in `python3 -c '…'`.",
     ),
     Cause(
         "unwritable-tmp",
-        "`/tmp` itself can't be written here. Put the file under `$TMPDIR`.",
+        "`/tmp` itself can't be written here. Put temporary files under `$TMPDIR`.",
         # The path must be the command's own: a sandbox also complains of its own files there.
         Sign(
             ("not permitted: /tmp/", "read-only file system: /tmp/"),
@@ -113,6 +119,9 @@ _SANDBOX = (
             ("/tmp/",),
         ),
     ),
+)
+
+_SOCKETS = (
     Cause(
         "no-socket-for-tsx",
         "The `tsx` command opens a socket, which is not allowed here. Run the file with "
@@ -130,8 +139,8 @@ _NO_TERMINAL = (
     ),
     Cause(
         "git-without-editor",
-        "git wanted an editor, and none can run here. Put `GIT_EDITOR=true` before the command to "
-        "keep the prepared message, or give one with `-m`.",
+        "git can't open an editor here. Put `GIT_EDITOR=true` before a command such as `git "
+        "rebase --continue` to keep the prepared message, or give one with `-m`.",
         Sign(
             (
                 "problem with the editor",
@@ -158,6 +167,8 @@ _NO_TERMINAL = (
             r"must provide `--title`|--merge, --rebase, or --squash required",
             ("gh ",),
         ),
+        fact="gh can't prompt here. Give `--title` and `--body` to create, and `--merge`, "
+        "`--squash` or `--rebase` to merge.",
     ),
     Cause(
         "matplotlib-without-display",
@@ -173,4 +184,4 @@ _NO_TERMINAL = (
     ),
 )
 
-CAUSES = (*_SANDBOX, *_NO_TERMINAL, *_CACHES)
+CAUSES = (*for_any_task(*_TEMPORARY_FILES), *_SOCKETS, *_NO_TERMINAL, *_CACHES)

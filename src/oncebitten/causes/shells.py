@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import ARGUMENTS, SH, SHELL, START, ZSH, Cause, Sign, misuse
+from oncebitten.causes.cause import (
+    ARGUMENTS,
+    NEVER_BRIEFED,
+    SH,
+    SHELL,
+    START,
+    ZSH,
+    Cause,
+    Sign,
+    for_any_task,
+    misuse,
+)
 
 _NO_MATCH = ("no matches found: ",)
 _GLOB = ZSH + "no matches found: "
@@ -32,9 +43,9 @@ _ZSH = (
     ),
     Cause(
         "zsh-glob-for-program",
-        "zsh took an unquoted `*`, `?`, `[…]` or `(…)` for a file glob, and did not run the "
-        "command. Quote that argument, as in `--include='*.py'`, `'url?a=b'`, "
-        "`'pkg[extra]'` or `'app/[id]/page.tsx'`.",
+        "zsh takes an unquoted `*`, `?`, `[…]` or `(…)` for a file glob, and does not run the "
+        "command. Quote the argument, as in `--include='*.py'`, `'url?a=b'`, `'pkg[extra]'` or "
+        "`'app/[id]/page.tsx'`.",
         # A flag's value, a URL, a query, a remote path or a package's version.
         Sign(
             _NO_MATCH,
@@ -69,6 +80,8 @@ _ZSH = (
             ("(",),
             r"[\w/]\([^\n()]{1,60}\)(?:[\s;|&]|$)",
         ),
+        fact="zsh fails on a glob that matches no file. Quote any argument with `*`, `?` or "
+        "brackets, such as a URL or `--include='*.py'`.",
     ),
     Cause(
         "zsh-equals",
@@ -76,11 +89,13 @@ _ZSH = (
         "it, as in `echo '==='`, and compare with a single `=` inside `[ … ]`.",
         Sign(("= not found",), ZSH + r"[^\n]{0,80}= not found$", ("==",)),
         Sign((": =",), ZSH + r"(=\S{1,80}) not found$", ("==",)),
+        fact="zsh fails on a word that starts with `=`. Quote it, as in `echo '==='`, and use a "
+        "single `=` in `[ … ]`.",
     ),
     Cause(
         "zsh-read-only-variable",
-        "zsh reserves some variable names, such as `status`, as read-only. Rename the variable, "
-        "as in `rc=$?` or `state=$(…)`.",
+        "In zsh `status` and a few other variables are read-only. Rename the variable, as in "
+        "`rc=$?` or `state=$(…)`.",
         Sign(
             ("read-only variable: ",),
             ZSH + r"read-only variable: (\w{1,20})$",
@@ -98,6 +113,8 @@ _ZSH = (
             r"(?:^|[\n;&|(]|\b(?:do|then|while|IFS=\S{0,30}) ) {0,12}(?:(?:local )?path=(?!\()"
             r"|for path in |read (?:-r )?(?:\w{1,30} ){0,6}path\b|local (?:\S{1,60} ){1,6}path=)",
         ),
+        fact="In zsh the variable `path` is tied to `PATH`, so never set it. Use another name, as "
+        "in `for file in …`.",
     ),
     Cause(
         "zsh-modifier",
@@ -112,7 +129,7 @@ _ZSH = (
     ),
     Cause(
         "zsh-no-word-splitting",
-        "zsh does not split an unquoted `$var` into words, so all of it was one argument. Write "
+        "zsh does not split an unquoted `$var` into words, so all of it is one argument. Write "
         '`${=var}`, or use an array: `args=(a b)` and `"${args[@]}"`.',
         Sign(
             ("command not found: ", "no such file or directory: "),
@@ -127,6 +144,7 @@ _ZSH = (
             ("$",),
             r"\b(?:git|cargo|uv) [^\n|;&'\"]{0,200} \$\{?[A-Za-z_]\w{0,40}\}?(?:[\s;)]|$)",
         ),
+        fact="zsh does not split an unquoted `$var` into words. Write `${=var}`, or use an array.",
     ),
     Cause(
         "zsh-bash-builtin",
@@ -138,6 +156,8 @@ _ZSH = (
             r"(?:zsh|\(eval\)):(read|type|declare|local|export|wait):\d{1,5}: "
             "(?:bad option: -[antp]|-p: no coprocess)",
         ),
+        fact="The shell is zsh, without `mapfile`, `shopt` or `read -a`. Use `while IFS= read -r "
+        "line`, or `bash -c`.",
     ),
     Cause(
         "zsh-bash-expansion",
@@ -149,31 +169,37 @@ _ZSH = (
             ("${",),
             r"\$\{(?:!\w|\w{1,40}(?:\^|,|@[A-Za-z]))",
         ),
+        fact="The shell is zsh, without bash's `${!name}` or `${name^^}`. Run such a script with "
+        "`bash -c`.",
     ),
     Cause(
         "zsh-alias-as-function",
-        "That name is an alias in this shell, so a function can't be defined with it. Give the "
-        "function a longer name of its own.",
+        "zsh can't define a function with the name of an alias, and many short names are aliases "
+        "here. Give a function a longer name of its own.",
         Sign(("defining function based on alias",), ZSH + "defining function based on alias"),
     ),
     Cause(
         "noclobber",
-        "This shell has `noclobber` on, so `>` wrote nothing and the old contents are still "
-        "there. Redirect to a new name, such as one from `mktemp -u`, or append with `>>`.",
+        "This shell has `noclobber` on, so `>` leaves a file that exists as it is, with its old "
+        "contents. Redirect to a new name, such as one from `mktemp -u`, or append with `>>`.",
         Sign(("file exists: ",), r"(?:zsh|\(eval\))(?::\d{1,5})?: file exists: ", (">",)),
         Sign(("cannot overwrite existing",), SH + r"[^\n]{1,300}: cannot overwrite exi", (">",)),
+        fact="The shell has `noclobber` on, so `>` fails on a file that exists. Redirect to a new "
+        "name, such as one from `mktemp -u`.",
     ),
 )
 
 _BASH = (
     Cause(
         "bash-3",
-        "This bash is version 3, without `mapfile`, `declare -A`, `${name,,}` or `globstar`. Use "
+        "bash here is version 3, without `mapfile`, `declare -A`, `${name,,}` or `globstar`. Use "
         "`while IFS= read -r line`, a `case`, `tr` and `find` in their place.",
         Sign(_NOT_FOUND, SH + "(?:mapfile|readarray): command not found"),
         Sign((": invalid option",), SH + "(?:declare|local|typeset): -[Ang]: invalid option"),
         Sign(("globstar: invalid shell",), SH + "shopt: globstar: invalid shell option"),
         Sign(("}: bad substitution",), SH + r"[^\n]{0,200}\$\{\w{1,40}(?:,,?|\^\^?)\}[^\n]{0,200}"),
+        fact="bash here is version 3, without `mapfile`, `declare -A` or `${name,,}`. Use `while "
+        "IFS= read -r line`, `case` and `tr`.",
     ),
     Cause(
         "sh-not-bash",
@@ -189,6 +215,8 @@ _BASH = (
             r'\S{1,200}: \d{1,5}: (?:Syntax error: (?:"\(" unexp|redirection|Bad for)|Bad subst)',
             command=START + r"(?:da)?sh [^-\s]|=\(|<\(|<<<|\bfor \(\(|\$\{\w{1,40}(?:[/^,\[]|:\d)",
         ),
+        fact="`sh` here has no arrays, `[[`, `source` or `pipefail`. Run scripts with `bash`, or "
+        "write POSIX.",
     ),
     Cause(
         "crlf-script",
@@ -197,6 +225,7 @@ _BASH = (
         Sign(("$'\\r': command not found",), r"\S{1,200}: line \d{1,5}: \$'\\r': command not"),
         Sign(("^M: bad interpreter", "^M: no such file"), SHELL + r"[^\n]{1,300}\^M: "),
         Sign(("\\r': No such", "\\r’: No such", "\\r: No such"), r"(?:/usr/bin/)?env: \S{1,30}\\r"),
+        fact=NEVER_BRIEFED,
     ),
     Cause(
         "script-not-executable",
@@ -208,6 +237,7 @@ _BASH = (
             SH + r"(\S{0,200}/\S{1,80}\.sh): Permission denied$",
             command=r"(?:^|[\n;&|(]) {0,4}[\w./-]{0,200}/[\w.-]{1,80}\.sh\b",
         ),
+        fact=NEVER_BRIEFED,
     ),
     Cause(
         "fish-not-bash",
@@ -224,11 +254,13 @@ _BASH = (
             ),
             _FISH,
         ),
+        fact="The shell is fish, without `NAME=value`, `$?`, `do … done` or here-documents. Run "
+        "bash syntax with `bash -c '…'`.",
     ),
     Cause(
         "fish-glob-for-program",
-        "fish took an unquoted `*` or `?` for a file glob, and did not run the command. Quote "
-        "that argument, as in `--include='*.py'`.",
+        "fish takes an unquoted `*` or `?` for a file glob, and does not run the command. Quote "
+        "the argument, as in `--include='*.py'`.",
         Sign(("No matches for wildcard",), _FISH + r"No matches for wildcard '(?:-|\S{1,300}\?\w)"),
     ),
     Cause(
@@ -242,7 +274,7 @@ _BASH = (
 _QUOTING = (
     Cause(
         "bang-escaped",
-        "The shell tool turned `!` into `\\!`, even inside quotes. Put the program in a file and "
+        "The shell tool turns `!` into `\\!`, even inside quotes. Put the program in a file and "
         "run that, or do without `!`: in jq `select(.a == 1 | not)`, in Python `not a == b`.",
         Sign(
             ("\\!",),
@@ -256,6 +288,8 @@ _QUOTING = (
                 "syntax error",
             ),
         ),
+        fact="The shell tool turns `!` into `\\!`, even in quotes. Put such code in a file, or "
+        "write `not` in jq and Python.",
     ),
     Cause(
         "substitution-mangled",
@@ -285,6 +319,8 @@ _QUOTING = (
             _BACKTICK,
         ),
         Sign(_NOT_FOUND, rf"{SH}(?P<ticked>\S{{1,80}}): command not found$", ("`",), _BACKTICK),
+        fact="The shell runs backticks inside double quotes as a command. Put a pattern or "
+        "message that has them in single quotes.",
     ),
     misuse(
         "apostrophe-in-single-quotes",
@@ -296,11 +332,13 @@ _QUOTING = (
             command=r"\s'[^']{0,2000}(?:[A-Za-z]'(?:s|t|re|ll|ve)\b|\\'(?!'))",
             unless="<<",
         ),
+        fact="In the shell an apostrophe ends single-quoted text, even after a backslash. Pass "
+        "such text in a here-document (`<<'EOF'`).",
     ),
     misuse(
         "parentheses-in-path",
-        "bash reads the parentheses in that path as syntax. Quote "
-        "the whole path, as in `'app/(group)/page.tsx'`.",
+        "bash reads parentheses in a path as syntax. Quote the whole path, as in "
+        "`'app/(group)/page.tsx'`.",
         Sign(
             ("unexpected token `('",),
             SH + r"syntax error near unexpected token `\('",
@@ -334,11 +372,13 @@ _QUOTING = (
             command=r"\b(?:[eu]?grep|rg)(?: -{1,2}[\w=-]{1,30}(?<! -e)(?<! --)(?: \d{1,4})?){0,8}"
             r" ['\"]-",
         ),
+        fact="grep and rg take a pattern that starts with `-` for an option. Put `-e` or `--` "
+        "before it.",
     ),
     misuse(
         "here-document-takes-stdin",
-        "A here-document replaces the pipe as standard input, so the program never got the piped "
-        "data. Pass the code with `python3 -c '…'`, or save the data to a file and open that.",
+        "A here-document replaces a pipe as standard input, so Python never gets the piped data. "
+        "Pass the code with `python3 -c '…'`, or save the data to a file and open that.",
         Sign(
             ("Expecting value: line 1 column 1 (char 0)",),
             r"json\.decoder\.JSONDecodeError: ",
@@ -355,7 +395,9 @@ _QUOTING = (
             uses=("python",),
             command=r"""\bf["'][^\n]{0,300}\{[^\n{}]{0,100}\\["']""",
         ),
+        fact="Python takes no `\\\"` inside an f-string's braces. Put the value in a variable "
+        "first.",
     ),
 )
 
-CAUSES = (*_ZSH, *_BASH, *_QUOTING)
+CAUSES = for_any_task(*_ZSH, *_BASH, *_QUOTING)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import ARGUMENTS, START, Cause, Sign
+from oncebitten.causes.cause import ARGUMENTS, START, Cause, Sign, for_any_task
 
 
 def _bsd_option(program: str, letters: str, command: str = "") -> Sign:
@@ -39,6 +39,8 @@ _BSD = (
             ("sed",),
         ),
         _bsd_option("sed", "[zs-]"),
+        fact="sed here is BSD's: it needs `;` before `}`, and has no one-line `a`, `i` or `c`. "
+        "Use `perl -pe` or `awk`.",
     ),
     Cause(
         "bsd-date",
@@ -46,10 +48,12 @@ _BSD = (
         "`date -j -f FORMAT TEXT`, and convert seconds with `date -r SECONDS`.",
         _bsd_option("date", "[d-]"),
         Sign(("date: illegal time format",), uses=("date",), command=r"\bdate (?:-u )?-d"),
+        fact="date here is BSD's, without `-d`. Shift with `date -v-1d`, and parse with `date -j "
+        "-f FORMAT TEXT`.",
     ),
     Cause(
         "grep-without-perl-patterns",
-        "This grep has no `-P`. Use `grep -E` with POSIX classes such as `[0-9]`, or `perl -ne` "
+        "grep here has no `-P`. Use `grep -E` with POSIX classes such as `[0-9]`, or `perl -ne` "
         "for look-arounds and `\\K`.",
         Sign(
             (
@@ -79,7 +83,7 @@ _BSD = (
     ),
     Cause(
         "find-without-printf",
-        "This find has no `-printf`. Use `-print`, or `-exec stat … {} +` for sizes and times "
+        "find here has no `-printf`. Use `-print`, or `-exec stat … {} +` for sizes and times "
         "(`stat -f '%z %m %N'` on macOS).",
         Sign(("find: -printf: unknown", "find: unrecognized: -printf"), uses=("-printf",)),
     ),
@@ -158,7 +162,7 @@ _BSD = (
     ),
     Cause(
         "awk-not-gawk",
-        "This awk is not gawk: it has no third argument to `match`, and no `gensub` or `asort`. "
+        "awk here is not gawk: it has no third argument to `match`, and no `gensub` or `asort`. "
         "Use `match(s, re)` with `substr(s, RSTART, RLENGTH)`, or `perl -ne`.",
         Sign(
             ("awk: syntax error at source", "awk: line "),
@@ -170,6 +174,8 @@ _BSD = (
             ("calling undefined function", " never defined"),
             r"(?:original-|m)?awk: [^\n]{0,30}function (gensub|asorti?|strtonum)\b",
         ),
+        fact="awk here is not gawk: no third argument to `match`, `gensub` or `asort`. Use "
+        "`substr` with `RSTART`, or `perl -ne`.",
     ),
 )
 
@@ -211,8 +217,8 @@ _GNU = (
     ),
     Cause(
         "busybox-options",
-        "This tool is BusyBox's, which lacks most long and GNU options. Use only the short POSIX "
-        "ones; `--help` lists them.",
+        "The standard tools here are BusyBox's, which lack most long and GNU options. Use only "
+        "the short POSIX ones; `--help` lists them.",
         Sign(
             (": unrecognized option", ": invalid option", ": unrecognized: -"),
             r"(\w{1,12}): (?:unrecognized|invalid option)",
@@ -235,8 +241,8 @@ _SHADOWED = (
     ),
     Cause(
         "grep-given-rg-flags",
-        "Plain grep ran, and it has none of rg's `--type`, `--glob` or `--hidden`. Write "
-        "`grep -rn --include='*.py' PATTERN DIR`, or call rg by its full path if it is installed.",
+        "Plain grep has none of rg's `--type`, `--glob` or `--hidden`. Write `grep -rn "
+        "--include='*.py' PATTERN DIR`, or call rg by its full path if it is installed.",
         Sign(
             ("grep: unrecognized option ", "grep: invalid option -- "),
             r"grep: (?:[a-z ]{0,20}[`']--(?:type|glob|hidden)['=]"
@@ -244,6 +250,8 @@ _SHADOWED = (
             ("grep ", "rg "),
             unless=r"""grep(?: -\w{1,8}){0,4} ['"]-""",
         ),
+        fact="grep has none of rg's `--type`, `--glob` or `--hidden`. Write `grep -rn "
+        "--include='*.py'`.",
     ),
     Cause(
         "find-is-fd",
@@ -292,8 +300,8 @@ _SHADOWED = (
     ),
     Cause(
         "other-alias",
-        "That standard command is an alias of a newer tool in this shell, which takes other "
-        "flags. Put `command` before it, as in `command du`, for the real one.",
+        "`du`, `ps` or `sed` is an alias of a newer tool in this shell, which takes other flags. "
+        "Put `command` before it, as in `command du`, for the real one.",
         Sign(
             _CLAP,
             command=START + r"(?:du|ps|df|sed) " + ARGUMENTS + "-?",
@@ -304,7 +312,7 @@ _SHADOWED = (
     Cause(
         "alias-asks-first",
         "`cp` and `mv` are aliased to ask before they replace a file. Nothing can answer here, so "
-        "the target is unchanged. Use a new name, or change the file with your edit tool.",
+        "the target stays unchanged. Use a new name, or change the file with your edit tool.",
         Sign(
             ("? (y/n [n])", "cp: overwrite '", "mv: overwrite '"),
             r"(?:(?:cp|mv): )?overwrite ",
@@ -314,4 +322,4 @@ _SHADOWED = (
     ),
 )
 
-CAUSES = (*_SHADOWED, *_BSD, *_GNU)
+CAUSES = for_any_task(*_SHADOWED, *_BSD, *_GNU)

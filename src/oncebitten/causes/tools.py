@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import ARGUMENTS, Sign, misuse
+from oncebitten.causes.cause import ARGUMENTS, Sign, for_any_task, misuse
 
 _RG = ("rg ", "rg.exe")
 _GIT = ("git ",)
@@ -24,9 +24,11 @@ _SEARCH = (
     ),
     misuse(
         "rg-file-type",
-        "rg has no file type of that name: `ts` covers .tsx, `js` covers .jsx, and Rust is "
-        "`rust`. Use one of those, or a glob such as `-g '*.tsx'`.",
+        "rg has no file type `tsx`, `jsx` or `rs`: `ts` covers .tsx, `js` covers .jsx, and Rust "
+        "is `rust`. Use one of those, or a glob such as `-g '*.tsx'`.",
         Sign(("unrecognized file type: ",), r"(?:rg: )?unrecognized file type: ", _RG),
+        fact="rg has no file type `tsx`, `jsx` or `rs`. Use `ts`, `js` and `rust`, or a glob: `-g "
+        "'*.tsx'`.",
     ),
     misuse(
         "rg-grep-flags",
@@ -39,11 +41,13 @@ _SEARCH = (
             r"[^\n]{1,24}(?:--include|--exclude(?:-dir)?|-R)\b",
             _RG,
         ),
+        fact="rg does not take grep's `-E`, `-r` or `--include`. Leave them out, and pick files "
+        "with `-g '*.py'`.",
     ),
     misuse(
         "rg-literal-pattern",
-        "rg read the pattern as a regular expression, in which `(`, `[` and `{` are special. Put "
-        "a backslash before each, in single quotes, or search for plain text with `-F`, one `-e` "
+        "rg reads a pattern as a regular expression, in which `(`, `[` and `{` are special. Put a "
+        "backslash before each, in single quotes, or search for plain text with `-F`, one `-e` "
         "for each.",
         Sign(
             (
@@ -55,10 +59,12 @@ _SEARCH = (
             uses=_RG,
             also=("regex parse error",),
         ),
+        fact="rg fails on an unpaired `(`, `[` or `{` in a pattern. Escape it with a backslash in "
+        "single quotes, or use `-F`.",
     ),
     misuse(
         "grep-literal-pattern",
-        "grep read a bracket or parenthesis in the pattern as syntax. Search for plain text with "
+        "grep reads brackets and parentheses in a pattern as syntax. Search for plain text with "
         "`grep -F`, or use `-E` with a backslash before each literal `(`, `[` and `{`.",
         Sign(
             ("grep: Unmatched ", "grep: parentheses not bal", "grep: brackets ([ ]) not bal"),
@@ -67,8 +73,8 @@ _SEARCH = (
     ),
     misuse(
         "sed-delimiter",
-        "The delimiter of sed's `s` command also occurs in its pattern or replacement. Use one "
-        "that does not, as in `s#old/path#new/path#`.",
+        "sed's `s` command fails when its delimiter also occurs in the pattern or replacement. "
+        "Use one that does not, as in `s#old/path#new/path#`.",
         Sign(
             ("unknown option to `s'", "bad flag in substitute command"),
             r"sed: (?:-e expression|\d: )",
@@ -99,8 +105,8 @@ _SEARCH = (
     ),
     misuse(
         "jq-echo-mangles-json",
-        "This shell's `echo` turns `\\n` inside the JSON into real line breaks. Write "
-        "`printf '%s' \"$json\" | jq …`, or pipe the command straight into jq.",
+        "This shell's `echo` turns `\\n` inside JSON into real line breaks. Write `printf '%s' "
+        '"$json" | jq …`, or pipe the command straight into jq.',
         Sign(
             ("control characters from U+0000",),
             r"(?:jq: )?(?:parse )?error",
@@ -110,7 +116,7 @@ _SEARCH = (
     ),
 )
 
-_GIT_CAUSES = (
+_GIT_ARGUMENTS = (
     misuse(
         "git-flag-after-path",
         "git takes its options before any path, and all that follows `--` for a path. Write "
@@ -124,46 +130,13 @@ _GIT_CAUSES = (
     ),
     misuse(
         "git-path-needs-separator",
-        "git can't tell whether that name is a path or a revision, since no such file is in the "
-        "working tree. If it is a path, put `--` before it, and give it from the current folder.",
+        "git can't tell a path from a revision when no such file is in the working tree. Put `--` "
+        "before a path, and give it from the current folder.",
         Sign(
             ("unknown revision or path not in",),
             r"fatal: ambiguous argument '([\w./-]{1,200}\.[a-z]{1,5})': unknown",
             _GIT,
             unless=r" -- ",
-        ),
-    ),
-    misuse(
-        "git-no-upstream",
-        "The branch has no upstream yet. Push it with `git push -u origin HEAD`.",
-        Sign(("has no upstream branch",), r"fatal: The current branch \S{1,200} has no", ("push",)),
-    ),
-    misuse(
-        "git-rebase-with-changes",
-        "git does not rebase over uncommitted changes. Add `--autostash`, which sets them aside "
-        "and puts them back.",
-        Sign(
-            ("You have unstaged changes", "index contains uncommitted changes"),
-            "error: cannot (?:pull with )?rebase: Yo",
-            ("git ",),
-            unless="--autostash|--continue",
-        ),
-    ),
-    misuse(
-        "git-divergent-pull",
-        "git has no setting here for how to join branches that have diverged. Say which: "
-        "`git pull --rebase`, or `git pull --no-rebase` to merge.",
-        Sign(("fatal: Need to specify how to reconcile",), uses=("pull",)),
-    ),
-    misuse(
-        "git-branch-in-other-worktree",
-        "That branch is checked out in another worktree. Work there (`git worktree list` shows "
-        "where), or start from its commit with `git switch -c NEW BRANCH` or `--detach`.",
-        Sign(
-            ("is already checked out at", "is already used by worktree"),
-            r"fatal: '\S{1,200}' is already ",
-            ("checkout", "switch", "worktree add"),
-            unless=r"\bgh pr merge",
         ),
     ),
     misuse(
@@ -202,6 +175,46 @@ _GIT_CAUSES = (
     ),
 )
 
+_GIT_BRANCHES = (
+    misuse(
+        "git-no-upstream",
+        "A new branch has no upstream, so a plain `git push` fails. Push it with `git push -u "
+        "origin HEAD`.",
+        Sign(("has no upstream branch",), r"fatal: The current branch \S{1,200} has no", ("push",)),
+    ),
+    misuse(
+        "git-rebase-with-changes",
+        "git does not rebase over uncommitted changes. Add `--autostash`, which sets them aside "
+        "and puts them back.",
+        Sign(
+            ("You have unstaged changes", "index contains uncommitted changes"),
+            "error: cannot (?:pull with )?rebase: Yo",
+            ("git ",),
+            unless="--autostash|--continue",
+        ),
+    ),
+    misuse(
+        "git-divergent-pull",
+        "git has no setting here for how to join branches that have diverged. Say which: "
+        "`git pull --rebase`, or `git pull --no-rebase` to merge.",
+        Sign(("fatal: Need to specify how to reconcile",), uses=("pull",)),
+    ),
+    misuse(
+        "git-branch-in-other-worktree",
+        "git refuses a branch that is checked out in another worktree. Work there (`git worktree "
+        "list` shows where), or start from its commit with `git switch -c NEW BRANCH` or "
+        "`--detach`.",
+        Sign(
+            ("is already checked out at", "is already used by worktree"),
+            r"fatal: '\S{1,200}' is already ",
+            ("checkout", "switch", "worktree add"),
+            unless=r"\bgh pr merge",
+        ),
+        fact="git refuses a branch that another worktree has checked out. Start from it with `git "
+        "switch -c NEW BRANCH` or `--detach`.",
+    ),
+)
+
 _GH_CAUSES = (
     misuse(
         "gh-projects-classic",
@@ -209,6 +222,8 @@ _GH_CAUSES = (
         "`--json title,body,comments`; to edit, use `gh api -X PATCH repos/OWNER/REPO/pulls/N` "
         "(or `issues/N`) with `-f` fields.",
         Sign(("GraphQL: Projects (classic) is being deprecated",), uses=_GH),
+        fact="`gh pr` and `gh issue` fail here on the retired Projects (classic). View with "
+        "`--json title,body`; edit with `gh api -X PATCH`.",
     ),
     misuse(
         "gh-api-fields-post",
@@ -245,6 +260,8 @@ _GH_CAUSES = (
             ("/comments/",),
             r"/pulls/(?:\d{1,9}/comments/\d{1,20}(?![\d/])|comments/[\w${}]{1,40}/replies)",
         ),
+        fact="In `gh api`, a review comment is at `pulls/comments/ID`, but a reply goes to "
+        "`pulls/NUMBER/comments/ID/replies`.",
     ),
     misuse(
         "gh-api-repo-flag",
@@ -286,6 +303,8 @@ _GH_CAUSES = (
         "`gh pr view --json` has no field for review threads. Use "
         "`gh api repos/OWNER/REPO/pulls/N/comments`, or `gh api graphql` with `reviewThreads`.",
         Sign(('Unknown JSON field: "review',), r'[^\n]{27}(?:Threads|Comments)"', ("pr view",)),
+        fact="`gh pr view --json` has no `reviewThreads`. Use `gh api graphql`, or `gh api` on "
+        "`pulls/N/comments`.",
     ),
     misuse(
         "gh-merged-field",
@@ -305,8 +324,8 @@ _GH_CAUSES = (
     ),
     misuse(
         "gh-diff-too-large",
-        "GitHub does not serve a diff this large. Fetch the branch, and use "
-        "`git diff BASE...HEAD`.",
+        "`gh pr diff` fails on a very large pull request. Fetch the branch, and use `git diff "
+        "BASE...HEAD`.",
         Sign(("the diff exceeded the maximum",), r"could not find pull request diff", _GH),
     ),
     misuse(
@@ -321,14 +340,14 @@ _GH_CAUSES = (
     ),
     misuse(
         "gh-milestone-title",
-        "`--milestone` takes a milestone's whole title, exactly. List them with "
-        "`gh api 'repos/{owner}/{repo}/milestones' --jq '.[].title'`.",
+        "gh's `--milestone` takes a milestone's whole title, exactly. List them with `gh api "
+        "'repos/{owner}/{repo}/milestones' --jq '.[].title'`.",
         Sign(("could not add to milestone",), uses=_GH),
     ),
     misuse(
         "gh-unknown-label",
-        "That label is not in this repository, so nothing was created or changed. Pick one from "
-        "`gh label list`, or omit `--label`.",
+        "gh creates and changes nothing when a label is not in the repository. Pick one from `gh "
+        "label list`, or omit `--label`.",
         Sign(("could not add label: ",), uses=_GH),
     ),
     misuse(
@@ -342,11 +361,13 @@ _GH_CAUSES = (
         "gh gives a run's logs only once all of it has ended. For a job that has, use "
         "`gh api repos/OWNER/REPO/actions/jobs/JOB_ID/logs`; or wait with `gh run watch`.",
         Sign(("is still in progress; log",), r"run \d{1,20} is still in progress", ("--log",)),
+        fact="`gh run view --log` fails until the whole run ends. For a finished job use `gh api "
+        "repos/OWNER/REPO/actions/jobs/ID/logs`.",
     ),
     misuse(
         "gh-branch-not-pushed",
-        "gh can't find the branch on the remote. Run `git push -u origin HEAD` first, or name a "
-        "pushed branch with `--head`.",
+        "`gh pr create` needs the branch on the remote. Run `git push -u origin HEAD` first, or "
+        "name a pushed branch with `--head`.",
         Sign(("aborted: you must first push the current branch",), uses=("pr create",)),
     ),
     misuse(
@@ -358,6 +379,8 @@ _GH_CAUSES = (
             r"failed to run git: fatal: ",
             ("gh pr merge",),
         ),
+        fact="In a worktree, `gh pr merge --delete-branch` can fail after it merges. Confirm with "
+        "`gh pr view --json state`.",
     ),
 )
 
@@ -381,7 +404,7 @@ _LANGUAGES = (
     ),
     misuse(
         "cargo-test-harness-flag",
-        "That flag belongs to the test binary, not to cargo. Put it after `--`, as in "
+        "`cargo test` takes the test binary's flags, such as `--exact`, only after `--`, as in "
         "`cargo test NAME -- --nocapture`.",
         Sign(
             ("error: unexpected argument '--",),
@@ -391,8 +414,8 @@ _LANGUAGES = (
     ),
     misuse(
         "cargo-no-library",
-        "That package has only binaries, so `--lib` selects nothing. Use `--bins`, or "
-        "`--bin NAME`.",
+        "cargo's `--lib` fails for a package that has only binaries. Use `--bins`, or `--bin "
+        "NAME`.",
         Sign(("error: no library targets found",), uses=("--lib",)),
     ),
     misuse(
@@ -414,8 +437,8 @@ _LANGUAGES = (
     ),
     misuse(
         "go-output-is-folder",
-        "The binary would have the name of a folder that exists. Name it with `-o FILE`, or use "
-        "`-o /dev/null` only to compile.",
+        "`go build` fails when the binary would have the name of a folder. Name it with `-o "
+        "FILE`, or use `-o /dev/null` only to compile.",
         Sign(("already exists and is a directory",), r"go(?: build[^\n:]{0,200})?: build out"),
     ),
     misuse(
@@ -427,21 +450,24 @@ _LANGUAGES = (
             ("Error: unknown flag: --disable-all", "Error: unknown flag: --out-format"),
             uses=("golangci-lint",),
         ),
+        fact="golangci-lint 2 has `--default=none` for `--disable-all`, and "
+        "`--output.text.path=stdout` for `--out-format`.",
     ),
     misuse(
         "pytest-xdist-missing",
-        "`-n` needs the pytest-xdist plugin, which this environment lacks. Run pytest without it.",
+        "pytest's `-n` needs the pytest-xdist plugin, which this environment lacks. Run pytest "
+        "without it.",
         Sign(("unrecognized arguments: -n",), r"\S{1,80}: error: unrecognized", ("pytest",)),
     ),
     misuse(
         "pytest-timeout-missing",
-        "`--timeout` needs the pytest-timeout plugin, which this environment lacks. Drop "
+        "pytest's `--timeout` needs the pytest-timeout plugin, which this environment lacks. Drop "
         "`--timeout`, and set the shell tool's own time limit.",
         Sign(("unrecognized arguments: --timeout",), r"\S{1,80}: error: unrecognized", ("pytest",)),
     ),
     misuse(
         "python-without-tomllib",
-        "This Python is older than 3.11, and has no `tomllib`. Run a newer one, such as "
+        "Python here is older than 3.11, and has no `tomllib`. Run a newer one, such as "
         "`python3.12` or `uv run python`.",
         Sign(("ModuleNotFoundError: No module named 'tomllib'",)),
     ),
@@ -456,20 +482,20 @@ _LANGUAGES = (
     ),
     misuse(
         "jest-path-patterns",
-        "Jest 30 renamed `--testPathPattern`. Write `--testPathPatterns`, or give the path as a "
+        "Jest 30 has no `--testPathPattern`. Write `--testPathPatterns`, or give the path as a "
         "plain argument.",
         Sign(('Option "testPathPattern" was replaced',), r" {0,4}Option "),
     ),
     misuse(
         "node-require-in-module",
-        "That code runs as an ES module, which has no `require`. Use `import`, or give the file "
-        "the extension `.cjs`.",
+        "Node runs code here as an ES module, which has no `require`. Use `import`, or give the "
+        "file the extension `.cjs`.",
         Sign(("ReferenceError: require is not defined in ES module",)),
     ),
     misuse(
         "tsx-top-level-await",
-        "tsx compiled the code as CommonJS, which has no top-level `await`. Wrap it in "
-        "`(async () => { … })()`, or put it in a `.mts` file.",
+        "tsx compiles code here as CommonJS, which has no top-level `await`. Wrap it in `(async "
+        "() => { … })()`, or put it in a `.mts` file.",
         Sign(
             ('Top-level await is currently not supported with the "cjs"',),
             r"\S{1,300} ERROR: Top-level",
@@ -501,19 +527,31 @@ _FORMATTERS = (
             ("fmt",),
             r"\bcargo [^\n;&|]{0,20}fmt",
         ),
+        fact="`cargo fmt --check` only reports what it would change. Run `cargo fmt` after "
+        "editing Rust, before the check.",
     ),
     misuse(
         "hook-changed-files",
         "A pre-commit hook reformatted some files, so the commit was not made. `git add` those "
         "files again, mend whatever else the hooks reported, and repeat the commit.",
         Sign(("- files were modified by this hook",), uses=("git commit",)),
+        fact="A commit fails when a pre-commit hook reformats files. `git add` them again, and "
+        "repeat the commit.",
     ),
     misuse(
         "hook-run-changed-files",
         "Some hooks fixed files by themselves, which counts as a failure. Mend whatever else they "
         "reported, and run the same command again.",
         Sign(("- files were modified by this hook",), uses=("pre-commit run", "prek run")),
+        fact="`pre-commit run` fails when a hook fixes files by itself. Mend what else it "
+        "reports, and run it again.",
     ),
 )
 
-CAUSES = (*_SEARCH, *_GIT_CAUSES, *_GH_CAUSES, *_LANGUAGES, *_FORMATTERS)
+CAUSES = (
+    *for_any_task(*_SEARCH, *_GIT_ARGUMENTS),
+    *_GIT_BRANCHES,
+    *_GH_CAUSES,
+    *_LANGUAGES,
+    *_FORMATTERS,
+)

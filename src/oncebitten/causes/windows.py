@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from oncebitten.causes.cause import ARGUMENTS, POWERSHELL, SH, SHELL, START, Cause, Sign
+from oncebitten.causes.cause import (
+    ARGUMENTS,
+    POWERSHELL,
+    SH,
+    SHELL,
+    START,
+    Cause,
+    Sign,
+    for_any_task,
+)
 
 _UNKNOWN = ("is not recognized",)
 _TERM = POWERSHELL + r"The term '([^'\n]{1,80})' is not recognized"
@@ -26,6 +35,8 @@ _POWERSHELL = (
             ("is not a valid statement separator",),
             POWERSHELL + r"The token '(&&|\|\|)' is not a valid",
         ),
+        fact="Windows PowerShell 5 has no `&&` or `||`. Separate commands with `;`, or write `a; "
+        "if ($?) { b }`.",
     ),
     Cause(
         "powershell-here-document",
@@ -33,6 +44,8 @@ _POWERSHELL = (
         "and `'@ | program` starting the last, or pipe a file: `Get-Content FILE | program`.",
         _says("Missing file specification after redirection", ("<<",)),
         _says("The '<' operator is reserved", (" <",), r" <<| < [\w.$\"'/\\]"),
+        fact="PowerShell has no `<<EOF` or `<`. Pipe a here-string: `@'`, the lines, then `'@ | "
+        "program`.",
     ),
     Cause(
         "powershell-environment",
@@ -47,6 +60,8 @@ _POWERSHELL = (
         "`-Last N` for head and tail, `Select-String` for grep, `Measure-Object -Line` for wc, "
         "and `-replace` or `ForEach-Object` for sed and awk.",
         Sign(_UNKNOWN, _TERM, _PIPE_TOOLS, subjects=_PIPE_TOOLS),
+        fact="PowerShell has no head, tail, grep, sed or wc. Use `Select-Object -First N` or "
+        "`-Last N`, `Select-String` and `Measure-Object`.",
     ),
     Cause(
         "powershell-unix-command",
@@ -54,12 +69,16 @@ _POWERSHELL = (
         "`New-Item` for touch, `Test-Path` for test, `Write-Output` for printf and `Get-Content` "
         "to read a file.",
         Sign(_UNKNOWN, _TERM, _FILE_TOOLS, subjects=_FILE_TOOLS),
+        fact="PowerShell has no which, touch or test. Use `Get-Command`, `New-Item` and "
+        "`Test-Path`.",
     ),
     Cause(
         "powershell-source",
         "This shell is PowerShell, which has no `source`. Run a virtual environment's programs "
         "directly, as in `.venv\\Scripts\\python.exe`, and load a script with `. .\\script.ps1`.",
         Sign(_UNKNOWN, _TERM, ("source ",), subjects=("source",)),
+        fact="PowerShell has no `source`. Run `.venv\\Scripts\\python.exe` directly, and load a "
+        "script with `. .\\script.ps1`.",
     ),
     Cause(
         "powershell-unix-flags",
@@ -72,11 +91,13 @@ _POWERSHELL = (
             r"| {1,8}\| )(?:A (?:positional )?parameter cannot|Parameter cannot be processed)",
             command=START + r"(?:(?:ls|cat|cp|rm) -[a-zA-Z]{1,4}\b|dir /[a-z]\b)",
         ),
+        fact="In PowerShell `ls`, `cat` and `cp` take no Unix flags. Write the cmdlet's own, as "
+        "in `Get-ChildItem -Recurse`.",
     ),
     Cause(
         "powershell-several-paths",
-        "A cmdlet takes several paths as one list with commas, as in `Get-Content a.txt, b.txt`. "
-        "Quote a path that has a space.",
+        "A PowerShell cmdlet takes several paths as one list with commas, as in `Get-Content "
+        "a.txt, b.txt`. Quote a path that has a space.",
         Sign(
             ("A positional parameter cannot",),
             r"(?:Get-ChildItem|Get-Content|Get-Item|ls|cat|mkdir) ?: A positional parameter",
@@ -108,6 +129,8 @@ _POWERSHELL = (
         "PowerShell can't pipe from a `foreach` or `if` statement. Wrap it, as in "
         "`@(foreach (…) { … }) | …`, or assign its result to a variable and pipe that.",
         _says("An empty pipe element is not allowed", ("}",), r"\}\s{0,20}\|"),
+        fact="PowerShell can't pipe from `foreach` or `if`. Wrap it in `@(…)`, or assign it to a "
+        "variable first.",
     ),
     Cause(
         "powershell-read-only-variable",
@@ -137,6 +160,8 @@ _POWERSHELL = (
             rf"\bgit {ARGUMENTS} [\w.$/~-]{{0,80}}[@^]\{{",
         ),
         _says("Missing '=' operator after key in hash", ("@{",), r"@\{(?:u|upstream|push)\}"),
+        fact="PowerShell takes unquoted braces for code. Quote git arguments such as "
+        "`'stash@{0}'` and `'@{u}'`.",
     ),
     Cause(
         "powershell-brace-expansion",
@@ -165,8 +190,8 @@ _POWERSHELL = (
     ),
     Cause(
         "powershell-backslash-quote",
-        'A backslash does not escape `"` in PowerShell, so the string ended there. Put the text '
-        "in single quotes, and write a single quote inside it twice.",
+        'A backslash does not escape `"` in PowerShell, so the string ends there. Put the text in '
+        "single quotes, and write a single quote inside it twice.",
         _says("The string is missing the terminator", ('\\"',)),
         Sign(("ParserError",), r"ParserError:| {1,8}\+ CategoryInfo {1,20}: Parser", ('\\"',)),
     ),
@@ -190,22 +215,25 @@ _POWERSHELL = (
     ),
     Cause(
         "powershell-5-parameter",
-        "This is Windows PowerShell 5, which lacks that newer parameter or value. Use a .NET call "
-        "such as `[IO.File]::WriteAllText(…)`, or run it with `pwsh` if that is installed.",
+        "Windows PowerShell 5 lacks `utf8NoBOM` and `-AsByteStream`. Use a .NET call such as "
+        "`[IO.File]::WriteAllText(…)`, or run it with `pwsh` if that is installed.",
         Sign(
             ("utf8NoBOM", "'AsByteStream'"),
             r"[^\n]{0,200}(utf8NoBOM|AsByteStream)",
             also=("Cannot bind parameter", "Cannot validate argument", "cannot be found"),
         ),
+        fact="Windows PowerShell 5 lacks `utf8NoBOM` and `-AsByteStream`. Use "
+        "`[IO.File]::WriteAllText(…)` and the like.",
     ),
     Cause(
         "powershell-script-shim",
-        "PowerShell may not run `.ps1` files here, and picked the program's `.ps1` shim. Call the "
+        "PowerShell may not run `.ps1` files here, and npm's shims are such files. Call the "
         "`.cmd` one, as in `npm.cmd`, `npx.cmd` or `pnpm.cmd`.",
         Sign(
             (".ps1 cannot be loaded",),
             r"[^\n]{0,300}\\(npm|npx|pnpm|yarn|corepack|tsc)\.ps1 cannot be loaded",
         ),
+        fact="PowerShell may not run `.ps1` shims here. Call `npm.cmd`, `npx.cmd` or `pnpm.cmd`.",
     ),
     Cause(
         "powershell-current-folder",
@@ -232,8 +260,8 @@ _CMD = (
     ),
     Cause(
         "cmd-variable-prefix",
-        "That line ran in cmd, as npm's scripts do on Windows, and cmd has no `NAME=value "
-        "command`. Set the variable in your own shell, and run the underlying command directly.",
+        "npm's scripts run in cmd on Windows, and cmd has no `NAME=value command`. Set the "
+        "variable in your own shell, and run the underlying command directly.",
         Sign(_UNKNOWN, r"'[A-Z]{2,20}_[A-Z_]{1,40}' is not recognized as an internal", also=("=",)),
     ),
 )
@@ -241,8 +269,8 @@ _CMD = (
 _GIT_BASH = (
     Cause(
         "bash-expands-powershell",
-        "bash expanded `$_` and other `$` words inside the double quotes before PowerShell saw "
-        "them. Put the PowerShell code in single quotes, or in a `.ps1` file run with `-File`.",
+        "bash expands `$_` and other `$` words inside double quotes before PowerShell sees them. "
+        "Put the PowerShell code in single quotes, or in a `.ps1` file run with `-File`.",
         Sign(
             ("is not recognized", "ParserError", "You must provide a value"),
             r"[^\n]{0,200}(?:The term '(?:=|\S{0,80}\.[A-Z])|ParserError|You must prov)",
@@ -262,6 +290,8 @@ _GIT_BASH = (
             ("-",),
         ),
         Sign(("command not found",), SH + r":\w{1,60}(?:=[^\n]{0,200})?:? ", ("$env:",)),
+        fact="The shell is bash or zsh, not PowerShell. Use `ls`, `cat` and `grep`, or run "
+        "cmdlets with `powershell -Command '…'`.",
     ),
     Cause(
         "bash-not-cmd",
@@ -271,6 +301,8 @@ _GIT_BASH = (
         Sign(("dir: cannot access '/",), r"dir: cannot access '/[a-zA-Z]'", ("dir ",)),
         Sign(("command not found",), SH + "(copy|del|move|xcopy|cls|ren): command not found"),
         Sign(("syntax error",), SH + "syntax error", ("if exist ", "if not exist ")),
+        fact="The shell is bash, not cmd. Write `cd` without `/d`, `ls`, `cat` and `cp`, with "
+        "forward slashes in paths.",
     ),
     Cause(
         "bash-eats-backslashes",
@@ -288,10 +320,12 @@ _GIT_BASH = (
             (":\\",),
             r'"[A-Za-z]:\\[^"\n]{0,300}\\"(?:\s|$)',
         ),
+        fact="bash drops the backslashes of a Windows path. Write forward slashes, as in "
+        "`C:/Users`, or use single quotes.",
     ),
     Cause(
         "msys-path-conversion",
-        "Git Bash rewrote an argument that looks like a Unix path into a Windows one. Put "
+        "Git Bash rewrites an argument that looks like a Unix path into a Windows one. Put "
         "`MSYS_NO_PATHCONV=1` before the command, or double the slash of a flag, as in `//c`.",
         Sign(
             ("Program Files/Git/",),
@@ -320,6 +354,8 @@ _GIT_BASH = (
             r"Error: (?:ENOENT|Cannot find module)[^\n]{1,60}'[A-Z]:\\(?:tmp|c)\\",
             ("/tmp/", "/c/"),
         ),
+        fact="Windows programs do not know Git Bash's `/c/…` and `/tmp` inside code. Write "
+        "`C:/…`, or use `cygpath -m`.",
     ),
     # Git Bash calls itself /usr/bin/bash, and WSL's is /bin/bash.
     Cause(
@@ -328,6 +364,8 @@ _GIT_BASH = (
         "Bash. Convert the path with `wslpath` or `cygpath`, whichever is there.",
         Sign(("cd: /mnt/c/",), r"/usr/bin/bash: line \d{1,5}: cd: [^\n]{1,300}: No such file"),
         Sign(("cd: C:/", "cd: /c/"), r"/bin/bash: line \d{1,5}: cd: [^\n]{1,300}: No such file"),
+        fact="Drive C is `/mnt/c` in WSL, and `/c` in Git Bash. Convert a path with `wslpath` or "
+        "`cygpath`.",
     ),
 )
 
@@ -347,18 +385,14 @@ _PROGRAMS = (
             ("'charmap' codec", "'gbk' codec", "'cp932' codec", "'cp949' codec", "'cp950' codec"),
             r"(?:E {1,8})?Unicode(?:En|De)codeError: ",
         ),
+        fact="Python on Windows does not default to UTF-8. Set `PYTHONUTF8=1`, and pass "
+        "`encoding='utf-8'` to `open`.",
     ),
     Cause(
         "windows-python-stub",
-        "That name is only the Microsoft Store's stub for Python. Use `python` in place of "
-        "`python3`, or the launcher `py`.",
+        "`python3`, and sometimes `python`, is only the Microsoft Store's stub here. Use `python` "
+        "in place of `python3`, or the launcher `py`.",
         Sign(("Python was not found; run without",), POWERSHELL + "Python was not found", ("py",)),
-    ),
-    Cause(
-        "windows-venv-layout",
-        "On Windows a virtual environment has `Scripts` in place of `bin`. Run "
-        "`.venv/Scripts/python.exe`.",
-        Sign(_UNKNOWN, POWERSHELL + r"The term '\S{0,80}venv[/\\]bin[/\\]", ("venv",)),
     ),
     Cause(
         "windows-python-path-escape",
@@ -367,17 +401,28 @@ _PROGRAMS = (
         Sign(("SyntaxError: (unicode error) 'unicodeescape'",), uses=(":\\",)),
     ),
     Cause(
-        "windows-long-paths",
-        "A path is longer than Windows allows git by default. Run it as "
-        "`git -c core.longpaths=true …`, or use a folder with a shorter path.",
-        Sign((": Filename too long",), r"(?:error|fatal|warning): [^\n]{1,900}: Filen", ("git ",)),
-    ),
-    Cause(
         "byte-order-mark",
         "The text starts with a byte order mark, which Windows PowerShell adds to UTF-8. Read it "
         "with `encoding='utf-8-sig'`, or write it with `[IO.File]::WriteAllText(path, text)`.",
         Sign(("Unexpected UTF-8 BOM",), r"json\.decoder\.JSONDecodeError: Unexpected UTF-8 BOM"),
+        fact="Windows PowerShell starts UTF-8 text with a byte order mark. Read it in Python with "
+        "`encoding='utf-8-sig'`.",
     ),
 )
 
-CAUSES = (*_POWERSHELL, *_CMD, *_GIT_BASH, *_PROGRAMS)
+_PROJECTS = (
+    Cause(
+        "windows-venv-layout",
+        "On Windows a virtual environment has `Scripts` in place of `bin`. Run "
+        "`.venv/Scripts/python.exe`.",
+        Sign(_UNKNOWN, POWERSHELL + r"The term '\S{0,80}venv[/\\]bin[/\\]", ("venv",)),
+    ),
+    Cause(
+        "windows-long-paths",
+        "Some paths here are longer than Windows allows git by default. Run it as `git -c "
+        "core.longpaths=true …`, or use a folder with a shorter path.",
+        Sign((": Filename too long",), r"(?:error|fatal|warning): [^\n]{1,900}: Filen", ("git ",)),
+    ),
+)
+
+CAUSES = (*for_any_task(*_POWERSHELL, *_CMD, *_GIT_BASH, *_PROGRAMS), *_PROJECTS)
