@@ -35,9 +35,12 @@ def test_each_clients_events_come_out_alike(folder):
     assert success.status == "ok"
     assert [parse(folder, name).kind for name in ("stop", "pre-tool", "prompt")] == [
         "end",
-        "other",
+        "before",
         "prompt",
     ]
+    before = parse(folder, "pre-tool").step
+    assert (before.kind, before.status, before.cwd) == ("shell", "unknown", success.cwd)
+    assert before.command in (success.command, failure.command)
     prompt, start = parse(folder, "prompt"), parse(folder, "session-start")
     assert prompt.task.strip('"') == "Run the project checks."
     assert (start.kind, start.session_id, start.is_compacted) == ("start", prompt.session_id, False)

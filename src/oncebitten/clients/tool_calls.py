@@ -152,6 +152,8 @@ def event_of(
     )
     if name == prompt:
         event.kind, event.task = "prompt", first_text(payload, "prompt")
+    elif name in ("PreToolUse", "BeforeTool"):
+        event.kind = "before"
     elif name == "SessionStart":
         event.is_compacted = payload.get("source") == "compact"
         event.kind = "request" if event.is_compacted else "start"
@@ -161,3 +163,8 @@ def event_of(
 def reply(event: Event, text: str) -> dict[str, object]:
     """Nothing may stand beside these keys: Codex drops a reply with any other."""
     return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
+
+
+def denial(reason: str) -> dict[str, object]:
+    """Codex and Gemini CLI stop a call for this. Codex drops a reply with any other key."""
+    return {"decision": "block", "reason": reason}

@@ -9,11 +9,16 @@ if TYPE_CHECKING:
 
     Kind = Literal["shell", "edit", "read", "search", "other"]
     Status = Literal["ok", "error", "cancelled", "unknown"]
-    EventKind = Literal["start", "prompt", "tool", "compaction", "request", "end", "other"]
+    EventKind = Literal[
+        "start", "prompt", "before", "tool", "compaction", "request", "end", "other"
+    ]
 
 #: More than any system lets a shell be given, or a model writes in one reply.
 MAX_COMMAND_CHARS = 1 << 20
 LONG_COMMAND = f"a command longer than {MAX_COMMAND_CHARS:,} characters"
+
+#: How each of the guard's reasons starts.
+STOPPED = "oncebitten stopped this command"
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 #: What they set in the shells that they start.
@@ -102,9 +107,10 @@ class Event:
         task: str = "",
         is_compacted: bool = False,
     ) -> None:
-        #: "start" when a session has begun; "tool" when a call has ended, and "end" when a turn or
-        #: a session has. "request" when the model is about to be asked after a compaction, and
-        #: "compaction" for news of one whose reply can't reach the model.
+        #: "start" when a session has begun; "before" when a call is about to run; "tool" when a
+        #: call has ended, and "end" when a turn or a session has. "request" when the model is about
+        #: to be asked after a compaction, and "compaction" for news of one whose reply can't reach
+        #: the model.
         self.kind = kind
         #: The client's own name for it, which some clients want back in the reply.
         self.name = name

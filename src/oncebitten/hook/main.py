@@ -49,6 +49,13 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
     events = __import__(f"oncebitten.clients.{client.replace('-', '_')}.events", fromlist=["*"])
     event = events.parse(_read_event())
     debug(f"event: {event.name[:40]!r} from {client}")
+    if event.kind == "before":
+        if not (event.step.kind == "shell" and event.step.command):
+            return ""
+        from oncebitten.hook.guard import reason_to_stop
+
+        reason = reason_to_stop(event, arguments, debug)
+        return json_text.dumps(events.denial(reason)) if reason else ""
     verdict = None
     if event.kind == "tool":
         from oncebitten.diagnose.verdict import judge

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.core.step import Kind
 
-__all__ = ["parse", "reply"]
+__all__ = ["denial", "parse", "reply"]
 
 CLIENT = "claude-code"
 _TOOL_KINDS: dict[str, Kind] = {
@@ -77,11 +77,13 @@ def parse(payload: dict[str, object]) -> Event:
         event.transcripts += (transcript.removesuffix(".jsonl") + "/subagents",)
     if agent := first_text(payload, "agent_id"):
         event.session_id, event.parent_id = f"{event.session_id}/{agent}", event.session_id
-    if event.kind != "tool":
+    if event.kind not in ("before", "tool"):
         return event
     given, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
     step = event.step = start_call(first_text(payload, "tool_name"), given, event.cwd)
     step.call_id = first_text(payload, "tool_use_id")
+    if event.kind == "before":
+        return event
     if event.name == "PostToolUseFailure":
         finish_call(step, first_text(payload, "error"), is_error=True)
     else:
@@ -91,6 +93,12 @@ def parse(payload: dict[str, object]) -> Event:
     if payload.get("is_interrupt") or response.get("interrupted"):
         step.status = "cancelled"
     return event
+
+
+def denial(reason: str) -> dict[str, object]:
+    """Copilot runs a project's Claude Code hooks too, and heeds only this form."""
+    verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
 
 
 # Claude Code's tools, and the wrapping around their results.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.clients.tool_calls import (
     content_text,
+    denial,
     event_of,
     first_text,
     mapping,
@@ -20,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.core.step import Kind
 
-__all__ = ["parse", "reply"]
+__all__ = ["denial", "parse", "reply"]
 #: The record is nearly always the last, but it holds the whole output and others may follow it.
 _TAILS_BYTES = (1 << 16, 1 << 22)
 
@@ -69,11 +70,13 @@ def parse(payload: dict[str, object]) -> Event:
     event = event_of(payload, ("PostToolUse",), "UserPromptSubmit", "Stop")
     if agent := first_text(payload, "agent_id"):
         event.session_id, event.parent_id = agent, event.session_id
-    if event.kind != "tool":
+    if event.kind not in ("before", "tool"):
         return event
     given = mapping(payload, "tool_input")
     step = event.step = start_call(first_text(payload, "tool_name"), given, event.cwd)
     step.call_id = first_text(payload, "tool_use_id")
+    if event.kind == "before":
+        return event
     step.output = content_text(payload.get("tool_response"))
     if step.kind == "shell" and step.call_id and event.transcripts:
         item = _execution(event.transcripts[0], step.call_id)

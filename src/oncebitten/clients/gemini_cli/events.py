@@ -5,6 +5,7 @@ from __future__ import annotations
 from oncebitten.clients.gemini_cli import compression
 from oncebitten.clients.tool_calls import (
     content_text,
+    denial,
     drop_appended,
     event_of,
     first_text,
@@ -22,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.core.step import Kind
 
-__all__ = ["parse", "reply"]
+__all__ = ["denial", "parse", "reply"]
 
 CLIENT = "gemini-cli"
 _TOOL_KINDS: dict[str, Kind] = {
@@ -61,9 +62,11 @@ def parse(payload: dict[str, object]) -> Event:
         event.transcripts += (f"{transcript.rpartition('/')[0]}/{event.session_id}",)
     if event.kind in ("prompt", "tool") and event.transcripts:
         event.look_for_compaction = compression.look
+    if event.kind not in ("before", "tool"):
+        return event
+    given, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
+    step = event.step = start_call(first_text(payload, "tool_name"), given, event.cwd)
     if event.kind == "tool":
-        given, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
-        step = event.step = start_call(first_text(payload, "tool_name"), given, event.cwd)
         result = content_text(response.get("llmContent") or nested(response, "error", "message"))
         finish_call(step, result, is_error=bool(response.get("error")))
     return event

@@ -60,18 +60,20 @@ _REFUSAL = regex(
 def parse(payload: dict[str, object]) -> Event:
     cwd, call = first_text(payload, "directory"), mapping(payload, "input")
     result = mapping(payload, "output")
-    if "output" in result:
-        step = start_call(first_text(call, "tool"), mapping(call, "args"), cwd)
+    session_id = first_text(call, "sessionID")
+    if "output" in result or "args" in result:
+        given = mapping(call, "args") or mapping(result, "args")
+        step = start_call(first_text(call, "tool"), given, cwd)
         step.call_id = first_text(call, "callID")
+        if "output" not in result:
+            return Event("before", "tool.execute.before", session_id=session_id, cwd=cwd, step=step)
         finish_call(step, first_text(result, "output"), mapping(result, "metadata"))
-        session_id = first_text(call, "sessionID")
         return Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
     if isinstance(parts := result.get("parts"), list):
         typed = (
             first_text(part, "text") for part in map(mapping, parts) if not part.get("synthetic")
         )
         task = "\n".join(filter(None, typed))
-        session_id = first_text(call, "sessionID")
         return Event(
             "prompt" if task else "other", "chat.message", session_id=session_id, cwd=cwd, task=task
         )
@@ -86,6 +88,10 @@ def parse(payload: dict[str, object]) -> Event:
 
 def reply(_event: Event, text: str) -> dict[str, object]:
     return {"additionalContext": text}
+
+
+def denial(reason: str) -> dict[str, object]:
+    return {"reason": reason}
 
 
 # OpenCode's tools, and the wrapping around their results.
