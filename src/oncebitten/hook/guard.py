@@ -29,3 +29,8 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
             debug(f"stopped by rule {rule['id']} ({len(arguments)} arguments)")
             return f"oncebitten stopped this command. {rule['say']} Sending it again runs it."
     return ""
+
+
+def note_success(event: Event) -> None:
+    """After a shell call that worked."""
+    del event

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
@@ -11,9 +10,6 @@ from typing import Any
 from sqlalchemy import Connection
 
 from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
-from oncebitten.core.remedy import Remedy
-from oncebitten.core.text import shorten
-from oncebitten.fixes.approval import quotes_a_sentence
 from oncebitten.lessons.briefings import (
     ANY_TASK,
     MIN_CONFIDENCE,
@@ -22,6 +18,7 @@ from oncebitten.lessons.briefings import (
     keywords,
     word_key,
 )
+from oncebitten.lessons.facts import when_of
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory
@@ -34,7 +31,6 @@ _MAX_LESSONS_PER_WORD = 40
 _MAX_RELATED_LESSONS = 12
 #: An error that came up in this many tasks, which are not about it, is part of the project.
 _UNRELATED_TASKS = 5
-_MAX_PROGRAM_CHARS = 40
 _words = lru_cache(maxsize=8192)(keywords)
 
 #: A lesson applies once the words that it shares with a task weigh this much.
@@ -90,36 +86,6 @@ _TOPICS = {
 }
 _BY_WORD = [(set(keywords(words)), keywords(topics)) for words, topics in _TOPICS.items()]
 
-_MAX_WORDS = 14
-_MAX_CHARS = 100
-#: With no more strange words than this, a line has no room for an order.
-_MAX_STRANGE_WORDS = 2
-_WORD = re.compile(r"[^\W_]+")
-_CODE = re.compile(r"[A-Z][A-Za-z]{1,24}(?:Error|Exception)|E[A-Z]{3,11}|[A-Z]{0,3}\d{1,5}")
-_MODULES = re.compile(r"^(?:\w{1,30}\.){1,6}(?=[A-Z]\w{1,40}:)")
-_PLAIN = re.compile(r"[\w'\"`:;,.()\[\]/@=+!?*#%-]{1,60}")
-#: What errors are made of. No order can be spelled with these.
-_LISTED = """
-a access address allowed already an and api argument arguments assertion at attempt attribute auth
-authentication bad been binary branch broken build busy by cache called can cannot certificate
-changes character class closed code column command compile config conflict connect connection
-constraint container content corrupt could credentials daemon database deadline defined denied
-dependencies dependency deprecated device directory disk does doesn empty entry environment err
-error errors exceeded exist exists exit expected expired export extension failed failure fatal
-field fields file files find flag following for forbidden format formatter found from full function
-has have host http id identifier illegal image import in index installed integer invalid is key
-left limit load lock locked login long many match matches memory method mismatch missing module
-name named no not null number object of on operand operation option or origin out package packages
-panic parameter parse password path permission permitted pod pods port position printed properties
-property rate read reading reference refs refused rejected relation remote repository request
-requests required reset resolve resolved resource resources response role row schema scope script
-server service session skill socket space status string subcommand such supported syntax t table
-target test tests text the timed timeout to token too type unable unauthorized unavailable
-undefined unexpected unique unknown unreachable unrecognized unresolved unsupported use user valid
-validation value values variable version violates was while with would
-"""
-_VOCABULARY = frozenset(_LISTED.split())
-
 
 class CardIndex:
     def __init__(self, connection: Connection, scope: Scope, memory: Memory) -> None:
@@ -153,7 +119,7 @@ class CardIndex:
             "project": project,
             "fingerprint": pattern.fingerprint,
             "lesson": lesson.as_plain(),
-            "when": _when(program, pattern.symptom, [lesson.remedy.advice, commands[0]]),
+            "when": when_of(lesson.remedy, program, pattern.symptom, commands[0]),
             "program": program,
             "occurrences": pattern.occurrences,
             "agents": pattern.agents,
@@ -204,14 +170,6 @@ def _gist(symptom: str) -> str:
     return " ".join(word.rpartition("/")[2] if word[:1] in "/~" else word for word in words)
 
 
-def _when(program: str, symptom: str, own_texts: Sequence[str]) -> str:
-    is_plain = len(program) <= _MAX_PROGRAM_CHARS and "`" not in program
-    is_plain = is_plain and not quotes_a_sentence(Remedy(key="", advice=program))
-    subject = f"`{program}`" if program and is_plain else "a command"
-    error = quoted_error(symptom, own_texts)
-    return f'{subject} fails with "{error}"' if error else f"{subject} fails"
-
-
 # How much a word of a lesson says about the tasks that it applies to.
 
 
@@ -221,41 +179,3 @@ def weighed(own: Iterable[str], related: Iterable[str]) -> dict[str, float]:
     weights |= {word: RELATED if word in _EVERYDAY else TELLING for word in own}
     topics = [topic for words, some in _BY_WORD if not words.isdisjoint(weights) for topic in some]
     return weights | dict.fromkeys(topics, TELLING)
-
-
-# Name an error to an agent without handing it prose from an output, which anyone may write.
-
-
-def quoted_error(headline: str, own_texts: Iterable[str] = ()) -> str:
-    """The headline, less its words that are neither errors' own nor those of `own_texts`."""
-    known = {word.lower() for text in own_texts for word in _WORD.findall(text)}
-    headline = _MODULES.sub("", headline[:1000])
-    pieces = [_without_folders(piece, known) for piece in headline.split()[:_MAX_WORDS]]
-    strange = [
-        [word for word in _WORD.findall(piece) if not _is_known(word, known)] for piece in pieces
-    ]
-    words = [word for some in strange for word in some]
-    is_harmless = len(words) <= _MAX_STRANGE_WORDS and all(map(_is_one_word, words))
-    shown: list[str] = []
-    for piece, some in zip(pieces, strange, strict=True):
-        if _PLAIN.fullmatch(piece) and (is_harmless or not some):
-            shown.append(piece.replace('"', "'").replace("`", "'"))
-        elif shown[-1:] != ["…"]:
-            shown.append("…")
-    text = shorten(" ".join(shown), _MAX_CHARS)
-    return text if _WORD.search(text) else ""
-
-
-def _without_folders(piece: str, known: set[str]) -> str:
-    is_own = piece.lstrip("'\"(")[:1] != "/" and known.issuperset(_WORD.findall(piece.lower()))
-    if piece.count("/") < 2 or "://" in piece or is_own:
-        return piece
-    return piece[: piece.startswith(("'", '"', "("))] + piece.rpartition("/")[2]
-
-
-def _is_known(word: str, known: set[str]) -> bool:
-    return word.lower() in _VOCABULARY or word.lower() in known or bool(_CODE.fullmatch(word))
-
-
-def _is_one_word(word: str) -> bool:
-    return word.isascii() and len(word) <= 16
