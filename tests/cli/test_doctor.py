@@ -185,3 +185,20 @@ def test_turn_that_no_learner_took_up_is_noticed(oncebitten, store):
     (store / "due" / "turn").touch()
     assert "not taken it up" not in oncebitten("doctor").stdout
     assert "not taken it up" in oncebitten("doctor", "--as-of", "2999-01-01").stdout
+
+
+def test_the_guard_is_said_to_be_off_or_is_tried(oncebitten, home):
+    oncebitten("install", *CLIENTS)
+    assert oncebitten("doctor", status=3).stdout.count("The guard is off") == 4
+    oncebitten("install", *CLIENTS, "--guard")
+    assert oncebitten("doctor", status=3).stdout.count("The guard is on") == 4
+    assert not (home / ".oncebitten" / "sessions").exists()
+
+
+def test_a_guard_that_stops_nothing_is_found(oncebitten, store):
+    oncebitten("install", "claude-code", "--guard")
+    hook = store / "bin" / "hook"
+    working = hook.rename(hook.with_name("working"))
+    hook.write_text(f'#!/bin/sh\nsed s/PreToolUse/Other/ | {working} "$@"\n')
+    hook.chmod(0o700)
+    assert "The guard did not stop a test command" in faults(oncebitten)

@@ -135,3 +135,59 @@ def test_shared_files_get_no_local_path(oncebitten, tmp_path, home, settings, mo
     for shared in (settings, *(project / name for name in names)):
         assert "my-store" not in shared.read_text()
     assert "my-store" in command_in(project / ".claude/settings.local.json")
+
+
+def guards(oncebitten, *words):
+    changes = oncebitten.json("install", *CLIENTS, *words)["clients"]
+    return {(change["action"], change["guard"]) for change in changes}
+
+
+@pytest.mark.parametrize("scope", [(), ("--local",)])
+def test_the_guard_stays_as_it_was_last_set_and_comes_out_alone(oncebitten, home, scope):
+    assert guards(oncebitten, *scope) == {("installed", False)}
+    without = files_in(home)
+    assert guards(oncebitten, "--guard", *scope) == {("updated", True)}
+    assert guards(oncebitten, *scope) == {("unchanged", True)}
+    assert guards(oncebitten, "--no-guard", *scope) == {("updated", False)}
+    assert files_in(home) == without
+    assert guards(oncebitten, *scope) == {("unchanged", False)}
+
+
+def test_an_upgrade_keeps_the_guard(oncebitten, home):
+    oncebitten("install", *CLIENTS, "--guard")
+    current = files_in(home)
+    for file, content in current.items():
+        if content:
+            file.write_bytes(content.replace(b"|| true", b"|| :"))
+    assert guards(oncebitten) == {("updated", True)}
+    assert files_in(home) == current
+
+
+@pytest.mark.parametrize("groups", [[], [{"hooks": [{"type": "command", "command": "audit"}]}]])
+@pytest.mark.parametrize(
+    "flags", [["--guard"], ["--no-guard", "--guard"], ["--guard", "--no-guard"]]
+)
+def test_uninstall_gives_back_the_bytes_whatever_the_guard_was(oncebitten, settings, groups, flags):
+    before = json.dumps({"hooks": {"PreToolUse": groups}})
+    settings.write_text(before)
+    for flag in flags:
+        oncebitten("install", "claude-code", flag)
+        assert (
+            json.loads(settings.read_text())["hooks"].get("PreToolUse", [])[: len(groups)] == groups
+        )
+    oncebitten("uninstall")
+    assert settings.read_text() == before
+
+
+def test_taking_out_the_guard_moves_no_hook_that_codex_has_approved(oncebitten, home):
+    oncebitten("install", "codex", "--guard")
+    file, theirs = home / ".codex/hooks.json", {"hooks": [{"type": "command", "command": "audit"}]}
+    table = json.loads(file.read_text())
+    table["hooks"]["PreToolUse"].append(theirs)
+    file.write_text(json.dumps(table))
+    file.with_name("config.toml").write_text('[hooks.state.theirs]\ntrusted_hash = "sha256:0"\n')
+    assert "(guard off)" in oncebitten("install", "codex", "--no-guard").stdout
+    assert json.loads(file.read_text())["hooks"]["PreToolUse"] == [
+        {"matcher": "Bash", "hooks": []},
+        theirs,
+    ]

@@ -42,6 +42,12 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command("install")
 @_scope_options
+@click.option(
+    "--guard/--no-guard",
+    "with_guard",
+    default=None,
+    help="Stop a command that breaks a rule or is known to fail. By default it stays as it is.",
+)
 @click.option("--mcp", "with_mcp", is_flag=True, help="Register the MCP server too.")
 @click.option(
     "--learn/--no-learn",
@@ -56,6 +62,7 @@ def install_command(
     clients: tuple[str, ...],
     is_local: bool,
     dry_run: bool,
+    with_guard: bool | None,
     with_mcp: bool,
     should_learn: bool | None,
     yes: bool,
@@ -67,11 +74,12 @@ def install_command(
     \b
     Examples:
       oncebitten install
+      oncebitten install --guard
       oncebitten install --mcp
       oncebitten install codex --local --dry-run
     """
     _refuse_other_project(common, is_local)
-    changes = plan_install(clients, is_local=is_local, with_mcp=with_mcp)
+    changes = plan_install(clients, is_local=is_local, with_mcp=with_mcp, with_guard=with_guard)
     if not dry_run:
         apply_install(changes)
     screen, learned = Screen(), None
@@ -163,6 +171,10 @@ def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
     for change in changes:
         done = f"{_WORDS[change.action][dry_run]} {change.file.path}"
         part = "" if change.target.PART == "hook" else f" ({change.target.NOUN})"
+        if change.has_guard:
+            part = " (guard on)"
+        elif change.action == "updated" and change.target.has_guard(change.before or ""):
+            part = " (guard off)"
         screen.field(change.target.client.NAME, done + part)
         for line in change.diff().splitlines() if dry_run else ():
             screen.say(line, _DIFF_STYLES.get(line[0], "dim"))
@@ -182,6 +194,7 @@ def _shape(changes: Sequence[Change], dry_run: bool) -> dict[str, object]:
             "part": change.target.PART,
             "path": str(change.file.path),
             "action": change.action,
+            "guard": change.has_guard,
             "command": change.target.command,
             "diff": change.diff(),
             "backup": str(change.file.backup)

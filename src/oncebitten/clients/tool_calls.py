@@ -161,7 +161,7 @@ def event_of(
 
 
 def reply(event: Event, text: str) -> dict[str, object]:
-    """Nothing may stand beside these keys: Codex drops a reply with any other."""
+    """Codex drops a reply that has a key which it does not know."""
     return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
 
 

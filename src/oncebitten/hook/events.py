@@ -27,14 +27,14 @@ def respond(
     verdict: Verdict | None,
     arguments: list[str],
     debug: Callable[[str], None],
-) -> str:
-    """The hint or briefing for the model; empty if there is none to give."""
+) -> tuple[str, str]:
+    """The hint or briefing for the model, and a notice for the person. Either may be empty."""
     home, cwd = home_folder(), event.cwd or os.getcwd()
     project = project_at(cwd)
     settings = load_at(cwd, project.root, home)
     if not settings.enabled:
         debug("capture is turned off")
-        return ""
+        return "", ""
     # No event ends a sub-agent's turn, so it is learned from when its parent's ends.
     if event.kind == "end" or event.parent_id:
         due = Due(client, event.session_id, project.root, agent_name(client), event.transcripts)
@@ -43,7 +43,7 @@ def respond(
         from oncebitten.store.learner_process import start_learner
 
         debug("started the learner" if start_learner(home) else "a learner is running already")
-        return ""
+        return "", ""
     now = _clock(arguments)
     if name := value_of("--project", arguments):
         if name != project.name:
@@ -62,7 +62,10 @@ def respond(
     briefing = _briefing(event, origin, now)
     if event.kind != "tool" or briefing:
         debug(f"briefing: {briefing or 'none'}")
-    return "\n\n".join(filter(None, (hint, briefing)))
+    # A sub-agent's prompts and calls may not be on the screen.
+    is_seen = event.kind in ("prompt", "tool") and not event.parent_id
+    notice = once_per_session.tell_of_waiting(origin, now) if is_seen else ""
+    return "\n\n".join(filter(None, (hint, briefing))), notice
 
 
 def _hint(

@@ -70,8 +70,11 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
         return ""
     from oncebitten.hook.events import respond
 
-    text = respond(client, event, verdict, arguments, debug)
-    return json_text.dumps(events.reply(event, text)) if text else ""
+    text, notice = respond(client, event, verdict, arguments, debug)
+    reply = events.reply(event, text) if text else {}
+    if notice:
+        reply["systemMessage"] = notice  # shown to the person, and kept from the model
+    return json_text.dumps(reply) if reply else ""
 
 
 def _is_news(event: Event) -> bool:

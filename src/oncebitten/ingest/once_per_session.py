@@ -63,14 +63,22 @@ def note_briefing(origin: Origin, briefing: Briefing, now: float) -> None:
     for fingerprint, pattern_id, tokens in lessons_in(briefing):
         name = f"briefing {fingerprint}"
         _add(origin, name, now, pattern_id=pattern_id, tokens=str(tokens), **_who(origin))
+    # A rule or a shared lesson has no pattern, so it is noted only to be given again.
+    for one in briefing.lessons:
+        if not one.fingerprint:
+            _add(origin, f"given {one.id}", now, pattern_id=one.id)
 
 
 def lessons_in(briefing: Briefing) -> tuple[tuple[str, str, int], ...]:
-    """Each lesson's fingerprint, pattern id and tokens. The first's include the heading."""
+    """Each lesson's fingerprint, pattern id and tokens. The first's include the heading.
+
+    Rules and shared lessons are left out.
+    """
     heading = briefing.tokens - sum(one.tokens for one in briefing.lessons)
+    learned = (one for one in briefing.lessons if one.fingerprint)
     return tuple(
         (one.fingerprint, one.id, one.tokens + (0 if number else heading))
-        for number, one in enumerate(briefing.lessons)
+        for number, one in enumerate(learned)
     )
 
 
@@ -90,6 +98,18 @@ def tell_hint(origin: Origin, captured: Captured, now: float) -> str | None:
         return None
     is_first = _add(origin, name, now, tokens=str(estimate_tokens(text)), **_who(origin))
     return text if is_first else None
+
+
+def tell_of_waiting(origin: Origin, now: float) -> str:
+    """For the person, never the model. Nothing in it comes from the files: they are not trusted."""
+    count = origin.settings.waiting
+    if not (count and origin.session_id and _add(origin, "waiting", now)):
+        return ""
+    files = "1 file" if count == 1 else f"{count} files"
+    return (
+        f"oncebitten: {files} in .oncebitten/lessons {'is' if count == 1 else 'are'} new or "
+        "changed, and not in use. Run `oncebitten trust` in a terminal to review and accept."
+    )
 
 
 def hooked_session(home: str, run_id: str) -> tuple[str, str] | None:

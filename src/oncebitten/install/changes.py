@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,10 @@ class Change:
     def is_needed(self) -> bool:
         return self.before != self.after
 
+    @property
+    def has_guard(self) -> bool:
+        return self.target.has_guard(self.after or "")
+
     def diff(self) -> str:
         """A unified diff, redacted if it may show the user's own lines: settings hold keys."""
         before, after = (clean(text or "").splitlines() for text in (self.before, self.after))
@@ -58,8 +62,13 @@ class Change:
         return self.target.editor.is_installed(text or "")
 
 
-def plan_install(clients: Sequence[str], *, is_local: bool, with_mcp: bool) -> list[Change]:
-    """Plan the changes for the clients named, or else for those on this machine."""
+def plan_install(
+    clients: Sequence[str], *, is_local: bool, with_mcp: bool, with_guard: bool | None
+) -> list[Change]:
+    """Plan the changes for the clients named, or else for those on this machine.
+
+    With `with_guard` None, each guard stays on or off.
+    """
     if with_mcp and not program.has_mcp_extra():
         raise OncebittenError(
             "--mcp needs version 2 of the `mcp` package, which is not installed.\n"
@@ -73,7 +82,7 @@ def plan_install(clients: Sequence[str], *, is_local: bool, with_mcp: bool) -> l
             f"Nothing was changed. Name one to install it anyway: {', '.join(CLIENTS)}."
         )
     kinds = (Target, ServerTarget) if with_mcp else (Target,)
-    return _plan(_targets(clients, kinds, places, is_local), is_install=True)
+    return _plan(_targets(clients, kinds, places, is_local), is_install=True, with_guard=with_guard)
 
 
 def plan_uninstall(clients: Sequence[str], *, is_local: bool) -> list[Change]:
@@ -121,7 +130,9 @@ def _targets(
     ]
 
 
-def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
+def _plan(
+    targets: Sequence[Target], *, is_install: bool, with_guard: bool | None = None
+) -> list[Change]:
     changes = []
     planned: dict[Path, str | None] = {}
     for target in targets:
@@ -129,7 +140,7 @@ def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
         with _refusing(target, "install" if is_install else "uninstall"):
             before = planned[file.path] if file.path in planned else file.read()
             if is_install:
-                after: str | None = target.editor.add(before or "", target.command)
+                after: str | None = _with_ours(target, before or "", with_guard)
             else:
                 after = before and _without_ours(target, file, before)
             if after != before:
@@ -137,6 +148,15 @@ def _plan(targets: Sequence[Target], *, is_install: bool) -> list[Change]:
         planned[file.path] = after
         changes.append(Change(target, file, before, after))
     return changes
+
+
+def _with_ours(target: Target, text: str, with_guard: bool | None) -> str:
+    text, hooks = target.editor.add(text, target.command), target.client.EDITOR
+    if with_guard is None or target.PART != "hook":
+        return text
+    if with_guard:
+        return hooks.add_guard(text, target.command)
+    return hooks.remove_guard(text, target.places)
 
 
 def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
@@ -150,8 +170,11 @@ def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
         stripped = editor.remove_in_place(text)
     if original is None or stripped == text:
         return stripped
-    if_untouched = editor.remove(editor.add(original.text or "", target.command))
-    return original.text if stripped == if_untouched else stripped
+    for with_guard in (None, True):
+        with suppress(SettingsError):  # a file that the guard can't go into never had it
+            if stripped == editor.remove(_with_ours(target, original.text or "", with_guard)):
+                return original.text
+    return stripped
 
 
 @contextmanager

@@ -19,10 +19,13 @@ from oncebitten.clients.settings.jsonc import SettingsError
 from oncebitten.clients.settings.protocol import ClientSettings, Places
 from oncebitten.clients.tool_calls import nested
 from oncebitten.core.files import home_folder
+from oncebitten.core.step import STOPPED
 from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.finding import Finding
 from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present
+from oncebitten.lessons.lookup import EVERYWHERE, rules_key
+from oncebitten.store import snapshot
 
 _INSTALL = "Run `oncebitten install`."
 _NOT_CURRENT = "is edited, out of date, or for another store"
@@ -37,6 +40,7 @@ _OUTPUT = (
     '  File "trial.py", line 1, in <module>\n'
     "ModuleNotFoundError: No module named 'trial_module'"
 )
+_RULE = {"id": "trial", "pattern": _COMMAND, "say": "This is a test."}
 _CLIENT = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -85,7 +89,10 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
             yield text
         elif text:
             installed += 1
-            yield _check_hook(target, text, home)
+            hook = _check_hook(target, text, home)
+            yield hook
+            if hook.status == "ok":
+                yield _check_guard(target, text)
             yield from _obstacles(target, text)
     if installed > 1:
         message = "The hook is installed user-wide and in this project, so it may run twice."
@@ -125,7 +132,15 @@ def _check_hook(target: Target, text: str, home: str) -> Finding:
         return _fault(target, _NOT_CURRENT)
     if program.missing_part(home):
         return _fault(target, "has nothing to run")
-    return _trial(target, fault_in_trial, "captured a test failure")
+    return _trial(target, fault_in_trial, f"The hook in {target.file} captured a test failure.")
+
+
+def _check_guard(target: Target, text: str) -> Finding:
+    if not target.has_guard(text):
+        message = f"The guard is off. `{target.install_command} --guard` turns it on."
+        return Finding(target.client.NAME, "ok", message)
+    success = "The guard is on. It stopped a test command, and let the second try through."
+    return _trial(target, fault_in_guard_trial, success)
 
 
 def _check_server_entry(target: Target, text: str) -> Finding:
@@ -133,7 +148,8 @@ def _check_server_entry(target: Target, text: str) -> Finding:
         return _fault(target, _NOT_CURRENT)
     if not program.has_mcp_extra():
         return _fault(target, "needs version 2 of the `mcp` package", program.MCP_EXTRA_ADVICE)
-    return _trial(target, fault_in_server_trial, "started, and listed its tools")
+    success = f"The MCP server in {target.file} started, and listed its tools."
+    return _trial(target, fault_in_server_trial, success)
 
 
 def _trial(target: Target, fault_in: Callable[[Target], str | None], success: str) -> Finding:
@@ -145,7 +161,7 @@ def _trial(target: Target, fault_in: Callable[[Target], str | None], success: st
         return Finding(name, "warning", message, "Set TMPDIR to a folder that you can write to.")
     if fault:
         return Finding(name, "fault", f"{fault}.", f"Run `{target.install_command}`.")
-    return Finding(name, "ok", f"The {target.NOUN} in {target.file} {success}.")
+    return Finding(name, "ok", success)
 
 
 def _fault(target: Target, what: str, advice: str = "") -> Finding:
@@ -166,11 +182,9 @@ def _obstacles(target: Target, text: str) -> Iterator[Finding]:
 
 def fault_in_trial(target: Target) -> str | None:
     """What went wrong, or None if a made-up failure was captured."""
-    with _started(target) as (shell, home, project):
+    with _scratch() as (home, project):
         event = target.client.failure_event(_COMMAND, _OUTPUT, str(project))
-        try:
-            shell.communicate(json.dumps(event).encode(), _TIMEOUT_S)
-        except subprocess.TimeoutExpired:
+        if _reply_to(event, target, home, project) is None:
             return f"{_NOT_CAPTURED}: the hook did not end within {_TIMEOUT_S} s"
         if any(home.rglob("learning-*.md")):
             return None
@@ -178,9 +192,31 @@ def fault_in_trial(target: Target) -> str | None:
         return f"{_NOT_CAPTURED}: the hook {f'said: {said}' if said else 'stored nothing'}"
 
 
+def fault_in_guard_trial(target: Target) -> str | None:
+    """What went wrong, or None if a command that breaks a made-up rule was stopped just once."""
+    with _scratch() as (home, project):
+        snapshot.write(str(home), {rules_key(EVERYWHERE): [_RULE]})
+        event = target.client.before_event(_COMMAND, str(project))
+        if STOPPED.encode() not in (_reply_to(event, target, home, project) or b""):
+            said = _last_warning(home)
+            return f"The guard did not stop a test command{f': it said: {said}' if said else ''}"
+        if _reply_to(event, target, home, project) != b"":
+            return "The guard did not let the second try of a test command through"
+        return None
+
+
+def _reply_to(event: object, target: Target, home: Path, project: Path) -> bytes | None:
+    """What the hook printed, or None if it did not end."""
+    with _started(target, home, project) as shell:
+        try:
+            return shell.communicate(json.dumps(event).encode(), _TIMEOUT_S)[0]
+        except subprocess.TimeoutExpired:
+            return None
+
+
 def fault_in_server_trial(target: Target) -> str | None:
     """What went wrong, or None if the MCP server started and offered tools."""
-    with _started(target) as (shell, home, _):
+    with _scratch() as (home, project), _started(target, home, project) as shell:
         deadline = threading.Timer(SERVER_TIMEOUT_S, _end, [shell])
         deadline.start()
         try:
@@ -207,12 +243,8 @@ def _offers_tools(server: subprocess.Popen[bytes]) -> bool:
 
 
 @contextmanager
-def _started(target: Target) -> Iterator[tuple[subprocess.Popen[bytes], Path, Path]]:
-    """Start the command on a temporary store, and yield its process, home and project.
-
-    The command is our own, never a file's text: a cloned repository may bring settings that only
-    look like ours.
-    """
+def _scratch() -> Iterator[tuple[Path, Path]]:
+    """A temporary store and project."""
     with tempfile.TemporaryDirectory(prefix="oncebitten-") as scratch:
         home, project = Path(scratch, "home"), Path(scratch, "project")
         home.mkdir()
@@ -222,23 +254,33 @@ def _started(target: Target) -> Iterator[tuple[subprocess.Popen[bytes], Path, Pa
         # A repository of its own, so that no project around the temporary folder takes it in.
         (project / ".git").mkdir(parents=True)
         (project / ".git" / "HEAD").touch()
-        with (
-            open(home / _WARNINGS, "wb") as warnings,
-            subprocess.Popen(
-                ["/bin/sh", "-c", target.command],
-                bufsize=0,
-                cwd=project,
-                env={**os.environ, "ONCEBITTEN_HOME": str(home), "ONCEBITTEN_DATABASE_URL": ""},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=warnings,
-                start_new_session=True,
-            ) as shell,
-        ):
-            try:
-                yield shell, home, project
-            finally:
-                _end(shell)
+        yield home, project
+
+
+@contextmanager
+def _started(target: Target, home: Path, project: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Start the command on that store.
+
+    The command is our own, never a file's text: a cloned repository may bring settings that only
+    look like ours.
+    """
+    with (
+        open(home / _WARNINGS, "wb") as warnings,
+        subprocess.Popen(
+            ["/bin/sh", "-c", target.command],
+            bufsize=0,
+            cwd=project,
+            env={**os.environ, "ONCEBITTEN_HOME": str(home), "ONCEBITTEN_DATABASE_URL": ""},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=warnings,
+            start_new_session=True,
+        ) as shell,
+    ):
+        try:
+            yield shell
+        finally:
+            _end(shell)
 
 
 def _end(shell: subprocess.Popen[bytes]) -> None:

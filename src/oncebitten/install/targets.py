@@ -63,6 +63,9 @@ class Target:
     def install_command(self) -> str:
         return f"oncebitten install {self.client.NAME}{' --local' if self.is_local else ''}"
 
+    def has_guard(self, text: str) -> bool:
+        return self.PART == "hook" and self.client.EDITOR.has_guard(text)
+
     def obstacles(self, text: str) -> list[Obstacle]:
         found = self._client_obstacles(text)
         if "ONCEBITTEN_HOME" in self.command and self.places.environ.get("ONCEBITTEN_HOME"):

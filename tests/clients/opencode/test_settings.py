@@ -1,13 +1,15 @@
 """The plugin, run by node with a script in the hook's place."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from oncebitten.clients.opencode.events import parse
+from oncebitten.clients.opencode.events import denial, parse
 from oncebitten.clients.opencode.settings import EDITOR
+from oncebitten.core.step import STOPPED
 from tests.support.needs import lacking
 
 DRIVER = """
@@ -38,12 +40,13 @@ console.log(JSON.stringify([parts.slice(2), system]));
 """  # noqa: E501
 
 
-def appended_by(command, folder, driver=DRIVER):
+def appended_by(command, folder, driver=DRIVER, has_guard=True):
     if not shutil.which("node"):
         lacking("node")
     plugin = EDITOR.add("", command)
-    if "sleep" in command:
-        plugin = plugin.replace("TIMEOUT_MS = 10_000", "TIMEOUT_MS = 50")
+    plugin = EDITOR.add_guard(plugin, command) if has_guard else plugin
+    patience = 50 if "sleep" in command else 100_000
+    plugin = re.sub(r"TIMEOUT_MS = \w+", f"TIMEOUT_MS = {patience}", plugin)
     (folder / "plugin.mjs").write_text(plugin)
     (folder / "driver.mjs").write_text(driver)
     run = subprocess.run(["node", "driver.mjs"], cwd=folder, capture_output=True, timeout=120)
@@ -63,6 +66,7 @@ def test_plugin_appends_the_hint_and_ends_a_turn_that_was_cut_short(tmp_path):
 def test_broken_hook_leaves_the_output_alone(tmp_path, command):
     assert appended_by(command, tmp_path) == ""
     assert appended_by(command, tmp_path, BRIEFING_DRIVER) == [[], []]
+    assert appended_by(command, tmp_path, GUARD_DRIVER) == []
 
 
 def test_briefing_is_a_synthetic_last_part_and_after_compaction_in_each_request(tmp_path):
@@ -83,3 +87,21 @@ def test_briefing_is_a_synthetic_last_part_and_after_compaction_in_each_request(
         ("compaction", ""),
         ("request", ""),
     ]
+
+
+GUARD_DRIVER = """
+import { Oncebitten } from "./plugin.mjs";
+const plugin = await Oncebitten({ directory: "/src/app" });
+const thrown = [];
+for (const input of [{ tool: "bash", sessionID: "s" }, { tool: "read" }, undefined]) {
+  await plugin["tool.execute.before"](input, { args: {} }).catch((e) => thrown.push(e.message));
+}
+console.log(JSON.stringify(thrown));
+"""
+
+
+def test_the_guard_throws_its_reason_and_only_when_it_is_on(tmp_path):
+    command = f"echo '{json.dumps(denial(f'{STOPPED}: no.'))}'"
+    assert appended_by(command, tmp_path, GUARD_DRIVER) == [f"{STOPPED}: no."]
+    assert appended_by(command, tmp_path, GUARD_DRIVER, has_guard=False) == []
+    assert appended_by("""echo '{"reason": "other"}'""", tmp_path, GUARD_DRIVER) == []

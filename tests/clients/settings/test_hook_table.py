@@ -8,7 +8,10 @@ from oncebitten.clients.settings.hook_table import HookTable, Registration
 from oncebitten.clients.settings.jsonc import Document, SettingsError
 
 COMMAND = "~/.oncebitten/bin/hook codex || true"
-TABLE = HookTable((Registration("Tool", {"timeout": 5}, "Bash"), Registration("Stop", {})))
+TABLE = HookTable(
+    (Registration("Tool", {"timeout": 5}, "Bash"), Registration("Stop", {})),
+    guard=Registration("Before", {}, "Bash"),
+)
 OURS = {"type": "command", "command": COMMAND}
 THEIRS = {"type": "command", "command": "notify done"}
 WITH_THEIRS = {"z": 1, "hooks": {"Tool": [{"matcher": "Bash", "hooks": [THEIRS]}]}, "a": [2]}

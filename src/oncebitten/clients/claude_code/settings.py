@@ -10,7 +10,13 @@ from pathlib import Path
 from oncebitten.clients.settings.hook_table import HookTable, Registration
 from oncebitten.clients.settings.jsonc import BYTE_ORDER_MARK
 from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable, program_and_arguments
-from oncebitten.clients.settings.protocol import Obstacle, Places, deciding, settings_text
+from oncebitten.clients.settings.protocol import (
+    GUARD_TIMEOUT_S,
+    Obstacle,
+    Places,
+    deciding,
+    settings_text,
+)
 from oncebitten.clients.tool_calls import nested
 
 NAME = "claude-code"
@@ -30,6 +36,7 @@ EDITOR = HookTable(
         Registration("UserPromptSubmit", _OPTIONS),
         Registration("SessionStart", _OPTIONS, "compact"),
     ),
+    guard=Registration("PreToolUse", {"timeout": GUARD_TIMEOUT_S}, "Bash"),
     tolerates=(BYTE_ORDER_MARK,),
 )
 
@@ -55,6 +62,16 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
         "tool_name": "Bash",
         "tool_input": {"command": command},
         "error": f"Exit code 1\n{output}",
+    }
+
+
+def before_event(command: str, cwd: str) -> dict[str, object]:
+    return {
+        "hook_event_name": "PreToolUse",
+        "session_id": "trial",
+        "cwd": cwd,
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
     }
 
 

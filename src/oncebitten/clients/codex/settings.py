@@ -12,7 +12,7 @@ from pathlib import Path
 from oncebitten.clients.settings.hook_table import Entry, HookTable, Registration, entries
 from oncebitten.clients.settings.jsonc import Document
 from oncebitten.clients.settings.mcp_table import TomlServerTable, program_and_arguments
-from oncebitten.clients.settings.protocol import Obstacle, Places, settings_text
+from oncebitten.clients.settings.protocol import GUARD_TIMEOUT_S, Obstacle, Places, settings_text
 from oncebitten.clients.tool_calls import mapping, nested
 
 NAME = "codex"
@@ -31,6 +31,7 @@ EDITOR = HookTable(
         Registration("UserPromptSubmit", {"timeout": _TIMEOUT_S}),
         Registration("SessionStart", {"timeout": _TIMEOUT_S}, "compact"),
     ),
+    guard=Registration("PreToolUse", {"timeout": GUARD_TIMEOUT_S}, "Bash"),
     has_approvals=lambda places: _has_approvals(places),
 )
 _APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
@@ -57,6 +58,16 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
         "tool_name": "Bash",
         "tool_input": {"command": command},
         "tool_response": output,
+    }
+
+
+def before_event(command: str, cwd: str) -> dict[str, object]:
+    return {
+        "hook_event_name": "PreToolUse",
+        "session_id": "trial",
+        "cwd": cwd,
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
     }
 
 

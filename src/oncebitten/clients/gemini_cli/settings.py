@@ -8,7 +8,7 @@ from pathlib import Path
 from oncebitten.clients.settings.hook_table import HookTable, Registration
 from oncebitten.clients.settings.jsonc import COMMENTS
 from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable
-from oncebitten.clients.settings.protocol import Obstacle, Places, deciding, peek
+from oncebitten.clients.settings.protocol import GUARD_TIMEOUT_S, Obstacle, Places, deciding, peek
 
 NAME = "gemini-cli"
 PROGRAM = "gemini"
@@ -24,6 +24,9 @@ EDITOR = HookTable(
         Registration("AfterAgent", _OPTIONS),
         Registration("SessionEnd", _OPTIONS),
         Registration("BeforeAgent", _OPTIONS),
+    ),
+    guard=Registration(
+        "BeforeTool", _OPTIONS | {"timeout": 1000 * GUARD_TIMEOUT_S}, "run_shell_command"
     ),
     tolerates=(COMMENTS,),
 )
@@ -50,6 +53,16 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
         "tool_name": "run_shell_command",
         "tool_input": {"command": command},
         "tool_response": {"llmContent": f"Output: {output}\nExit Code: 1"},
+    }
+
+
+def before_event(command: str, cwd: str) -> dict[str, object]:
+    return {
+        "hook_event_name": "BeforeTool",
+        "session_id": "trial",
+        "cwd": cwd,
+        "tool_name": "run_shell_command",
+        "tool_input": {"command": command},
     }
 
 

@@ -3,10 +3,13 @@ import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
 const COMMAND = "@COMMAND@";
+const HAS_GUARD = false;
 const TIMEOUT_MS = 10_000;
+const GUARD_TIMEOUT_MS = 3_000;
+const STOPPED = "oncebitten stopped this command";
 
 // Never rejects: an error thrown in a callback would replace the tool's output.
-function runHook(payload, warn) {
+function runHook(payload, warn, timeoutMs) {
   return new Promise((resolve) => {
     const child = spawn("/bin/sh", ["-c", COMMAND], { detached: true });
     const timer = setTimeout(() => {
@@ -14,7 +17,7 @@ function runHook(payload, warn) {
       try {
         process.kill(-child.pid, "SIGKILL");
       } catch {}
-    }, TIMEOUT_MS);
+    }, timeoutMs);
     const finish = (reply) => {
       clearTimeout(timer);
       resolve(reply);
@@ -53,13 +56,21 @@ export const Oncebitten = async ({ client, directory }) => {
     } catch {}
   }
 
+  async function toast(message) {
+    try {
+      await client.tui.showToast({ body: { message, variant: "warning", duration: 15_000 } });
+    } catch {}
+  }
+
   // Gives the text that the hook has for the model, or "".
-  async function send(sessionID, payload) {
-    const reply = runHook({ ...payload, directory, parentID: parents.get(sessionID) }, warn);
-    running.add(reply);
-    const text = (await reply)?.additionalContext;
-    running.delete(reply);
-    return typeof text === "string" ? text : "";
+  async function send(sessionID, payload, field = "additionalContext", timeoutMs = TIMEOUT_MS) {
+    const parentID = parents.get(sessionID);
+    const pending = runHook({ ...payload, directory, parentID }, warn, timeoutMs);
+    running.add(pending);
+    const reply = await pending;
+    running.delete(pending);
+    if (typeof reply?.systemMessage === "string" && !parentID) toast(reply.systemMessage);
+    return typeof reply?.[field] === "string" ? reply[field] : "";
   }
 
   function announce(type, sessionID) {
@@ -93,6 +104,15 @@ export const Oncebitten = async ({ client, directory }) => {
         const briefing = await compaction.briefing;
         if (briefing) output.system.push(briefing);
       } catch {}
+    },
+    // Whatever is thrown here denies the call.
+    "tool.execute.before": async (input, output) => {
+      let reason = "";
+      try {
+        if (!HAS_GUARD || input.tool !== "bash") return;
+        reason = await send(input.sessionID, { input, output }, "reason", GUARD_TIMEOUT_MS);
+      } catch {}
+      if (reason.startsWith(STOPPED)) throw new Error(reason);
     },
     "tool.execute.after": async (input, output) => {
       try {

@@ -20,6 +20,7 @@ SIDE_FILES: tuple[str, ...] = ("auth.json", "mcp-auth.json")
 
 #: Every version of the plugin starts with this.
 _MARK = "// Written by `oncebitten install`"
+_GUARD_ON, _GUARD_OFF = "\nconst HAS_GUARD = true;", "\nconst HAS_GUARD = false;"
 _EVENTS = ("tool.execute.after", "session.idle", "chat.message", "session.compacted")
 
 
@@ -28,7 +29,17 @@ class _Plugin:
         if text.strip() and not self.is_installed(text):
             raise SettingsError("is a plugin that oncebitten did not write, and needs another name")
         source = files("oncebitten.clients.opencode").joinpath("plugin.js").read_text("utf-8")
+        source = self.add_guard(source, command) if self.has_guard(text) else source
         return source.replace('"@COMMAND@"', json.dumps(command))
+
+    def has_guard(self, text: str) -> bool:
+        return _GUARD_ON in text
+
+    def add_guard(self, text: str, command: str) -> str:
+        return text.replace(_GUARD_OFF, _GUARD_ON)
+
+    def remove_guard(self, text: str, places: Places) -> str:
+        return text.replace(_GUARD_ON, _GUARD_OFF)
 
     def remove(self, text: str) -> str | None:
         return None if self.is_installed(text) else text
@@ -37,7 +48,7 @@ class _Plugin:
         return _MARK in text.partition("\n")[0]
 
     def runs(self, text: str, command: str) -> bool:
-        return text.splitlines() == self.add("", command).splitlines()
+        return text.splitlines() == self.add(text, command).splitlines()
 
     def missing_events(self, text: str) -> list[str]:
         return [event for event in _EVENTS if f'"{event}"' not in text]
@@ -70,6 +81,14 @@ def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
     return {
         "input": {"tool": "bash", "args": {"command": command}},
         "output": {"output": output, "metadata": {"exit": 1}},
+        "directory": cwd,
+    }
+
+
+def before_event(command: str, cwd: str) -> dict[str, object]:
+    return {
+        "input": {"tool": "bash", "sessionID": "trial"},
+        "output": {"args": {"command": command}},
         "directory": cwd,
     }
 

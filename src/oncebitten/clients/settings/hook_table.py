@@ -42,6 +42,8 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class HookTable:
     registrations: Sequence[Registration]
+    #: The one before a shell call, which is there only if the user has asked for it.
+    guard: Registration
     #: What this client's parser takes beyond plain JSON.
     tolerates: Collection[str] = ()
     #: Whether the client holds approvals that go by a hook's position in the file.
@@ -51,45 +53,38 @@ class HookTable:
         """Ours stay where they are or go last, since Codex's approvals are by position."""
         document = Document(text)
         document.require(("hooks",), dict)
-        while stray := self._stray(document):
+        registrations = self._wanted(text)
+        while stray := _stray(document, registrations):
             _remove(document, stray)
-        for wanted in self.registrations:
-            document.require(("hooks", wanted.event), list)
-            handler = {"type": "command", "command": command, **wanted.options}
-            if entry := next((one for one in entries(document) if one.serves(wanted)), None):
-                for key, value in handler.items():
-                    document.set((*entry.route, key), value)
-            else:
-                group = {"matcher": wanted.matcher} if wanted.matcher else {}
-                document.append(("hooks", wanted.event), {**group, "hooks": [handler]})
+        for wanted in registrations:
+            _register(document, wanted, command)
         return document.text
+
+    def has_guard(self, text: str) -> bool:
+        return any(entry.event == self.guard.event for entry in entries(Document(text)))
+
+    def add_guard(self, text: str, command: str) -> str:
+        document = Document(text)
+        _register(document, self.guard, command)
+        return document.text
+
+    def remove_guard(self, text: str, places: Places) -> str:
+        return _without(text, self.guard.event, keeps_positions=self.has_approvals(places))
 
     def remove(self, text: str) -> str | None:
-        document = Document(text)
-        found = list(entries(document))
-        for entry in reversed(found):
-            _remove(document, entry)
-        return document.text if found else text
+        return _without(text)
 
     def remove_in_place(self, text: str) -> str:
-        """Where another's group follows ours, leave ours empty, so that the other does not move."""
-        document = Document(text)
-        for entry in reversed(list(entries(document))):
-            groups = document.get(("hooks", entry.event))
-            if isinstance(groups, list) and entry.group == len(groups) - 1:
-                _remove(document, entry)
-            else:
-                document.remove(entry.route)
-        return document.text
+        return _without(text, keeps_positions=True)
 
     def is_installed(self, text: str) -> bool:
         return any(entries(Document(text)))
 
     def runs(self, text: str, command: str) -> bool:
-        found = list(entries(Document(text)))
-        return len(found) == len(self.registrations) and all(
+        found, registrations = list(entries(Document(text))), self._wanted(text)
+        return len(found) == len(registrations) and all(
             any(one.serves(wanted) and one.handler["command"] == command for one in found)
-            for wanted in self.registrations
+            for wanted in registrations
         )
 
     def missing_events(self, text: str) -> list[str]:
@@ -99,15 +94,8 @@ class HookTable:
     def not_tolerated(self, text: str) -> list[str]:
         return sorted(Parser(text).liberties.difference(self.tolerates))
 
-    def _stray(self, document: Document) -> Entry | None:
-        """An entry that this version has no use for, or has already."""
-        unmet = list(self.registrations)
-        for entry in entries(document):
-            met = next(filter(entry.serves, unmet), None)
-            if met is None:
-                return entry
-            unmet.remove(met)
-        return None
+    def _wanted(self, text: str) -> list[Registration]:
+        return [*self.registrations, *[self.guard] * self.has_guard(text)]
 
 
 def entries(document: Document) -> Iterator[Entry]:
@@ -123,6 +111,44 @@ def _objects(value: object) -> Iterator[tuple[int, dict[str, Any]]]:
     for index, item in enumerate(value if isinstance(value, list) else ()):
         if isinstance(item, dict):
             yield index, item
+
+
+def _register(document: Document, wanted: Registration, command: str) -> None:
+    document.require(("hooks", wanted.event), list)
+    handler = {"type": "command", "command": command, **wanted.options}
+    if entry := next((one for one in entries(document) if one.serves(wanted)), None):
+        for key, value in handler.items():
+            document.set((*entry.route, key), value)
+    else:
+        group = {"matcher": wanted.matcher} if wanted.matcher else {}
+        document.append(("hooks", wanted.event), {**group, "hooks": [handler]})
+
+
+def _stray(document: Document, registrations: Sequence[Registration]) -> Entry | None:
+    """An entry that this version has no use for, or has already."""
+    unmet = list(registrations)
+    for entry in entries(document):
+        met = next(filter(entry.serves, unmet), None)
+        if met is None:
+            return entry
+        unmet.remove(met)
+    return None
+
+
+def _without(text: str, event: str = "", *, keeps_positions: bool = False) -> str:
+    """Remove ours from one event, or from all.
+
+    To keep positions, a group of ours that another's follows is left there, empty.
+    """
+    document = Document(text)
+    found = [entry for entry in entries(document) if event in ("", entry.event)]
+    for entry in reversed(found):
+        groups = document.get(("hooks", entry.event))
+        if keeps_positions and isinstance(groups, list) and entry.group < len(groups) - 1:
+            document.remove(entry.route)
+        else:
+            _remove(document, entry)
+    return document.text if found else text
 
 
 def _remove(document: Document, entry: Entry) -> None:

@@ -14,6 +14,8 @@ from oncebitten.core.decoding import decoded
 
 #: Older versions of Claude Code kept every pasted image in `~/.claude.json`.
 MAX_SETTINGS_BYTES = 128 << 20
+#: Every shell call waits for the guard, and runs if this passes with no answer.
+GUARD_TIMEOUT_S = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,15 @@ class Editor(Protocol):
 
 
 class HookEditor(Editor, Protocol):
+    """`add` leaves the guard on or off, as it finds it."""
+
+    def has_guard(self, text: str) -> bool: ...
+
+    def add_guard(self, text: str, command: str) -> str:
+        """To a text that has the hook."""
+
+    def remove_guard(self, text: str, places: Places) -> str: ...
+
     def missing_events(self, text: str) -> list[str]:
         """Those that this version needs, and on which it runs nothing of ours."""
 
@@ -83,6 +94,9 @@ class ClientSettings(Protocol):
 
     def failure_event(self, command: str, output: str, cwd: str) -> dict[str, object]:
         """What the client sends when a shell command fails."""
+
+    def before_event(self, command: str, cwd: str) -> dict[str, object]:
+        """What it sends when a shell command is about to run."""
 
     def obstacles(self, places: Places, file: Path, text: str) -> list[Obstacle]: ...
 
