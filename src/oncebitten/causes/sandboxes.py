@@ -14,9 +14,13 @@ _UNWRITABLE = (
     rf"(?:[^\n]{{0,600}}\n(?:\nCaused by:\n)?)??[^\n]{{0,600}}?{_REFUSED}"
 )
 
+#: By the name of each cause that `_cache` has made, the variable that moves the cache.
+CACHE_VARIABLES: dict[str, str] = {}
+
 
 def _cache(name: str, owner: str, variable: str, *cues: str) -> Cause:
     """A cache under the home folder, known by its path, that a variable can move."""
+    CACHE_VARIABLES[f"unwritable-{name}-cache"] = variable
     setting = f'`{variable}="${{TMPDIR:-/tmp}}/{name}-cache"`'
     return Cause(
         f"unwritable-{name}-cache",
