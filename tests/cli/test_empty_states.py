@@ -9,7 +9,7 @@ IDS = "`oncebitten patterns` show the ids"
 #: These work on a project's rows.
 OF_A_PROJECT = [
     *("patterns", "list", "query yaml", "stats", "health", "review", "report", "export"),
-    *("prune --older-than 1d", "synthesize", "sweep", "reindex", "redact --stored"),
+    *("prune --older-than 1d", "synthesize", "sweep", "reindex", "redact --stored", "suggest"),
 ]
 NEXT_STEPS = {
     **dict.fromkeys(OF_A_PROJECT, LEARN),
