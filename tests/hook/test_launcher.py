@@ -46,6 +46,23 @@ def test_a_success_loads_no_error_rule(hook):
     assert not loaded & {*SLOW, "os", "oncebitten.diagnose.rules"}
 
 
+def test_a_success_after_a_failure_loads_nothing_slow_and_nor_does_a_loop(hook):
+    hook(hook.failure())
+    assert not imports(hook, hook.success("make", "done")) & {*SLOW, "oncebitten.config"}
+    event = hook.failure(transcript_path="chat.jsonl")
+    *_, fourth = (imports(hook, event) for _ in range(4))
+    assert "oncebitten.clients.recent_calls" in fourth
+    assert not fourth & SLOW
+
+
+def test_a_call_that_the_guard_lets_pass_loads_no_diagnosis(hook):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make | tail"}, "tool_use_id": "1"}
+    event = hook.event("PreToolUse", transcript_path="chat.jsonl", **call)
+    loaded = imports(hook, event, "codex")
+    assert "oncebitten.hook.guard" in loaded
+    assert not loaded & {*SLOW, "oncebitten.diagnose", "oncebitten.hook.events"}
+
+
 def test_a_briefing_imports_nothing_slow_and_a_later_prompt_next_to_nothing(hook, oncebitten):
     shop.teach(oncebitten, hook.project)
     first, later = (imports(hook, hook.prompt(shop.TASK)) for _ in range(2))

@@ -81,6 +81,11 @@ def test_the_known_fix_is_given_once_in_a_session(taught):
     assert len(taught.captures()) == 5
 
 
+def test_a_hint_that_was_ignored_is_followed_by_word_of_the_loop(taught):
+    hint, *between, loop = (taught.hint(taught.failure()) for _ in range(4))
+    assert ("pip install" in hint, between, "failed 4 times" in loop) == (True, [None, None], True)
+
+
 def test_sixty_four_at_once_leave_whole_files_one_hint_and_no_process(taught):
     event = json.dumps(taught.failure()).encode()
     processes = [taught.start("claude-code") for _ in range(64)]
@@ -91,7 +96,7 @@ def test_sixty_four_at_once_leave_whole_files_one_hint_and_no_process(taught):
         process.stdin.close()
         process.stdin = None
     replies = [process.communicate() for process in processes]
-    assert sum(bool(stdout) for stdout, _ in replies) == 1
+    assert sum(b"pip install" in stdout for stdout, _ in replies) == 1
     assert {stderr for _, stderr in replies} == {b""}
     assert [capture["text"].endswith("```\n") for capture in taught.captures()] == [True] * 64
     assert len(os.listdir(taught.store / "learnings")) == 65  # and the .gitignore

@@ -5,6 +5,10 @@ from __future__ import annotations
 from oncebitten.core.regex import regex
 from oncebitten.core.step import Event, Step
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
 _FILE = regex(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\r\n]{1,4096})")
 
 
@@ -58,6 +62,12 @@ def mapping(value: object, *keys: str) -> dict[str, object]:
     """The object at `value[key][key]...`, or an empty one."""
     found = nested(value, *keys)
     return found if isinstance(found, dict) else {}
+
+
+def mappings(value: object, *keys: str) -> list[dict[str, object]]:
+    """The objects in the list at `value[key][key]...`."""
+    found = nested(value, *keys)
+    return [one for one in found if isinstance(one, dict)] if isinstance(found, list) else []
 
 
 # What an exit code says of a step.
@@ -158,6 +168,19 @@ def event_of(
         event.is_compacted = payload.get("source") == "compact"
         event.kind = "request" if event.is_compacted else "start"
     return event
+
+
+def recent_calls_in(
+    transcript: str, calls_in: Callable[[object], Iterable[Step]]
+) -> Callable[[], list[Step]]:
+    """For `Event.recent_calls`. `calls_in` takes one record."""
+
+    def read() -> list[Step]:
+        from oncebitten.clients import recent_calls
+
+        return recent_calls.read(transcript, calls_in)
+
+    return read
 
 
 def reply(event: Event, text: str) -> dict[str, object]:

@@ -63,6 +63,8 @@ def read(
                 if len(item.command) > MAX_COMMAND_CHARS:
                     left_out.note(f"with {LONG_COMMAND}", calls)
                     continue
+                if item.was_stopped and item.kind not in ("read", "search"):
+                    item.status, item.exit_code = "cancelled", None
                 if item.status == "ok" and item.kind in ("read", "search") and not with_contents:
                     item.output = ""
             elif not item.id:

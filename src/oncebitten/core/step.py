@@ -19,6 +19,7 @@ LONG_COMMAND = f"a command longer than {MAX_COMMAND_CHARS:,} characters"
 
 #: How each of the guard's reasons starts.
 STOPPED = "oncebitten stopped this command"
+_MAX_PREFACE_CHARS = 400
 
 CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 #: What they set in the shells that they start.
@@ -86,6 +87,11 @@ class Step:
         #: How many prompts a person had typed before the call.
         self.prompt = prompt
 
+    @property
+    def was_stopped(self) -> bool:
+        """Whether its result is our guard's reason. Clients put a few words of their own first."""
+        return self.exit_code != 0 and STOPPED in self.output[:_MAX_PREFACE_CHARS]
+
     def __repr__(self) -> str:
         return f"Step({self.call_id!r}, {self.tool!r}, {self.status!r})"
 
@@ -127,3 +133,6 @@ class Event:
         self.is_compacted = is_compacted
         #: For a client that gives no such sign: how to search its first transcript from a byte on.
         self.look_for_compaction: Callable[[str, int], tuple[bool, int]] | None = None
+        #: Gives the session's latest calls as far as the client has recorded them, without results.
+        #: A prompt is among them, as a call of the tool "prompt".
+        self.recent_calls: Callable[[], list[Step]] | None = None

@@ -60,7 +60,7 @@ class Verdict:
 
 def judge(step: Step) -> Verdict:
     """The cheap first stage, which most steps don't get past."""
-    if step.status == "cancelled":
+    if step.status == "cancelled" or step.was_stopped:
         return Verdict("it was cancelled, denied or interrupted")
     if step.kind != "shell":
         if step.status == "error" and "oncebitten" not in step.tool:

@@ -17,8 +17,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from oncebitten.core.step import Event, Step
+    from oncebitten.core.step import Event
     from oncebitten.diagnose.verdict import Verdict
+    from oncebitten.ingest.captures.live import Captures
 
 
 def respond(
@@ -56,24 +57,30 @@ def respond(
     if event.is_compacted:
         debug("the conversation was compacted")
         once_per_session.note_compaction(origin, now)
-    hint = None
+    hint, loop = None, ""
     if event.step and verdict and verdict.failed:
-        hint = _hint(event.step, verdict, origin, now, debug)
+        from oncebitten.hook import loops
+        from oncebitten.ingest.captures.live import capture_failure
+
+        captures = capture_failure(event.step, origin, now, verdict, debug)
+        hint = _hint(captures, origin, now, debug)
+        if captures and event.step.kind == "shell":
+            loop = loops.note_failure(event, event.step, captures[-1].capture, origin, now)
+        else:
+            loops.note_other(event)
     briefing = _briefing(event, origin, now)
     if event.kind != "tool" or briefing:
         debug(f"briefing: {briefing or 'none'}")
     # A sub-agent's prompts and calls may not be on the screen.
     is_seen = event.kind in ("prompt", "tool") and not event.parent_id
     notice = once_per_session.tell_of_waiting(origin, now) if is_seen else ""
-    return "\n\n".join(filter(None, (hint, briefing))), notice
+    return "\n\n".join(filter(None, (hint, loop, briefing))), notice
 
 
 def _hint(
-    step: Step, verdict: Verdict, origin: Origin, now: float, debug: Callable[[str], None]
+    captures: Captures, origin: Origin, now: float, debug: Callable[[str], None]
 ) -> str | None:
-    from oncebitten.ingest.captures.live import capture_failure
-
-    for captured in capture_failure(step, origin, now, verdict, debug):
+    for captured in captures:
         if captured.hint is None:
             continue
         if text := once_per_session.tell_hint(origin, captured, now):

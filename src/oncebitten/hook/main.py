@@ -66,8 +66,17 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
         from oncebitten.hook.bookmarks import is_compacted
 
         event.is_compacted = is_compacted(_home(), event.transcripts[0], event.look_for_compaction)
-    if not (verdict and verdict.failed) and not _is_news(event):
-        return ""
+    if not (verdict and verdict.failed):
+        from oncebitten.hook.loops import note_other
+
+        note_other(event)
+        has_worked = verdict and (event.step.status == "ok" or verdict.is_success)
+        if has_worked and event.step.kind == "shell":
+            from oncebitten.hook.guard import note_success
+
+            note_success(event)
+        if not _is_news(event):
+            return ""
     from oncebitten.hook.events import respond
 
     text, notice = respond(client, event, verdict, arguments, debug)

@@ -78,10 +78,14 @@ def _read(path: str) -> bytes:
 
 
 def drop_old(home: str, now: float) -> None:
-    folder = record_folder(home)
-    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
-        if entry.stat().st_mtime < now - _KEPT_S:
-            os.unlink(entry.path)
+    """The records, and the lists of tries that `hook.loops` keeps."""
+    for folder in (record_folder(home), os.path.join(home, "tries")):
+        for entry in os.scandir(folder) if os.path.isdir(folder) else ():
+            try:
+                if entry.stat().st_mtime < now - _KEPT_S:
+                    os.unlink(entry.path)
+            except FileNotFoundError:
+                continue  # a hook has just removed it
 
 
 class Due:

@@ -7,6 +7,9 @@ from oncebitten.clients.tool_calls import (
     event_of,
     first_text,
     mapping,
+    mappings,
+    nested,
+    recent_calls_in,
     record_exit,
     reply,
     unwrap,
@@ -16,6 +19,8 @@ from oncebitten.core.step import Event, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from oncebitten.core.step import Kind
 
 __all__ = ["denial", "parse", "reply"]
@@ -84,6 +89,9 @@ def parse(payload: dict[str, object]) -> Event:
     step.call_id = first_text(payload, "tool_use_id")
     if event.kind == "before":
         return event
+    if event.transcripts:
+        own = f"{event.transcripts[1]}/agent-{agent}.jsonl" if agent else event.transcripts[0]
+        event.recent_calls = recent_calls_in(own, _calls_in)
     if event.name == "PostToolUseFailure":
         finish_call(step, first_text(payload, "error"), is_error=True)
     else:
@@ -93,6 +101,18 @@ def parse(payload: dict[str, object]) -> Event:
     if payload.get("is_interrupt") or response.get("interrupted"):
         step.status = "cancelled"
     return event
+
+
+def _calls_in(record: object) -> Iterator[Step]:
+    blocks = mappings(record, "message", "content")
+    is_result = any(block.get("type") == "tool_result" for block in blocks)
+    if nested(record, "type") == "user" and not (is_result or nested(record, "isMeta")):
+        yield Step(tool="prompt", kind="other")
+    for block in blocks:
+        if block.get("type") == "tool_use":
+            step = start_call(first_text(block, "name"), mapping(block, "input"), "")
+            step.call_id = first_text(block, "id")
+            yield step
 
 
 def denial(reason: str) -> dict[str, object]:

@@ -9,6 +9,7 @@ from oncebitten.clients.tool_calls import (
     first_text,
     mapping,
     patched_paths,
+    recent_calls_in,
     record_exit,
     reply,
     resolve_directory,
@@ -19,6 +20,8 @@ from oncebitten.core.step import Event, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from oncebitten.core.step import Kind
 
 __all__ = ["denial", "parse", "reply"]
@@ -59,6 +62,7 @@ _CANCELLED = regex(
     r"|approval (?:policy is|required by policy)|[^\n]{0,80}?blocked by \w{1,40} hook"
     r"|(?:patch|exec command) rejected|This action was rejected"
 )
+_SCRIPTED_TOOL = regex(r"\btools\.(\w{1,100})\(")
 _NEVER_RAN = ("exec command rejected", "aborted by user", "Command blocked by PreToolUse hook")
 _TOOL_ERROR = regex(r"\w{1,64} failed|failed to |unsupported (?:custom tool )?call|unable to ")
 
@@ -78,6 +82,8 @@ def parse(payload: dict[str, object]) -> Event:
     if event.kind == "before":
         return event
     step.output = content_text(payload.get("tool_response"))
+    if event.transcripts:
+        event.recent_calls = recent_calls_in(event.transcripts[0], _calls_in)
     if step.kind == "shell" and step.call_id and event.transcripts:
         item = _execution(event.transcripts[0], step.call_id)
         if not item and step.call_id.startswith("exec-"):
@@ -121,6 +127,32 @@ def _find(tail: bytes, wanted: bytes, call_id: str) -> dict[str, object]:
         if item.get("type") == "CommandExecution" and item.get("id") == call_id:
             return item
     return {}
+
+
+def _calls_in(record: object) -> Iterator[Step]:
+    """A script's commands are known by their items, and its other calls by their names."""
+    payload, item = mapping(record, "payload"), mapping(record, "payload", "item")
+    kind, name = (
+        first_text(item, "type") or first_text(payload, "type"),
+        first_text(payload, "name"),
+    )
+    if kind in ("UserMessage", "user_message"):
+        yield Step(tool="prompt", kind="other")
+    elif kind == "FileChange":
+        yield start_call("apply_patch", {}, "")
+    elif kind == "CommandExecution":
+        yield Step(call_id=first_text(item, "id"), command=command_line(item.get("command")))
+    elif kind == "custom_tool_call" and name == "exec":
+        for tool in _SCRIPTED_TOOL.findall(first_text(payload, "input")):
+            yield start_call(tool, {}, "")
+    elif kind in ("function_call", "custom_tool_call"):
+        try:
+            arguments = mapping(json_text.loads(first_text(payload, "arguments")))
+        except ValueError:
+            arguments = {}
+        step = start_call(name, arguments, "")
+        step.call_id = first_text(payload, "call_id")
+        yield step
 
 
 # Codex's tools, and the wrapping around their results.

@@ -10,7 +10,9 @@ from oncebitten.clients.tool_calls import (
     event_of,
     first_text,
     mapping,
+    mappings,
     nested,
+    recent_calls_in,
     record_exit,
     reply,
     resolve_directory,
@@ -21,6 +23,8 @@ from oncebitten.core.step import Event, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from oncebitten.core.step import Kind
 
 __all__ = ["denial", "parse", "reply"]
@@ -62,6 +66,7 @@ def parse(payload: dict[str, object]) -> Event:
         event.transcripts += (f"{transcript.rpartition('/')[0]}/{event.session_id}",)
     if event.kind in ("prompt", "tool") and event.transcripts:
         event.look_for_compaction = compression.look
+        event.recent_calls = recent_calls_in(event.transcripts[0], _calls_in)
     if event.kind not in ("before", "tool"):
         return event
     given, response = mapping(payload, "tool_input"), mapping(payload, "tool_response")
@@ -70,6 +75,18 @@ def parse(payload: dict[str, object]) -> Event:
         result = content_text(response.get("llmContent") or nested(response, "error", "message"))
         finish_call(step, result, is_error=bool(response.get("error")))
     return event
+
+
+def _calls_in(record: object) -> Iterator[Step]:
+    if nested(record, "type") == "user" and content_text(nested(record, "content")):
+        yield Step(tool="prompt", kind="other")
+    for call in mappings(record, "toolCalls"):
+        step = start_call(first_text(call, "name"), mapping(call, "args"), "")
+        step.call_id = first_text(call, "id")
+        # A command that ran is a "success" whatever its exit code.
+        if call.get("status") in ("error", "cancelled"):
+            step.status = "cancelled"
+        yield step
 
 
 # Gemini CLI's tools, and the wrapping around their results.

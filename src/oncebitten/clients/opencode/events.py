@@ -6,6 +6,7 @@ from oncebitten.clients.tool_calls import (
     drop_appended,
     first_text,
     mapping,
+    mappings,
     patched_paths,
     record_exit,
     resolve_directory,
@@ -68,7 +69,9 @@ def parse(payload: dict[str, object]) -> Event:
         if "output" not in result:
             return Event("before", "tool.execute.before", session_id=session_id, cwd=cwd, step=step)
         finish_call(step, first_text(result, "output"), mapping(result, "metadata"))
-        return Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
+        event = Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
+        event.recent_calls = lambda: list(map(_named_call, mappings(payload, "recent")))
+        return event
     if isinstance(parts := result.get("parts"), list):
         typed = (
             first_text(part, "text") for part in map(mapping, parts) if not part.get("synthetic")
@@ -84,6 +87,12 @@ def parse(payload: dict[str, object]) -> Event:
     )
     kind = _KINDS.get(name, "other")
     return Event(kind, name, session_id=session_id, cwd=cwd, is_compacted=kind == "compaction")
+
+
+def _named_call(call: dict[str, object]) -> Step:
+    step = start_call(first_text(call, "tool"), {}, "")
+    step.call_id = first_text(call, "callID")
+    return step
 
 
 def reply(_event: Event, text: str) -> dict[str, object]:

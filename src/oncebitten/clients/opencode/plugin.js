@@ -6,6 +6,7 @@ const COMMAND = "@COMMAND@";
 const HAS_GUARD = false;
 const TIMEOUT_MS = 10_000;
 const GUARD_TIMEOUT_MS = 3_000;
+const RECENT_CALLS = 50;
 const STOPPED = "oncebitten stopped this command";
 
 // Never rejects: an error thrown in a callback would replace the tool's output.
@@ -45,6 +46,8 @@ export const Oncebitten = async ({ client, directory }) => {
   const parents = new Map();
   const unlearned = new Set();
   const running = new Set();
+  // The latest calls of each turn, by which the hook tells a loop from a test run between edits.
+  const recentCalls = new Map();
   // For each session that was compacted: the hook's taking note of it, and then its briefing.
   const compactions = new Map();
 
@@ -79,6 +82,7 @@ export const Oncebitten = async ({ client, directory }) => {
 
   function endTurn(sessionID) {
     unlearned.delete(sessionID);
+    recentCalls.delete(sessionID);
     return announce("session.idle", sessionID);
   }
 
@@ -116,9 +120,13 @@ export const Oncebitten = async ({ client, directory }) => {
     },
     "tool.execute.after": async (input, output) => {
       try {
-        unlearned.add(input.sessionID);
-        if (input.tool !== "bash") return;
-        const hint = await send(input.sessionID, { input, output });
+        const { tool, sessionID, callID } = input;
+        unlearned.add(sessionID);
+        const earlier = recentCalls.get(sessionID) ?? [];
+        const recent = [...earlier, { tool, callID }].slice(-RECENT_CALLS);
+        recentCalls.set(sessionID, recent);
+        if (tool !== "bash") return;
+        const hint = await send(sessionID, { input, output, recent });
         if (hint) output.output += `\n\n${hint}`;
       } catch {}
     },
