@@ -148,7 +148,7 @@ def test_codexs_cache_is_moved_and_its_sandbox_is_left_alone(person):
     assert [one["kind"] for one in person.meets(story).cures()] == ["line"]
 
 
-def test_one_fix_for_several_errors_is_one_line_without_their_files(person):
+def test_one_fix_for_several_errors_is_one_line_without_their_files(person, database):
     for name in ("cart", "till", "shelf"):
         error = f"error: Cannot find module '{name}' from '{person.app}/src/{name}_page.ts'"
         person.meets(("bun test", error, "bun install", "bun test"), 1)
