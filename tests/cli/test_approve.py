@@ -72,10 +72,11 @@ def test_person_at_a_terminal_is_shown_the_fix_and_asked(oncebitten, pattern, an
     assert (b"--force" in shown, b"Risk" in shown, bool(pushed())) == (True, True, not status)
 
 
-def test_safe_fix_has_nothing_to_approve_or_revoke(oncebitten, tmp_path):
+def test_safe_fix_is_approved_once_and_revoked_once(oncebitten, tmp_path):
     oncebitten("learn", write_history(tmp_path, fixed()))
     safe = oncebitten.json("list", "--all")[0]["id"]
     for flag in ("--yes", "--revoke"):
+        oncebitten("approve", safe, flag)
         assert "Nothing was changed" in oncebitten("approve", safe, flag, status=2).stderr
 
 

@@ -13,10 +13,12 @@ from oncebitten.core.diagnosis import Diagnosis
 from oncebitten.core.failure import Failure
 from oncebitten.core.identity import pattern_id
 from oncebitten.core.pattern import Pattern
+from oncebitten.core.remedy import Remedy
 from oncebitten.ingest.captures.live import find_hint
 from oncebitten.lessons import patterns
 from oncebitten.lessons import search as lesson_search
-from oncebitten.lessons.lesson import Hint
+from oncebitten.lessons.lesson import Hint, Lesson, hint_of
+from oncebitten.lessons.lookup import Sources, is_silenced
 from oncebitten.store import failures, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
@@ -68,14 +70,27 @@ def look_up(
 
 def search(database: Database, origin: Origin, text: str, limit: int, now: float) -> list[Answer]:
     """The stored errors that match and have a hint, the best first, each piece of advice once."""
-    found: dict[str, Answer] = {}
+    found = {hint.advice: Answer(error, hint) for error, hint in _shared(origin, text)}
     for failure in _matches(database, origin, text, now):
+        if len(found) >= limit:
+            break
         hint = hint_for(failure, origin, now)
         if hint and hint.advice not in found:
             found[hint.advice] = look_up(database, origin, _diagnosis(failure), failure.cwd, now)
-            if len(found) == limit:
-                break
-    return list(found.values())
+    return list(found.values())[:limit]
+
+
+def _shared(origin: Origin, text: str) -> Iterator[tuple[str, Hint]]:
+    """The repository's lessons that hold every word, each with its error. No store has them."""
+    words = (_FILLER.sub("", text).strip() or text).lower().split()
+    with Sources(origin.home, origin.project) as (own, fleet):
+        for entry in origin.settings.lessons if words else ():
+            said = " ".join(entry[key] for key in ("when", "fix", "error", "command", "program"))
+            is_match = all(map(said.lower().__contains__, words))
+            if is_match and not is_silenced(own, fleet, entry["fingerprint"], entry["fix"]):
+                lesson = Lesson(Remedy(key=entry["fix"], advice=entry["fix"]), 0, 0, 0, "shared")
+                if hint := hint_of(lesson, 0):
+                    yield entry["error"], hint
 
 
 def hint_for(failure: Failure, origin: Origin, now: float) -> Hint | None:

@@ -76,5 +76,5 @@ def hint_with_reason(call: FailedCall, origin: Origin, now: float) -> tuple[Hint
     from oncebitten.lessons.reasons import reason_for
 
     with Sources(origin.home, origin.project) as (own, fleet):
-        hint = hint_from(own, fleet, origin.settings.terms, call, now)
-        return hint, reason_for(own, fleet, call, hint)
+        hint = hint_from(own, fleet, origin.settings.terms, call, now, origin.settings)
+        return hint, reason_for(own, fleet, call, hint, origin.settings)

@@ -19,11 +19,13 @@ from oncebitten.curation import approve
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 @common_options
 def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None:
-    """Let a fix that skips a guard or destroys data be advised, in its project.
+    """Approve a fix, in its project.
 
-    ID is a failure's or a pattern's. The approval is of exactly the advice and commands that are
-    shown. Only a person may give it: it is refused in a coding agent's shell. `oncebitten
-    review --withheld` steps through all that wait.
+    One that skips a guard or destroys data is advised only then, and the approval is of exactly
+    the advice and commands that are shown. With sharing.approved_only, every fix needs one.
+
+    ID is a failure's or a pattern's. Only a person may approve: it is refused in a coding agent's
+    shell. `oncebitten review` steps through all that wait.
 
     \b
     Example:

@@ -8,10 +8,12 @@ import click
 
 from oncebitten.browse.explain import refresh_snapshot
 from oncebitten.browse.phrases import count
+from oncebitten.cli.lesson_cards import show_lesson_file
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.prompts import can_ask, refuse_agents
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.terminal import Screen, show_warnings
+from oncebitten.config.lesson_files import LessonFile
 from oncebitten.core.errors import InputError
 from oncebitten.core.text import shorten
 from oncebitten.curation import init
@@ -57,10 +59,10 @@ def init_command(common: Common) -> None:
 @click.option("--yes", is_flag=True, help="Don't ask, even on a terminal.")
 @common_options
 def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> None:
-    """Trust the config, terms and captures that came with this repository.
+    """Trust the lessons, rules, config, terms and captures that came with this repository.
 
-    Their terms and corrections are then told to your agents as advice, so read them first. A
-    file that changes afterwards is set aside until you run this again.
+    What they say is then told to your agents as advice, so read them first: each new lesson is
+    shown. A file that is added or changed afterwards is set aside until you run this again.
 
     \b
     Examples:
@@ -75,30 +77,38 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         refuse_agents("trust a repository's files", "trusted")
     root, screen = _root(common), Screen()
     files = [] if revoke else init.trustable_files(root)
+    shared = init.shared_files(root, os.getcwd())
+    lessons = [] if revoke else [file for file, _ in shared]
+    number = len(files) + len(lessons)
     if not common.as_json:
         _list(screen, files)
-    asks = files and not (yes or dry_run or common.as_json) and can_ask()
+        _list_shared(screen, [] if revoke else shared, every_one=dry_run)
+    asks = number and not (yes or dry_run or common.as_json) and can_ask()
     if asks and not click.confirm("Trust these?", err=True):
         dry_run = True
     revoked = [] if dry_run else init.trust_only(root, files)
-    if files and not dry_run:
+    if not dry_run:
+        init.trust_shared(root, lessons, revoke=revoke)
+        revoked += [file.entry["path"] for file, is_trusted in shared if is_trusted and revoke]
+    if not revoke and not (dry_run and files):
         show_warnings(init.warnings_for(root))
     if not dry_run:
         show_warnings(refresh_snapshot(common.now))
     if common.as_json:
-        listed = [{"path": file.path, "kind": file.kind} for file in files]
+        listed: list[object] = [{"path": file.path, "kind": file.kind} for file in files]
+        listed += map(_shape, lessons)
         print_json(
             {"root": root, "files": listed, "trusted": not (dry_run or revoke), "revoked": revoked}
         )
     elif revoke:
         screen.say(f"Took back the trust in {count(len(revoked), 'file')} of {root}.")
-    elif not files:
-        screen.say(f"{root} has no config, terms or captures to trust.")
+    elif not number:
+        screen.say(f"{root} has no lessons, config, terms or captures to trust.")
         screen.say("`oncebitten init` gives it a folder for them.")
     elif dry_run:
         screen.say("Nothing was changed.")
     else:
-        screen.say(f"Trusted {count(len(files), 'file')} of {root}, each until it changes.")
+        screen.say(f"Trusted {count(number, 'file')} of {root}, each until it changes.")
 
 
 def _list(screen: Screen, files: list[init.ProjectFile]) -> None:
@@ -107,6 +117,24 @@ def _list(screen: Screen, files: list[init.ProjectFile]) -> None:
         screen.say(shorten(file.path, 300), lead=f"{file.kind:<9}")
     if left_out:
         screen.say(f"{len(left_out):,} more; --dry-run --json names all", lead="capture  ")
+
+
+def _list_shared(screen: Screen, shared: list[tuple[LessonFile, bool]], *, every_one: bool) -> None:
+    shown = [(file, is_trusted) for file, is_trusted in shared if every_one or not is_trusted]
+    # The risky ones come last, so that a long list can't push them out of sight.
+    for file, is_trusted in sorted(shown, key=lambda one: bool(init.risk_in(one[0]))):
+        show_lesson_file(screen, file, " (trusted already)" * is_trusted)
+    if more := len(shared) - len(shown):
+        screen.say(f"{more:,} trusted already; --dry-run shows all", lead="lesson   ")
+
+
+def _shape(file: LessonFile) -> dict[str, object]:
+    return {
+        "path": file.entry["path"],
+        "kind": "rule" if file.is_rule else "lesson",
+        "text": init.told_in(file),
+        "risk": init.risk_in(file),
+    }
 
 
 def _root(common: Common) -> str:

@@ -72,7 +72,8 @@ def stamp_of(path: str) -> Stamp:
 
 
 def _path(places: Places) -> str:
-    return os.path.join(places.home, "cache", f"settings-{digest(ascii(places.root))[:32]}")
+    name = digest(ascii(places.root) + places.lessons)[:32]
+    return os.path.join(places.home, "cache", f"settings-{name}")
 
 
 def _seal(places: Places, body: bytes) -> bytes:

@@ -12,16 +12,18 @@ from typing import Any
 from oncebitten.config import cache
 from oncebitten.config.document import read_config
 from oncebitten.config.inputs import Inputs
-from oncebitten.config.places import Places, is_inside, is_present
+from oncebitten.config.lesson_files import LessonFile, read_folder
+from oncebitten.config.places import LESSONS_PATH, Places, is_inside, is_present
 from oncebitten.config.schema import KEYS
 from oncebitten.config.term_files import BadTerm, read_term
-from oncebitten.config.trust import untrusted
+from oncebitten.config.trust import read_lesson_record, untrusted
 from oncebitten.core.precompile import program_of
 from oncebitten.core.settings import Settings
 from oncebitten.core.text import shorten
 from oncebitten.redact import Redactor
 
 _PROJECT_DIR = "learnings.project_dir"
+_APPROVED_ONLY, _TRUST_LESSONS = "sharing.approved_only", "sharing.trust_lessons"
 #: A repository's `kg` may be a link to the top of the disk.
 _MAX_TERM_FOLDERS = 200
 _UNTIL_TRUSTED = "until you run `oncebitten trust`"
@@ -58,6 +60,16 @@ class _Compiler:
         self.options: dict[str, Any] = {}
         self.merge(read_config(places.global_config, inputs))
         self.project_values = read_config(places.project_config, inputs) if places.root else {}
+        if self.project_values.pop(_TRUST_LESSONS, False):
+            self.warnings.append(
+                f"{places.project_config} sets {_TRUST_LESSONS}, which is ignored there. "
+                f"It counts only in {places.global_config}."
+            )
+        if self.values["approved_only"] and self.project_values.pop(_APPROVED_ONLY, 1) is False:
+            self.warnings.append(
+                f"{places.project_config} turns off {_APPROVED_ONLY}, which is ignored: "
+                f"{places.global_config} turns it on."
+            )
         self.project_terms = self._term_files(places.project_terms) if places.root else []
 
     def settings(self) -> Settings:
@@ -82,6 +94,7 @@ class _Compiler:
             values["custom_patterns"], values["keep_env"], values["keep_harmless_values"]
         )
         terms = self._terms(foreign, redactor.for_advice(by_person=True))
+        values |= self._shared(values.pop("trusts_lessons"), redactor.for_advice(by_person=True))
         warnings = tuple(shorten(redactor.text(warning), 600) for warning in self.warnings)
         return Settings(**values, terms=terms, warnings=warnings, options=self.options)
 
@@ -146,6 +159,38 @@ class _Compiler:
             )
             return ""
         return folder
+
+    def _shared(self, trusts_all: bool, redactor: Redactor) -> dict[str, Any]:
+        """The fields of the settings that come from the repository's lessons and rules."""
+        places = self.places
+        files, warnings = read_folder(places.lessons, self.inputs, redactor.text)
+        self.warnings += warnings
+        waiting = set() if trusts_all or places.trusts_lessons else self._waiting(files)
+        if waiting:
+            self.warnings.append(
+                f"{places.lessons} has new or changed files. "
+                f"Set aside {_UNTIL_TRUSTED}: {len(waiting)} of {len(files)}."
+            )
+        served = [one for one in files if one.path not in waiting]
+        rules: dict[str, Any] = {}
+        for rule in (one.entry for one in served if one.is_rule):
+            if (first := rules.setdefault(rule["pattern"], rule))["say"] != rule["say"]:
+                self.warnings.append(
+                    f"{rule['path']} is skipped: {first['path']} has a rule with the same "
+                    "pattern. Delete one of them."
+                )
+        lessons = tuple(one.entry for one in served if not one.is_rule)
+        return {"rules": tuple(rules.values()), "lessons": lessons, "waiting": len(waiting)}
+
+    def _waiting(self, files: list[LessonFile]) -> set[str]:
+        root, home = self.places.lessons_root, self.places.home
+        trusted = set(read_lesson_record(root, home, self.inputs).trusted if files else ())
+        paths = [one.path for one in files if one.checksum not in trusted]
+        # After `init`, an untracked file is the user's own. But an agent may have written it.
+        is_main = self.places.lessons == os.path.join(self.places.root, LESSONS_PATH)
+        if paths and is_main and not self.values["approved_only"]:
+            return self._untrusted(paths)
+        return set(paths)
 
     def _term_files(self, folder: str) -> list[str]:
         found = self.inputs.markdown_files(folder, _MAX_TERM_FOLDERS)

@@ -45,13 +45,13 @@ def read_config(path: str, inputs: Inputs) -> dict[str, Any]:
     except OSError as error:
         raise _mistake(path, 0, f"it can't be read ({error.strerror}).") from None
     except (RecursionError, ValueError) as error:
-        raise _mistake(path, *_syntax_fault(text, str(error))) from None
+        raise _mistake(path, *syntax_fault(text, str(error))) from None
     values = {}
     for parts, value in _entries(table, ()):
         try:
             values[".".join(parts)] = _checked(parts, value)
         except BadValue as error:
-            raise _mistake(path, _line_of(text, parts), f"{_shown(parts)} {error}") from None
+            raise _mistake(path, line_of(text, parts), f"{shown_name(parts)} {error}") from None
     return values
 
 
@@ -100,13 +100,13 @@ def _meant(parts: _Path, is_section: bool) -> str:
     return f"Did you mean [{best}]?" if is_section else f"Did you mean {name}, under [{section}]?"
 
 
-def _shown(parts: _Path) -> str:
+def shown_name(parts: _Path) -> str:
     """A key's name, if safe to show: it may be a pasted secret, or a sentence aimed at an agent."""
     is_plain = re.fullmatch(r"[\w-]{1,30}", parts[-1]) and DEFAULT.text(parts[-1]) == parts[-1]
     return ".".join(parts) if is_plain else "the name there"
 
 
-def _line_of(text: str, parts: _Path) -> int:
+def line_of(text: str, parts: _Path) -> int:
     """Find a key's line, since tomllib keeps no positions.
 
     It is the last line that names the key before the key exists.
@@ -127,7 +127,7 @@ def _line_of(text: str, parts: _Path) -> int:
     return found
 
 
-def _syntax_fault(text: str, message: str) -> tuple[int, str]:
+def syntax_fault(text: str, message: str) -> tuple[int, str]:
     """The line of a syntax error, and advice. tomllib's own message may quote the file."""
     lines = text.rstrip().split("\n")
     place = re.search(r"\(at line (\d+), column \d+\)$", message)

@@ -303,6 +303,9 @@ KEYS = {
     "learnings.redaction.keep_harmless_values": Key(
         "keep_harmless_values", switch, True, is_harmless=lambda is_on: not is_on
     ),
+    "sharing.approved_only": Key("approved_only", switch, False, is_harmless=bool),
+    # Only the global file's value counts.
+    "sharing.trust_lessons": Key("trusts_lessons", switch, False),
     "briefing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
     "thresholds.session_cost": option(amount),
     "thresholds.agent_hourly_cost": option(amount),

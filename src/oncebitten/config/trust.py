@@ -14,6 +14,9 @@ from oncebitten.core.digest import digest
 from oncebitten.core.durable_files import write_durably
 from oncebitten.core.project import git_folder_of, record_path, records_folder
 
+#: Of so many versions of a project's lesson files, the latest are kept.
+_MAX_CHECKSUMS = 5000
+
 
 class Record(NamedTuple):
     """What the user has said about one project. Kept under home, out of the project's reach."""
@@ -78,6 +81,35 @@ def read_record(root: str, home: str) -> Record:
 def write_record(record: Record, home: str) -> None:
     text = json.dumps(record._asdict(), indent=1, sort_keys=True)
     write_durably(record_path(record.root, home), f"{text}\n".encode())
+
+
+class LessonRecord(NamedTuple):
+    """Checksums of a project's lesson files. With no names, it holds in any branch or worktree."""
+
+    trusted: list[str]
+    #: Those that `share` wrote here, and may replace.
+    written: list[str]
+
+
+def read_lesson_record(root: str, home: str, inputs: Inputs | None = None) -> LessonRecord:
+    """One that is missing or damaged trusts nothing."""
+    try:
+        given = json.loads((inputs or Inputs()).content(_lesson_record_path(root, home)))
+        return LessonRecord(*(list(map(str, given[name])) for name in LessonRecord._fields))
+    except (KeyError, OSError, RecursionError, TypeError, ValueError):
+        return LessonRecord([], [])
+
+
+def write_lesson_record(root: str, home: str, record: LessonRecord) -> None:
+    kept = {
+        name: list(dict.fromkeys(reversed(checksums)))[:_MAX_CHECKSUMS][::-1]
+        for name, checksums in record._asdict().items()
+    }
+    write_durably(_lesson_record_path(root, home), f"{json.dumps(kept, indent=1)}\n".encode())
+
+
+def _lesson_record_path(root: str, home: str) -> str:
+    return record_path(os.path.realpath(root), home).removesuffix(".json") + ".lessons"
 
 
 def checksum(path: str, inputs: Inputs) -> str | None:

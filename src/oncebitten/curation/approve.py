@@ -1,21 +1,28 @@
-"""Record a person's approval of a risky fix, or revoke it."""
+"""Record a person's approval of a fix, or revoke it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from oncebitten.browse.subjects import Subject, failures_of
 from oncebitten.core.errors import InputError
 from oncebitten.core.failure import StoredFailure
+from oncebitten.core.files import home_folder
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.text import shorten
-from oncebitten.fixes.approval import agents_remedies, seal_of, withheld_remedies
+from oncebitten.fixes.approval import agents_remedies, withheld_remedies
 from oncebitten.fixes.risks import risk_of
 from oncebitten.ingest.captures.edits import clear_suggestions
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons.lookup import correction_key, error_key
+from oncebitten.lessons.gate import FailedCall
+from oncebitten.lessons.hints import hint_from
+from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import Sources, correction_key, error_key
+from oncebitten.lessons.memory import seals_of
+from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import memory_of, refresh
-from oncebitten.store import failures, verdicts
+from oncebitten.store import failures, projects, verdicts
 from oncebitten.store.database import Database
 
 _MAX_ADVICE_CHARS = 200
@@ -44,16 +51,15 @@ class Request:
 
 
 def request_for(database: Database, subject: Subject) -> Request:
+    """The fix that is withheld as risky, or else the one that is advised."""
     requests: dict[str, Request] = {}
-    for stored in failures_of(database, subject):
+    members = failures_of(database, subject)
+    for stored in members:
         # A failure may have two, an agent's note and a learned fix, which are asked for in turn.
         for remedy in withheld_remedies(stored)[:1]:
             requests.setdefault(remedy.advice, Request(stored, [])).remedies.append(remedy)
     if not requests:
-        raise InputError(
-            "no fix of this is waiting for approval.\n"
-            "Nothing was changed. `oncebitten patterns` marks those that are as `held`."
-        )
+        return _for_harmless_fix(database, members[0])
     if len(requests) > 1:
         choices = "\n".join(
             f"  {one.stored.failure.id}  {shorten(one.advice, _MAX_ADVICE_CHARS)}"
@@ -66,25 +72,58 @@ def request_for(database: Database, subject: Subject) -> Request:
     return next(iter(requests.values()))
 
 
+def _for_harmless_fix(database: Database, member: StoredFailure) -> Request:
+    """The first that would be advised for its error, and that no person has approved."""
+    for remedy in _advised(database, member):
+        if not (risk_of(remedy) or seals_of(remedy) & member.approved):
+            return Request(member, [remedy])
+    raise InputError(
+        "no fix of this is waiting for approval.\n"
+        "Nothing was changed. `oncebitten review` lists those that are."
+    )
+
+
+def _advised(database: Database, member: StoredFailure) -> list[Remedy]:
+    """Its hint, which may be a like error's or a known cause's; then its error's other fixes."""
+    failure = member.failure
+    with database.read() as connection:
+        project = projects.all_projects(connection)[member.project_id]
+    with Sources(home_folder(), project) as (own, _):
+        hint = hint_from(own, None, (), FailedCall.stored(failure), failure.at)
+        others = own.get(error_key(own.project, failure.problem.fingerprint)) or ()
+    if not (hint and hint.lesson) or hint.lesson.scope == "person":
+        return []
+    lessons = (hint.lesson, *map(Lesson.from_plain, others))
+    # An approval holds in one project, so another project's lesson can't have one.
+    return [one.remedy for one in lessons if one.scope != "global"]
+
+
+def _seals(remedies: Iterable[Remedy]) -> set[str]:
+    return set().union(*map(seals_of, remedies))
+
+
 def approve(database: Database, request: Request, now: float) -> bool:
     """Store the approval. Return whether the fix is now served, which also takes evidence."""
     project_id, failure = request.stored.project_id, request.stored.failure
     with database.write() as connection:
-        verdicts.add_approvals(connection, project_id, map(seal_of, request.remedies))
+        verdicts.add_approvals(connection, project_id, _seals(request.remedies))
         lessons = memory_of(connection).all_lessons()
     refresh(database, now)
+    republish(database, now)
     own = error_key(project_id, failure.problem.fingerprint)
     notes = correction_key(project_id, failure.problem.fingerprint, "", "agent")
     theirs = (one for key, some in lessons if key == own or key.startswith(notes) for one in some)
-    return any(lesson.remedy.advice == request.advice for lesson in theirs)
+    served = (*(one.remedy for one in theirs), *_advised(database, request.stored))
+    return any(remedy.advice == request.advice for remedy in served)
 
 
 def revoke(database: Database, subject: Subject, now: float) -> list[str]:
     """Revoke the subject's approvals, and return the advice that is no longer approved."""
     members = failures_of(database, subject)
     project_id = members[0].project_id
-    remedies = (remedy for stored in members for remedy in agents_remedies(stored))
-    advice = sorted({one.advice for one in remedies if seal_of(one) in members[0].approved})
+    remedies = [remedy for stored in members for remedy in agents_remedies(stored)]
+    remedies += _advised(database, members[0])
+    advice = sorted({one.advice for one in remedies if seals_of(one) & members[0].approved})
     if not advice:
         raise InputError(
             "no fix of this has been approved.\n"
@@ -94,8 +133,10 @@ def revoke(database: Database, subject: Subject, now: float) -> list[str]:
         # Another failure's approval of the same words would keep them in service.
         ours = [s for s in failures.recent(connection, [project_id]) if s.project_id == project_id]
         alike = (one for stored in ours for one in agents_remedies(stored) if one.advice in advice)
-        verdicts.remove_approvals(connection, project_id, map(seal_of, alike))
+        theirs = (one for one in remedies if one.advice in advice)
+        verdicts.remove_approvals(connection, project_id, _seals((*alike, *theirs)))
     refresh(database, now)
+    republish(database, now)
     clear_suggestions(database, {one.failure.id for one in ours if one.suggestion in advice})
     index_captures(database, now)
     return advice

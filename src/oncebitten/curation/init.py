@@ -9,10 +9,20 @@ from oncebitten import config
 from oncebitten.config import trust
 from oncebitten.config.compiler import project_files
 from oncebitten.config.inputs import Inputs
-from oncebitten.config.places import CONFIG_NAME, TERMS_NAME, Places, holds_a_home, is_present
+from oncebitten.config.lesson_files import LessonFile, read_folder
+from oncebitten.config.places import (
+    CONFIG_NAME,
+    TERMS_NAME,
+    Places,
+    checkout_at,
+    holds_a_home,
+    is_present,
+)
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import home_folder, write_whole
 from oncebitten.core.project import PROJECT_FOLDER
+from oncebitten.fixes.approval import remedy_of_text
+from oncebitten.fixes.risks import risk_of
 from oncebitten.store.captures.writer import IGNORE_CAPTURES
 
 CONFIG = """\
@@ -43,6 +53,10 @@ CONFIG = """\
 [briefing]
 # Whether an agent is given the lessons for its task when a session starts.
 # enabled = true
+
+[sharing]
+# Whether agents get only what a person has approved, written or committed.
+# approved_only = false
 
 [publishing]
 # Whether lessons are written into this repository. Only a marked block of each file is touched.
@@ -140,4 +154,36 @@ def trust_only(root: str, files: list[ProjectFile]) -> list[str]:
 
 
 def warnings_for(root: str) -> tuple[str, ...]:
-    return config.load(root, home_folder()).warnings
+    return config.load_at(os.getcwd(), root, home_folder()).warnings
+
+
+# Trust the lessons and rules that a repository shares.
+
+
+def shared_files(root: str, folder: str) -> list[tuple[LessonFile, bool]]:
+    """Those that hold in a folder of the project, each with whether it is trusted already."""
+    home = home_folder()
+    files, _ = read_folder(Places(root, home, checkout_at(folder, root)).lessons, Inputs())
+    trusted = set(trust.read_lesson_record(root, home).trusted)
+    return [(one, one.checksum in trusted) for one in files]
+
+
+def trust_shared(root: str, files: list[LessonFile], *, revoke: bool) -> None:
+    """Add to those that are trusted, since another branch has others. Or take back all."""
+    home = home_folder()
+    record = trust.read_lesson_record(root, home)
+    trusted = [] if revoke else record.trusted + [one.checksum for one in files]
+    if set(trusted) != set(record.trusted):
+        trust.write_lesson_record(root, home, record._replace(trusted=trusted))
+
+
+def told_in(file: LessonFile) -> str:
+    entry = file.entry
+    told: str = entry["say"] if file.is_rule else f"{entry['when']} {entry['fix']}".strip()
+    return told
+
+
+def risk_in(file: LessonFile) -> str | None:
+    """Why a fix like this would be withheld, had an agent found it."""
+    texts = (file.entry.get(key, "") for key in ("say", "when", "fix"))
+    return next(filter(None, (risk_of(remedy_of_text(one)) for one in texts if one)), None)

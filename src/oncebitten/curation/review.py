@@ -25,6 +25,7 @@ from oncebitten.fixes.risks import risk_of
 from oncebitten.lessons import llm_texts, patterns
 from oncebitten.lessons.confidence import recency
 from oncebitten.lessons.lesson import Hint as Hint
+from oncebitten.lessons.memory import seals_of
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import failures, projects, verdicts
@@ -186,7 +187,7 @@ def _undecided(
 
 def _is_approved(proposal: Proposal) -> bool:
     """Whether any case of a safe fix is approved: its commands differ between sessions."""
-    return any(seal_of(remedy) in stored.approved for stored, remedy in proposal.cases)
+    return any(seals_of(remedy) & stored.approved for stored, remedy in proposal.cases)
 
 
 def _uncorrected(pattern: Pattern, members: Sequence[StoredFailure]) -> list[StoredFailure]:
@@ -303,7 +304,7 @@ class Review:
         project_id = proposal.stored.project_id
         with self.database.read() as connection:
             group = verdicts.group_of(connection, project_id, proposal.pattern.fingerprint)
-            subjects = (*group, *map(seal_of, proposal.remedies))
+            subjects = (*group, *(seal for one in proposal.remedies for seal in seals_of(one)))
             return set(verdicts.about(connection, {(project_id, one) for one in subjects}).values())
 
     def _origin(self, proposal: Proposal) -> Origin:

@@ -106,14 +106,15 @@ class Evidence:
     def _drawn(self) -> list[Lesson]:
         found = []
         for record in filter(self._carries, self._supported()):
-            remedy = record.approved if risk_of(record.remedy) else record.remedy
+            remedy = record.approved or (None if risk_of(record.remedy) else record.remedy)
             if remedy is None or quotes_a_sentence(remedy):
                 continue
             worked = _count(record.worked_in)
             tried = worked + record.failed
             for fitted in _fitted(remedy.but(worth=record.worth), record):
                 met = self._met(record) if record.worth is not None else None
-                found.append(Lesson(fitted, worked, tried, record.last_at, self.scope, met))
+                counts = worked, tried, record.last_at
+                found.append(Lesson(fitted, *counts, self.scope, met, bool(record.approved)))
         return found
 
     def served(self) -> list[Lesson]:

@@ -96,7 +96,11 @@ class FailedCall:
 
 def error_words(problem: Problem) -> list[str]:
     """What an error says, without the parts that vary."""
-    text = f"{problem.error_class} {problem.template}".translate(_PUNCTUATION)
+    return words_in(f"{problem.error_class} {problem.template}")
+
+
+def words_in(error: str) -> list[str]:
+    text = error.translate(_PUNCTUATION)
     words = (word.lower() for word in text.split() if word[0] != "<" and len(word) < 40)
     return list(dict.fromkeys(word for word in words if word.strip("-")))[:_MAX_WORDS]
 

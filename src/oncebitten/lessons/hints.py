@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.core.remedy import known_remedy
+from oncebitten.core.remedy import Remedy, known_remedy
 from oncebitten.lessons import gate
 from oncebitten.lessons.lesson import MAX_HINT_CHARS, Hint, Lesson, hint_of
 from oncebitten.lessons.lookup import (
@@ -12,6 +12,7 @@ from oncebitten.lessons.lookup import (
     correction_key,
     error_key,
     is_silenced,
+    rules_key,
     silence_key,
     snapshot_key,
 )
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from oncebitten.core.settings import Settings
     from oncebitten.lessons.gate import FailedCall
     from oncebitten.lessons.lookup import Source
 
@@ -34,12 +36,22 @@ _SETTLED = 3
 class Candidates:
     """All that the snapshots have for one failure, less what is silenced, in the order tried."""
 
-    def __init__(self, own: Source, fleet: Source | None, call: FailedCall) -> None:
+    def __init__(
+        self, own: Source, fleet: Source | None, call: FailedCall, settings: Settings | None = None
+    ) -> None:
         self._own, self._fleet, self._call = own, fleet, call
         sources = [fleet, own] if fleet else [own]
+        self._approved_only = bool(settings and settings.approved_only)
         self.has_silenced = False
+        #: What is passed over only because no person has approved it.
+        self.unapproved: list[Lesson] = []
         self.persons = self._allowed(_corrections(own, call, "person"), is_persons=True)
         self.persons += self._allowed(_corrections(fleet, call, "person") if fleet else [])
+        self.shared: list[Lesson] = []
+        if settings and settings.lessons:
+            from oncebitten.lessons.shared import lessons_for
+
+            self.shared = self._allowed(lessons_for(call, settings.lessons))
         self.learned = self._allowed([one for s in sources for one in _learned(s, call)])
         self.notes = self._allowed([one for s in sources for one in _corrections(s, call, "agent")])
         self.notes.sort(key=lambda one: one.scope == "agent")
@@ -48,9 +60,22 @@ class Candidates:
         keys = [(one, silence_key(one.project, call.problem.fingerprint)) for one in sources]
         if known and any(one.get(key) for one, key in keys):
             self.has_silenced, known = True, None
+        #: A lesson of another cause is wrong here, whether or not this one may be told.
+        self._cause = known.remedy.cause if known and self._unsilenced([known]) else ""
+        if known and self._approved_only:
+            known.is_approved = any(
+                one.get(approval_key(one.project, self._cause)) for one in sources
+            )
         self.known = next(iter(self._allowed([known] if known else [])), None)
 
     def _allowed(self, found: list[Lesson], *, is_persons: bool = False) -> list[Lesson]:
+        allowed = self._unsilenced(found, is_persons=is_persons)
+        if not self._approved_only:
+            return allowed
+        self.unapproved += [one for one in allowed if not one.is_vouched_for]
+        return [one for one in allowed if one.is_vouched_for]
+
+    def _unsilenced(self, found: list[Lesson], *, is_persons: bool = False) -> list[Lesson]:
         error = self._own, self._fleet, self._call.problem.fingerprint
         allowed = [one for one in found if not is_silenced(*error, one.remedy.advice, is_persons)]
         self.has_silenced |= len(allowed) < len(found)
@@ -58,7 +83,7 @@ class Candidates:
 
     def judged(self) -> list[tuple[float, Lesson]]:
         """The learned lessons that no rule keeps from it, each with its chance, the best first."""
-        call, cause = self._call, self.known.remedy.cause if self.known else ""
+        call, cause = self._call, self._cause
         found = [
             (gate.chance(one, call, self.learned) if one.met else gate.LEAST_CHANCE, one)
             for one in self.learned
@@ -67,15 +92,18 @@ class Candidates:
         return sorted(found, key=lambda pair: -pair[0])
 
     def hint(self, terms: Terms, now: float) -> Hint | None:
-        """From a person; a known cause, with its cure here; an episode; a report or a note."""
+        """From a person; the repository; a known cause; an episode; a report or a note."""
         call, known = self._call, self.known
         passed = [one for chance, one in self.judged() if chance >= gate.LEAST_CHANCE]
         for lesson in passed:
             more = gate.sessions_of(lesson, passed) - lesson.worked if lesson.met else 0
             lesson.worked, lesson.tried = lesson.worked + more, lesson.tried + more
         notes = [one for one in self.notes if not gate.why_not(one, call)]
-        for lesson in (*self.persons, *passed):
-            is_cure = known and lesson.met and lesson.scope != "global"
+        # The repository's lesson for a like error gives way to what was seen of this very one.
+        exact = [one for one in self.shared if _is_of(one, call)]
+        shared = self.shared if not passed or passed[0].scope != "error" else exact
+        for lesson in (*self.persons, *shared, *passed):
+            is_cure = known and lesson.met and lesson.scope not in ("global", "shared")
             is_other = gate.is_for_other_program(lesson, call)
             for cause in (known, None) if is_cure else (None,):
                 if hint := hint_of(lesson, now, cause, for_any_program=is_other):
@@ -89,12 +117,41 @@ class Candidates:
 
 
 def hint_from(
-    own: Source, fleet: Source | None, terms: Terms, call: FailedCall, now: float
+    own: Source,
+    fleet: Source | None,
+    terms: Terms,
+    call: FailedCall,
+    now: float,
+    settings: Settings | None = None,
 ) -> Hint | None:
-    """What the snapshots, or else the user's terms, have to say of a failure."""
+    """What a rule, the repository, the snapshots or else the user's terms say of a failure."""
+    if settings and (hint := _from_rules(own, fleet, settings, call)):
+        return hint
     if is_silenced(own, fleet, call.problem.fingerprint, ALL_ADVICE):
         return None
-    return Candidates(own, fleet, call).hint(terms, now)
+    return Candidates(own, fleet, call, settings).hint(terms, now)
+
+
+def approval_key(project: object, cause: str) -> str:
+    """Holds a known cause's lesson, if a person has approved it in this project."""
+    return snapshot_key(project, "approved", f"cause {cause}")
+
+
+def _is_of(lesson: Lesson, call: FailedCall) -> bool:
+    return not lesson.met or lesson.met["fingerprint"] == call.problem.fingerprint
+
+
+def _from_rules(
+    own: Source, fleet: Source | None, settings: Settings, call: FailedCall
+) -> Hint | None:
+    keys = [(s, rules_key(at)) for s in (own, fleet) if s for at in (s.project, EVERYWHERE)]
+    if not (call.is_shell and (settings.rules or any(one.get(key) for one, key in keys))):
+        return None
+    from oncebitten.lessons.rules import broken_by, rules_in_force
+
+    for rule in broken_by(call.command, rules_in_force(own, fleet, settings)):
+        return hint_of(Lesson(Remedy(key=rule["id"], advice=rule["say"]), 0, 0, 0, "rule"), 0)
+    return None
 
 
 def from_terms(terms: Terms, call: FailedCall) -> Hint | None:

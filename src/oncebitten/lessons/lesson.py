@@ -21,6 +21,8 @@ _WORDINGS = {
     "global": "this error was fixed before in other projects." + _EVIDENCE,
     "known": "an earlier session met this known cause, and got past it. {advice}",
     "person": "the user has recorded a correction for this error: {advice}",
+    "shared": "this repository has a lesson for this error: {advice}",
+    "rule": "this command breaks a rule that a person set: {advice}",
     "agent": "an earlier agent left a note on this error, which nobody has checked: {advice}",
     "proven": "an earlier agent left a note on this error." + _EVIDENCE,
 }
@@ -53,12 +55,12 @@ class Lesson:
     @property
     def is_vouched_for(self) -> bool:
         """Whether a person approved, wrote or committed it."""
-        return self.is_approved or self.scope in ("person", "shared")
+        return self.is_approved or self.scope in ("person", "shared", "rule")
 
     @property
     def origin(self) -> str:
         """Whose word it is."""
-        if self.scope in ("person", "agent"):
+        if self.scope in ("person", "agent", "shared", "rule"):
             return self.scope
         return "reported" if self.remedy.reported else "observed"
 
@@ -104,7 +106,7 @@ def hint_of(
     if known:
         wording += " The cause is a known one. {cause}"
     advice = lesson.remedy.advice
-    if for_any_program:
+    if for_any_program and lesson.remedy.new:
         started = lesson.remedy.new[0]
         advice = advice.replace(started, f"{started.rpartition(' ')[0]} …", 1)
     text = wording.format(

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, Subquery, and_, func, literal_column, select
 
+from oncebitten.causes.match import all_causes, named
 from oncebitten.core.failure import Correction, Outcome, is_placeholder
 from oncebitten.core.pattern import Mark, MarkKind, Trials, advice_id
-from oncebitten.core.remedy import Remedy
+from oncebitten.core.remedy import Remedy, known_remedy
 from oncebitten.diagnose.fit import FOR_COMMAND
 from oncebitten.fixes.approval import remedy_of, seal_of, unapproved_risk
 from oncebitten.fixes.false_fixes import why_false
 from oncebitten.fixes.risks import risk_of
 from oncebitten.lessons.evidence import Evidence
+from oncebitten.lessons.hints import approval_key
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import ALL_ADVICE, EVERYWHERE, correction_key, error_key, silence_key
 from oncebitten.store.fast.failures import fix_in, problem_in
@@ -28,6 +31,22 @@ _NO_TRIALS = Trials()
 #: Of a pattern with more, the commonest and then the latest are heard.
 _MAX_STORIES = 50
 _ROWS_AT_ONCE = 5000
+
+
+def seals_of(remedy: Remedy) -> set[str]:
+    """Any of these approves it. A risky fix is approved to the letter of its commands.
+
+    A harmless one is approved by its words too, since each session has other commands behind them.
+    """
+    if cause := named(remedy.cause) if remedy.kind == "known" else None:
+        return {seal_of(remedy), seal_of(known_remedy(cause.name, cause.advice))}
+    return {seal_of(remedy), seal_of(remedy if risk_of(remedy) else remedy.but(commands=()))}
+
+
+@cache
+def _known_by_seal() -> dict[str, Remedy]:
+    remedies = (known_remedy(cause.name, cause.advice) for cause in all_causes())
+    return {seal_of(remedy): remedy for remedy in remedies}
 
 
 class Memory:
@@ -80,8 +99,7 @@ class Memory:
         if remedy and remedy.reported and remedy.needs and outcome.program:
             self._needed[group[0]][remedy.needs] = outcome.program
         scopes = self._scopes(project, outcome, group)
-        seals = self._approved.get(project)
-        is_approved = bool(seals and remedy and seal_of(remedy) in seals)
+        is_approved = bool(remedy and self._is_approved(project, remedy))
         trials = self._trials_of(project, group[0], remedy if remedy and remedy.reported else None)
         for name, scope in scopes.items():
             evidence = self._evidence.get(name) or self._evidence.setdefault(name, Evidence(scope))
@@ -101,6 +119,7 @@ class Memory:
         tried = trials.worked + trials.failed
         lesson = Lesson(remedy, trials.worked, tried, correction.at, author)
         if correction.by_agent:
+            lesson.is_approved = not correction.is_global and self._is_approved(project, remedy)
             if self._withhold(project, correction.fingerprint, remedy):
                 return
             if trials.failed and trials.failed >= trials.worked:
@@ -134,12 +153,16 @@ class Memory:
         """What a project would advise for exactly this error."""
         if corrected := self._corrected.get((project, fingerprint)):
             return corrected
-        evidence = self._evidence.get(error_key(project, fingerprint))
-        found = evidence.served() if evidence else []
+        found = self.served_lessons(project, fingerprint)
         found += self._for_sole_command(project, fingerprint)
         found += self._under(correction_key(project, fingerprint, "", "agent"))
         disputed = self.objections.disputed_advice(project, fingerprint)
         return next((lesson for lesson in found if lesson.remedy.advice != disputed), None)
+
+    def served_lessons(self, project: Hashable, fingerprint: str) -> list[Lesson]:
+        """What sessions and reports taught of this error that the gate passes, the best first."""
+        evidence = self._evidence.get(error_key(project, fingerprint))
+        return evidence.served() if evidence else []
 
     def lessons_of(self, project: Hashable, fingerprint: str) -> list[Lesson]:
         """All that the evidence bears out for this error, whatever the gate would say."""
@@ -159,6 +182,16 @@ class Memory:
         for name in dict.fromkeys((*self._corrections, *self._evidence)):
             if found := self._under(name):
                 yield name, found
+        # A known cause is approved in all its wordings, so whichever errors are in scope.
+        for project, seals in self._approved.items():
+            for seal, remedy in _known_by_seal().items():
+                if seal in seals:
+                    lesson = Lesson(remedy, 1, 1, 0, "known", is_approved=True)
+                    yield approval_key(project, remedy.cause), [lesson]
+
+    def _is_approved(self, project: Hashable, remedy: Remedy) -> bool:
+        seals = self._approved.get(project)
+        return bool(seals and any(seal in seals for seal in seals_of(remedy)))
 
     def _scopes(self, project: Hashable, outcome: Outcome, group: Sequence[str]) -> dict[str, str]:
         """The keys under which an outcome is evidence, each with its scope."""

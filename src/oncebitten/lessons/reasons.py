@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.causes.match import cause_of
 from oncebitten.core.remedy import Remedy
+from oncebitten.core.settings import Settings
 from oncebitten.lessons import gate
 from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.hints import Candidates
@@ -11,11 +12,31 @@ from oncebitten.lessons.lesson import Hint
 from oncebitten.lessons.lookup import ALL_ADVICE, Source, is_silenced
 
 
-def reason_for(own: Source, fleet: Source | None, call: FailedCall, hint: Hint | None) -> str:
+def reason_for(
+    own: Source,
+    fleet: Source | None,
+    call: FailedCall,
+    hint: Hint | None,
+    settings: Settings | None = None,
+) -> str:
+    if hint and hint.lesson and hint.lesson.scope == "rule":
+        return f"The command breaks rule {hint.lesson.remedy.key[:8]} of `oncebitten rule list`."
     if is_silenced(own, fleet, call.problem.fingerprint, ALL_ADVICE):
         return "A person marked this error's lesson wrong."
-    found = Candidates(own, fleet, call)
-    return _why_told(found, hint) if hint else _why_silent(found, call)
+    found = Candidates(own, fleet, call, settings)
+    if settings and hint and hint.lesson and hint.lesson.scope == "shared":
+        paths = (one["path"] for one in settings.lessons if one["fix"] == hint.advice)
+        return f"The repository has this lesson in {', '.join(paths)}."
+    if hint:
+        return _why_told(found, hint)
+    if found.unapproved and Candidates(own, fleet, call).hint((), 0):
+        return (
+            "It has a lesson that no person has approved, and sharing.approved_only is on. "
+            "`oncebitten review` steps through those."
+        )
+    waits = settings and settings.waiting
+    more = " Some of the repository's lessons wait for `oncebitten trust`." if waits else ""
+    return _why_silent(found, call) + more
 
 
 def episode_of(remedy: Remedy) -> str:

@@ -5,43 +5,40 @@ The decision is the snapshots', so the hook, JSON, HTTP and published files all 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from oncebitten import config
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
+from oncebitten.core.settings import Settings
 from oncebitten.fixes.approval import remedy_of
 from oncebitten.lessons.gate import FailedCall
-from oncebitten.lessons.hints import hint_from
-from oncebitten.lessons.lesson import Hint
-from oncebitten.lessons.lookup import Source, Sources, is_silenced
-from oncebitten.store.captures.folders import Folders
+from oncebitten.lessons.hints import approval_key, hint_from
+from oncebitten.lessons.lesson import Hint, Lesson
+from oncebitten.lessons.lookup import Source, Sources, error_key, is_silenced
 from oncebitten.store.fast import projects as fast_projects
 from oncebitten.store.sql import Reader, rows_among
 
 if TYPE_CHECKING:
     from oncebitten.core.pattern import Pattern
 
-_Terms = Sequence[tuple[str, tuple[str, ...]]]
-
 
 def served_failures(connection: Reader, found: Sequence[StoredFailure]) -> list[StoredFailure]:
     """With `advice` filled in. Raises OncebittenError if a snapshot is damaged."""
-    known, folders = fast_projects.all_projects(connection), Folders()
-
-    @cache
-    def terms_of(project_id: int) -> _Terms:
-        with suppress(OncebittenError):  # whoever works in that project is told
-            return folders.settings(known[project_id].root).terms
-        return ()
-
+    known, settings_at = fast_projects.all_projects(connection), cache(_settings_at)
     with _sources_of(known, (stored.project_id for stored in found)) as sources:
-        return [_served(one, *sources[one.project_id], terms_of(one.project_id)) for one in found]
+        places = ((known[one.project_id].root, one.failure.cwd) for one in found)
+        return [
+            _served(one, *sources[one.project_id], settings_at(*place))
+            for one, place in zip(found, places, strict=True)
+        ]
 
 
 def reason_for_failure(connection: Reader, stored: StoredFailure) -> str:
@@ -51,9 +48,10 @@ def reason_for_failure(connection: Reader, stored: StoredFailure) -> str:
     known, call = fast_projects.all_projects(connection), FailedCall.stored(stored.failure)
     with _sources_of(known, [stored.project_id]) as sources:
         own, fleet = sources[stored.project_id]
-        hint = hint_from(own, fleet, (), call, stored.failure.at)
+        settings = _settings_at(known[stored.project_id].root, stored.failure.cwd)
+        hint = hint_from(own, fleet, (), call, stored.failure.at, settings)
         by_terms = Hint(stored.advice, "") if stored.advice else None
-        return reason_for(own, fleet, call, hint or by_terms)
+        return reason_for(own, fleet, call, hint or by_terms, settings)
 
 
 def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Pattern]:
@@ -77,6 +75,31 @@ def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Patter
     ]
 
 
+def approved_patterns(project: Project, found: Sequence[Pattern]) -> list[Pattern]:
+    """Without a solution that no person gave or approved."""
+    with suppress(OncebittenError), Sources(home_folder(), project) as (own, _):
+        return [
+            one if _is_vouched_for(own, one) else replace(one, solution=None, origin=None)
+            for one in found
+        ]
+    return [replace(one, solution=None, origin=None) for one in found]
+
+
+def _is_vouched_for(own: Source, pattern: Pattern) -> bool:
+    cause = pattern.remedy.cause if pattern.remedy else ""
+    keys = error_key(own.project, pattern.fingerprint), approval_key(own.project, cause)
+    lessons = (Lesson.from_plain(one) for key in keys for one in own.get(key) or ())
+    approved = {one.remedy.advice for one in lessons if one.is_approved}
+    return pattern.origin == "person" or pattern.solution in approved
+
+
+def _settings_at(root: str, cwd: str) -> Settings | None:
+    root = root if os.path.isabs(root) and os.path.isdir(root) else ""
+    with suppress(OncebittenError):  # whoever works in that project is told
+        return config.load_at(cwd, root, home_folder())
+    return None
+
+
 @contextmanager
 def _sources_of(
     known: dict[int, Project], project_ids: Iterable[int]
@@ -87,11 +110,12 @@ def _sources_of(
 
 
 def _served(
-    stored: StoredFailure, own: Source, fleet: Source | None, terms: _Terms
+    stored: StoredFailure, own: Source, fleet: Source | None, settings: Settings | None
 ) -> StoredFailure:
     failure, correction = stored.failure, stored.served_correction
     problem = failure.problem
-    hint = hint_from(own, fleet, terms, FailedCall.stored(failure), failure.at)
+    terms = settings.terms if settings else ()
+    hint = hint_from(own, fleet, terms, FailedCall.stored(failure), failure.at, settings)
     if hint and correction:
         said = remedy_of(correction).advice
         # A person's word on this very failure stands, though a later one on another is the hint.

@@ -56,7 +56,8 @@ class Lesson(_Result):
     hint: str
     """The advice in a sentence, with its evidence or whose word it is."""
     origin: str | None
-    """observed (seen to work), reported (a report says so), person, or agent (unchecked)."""
+    """observed (seen to work), reported (a report says so), person, rule, shared (the
+    repository's), or agent (unchecked)."""
     stale: bool
     """The lesson is old or the code has moved on, so it may no longer hold."""
     confidence: float | None
@@ -106,13 +107,13 @@ class Recorded(_Result):
 def lesson_of(answer: Answer) -> Lesson | None:
     if answer.hint is None:
         return None
-    source = answer.source
+    source, scope = answer.source, answer.hint.lesson.scope if answer.hint.lesson else ""
     return Lesson(
         id=answer.id,
         quoted_error=f'"{shorten(answer.headline, _MAX_HEADLINE_CHARS)}"',
         advice=without_placeholders(answer.hint.advice),
         hint=answer.hint.text,
-        origin=source.origin if source else None,
+        origin=scope if scope in ("shared", "rule") else source.origin if source else None,
         stale=source is not None and source.status == "stale",
         confidence=source.confidence if source else None,
         worked=source.worked if source else 0,

@@ -108,7 +108,7 @@ def find_hint(diagnosis: Diagnosis, origin: Origin, cwd: str, now: float) -> Hin
     """What the snapshots, or the user's terms, have to say of a failure."""
     call = FailedCall.diagnosed(diagnosis, cwd)
     with Sources(origin.home, origin.project) as (own, fleet):
-        return hint_from(own, fleet, origin.settings.terms, call, now)
+        return hint_from(own, fleet, origin.settings.terms, call, now, origin.settings)
 
 
 def _capture(

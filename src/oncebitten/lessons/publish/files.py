@@ -39,7 +39,7 @@ from oncebitten.lessons.publish.pages import (
     page_name,
 )
 from oncebitten.lessons.publish.shared_blocks import Known, is_signed, merged
-from oncebitten.lessons.served import served_patterns
+from oncebitten.lessons.served import approved_patterns, served_patterns
 from oncebitten.store import notes as store_notes
 from oncebitten.store import projects
 from oncebitten.store.captures.folders import Folders
@@ -252,6 +252,8 @@ class _Writer:
             self._warn(f"the files of {place.project.name} were left alone: {cause}")
             return
         self.published.warnings += [one for one in settings.warnings if "publishing." in one]
+        if settings.approved_only:
+            patterns, summaries = approved_patterns(place.project, patterns), {}
         paths = LocalPaths({place.root, place.project.root}, os.path.expanduser("~"))
         pages = Pages(paths, self._folders.redactor(place.root), self._store)
         self._known[place.folder] = pages.known(patterns) if place.is_checkout or ours else {}
