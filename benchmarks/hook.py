@@ -16,13 +16,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from oncebitten import config
+from oncebitten.clients.claude_code.settings import before_event
 from oncebitten.config.origin import Origin
 from oncebitten.core.project import identify
-from oncebitten.core.step import Step
+from oncebitten.core.step import STOPPED, Step
 from oncebitten.ingest.captures.live import capture_failure
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
@@ -33,6 +35,12 @@ LOG_LINE = "compiling src/module.py: 120 lines, 4 warnings suppressed\n"
 GREEN = "tests/test_cart.py ........\n" * 9 + "72 passed in 1.31s"
 #: Enough for each pattern to be briefed. All share the task's words, which is the worst case.
 SESSIONS_PER_PATTERN = 5
+RULES = 10
+#: By how a case's name starts. For the rest, the hook must print nothing.
+REPLIES = dict.fromkeys(("failure", "first", "compaction"), "pip install") | {
+    "guard, stopped": STOPPED
+}
+PASSING = "cd src && pytest -q 2>&1 | tail -n 20"
 TASK = "Make python main.py start again, then tidy the imports of the cart module."
 
 
@@ -57,13 +65,14 @@ def make_project(project: Path) -> None:
     subprocess.run(remote, check=True)
 
 
+def run_in(project: Path, environment: dict[str, str], *words: str) -> None:
+    command = [sys.executable, "-m", "oncebitten", *words]
+    subprocess.run(command, env=environment, cwd=project, check=True, capture_output=True)
+
+
 def fill(project: Path, environment: dict[str, str], captures: int, patterns: int) -> str:
     """Store that much, install the hook, and give the command line that was written."""
-
-    def oncebitten(*words: str) -> None:
-        command = [sys.executable, "-m", "oncebitten", *words]
-        subprocess.run(command, env=environment, cwd=project, check=True, capture_output=True)
-
+    oncebitten = partial(run_in, project, environment)
     home = Path(environment["HOME"])
     store = str(home / ".oncebitten")
     origin = Origin(identify(str(project)), config.load(str(project), store), store)
@@ -77,7 +86,9 @@ def fill(project: Path, environment: dict[str, str], captures: int, patterns: in
         session.bash(command, traceback(number), 1).bash(f"pip install {name(number)}")
         session.bash(command, "ok").write(home / "history" / f"{run}.jsonl")
     oncebitten("learn", str(home / "history"))
-    oncebitten("install", "claude-code", "--no-learn")
+    for number in range(RULES):
+        oncebitten("rule", "add", f"npm install {name(number)}*", "--say", "Use pnpm.")
+    oncebitten("install", "claude-code", "--guard", "--no-learn")
     return installed_command(home)
 
 
@@ -98,6 +109,10 @@ def event(project: Path, run: int, command: str, output: str, *, failed: bool) -
         "tool_input": {"command": command},
     }
     return json.dumps(fields | result).encode()
+
+
+def before(project: Path, run: int, command: str) -> bytes:
+    return json.dumps(before_event(command, str(project)) | {"session_id": f"g{run}"}).encode()
 
 
 def prompt(project: Path, session_id: str, text: str) -> bytes:
@@ -150,6 +165,9 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
         "python -c pass": lambda n: b"",
         "success": lambda n: event(project, n, "pytest", GREEN, failed=False),
         "success, piped": lambda n: event(project, n, "pytest 2>&1 | tail", GREEN, failed=False),
+        "guard, empty store": lambda n: before(project, n, PASSING),
+        "guard, passing": lambda n: before(project, n, PASSING),
+        "guard, stopped": lambda n: before(project, n, f"npm install {name(0)}"),
         "failure": lambda n: event(
             project, n, "python main.py", traceback(n % patterns), failed=True
         ),
@@ -170,9 +188,10 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
         for case, make in cases.items():
             (home / "event").write_bytes(make(run))
             command = [sys.executable, "-c", "pass"] if case.startswith("python") else hook
-            cpu_ms, wall_ms, _, printed = measure(command, home / "event", environment)
-            should_speak = case.startswith(("failure", "first", "compaction"))
-            if (b"pip install" not in printed) if should_speak else printed:
+            store = {"ONCEBITTEN_HOME": str(home / "empty")} if "empty" in case else {}
+            cpu_ms, wall_ms, _, printed = measure(command, home / "event", environment | store)
+            wanted = next((said for start, said in REPLIES.items() if case.startswith(start)), "")
+            if (wanted.encode() not in printed) if wanted else printed:
                 sys.exit(f"{case}: the hook's reply was wrong: {printed!r}")
             times[case].append((cpu_ms, wall_ms))
     bare_ms = statistics.median(cpu for cpu, _ in times["python -c pass"])

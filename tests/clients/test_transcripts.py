@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from oncebitten.clients.transcripts import first_call_at, stamp
+from oncebitten.core.step import STOPPED
 from tests.support.shared import shared
 from tests.support.transcripts import (
     START,
@@ -148,3 +149,10 @@ def test_real_history_agrees_with_its_manifest(tmp_path):
                 assert reading.unknown == {}
                 found[member.name] = (session.id, calls, reading.reasons)
     assert found == expected
+
+
+def test_a_call_that_our_guard_stopped_never_ran_however_it_is_recorded(tmp_path):
+    reason = f"{STOPPED}. ENOENT: use pnpm."
+    session = ClaudeCode("s").bash("npm i", reason, 1).bash("npm i", f"Hook said: {reason}")
+    file = session.bash("npm i", "ENOENT", 1).write(tmp_path / "s.jsonl")
+    assert [step.status for step in Reading(file).steps] == ["cancelled", "cancelled", "error"]

@@ -8,6 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from oncebitten.core.step import STOPPED
+from oncebitten.install.targets import CLIENTS
 from tests.support.fakes import Fakes
 from tests.support.hook import NO_YAML
 from tests.support.transcripts import ClaudeCode
@@ -232,3 +234,28 @@ def test_a_full_disk_is_one_warning_and_no_half_file(hook):
 def test_a_folder_that_cannot_be_written_is_one_warning(hook):
     hook.store.write_text("in the way")
     assert warns_once(hook(hook.failure()), ".oncebitten")
+
+
+@pytest.fixture
+def ruled(hook, oncebitten, monkeypatch):
+    monkeypatch.chdir(hook.project)
+    oncebitten("rule", "add", "npm install*", "--say", "Use pnpm.")
+    return hook
+
+
+def about_to_run(hook, command="npm install", client="claude-code"):
+    return hook(CLIENTS[client].before_event(command, str(hook.project)), client)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_the_guard_denies_once_and_else_prints_nothing(ruled, client):
+    assert about_to_run(ruled, "pnpm install", client) == ("", "")
+    assert STOPPED in about_to_run(ruled, client=client)[0]
+    assert about_to_run(ruled, client=client) == ("", "")
+    assert ruled.captures() == []
+
+
+@pytest.mark.parametrize("name", ["config.toml", "snapshot", "sessions"])
+def test_a_fault_of_the_guard_is_one_warning_and_no_denial(ruled, name):
+    (ruled.store / name).write_text("[broken")
+    assert warns_once(about_to_run(ruled), name)
