@@ -35,7 +35,7 @@ LOG_LINE = "compiling src/module.py: 120 lines, 4 warnings suppressed\n"
 GREEN = "tests/test_cart.py ........\n" * 9 + "72 passed in 1.31s"
 #: Enough for each pattern to be briefed. All share the task's words, which is the worst case.
 SESSIONS_PER_PATTERN = 5
-RULES = 10
+RULES, SHARED_FILES = 10, 50
 #: By how a case's name starts. For the rest, the hook must print nothing.
 REPLIES = dict.fromkeys(("failure", "first", "compaction"), "pip install") | {
     "guard, stopped": STOPPED
@@ -90,6 +90,22 @@ def fill(project: Path, environment: dict[str, str], captures: int, patterns: in
         oncebitten("rule", "add", f"npm install {name(number)}*", "--say", "Use pnpm.")
     oncebitten("install", "claude-code", "--guard", "--no-learn")
     return installed_command(home)
+
+
+def share(project: Path, environment: dict[str, str]) -> None:
+    """Give a project a team's lessons and rules, and trust them."""
+    make_project(project)
+    folder = project / ".oncebitten" / "lessons"
+    folder.mkdir(parents=True)
+    for number in range(SHARED_FILES):
+        tool = name(number)
+        rule = f'pattern = "npm install {tool}*"\nsay = "Use pnpm."\n'
+        lesson = (
+            f'when = "`{tool}` is not on PATH."\nfix = "Run it as `uv run {tool}`."\n'
+            f'error = "{tool}: command not found"\nprogram = "{tool}"\n[stop]\nruns = "{tool}"\n'
+        )
+        (folder / f"{tool}.toml").write_text(rule if number < RULES else lesson)
+    run_in(project, environment, "trust", "--yes")
 
 
 def installed_command(home: Path) -> str:
@@ -160,6 +176,8 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
     make_project(project)
     environment = {"HOME": str(home), "PATH": os.defpath}
     hook = ["/bin/sh", "-c", fill(project, environment, captures, patterns)]
+    team = home / "team"
+    share(team, environment)
     long_log = LOG_LINE * (10**6 // len(LOG_LINE))
     cases: dict[str, Callable[[int], bytes]] = {
         "python -c pass": lambda n: b"",
@@ -167,6 +185,7 @@ def report(home: Path, captures: int, patterns: int, runs: int) -> None:
         "success, piped": lambda n: event(project, n, "pytest 2>&1 | tail", GREEN, failed=False),
         "guard, empty store": lambda n: before(project, n, PASSING),
         "guard, passing": lambda n: before(project, n, PASSING),
+        "guard, shared": lambda n: before(team, n, PASSING),
         "guard, stopped": lambda n: before(project, n, f"npm install {name(0)}"),
         "failure": lambda n: event(
             project, n, "python main.py", traceback(n % patterns), failed=True

@@ -97,3 +97,15 @@ def test_codex_status_comes_from_an_older_versions_event(tmp_path):
 def test_codex_scripted_call_with_no_record_has_no_id_to_match(tmp_path):
     (tmp_path / "rollout.jsonl").write_text("{}\n")
     assert codex_step(str(tmp_path / "rollout.jsonl")).call_id == ""
+
+
+@pytest.mark.parametrize("folder", ["claude", "codex", "codex/direct", "gemini"])
+def test_recent_calls_are_those_of_the_transcript_each_once(folder):
+    transcript = shared(f"clients/samples/{folder}/transcript.jsonl")
+    client = folder.partition("/")[0]
+    payload = json.loads(shared(f"clients/samples/{client}/tool-failure.json").read_text())
+    module = import_module(f"oncebitten.clients.{SAMPLES[client]}.events")
+    calls = module.parse(payload | {"transcript_path": str(transcript)}).recent_calls()
+    assert calls[0].tool == "prompt"
+    commands = [call.command for call in calls if call.command]
+    assert commands == ["echo hello", "python3 check.py", "python3 check.py 2>&1 | tail -n 3"]

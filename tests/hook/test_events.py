@@ -7,6 +7,7 @@ import pytest
 from oncebitten.store import session_records
 from tests.support import shop
 from tests.support.fakes import Fakes
+from tests.support.git import repository
 from tests.support.projects import CONFIG, Checkout
 from tests.support.shop import ERROR, FAILING, FIX, TASK
 
@@ -138,3 +139,15 @@ def test_the_redaction_of_a_named_project_holds_with_the_folders(hook, home, nam
     [capture] = home.rglob("learning-*.md")
     text = capture.read_text()
     assert ("app.py" in text, "Pia" in text, "Quentin" in text) == (True, False, False)
+
+
+def test_the_person_is_told_once_of_lessons_that_wait_for_trust(hook):
+    folder = repository(hook.project) / ".oncebitten" / "lessons"
+    assert hook(hook.prompt("Go.")) == ("", "")
+    folder.mkdir(parents=True)
+    (folder / "pulled.toml").write_text('pattern = "make*"\nsay = "Untrusted."\n')
+    assert hook(hook.failure(agent_id="a1")) == ("", "")
+    for event in (hook.failure(), hook.prompt("Go.", session_id="next")):
+        ((channel, notice),) = json.loads(hook(event)[0]).items()
+        assert (channel, "1 file" in notice, "pulled" in notice) == ("systemMessage", True, False)
+        assert hook(event) == ("", "")

@@ -123,6 +123,11 @@ def test_a_call_that_was_stopped_or_is_seen_twice_does_not_count(hook):
     assert [hook.hint(event) for _ in range(4)] == [None] * 4
 
 
+def test_a_stop_between_changes_nothing(hook):
+    stop = hook.failure("npm install", f"{STOPPED}. Use pnpm.")
+    assert Agent(hook).told_at(lambda: hook(stop)) == [4]
+
+
 def test_nothing_is_said_of_an_ignored_command(hook):
     hook.configure('[learnings.ignore]\ncommands = ["make*"]\n')
     assert Agent(hook).told_at() == []
@@ -134,3 +139,9 @@ def test_a_damaged_list_of_tries_costs_only_its_damaged_lines(hook):
     (tries,) = hook.store.glob("tries/*")
     tries.write_bytes(tries.read_bytes() + b"\na b c d e\n\xff\0 1")
     assert agent.told_at(times=3) == [3]
+
+
+def test_nothing_is_said_when_agents_get_only_what_was_approved(hook):
+    hook.configure("[sharing]\napproved_only = true\n")
+    assert Agent(hook).told_at() == []
+    assert len(hook.captures()) == 4

@@ -1,4 +1,4 @@
-"""The guard, and what the hook says of a loop, in the real clients."""
+"""The guard, word of a loop and the notice of waiting lessons, in the real clients."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from oncebitten.clients import transcripts
 from oncebitten.core.step import STOPPED, Step
 from oncebitten.install.targets import history_of, places_here
-from tests.support import rig
+from tests.support import rig, shop
 from tests.support.git import repository
 
 #: It reads like a program's error, so that nothing but its start tells it from one.
@@ -85,3 +85,30 @@ def test_a_loop_is_told_once_and_an_edit_starts_the_count_again(client, oncebitt
     assert edited.exists()
     assert [request.count(LOOP) for request in requests] == [0, 0, 0, 0, 0, 0, 1, 1]
     rig.wait_for_learner(home)
+
+
+#: Keeps what a headless OpenCode has no screen to show.
+TOAST_KEEPER = """import { appendFileSync } from "node:fs";
+export const Keeper = async () => ({
+  event: async ({ event }) => {
+    if (event.type === "tui.toast.show") appendFileSync(process.env.HOME + "/client.log", event.properties.message);
+  },
+});
+"""  # noqa: E501
+
+
+@pytest.mark.parametrize("client", rig.CLIENTS)
+def test_the_notice_of_waiting_lessons_is_for_the_person_alone(client, oncebitten, home, taught):
+    (taught / ".oncebitten/lessons").mkdir(parents=True)
+    (taught / ".oncebitten/lessons/pulled.toml").write_text('pattern = "x*"\nsay = "Untrusted."\n')
+    oncebitten("install", client)
+    if client == "opencode":
+        (home / ".config/opencode/plugins/keeper.js").write_text(TOAST_KEEPER)
+    requests = rig.play(client, home, taught, FAILING, options=("--prompt", shop.TASK))
+    assert shop.FIX in requests[0]  # the briefing came in the same reply
+    for text in ("oncebitten trust", "Untrusted."):
+        assert not any(text in request for request in requests)
+    rig.wait_for_learner(home)
+    # Headless, Claude Code only records it, and Codex takes it and shows nothing.
+    shown = [home / "client.log", *home.glob(".claude/projects/*/*.jsonl")]
+    assert client == "codex" or any("oncebitten trust" in file.read_text() for file in shown)

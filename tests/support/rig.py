@@ -36,7 +36,8 @@ def play(
 ) -> list[str]:
     """One session that runs the commands. Gives each request that reached the model.
 
-    `options` are the rig's, and after `--` the client's own.
+    `options` are the rig's, and after `--` the client's own. What the client printed is added
+    to client.log in the home folder.
     """
     name = CLIENTS[client]
     _require(name)
@@ -49,6 +50,8 @@ def play(
     session = subprocess.run(
         list(map(str, words)), env={"PATH": os.environ["PATH"]}, capture_output=True, text=True
     )
+    with (home / "client.log").open("a") as shown:
+        shown.write(session.stdout + session.stderr)
     assert session.returncode == 0, session.stdout + session.stderr
     requests = map(json.loads, log.read_text().splitlines())
     return [json.dumps(request["body"]) for request in requests if request["main"]]

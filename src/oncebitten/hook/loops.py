@@ -34,7 +34,7 @@ def note_other(event: Event) -> None:
         from oncebitten.diagnose.loops import is_change
 
         has_run = step.status != "cancelled" and (step.kind == "shell" or step.status == "ok")
-        if not (has_run and is_change(step)):
+        if not has_run or step.was_stopped or not is_change(step):
             return
     try:
         posix.unlink(path)
