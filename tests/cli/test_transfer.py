@@ -54,6 +54,8 @@ def test_store_moves_whole(
         assert json.loads(done.stdout) == {
             "imported": imported,
             "unchanged": 6 - imported,
+            "rules": 0,
+            "joins": 0,
             "skipped": [],
         }
         assert records(oncebitten("export", "--all").stdout) == records(backup)

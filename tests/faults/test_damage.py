@@ -259,6 +259,7 @@ def test_a_persons_word_comes_back_without_a_full_copy(oncebitten, file, large):
     oncebitten("token", "create", "--role", "admin")
     oncebitten("rule", "add", "npm *", "--say", "Use pnpm.")
     oncebitten("rule", "add", "sudo *", "--say", "Ask first.", "--global")
+    oncebitten("join", "/src/app", *TODAY)
     assert backup_of(file).stat().st_ino == inode
     before = {table: rows_of(file, table) for table in ("verdicts", "tokens")}
     assert before["tokens"]

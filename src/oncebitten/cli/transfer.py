@@ -83,9 +83,13 @@ def import_command(common: Common, path: str) -> None:
     warn_of_skipped(done.skipped, every_one=common.is_debug)
     if common.as_json:
         shapes.print_json(asdict(done))
-    elif done.imported or done.unchanged:
+    elif done.imported or done.unchanged or done.rules or done.joins:
         known = f"; {done.unchanged:,} known already" if done.unchanged else ""
         Screen().say(f"Imported {count(done.imported, 'failure')}{known}.")
+        if done.rules:
+            Screen().say(f"Added {count(done.rules, 'rule')}, which `oncebitten rule list` shows.")
+        if done.joins:
+            Screen().say("It joins projects, which `oncebitten join` shows.")
     else:
         Screen().say(f"Found no failures to import in {path}.")
         Screen().say("It takes what `oncebitten export` wrote. For transcripts, use `learn`.")

@@ -40,13 +40,12 @@ def correct(
 ) -> Corrected:
     """Store a correction, for the next matching failure. An empty text removes it."""
     members = failures_of(database, subject)
-    latest, given = members[0], clean(text).strip()
+    latest, given, folders = members[0], clean(text).strip(), Folders()
     with database.read() as connection:
-        root = projects.all_projects(connection)[latest.project_id].root
-    folders = Folders()
-    if by_agent:
-        require_capture_on(folders.settings(root))
-    text = storable(given, folders.redactor(root), by_agent=by_agent)
+        for project in projects.joined_with(connection, latest.project_id) if by_agent else ():
+            require_capture_on(folders.settings(project.root))
+        redactor = folders.advice_redactor(connection, latest.project_id)
+    text = storable(given, redactor, by_agent=by_agent)
     failure = latest.failure
     correction = Correction(
         failure.problem.fingerprint, text, now, failure.command, by_agent, is_global

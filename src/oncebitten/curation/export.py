@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import asdict
 
 from msgspec import structs
@@ -14,15 +15,17 @@ from oncebitten.core.durable_files import write_durably
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import Fix, StoredFailure
 from oncebitten.core.project import Project
-from oncebitten.store import export_format, failures, ledgers, projects, sessions, verdicts
+from oncebitten.ingest.imports.exports import Spool
+from oncebitten.store import export_format, failures, joins, ledgers, projects, sessions, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.export_format import MarkRow, Moment, Record
-from oncebitten.store.fast.projects import project_ids
+from oncebitten.store.fast.projects import groups_of, project_ids
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
 from oncebitten.store.verdicts import WHOLE_PATTERN, Verdict
 
 _COUNTED = ("project", "session", "failure", "correction")
+_SPOOLED = 200
 
 
 class Export:
@@ -41,11 +44,9 @@ class Export:
         return export_format.lines(self._records(), self._now, as_array=as_array)
 
     def _records(self) -> Iterator[Record]:
-        if self._database.exists():
-            with self._database.read() as connection:
-                for record in _records(connection, self._project):
-                    self._counted[record.__struct_config__.tag] += 1
-                    yield record
+        for record in _stored(self._database, self._project) if self._database.exists() else ():
+            self._counted[record.__struct_config__.tag] += 1
+            yield record
 
     def write(self, path: str) -> None:
         content = map(str.encode, self.lines())
@@ -69,8 +70,32 @@ class Export:
             ) from None
 
 
-def _records(connection: Connection, project: Project | None) -> Iterator[Record]:
-    ids, known = project_ids(connection, project), projects.all_projects(connection)
+def _stored(database: Database, project: Project | None) -> Iterator[Record]:
+    """Joined projects are written each with its own, as an undo would leave them."""
+    with database.read() as connection:
+        ids = project_ids(connection, project)
+        if projects.heads_of(connection).keys().isdisjoint(ids):
+            yield from _records(connection, project, ids)
+            return
+    # Spooled, so that a slow reader of the export does not keep the write lock.
+    with closing(Spool[Record](_SPOOLED)) as spool:
+        with database.write() as connection:
+            ids, known = project_ids(connection, project), projects.every_project(connection)
+            groups = [group for group in groups_of(connection) if group[0] in ids]
+            trial = connection.begin_nested()
+            for group in groups:
+                joins.take_apart(connection, group)
+                ids += group[1:]
+            for record in _records(connection, project, ids):
+                spool.add(record)
+            trial.rollback()
+        yield from spool
+    for group in groups:
+        yield export_format.JoinRecord([known[one].key for one in group])
+
+
+def _records(connection: Connection, project: Project | None, ids: list[int]) -> Iterator[Record]:
+    known = projects.all_projects(connection)
     owners = failures.owners(connection, ids) if project else []
     session_ids, used = {session_id for _, session_id in owners}, {*ids, *dict(owners)}
     for run in sessions.all_sessions(connection) if project else ():

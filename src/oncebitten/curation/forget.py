@@ -81,7 +81,7 @@ def _echoes(
 
 def _unquote(connection: Connection, advice: set[str], leaving: set[str]) -> None:
     """Take it out of the marks, unless another error has it too: a mark there holds by its text."""
-    marks = verdicts.find(connection, "mark")
+    marks = verdicts.find(connection, "mark") + verdicts.find(connection, "own")
     quoted = advice & {mark.advice for mark in marks}
     if quoted:
         for stored in failures.oldest_first(connection, project_ids(connection, None)):

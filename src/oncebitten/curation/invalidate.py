@@ -17,7 +17,7 @@ from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.lessons import patterns
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import projects, verdicts
+from oncebitten.store import verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
 
@@ -58,8 +58,8 @@ def invalidate(
     if by_agent and advice:
         refuse_persons_word(database, advice)
     with database.write() as connection:
-        root = projects.all_projects(connection)[project_id].root
-        safe = redacted_advice(clean(reason), Folders().redactor(root), by_person=False)
+        redactor = Folders().advice_redactor(connection, project_id)
+        safe = redacted_advice(clean(reason), redactor, by_person=False)
         said = shorten(safe, _MAX_REASON_CHARS)
         who = "an agent reported it wrong" if by_agent else "a person marked it wrong"
         # It overrules every correction so far, whatever clock that was given under.

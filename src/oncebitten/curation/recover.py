@@ -19,7 +19,7 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import migrations as schema
-from oncebitten.store import refill, sessions, verdicts
+from oncebitten.store import origins, refill, sessions, verdicts
 from oncebitten.store import schema as store_schema
 from oncebitten.store.database import Database, url_of
 from oncebitten.store.database_faults import RefusedError, check_revision
@@ -116,6 +116,7 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
     ):
         broken = refill.refill(connection, damaged, copy, outdated, project_at)
         take_apart_old_fixes(connection)
+        origins.realign(connection)
         salvaged = refill.row_counts(connection)
         verdicts.add_forgotten(connection, kept.forgotten if kept else ())
         # The hook's session records are noted there too, under a host's name.

@@ -8,7 +8,7 @@ from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from sqlalchemy import Connection
@@ -33,7 +33,7 @@ from oncebitten.lessons.learnings import rebuild_learnings
 from oncebitten.lessons.publish.files import republish
 from oncebitten.redact import Redactor, holds_placeholder
 from oncebitten.redact.placeholders import HIDDEN, hide_placeholders
-from oncebitten.store import failures, ledgers, notes, projects, rules, sessions, verdicts
+from oncebitten.store import failures, joins, ledgers, notes, projects, rules, sessions, verdicts
 from oncebitten.store.captures import editor as capture_editor
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures import terraphim
@@ -41,9 +41,11 @@ from oncebitten.store.captures.folders import Folder, Folders, project_named, pr
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.sessions import StoredSession
-from oncebitten.store.verdicts import NO_PROJECT, Verdict
+from oncebitten.store.verdicts import NO_PROJECT, Kind, Verdict
 
 _FILE_FIELDS = ("command", "full_chain", "correction", "suggestion", "working_dir", "agent")
+#: The verdicts that have text, beside corrections.
+_OTHER_TEXTS: tuple[Kind, ...] = ("mark", "rule", "own")
 
 #: A shorter run could be there by chance.
 _MIN_CHARS = 8
@@ -82,6 +84,20 @@ class Scrubber:
     def correction(self, correction: Correction) -> Correction:
         text = self.advice(correction.text, by_person=not correction.by_agent)
         return replace(correction, text=text, command=self.command(correction.command))
+
+    def verdict(self, one: Verdict) -> Verdict | None:
+        """None for a rule whose pattern was all secret, and so would match every command."""
+        if one.kind == "own":
+            safe = self.verdict(joins.unshelved(one))
+            return safe and joins.shelved(safe)
+        if one.kind == "rule":
+            safe = rules.without_secrets(one, self.advice)
+            return None if safe != one and rules.fault_of(safe.command, safe.text) else safe
+        if one.kind == "correction":
+            return Verdict.of_correction(
+                one.project_id, one.detail, self.correction(one.correction)
+            )
+        return one._replace(reason=self.remark(one.reason), advice=self.remark(one.advice))
 
     def failure(self, failure: Failure) -> Failure:
         """Its diagnosis is left for the caller to make again."""
@@ -175,7 +191,7 @@ class _Changes:
     #: With their project's id and their failure's.
     corrections: list[tuple[int, str, Correction]] = field(default_factory=list)
     #: Each as it is stored, and redacted.
-    rules: dict[Verdict, Verdict] = field(default_factory=dict)
+    verdicts: dict[Verdict, Verdict | None] = field(default_factory=dict)
     files: dict[str, Scrubber] = field(default_factory=dict)
     #: Those of the files in which a rule finds a secret. The rest only repeat one.
     revealing: set[str] = field(default_factory=set)
@@ -188,8 +204,8 @@ def redact_text(database: Database, project: Project | None, text: str) -> str:
     root = project_named(None).root
     if project and database.exists():
         with database.read() as connection:
-            known = projects.all_projects(connection)
-            root = next((known[one].root for one in project_ids(connection, project)), root)
+            if own_id := projects.find_own(connection, project):
+                root = projects.every_project(connection)[own_id].root
     # The redactor stops at a NUL, and a filter must not lose what follows one.
     return "\0".join(map(Folders().redactor(root).text, text.split("\0")))
 
@@ -214,7 +230,8 @@ def redact_stored(
                 _rewrite(changes, changes.files.keys() - changes.revealing, done)
                 _store(connection, changes)
     done.failures, done.sessions = len(changes.failures), len(changes.sessions)
-    done.corrections, done.rules = len(changes.corrections), len(changes.rules)
+    done.corrections = len(changes.corrections)
+    done.rules = sum(one.kind == "rule" for one in changes.verdicts)
     done.remedies_dropped = sum(
         bool(old.learned_advice and not new.learned_advice) for old, new in changes.failures
     )
@@ -247,31 +264,32 @@ def _plan(
     connection: Connection | None, project: Project | None, skipped: list[Skipped]
 ) -> _Changes:
     folders = Folders()
-    known = projects.all_projects(connection) if connection else {}
-    chosen = project_ids(connection, project) if connection else []
-    roots = {project_id: known[project_id].root for project_id in chosen}
+    roots: dict[int, list[str]] = {}
+    if connection:
+        for number in project_ids(connection, project):
+            roots[number] = [one.root for one in projects.joined_with(connection, number)]
     if project is None:
-        roots[NO_PROJECT] = ""  # for the global rules
+        roots[NO_PROJECT] = [""]  # for the global rules
     files: dict[str, int | str] = {}
-    for folder in folders.find(roots.values(), skipped):
+    for folder in folders.find(chain(*roots.values()), skipped):
         for path, owner in _files_in(folder, skipped).items():
             project_id = projects.find(connection, owner) if connection else None
             if project is None or project_id in roots:
                 files[path] = owner.root if project_id is None else project_id
     # A file that was never indexed may be of a project that has no id.
     places = {
-        place: roots.get(place, "") if isinstance(place, int) else place
+        place: folders.redaction_of(roots[place] if isinstance(place, int) else [place], any)
         for place in (*roots, *files.values())
     }
-    first = {place: Scrubber(folders.redactor(root)) for place, root in places.items()}
+    first = {place: Scrubber(Redactor.of(settings)) for place, settings in places.items()}
     changes = _changes(connection, project, files, first)
     changes.revealing = set(changes.files)
     if not any(scrubber.secrets for scrubber in first.values()):
         return changes
     # A secret that shows as one in a command may stand bare in a fix, a task or a note.
     second = {
-        place: Scrubber(knowing(first[place].secrets, folders.settings(root)))
-        for place, root in places.items()
+        place: Scrubber(knowing(first[place].secrets, settings))
+        for place, settings in places.items()
     }
     return replace(_changes(connection, project, files, second), revealing=changes.revealing)
 
@@ -321,10 +339,11 @@ def _changes(
     for (project_id, _), given in verdicts.pattern_corrections(connection).items():
         if project_id in scrubbers and (new := scrubbers[project_id].correction(given)) != given:
             changes.corrections.append((project_id, verdicts.WHOLE_PATTERN, new))
-    for rule in verdicts.find(connection, "rule"):
-        scrubber = scrubbers.get(rule.project_id)
-        if scrubber and (safe_rule := rules.without_secrets(rule, scrubber.advice)) != rule:
-            changes.rules[rule] = safe_rule
+    heads = projects.heads_of(connection)
+    for said in (one for kind in _OTHER_TEXTS for one in verdicts.find(connection, kind)):
+        scrubber = scrubbers.get(heads.get(said.project_id, said.project_id))
+        if scrubber and (safe_verdict := scrubber.verdict(said)) != said:
+            changes.verdicts[said] = safe_verdict
     changes.projects = {n: (one, []) for n, one in scrubbers.items() if isinstance(n, int)}
     for run in sessions.all_sessions(connection):
         if scrubber := scrubbers.get(run.project_id):
@@ -349,10 +368,8 @@ def _store(connection: Connection, changes: _Changes) -> None:
     sessions.overwrite(connection, changes.sessions)
     for correction in changes.corrections:
         verdicts.save_correction(connection, *correction)
-    verdicts.remove(connection, changes.rules)
-    # A pattern that was all secret would now match every command.
-    kept = (one for one in changes.rules.values() if not rules.fault_of(one.command, one.text))
-    verdicts.save(connection, kept, overwrite=False)
+    verdicts.remove(connection, changes.verdicts)
+    verdicts.save(connection, filter(None, changes.verdicts.values()), overwrite=False)
     found: list[tuple[StoredFailure, Failure]] = []
     for old, new in changes.failures:
         _carry_approvals(connection, old, new)
@@ -362,11 +379,6 @@ def _store(connection: Connection, changes: _Changes) -> None:
     touched = {run.id for run in changes.sessions}
     for project_id, (scrubber, session_ids) in changes.projects.items():
         touched |= ledgers.redact(connection, project_id, session_ids, scrubber.remark)
-    for mark in verdicts.find(connection, "mark"):
-        if mark.project_id in changes.projects:
-            remark = changes.projects[mark.project_id][0].remark
-            safe = mark._replace(reason=remark(mark.reason), advice=remark(mark.advice))
-            verdicts.save(connection, {safe} - {mark})
     rebuild_learnings(connection, touched, is_regrouped=True)
 
 

@@ -12,7 +12,7 @@ from oncebitten.core.project import Project
 from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.lessons.lookup import EVERYWHERE, Sources, rules_key
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import projects, rules, verdicts
+from oncebitten.store import joins, projects, rules, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
 from oncebitten.store.verdicts import NO_PROJECT
@@ -44,8 +44,12 @@ def add_rule(
             f"Nothing was changed. Put a star in its place: {rule.command}"
         )
     with database.write() as connection:
-        project_id = NO_PROJECT if is_global else projects.ensure(connection, project)
-        rules.add(connection, [rule._replace(project_id=project_id)])
+        own_id = NO_PROJECT if is_global else projects.ensure_own(connection, project)
+        heads = projects.heads_of(connection)
+        if own_id in heads:  # it is this project's own, should the join be undone
+            joins.clear_shelves(connection)
+            verdicts.save(connection, [joins.shelved(rule._replace(project_id=own_id))])
+        rules.add(connection, [rule._replace(project_id=heads.get(own_id, own_id))])
     refresh(database, now)
     return Listed(rule.target, rule.command, rule.text, "global" if is_global else "project")
 
@@ -99,5 +103,6 @@ def remove_rule(
     with database.write() as connection:
         project_id = NO_PROJECT if rule.source == "global" else projects.ensure(connection, project)
         verdicts.remove(connection, [verdicts.Verdict("rule", project_id, rule.id)])
+        joins.clear_shelves(connection)
     refresh(database, now)
     return rule

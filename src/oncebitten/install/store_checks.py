@@ -40,6 +40,7 @@ _KNOWN_AS = {
     "merges": ("merged errors", "merge"),
     "pattern_marks": ("invalid or stale marks", "invalidate"),
     "rules": ("rules", "rule add"),
+    "joins": ("joined projects", "join"),
     "tokens": ("tokens", "token"),
 }
 

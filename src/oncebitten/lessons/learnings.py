@@ -18,7 +18,7 @@ from oncebitten.fixes.gist import is_retry
 from oncebitten.lessons import injections, llm_texts
 from oncebitten.lessons.evidence import story_of
 from oncebitten.lessons.findings import cause_of, is_finding
-from oncebitten.store import failures, notes, sessions, verdicts
+from oncebitten.store import failures, joins, notes, sessions, verdicts
 from oncebitten.store.database import in_batches, insert
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
 from oncebitten.store.touched import touch
@@ -104,6 +104,7 @@ def remove_failures(connection: Connection, gone: Sequence[StoredFailure]) -> No
             injections.remove_orphan_uses(connection, batch)
             injections.remove_orphan_injections(connection, batch)
         _remove_orphan_approvals(connection, {one.project_id for one in gone if one.approved})
+        joins.clear_shelves(connection)
         rebuild_learnings(connection, {stored.session_id for stored in gone})
 
 

@@ -181,8 +181,8 @@ def settings_for(store: Store, project: Project | None) -> Settings:
     root = project.root if project else ""
     if project and not root and store.exists():
         with store.read() as connection:
-            known = fast_projects.all_projects(connection)
-            root = next((known[n].root for n in fast_projects.project_ids(connection, project)), "")
+            if own_id := fast_projects.find_own(connection, project):
+                root = fast_projects.every_project(connection)[own_id].root
     return config.load(root or project_named(None).root, home_folder())
 
 

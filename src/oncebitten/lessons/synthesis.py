@@ -84,7 +84,7 @@ def _redo(database: Database, now: float, *, everything: bool) -> None:
         scope = _ALL if everything or _is_old(connection, now) else scope
         items = rescore(connection, scope, now)
         items += _swap_items(connection, scope, items, now)
-        entries = entries_of(items) | _aliases(projects.all_projects(connection))
+        entries = entries_of(items) | _aliases(connection)
         for project_id, theirs in rules.by_project(connection).items():
             entries[rules_key(project_id or EVERYWHERE)] = list(map(rules.as_rule, theirs))
         if noise := noise_lines.latest(connection, now):
@@ -212,13 +212,14 @@ def thresholds_of(project: Project) -> Thresholds:
     return Thresholds.of(settings)
 
 
-def _aliases(known: dict[int, Project]) -> dict[str, int]:
+def _aliases(connection: Connection) -> dict[str, int]:
     """Each way in which the hook may know a project, where it is unambiguous."""
-    pairs = [
-        (alias, project_id)
-        for project_id, project in known.items()
-        for alias in {project.key, project.root, f"alias:{project.name}"}
-    ]
+    heads = projects.heads_of(connection)
+    pairs = dict.fromkeys(
+        (alias, heads.get(project_id, project_id))
+        for project_id, project in projects.every_project(connection).items()
+        for alias in (project.key, project.root, f"alias:{project.name}")
+    )
     times = Counter(alias for alias, _ in pairs)
     return {project_key(alias): number for alias, number in pairs if alias and times[alias] == 1}
 

@@ -121,6 +121,11 @@ class BudgetedModel:
             try:
                 settings = self.folders.settings(root)
                 endpoint = settings.enabled and endpoint_of(settings.section("llm"), os.environ)
+                # A joined project's failures go nowhere that its own settings would not send them.
+                for other in projects.joined_with(connection, project_id)[1:]:
+                    theirs = self.folders.settings(other.root)
+                    if not theirs.enabled or theirs.section("llm") != settings.section("llm"):
+                        endpoint = None
             except OncebittenError:
                 continue  # Whoever read the project's sessions has told of the file's mistake.
             except Unavailable as fault:

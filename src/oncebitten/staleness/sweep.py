@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, func, select
@@ -86,11 +86,18 @@ def _sweep(
     database: Database, now: float, project: Project | None, done: Sweep, *, dry_run: bool
 ) -> Sweep:
     with database.read() as connection:
-        known, chosen = projects.all_projects(connection), project_ids(connection, project)
+        chosen = project_ids(connection, project)
+        known, heads = projects.every_project(connection), projects.heads_of(connection)
     if not dry_run:
         synthesize(database, now)
     sweeper = _Sweeper(database, now, done, dry_run=dry_run)
-    changes = [change for one in chosen for change in sweeper.look_at(one, known[one])]
+    changes = []
+    for project_id in chosen:
+        joined = [one for one, head in heads.items() if head == project_id]
+        present = [one for one in joined if os.path.isdir(known[one].root)] or [project_id]
+        roots = [known[one].root for one in present]
+        for own_id in present:
+            changes += sweeper.look_at(project_id, own_id, known[own_id], roots)
     if dry_run:
         _preview(changes, done)
         with database.read() as connection:
@@ -103,6 +110,12 @@ def _sweep(
         with database.write() as connection:
             jobs.record(connection, "sweep", now)
     return done
+
+
+def _root_for(trace: Trace, roots: Sequence[str]) -> str:
+    """Of joined projects' checkouts, the one in which a failure ran, or else the first."""
+    around = (root for root in roots if f"{trace.cwd}/".startswith(f"{root}/"))
+    return max(around, key=len, default=roots[0])
 
 
 class _Sweeper:
@@ -119,16 +132,26 @@ class _Sweeper:
             }
             self._id_here = projects.find(connection, self._here)
 
-    def look_at(self, project_id: int, project: Project) -> list[_Change]:
-        """Check one project's checkout. No transaction is open while it is read."""
+    def look_at(
+        self, project_id: int, own_id: int, project: Project, roots: Sequence[str]
+    ) -> list[_Change]:
+        """Check one checkout. No transaction is open while it is read.
+
+        Joined projects have several `roots`, and a lesson is judged where its error last came.
+        """
         root = project.root
         try:
             root = self._root_of(project_id, project)
             tree = WorkingTree(root, self._now)
             redact = self._folders.redactor(root).text
             with self._database.read() as connection:
-                premises = self._premises(connection, project_id, root)
-                before = _baselines_of(connection, project_id, self._host)
+                latest = {
+                    fingerprint: traces
+                    for fingerprint, traces in _traces_of(connection, project_id).items()
+                    if _root_for(traces[0], roots) == project.root
+                }
+                premises = self._premises(connection, project_id, root, latest)
+                before = _baselines_of(connection, own_id, self._host)
             inspector = Inspector(tree, premises.values(), self._now)
             seen = before if tree.is_on_disk else {}
             found = {
@@ -150,7 +173,7 @@ class _Sweeper:
                 _store(connection, project_id, changes)
                 if tree.is_on_disk:
                     after = {pattern.fingerprint: one.baseline for pattern, one in found.items()}
-                    _replace_baselines(connection, project_id, self._host, after)
+                    _replace_baselines(connection, own_id, self._host, after)
         return changes
 
     def _root_of(self, project_id: int, project: Project) -> str:
@@ -168,9 +191,8 @@ class _Sweeper:
         raise UnreadableError(fault)
 
     def _premises(
-        self, connection: Connection, project_id: int, root: str
+        self, connection: Connection, project_id: int, root: str, latest: dict[str, list[Trace]]
     ) -> dict[Pattern, Premise]:
-        latest = _traces_of(connection, project_id)
         return {
             one: premise_of(
                 one,

@@ -183,6 +183,11 @@ class RuleRecord(Struct, tag="rule"):
     at: Moment
 
 
+class JoinRecord(Struct, tag="join"):
+    #: The head first. Every other record names the project that it came from.
+    projects: list[str]
+
+
 class MarkRow(Struct):
     """Marks are written as the rows of a table, `MARKS`."""
 
@@ -222,6 +227,7 @@ Record = (
     | ApprovalRecord
     | MergeRecord
     | RuleRecord
+    | JoinRecord
     | RowsRecord
     | Calls
     | ForgottenIds

@@ -7,20 +7,30 @@ from sqlalchemy import Connection, select
 from oncebitten.core.project import Project, is_worktree_pattern
 from oncebitten.store.database import insert
 from oncebitten.store.fast.projects import all_projects as all_projects
+from oncebitten.store.fast.projects import every_project as every_project
 from oncebitten.store.fast.projects import find as find
 from oncebitten.store.fast.projects import find_among as find_among
+from oncebitten.store.fast.projects import find_own as find_own
 from oncebitten.store.fast.projects import firmness
+from oncebitten.store.fast.projects import heads_of as heads_of
 from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
 from oncebitten.store.fast.projects import is_key as is_key
+from oncebitten.store.fast.projects import joined_with as joined_with
 from oncebitten.store.schema import projects
 from oncebitten.store.touched import NO_LESSON, touch
 
 
 def ensure(connection: Connection, project: Project) -> int:
+    """The id for a project's new rows. In case that is a head's, tell `origins.note` of them."""
+    own_id = ensure_own(connection, project)
+    return heads_of(connection).get(own_id, own_id)
+
+
+def ensure_own(connection: Connection, project: Project) -> int:
     """Return the project's id, storing the project if it is new or now better identified."""
     values = vars(project)
-    known = all_projects(connection)
-    project_id = find_among(known, project, to_store=True)
+    known = every_project(connection)
+    project_id = find_among(known, project, heads_of(connection), to_store=True)
     if project_id is None:
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
         touch(connection, [NO_LESSON])

@@ -43,16 +43,18 @@ def by_project(connection: Connection) -> dict[int, list[Verdict]]:
     return found
 
 
-def add(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = True) -> None:
-    """Raises InputError if that makes too many, so that the transaction stores none."""
-    given = list(given)
+def add(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = True) -> int:
+    """Give how many are new. Raises InputError at too many, so that the transaction stores none."""
+    before = by_project(connection)
     verdicts.save(connection, given, overwrite=overwrite)
-    stored = by_project(connection)
-    if any(len(stored[one.project_id]) > MAX_RULES for one in given):
+    after = by_project(connection)
+    # Joined projects may have more between them.
+    if any(len(some) > max(MAX_RULES, len(before.get(n, ()))) for n, some in after.items()):
         raise InputError(
             f"there is room for {MAX_RULES} rules in a project, and as many global ones.\n"
             "Nothing was changed. Cover several with one `*`, or use `oncebitten rule remove`."
         )
+    return sum(map(len, after.values())) - sum(map(len, before.values()))
 
 
 def one_line(text: str) -> str:

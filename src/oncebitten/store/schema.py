@@ -68,6 +68,15 @@ projects = Table(
     Column("root", Text, nullable=False),
 )
 
+#: See `store.origins`.
+origins = Table(
+    "origins",
+    metadata,
+    Column("subject", Text, primary_key=True),
+    Column("own_id", Integer, nullable=False),
+    Column("head_id", Integer, nullable=False),
+)
+
 #: Transcript files that were read to their end, with the size and time that they then had.
 sources = Table(
     "sources",

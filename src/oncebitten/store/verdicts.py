@@ -28,9 +28,11 @@ from oncebitten.store.touched import EVERYTHING, NO_LESSON, touch
 #: merge       Each fingerprint of a pattern                     `merged_into`
 #: approval    The seal of a risky fix
 #: rule        Its id                                            `command`, a glob; `text`
+#: join        The id of its group's head
+#: own         See `store.joins`
 #: forgotten   A failure's id or a call's key
 
-Kind = Literal["correction", "mark", "merge", "approval", "rule", "forgotten"]
+Kind = Literal["correction", "mark", "merge", "approval", "rule", "join", "own", "forgotten"]
 #: A verdict's kind, project, target and detail. No two have the same.
 Key = tuple[Kind, int, str, str]
 #: Stands for the failure's id in the correction of a pattern.
@@ -119,8 +121,8 @@ def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
 
 def _touch(connection: Connection, changed: Iterable[Verdict]) -> None:
     """Mark the lessons affected as out of date. An approval names no error, so it touches all."""
-    ruled_on = (one for one in changed if one.kind != "forgotten")
-    wider = {"approval": EVERYTHING, "rule": NO_LESSON}
+    ruled_on = (one for one in changed if one.kind not in ("own", "forgotten"))
+    wider = {"approval": EVERYTHING, "join": EVERYTHING, "rule": NO_LESSON}
     touch(connection, (wider.get(one.kind, one.target) for one in ruled_on))
 
 

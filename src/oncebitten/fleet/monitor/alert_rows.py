@@ -18,7 +18,7 @@ from oncebitten.core.session import Session
 from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import findings
 from oncebitten.store import database as store_database
-from oncebitten.store import projects, sessions
+from oncebitten.store import origins, projects, sessions
 from oncebitten.store.captures.folders import project_named, resolved
 from oncebitten.store.database import Database, in_batches, insert
 from oncebitten.store.schema import alert_deliveries, alerts
@@ -217,6 +217,7 @@ def _learn(connection: Connection, new: Sequence[Alert], project: Project, agent
     if not new:
         return
     project_id = projects.ensure(connection, project)
+    origins.note(connection, {one.id: project for one in new})
     runs, wanted = [], {}
     for one in new:
         session = Session("", "", started_at=one.raised_at, ended_at=one.raised_at)

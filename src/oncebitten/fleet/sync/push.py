@@ -72,7 +72,7 @@ class Parcel:
 
 
 def pack(connection: Connection, items: Sequence[Item]) -> list[Parcel]:
-    known = projects.all_projects(connection)
+    known = projects.every_project(connection)
     ids = [item.subject for item in items if item.kind == outbox.SESSION]
     runs = sessions.with_ids(connection, ids)
     used = {item.project_id for item in items} | {run.project_id for run in runs.values()}

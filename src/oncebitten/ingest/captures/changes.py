@@ -35,13 +35,14 @@ from oncebitten.ingest.captures.freshness import Differences
 from oncebitten.ingest.future_times import cap_failure, cap_session
 from oncebitten.ingest.intake import Intake
 from oncebitten.lessons.learnings import remove_failures
-from oncebitten.store import failures, projects, pruned, sessions, verdicts
+from oncebitten.store import failures, origins, projects, pruned, sessions, verdicts
 from oncebitten.store.captures import capture_files, terraphim
 from oncebitten.store.captures import reader as capture_reader
 from oncebitten.store.captures.folders import Folder, Folders, project_of
 from oncebitten.store.captures.stamps import stamp_of
 from oncebitten.store.fast import capture_files as indexed_files
 from oncebitten.store.fast.capture_files import IndexedFile
+from oncebitten.store.origins import subject_of
 from oncebitten.store.sessions import StoredSession
 
 #: The files that one transaction stores.
@@ -275,6 +276,9 @@ def _store(
             their_sessions.append(StoredSession(row.session_id, session, project_id, agent))
         rows[failure_id] = row
     sessions.add_missing(connection, their_sessions)
+    ran_in = {rows[key].session_id: file.project for key, file in reversed(by_id.items())}
+    origins.note(connection, ran_in, overwrite=False)
+    origins.note(connection, {subject_of("failures", k): one.project for k, one in by_id.items()})
     intake.save_failures(rows.values())
     pruned.remove(connection, rows)
     verdicts.remove_corrections(connection, before)

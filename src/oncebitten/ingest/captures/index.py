@@ -28,7 +28,7 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.lessons import injections
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import failures, projects, session_records, sessions, touched
+from oncebitten.store import failures, origins, projects, session_records, sessions, touched
 from oncebitten.store.captures import capture_files
 from oncebitten.store.captures.folders import Folders, checked_project
 from oncebitten.store.database import Database
@@ -247,7 +247,7 @@ def index_records(database: Database) -> None:
 
 def store_lines(connection: Connection, lines: Iterable[tuple[str, Mapping[str, str]]]) -> None:
     project_ids: dict[str, int] = {}
-    starts, told = [], []
+    starts, told, named, came_from = [], [], {}, {}
     for name, given in lines:
         fields = {field: clean(value) for field, value in given.items()}
         try:
@@ -255,8 +255,8 @@ def store_lines(connection: Connection, lines: Iterable[tuple[str, Mapping[str, 
             if not (match and projects.is_key(key) and 0 < at < 1e11):
                 continue
             if key not in project_ids:
-                project = checked_project(key, fields["project_name"], fields["project_root"])
-                project_ids[key] = projects.ensure(connection, project)
+                named[key] = checked_project(key, fields["project_name"], fields["project_root"])
+                project_ids[key] = projects.ensure(connection, named[key])
             session_id = identity.session_id(Session(fields["client"], fields["session"]))
             who = project_ids[key], fields["agent"], at
             tokens = min(abs(int(fields.get("tokens", 0))), _MAX_TOKENS)
@@ -265,8 +265,11 @@ def store_lines(connection: Connection, lines: Iterable[tuple[str, Mapping[str, 
         if match[1]:
             pattern_id = fields.get("pattern_id", "")
             told.append(Injection(session_id, match[1], match[2], *who, pattern_id, tokens))
+            came_from[origins.subject_of("injections", session_id, match[1], match[2])] = named[key]
         else:
             starts.append((session_id, *who))
+            came_from[origins.subject_of("session_starts", session_id)] = named[key]
+    origins.note(connection, came_from, overwrite=False)
     injections.add_starts(connection, starts)
     injections.add_injections(connection, told)
 

@@ -13,6 +13,7 @@ from oncebitten.diagnose import fingerprint
 from oncebitten.ingest.captures.edits import align_files
 from oncebitten.ingest.captures.failures import as_it_is_known, reread
 from oncebitten.ingest.intake import Intake, ingest
+from oncebitten.ingest.joins import apart
 from oncebitten.lessons.findings import is_finding
 from oncebitten.store import failures, ledgers, verdicts
 from oncebitten.store.database import Database
@@ -63,7 +64,12 @@ def upgrade(database: Database) -> Regrouped:
 
 def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     """Store the new readings. Gives the ids of the failures whose files now need aligning."""
-    with ingest(connection, is_regrouped=True) as intake:
+    # Apart, so that each joined project's own verdicts follow its own failures.
+    moving = {pair[0].project_id for pair in found if _moves(pair)}
+    with apart(connection, moving) as groups, ingest(connection, is_regrouped=True) as intake:
+        if groups:
+            own = failures.with_ids(connection, (stored.failure.id for stored, _ in found))
+            found = [(own[stored.failure.id], new) for stored, new in found]
         return _regroup(intake, [(stored, as_it_is_known(new)) for stored, new in found])
 
 

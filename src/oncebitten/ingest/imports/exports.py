@@ -27,6 +27,7 @@ from oncebitten.ingest.costs.slices import Spent
 from oncebitten.ingest.future_times import cap_failure, cap_session
 from oncebitten.ingest.imports import records as foreign_records
 from oncebitten.ingest.intake import Intake, ingest
+from oncebitten.ingest.joins import apart, unite
 from oncebitten.lessons.learnings import rebuild_patterns_learnings
 from oncebitten.redact import Redactor
 from oncebitten.store import export_format, failures, ledgers, projects, rules, sessions, verdicts
@@ -46,13 +47,22 @@ _Item = TypeVar("_Item")
 _IN_MEMORY_BYTES = 4 << 20
 
 
+class Restored(NamedTuple):
+    #: How many failures were new, and were not.
+    imported: int
+    unchanged: int
+    #: The new rules, and the groups of joined projects.
+    rules: int
+    joins: int
+
+
 def restore(
     database: Database,
     records: Iterable[tuple[int, export_format.Record]],
     project: Project | None,
     now: float,
-) -> tuple[int, int]:
-    """Import the records, overwriting nothing. Return how many failures were new, and were not.
+) -> Restored:
+    """Import the records, overwriting nothing.
 
     Every record is checked before any is stored. Captures get their files back, which the caller
     then indexes.
@@ -67,9 +77,14 @@ def restore(
             except ValidationError as error:
                 raise UnreadableError(f"not a valid row: {error}", line) from None
         index_captures(database, now)
-        with database.write() as connection, ingest(connection, now, is_regrouped=True) as intake:
-            merging = _Merging(intake, content)
-            merging.run()
+        with database.write() as connection:
+            ids = {k: projects.ensure_own(connection, one) for k, one in content.projects.items()}
+            with apart(connection, ids.values()) as groups:
+                with ingest(connection, now, is_regrouped=True) as intake:
+                    merging = _Merging(intake, content, ids)
+                    merging.run()
+                for keys in content.joins:
+                    unite(groups, (ids[key] for key in keys))
         for one in content.failures:
             if one.capture and one.stored.failure.id in merging.to_write:
                 for _, correction in content.corrections.get(one.stored.failure.id, ()):
@@ -77,7 +92,8 @@ def restore(
                         setattr(one.capture, name, value)
                 owner = content.projects[one.project]
                 content.folders.write(one.capture, owner, is_global=one.is_global)
-    return len(merging.new), len(content.failure_ids) - len(merging.new)
+    unchanged = len(content.failure_ids) - len(merging.new)
+    return Restored(len(merging.new), unchanged, merging.new_rules, len(content.joins))
 
 
 class _Failure(NamedTuple):
@@ -106,6 +122,7 @@ class _Content:
         self.merges: list[export_format.MergeRecord] = []
         self.marks: list[tuple[str, Verdict]] = []
         self.rules: list[tuple[str | None, Verdict]] = []
+        self.joins: list[list[str]] = []
         self.ledgers = Spool[tuple[str, list[ledgers.Row]]](_BULKY_BATCH)
         self.calls = Spool[list[str]](_BULKY_BATCH)
         self.forgotten: list[str] = []
@@ -124,6 +141,10 @@ class _Content:
             rule = self._safe_rule(record)
             if not rules.fault_of(rule.command, rule.text):  # its pattern may have been all secret
                 self.rules.append((record.project, rule))
+        elif isinstance(record, export_format.JoinRecord):
+            if unknown := set(record.projects) - self.projects.keys():
+                raise KeyError(unknown)
+            self.joins.append(record.projects)
         elif isinstance(record, export_format.Calls):
             self.calls.add(record.ids)
         elif isinstance(record, export_format.ForgottenIds):
@@ -196,12 +217,12 @@ class _Content:
 class _Merging:
     """In one transaction."""
 
-    def __init__(self, intake: Intake, content: _Content) -> None:
+    def __init__(self, intake: Intake, content: _Content, ids: Mapping[str, int]) -> None:
         self._intake, self._content, self._present = intake, content, intake.present
-        connection = self._connection = intake.connection
-        self._ids = {key: projects.ensure(connection, one) for key, one in content.projects.items()}
+        self._connection, self._ids = intake.connection, ids
         intake.touched.update(content.sessions)
         self.new: set[str] = set()
+        self.new_rules = 0
         #: The captures that need a file.
         self.to_write: set[str] = set()
 
@@ -243,7 +264,7 @@ class _Merging:
             )
             for key, rule in content.rules
         )
-        rules.add(connection, given, overwrite=False)
+        self.new_rules = rules.add(connection, given, overwrite=False)
         stored = failures.with_ids(connection, content.forgotten)
         verdicts.add_forgotten(connection, set(content.forgotten) - set(stored))
         for table, entries in content.ledgers:

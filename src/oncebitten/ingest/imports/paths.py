@@ -36,6 +36,8 @@ class Imported:
     imported: int = 0
     #: Failures that were stored already, or were forgotten.
     unchanged: int = 0
+    rules: int = 0
+    joins: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -66,10 +68,8 @@ def import_export(
         return Imported(skipped=[Skipped(name, "empty")])
     with _refusing(name):
         records = export_format.read(chain([start], iter(lambda: stream.read(_CHUNK_BYTES), b"")))
-        imported, unchanged = restore(
-            database, records, project and resolved(database, project), now
-        )
-    return _finish(database, Imported(imported, unchanged), now)
+        restored = restore(database, records, project and resolved(database, project), now)
+    return _finish(database, Imported(*restored), now)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
 from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenReport, choices_of_id
 from oncebitten.ingest.transcripts.learn import Learned, store_session
-from oncebitten.store import failures, projects, sessions, verdicts
+from oncebitten.store import failures, origins, projects, sessions, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
@@ -69,10 +69,10 @@ def ingest_reports(
         host = capture_files.this_host(database) if is_local else ""
         keys = [(place_of(one, host, project), _digest(one.content)) for one in batch]
         with database.read() as connection:
-            known = projects.all_projects(connection)
+            known, heads = projects.every_project(connection), projects.heads_of(connection)
             seen = versions.versions_having(connection, "place", (place for place, _ in keys))
         current = {(one.place, one.digest): one for one in seen if one.is_current}
-        drafter = Drafter(known, project, now, is_local=is_local, sole_agent=sole_agent)
+        drafter = Drafter(known, heads, project, now, is_local=is_local, sole_agent=sole_agent)
         drafts, touched = [], []
         for report, key in zip(batch, keys, strict=True):
             old = current.get(key)
@@ -131,7 +131,8 @@ def _store(
     is_local: bool,
     sole_agent: str | None,
 ) -> None:
-    project_ids = {project.key: project_id for project_id, project in known.items()}
+    heads = projects.heads_of(connection)
+    project_ids = {project.key: heads.get(number, number) for number, project in known.items()}
     batch = []
     for key, draft in drafts:
         if draft.project.key not in project_ids:
@@ -239,6 +240,10 @@ def _file_reports(intake: Intake, batch: Sequence[ChangedReport]) -> None:
     if heirs:
         _fold(intake, heirs, entries)
         moved |= {key: entries[key].stored.project_id for key in heirs.values()}
+    came_from = {one.session_id: one.draft.project for one in batch}
+    origins.note(intake.connection, came_from, overwrite=False)
+    named = {one.session_id: one.draft.project for one in batch if "project" in one.draft.given}
+    origins.note(intake.connection, named)
     intake.save_sessions(list(entries.values()))
     intake.move_failures(moved)
     _renew_errors(intake, batch, entries)

@@ -66,6 +66,7 @@ class Drafter:
     def __init__(
         self,
         known: dict[int, Project],
+        heads: dict[int, int],
         project: Project | None,
         now: float,
         *,
@@ -74,7 +75,7 @@ class Drafter:
     ) -> None:
         self._known, self._chosen, self._now, self._is_local = known, project, now, is_local
         self._here = project_named(None if is_local else NO_PROJECT)
-        self._sole_agent = sole_agent
+        self._heads, self._sole_agent = heads, sole_agent
         self._projects: dict[str, Project] = {}
         self._rules: dict[tuple[str, str], tuple[Settings, Redactor]] = {}
 
@@ -128,7 +129,7 @@ class Drafter:
                     project if project.name in names else project_named(next(alike, project.name))
                 )
             try:
-                project_id = projects.find_among(self._known, wanted, to_store=True)
+                project_id = projects.find_among(self._known, wanted, self._heads, to_store=True)
             except InputError:
                 raise UnreadableError(
                     "several projects have the name that it gives; give the remote or the "

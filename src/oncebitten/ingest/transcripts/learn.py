@@ -35,7 +35,7 @@ from oncebitten.ingest.transcripts.reader import (
 from oncebitten.lessons.erasure import erase_if_owed
 from oncebitten.lessons.synthesis import refresh
 from oncebitten.redact import DEFAULT
-from oncebitten.store import failures, noise_lines, projects, sessions, verdicts
+from oncebitten.store import failures, noise_lines, origins, projects, sessions, verdicts
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
@@ -174,9 +174,11 @@ def store_session(
         copied = slices.copied_turns(analysis, seen) if is_first else copied
         session, shape = slices.charged(analysis.session, copied, intake.prices.cost_of)
         has_project = known and (not is_first or "project" in (known.reported or ()))
-        project_id = (
-            known.project_id if known and has_project else projects.ensure(connection, project)
-        )
+        if known and has_project:
+            project_id = known.project_id
+        else:
+            project_id = projects.ensure(connection, project)
+            origins.note(connection, {analysis.id: project})
         agent = agent or (known.agent if known else agent_name(session.client))
         stored = StoredSession(analysis.id, session, project_id, agent, read.path)
         stored = report_sessions.with_transcript(known, stored)

@@ -8,7 +8,7 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.checks import Sender, admit
 from oncebitten.ingest.uploads.format import Received
-from oncebitten.ingest.uploads.sessions import project_ids_of, replace_sessions
+from oncebitten.ingest.uploads.sessions import head_ids, own_ids_of, replace_sessions
 from oncebitten.ingest.uploads.verdicts import replace_verdicts
 from oncebitten.store import outbox
 from oncebitten.store.database import Database, insert
@@ -33,10 +33,10 @@ def receive(
         return Received(agent=agent, is_same_store=True)
     admitted = admit(upload, sender, now)
     with database.write() as connection:
-        project_ids = project_ids_of(connection, admitted.projects, sender.host)
+        own_ids = own_ids_of(connection, admitted.projects, sender.host)
         with ingest(connection, now) as intake:
-            replace_sessions(intake, admitted.arrivals, project_ids, sender, received)
-        replace_verdicts(connection, admitted, project_ids, sender, received)
+            replace_sessions(intake, admitted.arrivals, own_ids, sender, received)
+        replace_verdicts(connection, admitted, head_ids(connection, own_ids), sender, received)
         received.uploads = count_upload(connection, sender.host)
     return received
 

@@ -23,7 +23,7 @@ from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, injections, llm_texts
 from oncebitten.lessons.lookup import hosts_key
-from oncebitten.store import failures, ledgers, projects, sessions, verdicts
+from oncebitten.store import failures, ledgers, origins, projects, sessions, verdicts
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession
 
@@ -51,23 +51,21 @@ class Placed:
     is_redated: bool = False
 
 
-def project_ids_of(
-    connection: Connection, given: Mapping[str, Project], host: str
-) -> dict[str, int]:
+def own_ids_of(connection: Connection, given: Mapping[str, Project], host: str) -> dict[str, int]:
     """Map an upload's project keys to the server's ids, adding the projects that are new.
 
     A path means nothing across hosts, so a project without a remote is its host's alone, unless the
     fleet has a project that is known only by the same name.
     """
-    known = projects.all_projects(connection)
+    known, heads = projects.every_project(connection), projects.heads_of(connection)
     by_key = {project.key: number for number, project in known.items()}
     found = {}
     for key, project in given.items():
         kind, named = project.key.partition(":")[0], f"name:{project.name}"
         if kind == "name" and project.key not in by_key:
-            shared = (one for one in known.values() if not projects.is_a_hosts(one))
-            alike = [one for one in shared if one.name == project.name]
-            project = alike[0] if len(alike) == 1 else project
+            shared = ((n, one) for n, one in known.items() if not projects.is_a_hosts(one))
+            alike = {heads.get(n, n): one for n, one in shared if one.name == project.name}
+            project = next(iter(alike.values())) if len(alike) == 1 else project
         elif kind not in ("remote", "name"):
             own = hosts_key(host, project.key)
             project = Project(named if named in by_key else own, project.name)
@@ -78,9 +76,14 @@ def project_ids_of(
     return found
 
 
+def head_ids(connection: Connection, own_ids: Mapping[str, int]) -> dict[str, int]:
+    heads = projects.heads_of(connection)
+    return {key: heads.get(number, number) for key, number in own_ids.items()}
+
+
 def _add(connection: Connection, project: Project) -> int:
     if project.key.startswith("remote:"):
-        return projects.ensure(connection, project)
+        return projects.ensure_own(connection, project)
     added = connection.execute(project_rows.insert().returning(project_rows.c.id), vars(project))
     return int(added.scalar_one())
 
@@ -166,11 +169,12 @@ class _Scope:
 def replace_sessions(
     intake: Intake,
     arrivals: Sequence[UploadedSession],
-    project_ids: Mapping[str, int],
+    own_ids: Mapping[str, int],
     sender: Sender,
     received: Received,
 ) -> None:
     connection = intake.connection
+    project_ids = head_ids(connection, own_ids)
     found, register = place(connection, arrivals, project_ids, sender)
     _require_own(connection, found, sender)
     placed = {one.id: one for one in found}
@@ -192,12 +196,24 @@ def replace_sessions(
     if heirs:
         sessions.add_missing(connection, (entry.stored for entry in entries))
         report_sessions.fold(intake, heirs)
+    _note_origins(connection, found, own_ids)
     intake.save_sessions(entries)
     _replace_failures(intake, placed, scopes, project_ids, sender, received)
     _cap_feedback(placed, entries, intake.present)
     _save_feedback(connection, placed, {k for k, one in known.items() if one.path}, project_ids)
     intake.touched.update(placed)
     received.sessions = len(entries)
+
+
+def _note_origins(
+    connection: Connection, placed: Sequence[Placed], own_ids: Mapping[str, int]
+) -> None:
+    known, keys = projects.every_project(connection), {}
+    for one in placed:
+        keys[one.id] = one.arrival.project
+        for failure, key, _ in one.arrival.failures:
+            keys[origins.subject_of("failures", failure.id)] = key
+    origins.note(connection, {s: known[own_ids[key]] for s, key in keys.items() if key in own_ids})
 
 
 def _require_own(connection: Connection, placed: Sequence[Placed], sender: Sender) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -55,9 +55,9 @@ def resolved(database: Database, project: Project) -> Project:
     """The project that a name stands for: a stored one, else the working directory's."""
     if database.exists():
         with database.read() as connection:
-            project_id = fast_projects.find(connection, project)
+            project_id = fast_projects.find_own(connection, project)
             if project_id is not None:
-                return fast_projects.all_projects(connection)[project_id]
+                return fast_projects.every_project(connection)[project_id]
     here = project_named(None)
     return here if project.key == f"name:{here.name}" else project
 
@@ -101,6 +101,24 @@ class Folders:
             self._redactors[root] = Redactor.of(settings)
         return self._redactors[root]
 
+    def advice_redactor(self, connection: Reader, project_id: int) -> Redactor:
+        """For a text that is served in each of some joined projects, and so must suit them all."""
+        roots = [one.root for one in fast_projects.joined_with(connection, project_id)]
+        return Redactor.of(self.redaction_of(roots, all))
+
+    def redaction_of(
+        self, roots: Sequence[str], keeps: Callable[[Iterable[bool]], bool]
+    ) -> Settings:
+        """With the patterns of each checkout. It keeps a value if `any` or `all` of them do."""
+        found = list(map(self.settings, roots))
+        names = dict.fromkeys(name for one in found for name in one.keep_env)
+        return Settings(
+            global_dir=found[0].global_dir,
+            custom_patterns=tuple(dict.fromkeys(p for one in found for p in one.custom_patterns)),
+            keep_env=tuple(name for name in names if keeps(name in one.keep_env for one in found)),
+            keep_harmless_values=keeps(one.keep_harmless_values for one in found),
+        )
+
     def find(self, roots: Iterable[str], skipped: list[Skipped]) -> list[Folder]:
         """The global folders, and those of these projects, this one and all that ran `init`.
 
@@ -130,7 +148,7 @@ class Folders:
         self, connection: Reader | None, roots: Iterable[str], skipped: list[Skipped]
     ) -> list[Folder]:
         """As `find`, with the folders of every project that the store knows."""
-        known = fast_projects.all_projects(connection).values() if connection else ()
+        known = fast_projects.every_project(connection).values() if connection else ()
         return self.find([*roots, *(project.root for project in known)], skipped)
 
     def write(self, capture: Capture, project: Project, *, is_global: bool = False) -> None:

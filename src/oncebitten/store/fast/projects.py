@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from oncebitten.core.errors import InputError
 from oncebitten.core.project import Project, is_worktree_pattern
 from oncebitten.store.sql import Reader, rows
@@ -11,8 +13,38 @@ _FIRMNESS = ("name", "folder", "git", "remote")
 
 
 def all_projects(connection: Reader) -> dict[int, Project]:
+    """Of joined projects, only the head: no row of another table has the others' ids."""
+    heads = heads_of(connection)
+    return {n: one for n, one in every_project(connection).items() if heads.get(n, n) == n}
+
+
+def every_project(connection: Reader) -> dict[int, Project]:
+    """With each of those that are joined."""
     found = rows(connection, "SELECT id, key, name, root FROM projects ORDER BY name, id")
     return {row[0]: Project(*row[1:]) for row in found}
+
+
+def groups_of(connection: Reader) -> list[list[int]]:
+    """The ids of each group of joined projects, its head first."""
+    query = """
+        SELECT projects.id, project_id FROM verdicts
+        JOIN projects ON CAST(projects.id AS TEXT) = target WHERE kind = 'join' ORDER BY 1, 2"""
+    found: dict[int, list[int]] = {}
+    for head, project_id in rows(connection, query):
+        found.setdefault(head, [head]).append(project_id)
+    return list(found.values())
+
+
+def heads_of(connection: Reader) -> dict[int, int]:
+    """For each joined project, the id under which its rows are stored."""
+    return {one: group[0] for group in groups_of(connection) for one in group}
+
+
+def joined_with(connection: Reader, project_id: int) -> list[Project]:
+    """The project's group, its head first, or else the project alone."""
+    group = next((one for one in groups_of(connection) if project_id in one), [project_id])
+    known = every_project(connection)
+    return [known[one] for one in group]
 
 
 def project_ids(connection: Reader, project: Project | None) -> list[int]:
@@ -24,25 +56,35 @@ def project_ids(connection: Reader, project: Project | None) -> list[int]:
 
 
 def find(connection: Reader, project: Project) -> int | None:
-    """The stored project that this one is, by its key, its checkout, or a name that was given."""
-    return find_among(all_projects(connection), project)
+    """The id under which a project's rows are stored: its own, or its group's head's."""
+    own_id = find_own(connection, project)
+    return own_id and heads_of(connection).get(own_id, own_id)
+
+
+def find_own(connection: Reader, project: Project) -> int | None:
+    return find_among(every_project(connection), project, heads_of(connection))
 
 
 def find_among(
-    known: dict[int, Project], project: Project, *, to_store: bool = False
+    known: dict[int, Project],
+    project: Project,
+    heads: Mapping[int, int] | None = None,
+    *,
+    to_store: bool = False,
 ) -> int | None:
-    """Find a project's id by its key, its checkout or its name.
+    """Find a project's own id by its key, its checkout or its name.
 
     With `to_store`, a name that only several hosts' private projects have matches none of them.
     """
+    heads = heads or {}
     for project_id, other in known.items():
         if other.key == project.key:
             return project_id
     if firmness(project) == 0:
-        alike = [one for one in known.values() if one.name == project.name]
-        if to_store and len(alike) > 1 and all(map(is_a_hosts, alike)):
+        alike = {heads.get(n, n): one for n, one in known.items() if one.name == project.name}
+        if to_store and len(alike) > 1 and all(map(is_a_hosts, alike.values())):
             return None
-        return _by_name(known, project.name)
+        return _by_name(known, heads, project.name)
     same_root = [
         project_id
         for project_id, other in known.items()
@@ -64,14 +106,19 @@ def is_key(key: str) -> bool:
     return bool(colon) and kind in _FIRMNESS
 
 
-def _by_name(known: dict[int, Project], name: str) -> int | None:
+def place_of(project: Project) -> str:
+    """Its remote or path, which tells it from others of its name."""
+    return project.key.partition(":")[2]
+
+
+def _by_name(known: dict[int, Project], heads: Mapping[int, int], name: str) -> int | None:
     found = {
         project_id: project
         for project_id, project in known.items()
-        if name in (project.name, project.root, project.key.partition(":")[2])
+        if name in (project.name, project.root, place_of(project))
     }
-    if len(found) > 1:
-        choices = "\n".join(f"  {project.key.partition(':')[2]}" for project in found.values())
+    if len({heads.get(one, one) for one in found}) > 1:
+        choices = "\n".join(f"  {place_of(project)}" for project in found.values())
         raise InputError(
             f"{len(found)} projects are named {name}. Pass one of these to --project:\n{choices}"
         )

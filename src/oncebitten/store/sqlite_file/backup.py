@@ -28,6 +28,8 @@ VERDICT_TABLES = {
     "merge": "merges",
     "mark": "pattern_marks",
     "rule": "rules",
+    "join": "joins",
+    "own": "verdicts_before_joins",
     "forgotten": "forgotten",
 }
 #: Each with its real table, and the condition that its rows meet.

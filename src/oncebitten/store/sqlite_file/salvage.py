@@ -38,8 +38,10 @@ class Salvage:
 
     def is_whole(self, name: str) -> bool:
         """Whether all of a table's rows were read. Valid only after `rows` is exhausted."""
-        is_in_verdicts = name not in TABLES and "verdicts" in self._whole
-        return self._is_latest and (name in self._whole or is_in_verdicts)
+        holders, old = {name}, old_verdict_tables.COLUMNS
+        if name not in TABLES:  # a kind of verdict; a file with the old tables has no later kind
+            holders |= {"verdicts", *(() if name in old else old)}
+        return self._is_latest and not self._whole.isdisjoint(holders)
 
     def revisions(self) -> list[object]:
         return [row[0] for row in self._query("SELECT * FROM alembic_version") or ()]
@@ -50,8 +52,6 @@ class Salvage:
             for name, columns in old_verdict_tables.COLUMNS.items():
                 renamed = ", ".join(f"{old} AS {new}" for new, old in columns.items())
                 yield from self._rows(table, name, renamed)
-            if self._whole.issuperset(old_verdict_tables.COLUMNS):  # so there is no later kind
-                self._whole.add(table.name)
 
     def _rows(self, table: Table, name: str, columns: str) -> Iterator[Row]:
         """Yield a table's rows, one query each, since a scan would end at the first bad page."""
