@@ -43,7 +43,7 @@ def test_a_failure_imports_nothing_slow_even_with_a_config(hook):
 def test_a_success_loads_no_error_rule(hook):
     loaded = imports(hook, hook.success("pytest | tail", "tests/test_a.py ....\n4 passed in 0.1s"))
     assert "oncebitten.diagnose.verdict" in loaded
-    assert not loaded & {*SLOW, "os", "oncebitten.diagnose.rules"}
+    assert not loaded & {*SLOW, "os", "oncebitten.diagnose.rules", "oncebitten.hook.guard"}
 
 
 def test_a_success_after_a_failure_loads_nothing_slow_and_nor_does_a_loop(hook):

@@ -9,7 +9,9 @@ from contextlib import closing
 import pytest
 
 from oncebitten.core.step import STOPPED
+from oncebitten.hook import marks
 from oncebitten.install.targets import CLIENTS
+from oncebitten.store import session_records
 from tests.support.fakes import Fakes
 from tests.support.hook import NO_YAML
 from tests.support.transcripts import ClaudeCode
@@ -253,6 +255,14 @@ def test_the_guard_denies_once_and_else_prints_nothing(ruled, client):
     assert STOPPED in about_to_run(ruled, client=client)[0]
     assert about_to_run(ruled, client=client) == ("", "")
     assert ruled.captures() == []
+
+
+def test_a_stopped_session_is_marked_for_a_month(ruled):
+    about_to_run(ruled)
+    session_records.drop_old(str(ruled.store), time.time())
+    assert len(os.listdir(ruled.store / marks.STOPS)) == 1
+    session_records.drop_old(str(ruled.store), time.time() + 31 * 86400)
+    assert os.listdir(ruled.store / marks.STOPS) == []
 
 
 @pytest.mark.parametrize("name", ["config.toml", "snapshot", "sessions"])

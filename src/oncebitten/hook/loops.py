@@ -6,7 +6,7 @@ reach the hook, so before it speaks it looks for them in the transcript and amon
 
 from __future__ import annotations
 
-import posix
+from oncebitten.hook import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 #: With the result's hash, enough to tell a session's commands apart. Too little to test a guess
 #: at a password against.
 _COMMAND_HASH_CHARS = 4
-_MAX_NAME_CHARS = 200
 #: About a tenth of a second's work.
 _MAX_FILES = 20_000
 _GENERATED = (".git", ".oncebitten", ".venv", "build", "dist", "node_modules", "target", "venv")
@@ -26,20 +25,14 @@ _CACHES = ("cache", "__pycache__")
 
 
 def note_other(event: Event) -> None:
-    """For any event but a captured failure. Most cost one system call, and no import."""
-    path = _path(event.session_id)
-    if not (event.session_id and posix.access(path, posix.F_OK)):
-        return
+    """For any event but a captured failure. A prompt or a change starts the count again."""
     if step := event.step:
         from oncebitten.diagnose.loops import is_change
 
         has_run = step.status != "cancelled" and (step.kind == "shell" or step.status == "ok")
         if not has_run or step.was_stopped or not is_change(step):
             return
-    try:
-        posix.unlink(path)
-    except OSError:
-        return  # another hook was first, or nothing can be written here
+    marks.remove(marks.TRIES, event.session_id)
 
 
 def note_failure(event: Event, step: Step, capture: Capture, origin: Origin, now: float) -> str:
@@ -53,7 +46,7 @@ def note_failure(event: Event, step: Step, capture: Capture, origin: Origin, now
     command = short_id(event.session_id, step.command.strip())[:_COMMAND_HASH_CHARS]
     result = short_id(capture.working_dir, str(step.exit_code), loops.essence(capture.error))
     this = loops.Try(command, result, now, step.call_id, loops.is_change(step, has_failed=True))
-    tries = _add(_path(event.session_id), this)
+    tries = _add(event.session_id, this)
     run = loops.latest_run(tries)[-loops.TIMES :]
     if len(run) < loops.TIMES or loops.is_poll(step, capture.error):
         return ""
@@ -68,32 +61,15 @@ def note_failure(event: Event, step: Step, capture: Capture, origin: Origin, now
     )
 
 
-def _path(session_id: str) -> str:
-    """Found without `os` or a hash, either of which would slow every call that works."""
-    home = posix.environ.get(b"ONCEBITTEN_HOME", b"")
-    if home.startswith(b"/") and home.isascii():
-        folder = home.decode()
-    else:
-        from oncebitten.core.files import home_folder
-
-        folder = home_folder()
-    return f"{folder}/tries/{session_id.encode(errors='replace').hex()[-_MAX_NAME_CHARS:]}"
-
-
-def _add(path: str, this: Try) -> list[Try]:
+def _add(session_id: str, this: Try) -> list[Try]:
     """Append it, and return the tries up to it. Damaged lines are skipped."""
     from oncebitten.core import json_text
-    from oncebitten.core.files import make_folder
+    from oncebitten.core.text import MAX_NAME_CHARS
     from oncebitten.diagnose.loops import Try
 
-    make_folder(path.rpartition("/")[0])
-    flags = posix.O_RDWR | posix.O_APPEND | posix.O_CREAT
-    with open(posix.open(path, flags, 0o600), "r+b", 0) as file:
-        earlier = file.read().decode(errors="replace")
-        call_id = json_text.dumps(this.call_id[:_MAX_NAME_CHARS])
-        file.write(
-            f"\n{this.command} {this.result} {this.at} {this.is_change:d} {call_id}".encode()
-        )
+    call_id = json_text.dumps(this.call_id[:MAX_NAME_CHARS])
+    fields = f"{this.command} {this.result} {this.at} {this.is_change:d} {call_id}"
+    earlier = marks.add(marks.TRIES, session_id, fields)
     tries = []
     for line in earlier.split("\n"):
         try:

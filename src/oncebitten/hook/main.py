@@ -12,12 +12,14 @@ from oncebitten.core import json_text
 from oncebitten.core.decoding import decoded
 from oncebitten.core.errors import OncebittenError, in_words
 from oncebitten.core.step import CLIENTS
+from oncebitten.hook import marks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from oncebitten.core.step import Event
+    from oncebitten.diagnose.verdict import Verdict
 
 _MAX_EVENT_BYTES = 32 << 20
 #: Work is limited by CPU time, so that a crowded machine loses no capture. The clock ends a wait
@@ -50,11 +52,7 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
     event = events.parse(_read_event())
     debug(f"event: {event.name[:40]!r} from {client}")
     if event.kind == "before":
-        if not (event.step.kind == "shell" and event.step.command):
-            return ""
-        from oncebitten.hook.guard import reason_to_stop
-
-        reason = reason_to_stop(event, arguments, debug)
+        reason = _reason_to_stop(event, arguments, debug)
         return json_text.dumps(events.denial(reason)) if reason else ""
     verdict = None
     if event.kind == "tool":
@@ -67,14 +65,7 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
 
         event.is_compacted = is_compacted(_home(), event.transcripts[0], event.look_for_compaction)
     if not (verdict and verdict.failed):
-        from oncebitten.hook.loops import note_other
-
-        note_other(event)
-        has_worked = verdict and (event.step.status == "ok" or verdict.is_success)
-        if has_worked and event.step.kind == "shell":
-            from oncebitten.hook.guard import note_success
-
-            note_success(event)
+        _note_no_failure(event, verdict)
         if not _is_news(event):
             return ""
     from oncebitten.hook.events import respond
@@ -84,6 +75,29 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
     if notice:
         reply["systemMessage"] = notice  # shown to the person, and kept from the model
     return json_text.dumps(reply) if reply else ""
+
+
+def _reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], None]) -> str:
+    if not (event.step and event.step.command):
+        return ""
+    from oncebitten.hook.guard import reason_to_stop
+
+    if reason := reason_to_stop(event, arguments, debug):
+        marks.add(marks.STOPS, event.session_id)
+    return reason
+
+
+def _note_no_failure(event: Event, verdict: Verdict | None) -> None:
+    if marks.exists(marks.TRIES, event.session_id):
+        from oncebitten.hook.loops import note_other
+
+        note_other(event)
+    step = event.step
+    has_worked = step and verdict and step.command and (step.status == "ok" or verdict.is_success)
+    if has_worked and marks.exists(marks.STOPS, event.session_id):
+        from oncebitten.hook.guard import note_success
+
+        note_success(event)
 
 
 def _is_news(event: Event) -> bool:

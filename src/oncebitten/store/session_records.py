@@ -78,8 +78,8 @@ def _read(path: str) -> bytes:
 
 
 def drop_old(home: str, now: float) -> None:
-    """The records, and the lists of tries that `hook.loops` keeps."""
-    for folder in (record_folder(home), os.path.join(home, "tries")):
+    """The records, and the files of `hook.marks`."""
+    for folder in (record_folder(home), os.path.join(home, "tries"), os.path.join(home, "stops")):
         for entry in os.scandir(folder) if os.path.isdir(folder) else ():
             try:
                 if entry.stat().st_mtime < now - _KEPT_S:
