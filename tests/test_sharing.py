@@ -1,9 +1,11 @@
 """A lesson's way from one person's agent to another's."""
 
 import shutil
+import time
 
 import pytest
 
+from oncebitten.mcp.tools import Tools
 from tests.support.team import LESSONS, PYTEST, RENDER, team_of
 
 NPM = "npm install left-pad", "npm error code EUNSUPPORTEDPROTOCOL"
@@ -120,7 +122,10 @@ def test_captures_stay_out_of_a_clone_that_has_only_lessons(bruno):
     assert len(bruno.hook.captures()) == 1
 
 
-def test_commands_agree_with_the_hook_and_a_person_can_overrule(bruno):
+@pytest.mark.parametrize("has_config", [False, True])
+def test_commands_agree_with_the_hook_and_a_person_can_overrule(bruno, has_config):
+    if has_config:  # as in a clone of a project in which somebody else ran `init`
+        bruno.write(".oncebitten/config.toml", "")
     told = bruno.hook.hint(bruno.hook.failure(*RENDER))
     (listed,) = bruno.json("list")
     assert told == bruno.hint(*RENDER)
@@ -132,9 +137,18 @@ def test_commands_agree_with_the_hook_and_a_person_can_overrule(bruno):
     assert "nix develop" in bruno.hint(*RENDER)
 
 
-def test_mcp_finds_a_shared_lesson_with_an_empty_store(bruno):
-    from oncebitten.mcp.tools import Tools
+def test_lesson_of_no_one_error_is_silenced_everywhere_by_a_failure_that_got_it(bruno):
+    bruno.write(f"{LESSONS}/tables.toml", BY_HAND)
+    bruno("trust")
+    stored = bruno.json("capture", NO_TABLE[0], "--error", NO_TABLE[1], "--exit-code", 1)
+    with bruno.at_work() as run:
+        search = Tools(None, time.time, print).search_lessons
+        assert search("migrate").lessons
+        run("invalidate", stored["id"])
+        assert not search("migrate").lessons
 
+
+def test_mcp_finds_a_shared_lesson_with_an_empty_store(bruno):
     with bruno.at_work():
         tools = Tools(None, lambda: 0, print)
         looked_up = tools.look_up_error(*RENDER).lesson

@@ -38,7 +38,8 @@ def origin_here(project_name: str | None, folder: str = "") -> Origin:
 
     with closing(Database(lock_wait_s=_LOCK_WAIT_S)) as database:
         project = resolved(database, project_named(project_name))
-    return origin_in(here if project.key == f"name:{here.name}" else project, folder, here)
+    is_here = project.key in (here.key, f"name:{here.name}")
+    return origin_in(here if is_here else project, folder, here)
 
 
 def refresh_snapshot(now: float, roots: Sequence[str] = ()) -> list[str]:

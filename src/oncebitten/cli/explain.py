@@ -12,7 +12,7 @@ from oncebitten.browse.explain import explain, hint_with_reason, origin_here, sh
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import TOO_LONG, stdin_lines, stdin_text
-from oncebitten.cli.terminal import Screen
+from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.config.origin import Origin
 from oncebitten.core.diagnosis import Diagnosis
 from oncebitten.core.errors import InputError
@@ -52,6 +52,7 @@ def explain_command(
         return
     if command is None:
         raise click.UsageError("Give the COMMAND that failed, or --jsonl.")
+    show_warnings(origin.settings.warnings)
     output = stdin_text() if error == "-" else error
     step = shell_step(command, output, exit_code)
     diagnosis = explain(step, origin)

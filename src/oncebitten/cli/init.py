@@ -90,7 +90,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
     if not dry_run:
         init.trust_shared(root, lessons, revoke=revoke)
         revoked += [file.entry["path"] for file, is_trusted in shared if is_trusted and revoke]
-    if not revoke and not (dry_run and files):
+    if not revoke:
         show_warnings(init.warnings_for(root))
     if not dry_run:
         show_warnings(refresh_snapshot(common.now))
@@ -103,7 +103,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
     elif revoke:
         screen.say(f"Took back the trust in {count(len(revoked), 'file')} of {root}.")
     elif not number:
-        screen.say(f"{root} has no lessons, config, terms or captures to trust.")
+        screen.say(f"{root} has no config, lessons, terms or captures to trust.")
         screen.say("`oncebitten init` gives it a folder for them.")
     elif dry_run:
         screen.say("Nothing was changed.")

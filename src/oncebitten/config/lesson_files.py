@@ -17,7 +17,7 @@ from oncebitten.core.digest import digest, short_id
 from oncebitten.core.documents import UnreadableError, check_key_depth
 from oncebitten.core.remedy import KINDS
 from oncebitten.core.shell import split
-from oncebitten.core.text import clean, shorten
+from oncebitten.core.text import clean, composed, shorten
 
 MAX_FILES, MAX_FILE_BYTES = 500, 16 << 10
 #: A hint has 600 characters for the advice and the words around it.
@@ -65,6 +65,11 @@ class LessonFile:
         #: An item of `Settings.rules` or of `Settings.lessons`.
         self.entry = _rule(given) if self.is_rule else _lesson(given, name)
         self.entry["path"] = f"{LESSONS_PATH}/{visible(name)}"
+
+
+def stand_in_fingerprint(fix: str) -> str:
+    """For a lesson that is of no one error. Sessions' records and silences know it by this."""
+    return f"sha256:{digest(fix)}"
 
 
 def checksum_of(text: str) -> str:
@@ -119,7 +124,8 @@ def text_of(values: Mapping[str, Any], comment: str) -> str:
 
 def visible(text: str) -> str:
     """On one line, without the characters that a model reads and a person does not see."""
-    return " ".join("".join(filter(str.isprintable, " ".join(clean(text).split()))).split())
+    shown = "".join(filter(str.isprintable, " ".join(clean(text).split())))
+    return composed(" ".join(shown.split()))
 
 
 def _lines(values: Mapping[str, Any]) -> list[str]:
@@ -225,8 +231,7 @@ def _lesson(given: dict[str, Any], name: str) -> dict[str, Any]:
         entry["program"] = entry["program"] or re.split("[ *?]", command)[0]
     return entry | {
         "id": short_id("lesson", name),
-        # Sessions' records know a lesson by its fingerprint, so each has one.
-        "fingerprint": match.get("fingerprint") or f"sha256:{digest(name)}",
+        "fingerprint": match.get("fingerprint") or stand_in_fingerprint(given["fix"]),
         "match": match,
         "always": given.get("always", not (match or command or error or entry["cause"])),
         "stop": {key: value for key, value in given.get("stop", {}).items() if value} or None,

@@ -138,7 +138,10 @@ def approval_key(project: object, cause: str) -> str:
 
 
 def _is_of(lesson: Lesson, call: FailedCall) -> bool:
-    return not lesson.met or lesson.met["fingerprint"] == call.problem.fingerprint
+    """Whether a shared lesson is of this very error, and not of a like one or a known cause."""
+    if lesson.met:
+        return bool(lesson.met["fingerprint"] == call.problem.fingerprint)
+    return not lesson.remedy.cause
 
 
 def _from_rules(

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Subquery, and_, func, literal_column, select
 
 from oncebitten.causes.match import all_causes, named
+from oncebitten.config.lesson_files import stand_in_fingerprint
 from oncebitten.core.failure import Correction, Outcome, is_placeholder
 from oncebitten.core.pattern import Mark, MarkKind, Trials, advice_id
 from oncebitten.core.remedy import Remedy, known_remedy
@@ -329,6 +330,10 @@ class Objections:
                 for one in self._merged.get(place, (fingerprint,)):
                     for advice in sorted(self._silenced_by(place, mark)):
                         yield fingerprint, silence_key(project, one), advice
+                # It may be a shared lesson's that names no error, and is briefed all the same.
+                if kind == "invalid" and mark.advice not in ("", *self._admitted.get(place, ())):
+                    key = silence_key(project, stand_in_fingerprint(mark.advice))
+                    yield fingerprint, key, mark.advice
 
     def _silenced_by(self, place: tuple[Hashable, str], mark: Mark) -> set[str]:
         if mark.kind == "rejected":

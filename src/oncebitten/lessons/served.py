@@ -13,6 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from oncebitten import config
+from oncebitten.config.origin import project_at
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
@@ -34,7 +35,7 @@ def served_failures(connection: Reader, found: Sequence[StoredFailure]) -> list[
     """With `advice` filled in. Raises OncebittenError if a snapshot is damaged."""
     known, settings_at = fast_projects.all_projects(connection), cache(_settings_at)
     with _sources_of(known, (stored.project_id for stored in found)) as sources:
-        places = ((known[one.project_id].root, one.failure.cwd) for one in found)
+        places = ((known[one.project_id], one.failure.cwd) for one in found)
         return [
             _served(one, *sources[one.project_id], settings_at(*place))
             for one, place in zip(found, places, strict=True)
@@ -48,7 +49,7 @@ def reason_for_failure(connection: Reader, stored: StoredFailure) -> str:
     known, call = fast_projects.all_projects(connection), FailedCall.stored(stored.failure)
     with _sources_of(known, [stored.project_id]) as sources:
         own, fleet = sources[stored.project_id]
-        settings = _settings_at(known[stored.project_id].root, stored.failure.cwd)
+        settings = _settings_at(known[stored.project_id], stored.failure.cwd)
         hint = hint_from(own, fleet, (), call, stored.failure.at, settings)
         by_terms = Hint(stored.advice, "") if stored.advice else None
         return reason_for(own, fleet, call, hint or by_terms, settings)
@@ -93,7 +94,10 @@ def _is_vouched_for(own: Source, pattern: Pattern) -> bool:
     return pattern.origin == "person" or pattern.solution in approved
 
 
-def _settings_at(root: str, cwd: str) -> Settings | None:
+def _settings_at(project: Project, cwd: str) -> Settings | None:
+    """Those that the hook has in that folder, which may be in a worktree or in a second clone."""
+    here = project_at(cwd) if os.path.isabs(cwd) and os.path.isdir(cwd) else project
+    root = here.root if project.key in (here.key, f"name:{here.name}") else project.root
     root = root if os.path.isabs(root) and os.path.isdir(root) else ""
     with suppress(OncebittenError):  # whoever works in that project is told
         return config.load_at(cwd, root, home_folder())

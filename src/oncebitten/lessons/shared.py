@@ -68,6 +68,7 @@ def _lesson(entry: dict[str, Any], call: FailedCall) -> Lesson:
         # The fix stands once in the file, so that an edit changes all of it.
         new=tuple(span for span in entry["fix"].split("`")[1::2] if span not in old),
         failed=" ".join((entry["program"], *match.get("needs", ()))),
+        cause=entry["cause"],
         worth=_WORTH,
         reported="sign" in match,
         **{n: match[n] for n in ("kind", "old", "needs", "lacks", "folder", "sign") if n in match},
