@@ -88,7 +88,7 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     screen.field(
         "Withheld", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
     )
-    screen.field("Why", "" if reason else why)
+    screen.field("Why", "" if reason and not stored.advice else why)
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
     screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
     screen.field("Transcript", stored.transcript, "dim")
