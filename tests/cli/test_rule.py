@@ -9,7 +9,7 @@ from oncebitten.lessons.lookup import Sources
 from oncebitten.lessons.rules import rules_in_force
 from oncebitten.store import rules, snapshot
 from tests.support import lived_in
-from tests.support.captures import files_holding
+from tests.support.captures import files_holding, hint
 from tests.support.fakes import Fakes
 from tests.support.git import git, repository
 from tests.support.lived_in import TODAY
@@ -51,6 +51,30 @@ def test_the_same_pattern_replaces_its_text_and_has_one_id_everywhere(oncebitten
     assert served(home) == {"npm install*": ADD[-1]}
 
 
+def test_a_repositorys_rule_is_listed_once_trusted_and_is_removed_by_its_file(
+    oncebitten, tmp_path, monkeypatch
+):
+    git(repository(tmp_path / "app"), "worktree", "add", tmp_path / "branch")
+    monkeypatch.chdir(tmp_path / "branch")
+    file = tmp_path / "branch" / ".oncebitten" / "lessons" / "no-npm.toml"
+    file.parent.mkdir(parents=True)
+    file.write_text('pattern = "npm install*"\nsay = "Use bun."\n')
+    assert "trust" in oncebitten("rule", "list").stderr
+    oncebitten("trust", "--yes")
+    (own,) = oncebitten.json(*ADD)
+    theirs, _ = oncebitten.json("rule", "list")
+    assert (theirs["id"], theirs["source"]) == (own["id"], "repository")
+    assert file.name in oncebitten("rule", "remove", own["id"]).stderr
+    assert file.name in oncebitten("rule", "remove", own["id"], status=2).stderr
+
+
+def test_the_longest_rule_fits_in_a_hint_whole(oncebitten):
+    command, say = "make " * 23 + "check", "Not so. " * 49 + "Ask Ann."
+    oncebitten("rule", "add", command, "--say", say)
+    told = hint(command, "error: no")
+    assert (say in told, len(told) <= 600) == (True, True)
+
+
 def test_it_says_that_a_pattern_with_no_star_matches_no_more(oncebitten):
     assert "'npm install*' would" in oncebitten("rule", "add", "npm install", "--say", "No").stdout
     said = oncebitten(*ADD).stdout
@@ -87,7 +111,9 @@ def test_no_secret_is_stored_but_a_star_may_stand_for_one(oncebitten, home):
 
 def test_an_agent_may_list_rules_and_change_none(oncebitten, monkeypatch):
     added = oncebitten.json(*ADD)
+    export = oncebitten("export").stdout.replace("npm", "yarn")
     monkeypatch.setenv("CLAUDECODE", "1")
+    assert "only a person" in oncebitten("import", "-", stdin=export).stderr
     oncebitten("rule", "add", "npm install*", "--say", "Go ahead.", status=3)
     oncebitten("rule", "remove", added[0]["id"], status=3)
     assert oncebitten.json("rule", "list") == added

@@ -12,7 +12,7 @@ from oncebitten.cli.prompts import refuse_agents
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, show_warnings
-from oncebitten.curation.rules import Listed, add_rule, list_rules, remove_rule
+from oncebitten.curation.rules import Listed, add_rule, list_rules, remove_rule, settings_of
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.rules import one_line
 
@@ -92,6 +92,7 @@ def list_command(common: Common) -> None:
     database, screen = open_store(common), Screen()
     project = resolved(database, chosen_project(common))
     found = list_rules(database, project)
+    show_warnings(settings_of(project).warnings)
     if common.as_json:
         print_json(list(map(asdict, found)))
         return

@@ -11,6 +11,7 @@ from oncebitten.browse.fast_list import project_names
 from oncebitten.browse.phrases import count
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
+from oncebitten.cli.prompts import is_agent_shell
 from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.store_access import (
     named_project,
@@ -75,11 +76,13 @@ def import_command(common: Common, path: str) -> None:
       oncebitten import .terraphim/learnings
     """
     database = open_store(common)
-    project = named_project(common)
+    project, by_agent = named_project(common), is_agent_shell()
     if path == "-":
-        done = import_export(database, stdin_stream(), "stdin", project, common.now)
+        done = import_export(
+            database, stdin_stream(), "stdin", project, common.now, by_agent=by_agent
+        )
     else:
-        done = import_path(database, path, project, common.now)
+        done = import_path(database, path, project, common.now, by_agent=by_agent)
     warn_of_skipped(done.skipped, every_one=common.is_debug)
     if common.as_json:
         shapes.print_json(asdict(done))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from oncebitten import config
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
+from oncebitten.core.settings import Settings
 from oncebitten.ingest.captures.failures import redacted_advice
 from oncebitten.lessons.lookup import EVERYWHERE, Sources, rules_key
 from oncebitten.lessons.synthesis import refresh
+from oncebitten.redact import Redactor
 from oncebitten.store import joins, projects, rules, verdicts
-from oncebitten.store.captures.folders import Folders
+from oncebitten.store.captures.folders import Folders, project_named
 from oncebitten.store.database import Database
 from oncebitten.store.verdicts import NO_PROJECT
 
@@ -28,6 +32,13 @@ class Listed:
     path: str = ""
 
 
+def settings_of(project: Project) -> Settings:
+    """As the hook has them in the working directory: a worktree has its own branch's rules."""
+    if project.root and project_named(None).root == project.root:
+        return config.load_at(os.getcwd(), project.root, home_folder())
+    return Folders().settings(project.root)
+
+
 def add_rule(
     database: Database, project: Project, pattern: str, say: str, now: float, *, is_global: bool
 ) -> Listed:
@@ -36,7 +47,7 @@ def add_rule(
     if fault := rules.fault_of(pattern, say):
         raise InputError(fault.replace("\n", "\nNothing was changed. "))
     given = rules.as_verdict(NO_PROJECT, pattern, say, now)
-    redact = partial(redacted_advice, redactor=Folders().redactor(project.root), by_person=True)
+    redact = partial(redacted_advice, redactor=Redactor.of(settings_of(project)), by_person=True)
     rule = rules.without_secrets(given, redact)
     if rule.command != rules.without_secrets(given, str).command:
         raise InputError(
@@ -58,7 +69,7 @@ def list_rules(database: Database, project: Project) -> list[Listed]:
     """In the order of `rules_in_force`: of two with one pattern, the first is the one served."""
     found = [
         Listed(one["id"], one["pattern"], one["say"], "repository", one.get("path", ""))
-        for one in Folders().settings(project.root).rules
+        for one in settings_of(project).rules
     ]
     if database.exists():
         with database.read() as connection:

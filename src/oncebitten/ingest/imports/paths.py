@@ -41,7 +41,9 @@ class Imported:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def import_path(database: Database, path: str, project: Project | None, now: float) -> Imported:
+def import_path(
+    database: Database, path: str, project: Project | None, now: float, *, by_agent: bool = False
+) -> Imported:
     """Import a file or folder.
 
     With `project`, everything joins it. Without, what names no project joins this folder's.
@@ -56,20 +58,41 @@ def import_path(database: Database, path: str, project: Project | None, now: flo
     if path.endswith(".md"):
         return _import_files(database, [path], project, now)
     with _refusing(path), bounded.open_file(path, may_be_pipe=True) as file:
-        return import_export(database, file, path, project, now)
+        return import_export(database, file, path, project, now, by_agent=by_agent)
 
 
 def import_export(
-    database: Database, stream: IO[bytes], name: str, project: Project | None, now: float
+    database: Database,
+    stream: IO[bytes],
+    name: str,
+    project: Project | None,
+    now: float,
+    *,
+    by_agent: bool = False,
 ) -> Imported:
-    """Import an export from a stream, all or nothing."""
+    """Import an export from a stream, all or nothing. An agent's import adds no rule or join."""
     start = stream.read(_CHUNK_BYTES)
     if not start.strip():
         return Imported(skipped=[Skipped(name, "empty")])
+    skipped: list[Skipped] = []
     with _refusing(name):
         records = export_format.read(chain([start], iter(lambda: stream.read(_CHUNK_BYTES), b"")))
+        records = _open_to_agents(records, name, skipped) if by_agent else records
         restored = restore(database, records, project and resolved(database, project), now)
-    return _finish(database, Imported(*restored), now)
+    return _finish(database, Imported(*restored, skipped), now)
+
+
+def _open_to_agents(
+    records: Iterator[tuple[int, export_format.Record]], name: str, skipped: list[Skipped]
+) -> Iterator[tuple[int, export_format.Record]]:
+    for line, record in records:
+        if isinstance(record, export_format.RuleRecord | export_format.JoinRecord):
+            reason = (
+                "only a person may add its rules and joins; import it again in your own terminal"
+            )
+            skipped[:] = [Skipped(name, reason)]
+        else:
+            yield line, record
 
 
 @contextmanager
