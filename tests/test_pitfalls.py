@@ -70,8 +70,8 @@ def test_of_5000_failures_none_answers_another_error_and_one_is_told_once(
     for unrelated in ("error: the ledger is sealed", ERROR):
         assert hook.hint(hook.failure(output=unrelated)) is None
     known = hook.failure("python mod_ak.py", "ModuleNotFoundError: No module named 'mod_ak'")
-    first, *later = (hook.hint(known) for _ in range(10))
-    assert ("`pip install mod_ak`" in first, later) == (True, [None] * 9)
+    hint, loop = filter(None, (hook.hint(known) for _ in range(10)))
+    assert ("`pip install mod_ak`" in hint, "mod_ak" in loop) == (True, False)
 
 
 def test_our_own_words_are_never_learned_from(oncebitten, hook, tmp_path):
