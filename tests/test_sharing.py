@@ -6,6 +6,7 @@ import time
 import pytest
 
 from oncebitten.mcp.tools import Tools
+from tests.hook.test_launcher import SLOW, imports
 from tests.support.team import LESSONS, PYTEST, RENDER, team_of
 
 NPM = "npm install left-pad", "npm error code EUNSUPPORTEDPROTOCOL"
@@ -72,6 +73,16 @@ def test_hint_fits_a_like_error_and_no_lookalike(bruno):
     assert "uv run" in bruno.hint("python tools/feed.py", RENDER[1].replace("yaml", "lxml"))
     assert not bruno.hint(f"uv run {RENDER[0]}", RENDER[1])
     assert not bruno.hint(RENDER[0], "KeyError: 'yaml'")
+
+
+def test_hook_imports_nothing_slow_for_lessons_and_rules(bruno):
+    bruno.write(f"{LESSONS}/tables.toml", f'command = "make *"\n{BY_HAND}')
+    bruno.write(f"{LESSONS}/npm.toml", 'pattern = "npm *"\nsay = "Use pnpm."')
+    bruno("trust")
+    bruno.hook(bruno.hook.failure(*NO_TABLE))
+    loaded = imports(bruno.hook, bruno.hook.failure(*NO_TABLE))
+    assert "oncebitten.lessons.shared" in loaded
+    assert not loaded & SLOW
 
 
 def test_correction_of_a_weak_error_stays_with_its_command(team):

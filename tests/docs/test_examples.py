@@ -41,7 +41,7 @@ def shop(oncebitten, home, monkeypatch):
 
 def run(script):
     """There is nobody to answer a question, and no client for `doctor` to find on the PATH."""
-    script = re.sub(r"(?m)^(oncebitten approve \w+) +#", r"\1 --yes #", script)
+    script = re.sub(r"(?m)^(oncebitten (?:approve \w+|share)) +#", r"\1 --yes #", script)
     environment = os.environ | {"PATH": f"{sysconfig.get_path('scripts')}:/usr/bin:/bin"}
     ended = subprocess.run(
         ["sh", "-ec", script],
@@ -78,11 +78,21 @@ def test_a_pages_commands_succeed(name, shop, oncebitten, postgresql_server):
 
 def test_the_config_examples_load(oncebitten, home):
     examples = [one for page in PAGES for one in blocks(page, "toml") if "mcp_servers" not in one]
+    examples = [one for one in examples if not one.startswith("# .oncebitten/lessons/")]
     assert examples
     (home / ".oncebitten").mkdir()
     for example in examples:
         (home / ".oncebitten/config.toml").write_text(example)
         assert oncebitten("redact", stdin="text").output.strip() == "text"
+
+
+def test_the_example_lesson_and_rule_give_their_advice(shop, oncebitten):
+    (shop / ".oncebitten/lessons").mkdir(parents=True)
+    for example in blocks("docs/sharing.md", "toml")[:2]:
+        (shop / example.split()[1]).write_text(example)
+    oncebitten("trust")
+    for command, advice in (("make test", "make migrate"), ("npm install", "uses pnpm")):
+        assert advice in oncebitten("explain", command, "--error", "relation does not exist").stdout
 
 
 def test_the_example_term_gives_its_advice(home):

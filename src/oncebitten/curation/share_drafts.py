@@ -232,7 +232,7 @@ def _of_lesson(
     met = lesson.met
     if met and met["fingerprint"] != problem.fingerprint:  # a person has merged the two
         met = met | gate.signature_of(problem, failure.program)
-    program, fix = scrub.error(met.get("program", failure.program)), scrub.advice(fix_of(remedy))
+    program, fix = scrub.advice(met.get("program", failure.program)), scrub.advice(fix_of(remedy))
     error = scrub.error(f"{problem.error_class}: {problem.template}")
     match: dict[str, Any] = {"fingerprint": problem.fingerprint}
     if met:
@@ -249,7 +249,7 @@ def _of_lesson(
     # A launcher or a step of the project's own may cure what the machine lacks, for everyone.
     is_local = bool(cause and cause.is_of_machine)
     reservation = OF_MACHINE if is_local and remedy.kind not in ("wrap", "step") else ""
-    reservation = reservation or _reservation([fix, error, command, *match["needs"]])
+    reservation = reservation or _reservation([fix, error, command, program, *match["needs"]])
     if fix.count("./") > remedy.advice.count("./"):
         fix = f"{fix.rstrip('.')}. Such a path is from the project's root."
     is_classed = f"{problem.error_class}: " in problem.headline
