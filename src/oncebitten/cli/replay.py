@@ -17,7 +17,7 @@ from oncebitten.cli.views import show_no_history
 from oncebitten.core.skipped import Skipped
 from oncebitten.core.workers import worker_count
 from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
-from oncebitten.ingest.transcripts.replay import Replayed, ReplayedSession, replay
+from oncebitten.ingest.transcripts.replay import Replayed, ReplayedSession, Stopped, replay
 
 _HINTS_SHOWN = 8
 
@@ -26,17 +26,21 @@ _HINTS_SHOWN = 8
 @click.argument(
     "paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False)
 )
-@click.option("--jsonl", is_flag=True, help="Print one JSON line for each real failure.")
+@click.option("--jsonl", is_flag=True, help="Print one JSON line for each real failure, or stop.")
+@click.option(
+    "--stops", is_flag=True, help="Show instead the calls that the guard would have stopped."
+)
 @common_options
-def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None:
+def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool, stops: bool) -> None:
     """Play history from an empty memory, and show what would have been advised. Stores nothing.
 
     Each failure gets only what earlier sessions had taught. With PATH and --project, all
-    sessions count as one project's.
+    sessions count as one project's. Your rules, corrections and shared lessons play no part.
 
     \b
     Examples:
       oncebitten replay
+      oncebitten replay --stops
       oncebitten replay runs/ --project shop --jsonl
     """
     files = find_files(paths)
@@ -44,9 +48,8 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
     if not files:
         show_no_history(paths or history_folders())
     with progress_bar("Replaying", sum(map(size_of, files))) as advance:
-        items = list(
-            replay(files, common.now, common.project if paths else None, advance, worker_count())
-        )
+        project = common.project if paths else None
+        items = list(replay(files, common.now, project, advance, worker_count(), with_stops=stops))
     warn_of_skipped([i for i in items if isinstance(i, Skipped)], every_one=common.is_debug)
     played = [
         one
@@ -54,13 +57,15 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool) -> None
         if isinstance(one, ReplayedSession) and common.project in (None, one.project)
     ]
     lines = (_shape(session, row) for session in played for row in session.failures)
+    if stops:
+        lines = (_stop_shape(session, one) for session in played for one in session.stops)
     if jsonl:
         for line in lines:
             shapes.print_json(line)
     elif common.as_json:
         shapes.print_json(list(lines))
     elif files:
-        _summarise(Screen(), played)
+        (_summarise_stops if stops else _summarise)(Screen(), played)
 
 
 def _shape(session: ReplayedSession, row: Replayed) -> Json:
@@ -74,11 +79,53 @@ def _shape(session: ReplayedSession, row: Replayed) -> Json:
         "masked": failure.masked,
         "hint": row.hint,
         "briefed": row.is_briefed,
+        "briefing": (session.briefing and session.briefing.text) or None,
         "briefing_tokens": session.briefing.tokens if session.briefing else 0,
         "command": failure.command,
         "headline": failure.problem.headline,
         "repeat": row.is_repeat,
     } | shapes.of_fix(failure.fix)
+
+
+def _stop_shape(session: ReplayedSession, stopped: Stopped) -> Json:
+    return {
+        "path": session.path,
+        "session_id": session.id,
+        "call_id": stopped.call_id,
+        "reason": stopped.reason,
+        "command": stopped.command,
+        "failed": stopped.has_failed,
+    }
+
+
+def _summarise_stops(screen: Screen, played: Sequence[ReplayedSession]) -> None:
+    stops = [one for session in played for one in session.stops]
+    if not stops:
+        screen.say(
+            "The guard would have stopped nothing. It stops a command only where earlier sessions "
+            "prove that it fails, or where it breaks a rule from `oncebitten rule add`."
+        )
+        return
+    screen.say("What the guard would have stopped most often", "bold")
+    for name, number in Counter(one.name for one in stops).most_common(_HINTS_SHOWN):
+        theirs = [one for one in stops if one.name == name]
+        shortest = min(theirs, key=lambda one: (not one.has_failed, len(one.command)))
+        screen.say()
+        screen.say(shortest.command, "red", lead=f"{number:>4}×  ", max_lines=2)
+        screen.say(shortest.reason, "green", lead=" told  ")
+        if needless := [one for one in theirs if not one.has_failed]:
+            said = f"{len(needless)} of them did not fail, as: {needless[-1].command}"
+            screen.say(said, "yellow", lead="  but  ", max_lines=2)
+    screen.say()
+    live = sum(len({one.name for one in session.stops}) for session in played)
+    failed = sum(one.has_failed for one in stops)
+    screen.say(
+        f"It would have stopped {count(len(stops), 'call')}, of which {failed:,} did fail.", "bold"
+    )
+    screen.say(
+        f"A session is stopped once for each lesson, so that is {count(live, 'stop')} in "
+        f"{count(len(played), 'session')}. `oncebitten install --guard` turns it on."
+    )
 
 
 def _summarise(screen: Screen, played: Sequence[ReplayedSession]) -> None:

@@ -23,6 +23,8 @@ _CLOSERS = {
 _CONNECTIVES = frozenset(("then", "elif", "else", "do", "!"))
 _WORD_ENDS = " \t\n;&|()"
 _MAX_DEPTH = 40
+#: A longer command line is a file being written, and no lesson stops it.
+MAX_GUARDED_CHARS = 20_000
 
 
 class Stage:

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from oncebitten.core.programs import base_name, launched, program
-from oncebitten.core.shell import Part, Stage, split
+from oncebitten.core.shell import MAX_GUARDED_CHARS, Part, Stage, split
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.diagnose.noise import edge_complaints, without_lines
@@ -222,6 +222,9 @@ class ExecutedCommand(NamedTuple):
     worked: bool
     #: Of its error, if it failed.
     fingerprint: str
+    is_shell: bool = True
+    #: More of a long command, as far as the guard reads.
+    rest: str = ""
 
 
 class ExecutedCommands:
@@ -236,6 +239,8 @@ class ExecutedCommands:
                 action.diagnosis.problem.fingerprint
                 if action.diagnosis and action.diagnosis.problem
                 else "",
+                action.kind == "shell",
+                action.step.command[_MAX_COMMAND_CHARS : MAX_GUARDED_CHARS + 1],
             )
             for action in actions
             if action.step.status != "cancelled"

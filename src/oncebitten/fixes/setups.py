@@ -31,6 +31,8 @@ _INSTALLERS = names("bun add, cargo add, go get, npm ci, npm i, pnpm add, pnpm i
 _MAKES = names("build, codegen, compile, configure, generate, migrate, rebuild, seed")
 _PREPARES = names("create, deps, fetch, init, login, prepare, submodule, use")
 _STARTS = names("restart, start, up")
+#: The first letters of the words for what free text may ask to be done again and again.
+_RECURRING = {word[:6] for word in _MAKES | _STARTS | _REPAIRS | {"login", "regenerate", "sync"}}
 _FILE_COMMANDS = names("chmod, chown, cp, ln, mkdir, mv, rm, touch")
 #: They record work or look at it, and put nothing right.
 _BOOKKEEPING = names("git add, git branch, git commit, git push, git remote, git tag")
@@ -66,6 +68,19 @@ def is_repair(run: Run) -> bool:
 def is_repair_command(command: str) -> bool:
     stages = ((stage, part) for part in split(command) for stage in part.leaves() if stage.words)
     return any(is_repair(Run(*found, 1, "", False, (), tuple)) for found in stages)
+
+
+def is_needed_again(remedy: Remedy) -> bool:
+    """Whether its steps mend a state that comes back. Installing a named package is done once."""
+    stages = ((stage, part) for one in remedy.new for part in split(one) for stage in part.leaves())
+    for run in (Run(*found, 1, "", False, (), tuple) for found in stages if found[0].words):
+        is_install = run.program in _INSTALLERS or "install" in _verbs(run)
+        if is_install and run.operands and not {"-r", "-e"} & set(run.flags):
+            continue
+        said = {word[:6] for word in _WORDS.findall(run.stage.text.lower())}
+        if remedy.kind == "step" or is_install or is_repair(run) or said & _RECURRING:
+            return True
+    return False
 
 
 def edits_files(run: Run) -> bool:

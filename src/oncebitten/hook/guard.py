@@ -1,6 +1,14 @@
-"""Stop a shell command that breaks a rule, or that a well-proven lesson says will fail. Light."""
+"""Stop a shell command that breaks a rule, or that a well-proven lesson says will fail. Light.
+
+This runs before every shell call, so it imports no redaction, and stores no text of a command.
+"""
 
 from __future__ import annotations
+
+import os
+import time
+
+from oncebitten.core.files import home_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,29 +16,75 @@ if TYPE_CHECKING:
 
     from oncebitten.core.step import Event
 
+#: Made at the first stop. Until then a call that worked needs no look at its session's record.
+_HAS_STOPPED = "guard-has-stopped"
+
 
 def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], None]) -> str:
     """What to tell the model of a call that is about to run. Empty to let it through."""
     from oncebitten import config
-    from oncebitten.config.origin import project_at
-    from oncebitten.core.files import home_folder
+    from oncebitten.core.flags import value_of
+    from oncebitten.core.project import Project, identify
     from oncebitten.lessons.lookup import Sources
-    from oncebitten.lessons.rules import broken_by, rules_in_force
-    from oncebitten.store.session_records import add_once
+    from oncebitten.lessons.stops import Guard, reason_of
 
+    # Without a session, its second try could not be told from its first.
     if not (event.step and event.session_id):
         return ""
-    home, project = home_folder(), project_at(event.cwd)
+    home, command, now = home_folder(), event.step.command, time.time()
+    project = identify(event.cwd or os.getcwd())
     settings = config.load(project.root, home)
+    if not settings.enabled:
+        return ""
+    if name := value_of("--project", arguments):
+        project = Project.named(name)
+    if given := value_of("--as-of", arguments):
+        from oncebitten.core.moments import parse_moment
+
+        now = parse_moment(given)
     with Sources(home, project) as (own, fleet):
-        rules = broken_by(event.step.command, rules_in_force(own, fleet, settings))
-    for rule in rules:
-        if add_once(home, event.session_id, f"stopped {rule['id']}", {}):
-            debug(f"stopped by rule {rule['id']} ({len(arguments)} arguments)")
-            return f"oncebitten stopped this command. {rule['say']} Sending it again runs it."
-    return ""
+        stops = Guard(own, fleet, settings, now, _times_seen_to_pass).stops(command)
+    # An ignored command's failures are never learned, but a rule is a person's word.
+    stops = [one for one in stops if not (one.trigger_id and settings.ignores(command))]
+    debug(f"guard: {', '.join(one.name for one in stops) or 'nothing'} stands against it")
+    if not stops:
+        return ""
+    from oncebitten.store.session_records import add_once
+
+    # All are noted before any is told, so that the second try runs whatever it fits.
+    at = {"at": f"{now:.3f}"}
+    new = [one for one in stops if add_once(home, event.session_id, f"stopped {one.name}", at)]
+    if triggers := " ".join(one.trigger_id for one in stops if one.trigger_id):
+        os.close(os.open(os.path.join(home, _HAS_STOPPED), os.O_CREAT, 0o600))
+        add_once(home, event.session_id, _second_try(command), {"triggers": triggers})
+    return reason_of(new) if new else ""
 
 
 def note_success(event: Event) -> None:
-    """After a shell call that worked."""
-    del event
+    """After a shell call that worked: back off from any lesson which said that it would fail."""
+    home, step = home_folder(), event.step
+    if not (step and step.status == "ok" and os.path.exists(os.path.join(home, _HAS_STOPPED))):
+        return
+    from oncebitten.core.digest import short_id
+    from oncebitten.store.session_records import add_once, lines_of
+
+    fields = lines_of(home, event.session_id).get(_second_try(step.command), {})
+    for name in fields.get("triggers", "").split():
+        add_once(home, _record_of(name), short_id(event.session_id), {"at": f"{time.time():.3f}"})
+
+
+def _times_seen_to_pass(trigger_id: str) -> list[float]:
+    from oncebitten.store.session_records import lines_of
+
+    return [float(one["at"]) for one in lines_of(home_folder(), _record_of(trigger_id)).values()]
+
+
+def _second_try(command: str) -> str:
+    from oncebitten.core.digest import short_id
+
+    return f"second try {short_id(command)}"
+
+
+def _record_of(trigger_id: str) -> str:
+    """It is kept as a session's record is, for a month. The transcript's word lasts longer."""
+    return f"passed {trigger_id}"

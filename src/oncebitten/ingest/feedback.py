@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from oncebitten import config
 from oncebitten.core import identity
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
@@ -19,9 +20,11 @@ from oncebitten.fixes.actions import ExecutedCommand
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons import injections
 from oncebitten.lessons.briefings import card_key, keywords, word_key
-from oncebitten.lessons.feedback import Advised, Watchlist, judge_briefing, judge_hint
+from oncebitten.lessons.feedback import Advised, TriggerWatch, Watchlist, judge_briefing, judge_hint
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
+from oncebitten.lessons.stops import watched_key
+from oncebitten.lessons.triggers import Trigger, missing_in, triggers_of
 from oncebitten.store import fleet_files, projects
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.snapshot import path_in
@@ -34,7 +37,12 @@ class Feedback:
     """For one run over sessions, which come oldest first."""
 
     def __init__(self, *, with_fleet: bool = True) -> None:
+        """Without the fleet, nothing is read from this machine's snapshots."""
         self._watched: dict[int, Watchlist] = {}
+        self._triggers: dict[int, TriggerWatch] = {}
+        #: A known cause's trigger holds in every project.
+        self._causes: dict[str, Trigger] = {}
+        self._reads_snapshots = with_fleet
         self._is_host = with_fleet and os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 
     def take(
@@ -61,13 +69,15 @@ class Feedback:
             else:
                 row = injections.advice_of_pattern(connection, told.pattern_id)
             if lesson := fleets.briefed.get(told.pattern_id) or (row and Advised.of(*row[:3])):
-                judge = judge_hint if told.kind == "hint" else judge_briefing
-                injections.save_judgement(
-                    connection, told, judge(lesson, executed, analysis.failures)
-                )
+                if told.kind == "hint":
+                    judgement = judge_hint(lesson, executed, analysis.failures)
+                else:
+                    judgement = judge_briefing(lesson, executed)
+                injections.save_judgement(connection, told, judgement)
                 if self._is_host:  # its pattern may have no solution here
                     watchlist.add(lesson)
-        found = (replace(one, at=min(one.at, present)) for one in watch(watchlist, analysis, seen))
+        used = watch(watchlist, analysis, seen, self._trigger_watch(connection, stored.project_id))
+        found = (replace(one, at=min(one.at, present)) for one in used)
         injections.save_uses(connection, session_id, stored.project_id, found)
 
     def _watchlist(self, connection: Connection, project_id: int) -> Watchlist:
@@ -77,18 +87,49 @@ class Feedback:
                 watchlist.add(Advised.of(*row[:3]), row[3])
         return self._watched[project_id]
 
+    def _trigger_watch(self, connection: Connection, project_id: int) -> TriggerWatch:
+        if project_id not in self._triggers:
+            found = self._triggers[project_id] = TriggerWatch(self._causes)
+            if self._reads_snapshots:
+                found.add(_known_triggers(projects.all_projects(connection)[project_id]))
+        return self._triggers[project_id]
 
-def watch(watchlist: Watchlist, analysis: Analysis, seen: set[str]) -> list[Use]:
+
+def _known_triggers(project: Project) -> list[Trigger]:
+    """A damaged snapshot or config gives none. Others tell of that, and learning does not wait."""
+    found: list[Trigger] = []
+    with suppress(OncebittenError, OSError), Sources(home_folder(), project) as (own, fleet):
+        for source, place in (
+            (own, own.project),
+            (own, EVERYWHERE),
+            (fleet, fleet and fleet.project),
+        ):
+            found += (source and source.get(watched_key(place))) or ()
+        shared = config.load(project.root, home_folder()).lessons
+        found += (one["stop"] for one in shared if one["stop"])
+    return found
+
+
+def watch(
+    watchlist: Watchlist, analysis: Analysis, seen: set[str], triggers: TriggerWatch
+) -> list[Use]:
     """What a session did about the advice so far, and about its own, which joins the list."""
     for failure in analysis.failures:
-        if failure.fix and failure.fix.remedy and not failure.problem.weak:
-            advised = Advised.of(failure.problem.fingerprint, failure.fix.remedy, failure.program)
-            watchlist.add(advised, failure.command)
-    return watchlist.uses(
-        list(analysis.executed),
-        analysis.failures,
-        lambda run: not seen or identity.call_id(analysis.session, run.call_id) not in seen,
-    )
+        if remedy := failure.fix and failure.fix.remedy:
+            call = failure.program, failure.command, failure.full_chain
+            triggers.add(triggers_of(remedy, *call, missing_in(failure.problem)))
+            if not failure.problem.weak:
+                advised = Advised.of(failure.problem.fingerprint, remedy, failure.program)
+                watchlist.add(advised, failure.command)
+
+    def is_new(run: ExecutedCommand) -> bool:
+        return not seen or identity.call_id(analysis.session, run.call_id) not in seen
+
+    executed = list(analysis.executed)
+    return [
+        *watchlist.uses(executed, analysis.failures, is_new),
+        *triggers.passes(executed),
+    ]
 
 
 # The fleet's advice that bears on a session. This host's database may hold none of it.

@@ -9,28 +9,30 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from oncebitten.core.digest import short_id
 from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
+from oncebitten.lessons import standing
 from oncebitten.lessons.briefings import (
-    ANY_TASK,
     MIN_CONFIDENCE,
     PRIORITIES,
     card_key,
     keywords,
     word_key,
 )
-from oncebitten.lessons.facts import when_of
+from oncebitten.lessons.facts import fix_of, when_of
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory
 from oncebitten.lessons.patterns import scored_at
+from oncebitten.lessons.stops import vetoed_key
 from oncebitten.store.touched import Scope
 
 #: A word that more lessons have than this tells little of any, so the most trusted are kept.
 _MAX_LESSONS_PER_WORD = 40
 #: A word that merely goes with more lessons than this is boilerplate of the project's tasks.
 _MAX_RELATED_LESSONS = 12
-#: An error that came up in this many tasks, which are not about it, is part of the project.
-_UNRELATED_TASKS = 5
+#: Of a whole lesson, whose card holds its words.
+_WORDS_KEPT = 24
 _words = lru_cache(maxsize=8192)(keywords)
 
 #: A lesson applies once the words that it shares with a task weigh this much.
@@ -91,7 +93,13 @@ class CardIndex:
     def __init__(self, connection: Connection, scope: Scope, memory: Memory) -> None:
         self._connection, self._scope, self._memory = connection, scope, memory
         #: Each a fingerprint, a key of the snapshot, and a value for it.
-        self.items: list[tuple[str, str, Any]] = []
+        self.filed: list[tuple[str, str, Any]] = []
+        self._parts: list[standing.Part] = []
+
+    @property
+    def items(self) -> list[tuple[str, str, Any]]:
+        """Once all patterns have been added."""
+        return [*self.filed, *standing.items_of(self._connection, self._scope, self._parts)]
 
     def add(
         self,
@@ -101,51 +109,97 @@ class CardIndex:
         sample: Sequence[LearningSample],
         unmatched_days: int,
     ) -> None:
-        """An agent's unchecked claim is passed over."""
-        if not lesson or lesson.scope == "agent":
+        """`lesson` is its best. An agent's unchecked claim is passed over."""
+        error, memory = pattern.fingerprint, self._memory
+        for mark in memory.objections.holding(project, error, None):
+            if mark.kind != "stale" and mark.advice and mark.advice != pattern.solution:
+                self.filed += [(error, vetoed_key(at), mark.advice) for at in (project, EVERYWHERE)]
+        lesson = lesson if lesson and lesson.scope != "agent" else None
+        # A weak error has a lesson for each of its causes.
+        known = [one for one in memory.lessons_of(project, error) if one.remedy.kind == "known"]
+        if not (lesson or known):
             return
         # A briefing allows for age itself, by whatever clock it is asked for.
-        best = max(pattern.confidence, scored_at(pattern, pattern.last_matched).confidence)
-        if best < MIN_CONFIDENCE:
+        fresh = scored_at(pattern, pattern.last_matched)
+        if fresh.status in ("stale", "invalid"):
             return
+        lessons = [lesson] if lesson else []
+        if not lesson or lesson.scope != "person":
+            lessons += [*known, *filter(None, map(standing.of_cause, lessons))]
+        for one in {one.remedy.key: one for one in reversed(lessons)}.values():
+            card, weights = self._card(project, pattern, one, sample, unmatched_days)
+            if not card["fix"]:
+                continue
+            if one is lesson and max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE:
+                self._index(project, pattern, one, card, weights)
+            tasks = {s.task for s in sample if s.task and not _is_about(s.task, weights)}
+            part = card | {
+                "words": dict(sorted(weights.items(), key=lambda pair: -pair[1])[:_WORDS_KEPT]),
+                "wasted_calls": pattern.wasted_calls,
+                "is_for_any_task": standing.is_for_any_task(one.remedy, card["program"]),
+                "unrelated_tasks": sorted(short_id(task)[:6] for task in tasks),
+            }
+            if pattern.weak and one.scope != "person":
+                part |= {"occurrences": max(one.tried, 1), "wasted_calls": max(one.tried - 1, 0)}
+                part["resolution"] = one.worked / max(one.tried, 1)
+            self._parts.append(standing.Part(project, one, part))
+
+    def _card(
+        self,
+        project: Hashable,
+        pattern: Pattern,
+        lesson: Lesson,
+        sample: Sequence[LearningSample],
+        unmatched_days: int,
+    ) -> tuple[dict[str, Any], dict[str, float]]:
+        """With the weight of each of its words."""
         program = self._memory.program_of(project, pattern.fingerprint)
         tags = (pattern.category, *pattern.tags)
-        work_types = [
-            name for name, starts in PRIORITIES.items() if any(t.startswith(starts) for t in tags)
-        ]
         commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
+        remedy = lesson.remedy
         card = {
             "id": pattern.id,
             "project": project,
             "fingerprint": pattern.fingerprint,
-            "lesson": lesson.as_plain(),
-            "when": when_of(lesson.remedy, program, pattern.symptom, commands[0]),
+            "lesson": lesson.as_plain() | {"met": {}},
+            "when": when_of(remedy, program, pattern.symptom, commands[0]),
+            "fix": fix_of(remedy),
             "program": program,
             "occurrences": pattern.occurrences,
             "agents": pattern.agents,
             "resolution": pattern.resolution_rate,
             "last_matched": pattern.last_matched,
             "expires": pattern.last_matched + unmatched_days * DAY_S,
-            "work_types": work_types,
+            "work_types": [
+                name
+                for name, starts in PRIORITIES.items()
+                if any(t.startswith(starts) for t in tags)
+            ],
         }
-        self.items.append((pattern.fingerprint, card_key(pattern.id), card))
         own = [*_usual(commands), *_usual([_gist(one.symptom) for one in sample])]
-        own += [*_words(program), *_words(lesson.remedy.advice)]
+        own += [*_words(program), *_words(remedy.advice)]
         tasks = list(dict.fromkeys(one.task for one in sample if one.task))
         related = [*_usual(tasks, least=2), *_usual([one.work_type for one in sample])]
         related += _words(" ".join(t.partition(":")[2] or t for t in tags if "scope:" not in t))
-        weights = weighed(own, related)
+        return card, weighed(own, related)
+
+    def _index(
+        self,
+        project: Hashable,
+        pattern: Pattern,
+        lesson: Lesson,
+        card: dict[str, Any],
+        weights: dict[str, float],
+    ) -> None:
+        self.filed.append((pattern.fingerprint, card_key(pattern.id), card))
         if self._memory.is_global(pattern.fingerprint, lesson):
             self._file(EVERYWHERE, pattern, weights)
-        weights |= {f"for {name}": 0.0 for name in work_types}
-        if sum(set(own).isdisjoint(_words(task)) for task in tasks) >= _UNRELATED_TASKS:
-            weights[ANY_TASK] = 0.0
-        self._file(project, pattern, weights)
+        self._file(project, pattern, weights | {f"for {name}": 0.0 for name in card["work_types"]})
 
     def _file(self, place: Hashable, pattern: Pattern, weights: dict[str, float]) -> None:
         for word, weight in weights.items():
             filed = [-pattern.confidence, pattern.id, weight]
-            self.items.append((pattern.fingerprint, word_key(place, word), filed))
+            self.filed.append((pattern.fingerprint, word_key(place, word), filed))
 
 
 def best_cards(found: list[list[Any]]) -> list[list[Any]]:
@@ -153,6 +207,10 @@ def best_cards(found: list[list[Any]]) -> list[list[Any]]:
     if sum(weight == RELATED for _, _, weight in found) > _MAX_RELATED_LESSONS:
         found = [one for one in found if one[2] != RELATED]
     return [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]
+
+
+def _is_about(task: str, weights: dict[str, float]) -> bool:
+    return any(weights.get(word) == TELLING for word in _words(task))
 
 
 def _usual(texts: Sequence[str], least: int = 1) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from oncebitten.core.variables import without_placeholders
 from oncebitten.lessons import confidence
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import (
@@ -14,15 +13,20 @@ from oncebitten.lessons.lookup import (
     silenced_for,
     snapshot_key,
 )
+from oncebitten.lessons.rules import rules_in_force
+from oncebitten.lessons.stops import vetoed_for
 from oncebitten.lessons.token_counts import estimate_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from oncebitten.config.origin import Origin
+    from oncebitten.core.settings import Settings
     from oncebitten.lessons.lookup import Get
+
+    Card = dict[str, Any]
 
 MAX_LESSONS = 5
 MAX_TOKENS = 500
@@ -33,8 +37,8 @@ PRIORITIES = {
     "infrastructure": ("infra:",),
     "security_audit": ("security:",),
 }
-#: The index's word for lessons that have come up whatever the task was.
-ANY_TASK = "any task"
+#: So many rules, and so many lessons that match the task, come before all but the costliest two.
+_SURE_PLACES = 3
 #: Sharing this many of a task's keywords is a full match.
 _FULL_MATCH = 5
 _MAX_KEYWORDS = 150
@@ -64,6 +68,9 @@ without work would write yes you your
 #: They tell the language from the verb.
 _GO_SIGNS = (" Go ", ".go ", "go.mod", "go.sum", "go build", "go mod ", "go test", "go vet")
 _COMMON = frozenset(_LISTED.split())
+#: A command may be made of common words alone, as `make check` is.
+_RUNNERS = ("go", "just", "make", "task")
+_TARGETS = ("all", "check", "fix", "get", "help", "run", "up", "update", "work")
 
 
 def word_key(project: object, word: str) -> str:
@@ -76,86 +83,177 @@ def card_key(pattern_id: str) -> str:
     return snapshot_key("", "card", pattern_id)
 
 
-class Briefed:
-    """One lesson of a briefing."""
+def standing_key(project: object) -> str:
+    """Holds the cards of whole lessons, as `lessons.standing` adds them up, the costliest first."""
+    return snapshot_key(project, "standing")
 
-    def __init__(self, card: dict[str, Any], trust: float, score: float, now: float) -> None:
-        lesson = Lesson.from_plain(card["lesson"])
-        self.id: str = card["id"]
-        self.fingerprint: str = card["fingerprint"]
-        self.confidence = trust
-        self.score = round(score, 4)
-        self.advice = lesson.remedy.advice
-        evidence = "The user's correction." if lesson.scope == "person" else lesson.evidence(now)
-        fix = without_placeholders(self.advice)
-        self.block = f"LEARNING {self.id[:8]}\nWhen: {card['when']}\nFix: {fix} ({evidence})"
+
+class Briefed:
+    """One lesson of a briefing. A rule and a shared lesson have no pattern, so no fingerprint."""
+
+    def __init__(self, name: str, fact: str, trust: float, score: float, *gists: object) -> None:
+        self.id, self.fingerprint = name, ""
+        self.confidence, self.score = trust, round(score, 4)
+        self.block = f"LEARNING {name[:8]}\n{fact.strip()}"
         self.tokens = estimate_tokens("\n\n" + self.block)
-        #: Equal for two errors that one fix was seen to clear.
-        self.gist = (
-            (self.advice, card["program"].partition(" ")[0])
-            if lesson.origin == "observed"
-            else self.id
-        )
+        #: Two that share one of these say the same thing.
+        self.gists = {name, *filter(None, gists)}
+
+    @staticmethod
+    def of_card(card: Card, trust: float, score: float, now: float) -> Briefed:
+        lesson = Lesson.from_plain(card["lesson"])
+        evidence = "The user's correction." if lesson.scope == "person" else lesson.evidence(now)
+        fact = f"{card['when']} {card['fix']} ({evidence})"
+        is_observed = lesson.origin == "observed"
+        # One fix may have been seen to clear several errors of a tool.
+        gist = is_observed and (lesson.remedy.advice, card["program"].partition(" ")[0])
+        gists = card["fingerprint"], gist, lesson.remedy.cause, *card.get("fingerprints", ())
+        found = Briefed(card["id"], fact, trust, score, *gists)
+        found.fingerprint = card["fingerprint"]
+        return found
 
 
 class Briefing:
-    def __init__(self, ranked: Iterable[Briefed] = ()) -> None:
-        """As many of the lessons as there is room for, each whole."""
+    def __init__(self, wanted: Iterable[Briefed] = (), order: Sequence[str] = ()) -> None:
+        """As many of the lessons as there is room for, each whole, in this order of ids."""
         self.lessons: list[Briefed] = []
         tokens, said = estimate_tokens(_HEADING), set[object]()
-        for lesson in ranked:
-            is_new = said.isdisjoint((lesson.gist, lesson.fingerprint))
-            if is_new and len(self.lessons) < MAX_LESSONS and tokens + lesson.tokens <= MAX_TOKENS:
+        for lesson in wanted:
+            has_room = len(self.lessons) < MAX_LESSONS and tokens + lesson.tokens <= MAX_TOKENS
+            if has_room and said.isdisjoint(lesson.gists):
                 self.lessons.append(lesson)
-                said.update((lesson.gist, lesson.fingerprint))
+                said |= lesson.gists
                 tokens += lesson.tokens
+        if order:
+            self.lessons.sort(key=lambda one: order.index(one.id))
         blocks = [lesson.block for lesson in self.lessons]
         self.text = "\n\n".join([_HEADING, *blocks]) if blocks else ""
         self.tokens = tokens if blocks else 0
 
 
-def briefing_for(
-    get: Get,
-    project: object,
-    task: str,
-    agent: str,
-    work_type: str,
-    now: float,
-    fleet: Source | None = None,
-) -> Briefing:
-    """`get` reads the index that `lessons.briefing_index` builds."""
-    work_type = "_".join(work_type.lower().replace("-", " ").split())
-    words = list(dict.fromkeys(keywords(work_type) + keywords(task)))[:_MAX_KEYWORDS]
-    own = Source(get, project)
-    ranked = _ranked(own, words, agent, work_type, now)
-    if fleet:
-        fleets = _ranked(fleet, words, agent, work_type, now)
-        fleets = [one for one in fleets if _is_taken(one[3], own)]
-        told = {one[3]["fingerprint"] for one in fleets}
-        kept = (one for one in ranked if one[3]["fingerprint"] not in told)
-        ranked = fleets + [one for one in kept if _is_kept(one[3], own, fleet)]
-    ranked.sort(key=lambda one: one[:3])
-    best = ranked[: 2 * MAX_LESSONS]
-    return Briefing(Briefed(card, trust, -score, now) for score, _, _, card, trust in best)
+class Briefer:
+    """Chooses from the snapshots and the repository's files. `settings` are None on a server."""
 
+    def __init__(
+        self, own: Source, fleet: Source | None, settings: Settings | None, now: float
+    ) -> None:
+        self._own, self._fleet, self._settings, self._now = own, fleet, settings, now
+        self._shared = [
+            one
+            for one in (settings.lessons if settings else ())
+            if not is_silenced(own, fleet, one["fingerprint"], one["fix"], is_persons=True)
+        ]
 
-def briefing_of(
-    get: Get, project: object, pattern_ids: Iterable[str], now: float, fleet: Source | None = None
-) -> Briefing:
-    """Those of these lessons that may still be given."""
-    own, found = Source(get, project), []
-    for name in map(card_key, pattern_ids):
-        cards = []
+    def for_task(self, task: str, agent: str, work_type: str) -> Briefing:
+        work_type = "_".join(work_type.lower().replace("-", " ").split())
+        words = list(dict.fromkeys(keywords(work_type) + keywords(task)))[:_MAX_KEYWORDS]
+        matched, standing = self._matched(words, agent, work_type), list[Briefed]()
+        scores = {one.id: one.score for one in matched}
+        for card, trust in self._standing():
+            weight = sum(card["words"].get(word, 0) for word in words)
+            score = _score(card, _match(weight, words), trust, agent, work_type, self._now)
+            if one := self._briefed(card, trust, scores.get(card["id"], score)):
+                # A whole lesson speaks for its patterns, with the evidence of them all.
+                matched = [other for other in matched if other.id != one.id]
+                matched += [one] * (weight >= 1 or one.id in scores)
+                standing += [one] * card["is_for_any_task"]
+        for lesson in self._shared:
+            weight = len(set(words) & set(keywords(f"{lesson['program']} {lesson['fix']}")))
+            one = _of_shared(lesson, 0.4 * _match(weight, words) + 0.3 * MIN_CONFIDENCE)
+            matched += [one] * bool(weight)
+            standing += [one] * lesson["always"]
+        matched.sort(key=lambda one: -one.score)
+        rules = self._rules(words)
+        first = (*rules[:_SURE_PLACES], *matched[:1], *standing[:2], *matched[1:_SURE_PLACES])
+        order = [one.id for one in (*rules, *matched, *standing)]
+        return Briefing((*first, *rules, *standing, *matched), order)
+
+    def again(self, ids: Iterable[str]) -> Briefing:
+        """Those of these lessons that may still be given."""
+        known = {one.id: one for one in self._rules([])}
+        known |= {one["id"]: _of_shared(one, 0.0) for one in self._shared}
+        whole = {card["id"]: (card, trust) for card, trust in self._standing()}
+        found = []
+        for name in ids:
+            card = whole.get(name) or self._card(name)
+            found.append(known.get(name) or (card and self._briefed(*card, 0.0)))
+        return Briefing(one for one in found if one)
+
+    def _rules(self, words: list[str]) -> list[Briefed]:
+        """Those that the task speaks of come first."""
+        found = []
+        for rule in rules_in_force(self._own, self._fleet, self._settings):
+            weight = len(set(words) & set(keywords(f"{rule['pattern']} {rule['say']}")))
+            fact = f"The user's rule against `{rule['pattern']}`: {rule['say']}"
+            found.append(Briefed(rule["id"], fact, 1.0, 0.4 * _match(weight, words) + 0.3))
+        return sorted(found, key=lambda one: -one.score)
+
+    def _briefed(self, card: Card, trust: float, score: float) -> Briefed | None:
+        """What the team has committed for its error is said in its place."""
+        errors = card.get("fingerprints") or (card["fingerprint"],)
+        shared = next((one for one in self._shared if one["fingerprint"] in errors), None)
+        if shared and card["lesson"]["scope"] != "person":
+            return _of_shared(shared, score)
+        is_strict = self._settings is not None and self._settings.approved_only
+        if is_strict and not Lesson.from_plain(card["lesson"]).is_vouched_for:
+            return None
+        return Briefed.of_card(card, trust, score, self._now)
+
+    def _matched(self, words: list[str], agent: str, work_type: str) -> list[Briefed]:
+        own, fleet, now = self._own, self._fleet, self._now
+        ranked = _ranked(own, words, agent, work_type, now)
+        if fleet:
+            fleets = _ranked(fleet, words, agent, work_type, now)
+            fleets = [one for one in fleets if _is_taken(one[3], own)]
+            told = {one[3]["fingerprint"] for one in fleets}
+            kept = (one for one in ranked if one[3]["fingerprint"] not in told)
+            ranked = fleets + [one for one in kept if _is_kept(one[3], own, fleet)]
+        ranked.sort(key=lambda one: one[:3])
+        found = (self._briefed(card, trust, -score) for score, _, _, card, trust in ranked)
+        return [one for one, _ in zip(filter(None, found), range(2 * MAX_LESSONS), strict=False)]
+
+    def _standing(self) -> list[tuple[Card, float]]:
+        """Each with its confidence, the costliest first. A machine's are for that machine alone."""
+        own, fleet, found = self._own, self._fleet, []
+        places = [(fleet, fleet.project)] if fleet else []
+        places += [(own, own.project), *([(own, EVERYWHERE)] if self._settings else [])]
+        for source, place in places:
+            vetoed = vetoed_for(place, own, fleet)
+            for card in source.get(standing_key(place)) or ():
+                is_open = _is_kept(card, own, fleet) if source is own else _is_taken(card, own)
+                trust = _confidence(source.get, source.project, card, self._now)
+                if trust and is_open and card["lesson"]["remedy"]["advice"] not in vetoed:
+                    found.append((card, trust))
+        return sorted(found, key=lambda one: -one[0]["wasted_calls"])
+
+    def _card(self, pattern_id: str) -> tuple[Card, float] | None:
+        own, fleet, name, cards = self._own, self._fleet, card_key(pattern_id), []
         if fleet and (card := fleet.get(name)) and _is_taken(card, own):
             cards.append((card, fleet))
-        if (card := get(name)) and _is_kept(card, own, fleet):
+        if (card := own.get(name)) and _is_kept(card, own, fleet):
             cards.append((card, own))
-        if cards:
-            # Each store numbers its projects, so one id may be of two projects' patterns.
-            card, source = min(cards, key=lambda one: one[0]["project"] != one[1].project)
-            if trust := _confidence(source.get, source.project, card, now):
-                found.append(Briefed(card, trust, 0.0, now))
-    return Briefing(found)
+        if not cards:
+            return None
+        # Each store numbers its projects, so one id may be of two projects' patterns.
+        card, source = min(cards, key=lambda one: one[0]["project"] != one[1].project)
+        trust = _confidence(source.get, source.project, card, self._now)
+        return (card, trust) if trust else None
+
+
+def briefing_for(
+    get: Get, project: object, task: str, agent: str, work_type: str, now: float
+) -> Briefing:
+    """For an agent on another machine."""
+    return Briefer(Source(get, project), None, None, now).for_task(task, agent, work_type)
+
+
+def _of_shared(lesson: dict[str, Any], score: float) -> Briefed:
+    fact = f"{lesson['when']} {lesson['fix']} (Committed by the team.)"
+    return Briefed(lesson["id"], fact, MIN_CONFIDENCE, score, lesson["fingerprint"], lesson["fix"])
+
+
+def _match(weight: float, words: list[str]) -> float:
+    return min(1.0, weight / min(len(words) or 1, _FULL_MATCH))
 
 
 def _ranked(
@@ -171,15 +269,15 @@ def _ranked(
         for pattern_id, weight in found.items():
             shared[pattern_id] = shared.get(pattern_id, 0) + weight
     applicable = {one: weight for one, weight in shared.items() if weight >= 1}
-    for word in (ANY_TASK, f"for {work_type}"):
-        for pattern_id, _ in get(word_key(project, word)) or ():
-            applicable.setdefault(pattern_id, shared.get(pattern_id, 0))
+    for pattern_id, _ in get(word_key(project, f"for {work_type}")) or ():
+        applicable.setdefault(pattern_id, shared.get(pattern_id, 0))
     ranked = []
     for pattern_id in sorted(applicable, key=lambda one: -applicable[one])[:_SHORTLIST]:
         card = get(card_key(pattern_id))
         if trust := _confidence(get, project, card, now):
-            match = min(1.0, applicable[pattern_id] / min(len(words) or 1, _FULL_MATCH))
-            score = _score(card, match, trust, agent, work_type, now)
+            score = _score(
+                card, _match(applicable[pattern_id], words), trust, agent, work_type, now
+            )
             ranked.append((-score, card["project"] != project, pattern_id, card, trust))
     return ranked
 
@@ -228,7 +326,10 @@ def _score(
 def keywords(text: str) -> list[str]:
     """Its distinct words that say something, in lower case and without their endings."""
     text = text[:_MAX_CHARS]
-    words = dict.fromkeys(text.lower().translate(_SPACES).split())
+    listed = text.lower().translate(_SPACES).split()
+    words = dict.fromkeys(listed)
+    pairs = zip(listed, listed[1:], strict=False)  # noqa: RUF007 - itertools is slow to import
+    commands = [f"{one} {two}" for one, two in pairs if one in _RUNNERS and two in _TARGETS]
     if "go" in words and any(sign in f"{text} " for sign in _GO_SIGNS):
         words["golang"] = None
     found = (
@@ -236,7 +337,7 @@ def keywords(text: str) -> list[str]:
         for word in words
         if 1 < len(word) <= _MAX_WORD_CHARS and word not in _COMMON and not word.isdigit()
     )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys((*found, *commands)))
 
 
 def _stem(word: str) -> str:
@@ -260,11 +361,10 @@ def brief(
 ) -> Briefing:
     """Stores nothing."""
     with Sources(origin.home, origin.project) as (own, fleet):
-        return briefing_for(
-            own.get, own.project, task, agent or origin.agent, work_type, now, fleet
-        )
+        briefer = Briefer(own, fleet, origin.settings, now)
+        return briefer.for_task(task, agent or origin.agent, work_type)
 
 
 def repeat(origin: Origin, pattern_ids: Iterable[str], now: float) -> Briefing:
     with Sources(origin.home, origin.project) as (own, fleet):
-        return briefing_of(own.get, own.project, pattern_ids, now, fleet)
+        return Briefer(own, fleet, origin.settings, now).again(pattern_ids)

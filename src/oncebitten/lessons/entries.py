@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from oncebitten.causes.match import cues_of, named
+from oncebitten.lessons import standing
 from oncebitten.lessons.briefing_index import best_cards
 from oncebitten.lessons.hints import likeness_keys
 from oncebitten.lessons.lookup import CAUSES_KEY, EVERYWHERE
@@ -77,7 +78,15 @@ def entry_of(key: str, values: list[Any]) -> Any:
         case "causes":
             latest = dict(sorted(map(tuple, values)))
             return [[name, at, cues_of(name)] for name, at in latest.items() if named(name)]
-        case "silenced":
+        case "standing":
+            return standing.cards_of(values)
+        case "armed":
+            return standing.armed_of(values)
+        case "watched":
+            return standing.watched_of(values)
+        case "stop":
+            return standing.stop_of(values)
+        case "silenced" | "vetoed":
             return sorted(values)
         case "word":
             return best_cards(values)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from oncebitten.core.digest import digest
 from oncebitten.core.failure import Failure
 from oncebitten.core.pattern import Judgement, Use, advice_id
 from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import command_words, plain_words
 from oncebitten.fixes.actions import ExecutedCommand
+from oncebitten.lessons.triggers import CommandLine, Trigger, cues_of, trigger_id
 
 _PLACEHOLDERS = ("FILES", "…")
 
@@ -161,6 +163,32 @@ class Watchlist:
                     yield Use(fingerprint, "unaided", "", run.at)
 
 
+class TriggerWatch:
+    """The guard's triggers, proven or not. One is wrong if a command that fits it works."""
+
+    def __init__(self, causes: dict[str, Trigger]) -> None:
+        """`causes` is shared between projects."""
+        self._causes, self._own = causes, dict[str, Trigger]()
+
+    def add(self, triggers: Iterable[Trigger]) -> None:
+        for one in triggers:
+            (self._causes if "cause" in one else self._own)[trigger_id(one)] = one
+
+    def passes(self, executed: Sequence[ExecutedCommand]) -> Iterator[Use]:
+        """One for each, under a fingerprint of its own, since it may be of many patterns."""
+        lines = [
+            (run.at, CommandLine(run.text + run.rest))
+            for run in executed
+            if run.worked and run.is_shell
+        ]
+        whole = "\n".join(line.text for _, line in lines)
+        for name, trigger in (self._causes | self._own).items():
+            if cues := [cue for cue in cues_of(trigger) if cue in whole]:
+                near = (one for one in reversed(lines) if any(map(one[1].text.__contains__, cues)))
+                if at := next((at for at, line in near if line.fits(trigger)), None):
+                    yield Use(f"sha256:{digest(name)}", "unaided", name, at)
+
+
 def judge_hint(
     advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
 ) -> Judgement:
@@ -168,18 +196,21 @@ def judge_hint(
     return Judgement(matched=True, followed=answer is not None, worked=worked)
 
 
-def judge_briefing(
-    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
-) -> Judgement:
-    """It worked if the advised command did, and the error did not come after that."""
+def judge_briefing(advised: Advised, executed: Sequence[ExecutedCommand]) -> Judgement:
+    """It worked if the advised command did, and the error never came.
+
+    A session that met the error first had ignored it, whatever it did next.
+    """
     errors = [index for index, run in enumerate(executed) if run.fingerprint == advised.fingerprint]
     for index, run in enumerate(executed):
+        if errors and index > errors[0]:
+            break
         if advised.markers.are_in(run.text, advised.program):
-            if errors and errors[-1] >= index:
+            if errors:
                 return Judgement(matched=True, followed=True, worked=False)
             return Judgement(matched=True, followed=True, worked=run.worked or None)
     if errors:
-        return judge_hint(advised, executed, failures)
+        return Judgement(matched=True, followed=False, worked=None)
     program = advised.program.split()
     matched = bool(program) and any(command_words(one.text).issuperset(program) for one in executed)
     return Judgement(matched, followed=False, worked=None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
@@ -123,9 +124,21 @@ def unaided_since_last_seen(connection: Connection, scope: Scope) -> dict[tuple[
         learning.last_seen_at >= uses.c.created_at,
     )
     query = select(*_PLACE, func.count()).where(
-        uses.c.kind == "unaided", ~came_back, scope.holds(uses)
+        uses.c.kind == "unaided", uses.c.advice_id == "", ~came_back, scope.holds(uses)
     )
     return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
+
+
+def passes(
+    connection: Connection, scope: Scope, most: int
+) -> Iterator[tuple[int, str, str, list[float]]]:
+    """A project, a stand-in fingerprint, a trigger's id, and the latest times that it was wrong."""
+    trigger = (*_PLACE, uses.c.advice_id)
+    query = select(*trigger, uses.c.created_at).filter_by(kind="unaided")
+    query = query.where(uses.c.advice_id != "", scope.holds(uses))
+    rows = connection.execute(query.order_by(*trigger, uses.c.created_at))
+    for (project_id, fingerprint, name), some in groupby(rows, lambda row: row[:3]):
+        yield project_id, fingerprint, name, [row[3] for row in some][-most:]
 
 
 def told_to_others(connection: Connection, session_ids: Iterable[str], agent: str) -> set[str]:

@@ -21,6 +21,7 @@ from oncebitten.core.pattern import (
 )
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.session import Thresholds
+from oncebitten.fixes.setups import is_needed_again
 from oncebitten.lessons import confidence
 from oncebitten.store.database import upsert
 from oncebitten.store.schema import knowledge_patterns, projects, session_learnings
@@ -153,9 +154,17 @@ def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus,
         return "stale", marks["gone"].reason
     if "stale" in marks and marks["stale"].at >= last_matched:
         return "stale", marks["stale"].reason
-    if standing.remedy and standing.unaided >= _RESOLVING_SESSIONS:
+    if standing.remedy and standing.unaided >= _RESOLVING_SESSIONS and not _recurs(standing.remedy):
         return "stale", "it is resolved: the command has since worked unaided in three sessions"
     return "candidate", None
+
+
+def _recurs(remedy: Remedy) -> bool:
+    """Whether it is a step that is needed only at times, as a formatter or a migration is.
+
+    Most sessions do without it, which is no sign that its cause has gone.
+    """
+    return remedy.kind in ("step", "text") and not remedy.old and is_needed_again(remedy)
 
 
 def _earned_status(occurrences: int, score: float, resolution: float) -> PatternStatus:

@@ -5,8 +5,6 @@ A rule is plain data: its `id`, a glob as its `pattern`, and what to `say`.
 
 from __future__ import annotations
 
-from oncebitten.core.programs import base_name, launched
-from oncebitten.core.shell import split
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
 
 TYPE_CHECKING = False
@@ -19,10 +17,25 @@ if TYPE_CHECKING:
 
     Rule = dict[str, str]
 
+_QUOTES = str.maketrans("", "", "'\"\\")
+#: They run a command that is given to them as it is. `uv run` and `npx` may be a rule's cure.
+_PREFIXES = (
+    "command",
+    "env",
+    "exec",
+    "gtimeout",
+    "nice",
+    "nohup",
+    "sudo",
+    "time",
+    "timeout",
+    "xargs",
+)
 
-def rules_in_force(own: Source, fleet: Source | None, settings: Settings) -> list[Rule]:
+
+def rules_in_force(own: Source, fleet: Source | None, settings: Settings | None) -> list[Rule]:
     """One for each pattern: the repository's, then this project's, then those for any."""
-    found = list(settings.rules)
+    found = list(settings.rules if settings else ())
     for source in filter(None, (own, fleet)):
         for place in (source.project, EVERYWHERE):
             found += source.get(rules_key(place)) or ()
@@ -33,21 +46,38 @@ def rules_in_force(own: Source, fleet: Source | None, settings: Settings) -> lis
 
 
 def broken_by(command: str, rules: Sequence[Rule]) -> list[Rule]:
-    forms = [form for part in split(command) for form in _forms(part)] if rules else []
+    unquoted = command.translate(_QUOTES)
+    rules = [one for one in rules if all(map(unquoted.__contains__, _cues(one["pattern"])))]
+    if not rules:
+        return []
+    from oncebitten.core.shell import split
+
+    forms = [form for part in split(command) for form in _forms(part)]
     return [rule for rule in rules if any(fits(rule["pattern"], form) for form in forms)]
+
+
+def _cues(glob: str) -> list[str]:
+    return glob.translate(_QUOTES).replace("*", " ").replace("?", " ").split()
 
 
 def _forms(part: Part) -> Iterator[str]:
     """A part as it is written, and each command in it with and without what launches it."""
+    from oncebitten.core.programs import base_name, launched
+
     yield " ".join(part.text.partition("\n")[0].split())
     for stage in part.leaves(substituted=True):
         if stage.words:
             yield " ".join(stage.words)
-            words = launched(stage)
-            if stage.words[0] in ("sudo", "env", "time", "timeout", "nohup", "command", "exec"):
-                yield " ".join(words)
+            if stage.words[0] in _PREFIXES:
+                skipped = len(stage.words) - len(launched(stage))
+                at = next((n for n in range(skipped) if _is_launcher(stage.words[n])), skipped)
+                yield " ".join(stage.words[at:])
             if stage.words[0].startswith("/"):
                 yield " ".join((base_name(stage.words[0]), *stage.words[1:]))
+
+
+def _is_launcher(word: str) -> bool:
+    return word[:1].isalpha() and "=" not in word and word not in _PREFIXES
 
 
 def fits(glob: str, text: str) -> bool:

@@ -14,17 +14,18 @@ from __future__ import annotations
 
 from oncebitten.core.programs import is_glue, is_viewer, launched, program, writes_file
 from oncebitten.core.regex import regex
-from oncebitten.core.shell import split
+from oncebitten.core.shell import MAX_GUARDED_CHARS, split
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from oncebitten.core.diagnosis import Problem
     from oncebitten.core.remedy import Remedy
     from oncebitten.core.shell import Part, Stage
 
-    Trigger = dict[str, Any]
+Trigger = dict[str, "Any"]
 
 KEYS = {
     "cause": str,
@@ -35,8 +36,6 @@ KEYS = {
     "folder": str,
     "unset": list,
 }
-#: A longer command line is a file being written, and is let through unread.
-MAX_COMMAND_CHARS = 20_000
 _MAX_WORDS, _MAX_WORD_CHARS = 12, 100
 _QUOTED = regex(r"""\\.|'[^']{0,20000}'|"(?:[^"\\]|\\.){0,20000}+"|\$\([^()]{0,2000}\)""")
 #: After one of these, a name may lead to another program than it did.
@@ -61,7 +60,7 @@ class CommandLine:
     """It is split only if a trigger's cues are in it, and then once."""
 
     def __init__(self, text: str) -> None:
-        self.text = text if len(text) <= MAX_COMMAND_CHARS else ""
+        self.text = text if len(text) <= MAX_GUARDED_CHARS else ""
         self._calls: list[Call] | None = None
 
     @property
@@ -74,7 +73,7 @@ class CommandLine:
         if "cause" in trigger:
             return self._shows(trigger["cause"])
         text = self.text
-        if not all(map(text.__contains__, cues_of(trigger))):
+        if cues_of(trigger)[0] not in text:
             return False
         if any(map(text.__contains__, trigger.get("unset", ()))):
             return False
@@ -105,9 +104,13 @@ class CommandLine:
 
 
 def cues_of(trigger: Trigger) -> list[str]:
-    """Text that any command which fits it holds. A cause's are in its row."""
+    """Plain text, some of which is in any command that fits it."""
+    if "cause" in trigger:
+        from oncebitten.causes.foresight import FORESIGHTS
+
+        return list(row.cues) if (row := FORESIGHTS.get(trigger["cause"])) else []
     said = (trigger.get("runs", ""), *trigger.get("program", "").split())
-    return [*said, *trigger.get("has", ()), *trigger.get("words", ())]
+    return [max((*said, *trigger.get("has", ()), *trigger.get("words", ())), key=len)]
 
 
 def trigger_id(trigger: Trigger) -> str:
@@ -202,6 +205,10 @@ def triggers_of(
                 {"words": words} | ({"folder": call.folder} if call.folder else {}) | unset
             )
     return [one for one in found if line.fits(one)]
+
+
+def missing_in(problem: Problem) -> tuple[str, ...]:
+    return problem.subjects if "missing-command" in problem.tags else ()
 
 
 def _of_cause(remedy: Remedy) -> Trigger | None:

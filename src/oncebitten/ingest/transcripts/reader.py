@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 #: Raise it when a reader or the analysis finds more in the same transcript: `learn` then reads
 #: every transcript again.
-ANALYSIS_VERSION = 2
+ANALYSIS_VERSION = 3
 
 #: Below this, starting the workers takes longer than they save.
 MIN_SHARED_BYTES = 32 << 20

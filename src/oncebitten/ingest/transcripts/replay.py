@@ -8,23 +8,32 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from oncebitten import config
 from oncebitten.config.origin import agent_name
+from oncebitten.core import identity
 from oncebitten.core.failure import Failure
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
+from oncebitten.core.settings import Settings
 from oncebitten.core.skipped import Skipped
+from oncebitten.core.text import clean, shorten
 from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.feedback import Feedback
 from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession, read_files, size_of
-from oncebitten.lessons.briefings import Briefing, briefing_for
+from oncebitten.lessons.briefings import Briefer, Briefing
 from oncebitten.lessons.entries import Entries
 from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lookup import Source
+from oncebitten.lessons.stops import Guard, reason_of
 from oncebitten.lessons.synthesis import rescore, take_scope
+from oncebitten.redact import Redactor
 from oncebitten.store import database, projects
+
+_MAX_SHOWN_CHARS = 400
+_NO_FILES = Settings(global_dir="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +49,19 @@ class Replayed:
 
 
 @dataclass(frozen=True, slots=True)
+class Stopped:
+    """A call that the guard would have stopped, had it been its session's first for that lesson."""
+
+    call_id: str
+    #: Redacted.
+    command: str
+    reason: str
+    #: What it was stopped for: the same for each call of one rule or lesson.
+    name: str
+    has_failed: bool
+
+
+@dataclass(frozen=True, slots=True)
 class ReplayedSession:
     path: str
     id: str
@@ -47,6 +69,7 @@ class ReplayedSession:
     #: None for a sub-agent or a copy, which have no first prompt of their own.
     briefing: Briefing | None
     failures: list[Replayed]
+    stops: list[Stopped]
 
 
 def replay(
@@ -55,6 +78,8 @@ def replay(
     project: str | None = None,
     on_progress: Callable[[int], object] = lambda _bytes: None,
     workers: int = 1,
+    *,
+    with_stops: bool = False,
 ) -> Iterator[ReplayedSession | Skipped]:
     """With `project`, all sessions count as that project's; without, each as its own."""
     sessions: list[ReadSession] = []
@@ -67,7 +92,7 @@ def replay(
         on_progress(size_of(file))
     sessions.sort(key=lambda read: (read.analysis.first_call_at, len(read.analysis.call_ids)))
     with database.scratch() as connection:
-        replayer = _Replayer(connection, now)
+        replayer = _Replayer(connection, now, with_stops=with_stops)
         for read in sessions:
             yield replayer.play(read, Project.named(project) if project else read.project)
 
@@ -75,8 +100,8 @@ def replay(
 class _Replayer:
     """Asks what the hook would ask, and then stores the session as `learn` does."""
 
-    def __init__(self, connection: Connection, now: float) -> None:
-        self._connection, self._now = connection, now
+    def __init__(self, connection: Connection, now: float, *, with_stops: bool) -> None:
+        self._connection, self._now, self._with_stops = connection, now, with_stops
         self._snapshot, self._feedback = Entries(), Feedback(with_fleet=False)
         self._prices = Prices(home_folder())
         self._calls: set[str] = set()
@@ -91,23 +116,44 @@ class _Replayer:
         if scope.fingerprints != frozenset():
             self._snapshot.swap(scope, rescore(connection, scope, at))
         calls = {one for ids in analysis.call_ids for one in ids}
-        briefing = None
+        source, briefing = Source(self._snapshot.get, project_id), None
         if not session.parent_id and not (calls and calls <= self._calls):
             agent = agent_name(session.client)
-            briefing = briefing_for(self._snapshot.get, project_id, session.task, agent, "", at)
-        briefed = {one.fingerprint for one in briefing.lessons} if briefing else set()
-        source, rows, met_here = Source(self._snapshot.get, project_id), [], set()
+            briefing = Briefer(source, None, _NO_FILES, at).for_task(session.task, agent, "")
+        briefed = {gist for one in briefing.lessons for gist in one.gists} if briefing else set()
+        rows, met_here = [], set()
+        stops = list(self._stops(read, source)) if self._with_stops else []
         for failure in analysis.failures:
             if failure.id not in self._failures:
                 error = project_id, failure.problem.fingerprint
                 hint = hint_from(source, None, (), FailedCall.stored(failure), failure.at)
                 is_repeat = error in self._errors and error not in met_here
                 text = hint.text if hint else None
-                rows.append(Replayed(failure, text, is_repeat, error[1] in briefed))
+                remedy = hint and hint.lesson and hint.lesson.remedy
+                is_briefed = error[1] in briefed or bool(remedy and remedy.cause in briefed)
+                rows.append(Replayed(failure, text, is_repeat, is_briefed))
                 met_here.add(error)
         self._calls |= calls
         self._errors |= met_here
         self._failures.update(row.failure.id for row in rows)
         with ingest(connection, self._now, prices=self._prices) as intake:
             store_session(intake, read, project, "", Learned(), self._feedback)
-        return ReplayedSession(read.path, session.id, project.name, briefing, rows)
+        return ReplayedSession(read.path, session.id, project.name, briefing, rows, stops)
+
+    def _stops(self, read: ReadSession, source: Source) -> Iterator[Stopped]:
+        analysis = read.analysis
+        guard = Guard(source, None, _NO_FILES, analysis.first_call_at)
+        for run in analysis.executed:
+            is_new = identity.call_id(analysis.session, run.call_id) not in self._calls
+            if run.is_shell and is_new and (stops := guard.stops(run.text + run.rest)):
+                redactor = Redactor.of(
+                    config.load_at(analysis.session.cwd, read.project.root, home_folder())
+                )
+                command = shorten(redactor.command(clean(run.text + run.rest)), _MAX_SHOWN_CHARS)
+                yield Stopped(
+                    clean(run.call_id),
+                    command,
+                    reason_of(stops),
+                    stops[0].name,
+                    bool(run.fingerprint),
+                )
