@@ -24,7 +24,7 @@ from oncebitten.lessons.feedback import Advised, TriggerWatch, Watchlist, judge_
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
 from oncebitten.lessons.stops import watched_key
-from oncebitten.lessons.triggers import Trigger, missing_in, triggers_of
+from oncebitten.lessons.triggers import Trigger, triggers_of
 from oncebitten.store import fleet_files, projects
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.snapshot import path_in
@@ -117,7 +117,7 @@ def watch(
     for failure in analysis.failures:
         if remedy := failure.fix and failure.fix.remedy:
             call = failure.program, failure.command, failure.full_chain
-            triggers.add(triggers_of(remedy, *call, missing_in(failure.problem)))
+            triggers.add(triggers_of(remedy, *call, failure.problem))
             if not failure.problem.weak:
                 advised = Advised.of(failure.problem.fingerprint, remedy, failure.program)
                 watchlist.add(advised, failure.command)

@@ -130,16 +130,20 @@ class CardIndex:
             card, weights = self._card(project, pattern, one, sample, unmatched_days)
             if not card["fix"]:
                 continue
-            if one is lesson and max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE:
+            # A weak error's occurrences are of many causes, so they don't vouch for this one.
+            is_one_of_many = pattern.weak and one.origin == "observed"
+            is_trusted = max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE
+            if is_indexed := one is lesson and is_trusted and not is_one_of_many:
                 self._index(project, pattern, one, card, weights)
             tasks = {s.task for s in sample if s.task and not _is_about(s.task, weights)}
             part = card | {
                 "words": dict(sorted(weights.items(), key=lambda pair: -pair[1])[:_WORDS_KEPT]),
+                "is_indexed": is_indexed,
                 "wasted_calls": pattern.wasted_calls,
                 "is_for_any_task": standing.is_for_any_task(one.remedy, card["program"]),
                 "unrelated_tasks": sorted(short_id(task)[:6] for task in tasks),
             }
-            if pattern.weak and one.scope != "person":
+            if is_one_of_many:
                 part |= {"occurrences": max(one.tried, 1), "wasted_calls": max(one.tried - 1, 0)}
                 part["resolution"] = one.worked / max(one.tried, 1)
             self._parts.append(standing.Part(project, one, part))
@@ -153,7 +157,7 @@ class CardIndex:
         unmatched_days: int,
     ) -> tuple[dict[str, Any], dict[str, float]]:
         """With the weight of each of its words."""
-        program = self._memory.program_of(project, pattern.fingerprint)
+        program = lesson.met.get("program") or self._memory.program_of(project, pattern.fingerprint)
         tags = (pattern.category, *pattern.tags)
         commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
         remedy = lesson.remedy
@@ -162,7 +166,7 @@ class CardIndex:
             "project": project,
             "fingerprint": pattern.fingerprint,
             "lesson": lesson.as_plain() | {"met": {}},
-            "when": when_of(remedy, program, pattern.symptom, commands[0]),
+            "when": when_of(remedy, program, "" if pattern.weak else pattern.symptom, commands[0]),
             "fix": fix_of(remedy),
             "program": program,
             "occurrences": pattern.occurrences,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.lessons import confidence
-from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lesson import Lesson, ago
 from oncebitten.lessons.lookup import (
     ALL_ADVICE,
     EVERYWHERE,
@@ -103,6 +103,8 @@ class Briefed:
     def of_card(card: Card, trust: float, score: float, now: float) -> Briefed:
         lesson = Lesson.from_plain(card["lesson"])
         evidence = "The user's correction." if lesson.scope == "person" else lesson.evidence(now)
+        if lesson.remedy.kind == "known":
+            evidence = f"Met in {card['occurrences']} sessions, last {ago(now - lesson.last_at)}."
         fact = f"{card['when']} {card['fix']} ({evidence})"
         is_observed = lesson.origin == "observed"
         # One fix may have been seen to clear several errors of a tool.
@@ -221,8 +223,14 @@ class Briefer:
             vetoed = vetoed_for(place, own, fleet)
             for card in source.get(standing_key(place)) or ():
                 is_open = _is_kept(card, own, fleet) if source is own else _is_taken(card, own)
+                is_elsewhere = card["is_of_machine"] and not (source is own and self._settings)
                 trust = _confidence(source.get, source.project, card, self._now)
-                if trust and is_open and card["lesson"]["remedy"]["advice"] not in vetoed:
+                if (
+                    trust
+                    and is_open
+                    and not is_elsewhere
+                    and card["lesson"]["remedy"]["advice"] not in vetoed
+                ):
                     found.append((card, trust))
         return sorted(found, key=lambda one: -one[0]["wasted_calls"])
 

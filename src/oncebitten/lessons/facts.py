@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterable
 
 from oncebitten.causes.match import named
+from oncebitten.core.programs import launched
+from oncebitten.core.programs import program as program_of
 from oncebitten.core.remedy import Remedy
+from oncebitten.core.shell import split
 from oncebitten.core.variables import without_placeholders
 from oncebitten.fixes.approval import quotes_a_sentence
 
@@ -18,7 +21,7 @@ _MAX_STRANGE_WORDS = 2
 _WORD = re.compile(r"[^\W_]+")
 _CODE = re.compile(r"[A-Z][A-Za-z]{1,24}(?:Error|Exception)|E[A-Z]{3,11}|[A-Z]{0,3}\d{1,5}")
 _MODULES = re.compile(r"^(?:\w{1,30}\.){1,6}(?=[A-Z]\w{1,40}:)")
-_CLAUSE_END = re.compile(r"(?<=[:;,.]) ")
+_CLAUSE_END = re.compile(r"(?<=[:;.]) ")
 _PLAIN = re.compile(r"[\w'\"`:;,.()\[\]/@=+!?*#%-]{1,60}")
 #: What errors are made of. No order can be spelled with these.
 _LISTED = """
@@ -47,11 +50,27 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
     """The sentence before the fix. A known cause needs none. `command` is one that failed."""
     if remedy.kind == "known":
         return ""
+    program = _as_typed(remedy, program)
     is_plain = len(program) <= _MAX_PROGRAM_CHARS and "`" not in program
     is_plain = is_plain and not quotes_a_sentence(Remedy(key="", advice=program))
     subject = f"`{program}`" if program and is_plain else "A command"
     error = quoted_error(symptom, [remedy.advice, remedy.failed, command])
     return f'{subject} can fail here with "{error}".' if error else f"{subject} can fail here."
+
+
+def _as_typed(remedy: Remedy, program: str) -> str:
+    """With its launcher, and with its flags if it would else read the same as its fix."""
+    stages = (stage for part in split(remedy.failed) for stage in part.leaves())
+    stage = next((one for one in stages if program_of(one) == program), None)
+    if stage is None:
+        return program
+    launcher = stage.words[: len(stage.words) - len(launched(stage))]
+    flags = [
+        word for word in stage.words[len(launcher) :] if word[:2] == "--" and word[2:].isalpha()
+    ]
+    is_same = any(one.startswith(program) for one in remedy.new) and remedy.kind == "step"
+    is_plain = len(launcher) <= 2 and all(word.strip("-").isalnum() for word in launcher)
+    return " ".join([*launcher * is_plain, program, *flags[-1:] * is_same])
 
 
 def fix_of(remedy: Remedy) -> str:

@@ -20,10 +20,11 @@ from oncebitten.core.programs import names
 from oncebitten.core.remedy import Remedy, known_remedy
 from oncebitten.lessons import confidence, injections
 from oncebitten.lessons.briefings import MIN_CONFIDENCE, standing_key
+from oncebitten.lessons.gate import FailedCall, why_not
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.stops import SESSIONS_KEPT, armed_key, stop_key, watched_key
-from oncebitten.lessons.triggers import Trigger, cues_of, missing_in, trigger_id, triggers_of
+from oncebitten.lessons.triggers import Trigger, cues_of, is_generalised, trigger_id, triggers_of
 from oncebitten.store.database import in_batches
 from oncebitten.store.fast.failures import problem_in
 from oncebitten.store.schema import failures
@@ -77,40 +78,45 @@ def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Ite
     # A database that hosts share does not say on which machine a failure was.
     is_one_machine = connection.dialect.name == "sqlite"
     met = _latest_failures(connection, {part.card["fingerprint"] for part in parts})
-    for project, lesson, card in parts:
-        error, remedy = card["fingerprint"], lesson.remedy
-        cause = named(remedy.cause) if remedy.kind == "known" else None
-        is_of_machine = bool((known := named(remedy.cause)) and known.is_of_machine)
-        rows = met.get((project, error), [])
-        sessions = sorted({row.session_id[:8] for row in rows})
-        places = [EVERYWHERE if cause and cause.is_for_any_task else project]
-        if not is_one_machine or (cause and not is_of_machine):
-            places = [project] if not is_one_machine else [project, *places]
-        if is_one_machine or not is_of_machine:
-            for place in dict.fromkeys(places):
-                yield error, standing_key(place), card | {"sessions": sessions}
-        for trigger, times in _triggers(remedy, rows):
-            row = FORESIGHTS.get(trigger.get("cause", ""))
-            if (is_of_machine or "runs" in trigger) and not is_one_machine:
-                continue
-            place = (
-                EVERYWHERE
-                if cause and row and is_one_machine and not row.is_of_project
-                else project
-            )
+    for part in parts:
+        rows = met.get((part.project, part.card["fingerprint"]), [])
+        yield from _card_items(part, rows, is_one_machine=is_one_machine)
+        yield from _stop_items(part, rows, is_one_machine=is_one_machine)
+    for project, error, name, passed in injections.passes(connection, scope, SESSIONS_KEPT):
+        yield from ((error, stop_key(at, name), {"passes": passed}) for at in (project, EVERYWHERE))
+
+
+def _card_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Iterator[_Item]:
+    """A machine's lesson is filed where no other machine looks."""
+    remedy, places = part.lesson.remedy, {part.project}
+    cause = named(remedy.cause) if remedy.kind == "known" else None
+    card = part.card | {"sessions": sorted({row.session_id[:8] for row in rows})}
+    if cause and cause.is_for_any_task:
+        places = {EVERYWHERE} if is_one_machine else places
+    card["is_of_machine"] = bool(cause and cause.is_of_machine)
+    if is_one_machine or not card["is_of_machine"]:
+        yield from ((card["fingerprint"], standing_key(place), card) for place in places)
+
+
+def _stop_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Iterator[_Item]:
+    project, lesson, card = part
+    error, remedy, cause = card["fingerprint"], lesson.remedy, named(lesson.remedy.cause)
+    for trigger, times in _triggers(lesson, rows):
+        row = FORESIGHTS.get(trigger.get("cause", ""))
+        is_of_machine = bool(cause and cause.is_of_machine) or list(trigger) == ["runs"]
+        if is_of_machine and not is_one_machine:
+            continue
+        is_anywhere = remedy.kind == "known" and row and not row.is_of_project and is_one_machine
+        place, name = EVERYWHERE if is_anywhere else project, trigger_id(trigger)
+        yield error, watched_key(place), [card["last_matched"], name, trigger]
+        if times:
             least = 1 if row and not row.may_change else _PROOF_SESSIONS
-            name, latest = trigger_id(trigger), max(times.values())
-            yield error, watched_key(place), [latest, name, trigger]
             yield error, armed_key(place), [name, trigger, least, times]
             stop = {key: card[key] for key in ("id", "fingerprint", "when", "fix", "expires")}
             stop |= {"lesson": short_id(_name_of(card)), "advice": remedy.advice, "least": least}
-            stop |= {
-                "is_persons": lesson.scope == "person",
-                "is_vouched_for": lesson.is_vouched_for,
-            }
-            yield error, stop_key(place, name), stop | {"times": times}
-    for project, error, name, passed in injections.passes(connection, scope, SESSIONS_KEPT):
-        yield from ((error, stop_key(at, name), {"passes": passed}) for at in (project, EVERYWHERE))
+            stop |= {"is_persons": lesson.scope == "person", "is_of_machine": is_of_machine}
+            stop |= {"is_vouched_for": lesson.is_vouched_for, "times": times}
+            yield error, stop_key(place, name), stop
 
 
 def of_cause(lesson: Lesson) -> Lesson | None:
@@ -143,19 +149,27 @@ def _latest_failures(
     return dict(found)
 
 
-def _triggers(remedy: Remedy, rows: Sequence[Any]) -> list[tuple[Trigger, dict[str, float]]]:
+def _triggers(lesson: Lesson, rows: Sequence[Any]) -> Iterator[tuple[Trigger, dict[str, float]]]:
     """Each with the time at which each session last failed by it."""
-    found: dict[str, tuple[Trigger, dict[str, float]]] = {}
+    times: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    commands: defaultdict[str, set[str]] = defaultdict(set)
+    found: dict[str, Trigger] = {}
     known: dict[tuple[str, str], list[Trigger]] = {}
     for row in rows:
-        if (call := (row.command, row.full_chain)) not in known:
-            missing = missing_in(problem_in(row.problem))
-            known[call] = triggers_of(remedy, row.program, *call, missing)
-        for trigger in known[call]:
-            times = found.setdefault(repr(trigger), (trigger, {}))[1]
-            session = row.session_id[:8]
-            times[session] = max(row.captured_at, times.get(session, 0))
-    return list(found.values())
+        if (texts := (row.command, row.full_chain)) not in known:
+            call = FailedCall(problem_in(row.problem), row.program, *texts, "", "")
+            is_its = lesson.remedy.kind == "known" or not why_not(lesson, call)
+            if call.problem.weak and lesson.met:
+                is_its = is_its and lesson.met["program"] == row.program
+            known[texts] = triggers_of(lesson.remedy, row.program, *texts, call.problem) * is_its
+        for trigger in known[texts]:
+            name, session = trigger_id(trigger), row.session_id[:8]
+            found[name] = trigger
+            commands[name].add(row.command.partition(" 2>")[0].partition(" |")[0])
+            times[name][session] = max(row.captured_at, times[name].get(session, 0))
+    for name, trigger in found.items():
+        is_borne_out = len(commands[name]) > 1 or not is_generalised(trigger)
+        yield trigger, times[name] if is_borne_out else {}
 
 
 # What the items under one key add up to. Their order does not matter.
@@ -170,8 +184,7 @@ def cards_of(parts: list[Card]) -> list[Card]:
     found = [card for card in cards if _is_trusted(card)]
     found.sort(key=lambda card: (-card["wasted_calls"], -card["occurrences"], card["id"]))
     standing = [card for card in found if card["is_for_any_task"]][:_MOST_CARDS]
-    # One pattern's card is in the index of words already.
-    others = [card for card in found if len(card["fingerprints"]) > 1 and card not in standing]
+    others = [card for card in found if not (card["is_indexed"] or card in standing)]
     return standing + others[:_MOST_CARDS]
 
 
@@ -199,7 +212,11 @@ def _card_of(parts: list[Card]) -> Card:
     vain, worked = tried - worked, min(worked, sessions)
     if first["lesson"]["scope"] == "person" or len(parts) == 1:
         worked, vain = lessons[0]["worked"], lessons[0]["tried"] - lessons[0]["worked"]
-    tasks = {task for one in parts for task in one["unrelated_tasks"]}
+    is_general = len({task for one in parts for task in one["unrelated_tasks"]}) >= _UNRELATED_TASKS
+    is_general = is_general or any(one["is_for_any_task"] for one in parts)
+    # With no failure at hand, no gate can tell a fix from one session's chance.
+    is_proven = worked >= _PROOF_SESSIONS or not lessons[0]["remedy"].get("worth")
+    is_proven = is_proven or lessons[0].get("is_approved", False)
     last_at = max(one["last_at"] for one in lessons)
     card = {
         name: value for name, value in first.items() if name not in ("sessions", "unrelated_tasks")
@@ -214,9 +231,14 @@ def _card_of(parts: list[Card]) -> Card:
         "expires": max(one["expires"] for one in parts),
         # Each pattern leaves out the cost of its own first occurrence.
         "wasted_calls": sum(one["wasted_calls"] + 1 for one in parts) - 1,
-        "is_for_any_task": len(tasks) >= _UNRELATED_TASKS
-        or any(one["is_for_any_task"] for one in parts),
+        "is_for_any_task": is_general and is_proven and not _removes(lessons[0]["remedy"]),
+        "is_indexed": not is_proven or (len(parts) == 1 and first["is_indexed"]),
     }
+
+
+def _removes(remedy: dict[str, Any]) -> bool:
+    """Such a step is for when its error has come, and not to be taken in case."""
+    return remedy.get("kind") == "step" and any(one.startswith("rm ") for one in remedy["new"])
 
 
 def _is_trusted(card: Card) -> bool:

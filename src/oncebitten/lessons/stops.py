@@ -127,8 +127,7 @@ class Guard:
                     why = f"The team has found that it fails. {one['when']} {_ended(one['fix'])}"
                     yield Stop(one["id"], " ".join(why.split()), name)
         for source, place, trigger, name in armed:
-            is_of_machine = source is not own and "runs" in trigger
-            if not is_of_machine and line.fits(trigger):
+            if line.fits(trigger):
                 entry = source.get(stop_key(place, name))
                 if (
                     told.isdisjoint(entry["errors"])
@@ -145,6 +144,7 @@ class Guard:
             self._now > entry["expires"]
             or (self._settings.approved_only and not entry["is_vouched_for"])
             or is_silenced(own, fleet, entry["fingerprint"], advice, is_persons)
+            or (source is not own and entry["is_of_machine"])
             or (source is not own and own.is_corrected(entry["fingerprint"]))
             or (not is_persons and advice in vetoed_for(place, own, fleet))
         )

@@ -3,7 +3,7 @@
 It is plain data, in one of four forms:
 
     cause            A command that fits this known cause's row in `causes.foresight`
-    runs             Any command that starts with this word
+    runs             Any command that starts with this word, and is of `program` if that is given
     program, has     Any call of this program that has all these arguments
     words, folder    This very command, after a `cd` into that folder if there is one
 
@@ -40,6 +40,7 @@ _MAX_WORDS, _MAX_WORD_CHARS = 12, 100
 _QUOTED = regex(r"""\\.|'[^']{0,20000}'|"(?:[^"\\]|\\.){0,20000}+"|\$\([^()]{0,2000}\)""")
 #: After one of these, a name may lead to another program than it did.
 _SETS_UP = frozenset((".", "alias", "conda", "eval", "nvm", "setopt", "source", "unsetopt"))
+_OF_THE_PLACE = ("infra:permission", "infra:network", "infra:resource", "api:rate_limit")
 _INSTALLS = frozenset(("add", "install", "sync", "venv"))
 
 
@@ -122,7 +123,8 @@ def trigger_id(trigger: Trigger) -> str:
 def _fits(trigger: Trigger, call: Call) -> bool:
     stage = call.stage
     if "runs" in trigger:
-        return stage.words[:1] == [trigger["runs"]]
+        is_program = trigger.get("program") in (None, program(stage))
+        return stage.words[:1] == [trigger["runs"]] and is_program
     if "words" in trigger:
         is_same = stage.words == trigger["words"] and call.folder == trigger.get("folder", "")
         return is_same and call.is_first and not stage.assignments
@@ -176,39 +178,57 @@ def trigger_of(remedy: Remedy, failed_program: str) -> Trigger | None:
 
 
 def triggers_of(
-    remedy: Remedy, failed_program: str, part: str, chain: str, missing: tuple[str, ...] = ()
+    remedy: Remedy, failed_program: str, part: str, chain: str, problem: Problem | None = None
 ) -> list[Trigger]:
-    """Those that one failure fits, the widest first. `missing` are programs that it did not find.
-
-    Each is only a guess, until sessions have borne it out.
-    """
+    """Those that one failure fits, the widest first. Each is a guess until sessions bear it out."""
     line, found = CommandLine(chain), list(filter(None, [_of_cause(remedy)]))
     calls = [one for one in line.calls if one.stage.words and one.stage.text in part]
     call = next((one for one in calls if program(one.stage) == failed_program), None)
-    # What a step, a folder or an input mends is a state, which the command does not show.
-    is_in_command = remedy.kind in ("replace", "wrap", "unwrap", "flag", "variable", "text")
-    if call and is_in_command and not (found or remedy.folder or is_step(remedy, failed_program)):
+    if call and not found and _lies_in_command(remedy, failed_program, problem):
         words = call.stage.words
         unset = {"unset": [one.partition("=")[0] for one in remedy.variables]}
         unset = unset if remedy.variables else {}
-        refused = remedy.old[0].split() if remedy.kind == "flag" and remedy.old else []
-        if words[0] in missing and "/" not in words[0]:
-            found.append({"runs": words[0]})
-        elif refused:
-            found.append({"program": failed_program, "has": refused})
-        elif remedy.kind in ("wrap", "replace") and _is_tool_of_project(words[0], remedy):
-            found.append({"runs": words[0]})
+        if problem and (named := _named_by(problem, remedy, words[0], failed_program)):
+            found.append(named | unset)
+        elif remedy.kind == "wrap" and _is_tool_of_project(words[0], remedy):
+            found.append({"runs": words[0], "program": failed_program})
         elif unset and " " in failed_program:
             found.append({"program": failed_program, **unset})
         if len(words) <= _MAX_WORDS and all(map(_is_plain, words)):
-            found.append(
-                {"words": words} | ({"folder": call.folder} if call.folder else {}) | unset
-            )
+            folder = {"folder": call.folder} if call.folder else {}
+            found.append({"words": words} | folder | unset)
     return [one for one in found if line.fits(one)]
 
 
-def missing_in(problem: Problem) -> tuple[str, ...]:
-    return problem.subjects if "missing-command" in problem.tags else ()
+def is_generalised(trigger: Trigger) -> bool:
+    """Whether it is wider than its error says, so that only unlike commands can bear it out."""
+    return "program" in trigger and "has" not in trigger
+
+
+def _lies_in_command(remedy: Remedy, failed_program: str, problem: Problem | None) -> bool:
+    """No command's text shows a state that a step mends, a folder, a sandbox or a bad moment."""
+    if remedy.kind not in ("replace", "wrap", "unwrap", "flag", "variable", "text"):
+        return False
+    is_of_place = (
+        remedy.cause.startswith(("unwritable-", "no-file-", "no-socket-")) or remedy.folder
+    )
+    if problem and (problem.cause == "transient" or problem.category in _OF_THE_PLACE):
+        return False
+    return not (is_of_place or is_step(remedy, failed_program))
+
+
+def _named_by(problem: Problem, remedy: Remedy, first: str, failed_program: str) -> Trigger | None:
+    """The program that is missing, or the flag or subcommand that was refused."""
+    from oncebitten.diagnose.words import is_blamed
+
+    if "missing-command" in problem.tags and first in problem.subjects and "/" not in first:
+        return {"runs": first}
+    refused = remedy.old[0].split() if remedy.kind == "flag" and remedy.old else []
+    if not refused and problem.cause == "usage":
+        refused = failed_program.split()[1:][-1:]
+    if any(is_blamed(word, problem) for word in refused):
+        return {"program": failed_program, "has": refused}
+    return None
 
 
 def _of_cause(remedy: Remedy) -> Trigger | None:
@@ -220,7 +240,7 @@ def _of_cause(remedy: Remedy) -> Trigger | None:
 def _is_tool_of_project(word: str, remedy: Remedy) -> bool:
     """As `pytest` is in `uv run pytest`. What an interpreter needs depends on its script."""
     is_interpreter = word.rstrip("0123456789.") in ("python", "node", "ruby", "bash", "sh", "perl")
-    return remedy.kind == "wrap" and remedy.new[0].endswith(f" {word}") and not is_interpreter
+    return remedy.new[0].endswith(f" {word}") and not is_interpreter
 
 
 def _is_plain(word: str) -> bool:
