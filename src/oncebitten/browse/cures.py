@@ -16,7 +16,7 @@ from sqlalchemy import Connection, func, select
 
 from oncebitten.browse import instruction_files
 from oncebitten.browse.instruction_files import text_of
-from oncebitten.causes.cause import SHELL, Cause
+from oncebitten.causes.cause import Cause
 from oncebitten.causes.cures import Cure, cure_for, is_personal
 from oncebitten.causes.match import cues_of, named
 from oncebitten.clients.registry import CLIENTS
@@ -25,7 +25,7 @@ from oncebitten.config.origin import project_at
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.remedy import Remedy
-from oncebitten.lessons.facts import fix_of, when_of
+from oncebitten.lessons.facts import FILE, ONE_OFF, fix_of, when_of
 from oncebitten.lessons.publish.pages import LocalPaths, prose
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
@@ -48,15 +48,6 @@ _FOR_ANY_ERROR = ("step", "wrap", "variable")
 _PERSONAL = ("unwrap", "shell")
 
 _SPAN = re.compile(r"`([^`]+)`")
-_MAX_SYMPTOM_CHARS = 300
-#: A path or a file's name, but not a scoped package's.
-_FILE = re.compile(r"(?!['\"]?@)\S*(?:/|\.[a-z]{1,5}\b)\S*")
-_PLACE = re.compile(rf"(?: (?:at|for|from|in|of) )?(?<!\S)({_FILE.pattern})")
-#: A date, a long id or a temporary folder: some one session's.
-_ONE_OFF = re.compile(
-    r"\d{4}-?\d\d-?\d\d|(?<![a-z])(?=[a-f]*\d)[\da-f]{7,}(?![a-z])|worktrees/"
-    r"|(?<![\w.}])/(?:private/)?(?:tmp|var/folders)/"
-)
 _LOCAL_PATH = re.compile(r"(?<![\w.~/…*}:-])(?:~/|[A-Za-z]:[/\\]|/(?!dev/)[\w.@-]+/)")
 
 
@@ -274,7 +265,8 @@ class _Curer:
         remedy, root = first.remedy, self._projects[first.project_id].root
         relative = LocalPaths([root], str(self._places.user_home)).relative
         fix = relative(fix_of(remedy))
-        line = f"{relative(_when(first, fix))} {fix}"
+        symptom = "" if first.pattern.weak else first.pattern.symptom
+        line = f"{relative(when_of(first.remedy, first.program, symptom))} {fix}"
         redactor = self._folders.redactor(root).for_advice(by_person=True)
         if "REDACTED" in line or redactor.text(line) != line:
             return ""
@@ -283,9 +275,9 @@ class _Curer:
 
     def _names_what_lasts(self, error: _Error) -> bool:
         remedy, checkout = error.remedy, self._checkouts.get(error.project_id)
-        if _ONE_OFF.search(remedy.advice):
+        if ONE_OFF.search(remedy.advice):
             return False
-        is_path = remedy.kind == "replace" and _FILE.fullmatch(remedy.new[0] if remedy.new else "")
+        is_path = remedy.kind == "replace" and FILE.fullmatch(remedy.new[0] if remedy.new else "")
         paths = [remedy.folder, *(remedy.new if is_path else ())]
         return checkout is None or all(os.path.exists(checkout / path) for path in paths)
 
@@ -358,18 +350,6 @@ class _Curer:
     def _shown(self, file: Path) -> str:
         home = self._places.user_home
         return f"~/{file.relative_to(home)}" if file.is_relative_to(home) else str(file)
-
-
-def _when(error: _Error, fix: str) -> str:
-    """Without the shell's line number, or the file that the error happened to be in."""
-    remedy, program = error.remedy, error.program
-    symptom = re.sub(f"^{SHELL}", "", error.pattern.symptom[:_MAX_SYMPTOM_CHARS])
-    symptom = _PLACE.sub(lambda place: place[0] * (place[1] in fix), symptom)
-    if remedy.kind == "step" and set(program.split()) <= set(remedy.new[0].split()):
-        # A check and its repair are one program, and differ only in flags.
-        program = " ".join([program, *re.findall(r"(?<= )--[a-z][a-z-]*\b", remedy.failed)])
-    when = when_of(remedy, program, "" if error.pattern.weak else _ONE_OFF.sub("", symptom))
-    return re.sub(r'"(.+)"\.$', r"`\1`.", when)  # in a code span, no `@` imports a file
 
 
 def _is_proven(repeat: _Repeat) -> bool:

@@ -9,8 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from oncebitten.causes.match import named
 from oncebitten.core.digest import short_id
 from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
+from oncebitten.core.remedy import known_remedy
 from oncebitten.lessons import standing
 from oncebitten.lessons.briefings import (
     MIN_CONFIDENCE,
@@ -19,7 +21,7 @@ from oncebitten.lessons.briefings import (
     keywords,
     word_key,
 )
-from oncebitten.lessons.facts import fix_of, when_of
+from oncebitten.lessons.facts import ONE_OFF, fix_of, when_of
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory
@@ -33,6 +35,8 @@ _MAX_LESSONS_PER_WORD = 40
 _MAX_RELATED_LESSONS = 12
 #: Of a whole lesson, whose card holds its words.
 _WORDS_KEPT = 24
+#: A fix that worked only once is briefed if its episode was worth this much.
+_SURE_WORTH = 0.75
 _words = lru_cache(maxsize=8192)(keywords)
 
 #: A lesson applies once the words that it shares with a task weigh this much.
@@ -95,6 +99,12 @@ class CardIndex:
         #: Each a fingerprint, a key of the snapshot, and a value for it.
         self.filed: list[tuple[str, str, Any]] = []
         self._parts: list[standing.Part] = []
+        #: Each pattern's known causes. A weak error may have many, and a learned fix may cure one.
+        self._known: dict[tuple[Hashable, str], list[Lesson]] = {}
+        for (project, error, name), at in sorted(memory.causes.items(), key=lambda one: one[0][2]):
+            if cause := named(name):
+                lesson = Lesson(known_remedy(name, cause.advice), 0, 0, at, "error")
+                self._known.setdefault((project, error), []).append(lesson)
 
     @property
     def items(self) -> list[tuple[str, str, Any]]:
@@ -115,8 +125,7 @@ class CardIndex:
             if mark.kind != "stale" and mark.advice and mark.advice != pattern.solution:
                 self.filed += [(error, vetoed_key(at), mark.advice) for at in (project, EVERYWHERE)]
         lesson = lesson if lesson and lesson.scope != "agent" else None
-        # A weak error has a lesson for each of its causes.
-        known = [one for one in memory.lessons_of(project, error) if one.remedy.kind == "known"]
+        known = self._known.get((project, error), [])
         if not (lesson or known):
             return
         # A briefing allows for age itself, by whatever clock it is asked for.
@@ -124,16 +133,18 @@ class CardIndex:
         if fresh.status in ("stale", "invalid"):
             return
         lessons = [lesson] if lesson else []
-        if not lesson or lesson.scope != "person":
-            lessons += [*known, *filter(None, map(standing.of_cause, lessons))]
+        lessons += known if not lesson or lesson.scope != "person" else ()
         for one in {one.remedy.key: one for one in reversed(lessons)}.values():
             card, weights = self._card(project, pattern, one, sample, unmatched_days)
-            if not card["fix"]:
+            if not (card["fix"] and _holds_ahead(one)):
                 continue
             # A weak error's occurrences are of many causes, so they don't vouch for this one.
             is_one_of_many = pattern.weak and one.origin == "observed"
+            is_chance = (
+                one.worked == 1 and (one.remedy.worth or 1) < _SURE_WORTH and not one.is_approved
+            )
             is_trusted = max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE
-            if is_indexed := one is lesson and is_trusted and not is_one_of_many:
+            if is_indexed := one is lesson and is_trusted and not (is_one_of_many or is_chance):
                 self._index(project, pattern, one, card, weights)
             tasks = {s.task for s in sample if s.task and not _is_about(s.task, weights)}
             part = card | {
@@ -143,10 +154,10 @@ class CardIndex:
                 "is_for_any_task": standing.is_for_any_task(one.remedy, card["program"]),
                 "unrelated_tasks": sorted(short_id(task)[:6] for task in tasks),
             }
-            if is_one_of_many:
-                part |= {"occurrences": max(one.tried, 1), "wasted_calls": max(one.tried - 1, 0)}
-                part["resolution"] = one.worked / max(one.tried, 1)
-            self._parts.append(standing.Part(project, one, part))
+            if is_one_of_many and one.tried:
+                part |= {"occurrences": one.tried, "wasted_calls": one.tried - 1}
+                part["resolution"] = one.worked / one.tried
+            self._parts.append(standing.Part(project, one, part, pattern.weak))
 
     def _card(
         self,
@@ -161,7 +172,7 @@ class CardIndex:
         tags = (pattern.category, *pattern.tags)
         commands = [one.context.partition("[LLM]")[0].partition(" (in ")[0] for one in sample]
         remedy = lesson.remedy
-        card = {
+        card: dict[str, Any] = {
             "id": pattern.id,
             "project": project,
             "fingerprint": pattern.fingerprint,
@@ -211,6 +222,14 @@ def best_cards(found: list[list[Any]]) -> list[list[Any]]:
     if sum(weight == RELATED for _, _, weight in found) > _MAX_RELATED_LESSONS:
         found = [one for one in found if one[2] != RELATED]
     return [one[1:] for one in sorted(found)[:_MAX_LESSONS_PER_WORD]]
+
+
+def _holds_ahead(lesson: Lesson) -> bool:
+    """Not if it names one session's file, or removes files, which is no step to take in case."""
+    remedy = lesson.remedy
+    is_passing = remedy.kind == "replace" and ONE_OFF.search(remedy.advice)
+    removes = remedy.kind == "step" and any(one.startswith("rm ") for one in remedy.new)
+    return lesson.is_vouched_for or not (is_passing or removes)
 
 
 def _is_about(task: str, weights: dict[str, float]) -> bool:

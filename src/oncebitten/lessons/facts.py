@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from oncebitten.causes.cause import SHELL
 from oncebitten.causes.match import named
 from oncebitten.core.programs import launched
 from oncebitten.core.programs import program as program_of
@@ -12,8 +13,21 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import split
 from oncebitten.core.variables import without_placeholders
 from oncebitten.fixes.approval import quotes_a_sentence
+from oncebitten.fixes.wording import is_plain as is_plain_word
 
-_MAX_PROGRAM_CHARS = 40
+_MAX_COMMAND_CHARS = 70
+_MAX_SYMPTOM_CHARS = 300
+#: A path or a file's name, but not a scoped package's.
+FILE = re.compile(r"(?!['\"]?@)\S*(?:/|\.[a-z]{1,5}\b)\S*")
+_PLACE = re.compile(
+    rf"(?: (?:at|for|from|in|of) )?(?<!\S)({FILE.pattern})(?:(?<=:)|$)|^({FILE.pattern}) "
+)
+#: A date, a long id or a temporary folder: some one session's.
+ONE_OFF = re.compile(
+    r"\d{4}-?\d\d-?\d\d|(?<![a-z])(?=[a-f]*\d)[\da-f]{7,}(?![a-z])|worktrees/"
+    r"|(?<![\w.}])/(?:private/)?(?:tmp|var/folders)/"
+)
+_SHELLS_PREFIX = re.compile(f"^{SHELL}")
 _MAX_WORDS = 14
 _MAX_CHARS = 100
 #: With no more strange words than this, a line has no room for an order.
@@ -50,27 +64,41 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
     """The sentence before the fix. A known cause needs none. `command` is one that failed."""
     if remedy.kind == "known":
         return ""
-    program = _as_typed(remedy, program)
-    is_plain = len(program) <= _MAX_PROGRAM_CHARS and "`" not in program
-    is_plain = is_plain and not quotes_a_sentence(Remedy(key="", advice=program))
-    subject = f"`{program}`" if program and is_plain else "A command"
-    error = quoted_error(symptom, [remedy.advice, remedy.failed, command])
-    return f'{subject} can fail here with "{error}".' if error else f"{subject} can fail here."
+    # Without the shell's line number, or the file that the error happened to be in.
+    symptom = _SHELLS_PREFIX.sub("", symptom[:_MAX_SYMPTOM_CHARS])
+    symptom = _PLACE.sub(
+        lambda place: place[0] * ((place[1] or place[2]) in remedy.advice), symptom
+    )
+    error = quoted_error(ONE_OFF.sub("", symptom), [remedy.advice, remedy.failed, command])
+    # With no error to say when, only the whole command does.
+    forms = _as_typed(remedy, program)[bool(error) :]
+    subject = next((f"`{one}`" for one in forms if _is_plain(one)), "A command")
+    # In a code span, no `@` imports a file into a client's instructions.
+    return f"{subject} can fail here with `{error}`." if error else f"{subject} can fail here."
 
 
-def _as_typed(remedy: Remedy, program: str) -> str:
-    """With its launcher, and with its flags if it would else read the same as its fix."""
+def _as_typed(remedy: Remedy, program: str) -> list[str]:
+    """The command that failed, then its program with its launcher, then the program alone."""
     stages = (stage for part in split(remedy.failed) for stage in part.leaves())
     stage = next((one for one in stages if program_of(one) == program), None)
     if stage is None:
-        return program
+        return ["", program]
     launcher = stage.words[: len(stage.words) - len(launched(stage))]
     flags = [
         word for word in stage.words[len(launcher) :] if word[:2] == "--" and word[2:].isalpha()
     ]
-    is_same = any(one.startswith(program) for one in remedy.new) and remedy.kind == "step"
+    # A check and its repair may be one program, and differ only in flags.
+    is_same = remedy.kind == "step" and set(program.split()) <= set(remedy.new[0].split())
     is_plain = len(launcher) <= 2 and all(word.strip("-").isalnum() for word in launcher)
-    return " ".join([*launcher * is_plain, program, *flags[-1:] * is_same])
+    is_general = all(is_plain_word(word) and word[0] not in "/~$" for word in stage.words)
+    is_general = is_general and remedy.kind in ("flag", "variable")
+    whole = " ".join(stage.words) if is_general and not ONE_OFF.search(stage.text) else ""
+    return [whole, " ".join([*launcher * is_plain, program, *flags[-1:] * is_same]), program]
+
+
+def _is_plain(command: str) -> bool:
+    is_short = 0 < len(command) <= _MAX_COMMAND_CHARS and "`" not in command
+    return is_short and not quotes_a_sentence(Remedy(key="", advice=command))
 
 
 def fix_of(remedy: Remedy) -> str:

@@ -17,7 +17,7 @@ from oncebitten.causes.match import named
 from oncebitten.core.digest import short_id
 from oncebitten.core.pattern import LearningSample
 from oncebitten.core.programs import names
-from oncebitten.core.remedy import Remedy, known_remedy
+from oncebitten.core.remedy import Remedy
 from oncebitten.lessons import confidence, injections
 from oncebitten.lessons.briefings import MIN_CONFIDENCE, standing_key
 from oncebitten.lessons.gate import FailedCall, why_not
@@ -26,7 +26,7 @@ from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.stops import SESSIONS_KEPT, armed_key, stop_key, watched_key
 from oncebitten.lessons.triggers import Trigger, cues_of, is_generalised, trigger_id, triggers_of
 from oncebitten.store.database import in_batches
-from oncebitten.store.fast.failures import problem_in
+from oncebitten.store.fast.failures import fix_in, problem_in
 from oncebitten.store.schema import failures
 from oncebitten.store.touched import Scope
 
@@ -72,6 +72,8 @@ class Part(NamedTuple):
     project: Hashable
     lesson: Lesson
     card: Card
+    #: The pattern is of many causes.
+    is_weak: bool
 
 
 def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Iterator[_Item]:
@@ -80,7 +82,12 @@ def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Ite
     met = _latest_failures(connection, {part.card["fingerprint"] for part in parts})
     for part in parts:
         rows = met.get((part.project, part.card["fingerprint"]), [])
-        yield from _card_items(part, rows, is_one_machine=is_one_machine)
+        counted = (
+            part
+            if part.lesson.tried or part.lesson.remedy.kind != "known"
+            else _counted(part, rows)
+        )
+        yield from _card_items(counted, rows, is_one_machine=is_one_machine)
         yield from _stop_items(part, rows, is_one_machine=is_one_machine)
     for project, error, name, passed in injections.passes(connection, scope, SESSIONS_KEPT):
         yield from ((error, stop_key(at, name), {"passes": passed}) for at in (project, EVERYWHERE))
@@ -90,7 +97,7 @@ def _card_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Ite
     """A machine's lesson is filed where no other machine looks."""
     remedy, places = part.lesson.remedy, {part.project}
     cause = named(remedy.cause) if remedy.kind == "known" else None
-    card = part.card | {"sessions": sorted({row.session_id[:8] for row in rows})}
+    card: Card = {"sessions": _sessions_of(() if part.is_weak else rows)} | part.card
     if cause and cause.is_for_any_task:
         places = {EVERYWHERE} if is_one_machine else places
     card["is_of_machine"] = bool(cause and cause.is_of_machine)
@@ -99,7 +106,7 @@ def _card_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Ite
 
 
 def _stop_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Iterator[_Item]:
-    project, lesson, card = part
+    project, lesson, card, _ = part
     error, remedy, cause = card["fingerprint"], lesson.remedy, named(lesson.remedy.cause)
     for trigger, times in _triggers(lesson, rows):
         row = FORESIGHTS.get(trigger.get("cause", ""))
@@ -119,13 +126,21 @@ def _stop_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Ite
             yield error, stop_key(place, name), stop
 
 
-def of_cause(lesson: Lesson) -> Lesson | None:
-    """The known cause for which a learned fix is one project's cure."""
-    cause = named(lesson.remedy.cause) if lesson.remedy.kind != "known" else None
-    if cause is None:
-        return None
-    remedy = known_remedy(cause.name, cause.advice)
-    return Lesson(remedy, lesson.worked, lesson.worked, lesson.last_at, "error")
+def _counted(part: Part, rows: Sequence[Any]) -> Part:
+    """A known cause's part, with the sessions that got past it among the pattern's latest."""
+    fixes = ((row, fix_in(row.fix)) for row in rows)
+    cause = part.lesson.remedy.cause
+    theirs = [row for row, fix in fixes if fix and fix.remedy and fix.remedy.cause == cause]
+    count = len({row.session_id for row in theirs}) or 1
+    card = part.card | {"lesson": part.card["lesson"] | {"worked": count, "tried": count}}
+    if part.is_weak:
+        card |= {"occurrences": count, "resolution": 1.0, "sessions": _sessions_of(theirs)}
+        card["wasted_calls"] = max(sum(row.wasted_calls for row in theirs) - 1, 0)
+    return part._replace(card=card)
+
+
+def _sessions_of(rows: Sequence[Any]) -> list[str]:
+    return sorted({row.session_id[:8] for row in rows})
 
 
 def _latest_failures(
@@ -136,7 +151,16 @@ def _latest_failures(
     rank = func.row_number().over(
         partition_by=place, order_by=(failure.captured_at.desc(), failure.id)
     )
-    wanted = "session_id", "captured_at", "program", "command", "full_chain", "problem"
+    wanted = (
+        "session_id",
+        "captured_at",
+        "program",
+        "command",
+        "full_chain",
+        "problem",
+        "fix",
+        "wasted_calls",
+    )
     for batch in in_batches(sorted(fingerprints)):
         ranked = (
             select(failure.id, rank.label("rank")).where(failure.fingerprint.in_(batch)).subquery()
@@ -231,14 +255,9 @@ def _card_of(parts: list[Card]) -> Card:
         "expires": max(one["expires"] for one in parts),
         # Each pattern leaves out the cost of its own first occurrence.
         "wasted_calls": sum(one["wasted_calls"] + 1 for one in parts) - 1,
-        "is_for_any_task": is_general and is_proven and not _removes(lessons[0]["remedy"]),
+        "is_for_any_task": is_general and is_proven,
         "is_indexed": not is_proven or (len(parts) == 1 and first["is_indexed"]),
     }
-
-
-def _removes(remedy: dict[str, Any]) -> bool:
-    """Such a step is for when its error has come, and not to be taken in case."""
-    return remedy.get("kind") == "step" and any(one.startswith("rm ") for one in remedy["new"])
 
 
 def _is_trusted(card: Card) -> bool:

@@ -40,7 +40,8 @@ _MAX_WORDS, _MAX_WORD_CHARS = 12, 100
 _QUOTED = regex(r"""\\.|'[^']{0,20000}'|"(?:[^"\\]|\\.){0,20000}+"|\$\([^()]{0,2000}\)""")
 #: After one of these, a name may lead to another program than it did.
 _SETS_UP = frozenset((".", "alias", "conda", "eval", "nvm", "setopt", "source", "unsetopt"))
-_OF_THE_PLACE = ("infra:permission", "infra:network", "infra:resource", "api:rate_limit")
+_OF_THE_PLACE = ("infra:permission", "infra:network", "infra:resource", "api:ratelimit")
+_FILTERS = ("awk", "egrep", "grep", "rg", "select-string", "wc")
 _INSTALLS = frozenset(("add", "install", "sync", "venv"))
 
 
@@ -141,6 +142,7 @@ def _calls_of(parts: list[Part]) -> Iterator[Call]:
                 op in ("2>", "&>") or (op == ">" and target == "/dev/null")
                 for op, target in stage.redirects
             )
+            is_hidden = is_hidden or _is_filtered(stage, part)
             is_bare = stage in part.stages and not (has_fallback or is_hidden or part.background)
             sets_path = any(word.startswith("PATH=") for word in stage.assignments + stage.words)
             is_bare = is_bare and not (is_set_up or sets_path)
@@ -158,6 +160,12 @@ def _calls_of(parts: list[Part]) -> Iterator[Call]:
             if name in ("cd", "pushd") and len(stage.words) > 1:
                 target = stage.words[-1]
                 folder = "" if target[:1] in "/~$" else f"{folder}/{target}".strip("/")
+
+
+def _is_filtered(stage: Stage, part: Part) -> bool:
+    """Whether its errors go through a filter that would drop them."""
+    later = part.stages[part.stages.index(stage) + 1 :] if stage in part.stages else []
+    return ("2>&", "1") in stage.redirects and any(program(one) in _FILTERS for one in later)
 
 
 # The triggers that a remedy may have.
@@ -194,7 +202,9 @@ def triggers_of(
             found.append({"runs": words[0], "program": failed_program})
         elif unset and " " in failed_program:
             found.append({"program": failed_program, **unset})
-        if len(words) <= _MAX_WORDS and all(map(_is_plain, words)):
+        # Where the part that failed can't be told, this command may have had no share in it.
+        is_blamed = len(split(part)) == 1 and not (problem and _is_of_shell(problem))
+        if is_blamed and len(words) <= _MAX_WORDS and all(map(_is_plain, words)):
             folder = {"folder": call.folder} if call.folder else {}
             found.append({"words": words} | folder | unset)
     return [one for one in found if line.fits(one)]
@@ -215,6 +225,13 @@ def _lies_in_command(remedy: Remedy, failed_program: str, problem: Problem | Non
     if problem and (problem.cause == "transient" or problem.category in _OF_THE_PLACE):
         return False
     return not (is_of_place or is_step(remedy, failed_program))
+
+
+def _is_of_shell(problem: Problem) -> bool:
+    """The shell's complaint of a glob or a quote may be of any part of the line."""
+    return problem.error_class == "shell" and not {"missing-command", "missing-file"} & {
+        *problem.tags
+    }
 
 
 def _named_by(problem: Problem, remedy: Remedy, first: str, failed_program: str) -> Trigger | None:
