@@ -78,11 +78,13 @@ def test_the_prompt_reaches_no_file_and_no_debug_line(taught):
         assert word.encode() not in stored + stages.encode()
 
 
-@pytest.mark.parametrize(
-    "fields", [{"prompt": None}, {"prompt": [1]}, {"prompt": "\ud83c\0"}, {"session_id": ""}]
-)
-def test_an_odd_prompt_is_passed_over(taught, fields):
-    assert taught(taught.prompt(TASK) | fields) == ("", "")
+@pytest.mark.parametrize("prompt", [None, [1], "\ud83c\0"])
+def test_an_odd_prompt_gets_what_holds_for_any_task(taught, prompt):
+    assert "uv run" in taught.hint(taught.prompt(prompt))
+
+
+def test_a_prompt_without_a_session_is_passed_over(taught):
+    assert taught(taught.prompt(TASK, session_id="")) == ("", "")
 
 
 @pytest.mark.parametrize("broken", ["snapshot", "config.toml", "sessions"])

@@ -121,6 +121,33 @@ def test_a_briefing_is_judged_from_the_transcript(store, call, counts):
     assert store.told("briefings") == counts
 
 
+def test_a_briefing_did_not_work_if_the_error_came_before_its_fix(store):
+    store.teach()
+    store.brief(2)
+    store.learn(3, fixed(2, store.cwd))
+    assert store.told("briefings") == [1, 1, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("step", "status"),
+    [
+        ("python manage.py migrate", "active"),
+        ("uv sync", "active"),
+        ("pip install pyyaml", "stale"),
+    ],
+)
+def test_only_a_step_that_is_taken_once_retires_as_resolved(store, step, status):
+    mended = (
+        failed(day / 10, store.cwd).bash(step, "done").bash(FAILING, "ok") for day in range(3)
+    )
+    pattern = store.learn(1, *mended)
+    if not pattern["solution"]:
+        store.run("correct", pattern["id"], "--correction", f"Run `{step}` first.", *store.at(1))
+    unaided = [session(day, store.cwd).bash(FAILING, "ok") for day in (2, 3, 4)]
+    pattern = store.learn(5, *unaided)
+    assert (step in pattern["solution"], pattern["status"]) == (True, status)
+
+
 def test_stats_counts_calls_to_recovery_with_and_without_a_hint(store):
     slow = failed(0.5, store.cwd).bash("ls", "a").bash("cat pyproject.toml", "b").bash(FIX, "done")
     store.learn(1, fixed(0, store.cwd), slow)
@@ -198,7 +225,7 @@ def test_brief_prints_the_briefing_or_nothing(store):
     briefing = store.run.json("brief", "render the yaml", *asked)
     assert [(one["id"], one["confidence"]) for one in briefing["lessons"]] == [(name, 0.56)]
     assert store.run("brief", "-", *asked, stdin="render").stdout == briefing["text"] + "\n"
-    assert store.run("brief", "draw a logo", *asked).stdout == ""
+    assert store.run("brief", "render", "--project", "app", *store.at(9)).stdout == ""
     assert store.told("briefings")[0] == 0
     store.run("brief", "render", "--session", "codex:1", *asked)
     assert store.told("briefings")[0] == 1

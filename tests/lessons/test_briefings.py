@@ -39,7 +39,7 @@ class Shop:
 
     def brief(self, task="deploy", agent="eve", work_type="", now=NOW):
         return briefing_for(
-            entries_of(map(Item._make, self.index.items)).get, "shop", task, agent, work_type, now
+            entries_of(map(Item._make, self.index.filed)).get, "shop", task, agent, work_type, now
         )
 
     def names(self, *asked, **more):
@@ -134,10 +134,9 @@ def test_each_type_of_work_has_its_own_errors_first(work_type, first):
     assert set(shop.names("look it over", work_type=work_type)) == first
 
 
-@pytest.mark.parametrize(("count", "names"), [(4, []), (5, ["aa"])])
-def test_error_that_comes_up_whatever_the_task_applies_to_any(count, names):
-    tasks = ["add a cart", "rename the ledger", "speed up search", "sort tags", "log in", "deploy"]
-    assert Shop().lesson("aa", tasks=[*tasks[:count], tasks[-1]]).names("draw a logo") == names
+def test_a_command_of_common_words_is_a_keyword():
+    shop = Shop().lesson("aa", "make check")
+    assert (shop.names("run make check"), shop.names("make sure to check it")) == (["aa"], [])
 
 
 @pytest.mark.parametrize(("count", "applies"), [(12, True), (13, False)])
@@ -155,7 +154,7 @@ def test_the_best_five_are_given_as_blocks():
     briefing = shop.brief()
     assert [one.id for one in briefing.lessons] == ["n10", "n9", "n8", "n7", "n6"]
     assert briefing.text.count("\n\nLEARNING ") == 5
-    assert "Fix: Run `n10` first. (Worked 3 of 3 times, last within the hour.)" in briefing.text
+    assert "here. Run `n10` first. (Worked 3 of 3 times, last within the hour.)" in briefing.text
 
 
 def test_one_fix_for_two_errors_is_said_once():
@@ -178,7 +177,7 @@ def test_one_fix_for_two_errors_is_said_once():
 def test_a_real_tokenizer_counts_no_more_than_500(alphabet):
     dice, shop = random.Random(1), Shop()
     for number in range(9):
-        shop.lesson(f"n{number}", advice="".join(dice.choices(alphabet, k=40 + 20 * number)))
+        shop.lesson(f"n{number}", advice="".join(dice.choices(alphabet, k=60 + 30 * number)))
     briefing = shop.brief()
     assert 0 < len(briefing.lessons) < 5
     assert real_tokens(briefing.text) <= briefing.tokens <= 500

@@ -61,7 +61,7 @@ def _flag(program: str, cues: str | tuple[str, ...], flag: str, **more: bool) ->
 def _letter(program: str, letter: str, beside: str = "") -> Foresight:
     """A short flag, alone or in a cluster with those of `beside`, before any operand."""
     cluster = f"[{beside}]{{0,5}}" if beside else ""
-    return Foresight(f"{program} -", rf"{program}(?: -\w{{1,6}}){{0,4}} -{cluster}{letter}")
+    return Foresight(f"{program} -", rf"{program}(?: -(?!e )\w{{1,6}}){{0,4}} -{cluster}{letter}")
 
 
 def _absent(*programs: str, may_change: bool = True) -> Foresight:
@@ -105,7 +105,9 @@ FORESIGHTS = {
     "powershell-environment": _absent("export", "unset", may_change=False),
     "powershell-unix-filter": _absent("head", "tail", "grep", "wc", "sed", "awk"),
     "powershell-source": _absent("source", may_change=False),
-    "powershell-unix-flags": Foresight(("ls -l", "ls -a", "rm -rf"), "ls -(?:la|al)|rm -rf "),
+    "powershell-unix-flags": Foresight(
+        ("ls -l", "ls -a", "rm -rf"), f"(?:ls -(?:la|al)|rm -rf){_END}"
+    ),
     "powershell-braces": _shell(("^{", "@{"), rf"git{_ANY} [\w.$/~-]{{0,80}}[@^]\{{"),
     "windows-no-python": _absent("python"),
     "bsd-sed-in-place": Foresight(
@@ -122,7 +124,6 @@ FORESIGHTS = {
     "gnu-tail": _letter("tail", "r"),
     "find-without-printf": _flag("find", "-printf", "-printf"),
     "bsd-ls": _flag("ls", "ls -", "--time-style|--full-time|--group-directories-first"),
-    "bsd-xargs": _letter("xargs", "[da]"),
     "bsd-du": _flag("du", "--max-depth", "--max-depth"),
     "bsd-ps": _flag("ps", "ps ", "--sort|--no-headers|--ppid|--forest"),
     "no-timeout": _absent("timeout"),

@@ -44,8 +44,9 @@ def brief_command(
 ) -> None:
     """Print the lessons that bear on TASK, as an agent is given them; `-` reads it from stdin.
 
-    At most five lessons and 500 tokens, each with a confidence of 0.5 or more. When none
-    applies, nothing is printed.
+    Your rules, and lessons about the shell or the project's runner, are given whatever the task.
+    At most five and 500 tokens, each with a confidence of 0.5 or more. When none applies, nothing
+    is printed.
 
     \b
     Examples:
@@ -75,7 +76,8 @@ def brief_command(
             screen.say(line, "bold" if line.startswith("LEARNING") else "")
     else:
         Screen(stderr=True).say(
-            f"No lesson of {origin.project.name} applies. One needs a fix, a confidence of 0.5 and "
-            "a word in common with the task; `oncebitten patterns --fixed` lists them.",
+            f"No lesson of {origin.project.name} applies. One needs a fix and a confidence of 0.5, "
+            "and must be about the shell, the project's runner or a word of the task. "
+            "`oncebitten patterns --fixed` lists them.",
             "dim",
         )

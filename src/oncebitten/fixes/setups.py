@@ -32,7 +32,7 @@ _MAKES = names("build, codegen, compile, configure, generate, migrate, rebuild, 
 _PREPARES = names("create, deps, fetch, init, login, prepare, submodule, use")
 _STARTS = names("restart, start, up")
 #: The first letters of the words for what free text may ask to be done again and again.
-_RECURRING = {word[:6] for word in _MAKES | _STARTS | _REPAIRS | {"login", "regenerate", "sync"}}
+_RECURRING = {word[:6] for word in _MAKES | {"format", "login", "regenerate", "restart", "start"}}
 _FILE_COMMANDS = names("chmod, chown, cp, ln, mkdir, mv, rm, touch")
 #: They record work or look at it, and put nothing right.
 _BOOKKEEPING = names("git add, git branch, git commit, git push, git remote, git tag")
@@ -78,7 +78,8 @@ def is_needed_again(remedy: Remedy) -> bool:
         if is_install and run.operands and not {"-r", "-e"} & set(run.flags):
             continue
         said = {word[:6] for word in _WORDS.findall(run.stage.text.lower())}
-        if remedy.kind == "step" or is_install or is_repair(run) or said & _RECURRING:
+        is_repairing = is_repair(run) and run.tool != "fix"
+        if remedy.kind == "step" or is_install or is_repairing or said & _RECURRING:
             return True
     return False
 

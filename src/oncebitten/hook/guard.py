@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
     from oncebitten.core.step import Event
 
-#: Made at the first stop. Until then a call that worked needs no look at its session's record.
-_HAS_STOPPED = "guard-has-stopped"
-
 
 def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], None]) -> str:
     """What to tell the model of a call that is about to run. Empty to let it through."""
@@ -32,8 +29,9 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
     if not (event.step and event.session_id):
         return ""
     home, command, now = home_folder(), event.step.command, time.time()
-    project = identify(event.cwd or os.getcwd())
-    settings = config.load(project.root, home)
+    cwd = event.cwd or os.getcwd()
+    project = identify(cwd)
+    settings = config.load_at(cwd, project.root, home)
     if not settings.enabled:
         return ""
     if name := value_of("--project", arguments):
@@ -55,20 +53,17 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
     at = {"at": f"{now:.3f}"}
     new = [one for one in stops if add_once(home, event.session_id, f"stopped {one.name}", at)]
     if triggers := " ".join(one.trigger_id for one in stops if one.trigger_id):
-        os.close(os.open(os.path.join(home, _HAS_STOPPED), os.O_CREAT, 0o600))
         add_once(home, event.session_id, _second_try(command), {"triggers": triggers})
     return reason_of(new) if new else ""
 
 
 def note_success(event: Event) -> None:
     """After a shell call that worked: back off from any lesson which said that it would fail."""
-    home, step = home_folder(), event.step
-    if not (step and step.status == "ok" and os.path.exists(os.path.join(home, _HAS_STOPPED))):
-        return
     from oncebitten.core.digest import short_id
     from oncebitten.store.session_records import add_once, lines_of
 
-    fields = lines_of(home, event.session_id).get(_second_try(step.command), {})
+    home, command = home_folder(), event.step.command if event.step else ""
+    fields = lines_of(home, event.session_id).get(_second_try(command), {})
     for name in fields.get("triggers", "").split():
         add_once(home, _record_of(name), short_id(event.session_id), {"at": f"{time.time():.3f}"})
 

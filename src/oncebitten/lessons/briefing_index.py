@@ -35,8 +35,6 @@ _MAX_LESSONS_PER_WORD = 40
 _MAX_RELATED_LESSONS = 12
 #: Of a whole lesson, whose card holds its words.
 _WORDS_KEPT = 24
-#: A fix that worked only once is briefed if its episode was worth this much.
-_SURE_WORTH = 0.75
 _words = lru_cache(maxsize=8192)(keywords)
 
 #: A lesson applies once the words that it shares with a task weigh this much.
@@ -140,9 +138,7 @@ class CardIndex:
                 continue
             # A weak error's occurrences are of many causes, so they don't vouch for this one.
             is_one_of_many = pattern.weak and one.origin == "observed"
-            is_chance = (
-                one.worked == 1 and (one.remedy.worth or 1) < _SURE_WORTH and not one.is_approved
-            )
+            is_chance = one.worked == 1 and bool(one.remedy.worth) and not one.is_approved
             is_trusted = max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE
             if is_indexed := one is lesson and is_trusted and not (is_one_of_many or is_chance):
                 self._index(project, pattern, one, card, weights)

@@ -91,8 +91,10 @@ def standing_key(project: object) -> str:
 class Briefed:
     """One lesson of a briefing. A rule and a shared lesson have no pattern, so no fingerprint."""
 
-    def __init__(self, name: str, fact: str, trust: float, score: float, *gists: object) -> None:
-        self.id, self.fingerprint = name, ""
+    def __init__(
+        self, name: str, advice: str, fact: str, trust: float, score: float, *gists: object
+    ) -> None:
+        self.id, self.advice, self.fingerprint = name, advice, ""
         self.confidence, self.score = trust, round(score, 4)
         self.block = f"LEARNING {name[:8]}\n{fact.strip()}"
         self.tokens = estimate_tokens("\n\n" + self.block)
@@ -110,7 +112,7 @@ class Briefed:
         # One fix may have been seen to clear several errors of a tool.
         gist = is_observed and (lesson.remedy.advice, card["program"].partition(" ")[0])
         gists = card["fingerprint"], gist, lesson.remedy.cause, *card.get("fingerprints", ())
-        found = Briefed(card["id"], fact, trust, score, *gists)
+        found = Briefed(card["id"], lesson.remedy.advice, fact, trust, score, *gists)
         found.fingerprint = card["fingerprint"]
         return found
 
@@ -187,7 +189,9 @@ class Briefer:
         for rule in rules_in_force(self._own, self._fleet, self._settings):
             weight = len(set(words) & set(keywords(f"{rule['pattern']} {rule['say']}")))
             fact = f"The user's rule against `{rule['pattern']}`: {rule['say']}"
-            found.append(Briefed(rule["id"], fact, 1.0, 0.4 * _match(weight, words) + 0.3))
+            found.append(
+                Briefed(rule["id"], rule["say"], fact, 1.0, 0.4 * _match(weight, words) + 0.3)
+            )
         return sorted(found, key=lambda one: -one.score)
 
     def _briefed(self, card: Card, trust: float, score: float) -> Briefed | None:
@@ -256,8 +260,9 @@ def briefing_for(
 
 
 def _of_shared(lesson: dict[str, Any], score: float) -> Briefed:
-    fact = f"{lesson['when']} {lesson['fix']} (Committed by the team.)"
-    return Briefed(lesson["id"], fact, MIN_CONFIDENCE, score, lesson["fingerprint"], lesson["fix"])
+    fix = lesson["fix"]
+    fact = f"{lesson['when']} {fix} (Committed by the team.)"
+    return Briefed(lesson["id"], fix, fact, MIN_CONFIDENCE, score, lesson["fingerprint"], fix)
 
 
 def _match(weight: float, words: list[str]) -> float:

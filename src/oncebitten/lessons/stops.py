@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.core.step import STOPPED
 from oncebitten.lessons.lookup import EVERYWHERE, is_silenced, snapshot_key
 from oncebitten.lessons.rules import broken_by, rules_in_force
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from oncebitten.lessons.lookup import Source
     from oncebitten.lessons.triggers import Trigger
 
-#: The hook tells its own denials from failures by this start.
-OPENING = "oncebitten stopped this command"
 _CLOSING = "None of it ran. Sending the same command again runs it."
 _MAX_REASON_CHARS = 900
 #: Each session in which the command worked asks for one more failure, up to so many.
@@ -61,7 +60,7 @@ class Stop:
 
 
 def reason_of(stops: Sequence[Stop]) -> str:
-    text = f"{OPENING}. {stops[0].why}"
+    text = f"{STOPPED}. {stops[0].why}"
     for why in dict.fromkeys(one.why for one in stops[1:] if one.why != stops[0].why):
         text += f" {why}" if len(text) + len(why) < _MAX_REASON_CHARS else ""
     return f"{text} {_CLOSING}"
