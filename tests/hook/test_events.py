@@ -80,7 +80,7 @@ def test_the_prompt_reaches_no_file_and_no_debug_line(taught):
 
 @pytest.mark.parametrize("prompt", [None, [1], "\ud83c\0"])
 def test_an_odd_prompt_gets_what_holds_for_any_task(taught, prompt):
-    assert "uv run" in taught.hint(taught.prompt(prompt))
+    assert FIX in taught.hint(taught.prompt(prompt))
 
 
 def test_a_prompt_without_a_session_is_passed_over(taught):
@@ -153,3 +153,12 @@ def test_the_person_is_told_once_of_lessons_that_wait_for_trust(hook):
         ((channel, notice),) = json.loads(hook(event)[0]).items()
         assert (channel, "1 file" in notice, "pulled" in notice) == ("systemMessage", True, False)
         assert hook(event) == ("", "")
+
+
+def test_a_rule_is_briefed_again_after_a_compaction_and_is_no_injection(taught, oncebitten):
+    oncebitten("rule", "add", "npm install*", "--say", "Use pnpm.", "--global")
+    briefing = taught.hint(taught.prompt(TASK))
+    assert "Use pnpm." in briefing
+    assert taught.hint(taught.event("SessionStart", source="compact")) == briefing
+    names = session_records.lines_of(str(taught.store), "now")
+    assert [name[:15] for name in names if name.startswith("briefing")] == ["briefing sha256"]

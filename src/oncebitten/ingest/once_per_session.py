@@ -60,12 +60,12 @@ def brief_again(origin: Origin, now: float) -> str | None:
 def note_briefing(origin: Origin, briefing: Briefing, now: float) -> None:
     if not (origin.session_id and origin.settings.enabled):
         return
-    for fingerprint, pattern_id, tokens in lessons_in(briefing):
-        name = f"briefing {fingerprint}"
-        _add(origin, name, now, pattern_id=pattern_id, tokens=str(tokens), **_who(origin))
-    # A rule or a shared lesson has no pattern, so it is noted only to be given again.
+    tokens = {pattern_id: str(count) for _, pattern_id, count in lessons_in(briefing)}
     for one in briefing.lessons:
-        if not one.fingerprint:
+        if one.fingerprint:
+            name = f"briefing {one.fingerprint}"
+            _add(origin, name, now, pattern_id=one.id, tokens=tokens[one.id], **_who(origin))
+        else:  # a rule or a shared lesson has no pattern, and is noted only to be given again
             _add(origin, f"given {one.id}", now, pattern_id=one.id)
 
 
