@@ -47,6 +47,18 @@ def test_harmless_fix_waits_for_approval_which_outlasts_later_sessions(alice):
     assert not alice.hint(*PYTEST)
 
 
+def test_briefings_and_stops_wait_for_approval_too(alice):
+    alice.learn(PYTEST, "uv run pytest -q", times=5)
+    alice.learn(GLOB, "grep -r --include='*.py' name .", times=5)
+    assert alice.briefing() + alice.stop(PYTEST[0]) + alice.stop(GLOB[0]) == ""
+    for pattern in alice.json("patterns"):
+        alice("approve", pattern["id"], "--yes")
+    briefing = alice.briefing()
+    assert ("uv run pytest" in briefing, "zsh" in briefing) == (True, True)
+    assert alice.stop(PYTEST[0])
+    assert alice.stop(GLOB[0])
+
+
 def test_approval_is_of_one_fix_and_not_of_its_error(alice):
     alice("approve", alice.json("patterns")[0]["id"], "--yes")
     alice.learn(PYTEST, "poetry run pytest -q", times=3)

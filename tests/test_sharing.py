@@ -49,9 +49,15 @@ def test_lessons_of_two_branches_merge_and_reach_the_others_agent(team):
     assert "uv run" in bruno.hint(*RENDER)
     reply = hook(hook.failure(*PYTEST))[0]
     assert ("oncebitten trust" in reply, "additionalContext" in reply) == (True, False)
+    assert not bruno.stop(PYTEST[0])
     assert "uv run pytest" in bruno("trust").stdout
     assert "uv run pytest" in hook.hint(hook.failure(*PYTEST, session_id="second"))
     assert "uses pnpm" in hook.hint(hook.failure(*NPM))
+    briefing = bruno.briefing()
+    assert ("uv run pytest" in briefing, "uses pnpm" in briefing) == (True, True)
+    assert "uv run pytest" in bruno.stop("pytest tests/test_cart.py")
+    assert "uses pnpm" in bruno.stop(NPM[0])
+    assert not bruno.stop("uv run pytest")
     assert set(bruno.share().values()) == {"unchanged"}
 
 
@@ -123,6 +129,7 @@ def test_worktree_has_its_own_branchs_lessons_and_the_same_trust(bruno):
     assert "make migrate" not in bruno.hook(event)[0]
     bruno("trust")
     assert "make migrate" in bruno.hook.hint(event)
+    assert "make migrate" in bruno.briefing("Migrate the orders")
     bruno.folder = bruno.root
     assert (bool(bruno.hint(*RENDER)), bruno.hint(*NO_TABLE)) == (True, "")
 
@@ -142,10 +149,18 @@ def test_commands_agree_with_the_hook_and_a_person_can_overrule(bruno, has_confi
     assert told == bruno.hint(*RENDER)
     assert told.endswith(listed["correction"])
     assert next(iter(bruno.files())) in bruno("show", listed["id"]).stdout
+    assert bruno.stop(RENDER[0])
     bruno("invalidate", listed["id"])
-    assert not bruno.hint(*RENDER)
+    assert bruno.hint(*RENDER) + bruno.stop(RENDER[0]) + bruno.briefing() == ""
     bruno("correct", listed["id"], "--correction", "Run `nix develop` first.")
     assert "nix develop" in bruno.hint(*RENDER)
+    assert "uv run" not in bruno.stop(RENDER[0]) + bruno.briefing()
+
+
+def test_correction_alone_replaces_a_shared_lesson_in_hints_and_briefings(bruno):
+    stored = bruno.json("capture", RENDER[0], "--error", RENDER[1], "--exit-code", 1)
+    bruno("correct", stored["id"], "--correction", "Run `nix develop` first.")
+    assert "uv run" not in bruno.hint(*RENDER) + bruno.briefing()
 
 
 def test_lesson_of_no_one_error_is_silenced_everywhere_by_a_failure_that_got_it(bruno):
@@ -157,6 +172,7 @@ def test_lesson_of_no_one_error_is_silenced_everywhere_by_a_failure_that_got_it(
         assert search("migrate").lessons
         run("invalidate", stored["id"])
         assert not search("migrate").lessons
+    assert "make migrate" not in bruno.briefing("Migrate the orders")
 
 
 def test_mcp_finds_a_shared_lesson_with_an_empty_store(bruno):

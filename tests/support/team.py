@@ -81,6 +81,16 @@ class Person:
     def hint(self, command, output):
         return self.json("explain", command, "--error", output)["hint"] or ""
 
+    def briefing(self, task="Draw a logo"):
+        return self.hook.hint(self.hook.prompt(task, **self._new_session())) or ""
+
+    def stop(self, command):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return self.hook(self.hook.event("PreToolUse", **call, **self._new_session()))[0]
+
+    def _new_session(self):
+        return {"session_id": os.urandom(8).hex(), "cwd": str(self.folder)}
+
 
 def team_of(folder, hook_program, *names):
     remote = folder / "shop.git"
