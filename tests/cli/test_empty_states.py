@@ -18,6 +18,8 @@ NEXT_STEPS = {
     **dict.fromkeys(("learn", "replay"), "give their folder as PATH"),
     **dict.fromkeys(("enqueue x --agent a", "dispatch --agent a true"), "Set it as in redis://"),
     "brief render": "`oncebitten patterns --fixed`",
+    "share": "in a project",
+    "rule list": "`oncebitten rule add",
     "sync": "Name a folder",
     "sync .": "AGENT/outbox/COMP-*.md",
     "import .": "`oncebitten export`",

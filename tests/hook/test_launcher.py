@@ -40,6 +40,13 @@ def test_a_failure_imports_nothing_slow_even_with_a_config(hook):
     assert not loaded & SLOW
 
 
+def test_a_call_that_the_guard_passes_loads_only_part_of_os(hook):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+    loaded = imports(hook, hook.event("PreToolUse", **call))
+    assert "oncebitten.lessons.stops" in loaded
+    assert not loaded & {*SLOW, "_collections_abc", "oncebitten.redact", "oncebitten.core.shell"}
+
+
 def test_a_success_loads_no_error_rule(hook):
     loaded = imports(hook, hook.success("pytest | tail", "tests/test_a.py ....\n4 passed in 0.1s"))
     assert "oncebitten.diagnose.verdict" in loaded

@@ -273,7 +273,8 @@ def _stop(remedy: Remedy, failure: Failure, program: str, scrub: Scrubber) -> di
     """The widest trigger that the error itself bears out, since a file has no sessions to."""
     failed = remedy.failed or failure.command
     chain = failure.full_chain if failed == failure.command else failed
-    for trigger in [] if remedy.reported else triggers_of(remedy, program, failed, chain):
+    triggers = triggers_of(remedy, program, failed, chain, failure.problem)
+    for trigger in [] if remedy.reported else triggers:
         line = " ".join(one if isinstance(one, str) else " ".join(one) for one in trigger.values())
         is_portable = scrub.advice(line) == line and not _reservation([line])
         if is_portable and _is_borne_out(trigger, remedy, failure.problem):
@@ -283,10 +284,8 @@ def _stop(remedy: Remedy, failure: Failure, program: str, scrub: Scrubber) -> di
 
 def _is_borne_out(trigger: dict[str, Any], remedy: Remedy, problem: Problem) -> bool:
     """Whether the error names what the command has wrong, or lacks."""
-    if "cause" in trigger:
+    if "cause" in trigger or "has" in trigger:
         return True
-    if "has" in trigger:
-        return all(word[0] == "-" and is_blamed(word, problem) for word in trigger["has"][:1])
     if "unset" in trigger:
         return "words" in trigger and any(name in problem.template for name in trigger["unset"])
     if remedy.kind == "text":  # a person's word, but code is mended and the network comes back
@@ -295,7 +294,9 @@ def _is_borne_out(trigger: dict[str, Any], remedy: Remedy, problem: Problem) -> 
         return not remedy.old and any(is_blamed(word, problem) for word in remedy.lacks)
     started = trigger.get("runs") or trigger["words"][0]
     is_missing = "missing-command" in problem.tags and started in problem.subjects
-    return is_missing or (remedy.kind == "wrap" and "missing-module" in problem.tags)
+    is_misrun = "words" in trigger and problem.cause in ("setup", "usage")
+    is_misrun = is_misrun and not any("/" in word[1:] for word in trigger["words"][2:])
+    return is_missing or is_misrun or (remedy.kind == "wrap" and "missing-module" in problem.tags)
 
 
 def _reservation(texts: Iterable[str]) -> str:

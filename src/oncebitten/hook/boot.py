@@ -54,6 +54,12 @@ class Bundle:
 
     def import_(self, name: str, *rest: "Any", **named: "Any") -> "Any":
         """Stands for `__import__`. Its locks and specs cost more than most of our modules do."""
+        if name.partition(".")[0] == "os":
+            importer = (rest[0] or {}).get("__name__", "") if rest else ""
+            if "os" not in sys.modules and importer.startswith("oncebitten"):
+                _start_os()
+            elif not importer.startswith(("oncebitten", "posixpath", "genericpath")):
+                getattr(sys.modules.get("os"), "__all__", None)  # others get all of it
         if name in self.index["modules"]:
             self.ensure(name)
             for child in (rest[2] or ()) if len(rest) > 2 else ():
@@ -83,6 +89,55 @@ class Bundle:
             self.programs = self.load(self.index["programs"])
         place = self.programs.get(pattern)
         return place and _sre.compile(pattern, *self.load(place))
+
+
+class _Environ:
+    """Reads the environment as `os.environ` does, until more than that is asked of it."""
+
+    def get(self, name: str, default: "str | None" = None) -> "str | None":
+        value = posix.environ.get(name.encode())
+        return default if value is None else _decoded(value)
+
+    def __getitem__(self, name: str) -> str:
+        return _decoded(posix.environ[name.encode()])
+
+    def __contains__(self, name: str) -> bool:
+        return name.encode() in posix.environ
+
+    def __len__(self) -> int:
+        return len(posix.environ)
+
+    def __iter__(self) -> "Any":
+        return map(_decoded, list(posix.environ))
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(_finish_os("environ"), name)
+
+
+def _decoded(value: bytes) -> str:
+    return value.decode(sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
+
+
+def _start_os() -> None:
+    """Put in place an `os` with only its system calls and `path`, which loads the rest on demand.
+
+    The rest needs `collections.abc`, and takes a tenth as long as starting Python does.
+    """
+    module = sys.modules["os"] = type(sys)("os")
+    vars(module).update({name: one for name, one in vars(posix).items() if name[:2] != "__"})
+    vars(module).update(name="posix", environ=_Environ(), __getattr__=_finish_os, __spec__=None)
+    vars(module)["path"] = sys.modules["os.path"] = _IMPORT("posixpath")
+
+
+def _finish_os(wanted: str) -> "Any":
+    module = sys.modules["os"]
+    if wanted != "__path__" and vars(module).pop("__getattr__", None):
+        spec = _frozen_importlib._find_spec("os", None)  # type: ignore[attr-defined,unused-ignore]
+        _frozen_importlib._init_module_attrs(spec, module, override=True)  # type: ignore[attr-defined,unused-ignore]
+        spec.loader.exec_module(module)
+    if wanted not in vars(module):
+        raise AttributeError(f"module 'os' has no attribute {wanted!r}")
+    return vars(module)[wanted]
 
 
 def start(file: int, offset: int, index: "dict[str, Any]") -> None:

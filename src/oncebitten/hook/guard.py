@@ -53,7 +53,7 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
     at = {"at": f"{now:.3f}"}
     new = [one for one in stops if add_once(home, event.session_id, f"stopped {one.name}", at)]
     if triggers := " ".join(one.trigger_id for one in stops if one.trigger_id):
-        add_once(home, event.session_id, _second_try(command), {"triggers": triggers})
+        add_once(home, event.session_id, _second_try(event.session_id, command), {"triggers": triggers})
     return reason_of(new) if new else ""
 
 
@@ -63,7 +63,7 @@ def note_success(event: Event) -> None:
     from oncebitten.store.session_records import add_once, lines_of
 
     home, command = home_folder(), event.step.command if event.step else ""
-    fields = lines_of(home, event.session_id).get(_second_try(command), {})
+    fields = lines_of(home, event.session_id).get(_second_try(event.session_id, command), {})
     for name in fields.get("triggers", "").split():
         add_once(home, _record_of(name), short_id(event.session_id), {"at": f"{time.time():.3f}"})
 
@@ -74,10 +74,11 @@ def _times_seen_to_pass(trigger_id: str) -> list[float]:
     return [float(one["at"]) for one in lines_of(home_folder(), _record_of(trigger_id)).values()]
 
 
-def _second_try(command: str) -> str:
+def _second_try(session_id: str, command: str) -> str:
+    """Enough to tell a session's commands apart, and too little to test a password against."""
     from oncebitten.core.digest import short_id
 
-    return f"second try {short_id(command)}"
+    return f"second try {short_id(session_id, command)[:4]}"
 
 
 def _record_of(trigger_id: str) -> str:

@@ -13,11 +13,12 @@ from oncebitten.core.failure import REPORT_TOOL, Failure, Fix, StoredFailure
 from oncebitten.core.identity import error_key
 from oncebitten.core.pattern import Learning
 from oncebitten.core.text import shorten
-from oncebitten.fixes.approval import agents_remedies, seal_of
+from oncebitten.fixes.approval import agents_remedies
 from oncebitten.fixes.gist import is_retry
 from oncebitten.lessons import injections, llm_texts
 from oncebitten.lessons.evidence import story_of
 from oncebitten.lessons.findings import cause_of, is_finding
+from oncebitten.lessons.memory import seals_of
 from oncebitten.store import failures, joins, notes, sessions, verdicts
 from oncebitten.store.database import in_batches, insert
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
@@ -112,7 +113,9 @@ def _remove_orphan_approvals(connection: Connection, project_ids: set[int]) -> N
     """An approval that no failure shows could not be revoked."""
     for project_id in project_ids:
         left = failures.recent(connection, [project_id])
-        shown = {seal_of(remedy) for stored in left for remedy in agents_remedies(stored)}
+        shown = {
+            seal for one in left for remedy in agents_remedies(one) for seal in seals_of(remedy)
+        }
         given = verdicts.approved_seals(connection).get(project_id, frozenset())
         verdicts.remove_approvals(connection, project_id, given - shown)
 

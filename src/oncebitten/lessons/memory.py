@@ -165,10 +165,6 @@ class Memory:
         evidence = self._evidence.get(error_key(project, fingerprint))
         return evidence.served() if evidence else []
 
-    def lessons_of(self, project: Hashable, fingerprint: str) -> list[Lesson]:
-        """All that the evidence bears out for this error, whatever the gate would say."""
-        return self._under(error_key(project, fingerprint))
-
     def is_global(self, fingerprint: str, lesson: Lesson) -> bool:
         """Whether every project is given this lesson for this error."""
         names = (

@@ -120,7 +120,10 @@ class Guard:
         for one in shared:
             name = trigger_id(one["stop"]) if line.fits(one["stop"]) else ""
             error = one["fingerprint"]
-            if name and not is_silenced(own, self._fleet, error, one["fix"], is_persons=True):
+            is_ruled_out = name and is_silenced(
+                own, self._fleet, error, one["fix"], is_persons=True
+            )
+            if name and not (is_ruled_out or own.is_corrected(error)):
                 told.add(error)
                 if self._is_borne_out(name, own.get(stop_key(own.project, name)) or {}, 0):
                     why = f"The team has found that it fails. {one['when']} {_ended(one['fix'])}"
