@@ -180,6 +180,18 @@ def test_each_folder_and_each_name_has_the_lessons_of_both(at):
     assert at.json(at.a, "join") == []
 
 
+def test_the_guard_in_one_folder_stops_what_a_rule_of_the_other_forbids(at, hook):
+    def answer(session):
+        call = {"tool_name": "Bash", "tool_input": {"command": "npm install"}}
+        return hook(hook.event("PreToolUse", **call, session_id=session))[0]
+
+    at(at.c, "rule", "add", "npm install*", "--say", "Use pnpm.")
+    at(hook.project, "join", at.c)
+    assert "Use pnpm." in answer("joined")
+    at(hook.project, "join", "--undo")
+    assert answer("apart") == ""
+
+
 def test_the_later_correction_is_served_and_the_undo_gives_the_other_back(at):
     for day, folder in enumerate((at.a, at.b)):
         at.learn(folder, day)
