@@ -43,7 +43,7 @@ help:
 	@echo "make test-3.13   the tests on Python 3.13"
 	@echo "make test-lowest the tests on the lowest declared version of each dependency"
 	@echo "make docs        write docs/commands.md from --help"
-	@echo "make clients     install the four coding clients for the live tests"
+	@echo "make clients     install the seven coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium, shells and the checkers of deploy/"
 	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make fit         fit the models of advice on $(SHARED), and score them on unseen projects"
@@ -133,8 +133,8 @@ ifeq ($(ONCEBITTEN_CLIENTS),$(CURDIR)/.tools/clients)
 	  test -z "$$CI"; }
 endif
 
-.tools/clients/installed: $(CLIENT_INSTALLER) | node
-	bash $(CLIENT_INSTALLER) $(@D)
+.tools/clients/installed: $(CLIENT_INSTALLER) Makefile | node
+	bash $(CLIENT_INSTALLER) $(@D) claude codex gemini opencode opencode2 copilot pi
 	@touch $@
 
 node:

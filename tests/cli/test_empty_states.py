@@ -20,6 +20,7 @@ NEXT_STEPS = {
     "brief render": "`oncebitten patterns --fixed`",
     "share": "in a project",
     "rule list": "`oncebitten rule add",
+    "join": "`oncebitten join",
     "sync": "Name a folder",
     "sync .": "AGENT/outbox/COMP-*.md",
     "import .": "`oncebitten export`",

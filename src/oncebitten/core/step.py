@@ -21,7 +21,8 @@ LONG_COMMAND = f"a command longer than {MAX_COMMAND_CHARS:,} characters"
 STOPPED = "oncebitten stopped this command"
 _MAX_PREFACE_CHARS = 400
 
-CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
+#: Each has a package of that name in `clients`.
+CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode", "copilot-cli", "pi", "cursor")
 #: What they set in the shells that they start.
 AGENT_VARIABLES = (
     "CLAUDECODE",

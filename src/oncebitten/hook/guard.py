@@ -53,7 +53,9 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
     at = {"at": f"{now:.3f}"}
     new = [one for one in stops if add_once(home, event.session_id, f"stopped {one.name}", at)]
     if triggers := " ".join(one.trigger_id for one in stops if one.trigger_id):
-        add_once(home, event.session_id, _second_try(event.session_id, command), {"triggers": triggers})
+        add_once(
+            home, event.session_id, _second_try(event.session_id, command), {"triggers": triggers}
+        )
     return reason_of(new) if new else ""
 
 
