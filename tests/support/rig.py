@@ -20,10 +20,18 @@ CLIENTS = {
     "codex": "codex",
     "gemini-cli": "gemini",
     "opencode": "opencode",
+    "opencode2": "opencode2",
+    "copilot-cli": "copilot",
+    "pi": "pi",
 }
 #: Read on import, since each test clears our variables.
 _INSTALLED_IN = Path(os.environ.get("ONCEBITTEN_CLIENTS") or REPOSITORY / ".tools" / "clients")
 _PATIENCE_S = 120
+
+
+def our_name(client: str) -> str:
+    """To oncebitten, both major versions of OpenCode are one client."""
+    return client.removesuffix("2")
 
 
 def play(
