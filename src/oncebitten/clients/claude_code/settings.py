@@ -21,6 +21,7 @@ from oncebitten.clients.tool_calls import nested
 
 NAME = "claude-code"
 PROGRAM = "claude"
+TESTED_VERSIONS = ("2.1.358",)
 SHARES_PROJECT_FILE = False
 SIDE_FILES: tuple[str, ...] = ("tool-results", "sessions-index.json")
 
