@@ -17,6 +17,7 @@ from typing import IO, Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 from msgspec import Raw, inspect
 
+from oncebitten.clients import compressed
 from oncebitten.core import bounded
 from oncebitten.core.bounded import size_in_words
 from oncebitten.core.decoding import decoded, encoding_of
@@ -53,8 +54,8 @@ _OPEN_DOCUMENT = re.compile(
     rb"(?P<preamble>[^{\[]{0,4096})(?=[{\[])[^\n]{0,4096}[{\[,][ \r]{0,8}\n"
 )
 _SQLITE = b"SQLite format 3\0"
-#: gzip, zstd, xz, zip and bzip2.
-_ARCHIVES = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"PK\x03\x04", b"BZh")
+#: gzip, xz, zip and bzip2.
+_ARCHIVES = (b"\x1f\x8b", b"\xfd7zXZ", b"PK\x03\x04", b"BZh")
 
 #: One line, or one row. No model's API takes a larger message, images and all.
 MAX_RECORD_BYTES = 32 << 20
@@ -192,7 +193,7 @@ class Source:
 
     def __init__(self, path: Path, has_failed: FailureTest | None = None) -> None:
         self.path, self.has_failed = path, has_failed
-        with bounded.open_file(path) as file:
+        with _content_of(path) as file:
             head = file.read(_HEAD_BYTES)
         self._encoding = encoding_of(head)
         start = decoded(head).lstrip()
@@ -247,7 +248,7 @@ class Source:
         if self.path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise UnreadableError(f"a JSON document {bounded.larger_than(MAX_DOCUMENT_BYTES)}")
         with self._open() as file:
-            data = file.read()
+            data = bounded.read_rest(file, MAX_DOCUMENT_BYTES, self.path)
         if opening := _OPEN_DOCUMENT.match(data):
             data = data[opening.end("preamble") :]
         try:
@@ -270,13 +271,21 @@ class Source:
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         """As UTF-8."""
-        with self.path.open("rb", buffering=_BUFFER_BYTES) as file:
+        with _content_of(self.path) as file:
             if self._encoding == "utf-8":
                 yield file
             else:
                 chunks = iter(lambda: file.read(_BUFFER_BYTES), b"")
                 texts = codecs.iterdecode(chunks, self._encoding, "replace")
                 yield bounded.stream_of(map(str.encode, texts))
+
+
+@contextmanager
+def _content_of(path: Path) -> Iterator[IO[bytes]]:
+    with bounded.open_file(path) as plain:
+        is_compressed = plain.peek().startswith(compressed.MAGIC)
+    with path.open("rb", buffering=_BUFFER_BYTES) as file:
+        yield compressed.unpacked(file) if is_compressed else file
 
 
 # A tally of the lines, or a database's rows, that could not be read.

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from oncebitten.clients import compressed
 from oncebitten.clients.opencode import database as opencode_database
 from oncebitten.clients.opencode import events as opencode_events
 from oncebitten.clients.records import (
@@ -68,7 +69,8 @@ def read(
                 if item.status == "ok" and item.kind in ("read", "search") and not with_contents:
                     item.output = ""
             elif not item.id:
-                item.id = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:16]
+                name = str(path.absolute()).removesuffix(compressed.ENDING)
+                item.id = hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
             yield item
     except UnreadableError as error:
         yield Skipped(str(path), str(error))
@@ -122,7 +124,9 @@ def find(paths: Sequence[Path]) -> Iterator[Path]:
         entries = [folder / name for name in _worth_a_look(folder, names)]
         found += [path for path in entries if os.path.isfile(path) and _is_new(path, seen)]
         folders += filter(os.path.isdir, reversed(entries))
-    return iter(sorted(found))
+    # While both exist, the compressed one may be half written, or older.
+    twins = {f"{path}{compressed.ENDING}" for path in found}
+    return iter(sorted(path for path in found if str(path) not in twins))
 
 
 def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
