@@ -97,6 +97,10 @@ def parse(payload: dict[str, object]) -> Event:
     else:
         printed = (first_text(response, stream) for stream in ("stdout", "stderr"))
         step.output = "\n".join(filter(None, printed))
+        if saved := response.get("persistedOutputPath"):
+            from oncebitten.clients.claude_code.saved_output import with_its_end
+
+            step.output = with_its_end(step.output, saved, first_text(payload, "transcript_path"))
         step.status = "unknown" if response.get("backgroundTaskId") else "ok"
     if payload.get("is_interrupt") or response.get("interrupted"):
         step.status = "cancelled"

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from oncebitten.clients.claude_code import events
+from oncebitten.clients.claude_code import events, saved_output
 from oncebitten.clients.records import Record, Source, decode, kind_names
 from oncebitten.clients.session_builder import CallQueue, SessionBuilder, build_sessions
 from oncebitten.clients.tool_calls import (
@@ -64,6 +64,7 @@ _NOTICES = (
 
 _POLL_TOOLS = ("TaskOutput", "BashOutput")
 _OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]([\w-]{1,64})\.output$")
+_SAVED_TO = re.compile(r"<persisted-output>\n[^\n]{0,80} saved to: ([^\n]{1,4096})\n")
 _LINE_NUMBER = re.compile(r"(?m)^ {0,8}\d{1,9}[\t→]")
 _SUMMARY_EXIT_CODE = re.compile(r"exit code (-?\d{1,10})\)?$")
 _EXIT_CODE = re.compile(r"<exit_code>(-?\d{1,10})</exit_code>")
@@ -122,6 +123,7 @@ class Attachment(Struct, gc=False):
 class ShellResult(Struct, gc=False, rename="camel"):
     stdout: str = ""
     interrupted: bool = False
+    persisted_output_path: str = ""
 
 
 class Progress(Struct, gc=False, rename="camel"):
@@ -189,7 +191,7 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Step | Session]:
-    return build_sessions(lambda: _by_session(source), _Builder)
+    return build_sessions(lambda: _by_session(source), lambda: _Builder(str(source.path)))
 
 
 def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
@@ -242,8 +244,9 @@ def _has_own_file(source: Source, agent_id: str) -> bool:
 
 
 class _Builder(SessionBuilder[Line]):
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
         super().__init__(events.CLIENT)
+        self._path = path
         self._background = BackgroundTasks(self.calls)
         self._results = 0
 
@@ -309,8 +312,11 @@ class _Builder(SessionBuilder[Line]):
             if details and details.interrupted:
                 step.status = "cancelled"
             # The model was shown only the first 2 KB.
-            if details and details.stdout and text.startswith("<persisted-output>"):
-                step.output = details.stdout
+            if text.startswith("<persisted-output>"):
+                details, named = details or ShellResult(), _SAVED_TO.match(text)
+                saved = details.persisted_output_path or (named and named[1])
+                start = details.stdout or step.output
+                step.output = saved_output.with_its_end(start, saved, self._path)
         elif step.status == "ok":
             self._background.note_call(step)
         self.calls.close(block.tool_use_id)
