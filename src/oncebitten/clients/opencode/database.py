@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from oncebitten.clients.opencode.records import (
     Builder,
     Entry,
+    Message,
     MessageInfo,
     Part,
     SessionInfo,
@@ -24,15 +25,27 @@ from oncebitten.core.step import Step
 R = TypeVar("R")
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+_VERSION_1, _VERSION_2 = {"session", "message", "part"}, {"session_v2", "session_message"}
 _SESSIONS = """
     SELECT CAST(id AS TEXT), CAST(parent_id AS TEXT), CAST(directory AS TEXT),
         CAST(time_created AS INTEGER)
-    FROM session ORDER BY time_created, id
+    FROM {table}
 """
 _MESSAGES = """
     SELECT rowid, CAST(id AS TEXT) FROM message WHERE session_id = ? ORDER BY time_created, id
 """
 _PARTS = "SELECT rowid FROM part WHERE message_id = ? ORDER BY id"
+#: A fork starts with copies of its origin's messages. Its calls and replies count there.
+_WHOLE_MESSAGES = """
+    SELECT message.rowid, CAST(message.id AS TEXT), CAST(message.type AS TEXT)
+    FROM session_message AS message JOIN session_v2 AS own ON own.id = message.session_id
+    WHERE own.id = ? AND (
+        message.type = 'user' OR message.time_created >= own.time_created
+        OR NOT EXISTS (SELECT 1 FROM session_v2 WHERE id = own.fork_session_id)
+    )
+    ORDER BY message.seq
+"""
+_LOOSE_PARTS = "SELECT rowid FROM session_part WHERE message_id = ? ORDER BY ordinal"
 
 
 def read(source: Source, only_session: str = "") -> Iterator[Step | Session]:
@@ -60,19 +73,29 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 class _Database:
+    """OpenCode 2 keeps version 1's tables, and copies their rows into its own under the same ids.
+
+    Either version may then carry a session on, so both are read, and each message once.
+    """
+
     def __init__(self, connection: sqlite3.Connection, source: Source) -> None:
         self._connection = connection
         self._source = source
+        self._tables = {name for (name,) in self._rows(_TABLES)}
 
     def sessions(self) -> Iterator[SessionInfo]:
-        if not {"session", "message", "part"} <= {name for (name,) in self._rows(_TABLES)}:
+        tables = {"session_v2": _VERSION_2, "session": _VERSION_1}
+        if not (present := [name for name, needed in tables.items() if needed <= self._tables]):
             raise UnreadableError("a database, but not OpenCode's")
-        for session_id, parent_id, directory, created in self._rows(_SESSIONS):
+        rows = {row[0]: row for name in present for row in self._rows(_SESSIONS.format(table=name))}
+        in_order = sorted(rows.values(), key=lambda row: (row[3] or 0, row[0] or ""))
+        for session_id, parent_id, directory, created in in_order:
             yield SessionInfo(session_id or "", parent_id, directory or "", Times(created=created))
 
     def entries(self, info: SessionInfo) -> Iterator[Entry]:
         yield info
-        for message_row, message_id in self._rows(_MESSAGES, info.id):
+        old = self._rows(_MESSAGES, info.id) if self._tables >= _VERSION_1 else []
+        for message_row, message_id in old:
             for message in self._data("message", message_row, MessageInfo):
                 message.id = message_id
                 yield message
@@ -80,6 +103,22 @@ class _Database:
                 for part in self._data("part", part_row, Part):
                     part.message_id = message_id
                     yield part
+        if self._tables >= _VERSION_2:
+            yield from self._whole_messages(info.id, {message_id for _, message_id in old})
+
+    def _whole_messages(self, session_id: str, known: set[str]) -> Iterator[Message]:
+        for row, message_id, kind in self._rows(_WHOLE_MESSAGES, session_id):
+            for message in (
+                () if message_id in known else self._data("session_message", row, Message)
+            ):
+                message.id, message.type = message_id or "", kind or ""
+                # Until a reply is complete, its parts are in a table of their own.
+                if kind == "assistant" and "session_part" in self._tables:
+                    rows = self._rows(_LOOSE_PARTS, message_id)
+                    parts = [one for (at,) in rows for one in self._data("session_part", at, Part)]
+                    message.content = parts or message.content
+                self._source.checked(Message(type=message.type))  # the row's data has no type
+                yield message
 
     def _data(self, table: str, row: int, schema: type[R]) -> list[R]:
         try:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from oncebitten.clients import script_events
 from oncebitten.clients.tool_calls import (
     drop_appended,
     first_text,
     mapping,
     mappings,
+    nested,
     patched_paths,
     record_exit,
     resolve_directory,
@@ -18,11 +20,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oncebitten.core.step import EventKind, Kind
 
-_KINDS: dict[str, EventKind] = {
+_SIGNS: dict[str, EventKind] = {
     "session.created": "start",
     "session.compacted": "compaction",
     "experimental.chat.system.transform": "request",
     "session.idle": "end",
+    "session.execution.succeeded": "end",
 }
 
 CLIENT = "opencode"
@@ -40,11 +43,13 @@ _TOOL_KINDS: dict[str, Kind] = {
     "list": "search",
 }
 _CANCELLED = regex(
-    r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule|dismissed)"
-    r"|Tool execution (?:aborted|was interrupted)|Cancelled$)"
+    r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule|dismissed|declined)"
+    r"|Tool execution (?:aborted|(?:was )?interrupted)|Cancelled$|Permission denied: [\w.-]{1,200}$)"
 )
 #: All that OpenCode's own tools throw. A command that ran returns, whatever its status.
-_BAD_INPUT = regex(r"(?i)invalid (?:arg|input|timeout)|\bENOENT\b|no such file|NotFound")
+_BAD_INPUT = regex(
+    r"(?i)invalid (?:arg|input|timeout)|\bENOENT\b|no such file|NotFound|^Working directory"
+)
 _FILE_ERROR = regex(
     r"(?i:invalid|not ?found|no such|not exist|could not find|must read|modified since|is required"
     r"|multiple matches|identical|out of range|binary file|a directory|failed|exceed)"
@@ -55,52 +60,47 @@ _REFUSAL = regex(
 )
 
 
-# What our OpenCode plugin sends: a callback's own arguments, and the directory.
+# What our OpenCode plugin sends: a callback's own arguments, the session and the directory.
+
+reply, denial = script_events.reply, script_events.denial
 
 
 def parse(payload: dict[str, object]) -> Event:
-    cwd, call = first_text(payload, "directory"), mapping(payload, "input")
-    result = mapping(payload, "output")
-    session_id = first_text(call, "sessionID")
-    if "output" in result or "args" in result:
-        given = mapping(call, "args") or mapping(result, "args")
-        step = start_call(first_text(call, "tool"), given, cwd)
-        step.call_id = first_text(call, "callID")
-        if "output" not in result:
-            return Event("before", "tool.execute.before", session_id=session_id, cwd=cwd, step=step)
-        finish_call(step, first_text(result, "output"), mapping(result, "metadata"))
-        event = Event("tool", "tool.execute.after", session_id=session_id, cwd=cwd, step=step)
-        event.recent_calls = lambda: list(map(_named_call, mappings(payload, "recent")))
-        return event
-    if isinstance(parts := result.get("parts"), list):
-        typed = (
-            first_text(part, "text") for part in map(mapping, parts) if not part.get("synthetic")
-        )
-        task = "\n".join(filter(None, typed))
-        return Event(
-            "prompt" if task else "other", "chat.message", session_id=session_id, cwd=cwd, task=task
-        )
+    call, result = mapping(payload, "input"), mapping(payload, "output")
     notice = mapping(payload, "event") or payload
-    name, session_id = (
-        first_text(notice, "type"),
-        first_text(mapping(notice, "properties"), "sessionID"),
-    )
-    kind = _KINDS.get(name, "other")
-    return Event(kind, name, session_id=session_id, cwd=cwd, is_compacted=kind == "compaction")
-
-
-def _named_call(call: dict[str, object]) -> Step:
-    step = start_call(first_text(call, "tool"), {}, "")
-    step.call_id = first_text(call, "callID")
-    return step
-
-
-def reply(_event: Event, text: str) -> dict[str, object]:
-    return {"additionalContext": text}
-
-
-def denial(reason: str) -> dict[str, object]:
-    return {"reason": reason}
+    # Earlier plugins name the session only where OpenCode 1 does.
+    holders = (payload, call, mapping(notice, "properties"), mapping(notice, "data"))
+    session_id = next(filter(None, (first_text(one, "sessionID") for one in holders)), "")
+    name, cwd = first_text(notice, "type"), first_text(payload, "directory")
+    event = Event("other", name, session_id=session_id, cwd=cwd)
+    if tool := first_text(payload, "tool"):
+        event.kind, event.name = "before", "execute.before"
+        step = event.step = start_call(tool, call, cwd)
+        step.call_id = first_text(payload, "id")
+        if "status" in payload:
+            event.kind, event.name = "tool", "execute.after"
+            text = script_events.own_text(nested(payload, "result", "content"))
+            if "result" in payload:
+                finish_call(step, text, mapping(payload, "result", "metadata"))
+            else:
+                fail_call(step, first_text(mapping(payload, "error"), "message"))
+    elif "output" in result or "args" in result:
+        event.kind, event.name = "before", "tool.execute.before"
+        given = mapping(call, "args") or mapping(result, "args")
+        step = event.step = start_call(first_text(call, "tool"), given, cwd)
+        step.call_id = first_text(call, "callID")
+        if "output" in result:
+            event.kind, event.name = "tool", "tool.execute.after"
+            finish_call(step, first_text(result, "output"), mapping(result, "metadata"))
+    elif parts := mappings(result, "parts") or [*filter(None, [mapping(payload, "prompt")])]:
+        typed = (first_text(part, "text") for part in parts if not part.get("synthetic"))
+        event.name, event.task = "prompt", "\n".join(filter(None, typed))
+        event.kind = "prompt" if event.task else "other"
+    else:
+        script_events.note_sign(event, _SIGNS)
+    if event.kind == "tool":
+        event.recent_calls = lambda: script_events.recent_calls(payload, start_call)
+    return event
 
 
 # OpenCode's tools, and the wrapping around their results.
@@ -113,7 +113,7 @@ def start_call(tool: str, arguments: dict[str, object], cwd: str) -> Step:
         step.command = first_text(arguments, "command")
         step.cwd = resolve_directory(cwd, first_text(arguments, "workdir"))
     elif step.kind in ("edit", "read"):
-        path = first_text(arguments, "filePath")
+        path = first_text(arguments, "filePath", "path")
         step.paths = (path,) if path else patched_paths(first_text(arguments, "patchText"))
     return step
 
@@ -133,7 +133,17 @@ def finish_call(step: Step, output: str, metadata: dict[str, object]) -> None:
     own = metadata.get("output")
     if isinstance(own, str) and text.startswith(own) and (own or text.startswith("(no output)")):
         text = own
+    output, _, note = text.rpartition("\n[showing lines ")
+    text = output if metadata.get("truncated") and note.endswith("]") else text
     step.output = "" if text == "(no output)" else text
+
+
+def finish_background_call(step: Step, notice: str, metadata: dict[str, object]) -> None:
+    """OpenCode 2 tells the model of its end in a message, which wraps the command and its output."""
+    text = notice.partition(f'command="{step.command}">\n')[2].removesuffix("\n</shell>")
+    finish_call(step, text.removesuffix(f"\n\nExited with code {metadata.get('exit')}"), metadata)
+    if metadata.get("state") == "cancelled":
+        step.status, step.exit_code = "cancelled", None
 
 
 def fail_call(step: Step, error: str) -> None:

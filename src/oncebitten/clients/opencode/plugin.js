@@ -1,149 +1,152 @@
-// Written by `oncebitten install`, which replaces it. `oncebitten uninstall` removes it.
-import { spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
+// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
+export default { id: "oncebitten", server, setup };
 
-const COMMAND = "@COMMAND@";
-const HAS_GUARD = false;
-const TIMEOUT_MS = 10_000;
-const GUARD_TIMEOUT_MS = 3_000;
-const RECENT_CALLS = 50;
-const STOPPED = "oncebitten stopped this command";
+const SIGNS = {
+  compaction: "session.compacted",
+  request: "experimental.chat.system.transform",
+  end: "session.idle",
+};
 
-// Never rejects: an error thrown in a callback would replace the tool's output.
-function runHook(payload, warn, timeoutMs) {
-  return new Promise((resolve) => {
-    const child = spawn("/bin/sh", ["-c", COMMAND], { detached: true });
-    const timer = setTimeout(() => {
-      resolve("");
-      try {
-        process.kill(-child.pid, "SIGKILL");
-      } catch {}
-    }, timeoutMs);
-    const finish = (reply) => {
-      clearTimeout(timer);
-      resolve(reply);
-    };
-    const chunks = [];
-    child.on("error", () => finish(""));
-    child.on("close", () => finish(Buffer.concat(chunks).toString()));
-    child.stdout.on("data", (chunk) => chunks.push(chunk));
-    child.stderr.on("data", (chunk) => warn(String(chunk)));
-    child.stdin.on("error", () => {});
-    child.stdin.end(JSON.stringify(payload));
-  })
-    .then(JSON.parse)
-    .catch(() => null);
+async function server({ client, directory }) {
+  const sessions = new Sessions({
+    signs: SIGNS,
+    // On a terminal, stderr would be drawn over OpenCode's own screen.
+    warn: (message) =>
+      process.stderr.isTTY
+        ? client.app.log({ body: { service: "oncebitten", level: "warn", message } })
+        : process.stderr.write(message),
+    notify(message, { about }) {
+      const toast = { body: { message, variant: "warning", duration: 15_000 } };
+      if (!about.parentID) safely(() => client.tui.showToast(toast))();
+    },
+  });
+  const sessionOf = (sessionID, more) => sessions.open(sessionID, { sessionID, directory, ...more });
+  const reasonToStop = safely(
+    (input, output) =>
+      input.tool === "bash" && sessionOf(input.sessionID).reasonToStop({ input, output }),
+  );
+
+  return {
+    "chat.message": safely(async ({ sessionID }, output) => {
+      // An attached file can be many megabytes, and is no part of the task.
+      const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
+      const briefing = await sessionOf(sessionID).briefing({ output: { parts } });
+      if (briefing) output.parts.push(partAfter(output.parts, output.message, briefing));
+    }),
+    "experimental.chat.system.transform": safely(async ({ sessionID }, output) => {
+      const briefing = await sessions.get(sessionID)?.briefingAfterCompaction();
+      if (briefing) output.system.push(briefing);
+    }),
+    "tool.execute.before": async (input, output) => deny(await reasonToStop(input, output)),
+    "tool.execute.after": safely(async (input, output) => {
+      const session = sessionOf(input.sessionID);
+      session.noteCall({ tool: input.tool, callID: input.callID });
+      const hint = input.tool === "bash" && (await session.hint({ input, output }));
+      if (hint) output.output += `\n\n${hint}`;
+    }),
+    event: safely(async ({ event: { type, properties } }) => {
+      if (type === "session.idle") await sessions.get(properties.sessionID)?.endTurn();
+      else if (type === "session.compacted") await sessionOf(properties.sessionID).noteCompaction();
+      else if (type === "session.created") {
+        sessionOf(properties.info.id, { parentID: properties.info.parentID });
+      }
+    }),
+    // `opencode run` exits without waiting for `event`, but does wait for this.
+    dispose: safely(() => sessions.endTurns()),
+  };
 }
 
 // Parts are ordered by id, and ours must follow the user's. `synthetic` marks it as not typed.
 function partAfter(parts, { id: messageID, sessionID }, text) {
   const last = parts.map((part) => part.id).sort().at(-1);
-  const id = last + randomBytes(4).toString("hex");
+  const id = last + Math.random().toString(16).slice(2, 10);
   return { id, messageID, sessionID, type: "text", synthetic: true, text };
 }
 
-export const Oncebitten = async ({ client, directory }) => {
-  const parents = new Map();
-  const unlearned = new Set();
-  const running = new Set();
-  // The latest calls of each turn, by which the hook tells a loop from a test run between edits.
-  const recentCalls = new Map();
-  // For each session that was compacted: the hook's taking note of it, and then its briefing.
-  const compactions = new Map();
+function deny(reason) {
+  if (reason) throw new Error(reason);
+}
 
-  async function warn(message) {
-    try {
-      // On a terminal, stderr would be drawn over OpenCode's own screen.
-      if (!process.stderr.isTTY) process.stderr.write(message);
-      else await client.app.log({ body: { service: "oncebitten", level: "warn", message } });
-    } catch {}
-  }
+// A background service calls this once for each project, and may then live for days.
+async function setup(ctx) {
+  if (!ctx.tool?.hook) return; // OpenCode 1 calls it too
+  // The model gets a synthetic message's text, and the person sees only its description.
+  const post = (sessionID, text, description) =>
+    ctx.session.synthetic({ sessionID, text, description, resume: false });
+  const sessions = new Sessions({
+    signs: SIGNS,
+    warn: (message) => process.stderr.write(message),
+    notify: (notice, { about }) =>
+      about.parentID || post(about.sessionID, "(A notice was shown to the user.)", notice),
+  });
+  const sessionOf = (sessionID, more) =>
+    sessions.open(sessionID, { sessionID, directory: ctx.location.directory, ...more });
+  const reasonToStop = safely(
+    ({ tool, sessionID, id, input }) =>
+      tool === "shell" && sessionOf(sessionID).reasonToStop({ tool, id, input }),
+  );
+  // The environments of the latest shells. OpenCode names the session in each after our callback.
+  let shells = [];
 
-  async function toast(message) {
-    try {
-      await client.tui.showToast({ body: { message, variant: "warning", duration: 15_000 } });
-    } catch {}
-  }
+  await ctx.session.hook(
+    "prompt",
+    safely(async ({ sessionID, prompt: { text } }) => {
+      const parentID = (await safely(() => ctx.session.get({ sessionID }))())?.parentID;
+      const briefing = await sessionOf(sessionID, { parentID }).briefing({ prompt: { text } });
+      if (briefing) await post(sessionID, briefing);
+    }),
+  );
+  await ctx.session.hook(
+    "context",
+    safely(async ({ sessionID, system }) => {
+      const text = await sessions.get(sessionID)?.briefingAfterCompaction();
+      if (text) system.push({ type: "text", text });
+    }),
+  );
+  await ctx.shell.hook(
+    "create.before",
+    safely(({ env }) => void (shells = [...shells, env].slice(-RECENT_CALLS))),
+  );
+  await ctx.tool.hook("execute.before", async (call) => deny(await reasonToStop(call)));
+  await ctx.tool.hook(
+    "execute.after",
+    safely(async (call) => {
+      const { tool, sessionID, id, input, status, result } = call;
+      if (status !== "completed") return;
+      const session = sessionOf(sessionID);
+      session.noteCall({ tool, callID: id });
+      if (tool !== "shell") return;
+      const shell = shells.findLast((env) => env.OPENCODE_SESSION_ID === sessionID);
+      if (shell) session.env = withOurVariablesOf(shell);
+      const { content, metadata } = result;
+      const text = await session.hint({ tool, id, input, status, result: { content, metadata } });
+      if (text) call.result = { ...result, content: [...content, { type: "text", text }] };
+    }),
+  );
 
-  // Gives the text that the hook has for the model, or "".
-  async function send(sessionID, payload, field = "additionalContext", timeoutMs = TIMEOUT_MS) {
-    const parentID = parents.get(sessionID);
-    const pending = runHook({ ...payload, directory, parentID }, warn, timeoutMs);
-    running.add(pending);
-    const reply = await pending;
-    running.delete(pending);
-    if (typeof reply?.systemMessage === "string" && !parentID) toast(reply.systemMessage);
-    return typeof reply?.[field] === "string" ? reply[field] : "";
-  }
+  // These come for every project's sessions, so only those that are known here count.
+  const note = safely(({ type, data }) => {
+    const session = sessions.get(data.sessionID);
+    if (type === "session.deleted") sessions.delete(data.sessionID);
+    else if (type === "session.compaction.ended") return session?.noteCompaction();
+    else if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
+      return session?.endTurn();
+    }
+  });
+  const subscription = new AbortController();
+  safely(async () => {
+    for await (const event of ctx.event.subscribe({ signal: subscription.signal })) note(event);
+  })();
+  return safely(async () => {
+    subscription.abort();
+    await sessions.endTurns();
+  });
+}
 
-  function announce(type, sessionID) {
-    return send(sessionID, { event: { type, properties: { sessionID } } });
-  }
-
-  function endTurn(sessionID) {
-    unlearned.delete(sessionID);
-    recentCalls.delete(sessionID);
-    return announce("session.idle", sessionID);
-  }
-
-  return {
-    "chat.message": async ({ sessionID }, output) => {
-      try {
-        unlearned.add(sessionID);
-        await compactions.get(sessionID)?.noted;
-        // An attached file can be many megabytes, and is no part of the task.
-        const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
-        const briefing = await send(sessionID, { input: { sessionID }, output: { parts } });
-        if (briefing) output.parts.push(partAfter(output.parts, output.message, briefing));
-      } catch {}
-    },
-    // An automatic compaction is followed by no prompt. The system prompt is built anew for each
-    // request, so the briefing goes into every one.
-    "experimental.chat.system.transform": async ({ sessionID }, output) => {
-      try {
-        const compaction = compactions.get(sessionID);
-        if (!compaction) return;
-        await compaction.noted;
-        compaction.briefing ??= announce("experimental.chat.system.transform", sessionID);
-        const briefing = await compaction.briefing;
-        if (briefing) output.system.push(briefing);
-      } catch {}
-    },
-    // Whatever is thrown here denies the call.
-    "tool.execute.before": async (input, output) => {
-      let reason = "";
-      try {
-        if (!HAS_GUARD || input.tool !== "bash") return;
-        reason = await send(input.sessionID, { input, output }, "reason", GUARD_TIMEOUT_MS);
-      } catch {}
-      if (reason.startsWith(STOPPED)) throw new Error(reason);
-    },
-    "tool.execute.after": async (input, output) => {
-      try {
-        const { tool, sessionID, callID } = input;
-        unlearned.add(sessionID);
-        const earlier = recentCalls.get(sessionID) ?? [];
-        const recent = [...earlier, { tool, callID }].slice(-RECENT_CALLS);
-        recentCalls.set(sessionID, recent);
-        if (tool !== "bash") return;
-        const hint = await send(sessionID, { input, output, recent });
-        if (hint) output.output += `\n\n${hint}`;
-      } catch {}
-    },
-    event: async (notice) => {
-      try {
-        const { type, properties } = notice.event;
-        if (type === "session.idle") await endTurn(properties.sessionID);
-        else if (type === "session.compacted") {
-          compactions.set(properties.sessionID, { noted: announce(type, properties.sessionID) });
-        } else if (type === "session.created" && properties.info.parentID) {
-          parents.set(properties.info.id, properties.info.parentID);
-        }
-      } catch {}
-    },
-    // `opencode run` exits without waiting for `event`, but does wait for this.
-    dispose: async () => {
-      await Promise.allSettled([...running, ...[...unlearned].map(endTurn)]);
-    },
-  };
-};
+// The service has the environment of whichever `opencode` started it. A session's shell has that
+// of the one which opened the session.
+function withOurVariablesOf(shell) {
+  const pick = (env, isOurs) =>
+    Object.entries(env).filter(([name]) => name.startsWith("ONCEBITTEN_") === isOurs);
+  return Object.fromEntries([...pick(process.env, false), ...pick(shell, true)]);
+}

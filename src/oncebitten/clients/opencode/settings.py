@@ -4,60 +4,31 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
-from importlib.resources import files
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from oncebitten.clients.settings.command_line import server_words
-from oncebitten.clients.settings.jsonc import SettingsError
 from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable
-from oncebitten.clients.settings.protocol import Obstacle, Places, peek
+from oncebitten.clients.settings.protocol import Obstacle, Places, peek, settings_text
+from oncebitten.clients.settings.script_file import ScriptFile
+from oncebitten.core import bounded
 
 NAME = "opencode"
 PROGRAM = "opencode"
 SHARES_PROJECT_FILE = True
 SIDE_FILES: tuple[str, ...] = ("auth.json", "mcp-auth.json")
 
-#: Every version of the plugin starts with this.
-_MARK = "// Written by `oncebitten install`"
-_GUARD_ON, _GUARD_OFF = "\nconst HAS_GUARD = true;", "\nconst HAS_GUARD = false;"
-_EVENTS = ("tool.execute.after", "session.idle", "chat.message", "session.compacted")
+TESTED_VERSIONS = ("1.19.5", "2.2.5")
+EDITOR = ScriptFile(
+    "opencode/plugin.js",
+    ("tool.execute.after", "session.idle", "chat.message", "session.compacted", "execute.after"),
+)
 
-
-class _Plugin:
-    def add(self, text: str, command: str) -> str:
-        if text.strip() and not self.is_installed(text):
-            raise SettingsError("is a plugin that oncebitten did not write, and needs another name")
-        source = files("oncebitten.clients.opencode").joinpath("plugin.js").read_text("utf-8")
-        source = self.add_guard(source, command) if self.has_guard(text) else source
-        return source.replace('"@COMMAND@"', json.dumps(command))
-
-    def has_guard(self, text: str) -> bool:
-        return _GUARD_ON in text
-
-    def add_guard(self, text: str, command: str) -> str:
-        return text.replace(_GUARD_OFF, _GUARD_ON)
-
-    def remove_guard(self, text: str, places: Places) -> str:
-        return text.replace(_GUARD_ON, _GUARD_OFF)
-
-    def remove(self, text: str) -> str | None:
-        return None if self.is_installed(text) else text
-
-    def is_installed(self, text: str) -> bool:
-        return _MARK in text.partition("\n")[0]
-
-    def runs(self, text: str, command: str) -> bool:
-        return text.splitlines() == self.add(text, command).splitlines()
-
-    def missing_events(self, text: str) -> list[str]:
-        return [event for event in _EVENTS if f'"{event}"' not in text]
-
-    def not_tolerated(self, text: str) -> list[str]:
-        return []
-
-
-EDITOR = _Plugin()
+_LOG_TAIL_BYTES = 4 << 20
+_LOAD = re.compile(r'timestamp=(\S+) [^\n]{0,200}?="(loading|failed to load) plugin"([^\n]*)')
 
 
 def user_folder(home: Path, environ: Mapping[str, str]) -> Path:
@@ -93,10 +64,37 @@ def before_event(command: str, cwd: str) -> dict[str, object]:
     }
 
 
-def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
+def obstacles(places: Places, file: Path, text: str) -> list[Obstacle]:
+    found = []
     if places.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
-        return [Obstacle("OPENCODE_PURE turns all plugins off.", "Unset it.")]
-    return []
+        found.append(Obstacle("OPENCODE_PURE turns all plugins off in OpenCode 1.", "Unset it."))
+    if log := _log_of_failure_to_load(places, file, text):
+        cause = f"OpenCode failed to load {file}, as its log says."
+        advice = f"Run `oncebitten install`. If this stays, see 'failed to load plugin' in {log}."
+        found.append(Obstacle(cause, advice))
+    return found
+
+
+def _log_of_failure_to_load(places: Places, file: Path, text: str) -> Path | None:
+    """The log which says that the latest try to load this very text failed, if one does."""
+    paths = (file, file.resolve())
+    names = [json.dumps(str(path), ensure_ascii=False)[1:-1] for path in paths]
+    names += [*(path.as_uri() for path in paths), "plugin.id=oncebitten "]
+    tries = []
+    with suppress(OSError, ValueError):
+        if settings_text(file) != text:
+            return None
+        written_at = file.stat().st_mtime
+        for log in (history_folders(places.user_home, places.environ)[0] / "log").glob("*.log"):
+            with bounded.open_file(log) as opened:
+                opened.seek(max(opened.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
+                tail = opened.read(_LOG_TAIL_BYTES).decode(errors="replace")
+            for time, outcome, fields in _LOAD.findall(tail):
+                at = datetime.fromisoformat(time).timestamp()
+                if at >= written_at and any(name in fields for name in names):
+                    tries.append((at, outcome != "loading", log))
+    _, has_failed, log_of_latest = max(tries, default=(0, False, None))
+    return log_of_latest if has_failed else None
 
 
 def server_file(places: Places, *, is_local: bool) -> Path:

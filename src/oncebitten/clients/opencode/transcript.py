@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from oncebitten.clients.opencode.records import (
     Builder,
     Entry,
+    Message,
     MessageInfo,
     Part,
     SessionInfo,
@@ -19,16 +20,14 @@ from oncebitten.clients.session_builder import build_sessions
 from oncebitten.core.session import Session
 from oncebitten.core.step import Step
 
-
-class _ExportedMessage(Struct, gc=False):
-    info: MessageInfo = field(default_factory=MessageInfo)
-    parts: list[Part] = field(default_factory=list)
+_TABLES = ("session", "message", "part", "session_v2", "session_message")
 
 
 class _Row(Struct, gc=False):
     id: str = ""
     session_id: str = ""
     message_id: str = ""
+    type: str = ""
     parent_id: str | None = None
     directory: str = ""
     time_created: float | None = None
@@ -37,7 +36,7 @@ class _Row(Struct, gc=False):
 
 class _Line(Record):
     info: SessionInfo | None = None
-    messages: list[_ExportedMessage] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
 
     session_id: str = field(default="", name="sessionID")
     timestamp: float | None = None
@@ -47,11 +46,11 @@ class _Line(Record):
     row: _Row | None = None
 
     def is_known(self) -> bool:
-        return bool(self.info or self.part or self.table in ("session", "message", "part"))
+        return bool(self.info or self.part or self.table in _TABLES)
 
     def unknown_kinds(self) -> Iterable[str]:
-        parts = [self.part] if self.part else [part for one in self.messages for part in one.parts]
-        return [kind for part in parts for kind in part.unknown_kinds()]
+        records: Iterable[Record] = [self.part] if self.part else self.messages
+        return [kind for one in records for kind in one.unknown_kinds()]
 
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
@@ -65,20 +64,11 @@ def read(source: Source) -> Iterator[Step | Session]:
 def _entries(source: Source) -> Iterator[tuple[str, Entry]]:
     for line in source.records(_Line):
         if line.info:
-            yield from ((line.info.id, entry) for entry in _exported(line.info, line.messages))
+            yield from ((line.info.id, entry) for entry in (line.info, *line.messages))
         elif line.part:
             yield from ((line.session_id, entry) for entry in _streamed(line, line.part))
         elif line.row and (entry := _stored(line.table, line.row)):
             yield line.row.session_id or line.row.id, source.checked(entry)
-
-
-def _exported(info: SessionInfo, messages: list[_ExportedMessage]) -> Iterator[Entry]:
-    yield info
-    for message in messages:
-        yield message.info
-        for part in message.parts:
-            part.message_id = message.info.id
-            yield part
 
 
 def _streamed(line: _Line, part: Part) -> Iterator[Entry]:
@@ -90,7 +80,10 @@ def _streamed(line: _Line, part: Part) -> Iterator[Entry]:
 
 
 def _stored(table: str, row: _Row) -> Entry | None:
-    if table == "session":
+    if table == "session_message" and (whole := decode(row.data, Message)):
+        whole.id, whole.type = row.id, row.type
+        return whole
+    if table in ("session", "session_v2"):
         return SessionInfo(row.id, row.parent_id, row.directory, Times(created=row.time_created))
     if table == "message" and (message := decode(row.data, MessageInfo)):
         message.id = row.id
