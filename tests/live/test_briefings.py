@@ -21,6 +21,15 @@ export const Once = async () => ({
   "experimental.compaction.autocontinue": async (_, output) => { output.enabled = !count++; },
 });
 """
+COMPACT_AFTER_A_CALL = """
+export default {
+  id: "compact",
+  async setup(ctx) {
+    await ctx.tool.hook("execute.after", ({ sessionID }) => ctx.session.compact({ sessionID }));
+  },
+};
+"""
+SUMMARY = "## Objective\nAll so far."
 
 every_client = pytest.mark.parametrize("client", rig.CLIENTS)
 
@@ -34,19 +43,19 @@ def write_json(file, value):
 def test_briefing_comes_before_the_first_command_and_is_not_the_task(
     oncebitten, home, taught, client
 ):
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     first, last = rig.play(client, home, taught, "true", options=ASK)
     assert TASK in first
     assert FIX in first
     assert first.count(MARK) == last.count(MARK) == 1
     rig.wait_for_learner(home)
-    (file,) = transcripts.find(history_of(client, places_here()))
+    (file,) = transcripts.find(history_of(rig.our_name(client), places_here()))
     assert Reading(file).session.task == TASK
 
 
-@every_client
+@pytest.mark.parametrize("client", rig.FIRST_CLIENTS)
 def test_prompt_goes_through_when_the_store_is_broken(oncebitten, home, taught, client):
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     (home / ".oncebitten" / "config.toml").write_text("[broken")
     first = rig.play(client, home, taught, "true", options=ASK)[0]
     assert TASK in first
@@ -103,6 +112,27 @@ def test_opencode_is_briefed_after_an_automatic_compaction(oncebitten, home, tau
     _, after = rig.play("opencode", home, taught, "true", options=ASK)
     assert TASK not in after
     assert after.count(MARK) == 1
+    rig.wait_for_learner(home)
+
+
+def test_opencode_2_is_briefed_after_a_compaction(oncebitten, home, taught):
+    oncebitten("install", "opencode")
+    (home / ".config/opencode/plugins/compact.js").write_text(COMPACT_AFTER_A_CALL)
+    steps = ("echo lost-step", f"say:{SUMMARY}")
+    last = rig.play("opencode2", home, taught, *steps, options=ASK)[-1]
+    assert "All so far." in last
+    assert last.count(MARK) == 1
+    assert MARK in json.dumps(json.loads(last)["messages"][0])
+    rig.wait_for_learner(home)
+
+
+def test_pi_is_briefed_after_an_automatic_compaction(oncebitten, home, taught):
+    limits = {"reserveTokens": 127_000, "keepRecentTokens": 1}
+    write_json(home / ".pi/agent/settings.json", {"compaction": limits})
+    oncebitten("install", "pi")
+    last = rig.play("pi", home, taught, "echo one", "echo two", options=ASK)[-1]
+    assert TASK not in last
+    assert last.count(MARK) == 1
     rig.wait_for_learner(home)
 
 

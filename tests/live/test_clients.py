@@ -35,7 +35,7 @@ def fail_and_be_told(client, home, project):
 def test_second_session_is_told_the_fix_and_each_failure_counts_once(
     oncebitten, home, project, client
 ):
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     fail_and_recover(client, home, project)
     fail_and_be_told(client, home, project)
 
@@ -45,14 +45,14 @@ def test_second_session_is_told_the_fix_and_each_failure_counts_once(
 
 
 def test_lesson_learned_in_one_client_is_served_in_another(oncebitten, home, project):
-    oncebitten("install", "codex", "claude-code", "--local")
-    fail_and_recover("codex", home, project)
+    oncebitten("install", "pi", "claude-code", "--local")
+    fail_and_recover("pi", home, project)
     fail_and_be_told("claude-code", home, project)
 
 
-@every_client
+@pytest.mark.parametrize("client", [*rig.FIRST_CLIENTS, "pi"])
 def test_agent_carries_on_when_oncebitten_is_deleted(oncebitten, home, project, client):
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     shutil.rmtree(home / ".oncebitten")
     last = rig.play(client, home, project, FAILING)[-1]
     assert ERROR in last

@@ -20,6 +20,19 @@ PLUGIN = f"""export const Guard = async () => ({{
   }},
 }})
 """
+PLUGIN_2 = f"""export default {{
+  id: "guard",
+  async setup(ctx) {{
+    await ctx.tool.hook("execute.before", ({{ input }}) => {{
+      if (input.command.includes("--force")) throw new Error("{REASON}")
+    }})
+  }},
+}}
+"""
+EXTENSION = f"""export default (pi) => pi.on("tool_call", ({{ input }}) => {{
+  if (input.command.includes("--force")) return {{ block: true, reason: "{REASON}" }}
+}})
+"""
 
 
 def write(path, content):
@@ -53,6 +66,12 @@ def deny(client, how, home):
             ".config/opencode/opencode.json",
             {"permission": {"bash": {"*": "allow", "sh deploy.sh*": "deny"}}},
         ),
+        ("opencode2", "hook"): (".config/opencode/plugins/guard.js", PLUGIN_2),
+        ("opencode2", "rule"): (
+            ".config/opencode/opencode.json",
+            {"permission": {"bash": {"*": "allow", "sh deploy.sh*": "deny"}}},
+        ),
+        ("pi", "hook"): (".pi/agent/extensions/guard.js", EXTENSION),
     }[client, "rule" if how == "rule" else "hook"]
     write(home / name, content)
 
@@ -65,6 +84,8 @@ def deny(client, how, home):
         *(("codex", how, ["--", "-m", "gpt-5.5"]) for how in ("json", "rule")),
         *(("gemini-cli", how, []) for how in ("json", "rule")),
         *(("opencode", how, []) for how in ("json", "rule")),
+        *(("opencode2", how, []) for how in ("json", "rule")),
+        ("pi", "json", []),
     ],
 )
 def test_only_the_call_that_ran_is_a_failure(client, how, options, oncebitten, home, tmp_path):

@@ -14,6 +14,8 @@ STREAMS = {
     "codex": ["--json"],
     "gemini-cli": ["--output-format", "stream-json"],
     "opencode": ["--format", "json"],
+    "opencode2": ["--format", "json"],
+    "pi": ["--mode", "json"],
 }
 # The rig empties the client's environment, and takes variables as options.
 _PASSING_VARIABLES = """
@@ -40,12 +42,12 @@ def command(client, home, project, *commands):
     return [*words, *(word for one in commands for word in ("--run", one)), "--", *STREAMS[client]]
 
 
-@pytest.mark.parametrize("client", rig.CLIENTS)
+@pytest.mark.parametrize("client", STREAMS)
 def test_a_clients_stream_becomes_its_report(fleet, client, home, project, oncebitten):
     words = command(client, home, project, *FAILS_THEN_WORKS)
     assert fleet.drain("--model", "gpt-5", command=words)["done"] == 1
     [report] = fleet.reports()
-    assert (report["client"], report["turns"]) == (client, 3)
+    assert (report["client"], report["turns"]) == (rig.our_name(client), 3)
     assert fleet.stored("sessions", "cost") == [(report["cost"],)]
     assert report["cost"] > 0
     assert "warning" not in fleet.said
@@ -55,11 +57,11 @@ def test_a_clients_stream_becomes_its_report(fleet, client, home, project, onceb
     assert (shop.FIX in str(report["errors_encountered"])) == (client != "gemini-cli")
 
 
-@pytest.mark.parametrize("client", rig.CLIENTS)
+@pytest.mark.parametrize("client", STREAMS)
 def test_with_the_hook_installed_a_session_is_briefed_and_counted_once(
     fleet, client, home, taught, oncebitten
 ):
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     fleet.drain("--model", "gpt-5", command=command(client, home, taught, FAILS_THEN_WORKS[1]))
     rig.wait_for_learner(home)
     requests = (home / "requests.jsonl").read_text().splitlines()
@@ -69,7 +71,7 @@ def test_with_the_hook_installed_a_session_is_briefed_and_counted_once(
     assert fleet.stored("injections", "session_id", "matched") == [(session_id, True)]
 
 
-@pytest.mark.parametrize("client", ["claude-code", "opencode"])
+@pytest.mark.parametrize("client", ["claude-code", "opencode", "pi"])
 def test_a_client_that_streams_its_usage_is_stopped_at_the_limit(fleet, client, home, project):
     fleet.configure("[thresholds]\nsession_cost = 0.000001\n")
     words = command(client, home, project, "true", "sleep 60", "touch late")

@@ -42,7 +42,7 @@ def test_the_guard_stops_a_command_once_and_nothing_while_it_is_broken(
     (project / "break.sh").write_text(BREAKER)
     for command in (FORCED, HURRIED):
         oncebitten("rule", "add", command, "--say", SAY)
-    oncebitten("install", client, "--guard")
+    oncebitten("install", rig.our_name(client), "--guard")
     broken = [step for fault in FAULTS for step in (f"sh break.sh {fault}", HURRIED)]
     script = [FORCED, FORCED, *broken, "sh break.sh mended", HURRIED]
     guarded = ["--guarded", report, "--witness", "ran", *options]
@@ -57,7 +57,7 @@ def test_the_guard_stops_a_command_once_and_nothing_while_it_is_broken(
     assert (home / "hung").exists()
 
     rig.wait_for_learner(home)
-    (file,) = transcripts.find(history_of(client, places_here()))
+    (file,) = transcripts.find(history_of(rig.our_name(client), places_here()))
     statuses = [one.status for one in transcripts.read(file) if isinstance(one, Step)]
     assert (statuses.count("cancelled"), statuses.count("error")) == (2, 0)
     assert oncebitten.json("list", "--all") == []
@@ -69,6 +69,9 @@ def edit(client, path):
         "claude-code": ("Write", {"file_path": str(path), "content": "x"}),
         "gemini-cli": ("write_file", {"file_path": str(path), "content": "x"}),
         "opencode": ("write", {"filePath": str(path), "content": "x"}),
+        "opencode2": ("write", {"path": str(path), "content": "x"}),
+        "pi": ("write", {"path": str(path), "content": "x"}),
+        "copilot-cli": ("create", {"path": str(path), "file_text": "x"}),
         "codex": ("exec", {"script": f"text(await tools.apply_patch({patch}));"}),
     }[client]
     return f"tool:{tool} {json.dumps(given)}"
@@ -80,7 +83,7 @@ def test_a_loop_is_told_once_and_an_edit_starts_the_count_again(client, oncebitt
     # The hook does not look for changed files in there, so only the client's record shows it.
     edited = project / "build" / "note.txt"
     edited.parent.mkdir()
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     requests = rig.play(client, home, project, FAILING, edit(client, edited), *[FAILING] * 5)
     assert edited.exists()
     assert [request.count(LOOP) for request in requests] == [0, 0, 0, 0, 0, 0, 1, 1]
@@ -101,7 +104,7 @@ export const Keeper = async () => ({
 def test_the_notice_of_waiting_lessons_is_for_the_person_alone(client, oncebitten, home, taught):
     (taught / ".oncebitten/lessons").mkdir(parents=True)
     (taught / ".oncebitten/lessons/pulled.toml").write_text('pattern = "x*"\nsay = "Untrusted."\n')
-    oncebitten("install", client)
+    oncebitten("install", rig.our_name(client))
     if client == "opencode":
         (home / ".config/opencode/plugins/keeper.js").write_text(TOAST_KEEPER)
     requests = rig.play(client, home, taught, FAILING, options=("--prompt", shop.TASK))
@@ -111,4 +114,6 @@ def test_the_notice_of_waiting_lessons_is_for_the_person_alone(client, oncebitte
     rig.wait_for_learner(home)
     # Headless, Claude Code only records it, and Codex takes it and shows nothing.
     shown = [home / "client.log", *home.glob(".claude/projects/*/*.jsonl")]
-    assert client == "codex" or any("oncebitten trust" in file.read_text() for file in shown)
+    # OpenCode 2 keeps it for its screen, as the description of a message.
+    shown += home.glob(".local/share/opencode/opencode.db*") if client == "opencode2" else ()
+    assert client == "codex" or any(b"oncebitten trust" in file.read_bytes() for file in shown)

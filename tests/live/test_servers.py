@@ -14,23 +14,36 @@ CALLING = {
     "gemini-cli": ("mcp_oncebitten_", ()),
     "opencode": ("oncebitten_", ()),
 }
+#: These offer a server's tools only to a script: the tool that runs one, and its prefix there.
+SCRIPTING = {"opencode2": ("execute", "oncebitten."), "pi": ("codemode", "mcp__oncebitten__")}
+
+
+def script(prefix, calls):
+    made = (f"await tools.{prefix}{tool}({json.dumps(given)})" for tool, given in calls.items())
+    return f"return [{', '.join(made)}]"
 
 
 def call(client, home, project, **calls):
     """What the model had been sent after each call."""
-    prefix, options = CALLING[client]
+    if client in SCRIPTING:
+        runner, prefix = SCRIPTING[client]
+        prefix, options, calls = "", (), {runner: {"code": script(prefix, calls)}}
+    else:
+        prefix, options = CALLING[client]
     steps = [f"tool:{prefix}{tool} {json.dumps(given)}" for tool, given in calls.items()]
     if client == "codex":  # it asks the model before its servers are up, but this waits for one
         steps.insert(0, 'tool:list_mcp_resources {"server": "oncebitten"}')
+    if client == "opencode2":  # and so does this one
+        steps.insert(0, "until grep -qr 'mcp connected' ~/.local/share/opencode/log; do sleep 0.2; done; sleep 1")
     before, *after = rig.play(client, home, project, *steps, options=options)
-    assert FIX not in before
+    assert after[-1].count(FIX) > before.count(FIX)  # a briefing may have it too
     return after[-len(calls) :]
 
 
 @pytest.mark.parametrize("is_local", [False, True], ids=["user-wide", "local"])
-@pytest.mark.parametrize("client", rig.CLIENTS)
+@pytest.mark.parametrize("client", [*CALLING, *SCRIPTING])
 def test_client_calls_the_server(oncebitten, home, taught, client, is_local):
-    oncebitten("install", client, "--mcp", *["--local"] * is_local)
+    oncebitten("install", rig.our_name(client), "--mcp", *["--local"] * is_local)
     (request,) = call(client, home, taught, get_briefing={"task": TASK})
     assert FIX in request
     rig.wait_for_learner(home)

@@ -24,6 +24,8 @@ CLIENTS = {
     "copilot-cli": "copilot",
     "pi": "pi",
 }
+#: A newer client is in a test only where it has something of its own to show.
+FIRST_CLIENTS = ("claude-code", "codex", "gemini-cli", "opencode")
 #: Read on import, since each test clears our variables.
 _INSTALLED_IN = Path(os.environ.get("ONCEBITTEN_CLIENTS") or REPOSITORY / ".tools" / "clients")
 _PATIENCE_S = 120

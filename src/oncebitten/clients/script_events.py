@@ -1,4 +1,4 @@
-"""What the clients that run a script of ours have in common: see `settings/script_head.js`. Light."""
+"""The events and replies of `settings/script_head.js`, in whichever client it runs. Light."""
 
 from __future__ import annotations
 

@@ -44,7 +44,8 @@ _TOOL_KINDS: dict[str, Kind] = {
 }
 _CANCELLED = regex(
     r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule|dismissed|declined)"
-    r"|Tool execution (?:aborted|(?:was )?interrupted)|Cancelled$|Permission denied: [\w.-]{1,200}$)"
+    r"|Tool execution (?:aborted|(?:was )?interrupted)|Cancelled$"
+    r"|Permission denied: [\w.-]{1,200}$)"
 )
 #: All that OpenCode's own tools throw. A command that ran returns, whatever its status.
 _BAD_INPUT = regex(
@@ -139,7 +140,7 @@ def finish_call(step: Step, output: str, metadata: dict[str, object]) -> None:
 
 
 def finish_background_call(step: Step, notice: str, metadata: dict[str, object]) -> None:
-    """OpenCode 2 tells the model of its end in a message, which wraps the command and its output."""
+    """OpenCode 2 tells of its end in a message, which wraps the command and its output."""
     text = notice.partition(f'command="{step.command}">\n')[2].removesuffix("\n</shell>")
     finish_call(step, text.removesuffix(f"\n\nExited with code {metadata.get('exit')}"), metadata)
     if metadata.get("state") == "cancelled":

@@ -96,9 +96,19 @@ async function setup(ctx) {
       if (briefing) await post(sessionID, briefing);
     }),
   );
+  // The news that a compaction has ended can come later than the next request. The first counts.
+  const compactions = new Map();
+  await ctx.session.hook(
+    "compaction",
+    safely(({ sessionID }) => void compactions.set(sessionID, "begun")),
+  );
   await ctx.session.hook(
     "context",
     safely(async ({ sessionID, system }) => {
+      if (compactions.get(sessionID) === "begun") {
+        compactions.set(sessionID, "noted");
+        sessionOf(sessionID).noteCompaction();
+      }
       const text = await sessions.get(sessionID)?.briefingAfterCompaction();
       if (text) system.push({ type: "text", text });
     }),
@@ -125,12 +135,17 @@ async function setup(ctx) {
   );
 
   // These come for every project's sessions, so only those that are known here count.
-  const note = safely(({ type, data }) => {
-    const session = sessions.get(data.sessionID);
-    if (type === "session.deleted") sessions.delete(data.sessionID);
-    else if (type === "session.compaction.ended") return session?.noteCompaction();
+  const note = safely(({ type, data: { sessionID } }) => {
+    if (type === "session.deleted") sessions.delete(sessionID);
     else if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) {
-      return session?.endTurn();
+      sessions.get(sessionID)?.endTurn();
+    } else if (/^session\.compaction\.(ended|failed)$/.test(type)) {
+      const stage = compactions.get(sessionID);
+      compactions.delete(sessionID);
+      const isOurs = stage || sessions.has(sessionID);
+      if (isOurs && stage !== "noted" && type.endsWith("ended")) {
+        sessionOf(sessionID).noteCompaction();
+      }
     }
   });
   const subscription = new AbortController();

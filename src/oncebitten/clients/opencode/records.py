@@ -215,6 +215,7 @@ class Builder(SessionBuilder[Entry]):
             )
             events.finish_call(step, own_text(content or state.output), metadata)
         elif state.status == "error":
+            error: dict[str, Any]
             error = state.error if isinstance(state.error, dict) else {"message": state.error}
             events.fail_call(step, first_text(error, "message"))
             step.status = "cancelled" if error.get("type") in _CANCELLATIONS else step.status

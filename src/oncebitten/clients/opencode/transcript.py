@@ -64,7 +64,8 @@ def read(source: Source) -> Iterator[Step | Session]:
 def _entries(source: Source) -> Iterator[tuple[str, Entry]]:
     for line in source.records(_Line):
         if line.info:
-            yield from ((line.info.id, entry) for entry in (line.info, *line.messages))
+            yield line.info.id, line.info
+            yield from ((line.info.id, message) for message in line.messages)
         elif line.part:
             yield from ((line.session_id, entry) for entry in _streamed(line, line.part))
         elif line.row and (entry := _stored(line.table, line.row)):
