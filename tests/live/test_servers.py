@@ -16,6 +16,7 @@ CALLING = {
 }
 #: These offer a server's tools only to a script: the tool that runs one, and its prefix there.
 SCRIPTING = {"opencode2": ("execute", "oncebitten."), "pi": ("codemode", "mcp__oncebitten__")}
+AWAIT_SERVER = "until grep -qr 'mcp connected' ~/.local/share/*/log; do sleep .2; done; sleep 1"
 
 
 def script(prefix, calls):
@@ -34,7 +35,7 @@ def call(client, home, project, **calls):
     if client == "codex":  # it asks the model before its servers are up, but this waits for one
         steps.insert(0, 'tool:list_mcp_resources {"server": "oncebitten"}')
     if client == "opencode2":  # and so does this one
-        steps.insert(0, "until grep -qr 'mcp connected' ~/.local/share/opencode/log; do sleep 0.2; done; sleep 1")
+        steps.insert(0, AWAIT_SERVER)
     before, *after = rig.play(client, home, project, *steps, options=options)
     assert after[-1].count(FIX) > before.count(FIX)  # a briefing may have it too
     return after[-len(calls) :]
