@@ -16,6 +16,7 @@ from tests.support.redis_server import private_server as private_redis
 #: What would point a test at the user's own store or history, or restyle its output.
 _OUTSIDE_SETTINGS = (
     *("ONCEBITTEN_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "XDG_", "GIT_", "PG"),
+    *("COPILOT_", "CURSOR_", "PI_"),
     *AGENT_VARIABLES,
     *("COLUMNS", "LINES", "FORCE_COLOR", "NO_COLOR", "TTY_", "PYTHONUNBUFFERED"),
 )

@@ -36,7 +36,7 @@ def test_uninstall_removes_the_files_and_folders_that_install_made(
 ):
     before = files_in(home)
     oncebitten("install", *CLIENTS, *scope)
-    assert sum(content is not None for content in files_in(home).values()) == 4
+    assert sum(content is not None for content in files_in(home).values()) == len(CLIENTS)
     oncebitten("uninstall", *scope)
     assert files_in(home) == before
 
@@ -191,3 +191,24 @@ def test_taking_out_the_guard_moves_no_hook_that_codex_has_approved(oncebitten, 
         {"matcher": "Bash", "hooks": []},
         theirs,
     ]
+
+
+def test_a_hook_that_was_moved_to_another_file_is_kept_there(oncebitten, settings, monkeypatch):
+    client, moved = CLIENTS["claude-code"], settings.with_name("moved.json")
+
+    def other_files(places, *, is_local):
+        return [(moved, client.EDITOR)]
+
+    def install():
+        return [(one["path"], one["action"]) for one in oncebitten.json(*words)["clients"]]
+
+    words = ("install", "claude-code")
+    monkeypatch.setattr(client, "other_files", other_files, raising=False)
+    oncebitten(*words)
+    text = settings.read_text()
+    moved.write_text(text.replace("|| true", "|| :"))
+    assert install() == [(str(moved), "updated"), (str(settings), "removed")]
+    assert install() == [(str(moved), "unchanged")]
+    assert moved.read_text() == text
+    oncebitten("uninstall")
+    assert json.loads(moved.read_text()) == {}

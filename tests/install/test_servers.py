@@ -7,11 +7,13 @@ import tomllib
 
 import pytest
 
+from oncebitten.clients.settings.protocol import HasServers
 from oncebitten.install import client_checks
 from oncebitten.install.targets import CLIENTS
 from tests.support.git import repository
 from tests.support.installed import files_in
 
+SERVERS = sum(isinstance(client, HasServers) for client in CLIENTS.values())
 THEIRS = {
     ".claude.json": '{\n  "mcpServers": {},\n  "projects": {"/a": {"mcpServers": {"b": {}}}}\n}',
     ".codex/config.toml": '# mine\r\n[mcp_servers.b]\r\ncommand = "b" # why\r\n[tui]\r\nx = 1',
@@ -44,11 +46,14 @@ def test_twice_is_once_and_uninstall_gives_back_every_byte(oncebitten, home, the
     oncebitten("install", *CLIENTS, "--mcp", "--dry-run", *scope)
     assert files_in(home) == before
     for action in ("installed", "unchanged"):
-        assert server_actions(oncebitten.json("install", *CLIENTS, "--mcp", *scope)) == [action] * 4
+        assert (
+            server_actions(oncebitten.json("install", *CLIENTS, "--mcp", *scope))
+            == [action] * SERVERS
+        )
     installed = files_in(home)
     oncebitten("install", *CLIENTS, *scope)
     assert files_in(home) == installed
-    assert server_actions(oncebitten.json("uninstall", *scope)) == ["removed"] * 4
+    assert server_actions(oncebitten.json("uninstall", *scope)) == ["removed"] * SERVERS
     assert files_in(home) == before
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oncebitten.clients.registry import CLIENTS
-from oncebitten.clients.settings.protocol import Places, deciding
+from oncebitten.clients.settings.protocol import HasUserInstructions, Places, deciding
 from oncebitten.core import bounded
 from oncebitten.core.decoding import file_text
 
@@ -38,8 +38,9 @@ _HABITS = {
     ),
     "codex": _Habits(("AGENTS.override.md", _COMMON), _COMMON, ("AGENTS.override.md", _COMMON)),
     "gemini-cli": _Habits(("GEMINI.md",), "GEMINI.md", ("GEMINI.md",), True),
-    "opencode": _Habits((_COMMON, "CLAUDE.md"), _COMMON, (_COMMON,)),
 }
+#: Those of any other client.
+_USUAL = _Habits((_COMMON, "CLAUDE.md"), _COMMON, (_COMMON,))
 
 
 class Instructions(NamedTuple):
@@ -51,15 +52,19 @@ class Instructions(NamedTuple):
 
 def in_project(client: str, checkout: Path, places: Places) -> Instructions:
     """A client that is not known is taken to read AGENTS.md, or else CLAUDE.md."""
-    habits = _HABITS.get(client, _HABITS["opencode"])
+    habits = _HABITS.get(client, _USUAL)
     names = _gemini_names(places, checkout) if client == "gemini-cli" else ()
     files = [checkout / name for name in names or habits.in_project]
     return _read(files, files[0] if names else checkout / habits.own, checkout, habits, places)
 
 
 def for_user(client: str, places: Places) -> Instructions:
-    habits, folder = _HABITS[client], places.locate(CLIENTS[client].settings.user_folder)
+    """For a client that has no user-wide file, the one of the project that we are in."""
+    habits, settings = _HABITS.get(client, _USUAL), CLIENTS[client].settings
+    folder = places.locate(settings.user_folder)
     names = _gemini_names(places) if client == "gemini-cli" else ()
+    if isinstance(settings, HasUserInstructions) and not (names := settings.USER_INSTRUCTIONS):
+        return in_project(client, places.project, places)
     files = [folder / name for name in names or habits.for_user]
     new = files[-1]
     if client == "opencode":  # as long as it has none of its own

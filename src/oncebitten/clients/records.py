@@ -342,6 +342,18 @@ class Format(Protocol):
         """Each session's steps in call order, then the session."""
 
 
+class DatabaseFormat(Protocol):
+    def read(self, source: Source, only_session: str = "") -> Iterator[Step | Session]:
+        """As `Format.read`. `only_session` picks one session and its sub-agents."""
+
+
+class Layout(Protocol):
+    """For a client whose transcripts are easier to name than all that lies around them."""
+
+    def worth_a_look(self, folder: Path, names: list[str]) -> list[str]:
+        """Of the names in a folder. All of them, unless the folder is this client's."""
+
+
 # Tell a transcript's format from its first records.
 
 

@@ -8,25 +8,32 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from oncebitten.clients.meter import StreamFormat
-from oncebitten.clients.records import Format
+from oncebitten.clients.records import DatabaseFormat, Format, Layout
 from oncebitten.clients.settings.protocol import ClientSettings
 from oncebitten.core import step
 
 
 class Client(NamedTuple):
+    """Beside these, each package has `events`. A module that it does not have is None."""
+
     settings: ClientSettings
-    transcript: Format
+    transcript: Format | None
     #: What a headless run prints.
-    stream: StreamFormat
+    stream: StreamFormat | None
+    #: For a client that keeps all its sessions in SQLite.
+    database: DatabaseFormat | None
+    layout: Layout | None
 
 
 def _client(name: str) -> Client:
     package = f"oncebitten.clients.{name.replace('-', '_')}"
-    modules: list[Any] = [import_module(f"{package}.{part}") for part in Client._fields]
+    paths = (f"{package}.{part}" for part in Client._fields)
+    modules: list[Any] = [find_spec(path) and import_module(path) for path in paths]
     return Client(*modules)
 
 

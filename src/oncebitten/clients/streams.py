@@ -17,6 +17,7 @@ from oncebitten.core.session import Session
 from oncebitten.core.step import Step
 
 R = TypeVar("R")
+_STREAMS = {name: client.stream for name, client in CLIENTS.items() if client.stream}
 
 
 class StreamedOutput(Source):
@@ -35,7 +36,7 @@ class StreamedOutput(Source):
         for line in islice(lines, MAX_PROBE_LINES):
             if client := _client_of(line):
                 self.client, self._unread = client, chain([line], lines)
-                yield from CLIENTS[client].stream.read(self)
+                yield from _STREAMS[client].read(self)
                 return
             self._on_text(line)
         for line in lines:
@@ -44,7 +45,7 @@ class StreamedOutput(Source):
     def records(self, schema: type[R], max_lines: int | None = None) -> Iterator[R]:
         for line in self._unread:
             if line.startswith(b"{"):
-                CLIENTS[self.client].stream.meter_line(self._meter, line)
+                _STREAMS[self.client].meter_line(self._meter, line)
                 self._meter.note_complaint(line)
                 self.damage = Damage("line")
                 yield from self.decode_row(line, 1, schema)
@@ -57,5 +58,5 @@ def _client_of(line: bytes) -> str:
     if not fields:
         return ""
     kind = decode(fields.get("type", b'""'), str) or ""
-    names = (name for name, one in CLIENTS.items() if one.stream.recognises(kind, fields.keys()))
+    names = (name for name, one in _STREAMS.items() if one.recognises(kind, fields.keys()))
     return next(names, "")

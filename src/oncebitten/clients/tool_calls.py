@@ -160,6 +160,7 @@ def event_of(
         cwd=first_text(payload, "cwd"),
         transcripts=(transcript,) if transcript else (),
     )
+    event.moment = first_text(payload, "timestamp")
     if name == prompt:
         event.kind, event.task = "prompt", first_text(payload, "prompt")
     elif name in ("PreToolUse", "BeforeTool"):

@@ -5,11 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from oncebitten.clients import compressed
-from oncebitten.clients.opencode import database as opencode_database
-from oncebitten.clients.opencode import events as opencode_events
 from oncebitten.clients.records import (
     Damage,
     FailureTest,
@@ -26,8 +25,13 @@ from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
 #: Each format, with the name of its client.
 _FORMATS: dict[Format, str] = {
-    one: name for name, client in CLIENTS.items() for one in (client.transcript, client.stream)
+    one: name
+    for name, client in CLIENTS.items()
+    for one in (client.transcript, client.stream)
+    if one
 }
+_DATABASES = [(name, client.database) for name, client in CLIENTS.items() if client.database]
+_LAYOUTS = [client.layout for client in CLIENTS.values() if client.layout]
 #: What lies among transcripts and is none.
 _SIDE_NAMES = {".git", "node_modules", ".DS_Store"}.union(
     *(client.settings.SIDE_FILES for client in CLIENTS.values())
@@ -54,7 +58,7 @@ def read(
     try:
         source = Source(path, has_failed)
         if source.is_database:
-            client, items = opencode_events.CLIENT, opencode_database.read(source, only_session)
+            client, items = _read_database(source, only_session)
         else:
             found = detect(source, list(_FORMATS))
             client, items = _FORMATS[found], found.read(source)
@@ -84,6 +88,17 @@ def read(
         for kind, count in source.damage.unknown_kinds.items():
             reason = f"{count} {'record' if count == 1 else 'records'} of the unknown kind {kind}"
             yield UnknownRecords(str(path), reason, client, kind, count)
+
+
+def _read_database(source: Source, only_session: str) -> tuple[str, Iterator[Step | Session]]:
+    """With the first reader that does not refuse it."""
+    for client, database in _DATABASES:
+        items = database.read(source, only_session)
+        try:
+            return client, chain(list(islice(items, 1)), items)
+        except UnreadableError as error:
+            refusal = error
+    raise refusal
 
 
 def first_call_at(path: Path) -> float | None:
@@ -130,11 +145,8 @@ def find(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
-    # In these two, what is wanted is easier to name than all that lies around it.
-    if folder.absolute().parent.parts[-2:] == (".gemini", "tmp"):
-        return [name for name in names if name == "chats"]
-    if folder.name == "opencode" and "log" in names:
-        return [name for name in names if name.endswith(".db")]
+    for layout in _LAYOUTS:
+        names = layout.worth_a_look(folder, names)
     return [name for name in names if not (name in _SIDE_NAMES or name.endswith(_SIDE_ENDINGS))]
 
 

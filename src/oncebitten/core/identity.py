@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from oncebitten.core.digest import short_id
 from oncebitten.core.session import Session
-from oncebitten.core.step import CLIENTS
 
 #: A call id this long is random, so it names the call in a resumed or forked session too.
 _UNIQUE_ID_CHARS = 20
+#: Stored ids depend on this list, so it never grows. A report that names any other client waits
+#: for its transcript as one that names none does.
+_CLIENTS_IN_REPORT_IDS = ("claude-code", "codex", "gemini-cli", "opencode")
 
 
 def pattern_id(project_id: int, fingerprint: str) -> str:
@@ -25,7 +27,7 @@ def report_session_id(agent: str, name: str, session_id: str = "", client: str =
     under this id stays with the session, also when its transcript gives it another.
     """
     if session_id:
-        return short_id(client if client in CLIENTS else "report", session_id)
+        return short_id(client if client in _CLIENTS_IN_REPORT_IDS else "report", session_id)
     return short_id("report", agent, name)
 
 

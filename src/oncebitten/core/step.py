@@ -30,8 +30,11 @@ AGENT_VARIABLES = (
     "CODEX_SANDBOX",
     "CODEX_SANDBOX_NETWORK_DISABLED",
     "CODEX_THREAD_ID",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
     "GEMINI_CLI",
     "OPENCODE",
+    "PI_CODING_AGENT",
 )
 
 
@@ -132,6 +135,8 @@ class Event:
         self.task = task
         #: Whether it is the first sign that the conversation has been replaced by a summary.
         self.is_compacted = is_compacted
+        #: The client's time for it. The same for every hook that is given this event.
+        self.moment = ""
         #: For a client that gives no such sign: how to search its first transcript from a byte on.
         self.look_for_compaction: Callable[[str, int], tuple[bool, int]] | None = None
         #: Gives the session's latest calls as far as the client has recorded them, without results.

@@ -11,13 +11,13 @@ from oncebitten.core.files import home_folder
 from oncebitten.core.flags import value_of
 from oncebitten.core.project import Project
 from oncebitten.ingest import once_per_session
-from oncebitten.store.session_records import Due, mark_due
+from oncebitten.store.session_records import Due, add_once, mark_due
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from oncebitten.core.step import Event
+    from oncebitten.core.step import Event, Step
     from oncebitten.diagnose.verdict import Verdict
     from oncebitten.ingest.captures.live import Captures
 
@@ -54,11 +54,14 @@ def respond(
             settings.custom_patterns = origin_without_database(name, cwd).settings.custom_patterns
         project = Project.named(name)
     origin = Origin(project, settings, home, client, event.session_id)
-    if event.is_compacted:
+    if event.is_compacted and _is_new_compaction(event, home):
         debug("the conversation was compacted")
         once_per_session.note_compaction(origin, now)
     hint, loop = None, ""
-    if event.step and verdict and verdict.failed:
+    has_failed = verdict and verdict.failed
+    if event.step and has_failed and not _is_new_call(event, event.step, home):
+        debug("not captured: another hook was given this call first")
+    elif event.step and has_failed:
         from oncebitten.hook import loops
         from oncebitten.ingest.captures.live import capture_failure
 
@@ -75,6 +78,38 @@ def respond(
     is_seen = event.kind in ("prompt", "tool") and not event.parent_id
     notice = once_per_session.tell_of_waiting(origin, now) if is_seen else ""
     return "\n\n".join(filter(None, (hint, loop, briefing))), notice
+
+
+# One event may reach the hook twice: it can be installed user-wide, in the project, as a plugin,
+# and for another client whose hooks this one runs too.
+
+
+def _is_new_call(event: Event, step: Step, home: str) -> bool:
+    """With neither an id nor a time, a call can't be told from a second try, and counts."""
+    from oncebitten.core.digest import short_id
+
+    if not (name := step.call_id or event.moment):
+        return True
+    # Parallel calls may end at one moment. Too little of the hash to test a password against.
+    what = short_id(event.session_id, step.command or repr(step.paths))[:4]
+    return _is_first(home, event, f"call {short_id(name)} {what}")
+
+
+def _is_new_compaction(event: Event, home: str) -> bool:
+    """Where it has no time, the length of the transcript stands for one."""
+    try:
+        return _is_first(
+            home, event, f"compaction {event.moment or os.path.getsize(event.transcripts[0])!r}"
+        )
+    except (IndexError, OSError, ValueError):
+        return True
+
+
+def _is_first(home: str, event: Event, name: str) -> bool:
+    try:
+        return not event.session_id or add_once(home, event.session_id, name, {})
+    except OSError:
+        return True  # twice is better than never
 
 
 def _hint(

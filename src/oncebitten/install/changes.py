@@ -6,20 +6,25 @@ Every file is planned before any is written, so one that can't be used stops the
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from oncebitten.clients.settings.hook_table import HookTable
 from oncebitten.clients.settings.jsonc import SettingsError
-from oncebitten.clients.settings.protocol import Places
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.text import clean
 from oncebitten.install import program
 from oncebitten.install.settings_file import SettingsFile
-from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present, places_here
+from oncebitten.install.targets import (
+    CLIENTS,
+    Target,
+    hook_targets,
+    is_present,
+    places_here,
+    server_targets,
+)
 from oncebitten.redact import DEFAULT
 
 
@@ -81,15 +86,33 @@ def plan_install(
             "no client was found on PATH or in your home folder.\n"
             f"Nothing was changed. Name one to install it anyway: {', '.join(CLIENTS)}."
         )
-    kinds = (Target, ServerTarget) if with_mcp else (Target,)
-    return _plan(_targets(clients, kinds, places, is_local), is_install=True, with_guard=with_guard)
+    plan = _Plan("install")
+    for client in map(CLIENTS.__getitem__, dict.fromkeys(clients)):
+        usual, *others = hook_targets(client, places, is_local)
+        # Where the user has moved the hook, it stays, and is the only one.
+        kept = next(filter(plan.has_ours, others), usual)
+        spare = [one for one in (usual, *others) if one is not kept and plan.has_ours(one)]
+        has_spare_guard = any(one.has_guard(plan.text_of(one) or "") for one in spare)
+        plan.add(kept, with_guard=True if with_guard is None and has_spare_guard else with_guard)
+        for target in spare:
+            plan.remove(target)
+        for target in server_targets(client, places, is_local) if with_mcp else ():
+            plan.add(target)
+    return plan.changes
 
 
 def plan_uninstall(clients: Sequence[str], *, is_local: bool) -> list[Change]:
-    # The server goes first, since it came last: one file may hold both.
-    targets = _targets(clients or list(CLIENTS), (ServerTarget, Target), places_here(), is_local)
-    changes = _plan(targets, is_install=False)
-    return [one for one in changes if one.is_needed or not isinstance(one.target, ServerTarget)]
+    plan, places = _Plan("uninstall"), places_here()
+    for client in map(CLIENTS.__getitem__, dict.fromkeys(clients or CLIENTS)):
+        # The server goes first, since it came last: one file may hold both.
+        servers = server_targets(client, places, is_local)
+        for target in (*servers, *hook_targets(client, places, is_local)):
+            plan.remove(target)
+    return [
+        one
+        for one in plan.changes
+        if one.is_needed or (one.target.PART == "hook" and not one.target.other)
+    ]
 
 
 def apply_install(changes: Sequence[Change]) -> None:
@@ -122,36 +145,40 @@ def apply(changes: Sequence[Change]) -> None:
             change.file.forget_original()
 
 
-def _targets(
-    clients: Sequence[str], kinds: Sequence[type[Target]], places: Places, is_local: bool
-) -> list[Target]:
-    return [
-        kind(CLIENTS[name], places, is_local) for name in dict.fromkeys(clients) for kind in kinds
-    ]
+class _Plan:
+    """Each change starts from the text that the earlier ones have left in its file."""
 
+    def __init__(self, verb: str) -> None:
+        self._verb = verb
+        self.changes: list[Change] = []
 
-def _plan(
-    targets: Sequence[Target], *, is_install: bool, with_guard: bool | None = None
-) -> list[Change]:
-    changes = []
-    planned: dict[Path, str | None] = {}
-    for target in targets:
+    def text_of(self, target: Target) -> str | None:
+        for change in reversed(self.changes):
+            if change.file.path == target.file:
+                return change.after
+        return target.settings_file.read()
+
+    def has_ours(self, target: Target) -> bool:
+        with _refusing(target, self._verb):
+            return target.editor.is_installed(self.text_of(target) or "")
+
+    def add(self, target: Target, *, with_guard: bool | None = None) -> None:
+        self._change(target, lambda text: _with_ours(target, text or "", with_guard))
+
+    def remove(self, target: Target) -> None:
+        self._change(target, lambda text: text and _without_ours(target, text))
+
+    def _change(self, target: Target, edit: Callable[[str | None], str | None]) -> None:
         file = target.settings_file
-        with _refusing(target, "install" if is_install else "uninstall"):
-            before = planned[file.path] if file.path in planned else file.read()
-            if is_install:
-                after: str | None = _with_ours(target, before or "", with_guard)
-            else:
-                after = before and _without_ours(target, file, before)
-            if after != before:
+        with _refusing(target, self._verb):
+            before = self.text_of(target)
+            if (after := edit(before)) != before:
                 file.check_writable()
-        planned[file.path] = after
-        changes.append(Change(target, file, before, after))
-    return changes
+        self.changes.append(Change(target, file, before, after))
 
 
 def _with_ours(target: Target, text: str, with_guard: bool | None) -> str:
-    text, hooks = target.editor.add(text, target.command), target.client.EDITOR
+    text, hooks = target.editor.add(text, target.command), target.hooks
     if with_guard is None or target.PART != "hook":
         return text
     if with_guard:
@@ -159,12 +186,12 @@ def _with_ours(target: Target, text: str, with_guard: bool | None) -> str:
     return hooks.remove_guard(text, target.places)
 
 
-def _without_ours(target: Target, file: SettingsFile, text: str) -> str | None:
+def _without_ours(target: Target, text: str) -> str | None:
     """Remove our entry, restoring the saved original if nothing else has changed.
 
     The text alone can't tell whether an empty list, or the file itself, was there before.
     """
-    editor, original = target.editor, file.original()
+    editor, original = target.editor, target.settings_file.original()
     stripped = editor.remove(text)
     if isinstance(editor, HookTable) and editor.has_approvals(target.places):
         stripped = editor.remove_in_place(text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -11,7 +12,16 @@ from typing import ClassVar
 from oncebitten.clients import registry
 from oncebitten.clients.settings.command_line import command_for, server_command_for
 from oncebitten.clients.settings.mcp_table import ServerTable
-from oncebitten.clients.settings.protocol import ClientSettings, Editor, Obstacle, Places
+from oncebitten.clients.settings.protocol import (
+    ClientSettings,
+    Editor,
+    HasOtherFiles,
+    HasServers,
+    HookEditor,
+    Obstacle,
+    Places,
+    settings_text,
+)
 from oncebitten.clients.tool_calls import nested
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import identify
@@ -32,10 +42,18 @@ class Target:
     client: ClientSettings
     places: Places
     is_local: bool
+    #: One of the client's other files, with its editor, in place of the usual one.
+    other: tuple[Path, HookEditor] | None = None
 
     @property
     def file(self) -> Path:
+        if self.other:
+            return self.other[0]
         return self.client.file(self.places, is_local=self.is_local)
+
+    @property
+    def hooks(self) -> HookEditor:
+        return self.other[1] if self.other else self.client.EDITOR
 
     @property
     def settings_file(self) -> SettingsFile:
@@ -43,7 +61,7 @@ class Target:
 
     @property
     def editor(self) -> Editor:
-        return self.client.EDITOR
+        return self.hooks
 
     @property
     def is_shared(self) -> bool:
@@ -64,7 +82,7 @@ class Target:
         return f"oncebitten install {self.client.NAME}{' --local' if self.is_local else ''}"
 
     def has_guard(self, text: str) -> bool:
-        return self.PART == "hook" and self.client.EDITOR.has_guard(text)
+        return self.PART == "hook" and self.hooks.has_guard(text)
 
     def obstacles(self, text: str) -> list[Obstacle]:
         found = self._client_obstacles(text)
@@ -75,7 +93,7 @@ class Target:
 
     def _client_obstacles(self, text: str) -> list[Obstacle]:
         found = self.client.obstacles(self.places, self.file, text)
-        if unreadable := self.client.EDITOR.not_tolerated(text):
+        if unreadable := self.hooks.not_tolerated(text):
             cause = f"{self.client.NAME} can't read {self.file}: it has {' and '.join(unreadable)}."
             found.insert(0, Obstacle(cause, "Make it plain JSON."))
         return found
@@ -88,8 +106,13 @@ class ServerTarget(Target):
     NOUN = "MCP server"
 
     @property
+    def _servers(self) -> HasServers:
+        assert isinstance(self.client, HasServers)
+        return self.client
+
+    @property
     def file(self) -> Path:
-        return self.client.server_file(self.places, is_local=self.is_local)
+        return self._servers.server_file(self.places, is_local=self.is_local)
 
     @property
     def settings_file(self) -> SettingsFile:
@@ -97,7 +120,7 @@ class ServerTarget(Target):
 
     @property
     def editor(self) -> ServerTable:
-        return self.client.server_table(self.places, is_local=self.is_local)
+        return self._servers.server_table(self.places, is_local=self.is_local)
 
     @property
     def command(self) -> str:
@@ -109,17 +132,33 @@ class ServerTarget(Target):
         return f"{super().install_command} --mcp"
 
     def _client_obstacles(self, text: str) -> list[Obstacle]:
-        found = self.client.server_obstacles(self.places, self.file)
+        found = self._servers.server_obstacles(self.places, self.file)
         if nested(self.editor.entry(text), "enabled") is False:
             found.append(Obstacle(f"{self.file} turns our MCP server off.", "Remove `enabled`."))
         return found
+
+
+def hook_targets(client: ClientSettings, places: Places, is_local: bool) -> list[Target]:
+    """The usual file, and then each of the client's other files that mentions oncebitten."""
+    targets = [Target(client, places, is_local)]
+    if isinstance(client, HasOtherFiles):
+        for other in client.other_files(places, is_local=is_local):
+            with suppress(OSError):
+                if other[0] != targets[0].file and "oncebitten" in settings_text(other[0]):
+                    targets.append(Target(client, places, is_local, other))
+    return targets
+
+
+def server_targets(client: ClientSettings, places: Places, is_local: bool) -> list[ServerTarget]:
+    """Empty for a client without MCP."""
+    return [ServerTarget(client, places, is_local)] if isinstance(client, HasServers) else []
 
 
 def places_here() -> Places:
     here = Path.cwd()
     checkout = _checkout_of(here)
     main_checkout = checkout and Path(identify(str(checkout)).root or checkout)
-    return Places(Path.home(), os.environ, checkout or here, main_checkout or here)
+    return Places(Path.home(), os.environ, checkout or here, main_checkout or here, here)
 
 
 def is_present(client: ClientSettings, places: Places) -> bool:

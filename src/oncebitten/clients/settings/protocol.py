@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from oncebitten.clients.settings.jsonc import Document, SettingsError
 from oncebitten.clients.settings.mcp_table import ServerTable
@@ -26,6 +26,8 @@ class Places:
     project: Path
     #: The same, unless that is a worktree.
     main_checkout: Path
+    #: The folder in which the command runs.
+    here: Path = field(default_factory=Path.cwd)
 
     def locate(self, user_folder: Callable[[Path, Mapping[str, str]], Path]) -> Path:
         return user_folder(self.user_home, self.environ).absolute()
@@ -82,6 +84,10 @@ class ClientSettings(Protocol):
     SIDE_FILES: tuple[str, ...]
 
     @property
+    def TESTED_VERSIONS(self) -> tuple[str, ...]:
+        """In full. Empty for a client that has never been run."""
+
+    @property
     def EDITOR(self) -> HookEditor: ...
 
     def user_folder(self, home: Path, environ: Mapping[str, str]) -> Path:
@@ -99,6 +105,26 @@ class ClientSettings(Protocol):
         """What it sends when a shell command is about to run."""
 
     def obstacles(self, places: Places, file: Path, text: str) -> list[Obstacle]: ...
+
+
+# What a `settings` module may provide as well. `isinstance` tells whether it does.
+
+
+@runtime_checkable
+class HasOtherFiles(Protocol):
+    def other_files(self, places: Places, *, is_local: bool) -> Sequence[tuple[Path, HookEditor]]:
+        """Those to which a user may have moved our hook. `install` keeps it there."""
+
+
+@runtime_checkable
+class HasUserInstructions(Protocol):
+    #: What it reads in its user-wide folder, if that is not AGENTS.md. Empty if it reads nothing.
+    USER_INSTRUCTIONS: tuple[str, ...]
+
+
+@runtime_checkable
+class HasServers(Protocol):
+    """A client that can use MCP."""
 
     def server_file(self, places: Places, *, is_local: bool) -> Path:
         """Where the client keeps its MCP servers."""
