@@ -37,11 +37,7 @@ def _client(name: str) -> Client:
     return Client(*modules)
 
 
-CLIENTS = {
-    name: _client(name)
-    for name in step.CLIENTS
-    if Path(__file__).with_name(name.replace("-", "_")).joinpath("settings.py").exists()
-}
+CLIENTS = {name: _client(name) for name in step.CLIENTS}
 
 
 def history_folders(home: Path, environ: Mapping[str, str]) -> dict[str, list[Path]]:

@@ -137,6 +137,12 @@ class Event:
         self.is_compacted = is_compacted
         #: The client's time for it. The same for every hook that is given this event.
         self.moment = ""
+        #: Its client would not have sent it: it is from another that runs this one's hooks too.
+        self.is_foreign = False
+        #: What to print when there is nothing to say.
+        self.empty_reply = ""
+        #: A briefing that is due goes with its reply, since that to a prompt can't carry one.
+        self.stands_for_prompt = False
         #: For a client that gives no such sign: how to search its first transcript from a byte on.
         self.look_for_compaction: Callable[[str, int], tuple[bool, int]] | None = None
         #: Gives the session's latest calls as far as the client has recorded them, without results.

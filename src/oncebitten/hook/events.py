@@ -138,6 +138,8 @@ def _briefing(event: Event, origin: Origin, now: float) -> str | None:
         return once_per_session.brief_session(origin, drop_leading(event.task) or event.task, now)
     elif event.kind == "request" or (event.kind == "tool" and event.is_compacted):
         return once_per_session.brief_again(origin, now)
+    elif event.stands_for_prompt:
+        return once_per_session.brief_session(origin, "", now)
     return None
 
 

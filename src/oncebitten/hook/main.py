@@ -17,6 +17,7 @@ from oncebitten.hook import marks
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from oncebitten.core.step import Event
     from oncebitten.diagnose.verdict import Verdict
@@ -48,14 +49,37 @@ def _answer(arguments: list[str], debug: Callable[[str], None]) -> str:
     client = next((word for word in arguments if word in CLIENTS), None)
     if client is None:
         raise OncebittenError(f"the hook needs a client's name: {', '.join(CLIENTS)}.")
-    events = __import__(f"oncebitten.clients.{client.replace('-', '_')}.events", fromlist=["*"])
-    event = events.parse(_read_event())
+    payload = _read_event()
+    event: Event = _events_of(client).parse(payload)
+    for other in CLIENTS if event.is_foreign else ():
+        parse_borrowed = getattr(_events_of(other), "parse_borrowed", None)
+        if borrowed := parse_borrowed and parse_borrowed(payload):
+            client, event = other, borrowed
+            break
     debug(f"event: {event.name[:40]!r} from {client}")
+    try:
+        return _reply_to(event, client, arguments, debug) or event.empty_reply
+    except Exception as error:
+        _say(_in_words(error))
+        return event.empty_reply
+
+
+def _events_of(client: str) -> Any:
+    """It has `parse`, `reply` and `denial`.
+
+    That of a client which runs another's hooks has `parse_borrowed` too, which gives None for an
+    event that is not its own.
+    """
+    return __import__(f"oncebitten.clients.{client.replace('-', '_')}.events", fromlist=["*"])
+
+
+def _reply_to(event: Event, client: str, arguments: list[str], debug: Callable[[str], None]) -> str:
+    events = _events_of(client)
     if event.kind == "before":
         reason = _reason_to_stop(event, arguments, debug)
         return json_text.dumps(events.denial(reason)) if reason else ""
     verdict = None
-    if event.kind == "tool":
+    if event.kind == "tool" and event.step:
         from oncebitten.diagnose.verdict import judge
 
         verdict = judge(event.step)
@@ -105,7 +129,7 @@ def _is_news(event: Event) -> bool:
         return True
     if not event.session_id:
         return False
-    if event.kind == "prompt" and not event.is_compacted:
+    if (event.kind == "prompt" or event.stands_for_prompt) and not event.is_compacted:
         from oncebitten.store.session_records import is_briefing_due
 
         return is_briefing_due(_home(), event.session_id)

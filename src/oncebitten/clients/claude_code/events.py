@@ -68,6 +68,8 @@ _CANNOT_START = regex(
 )
 _OLD = ("0.", "1.", "2.0.")
 _CWD_RESET = "Shell cwd was reset to "
+#: Fields of the events that other clients give to Claude Code's hooks.
+_NEVER_SENT = frozenset(("timestamp", "tool_result", "conversation_id"))
 _NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
 
 
@@ -76,6 +78,7 @@ _NO_OUTPUT = ("(Bash completed with no output)", "(No content)")
 
 def parse(payload: dict[str, object]) -> Event:
     event = event_of(payload, ("PostToolUse", "PostToolUseFailure"), "UserPromptSubmit", "Stop")
+    event.is_foreign = not _NEVER_SENT.isdisjoint(payload)
     if event.task.startswith("<task-notification>"):  # a background command has ended
         event.kind = "other"
     for transcript in event.transcripts:
@@ -120,7 +123,7 @@ def _calls_in(record: object) -> Iterator[Step]:
 
 
 def denial(reason: str) -> dict[str, object]:
-    """Copilot runs a project's Claude Code hooks too, and heeds only this form."""
+    """Other clients that run Claude Code's hooks heed only this form."""
     verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **verdict}}
 

@@ -1,0 +1,1 @@
+"""Cursor. All of it follows its docs: it has never been run."""
