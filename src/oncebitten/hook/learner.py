@@ -109,15 +109,13 @@ def _opened() -> closing[Database]:
 
 def _learn(database: Database, due: Due, now: float) -> None:
     from oncebitten.clients import transcripts
-    from oncebitten.clients.registry import history_folders
+    from oncebitten.clients.registry import CLIENTS
     from oncebitten.ingest.transcripts.learn import learn
 
     paths, only_session = [Path(path) for path in due.transcripts], ""
-    if due.client == "opencode":  # one database holds every session
-        folders = history_folders(Path.home(), os.environ)[due.client]
-        paths = [
-            file for place in folders for file in (place, *place.glob("*.db")) if file.is_file()
-        ]
+    client = CLIENTS.get(due.client)
+    if client and client.database:  # one file holds every session, so no event names it
+        paths = client.settings.history_folders(Path.home(), os.environ)
         only_session = due.session_id
     files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
     learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])

@@ -143,3 +143,21 @@ def test_the_log_tells_whether_the_latest_try_to_load_this_plugin_failed(oncebit
     assert not is_blamed_after(1, "failed to load", file.with_name("theirs.js"))
     assert is_blamed_after(2, "failed to load")
     assert not is_blamed_after(3, "loading")
+
+
+def test_a_server_that_was_moved_to_the_new_table_stays_there(oncebitten, home):
+    oncebitten("install", "opencode", "--mcp")
+    file = home / ".config/opencode/opencode.json"
+    ours = json.loads(file.read_text())["mcp"]["oncebitten"] | {"disabled": True}
+    moved = json.dumps({"mcp": {"servers": {"oncebitten": ours}}})
+    file.write_text(moved)
+    assert "Remove `disabled`" in oncebitten("install", "opencode", "--mcp").stdout
+    assert file.read_text() == moved
+    oncebitten("uninstall", "opencode")
+    assert not file.exists() or "oncebitten" not in file.read_text()
+
+
+def test_a_config_that_turns_the_plugin_off_is_an_obstacle(oncebitten, home):
+    (home / ".config/opencode").mkdir(parents=True)
+    (home / ".config/opencode/opencode.jsonc").write_text('{"plugins": ["-oncebitten"]} // for now')
+    assert "turns our plugin off" in oncebitten("install", "opencode").stdout

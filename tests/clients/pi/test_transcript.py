@@ -66,7 +66,7 @@ def test_only_a_call_that_ran_can_fail(tmp_path, tool, text, duration, status, o
 
 
 def test_the_commands_of_a_script_are_calls(tmp_path):
-    outcomes = [("error", NO_YAML), ("error", "Blocked."), ("ok", ""), ("unfinished", "")]
+    outcomes = [("error", NO_YAML), ("error", "Blocked."), ("ok", ""), ("error", "x" * 500)]
     calls = [
         {"id": f"0/{number}", "name": "bash", "status": status, "error": error}
         for number, (status, error) in enumerate(outcomes)

@@ -27,6 +27,8 @@ EDITOR = ScriptFile(
     ("tool.execute.after", "session.idle", "chat.message", "session.compacted", "execute.after"),
 )
 
+#: Both versions read the first. The second is OpenCode 2's own, to which a user may move a server.
+_ROUTES = (("mcp",), ("mcp", "servers"))
 _LOG_TAIL_BYTES = 4 << 20
 _LOAD = re.compile(r'timestamp=(\S+) [^\n]{0,200}?="(loading|failed to load) plugin"([^\n]*)')
 
@@ -68,6 +70,9 @@ def obstacles(places: Places, file: Path, text: str) -> list[Obstacle]:
     found = []
     if places.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
         found.append(Obstacle("OPENCODE_PURE turns all plugins off in OpenCode 1.", "Unset it."))
+    for config in (*_configs(places, is_local=False), *_configs(places, is_local=True)):
+        if isinstance(listed := peek(config, "plugins"), list) and "-oncebitten" in listed:
+            found.append(Obstacle(f"{config} turns our plugin off.", "Remove `-oncebitten`."))
     if log := _log_of_failure_to_load(places, file, text):
         cause = f"OpenCode failed to load {file}, as its log says."
         advice = f"Run `oncebitten install`. If this stays, see 'failed to load plugin' in {log}."
@@ -99,18 +104,28 @@ def _log_of_failure_to_load(places: Places, file: Path, text: str) -> Path | Non
 
 def server_file(places: Places, *, is_local: bool) -> Path:
     """OpenCode reads them all, so take the one that has our server, or else one that is there."""
+    read = _configs(places, is_local=is_local)
+    return min(read, key=lambda one: (not _route_in(one), not os.path.lexists(one)))
+
+
+def _configs(places: Places, *, is_local: bool) -> list[Path]:
     folders = (
         [places.project, places.project / ".opencode"] if is_local else [places.locate(user_folder)]
     )
-    read = [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
-    return min(read, key=lambda one: (not peek(one, "mcp", SERVER_NAME), not os.path.lexists(one)))
+    return [folder / name for folder in folders for name in ("opencode.json", "opencode.jsonc")]
 
 
 def server_table(places: Places, *, is_local: bool) -> ServerTable:
-    return ServerTable(
-        ("mcp",), lambda command: {"type": "local", "command": server_words(command)}
-    )
+    route = _route_in(server_file(places, is_local=is_local)) or _ROUTES[0]
+    return ServerTable(route, lambda command: {"type": "local", "command": server_words(command)})
+
+
+def _route_in(file: Path) -> tuple[str, ...]:
+    """To the table that has our server, if one does."""
+    return next((route for route in _ROUTES if peek(file, *route, SERVER_NAME)), ())
 
 
 def server_obstacles(places: Places, file: Path) -> list[Obstacle]:
+    if peek(file, *_route_in(file), SERVER_NAME, "disabled") is True:
+        return [Obstacle(f"{file} turns our MCP server off.", "Remove `disabled`.")]
     return []

@@ -90,7 +90,7 @@ def _project_obstacles(places: Places, folder: Path, file: Path) -> list[Obstacl
         cause = f"pi skips {file} until you trust this project."
         advice = "Start pi there and type /trust, or run it with --approve."
         found.append(Obstacle(cause, advice, is_certain=is_trusted is False))
-    if Path.cwd() != places.project:
+    if places.here != places.project:
         cause = f"pi reads {file} only when it starts in {places.project}, not in a subfolder."
         advice = "Start it there, or install without --local."
         found.append(Obstacle(cause, advice, is_certain=False))

@@ -163,8 +163,9 @@ class _Builder(SessionBuilder[Line]):
             key = self._open(call, step.at, step.turn)
             if (inner := self.calls.get(key)) and call.get("status") in ("ok", "error"):
                 error = first_text(call, "error")
-                is_cut = len(error) >= _NESTED_ERROR_CHARS
-                events.finish_call(inner, error, is_error=call["status"] == "error", has_run=is_cut)
+                events.finish_call(inner, error, is_error=call["status"] == "error", has_run=False)
+                if len(error) >= _NESTED_ERROR_CHARS:  # the head of an output may show no error
+                    inner.status = "unknown"
             self.calls.close(key)
 
     def _open(self, call: dict[str, object], time: str | float | None, turn: int) -> str:
