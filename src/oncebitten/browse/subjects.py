@@ -146,6 +146,10 @@ def look(database: Database, find: Find, now: float, *, is_search: bool = False)
         found = find(database)
         if not is_quick or are_as_indexed(database, host, found):
             break
+    return page_of(database, found, skipped)
+
+
+def page_of(database: Database, found: list[StoredFailure], skipped: list[Skipped]) -> FailurePage:
     try:
         return FailurePage.of(database, found, list(dict.fromkeys(skipped)))
     except OncebittenError as damage:  # the hook gives no advice either

@@ -11,7 +11,7 @@ from oncebitten.browse.json_shapes import of_briefing
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.stdin import stdin_text
-from oncebitten.cli.store_access import open_store, warn_of_later_failures
+from oncebitten.cli.store_access import open_stand_in, open_store, warn_of_later_failures
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.config.origin import Origin
 from oncebitten.core.errors import OncebittenError
@@ -58,10 +58,7 @@ def brief_command(
         raise click.BadParameter("write it as in claude-code:ID.", param_hint="--session")
     if task == "-":
         task = stdin_text()
-    show_warnings(refresh_snapshot(common.now))
-    if common.is_clock_set:
-        with suppress(OncebittenError):  # a briefing does not need the database
-            warn_of_later_failures(common, open_store(common))
+    _catch_up(common)
     here = origin_here(common.project)
     origin = Origin(here.project, here.settings, here.home, client, session_id, agent)
     briefing = brief(origin, task, common.now, work_type=work_type)
@@ -81,3 +78,18 @@ def brief_command(
             "`oncebitten patterns --fixed` lists them.",
             "dim",
         )
+
+
+def _catch_up(common: Common) -> None:
+    """A fault is only a warning, since a briefing does not need the database."""
+    try:
+        if copy := open_stand_in(common):
+            warn_of_later_failures(common, copy)
+            return
+    except OncebittenError as error:
+        show_warnings([str(error)])
+        return
+    show_warnings(refresh_snapshot(common.now))
+    if common.is_clock_set:
+        with suppress(OncebittenError):
+            warn_of_later_failures(common, open_store(common))

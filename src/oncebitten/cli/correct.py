@@ -9,9 +9,15 @@ import click
 from oncebitten.browse.phrases import ID_CHARS, count
 from oncebitten.browse.subjects import UnknownIdError, find, id_of
 from oncebitten.cli import shapes
+from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import agent_variable
-from oncebitten.cli.store_access import chosen_subject, open_current_store, open_store
+from oncebitten.cli.store_access import (
+    chosen_subject,
+    is_store_read_only,
+    open_current_store,
+    open_store,
+)
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError
 from oncebitten.curation.correct import correct
@@ -47,9 +53,12 @@ def correct_command(
             "only a person may give a correction for every project, and this is a coding agent's "
             f"shell ({variable} is set).\nNothing was changed. Leave out --global."
         )
+    is_claim = by_agent or variable is not None
+    if is_claim and correction.strip() and not is_global and is_store_read_only():
+        defer_note(common, "correct", given, correction)
+        return
     database = open_current_store(common)
     subject = chosen_subject(common, database, given)
-    is_claim = by_agent or variable is not None
     done = correct(
         database, subject, correction, common.now, is_global=is_global, by_agent=is_claim
     )

@@ -12,9 +12,17 @@ def failure_page(common: Common, find: Find, *, is_search: bool = False) -> Fail
     if not common.is_clock_set and (page := fast_page(find, is_search=is_search)):
         common.debug(f"the store is {page.location}")
         return page
-    from oncebitten.browse.subjects import look
-    from oncebitten.cli.store_access import even_without_room, open_store, warn_of_later_failures
+    from oncebitten.browse.subjects import look, page_of
+    from oncebitten.cli.store_access import (
+        even_without_room,
+        open_stand_in,
+        open_store,
+        warn_of_later_failures,
+    )
 
+    if copy := open_stand_in(common):
+        warn_of_later_failures(common, copy)
+        return page_of(copy, find(copy), [])
     database, page = open_store(common), None
     with even_without_room():
         page = look(database, find, common.now, is_search=is_search)

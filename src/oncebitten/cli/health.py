@@ -10,7 +10,7 @@ from oncebitten.browse.metrics import Health
 from oncebitten.browse.phrases import basis_of, target_of, value_of
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.store_access import known_project, open_scored_store
+from oncebitten.cli.store_access import known_project, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 
@@ -32,7 +32,7 @@ def health_command(common: Common, every_project: bool) -> None:
       oncebitten health
       oncebitten health --all --json
     """
-    database = open_scored_store(common)
+    database = open_to_read(common)
     project = None if every_project else known_project(common, database)
     health = health_of(database, project, common.now if common.is_clock_set else None)
     if common.as_json:

@@ -7,9 +7,10 @@ import click
 from oncebitten.browse.json_shapes import of_pattern
 from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.cli import shapes
+from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import is_agent_shell
-from oncebitten.cli.store_access import chosen_subject, open_current_store
+from oncebitten.cli.store_access import chosen_subject, is_store_read_only, open_current_store
 from oncebitten.cli.terminal import Screen
 from oncebitten.curation.invalidate import invalidate, restore
 
@@ -37,9 +38,12 @@ def invalidate_command(
       oncebitten invalidate 3f9a --reason "that flag hides the error"
       oncebitten invalidate 3f9a --undo
     """
+    by_agent = is_agent_shell() if by_agent is None else by_agent
+    if by_agent and not undo and is_store_read_only():
+        defer_note(common, "invalidate", given, reason)
+        return
     database = open_current_store(common)
     subject, screen = chosen_subject(common, database, given), Screen()
-    by_agent = is_agent_shell() if by_agent is None else by_agent
     if undo:
         pattern, advice = restore(database, subject, common.now, by_agent=by_agent), None
     else:

@@ -16,7 +16,7 @@ from oncebitten.cli.options import (
     common_options,
     every_project_option,
 )
-from oncebitten.cli.store_access import by_the_clock, open_scored_store
+from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing, show_patterns
 
@@ -43,7 +43,7 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
       oncebitten patterns
       oncebitten patterns --all --fixed
     """
-    database = open_scored_store(common)
+    database = open_to_read(common)
     project = None if every_project else chosen_project(common)
     found = [p for p in list_patterns(database, project, common.now) if p.solution or not fixed]
     found = by_the_clock(common, database, found)

@@ -8,7 +8,7 @@ import click
 
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.store_access import known_project, open_scored_store
+from oncebitten.cli.store_access import known_project, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 from oncebitten.report.output_file import save
@@ -41,7 +41,7 @@ def report_command(common: Common, output: str, every_project: bool) -> None:
 
     if output == "-" and common.as_json:
         raise click.UsageError("With --json, --output must name a file: stdout holds the JSON.")
-    database = open_scored_store(common)
+    database = open_to_read(common)
     project = None if every_project else known_project(common, database)
     found = survey(database, project, common.now, rescore=common.is_clock_set)
     if output == "-":

@@ -21,7 +21,7 @@ from oncebitten.browse.phrases import (
 from oncebitten.browse.subjects import PatternDetail
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.store_access import by_the_clock, chosen_subject, open_scored_store
+from oncebitten.cli.store_access import by_the_clock, chosen_subject, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.failure import StoredFailure
 from oncebitten.fixes.approval import withheld_remedies
@@ -41,7 +41,7 @@ def show_command(common: Common, given: str) -> None:
     Example:
       oncebitten show 3f9a
     """
-    database = open_scored_store(common)
+    database = open_to_read(common)
     found = chosen_subject(common, database, given)
     if isinstance(found, PatternDetail):
         found = replace(found, pattern=by_the_clock(common, database, [found.pattern])[0])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
 import click
 
+from oncebitten.browse import stand_in
 from oncebitten.browse.fast_list import latest_failure_at
 from oncebitten.browse.health import is_known
 from oncebitten.browse.phrases import minute
@@ -40,6 +41,29 @@ def open_current_store(common: Common) -> Database:
     with even_without_room():
         warn_of_skipped(take_in_captures(database, common.now).skipped, every_one=common.is_debug)
     return database
+
+
+def open_stand_in(common: Common, *, is_scored: bool = False) -> Database | None:
+    """For a command that only reads: a copy that has caught up, if the store is read-only."""
+    if not is_store_read_only():
+        return None
+    database = open_store(common)
+    catching_up = stand_in.caught_up(database, common.now, is_scored=is_scored)
+    skipped = click.get_current_context().with_resource(catching_up)
+    warn_of_skipped(skipped, every_one=common.is_debug)
+    return database
+
+
+def is_store_read_only() -> bool:
+    with closing(open_database()) as database:
+        return stand_in.is_needed(database)
+
+
+def open_to_read(common: Common) -> Database:
+    """As `open_scored_store`, for a command that writes nothing of its own."""
+    if copy := open_stand_in(common, is_scored=not common.is_clock_set):
+        warn_of_later_failures(common, copy)
+    return copy or open_scored_store(common)
 
 
 def open_scored_store(common: Common) -> Database:

@@ -20,7 +20,7 @@ from oncebitten.cli.options import (
     common_options,
     every_project_option,
 )
-from oncebitten.cli.store_access import by_the_clock, open_scored_store
+from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
 from oncebitten.install.targets import places_here
@@ -56,7 +56,7 @@ def suggest_command(common: Common, limit: int | None, every_project: bool) -> N
       oncebitten suggest
       oncebitten suggest --all --limit 3
     """
-    database = open_scored_store(common)
+    database = open_to_read(common)
     project = None if every_project else chosen_project(common)
     patterns = by_the_clock(common, database, list_patterns(database, None, common.now))
     result = cures.suggest(database, patterns, project, places_here(), common.now)

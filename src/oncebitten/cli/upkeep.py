@@ -15,7 +15,7 @@ from oncebitten.browse.subjects import effects_in, totals_of
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
 from oncebitten.cli.prompts import can_ask, confirm
-from oncebitten.cli.store_access import open_current_store, warn_of_later_failures
+from oncebitten.cli.store_access import open_current_store, open_stand_in, warn_of_later_failures
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.cli.views import show_nothing
 from oncebitten.core.errors import InputError
@@ -37,7 +37,7 @@ def stats_command(common: Common, every_project: bool) -> None:
     Example:
       oncebitten stats --all
     """
-    database = open_current_store(common)
+    database = open_stand_in(common) or open_current_store(common)
     warn_of_later_failures(common, database)
     project = None if every_project else chosen_project(common)
     totals, screen = totals_of(database, project), Screen()

@@ -15,13 +15,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from threading import RLock
 from typing import Any, TypeVar, cast
 
 import msgspec
 from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
-from sqlalchemy.pool import NullPool
+from sqlalchemy.pool import NullPool, StaticPool
 
 from oncebitten.core.durable_files import flush, locked
 from oncebitten.core.errors import InputError, OncebittenError
@@ -39,7 +40,7 @@ from oncebitten.store.fast import search_index
 from oncebitten.store.migrations import REVISION
 from oncebitten.store.schema import metadata
 from oncebitten.store.sql import in_lists
-from oncebitten.store.sqlite_file import admission, backup, spare
+from oncebitten.store.sqlite_file import admission, backup, read_only, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
@@ -103,6 +104,9 @@ class Database:
         self._is_current = self._has_written = False
         #: The inode of the file that was checked. `doctor` may since have replaced the file.
         self._inode = 0
+        #: What is read in place of a file in a read-only folder, and whether it takes writes too.
+        self._copy: _Copy | None = None
+        self._works_on_copy = False
         #: Other hosts may use it too.
         self.is_shared = not is_file
         #: Where it is, safe to print.
@@ -111,7 +115,19 @@ class Database:
             event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
 
     def exists(self) -> bool:
-        return self._file is None or admission.exists(self.location)
+        return self._file is None or bool(self._copy) or admission.exists(self.location)
+
+    def is_read_only(self) -> bool:
+        return bool(self._file) and read_only.is_file_read_only(self.location)
+
+    def work_on_copy(self) -> None:
+        """From now on a SQLite file is left alone, and whatever is written is lost at the end."""
+        self._works_on_copy = bool(self._file)
+
+    def _copied(self) -> _Copy:
+        if not self._copy or not (self._works_on_copy or self._copy.is_current()):
+            self._copy = _Copy(self.location, self._lock_wait_s)
+        return self._copy
 
     def check(self) -> None:
         """Raise RefusedError for a store that is to be left as it is, before anything is done."""
@@ -140,6 +156,9 @@ class Database:
                     spare.keep(self.location, connection)
             self.roll_backup()
         self._engine.dispose()
+        if self._copy:
+            self._copy.close()
+            self._copy = None
 
     def roll_backup(self) -> None:
         """Renew a SQLite store's backup if that is due. It never raises."""
@@ -150,17 +169,23 @@ class Database:
     def read(self) -> Iterator[Connection]:
         with ExitStack() as held:
             held.enter_context(self._faults_in_words())
-            try:
-                self._migrate()
-                reading = self._transaction(writes=False)
-            except (DBAPIError, sqlite3.Error) as error:
-                if not self._can_be_read_frozen(getattr(error, "orig", error)):
-                    raise
-                frozen = partial(admission.connect, self.location, 0, as_frozen=True)
-                reading = create_engine(
-                    "sqlite://", creator=frozen, poolclass=NullPool, **_ENGINE_OPTIONS
-                ).begin()
-            yield held.enter_context(reading)
+            yield self._begin_reading(held)
+
+    def _begin_reading(self, held: ExitStack) -> Connection:
+        if self._works_on_copy:
+            return held.enter_context(self._copied().transaction())
+        try:
+            self._migrate()
+            return held.enter_context(self._transaction(writes=False))
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            if read_only.is_denial(cause) and self.is_read_only():
+                return held.enter_context(self._copied().transaction())
+            if not self._can_be_read_frozen(cause):
+                raise
+        frozen = partial(admission.connect, self.location, 0, as_frozen=True)
+        engine = create_engine("sqlite://", creator=frozen, poolclass=NullPool, **_ENGINE_OPTIONS)
+        return held.enter_context(engine.begin())
 
     def _can_be_read_frozen(self, cause: BaseException | None) -> bool:
         """Whether to read the file as immutable.
@@ -179,6 +204,10 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A write transaction."""
         with self._faults_in_words():
+            if self._works_on_copy:
+                with self._copied().transaction() as connection:
+                    yield connection
+                return
             self._migrate()
             with self._transaction(writes=True) as connection:
                 yield connection
@@ -296,6 +325,37 @@ class Database:
             if self._file and self._is_current and isinstance(fault, DamagedError):
                 admission.note_damage(self.location)
             raise fault from error
+
+
+class _Copy:
+    """A private copy of a SQLite store, at the latest revision."""
+
+    def __init__(self, path: str, lock_wait_s: int) -> None:
+        self._path, self._stamp = path, read_only.stamp(path)
+        copy = partial(read_only.copy_of, path, REVISION, lock_wait_s)
+        self._engine = create_engine(
+            "sqlite://", creator=copy, poolclass=StaticPool, **_ENGINE_OPTIONS
+        )
+        self._connection, self._lock = self._engine.connect(), RLock()
+        with self.transaction() as connection:
+            if _revision_in(connection, path) != REVISION:
+                _upgrade(connection)
+
+    def is_current(self) -> bool:
+        return self._stamp == read_only.stamp(self._path)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """There is one connection, so a transaction that begins inside another is part of it."""
+        with self._lock, ExitStack() as held:
+            if not self._connection.in_transaction():
+                held.enter_context(self._connection.begin())
+                self._connection.exec_driver_sql("BEGIN")
+            yield self._connection
+
+    def close(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

@@ -23,6 +23,7 @@ from oncebitten.ingest.deduplicate import StoredCalls, add_outcome, withdraw
 from oncebitten.ingest.feedback import Feedback
 from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake, ingest
+from oncebitten.ingest.transcripts.agent_notes import take_notes
 from oncebitten.ingest.transcripts.reader import (
     Items,
     ReadSession,
@@ -86,6 +87,8 @@ def learn(
     scope = {"only_session": only_session, "target_root": project.root if project else ""}
     read = read_files(changed, now, workers, oldest_first=True, **scope)
     for found, finished in _batches(read, learned.skipped, on_progress):
+        # First, as when they were written: these sessions may teach another fix for the error.
+        take_notes(database, (note for item in found for note in item.notes), now)
         with database.write() as connection, ingest(connection, now) as intake:
             for item in found:
                 store_session(intake, item, project or item.project, agent, learned, feedback)

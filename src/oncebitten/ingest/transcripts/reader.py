@@ -24,6 +24,7 @@ from oncebitten.core.workers import reading_pool
 from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
+from oncebitten.ingest.transcripts.agent_notes import Note, notes_in
 from oncebitten.redact import DEFAULT, Redactor
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class ReadSession:
     path: str
     project: Project
     analysis: Analysis
+    notes: Sequence[Note] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +112,7 @@ def read_sessions(
     the project to which a person has assigned them, whose redaction patterns hold too.
     """
     actions: list[Action] = []
+    notes: list[Note] = []
     rules: _Rules | None = None
     for item in transcripts.read(file, only_session, with_contents=True, has_failed=has_failed):
         if isinstance(item, UnknownRecords):
@@ -119,6 +122,7 @@ def read_sessions(
             continue
         rules = rules or _Rules(item.cwd, target_root)
         if isinstance(item, Step):
+            notes += notes_in(item)
             actions += rules.action_of(item)
             continue
         if rules.refusal:
@@ -131,11 +135,11 @@ def read_sessions(
                 )
             except Exception as error:  # one odd session must not cost all the others
                 yield Skipped(clean(str(file)), f"its analysis failed ({type(error).__name__})")
-                actions, rules = [], None
+                actions, notes, rules = [], [], None
                 continue
             project = project_at(analysis.session.cwd, item.remote)
-            yield ReadSession(rules.redactor.text(str(file)), project, analysis)
-        actions, rules = [], None
+            yield ReadSession(rules.redactor.text(str(file)), project, analysis, notes)
+        actions, notes, rules = [], [], None
 
 
 class _Rules:

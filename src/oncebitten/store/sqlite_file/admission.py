@@ -88,11 +88,17 @@ def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.
     """Connect for reading, leaving no files behind. `as_frozen` takes no lock or disk space.
 
     The last read-write connection checkpoints the log and removes it. A read-only one leaves a log
-    behind, even where it found none.
+    behind, even where it found none. With a log, `as_frozen` is only for a read-only folder.
     """
-    mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
+    mode = "ro" if os.path.exists(log_of(path)) else "rw"
+    # An immutable file's log is ignored. In exclusive mode it is indexed in memory.
+    has_own_index = as_frozen and size_of(log_of(path))
+    if as_frozen:
+        mode = "ro&vfs=unix-none" if has_own_index else "ro&immutable=1"
     address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
     connection = sqlite3.connect(address, timeout=lock_wait_s, isolation_level=None, uri=True)
+    if has_own_index:
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     use_full_sync(connection)
     return connection
 
