@@ -10,6 +10,7 @@ RUN pip install --no-cache-dir uv==0.13.15
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --extra fleet --extra llm --no-install-project
 COPY LICENSE README.md ./
+COPY skills skills
 COPY src src
 RUN uv sync --frozen --no-dev --extra fleet --extra llm --no-editable
 

@@ -1,10 +1,9 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
-import oncebitten as package
-from tests.support.installed import command_in, send, send_failure
+from tests.support.installed import command_in, move_to_bare_environment, send, send_failure
+from tests.support.shared import REPOSITORY
 
 
 @pytest.mark.parametrize("name", ["plain", 'it\'s a "$HOME" `store`; #1'])
@@ -42,12 +41,7 @@ def lose_interpreter(bin_folder):
 
 
 def lose_package(bin_folder):
-    hook = bin_folder / "hook"
-    hook.write_text(
-        hook.read_text().replace(ascii(str(Path(package.__path__[0]).parent)), "'/gone'")
-    )
-    for bundle in bin_folder.glob("bundle-*"):
-        bundle.unlink()
+    move_to_bare_environment(bin_folder, bin_folder.parent / "bare")
 
 
 @pytest.mark.parametrize("lose", [lose_store, lose_launcher, lose_interpreter, lose_package])
@@ -56,3 +50,14 @@ def test_command_is_silent_when_a_part_is_gone(oncebitten, home, settings, lose)
     lose(home / ".oncebitten" / "bin")
     result = send(command_in(settings), "not json")
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_command_finds_the_package_where_another_python_has_put_it(
+    oncebitten, home, settings, tmp_path
+):
+    oncebitten("install", "claude-code")
+    move_to_bare_environment(home / ".oncebitten" / "bin", tmp_path)
+    (site_packages,) = tmp_path.glob("lib/*/site-packages")
+    (site_packages / "oncebitten").symlink_to(REPOSITORY / "src/oncebitten")
+    assert send_failure(command_in(settings), home).stderr == ""
+    assert len(list(home.rglob("learning-*.md"))) == 1

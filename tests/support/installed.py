@@ -2,9 +2,12 @@
 
 import json
 import subprocess
+import venv
 from pathlib import Path
 
 from oncebitten.clients.claude_code.settings import failure_event
+from oncebitten.hook import launcher
+from tests.support.shared import REPOSITORY
 
 
 def command_in(settings: Path) -> str:
@@ -18,6 +21,16 @@ def send_failure(command: str, cwd: Path) -> subprocess.CompletedProcess[str]:
 
 def send(command: str, stdin: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, shell=True, input=stdin, capture_output=True, text=True)
+
+
+def move_to_bare_environment(bin_folder: Path, environment: Path) -> None:
+    """Leave the launcher as it is once its environment has been made again, and is empty."""
+    venv.create(environment, symlinks=True)
+    for file in bin_folder.glob("hook*"):
+        text = file.read_text().replace(launcher.interpreter(), str(environment / "bin/python"))
+        file.write_text(text.replace(ascii(str(REPOSITORY / "src")), "'/gone'"))
+    for bundle in bin_folder.glob("bundle-*"):
+        bundle.unlink()
 
 
 def files_in(folder: Path) -> dict[Path, bytes | None]:

@@ -13,11 +13,16 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
+from oncebitten.core import step
 from oncebitten.core.workers import worker_count
 from oncebitten.ingest.transcripts.learn import Learned, learn, never_read
 from oncebitten.ingest.transcripts.reader import find_files, size_of
+from oncebitten.install import skill
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
-from oncebitten.install.targets import CLIENTS, history_of
+from oncebitten.install.environment import refuse_if_temporary
+from oncebitten.install.plugins import enabled_plugin
+from oncebitten.install.skill import SkillChange
+from oncebitten.install.targets import CLIENTS, history_of, places_here
 
 #: What was done, and what a dry run would do.
 _WORDS = {
@@ -26,6 +31,7 @@ _WORDS = {
     "removed": ("Removed from", "Would remove from"),
     "unchanged": ("Already in", "Already in"),
     "absent": ("Not in", "Not in"),
+    "kept": ("Left alone:", "Would leave alone:"),
 }
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
@@ -40,7 +46,21 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command("install")
+_INSTALL_HELP = f"""Hook into the clients named; with no CLIENT, into those found.
+
+CLIENT is one of {", ".join(step.CLIENTS)}. The rest of each settings file stays as it is. The hook
+survives an upgrade of oncebitten; run this again to get new events and the newer skill.
+
+\b
+Examples:
+  oncebitten install
+  oncebitten install --guard
+  oncebitten install --mcp --skill
+  oncebitten install codex --local --dry-run
+"""
+
+
+@click.command("install", help=_INSTALL_HELP)
 @_scope_options
 @click.option(
     "--guard/--no-guard",
@@ -49,6 +69,8 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
     help="Stop a command that breaks a rule or is known to fail. By default it stays as it is.",
 )
 @click.option("--mcp", "with_mcp", is_flag=True, help="Register the MCP server too.")
+@click.option("--skill", "with_skill", is_flag=True, help="Put the skill in place too.")
+@click.option("--launcher-only", is_flag=True, hidden=True, help="What the plugins need.")
 @click.option(
     "--learn/--no-learn",
     "should_learn",
@@ -64,31 +86,29 @@ def install_command(
     dry_run: bool,
     with_guard: bool | None,
     with_mcp: bool,
+    with_skill: bool,
+    launcher_only: bool,
     should_learn: bool | None,
     yes: bool,
 ) -> None:
-    """Hook into claude-code, codex, gemini-cli or opencode; with no CLIENT, into those found.
-
-    The rest of each settings file stays as it is. Run it again after upgrading oncebitten.
-
-    \b
-    Examples:
-      oncebitten install
-      oncebitten install --guard
-      oncebitten install --mcp
-      oncebitten install codex --local --dry-run
-    """
     _refuse_other_project(common, is_local)
+    refuse_if_temporary()
+    if launcher_only:
+        apply_install([])
+        return
     changes = plan_install(clients, is_local=is_local, with_mcp=with_mcp, with_guard=with_guard)
+    names = [change.target.client.NAME for change in changes]
+    skills = skill.plan_install(names, is_local=is_local, is_wanted=with_skill)
     if not dry_run:
         apply_install(changes)
+        skill.apply(skills)
     screen, learned = Screen(), None
     if not common.as_json:
-        _show(screen, changes, dry_run)
+        _show(screen, changes, skills, dry_run)
     if not dry_run and should_learn is not False:
         learned = _learn_from_history(common, changes, is_wanted=bool(should_learn or yes))
     if common.as_json:
-        print_json(_shape(changes, dry_run) | {"learned": learned and asdict(learned)})
+        print_json(_shape(changes, skills, dry_run) | {"learned": learned and asdict(learned)})
     elif not dry_run:
         screen.say()
         if learned:
@@ -105,7 +125,7 @@ def install_command(
 def uninstall_command(
     common: Common, clients: tuple[str, ...], is_local: bool, dry_run: bool
 ) -> None:
-    """Take the hook and the MCP server out of a client's settings; with no CLIENT, out of all.
+    """Take the hook, the MCP server and the skill out of a client; with no CLIENT, out of all.
 
     Other hooks and servers stay, and so does everything that was captured and learned.
 
@@ -116,18 +136,26 @@ def uninstall_command(
     """
     _refuse_other_project(common, is_local)
     changes = plan_uninstall(clients, is_local=is_local)
+    skills = skill.plan_uninstall(clients or list(CLIENTS), is_local=is_local)
     if not dry_run:
+        skill.apply(skills)  # first, so that a folder which was made for the hook is empty
         apply(changes)
+    needed = [change for change in changes if change.is_needed or clients]
     if common.as_json:
-        print_json(_shape(changes, dry_run))
-    elif needed := [change for change in changes if change.is_needed or clients]:
-        _show(Screen(), needed, dry_run)
+        print_json(_shape(changes, skills, dry_run))
+    elif needed or skills:
+        _show(Screen(), needed, skills, dry_run)
         if not dry_run:
             Screen().say("Captures and lessons stay, in ONCEBITTEN_HOME (~/.oncebitten).", "dim")
     elif is_local:
         Screen().say("The hook is not installed in this project.")
     else:
         Screen().say("The hook is not installed user-wide. `--local` looks in this project.")
+    for name in clients or CLIENTS:
+        if plugin := enabled_plugin(name, places_here()):
+            Screen(stderr=True).field(
+                name, f"The {plugin.noun} still captures. `{plugin.removal}` removes it.", "yellow"
+            )
 
 
 def _refuse_other_project(common: Common, is_local: bool) -> None:
@@ -167,7 +195,9 @@ def _agrees(common: Common, history: str) -> bool:
         return False
 
 
-def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
+def _show(
+    screen: Screen, changes: Sequence[Change], skills: Sequence[SkillChange], dry_run: bool
+) -> None:
     for change in changes:
         done = f"{_WORDS[change.action][dry_run]} {change.file.path}"
         part = "" if change.target.PART == "hook" else f" ({change.target.NOUN})"
@@ -178,16 +208,20 @@ def _show(screen: Screen, changes: Sequence[Change], dry_run: bool) -> None:
         screen.field(change.target.client.NAME, done + part)
         for line in change.diff().splitlines() if dry_run else ():
             screen.say(line, _DIFF_STYLES.get(line[0], "dim"))
-    steps = [
-        (change.target.client.NAME, step) for change in changes for step in change.next_steps()
-    ]
+    for one in skills:
+        for client in one.clients:
+            screen.field(client, f"{_WORDS[one.action][dry_run]} {one.path} (skill)")
+    steps = [(one.target.client.NAME, todo) for one in changes for todo in one.next_steps()]
+    steps += [(one.clients[0], todo) for one in skills for todo in one.next_steps]
     if steps:
         screen.heading("Left for you to do")
-    for client, step in dict.fromkeys(steps):
-        screen.field(client, step, "yellow")
+    for client, todo in dict.fromkeys(steps):
+        screen.field(client, todo, "yellow")
 
 
-def _shape(changes: Sequence[Change], dry_run: bool) -> dict[str, object]:
+def _shape(
+    changes: Sequence[Change], skills: Sequence[SkillChange], dry_run: bool
+) -> dict[str, object]:
     clients = [
         {
             "client": change.target.client.NAME,
@@ -203,5 +237,20 @@ def _shape(changes: Sequence[Change], dry_run: bool) -> dict[str, object]:
             "next_steps": change.next_steps(),
         }
         for change in changes
+    ]
+    clients += [
+        {
+            "client": client,
+            "part": "skill",
+            "path": str(one.path),
+            "action": one.action,
+            "guard": False,
+            "command": None,
+            "diff": one.diff(),
+            "backup": None,
+            "next_steps": one.next_steps,
+        }
+        for one in skills
+        for client in one.clients
     ]
     return {"dry_run": dry_run, "clients": clients}

@@ -21,6 +21,7 @@ from oncebitten.core.workers import worker_count
 from oncebitten.fleet.sync.exchange import exchange
 from oncebitten.ingest.transcripts.learn import Learned, learn
 from oncebitten.ingest.transcripts.reader import UnknownKind, find_files, history_folders, size_of
+from oncebitten.install.environment import how_to_keep, is_temporary
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3
@@ -62,10 +63,12 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     show_warnings(exchanged.warnings)
     if common.as_json:
         print_json(asdict(learned) | as_json(exchanged))
-        return
-    if files:
-        _summarise(Screen(), learned, list_patterns(database, project, common.now))
-    show_exchange(exchanged)
+    else:
+        if files:
+            _summarise(Screen(), learned, list_patterns(database, project, common.now))
+        show_exchange(exchanged)
+    if is_temporary():
+        show_warnings([f"this copy is temporary; what it learns stays. {how_to_keep()}"])
 
 
 def _warn_of_unknown(kinds: Sequence[UnknownKind]) -> None:

@@ -17,8 +17,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import oncebitten
+from oncebitten.clients.settings.command_line import INTERPRETER_LINK
 from oncebitten.core.digest import short_id
-from oncebitten.core.files import write_whole
+from oncebitten.core.files import draft_for, write_whole
 from oncebitten.core.precompile import program_of
 from oncebitten.core.regex import LazyPattern
 from oncebitten.diagnose.rules import RULES
@@ -48,7 +49,12 @@ except Exception:
 try:
     from oncebitten.hook.main import main
 except ImportError:
-    posix._exit(0)
+    try:  # an environment that was made again with another Python has the package elsewhere
+        import site
+        site.main()
+        from oncebitten.hook.main import main
+    except Exception:
+        posix._exit(127 if "--fail-if-gone" in sys.argv else 0)
 main(sys.argv[1:])
 posix._exit(0)
 """
@@ -58,9 +64,25 @@ def path_in(home: str) -> str:
     return os.path.join(home, "bin", "hook")
 
 
+def link_in(home: str) -> Path:
+    return Path(path_in(home)).with_name(INTERPRETER_LINK)
+
+
+def interpreter() -> str:
+    """By the name that an environment still has once it is made again with another Python."""
+    plain = Path(sys.executable).with_name("python")
+    is_in_environment = plain.parent.with_name("pyvenv.cfg").exists()
+    is_same = is_in_environment and plain.exists() and plain.samefile(sys.executable)
+    return str(plain) if is_same else sys.executable
+
+
 def is_ours(home: str) -> bool:
-    """Whether there is a launcher, and it was written for this installation of oncebitten."""
-    return _installation_id() in _first_lines(home)
+    """Whether there is a launcher for this copy of oncebitten, or for the environment it is in."""
+    if _installation_id() in _first_lines(home):
+        return True
+    link = link_in(home)
+    runs_here = link.is_symlink() and link.readlink().parent == Path(sys.executable).parent
+    return runs_here and _PACKAGE.is_relative_to(sys.prefix)
 
 
 def is_current(home: str) -> bool:
@@ -70,7 +92,7 @@ def is_current(home: str) -> bool:
 
 
 def write(home: str) -> str:
-    """Write the launcher and its bundle, and return the launcher's path."""
+    """Write the launcher, its bundle and a link to its interpreter. Return the first's path."""
     bundle, build = _bundle(), _build_id(home)
     bundle_path = _bundle_path(home, build)
     script = _SCRIPT.format(
@@ -83,17 +105,28 @@ def write(home: str) -> str:
         version=sys.version,
     )
     write_whole(bundle_path, bundle)
-    shebang = os.fsencode(f"#!{sys.executable} -IS\n")
-    if len(shebang) > _MAX_SHEBANG_BYTES or len(shebang.split()) != 2:
-        # The kernel can't run an interpreter at that path, so sh has to.
+    python = interpreter()
+    shebang = os.fsencode(f"#!{python} -IS\n")
+    if not _kernel_can_run(shebang, python):
         write_whole(f"{path_in(home)}.py", script.encode())
-        command = shlex.join([sys.executable, "-IS", f"{path_in(home)}.py"])
+        command = shlex.join([python, "-IS", f"{path_in(home)}.py"])
         shebang, script = b"#!/bin/sh\n", f'{script.splitlines()[0]}\nexec {command} "$@"\n'
     write_whole(path_in(home), shebang + os.fsencode(script), mode=0o700)
+    draft = Path(draft_for(str(link_in(home))))
+    draft.symlink_to(python)
+    draft.replace(link_in(home))
     for old in Path(home, "bin").glob("bundle-*"):
         if str(old) != bundle_path:
             old.unlink(missing_ok=True)
     return path_in(home)
+
+
+def _kernel_can_run(shebang: bytes, python: str) -> bool:
+    """macOS also ends the line at a "#", and takes no script for an interpreter."""
+    if len(shebang) > _MAX_SHEBANG_BYTES or len(shebang.split()) != 2 or "#" in python:
+        return False
+    with open(python, "rb") as file:
+        return file.read(2) != b"#!"
 
 
 def _first_lines(home: str) -> str:
@@ -113,7 +146,7 @@ def _bundle_path(home: str, build: str) -> str:
 
 def _build_id(home: str) -> str:
     stamps = [f"{file}{_stamp(file)}" for file in _sources().values()]
-    return short_id("".join([home, sys.executable, sys.version, *stamps]))
+    return short_id("".join([home, interpreter(), sys.version, *stamps]))
 
 
 def _stamp(file: Path) -> tuple[int, int]:

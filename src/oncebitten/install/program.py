@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 import shlex
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from oncebitten.clients.settings.command_line import INTERPRETER_LINK
-from oncebitten.core.files import draft_for, write_whole
+from oncebitten.core.files import write_whole
 from oncebitten.hook import launcher
 
 MCP_EXTRA_ADVICE = "Install oncebitten again with its extra, as `oncebitten[mcp]`."
@@ -28,16 +26,12 @@ exec {command}
 
 
 def write(home: str) -> None:
-    link = Path(launcher.write(home)).with_name(INTERPRETER_LINK)
-    draft = Path(draft_for(str(link)))
-    draft.symlink_to(sys.executable)
-    draft.replace(link)
+    launcher.write(home)
     write_whole(str(server_in(home)), _server_script(home), mode=0o700)
 
 
 def missing_part(home: str) -> Path | None:
-    hook = Path(launcher.path_in(home))
-    parts = (hook, hook.with_name(INTERPRETER_LINK))
+    parts = (Path(launcher.path_in(home)), launcher.link_in(home))
     return next((part for part in parts if not os.access(part, os.X_OK)), None)
 
 
@@ -57,5 +51,5 @@ def has_mcp_extra() -> bool:
 
 def _server_script(home: str) -> bytes:
     installed_in = str(Path(__file__).parents[2])
-    command = shlex.join([sys.executable, "-EP", "-c", _SERVER_PROGRAM, installed_in, "mcp"])
-    return os.fsencode(_SERVER_SCRIPT.format(home=shlex.quote(home), command=command))
+    words = [launcher.interpreter(), "-EP", "-c", _SERVER_PROGRAM, installed_in, "mcp"]
+    return os.fsencode(_SERVER_SCRIPT.format(home=shlex.quote(home), command=shlex.join(words)))

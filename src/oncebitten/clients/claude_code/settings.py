@@ -76,10 +76,14 @@ def before_event(command: str, cwd: str) -> dict[str, object]:
     }
 
 
-def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
+def layers(places: Places) -> list[Path]:
+    """Its settings files. Of two that set a value, the earlier decides."""
     local = file(places, is_local=True)
-    layers = [local, local.with_name("settings.json"), file(places, is_local=False)]
-    source, is_off = deciding(layers, "disableAllHooks")
+    return [local, local.with_name("settings.json"), file(places, is_local=False)]
+
+
+def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
+    source, is_off = deciding(layers(places), "disableAllHooks")
     if is_off is True:
         return [Obstacle(f"{source} turns all hooks off.", "Remove `disableAllHooks` from it.")]
     return []
