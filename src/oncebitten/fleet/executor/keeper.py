@@ -17,9 +17,13 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 
 _POLL_S = 0.05
+_IS_LINUX = sys.platform == "linux"
+_PS = ("/bin/ps", "-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "args=")
+_PS_TIMEOUT_S = 5
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
@@ -53,6 +57,8 @@ def _watch(
 ) -> bool:
     """Wait until the agent and its children are gone. Return whether the executor is alive."""
     deadline, has_executor = None, True
+    # Only on Linux can the agent's children still be found once it has ended.
+    seen: set[int] = set()
     while has_executor and not _has_ended(agent):
         if deadline and time.monotonic() > deadline:
             break
@@ -61,13 +67,15 @@ def _watch(
                 has_executor = bool(link.recv(1))
             except OSError:
                 has_executor = False
+            if not _IS_LINUX:
+                seen |= _descendants_groups(spared)
             if has_executor and not deadline:
                 _signal({agent.pid, *_descendants_groups(spared)}, signal.SIGTERM)
                 deadline = time.monotonic() + grace_s
     _signal({agent.pid}, signal.SIGKILL)
     # A run that went well may have been asked to start a daemon.
     if deadline or agent.returncode != 0:
-        _signal(_descendants_groups(spared), signal.SIGKILL)
+        _signal(seen | _descendants_groups(spared), signal.SIGKILL)
     return has_executor
 
 
@@ -83,23 +91,38 @@ def _has_ended(agent: subprocess.Popen[bytes]) -> bool:
 
 
 def _descendants_groups(spared: bytes) -> set[int]:
-    """Return the process groups of all descendants. Needs /proc.
+    """Return the process groups of all descendants.
 
-    Clients give each shell command a group of its own. A process that has `spared` as an argument
+    Clients give each shell command a group of its own. A process that has `spared` in its arguments
     is left out, with its children.
     """
-    children: dict[int, list[tuple[int, int]]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
-            parent, group = map(int, file.read().rpartition(b")")[2].split()[1:3])
-            children.setdefault(parent, []).append((int(name), group))
+    children: dict[int, list[tuple[int, int, bytes]]] = {}
+    for pid, parent, group, arguments in _from_proc() if _IS_LINUX else _from_ps():
+        children.setdefault(parent, []).append((pid, group, arguments))
     groups, parents = set(), [os.getpid()]
     while parents:
-        for child, group in children.pop(parents.pop(), ()):
-            if not _has_argument(child, spared):
+        for child, group, arguments in children.pop(parents.pop(), ()):
+            if not (spared in arguments or _has_argument(child, spared)):
                 parents.append(child)
                 groups.add(group)
     return groups - {0, 1, os.getpgrp()}
+
+
+def _from_proc() -> Iterator[tuple[int, int, int, bytes]]:
+    """Each process with its parent and group. Arguments are read later, of descendants only."""
+    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
+            parent, group = map(int, file.read().rpartition(b")")[2].split()[1:3])
+            yield int(name), parent, group, b""
+
+
+def _from_ps() -> Iterator[tuple[int, int, int, bytes]]:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        listed = subprocess.run(_PS, capture_output=True, timeout=_PS_TIMEOUT_S).stdout
+        for line in listed.splitlines():
+            with suppress(ValueError):
+                pid, parent, group, arguments = line.split(None, 3)
+                yield int(pid), int(parent), int(group), arguments
 
 
 def _has_argument(pid: int, argument: bytes) -> bool:
@@ -115,7 +138,7 @@ def _signal(groups: set[int], number: int) -> None:
 
 
 def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
+    if _IS_LINUX:
         ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
 
 
