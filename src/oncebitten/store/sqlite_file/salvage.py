@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -33,6 +34,8 @@ class Salvage:
         self._connection, self._is_latest = connection, is_latest
         self._whole: set[str] = set()
         connection.row_factory = sqlite3.Row
+        if sys.version_info >= (3, 12):  # Apple's SQLite would ignore the next line
+            connection.setconfig(sqlite3.SQLITE_DBCONFIG_DEFENSIVE, False)
         self._query("PRAGMA writable_schema = ON")  # also lets a file that is cut short be read
         self._query("PRAGMA cell_size_check = ON")
 
