@@ -68,6 +68,10 @@ class Hook:
 
     def processes(self):
         """Those that any run of this hook started, and that are still alive."""
+        if not os.path.isdir("/proc"):
+            listed = subprocess.check_output(["ps", "axeww"], text=True, errors="replace")
+            ours = (row for row in listed.splitlines() if f"_HOME={self.store} " in f"{row} ")
+            return [row.split()[0] for row in ours]
         found = []
         for environ in Path("/proc").glob("[0-9]*/environ"):
             try:

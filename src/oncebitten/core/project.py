@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from oncebitten.core import bounded
 from oncebitten.core.decoding import decoded
@@ -42,6 +43,9 @@ _WORKTREE_LAYOUTS = (
 _ANY_WORKTREE = "*"
 _MAX_WORKTREES = 500
 _WSL_DRIVES = "/mnt"
+#: On macOS these are links into /private.
+_PRIVATE_FOLDERS = ("/tmp/", "/var/")
+_MAX_MACOS_PATH_BYTES = 1024
 _MAX_GIT_FILE_BYTES = 1 << 20
 #: PostgreSQL indexes no value of more than about 2,700 bytes.
 _MAX_KEY_CHARS = 600
@@ -96,7 +100,7 @@ def identify(folder: str, remote: str = "", redact: Callable[[str], str] = str) 
             root, git_folder = home, ""  # the session recorded that it was another repository
     else:
         place = home or folder
-        root = os.path.realpath(place) if os.path.isdir(place) else place.replace("\\", "/")
+        root = _as_stored(os.path.realpath(place)) if os.path.isdir(place) else _gone(place)
         root = _enclosing_project(root) or root.rstrip("/") or root
     root = clean(root)
     if address := redact(address_of(remote)).lower()[:_MAX_KEY_CHARS]:
@@ -138,6 +142,34 @@ def records_folder(home: str) -> str:
     return os.path.join(home, "trust")
 
 
+def _as_stored(folder: str) -> str:
+    """A real path, with the letter case and the form of accents that the disk has.
+
+    On macOS `cd shop` enters `Shop`, and neither a shell's `pwd` nor `realpath` says so.
+    """
+    if sys.platform != "darwin":
+        return folder
+    import fcntl
+
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            answer = fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(_MAX_MACOS_PATH_BYTES))
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError):
+        return folder
+    stored = answer.partition(b"\0")[0].decode(errors="surrogateescape")
+    # It may also name another way to the folder, such as through /System/Volumes/Data.
+    return stored if composed(stored).casefold() == composed(folder).casefold() else folder
+
+
+def _gone(folder: str) -> str:
+    """As it was named while it was there."""
+    is_private = sys.platform == "darwin" and folder.startswith(_PRIVATE_FOLDERS)
+    return "/private" * is_private + folder.replace("\\", "/")
+
+
 def _respelled(folder: str) -> str:
     """A folder of Windows in one spelling, or as WSL reaches it. Any other stays as it is."""
     path = folder.replace("\\", "/").removeprefix("//?/")
@@ -157,11 +189,12 @@ def _enclosing_repository(folder: str) -> tuple[str, str]:
     for here in _upwards(os.path.realpath(folder)):
         marker = os.path.join(here, ".git")
         if os.path.isfile(os.path.join(marker, "HEAD")):
-            return here, marker
+            here = _as_stored(here)
+            return here, os.path.join(here, ".git")
         pointer = _read(marker)
         if pointer.startswith("gitdir:"):
             own = os.path.join(here, pointer.removeprefix("gitdir:").strip())
-            return here, os.path.realpath(own)
+            return _as_stored(here), _as_stored(os.path.realpath(own))
     return "", ""
 
 

@@ -34,13 +34,17 @@ def save(page: str, given: str, database: Database) -> Path:
 
 
 def _is_the_stores(target: Path, database: Database) -> bool:
-    """Whether it is, or could become, the database, its journal or lock, a capture or a setting."""
+    """Whether it is, or could become, the database, its journal or lock, a capture or a setting.
+
+    Letter case is ignored, as it is by the file system of macOS.
+    """
+    target = Path(str(target).casefold())
     if not database.is_shared:
-        file = os.path.realpath(database.location)
+        file = os.path.realpath(database.location).casefold()
         if str(target) == file or str(target).startswith((f"{file}-", f"{file}.")):
             return True
     if target.suffix == ".html":
         return False
-    is_inside = target.is_relative_to(os.path.realpath(home_folder()))
+    is_inside = target.is_relative_to(os.path.realpath(home_folder()).casefold())
     # The settings can put captures in any folder.
     return is_inside or ".oncebitten" in target.parts or target.match("learning-*.md")
