@@ -141,6 +141,8 @@ class Event:
         self.is_foreign = False
         #: What to print when there is nothing to say.
         self.empty_reply = ""
+        #: For a client that shows no `systemMessage`: a notice as a line to print before the reply.
+        self.notice_line: Callable[[str], dict[str, object]] | None = None
         #: A briefing that is due goes with its reply, since that to a prompt can't carry one.
         self.stands_for_prompt = False
         #: For a client that gives no such sign: how to search its first transcript from a byte on.

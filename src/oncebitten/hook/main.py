@@ -96,9 +96,12 @@ def _reply_to(event: Event, client: str, arguments: list[str], debug: Callable[[
 
     text, notice = respond(client, event, verdict, arguments, debug)
     reply = events.reply(event, text) if text else {}
-    if notice:
+    lines = [reply]
+    if notice and event.notice_line:
+        lines.insert(0, event.notice_line(notice))
+    elif notice:
         reply["systemMessage"] = notice  # shown to the person, and kept from the model
-    return json_text.dumps(reply) if reply else ""
+    return "\n".join(json_text.dumps(line) for line in lines if line)
 
 
 def _reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], None]) -> str:

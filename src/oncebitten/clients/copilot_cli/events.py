@@ -63,6 +63,7 @@ def parse(payload: dict[str, object]) -> Event:
         task=first_text(payload, "prompt"),
     )
     event.moment = _time_of_day(payload.get("timestamp"))
+    event.notice_line = lambda notice: {"type": "progress", "message": notice}
     if event.task.startswith("<system_notification>"):  # a background command has ended
         event.kind = "other"
     given = first_text(payload, "transcriptPath", "transcript_path")

@@ -21,7 +21,8 @@ _OPTIONS = {"timeoutSec": 10}
 EDITOR = FlatHookTable(
     (
         Registration("userPromptSubmitted", _OPTIONS),
-        Registration("postToolUse", _OPTIONS, "bash|read_bash"),
+        # Edits too, which end a loop: the transcript can be seconds behind.
+        Registration("postToolUse", _OPTIONS, "bash|read_bash|apply_patch|create|edit|task"),
         Registration("postToolUseFailure", _OPTIONS),
         Registration("agentStop", _OPTIONS),
         Registration("sessionEnd", _OPTIONS),

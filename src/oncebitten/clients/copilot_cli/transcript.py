@@ -1,4 +1,7 @@
-"""Read Copilot CLI's `events.jsonl`. A sub-agent's records lie among its parent's."""
+"""Read Copilot CLI's `events.jsonl`. A sub-agent's records lie among its parent's.
+
+`--output-format json` prints the same records, but no usage, and names the session only at its end.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ from oncebitten.core.step import Step
 
 _USED = kind_names(
     """
-    abort assistant.message session.context_changed session.model_change session.resume
+    assistant.message result session.context_changed session.model_change session.resume
     session.shutdown session.start session.usage_record system.notification
     tool.execution_complete tool.execution_start tool.user_requested user.message
     """
@@ -27,7 +30,7 @@ _FAMILIES = kind_names(
     """
     agent assistant auto_mode_switch capabilities command commands elicitation exit_plan_mode
     external_tool hook human_response mcp mcp_app model pending_messages permission
-    prompt_cache_break result sampling sandbox session session_limits_exhausted skill subagent
+    abort prompt_cache_break sampling sandbox session session_limits_exhausted skill subagent
     system tool_search ui user_input workflow
     """
 )
@@ -44,7 +47,7 @@ class _Context(_Fields):
     repository_host: str | None = None
 
 
-class Counts(_Fields):
+class _Counts(_Fields):
     """The input includes what was read from the cache and written to it."""
 
     model: str = ""
@@ -60,7 +63,7 @@ class Counts(_Fields):
 
 
 class _Metrics(_Fields):
-    usage: Counts | None = None
+    usage: _Counts | None = None
 
 
 class _Outcome(_Fields):
@@ -96,7 +99,7 @@ class _Data(_Fields):
     shell_execution: _Outcome | None = None
     kind: _Outcome | None = None
 
-    usage: Counts | None = None
+    usage: _Counts | None = None
     model_metrics: dict[str, _Metrics] | None = None
     session_start_time: Time = None
 
@@ -106,6 +109,7 @@ class _Head(Record, rename="camel"):
     id: str = ""
     timestamp: Time = None
     agent_id: str | None = None
+    session_id: str = ""
     #: Each kind gives the same names other types, so it is decoded once the kind is known.
     data: Raw = field(default_factory=Raw)
 
@@ -125,11 +129,17 @@ class _Line(Struct, gc=False):
 
 
 def recognises(record_type: str, keys: Set[str]) -> bool:
-    return record_type in _USED and "." in record_type and {"data", "id", "timestamp"} <= keys
+    return "." in record_type and {"data", "id", "parentId", "timestamp"} <= keys
 
 
 def read(source: Source) -> Iterator[Step | Session]:
-    return build_sessions(lambda: _keyed_lines(source), _Builder)
+    first_id = ""
+    for item in build_sessions(lambda: _keyed_lines(source), _Builder):
+        if isinstance(item, Session):
+            if item.parent_id == "":  # it began before its parent was named
+                item.parent_id = first_id or None
+            first_id = first_id or item.id
+        yield item
 
 
 def _keyed_lines(source: Source) -> Iterator[tuple[tuple[str, str], _Line]]:
@@ -137,7 +147,9 @@ def _keyed_lines(source: Source) -> Iterator[tuple[tuple[str, str], _Line]]:
     agents: set[str] = set()
     is_itemised = False
     for head in source.records(_Head):
-        if not (head.is_known() and (data := decode(head.data, _Data))):
+        if not head.is_known():
+            continue
+        if not (data := decode(head.data or b"{}", _Data)):
             continue
         if head.type == "session.start":
             session_id, is_itemised = data.session_id, False
@@ -147,7 +159,7 @@ def _keyed_lines(source: Source) -> Iterator[tuple[tuple[str, str], _Line]]:
         elif agent not in agents:
             agents.add(agent)
             opening = _Head("session.start", timestamp=head.timestamp)
-            yield (session_id, agent), _Line(opening, _Data(agent, context), session_id or None)
+            yield (session_id, agent), _Line(opening, _Data(agent, context), session_id)
         # Older versions give only the totals, in which the sub-agents are included.
         is_itemised = is_itemised or head.type == "session.usage_record"
         if is_itemised:
@@ -172,6 +184,8 @@ class _Builder(SessionBuilder[_Line]):
             session.id, session.parent_id = data.session_id, record.parent_id
             if (place := data.context) and place.repository and place.repository_host:
                 session.remote = f"https://{place.repository_host}/{place.repository}"
+        elif kind == "result":
+            session.id = session.id or record.head.session_id
         elif kind == "user.message":
             # Skills, instructions and reminders come as messages too, and name their source.
             if (data.source or "user").startswith(("user", "agent")):
