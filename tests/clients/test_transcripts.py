@@ -2,9 +2,11 @@ import json
 import subprocess
 import sys
 import tarfile
+from importlib import import_module
 
 import pytest
 
+from oncebitten.clients.registry import CLIENTS
 from oncebitten.clients.transcripts import first_call_at, stamp
 from oncebitten.core.step import STOPPED
 from tests.support.shared import shared
@@ -41,7 +43,7 @@ def test_session_with_no_header_is_known_by_its_first_call(tmp_path):
 
 
 def test_event_modules_are_light_enough_for_the_hook():
-    clients = ("claude_code", "codex", "gemini_cli", "opencode")
+    clients = [name.replace("-", "_") for name in CLIENTS]
     program = (
         f"import sys; sys.path[:] = {sys.path!r}; before = set(sys.modules);"
         + "".join(f"import oncebitten.clients.{client}.events;" for client in clients)
@@ -62,6 +64,28 @@ def mutations(value):
             yield from ([*value[:at], changed, *value[at + 1 :]] for changed in mutations(part))
 
 
+@pytest.mark.parametrize("client", CLIENTS)
+def test_any_field_of_an_event_may_hold_anything(client):
+    parse = import_module(f"oncebitten.clients.{client.replace('-', '_')}.events").parse
+    settings = CLIENTS[client].settings
+    for payload in (settings.failure_event("make", "no", "/"), settings.before_event("make", "/")):
+        for changed in list(mutations(payload))[len(ODD_VALUES) :]:
+            step = (event := parse(changed)).step
+            texts = [event.session_id, event.cwd, *([step.command, step.output] if step else [])]
+            assert all(isinstance(text, str) for text in texts)
+
+
+COPILOT_RECORDS = [
+    {"type": kind, "data": data, "id": "e", "parentId": None, "timestamp": START, "agentId": agent}
+    for kind, agent, data in [
+        ("session.start", None, {"sessionId": "s", "context": {"cwd": "/app"}}),
+        ("session.usage_record", None, {"usage": {"inputTokens": 9}}),
+        ("tool.execution_start", "a", {"toolCallId": "c", "toolName": "bash", "arguments": {}}),
+        ("tool.execution_complete", "a", {"toolCallId": "c", "result": {"content": "no"}}),
+    ]
+]
+
+
 @pytest.mark.parametrize(
     "records",
     [
@@ -69,8 +93,9 @@ def mutations(value):
         Codex().header().prompt("Go").exec_command("make").execution("e", "ls", "", 1).records,
         [GeminiCli().header().prompt("Go").shell("make", "no", 2).document()],
         [OpenCode().prompt("Go").bash("make", "no", 2).document()],
+        COPILOT_RECORDS,
     ],
-    ids=["claude-code", "codex", "gemini-cli", "opencode"],
+    ids=["claude-code", "codex", "gemini-cli", "opencode", "copilot-cli"],
 )
 def test_any_field_may_hold_anything(tmp_path, records):
     for changed in list(mutations(records))[len(ODD_VALUES) :]:
@@ -83,7 +108,7 @@ def test_any_field_may_hold_anything(tmp_path, records):
 
 
 @pytest.mark.parametrize(
-    "client", ["claude", "claude-old", "codex", "codex/direct", "gemini", "opencode"]
+    "client", ["claude", "claude-old", "codex", "codex/direct", "gemini", "opencode", "copilot"]
 )
 def test_every_clients_sample_tells_the_same_story(client):
     reading = Reading(shared(f"clients/samples/{client}/transcript.jsonl"))

@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import oncebitten
 from oncebitten.hook import launcher
+from oncebitten.install.targets import CLIENTS
 from tests.support import shop
 from tests.support.command import finish
 from tests.support.hook import NO_YAML
@@ -135,3 +138,11 @@ def test_the_learner_rebuilds_a_bundle_that_is_out_of_date(hook):
     hook(hook.event("Stop"))
     hook.wait_until_idle()
     assert launcher.is_current(str(hook.store))
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_no_clients_failure_imports_anything_slow(hook, client):
+    event = CLIENTS[client].failure_event("python app.py", NO_YAML, str(hook.project))
+    hook(event, client)
+    assert not imports(hook, event | {"session_id": "s"}, client) & SLOW
+    assert hook.captures()[0]["client"] == client

@@ -180,7 +180,7 @@ def test_ignore_globs_and_custom_patterns_hold(hook):
         {"toolName": "bash", "toolArgs": "{}"},
     ],
 )
-@pytest.mark.parametrize("client", ["claude-code", "codex", "gemini-cli", "opencode"])
+@pytest.mark.parametrize("client", CLIENTS)
 def test_an_unknown_event_or_flag_is_passed_over(hook, event, client):
     assert hook(event, client, "--from-the-future") == ("", "")
 
