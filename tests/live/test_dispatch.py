@@ -15,6 +15,7 @@ STREAMS = {
     "gemini-cli": ["--output-format", "stream-json"],
     "opencode": ["--format", "json"],
     "opencode2": ["--format", "json"],
+    "copilot-cli": ["--output-format", "json"],
     "pi": ["--mode", "json"],
 }
 # The rig empties the client's environment, and takes variables as options.
@@ -42,7 +43,8 @@ def command(client, home, project, *commands):
     return [*words, *(word for one in commands for word in ("--run", one)), "--", *STREAMS[client]]
 
 
-@pytest.mark.parametrize("client", STREAMS)
+# Copilot's has no usage.
+@pytest.mark.parametrize("client", [one for one in STREAMS if one != "copilot-cli"])
 def test_a_clients_stream_becomes_its_report(fleet, client, home, project, oncebitten):
     words = command(client, home, project, *FAILS_THEN_WORKS)
     assert fleet.drain("--model", "gpt-5", command=words)["done"] == 1
