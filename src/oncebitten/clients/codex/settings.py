@@ -1,4 +1,4 @@
-"""Our hook in Codex's hooks.json, and in config.toml its approval and our MCP server."""
+"""Our hook in Codex's hooks.json or config.toml, which also has its approval and our server."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
+from oncebitten.clients.codex.toml_hooks import TomlHookTable, as_json
 from oncebitten.clients.settings.hook_table import Entry, HookTable, Registration, entries
 from oncebitten.clients.settings.jsonc import Document
 from oncebitten.clients.settings.mcp_table import TomlServerTable, program_and_arguments
@@ -17,6 +18,7 @@ from oncebitten.clients.tool_calls import mapping, nested
 
 NAME = "codex"
 PROGRAM = "codex"
+TESTED_VERSIONS = ("0.177.3",)
 SHARES_PROJECT_FILE = True
 SIDE_FILES: tuple[str, ...] = ("auth.json",)
 
@@ -34,6 +36,7 @@ EDITOR = HookTable(
     guard=Registration("PreToolUse", {"timeout": GUARD_TIMEOUT_S}, "Bash"),
     has_approvals=lambda places: _has_approvals(places),
 )
+_TOML_EDITOR = TomlHookTable(EDITOR.registrations, EDITOR.guard, (), EDITOR.has_approvals)
 _APPROVE = "Start Codex, type `/hooks`, and approve the hooks of oncebitten."
 #: Codex keeps from a server every variable that its entry does not name.
 _SERVER_VARIABLES = ["ONCEBITTEN_HOME", "ONCEBITTEN_AGENT", "ONCEBITTEN_DATABASE_URL"]
@@ -48,7 +51,19 @@ def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
 
 
 def file(places: Places, *, is_local: bool) -> Path:
-    return (places.project / ".codex" if is_local else places.locate(user_folder)) / "hooks.json"
+    """In a worktree, Codex takes a project's hooks from the main checkout."""
+    folder = places.main_checkout / ".codex" if is_local else places.locate(user_folder)
+    return folder / "hooks.json"
+
+
+def other_files(places: Places, *, is_local: bool) -> list[tuple[Path, TomlHookTable]]:
+    return [(file(places, is_local=is_local).with_name("config.toml"), _TOML_EDITOR)]
+
+
+def needed_folders(places: Places, *, is_local: bool) -> list[Path]:
+    """It looks in the main checkout only if the worktree has this folder too, even an empty one."""
+    is_worktree = places.project.resolve() != places.main_checkout.resolve()
+    return [places.project / ".codex"] if is_local and is_worktree else []
 
 
 def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
@@ -84,14 +99,23 @@ def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
         if nested(config, "features", flag) is False
     ]
     is_local = hooks_file.parent != source.parent
-    if is_local and nested(config, "projects", str(places.project), "trust_level") != "trusted":
+    roots = places.project, places.main_checkout
+    levels = (nested(config, "projects", str(root), "trust_level") for root in roots)
+    if is_local and next(filter(None, levels), None) != "trusted":
         cause = "Codex reads a project's settings only once it trusts the project."
         found.append(Obstacle(cause, "Start Codex here, and trust it if asked.", is_certain=False))
-    return found + _approvals(config, hooks_file, text)
+    found += (
+        Obstacle(f"Codex runs no project's hooks in a worktree that lacks {folder}.", "Create it.")
+        for folder in needed_folders(places, is_local=is_local)
+        if not folder.is_dir()
+    )
+    table = as_json(text) if hooks_file.suffix == ".toml" else text
+    return found + _approvals(config, hooks_file, table)
 
 
 def server_file(places: Places, *, is_local: bool) -> Path:
-    return file(places, is_local=is_local).with_name("config.toml")
+    """Unlike its hooks, a worktree's other settings are its own."""
+    return (places.project / ".codex" if is_local else places.locate(user_folder)) / "config.toml"
 
 
 def server_table(places: Places, *, is_local: bool) -> TomlServerTable:
