@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posix
+
 from oncebitten.clients.gemini_cli import compression
 from oncebitten.clients.tool_calls import (
     content_text,
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 __all__ = ["denial", "parse", "reply"]
 
 CLIENT = "gemini-cli"
+#: Holds our other variables, a `NAME=value` on each line: see `variables`.
+PASSED = "ONCEBITTEN_PASSED"
 _TOOL_KINDS: dict[str, Kind] = {
     "run_shell_command": "shell",
     "edit": "edit",
@@ -61,6 +65,7 @@ _NOTHING = ("(empty)", "(none)")
 
 
 def parse(payload: dict[str, object]) -> Event:
+    _take_passed_variables()
     event = event_of(payload, ("AfterTool",), "BeforeAgent", "AfterAgent")
     for transcript in event.transcripts if event.session_id else ():
         event.transcripts += (f"{transcript.rpartition('/')[0]}/{event.session_id}",)
@@ -75,6 +80,15 @@ def parse(payload: dict[str, object]) -> Event:
         result = content_text(response.get("llmContent") or nested(response, "error", "message"))
         finish_call(step, result, is_error=bool(response.get("error")))
     return event
+
+
+def _take_passed_variables() -> None:
+    """Before anything looks for the store. `os.environ` is a view of `posix.environ`."""
+    for line in posix.environ.get(PASSED.encode(), b"").split(b"\n"):
+        name, _, value = line.partition(b"=")
+        if name.startswith(b"ONCEBITTEN_") and value not in (b"", b"$" + name):
+            posix.environ[name] = value
+            posix.putenv(name, value)
 
 
 def _calls_in(record: object) -> Iterator[Step]:

@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from oncebitten.clients.settings.hook_table import HookTable, Registration
+from oncebitten.clients.gemini_cli import variables
+from oncebitten.clients.settings.hook_table import Registration
 from oncebitten.clients.settings.jsonc import COMMENTS
 from oncebitten.clients.settings.mcp_table import SERVER_NAME, ServerTable
 from oncebitten.clients.settings.protocol import GUARD_TIMEOUT_S, Obstacle, Places, deciding, peek
 
 NAME = "gemini-cli"
 PROGRAM = "gemini"
+TESTED_VERSIONS = ("0.72.0",)
 SHARES_PROJECT_FILE = True
 SIDE_FILES: tuple[str, ...] = (".project_root", "logs.json")
 
 _HOOK_NAME = "oncebitten"
 _TIMEOUT_MS = 10_000
 _OPTIONS = {"name": _HOOK_NAME, "timeout": _TIMEOUT_MS}
-EDITOR = HookTable(
+EDITOR = variables.HooksWithVariables(
     (
         Registration("AfterTool", _OPTIONS, "run_shell_command"),
         Registration("AfterAgent", _OPTIONS),
@@ -41,9 +43,8 @@ def history_folders(home: Path, environ: Mapping[str, str]) -> list[Path]:
 
 
 def file(places: Places, *, is_local: bool) -> Path:
-    return (
-        places.project / ".gemini" if is_local else places.locate(user_folder)
-    ) / "settings.json"
+    """Gemini CLI reads a project's file only in the folder where it starts."""
+    return (places.here / ".gemini" if is_local else places.locate(user_folder)) / "settings.json"
 
 
 def failure_event(command: str, output: str, cwd: str) -> dict[str, object]:
@@ -66,7 +67,7 @@ def before_event(command: str, cwd: str) -> dict[str, object]:
     }
 
 
-def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
+def obstacles(places: Places, hooks_file: Path, text: str) -> list[Obstacle]:
     layers, found = _layers(places), []
     source, is_on = deciding(layers, "hooksConfig", "enabled")
     if is_on is False:
@@ -80,7 +81,7 @@ def obstacles(places: Places, _file: Path, _text: str) -> list[Obstacle]:
         cause = "Gemini CLI runs hooks only in a folder that it trusts."
         advice = "Start it in your project, and trust the folder if asked."
         found.append(Obstacle(cause, advice, is_certain=False))
-    return found
+    return [*found, *variables.obstacles(layers, hooks_file, text, places.environ)]
 
 
 server_file = file
@@ -113,6 +114,6 @@ def _is_trusted(places: Places) -> bool:
     rules = peek(settings.with_name("trustedFolders.json"))
     for folder, level in rules.items() if isinstance(rules, dict) else ():
         trusted = Path(folder).parent if level == "TRUST_PARENT" else Path(folder)
-        if level != "DO_NOT_TRUST" and places.project.is_relative_to(trusted):
+        if level != "DO_NOT_TRUST" and places.here.is_relative_to(trusted):
             return True
     return False
