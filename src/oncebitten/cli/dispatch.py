@@ -16,7 +16,7 @@ from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.fleet.connection import open_redis
 from oncebitten.fleet.executor.loop import dispatch
-from oncebitten.fleet.executor.plan import Plan, model_in, own_consumer
+from oncebitten.fleet.executor.plan import Plan, lack_of_hooks, model_in, own_consumer
 from oncebitten.fleet.executor.shift import Shift, Tally
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.task import checked_agent
@@ -135,6 +135,8 @@ def dispatch_command(
         output=None if quiet else (2 if common.as_json else 1, 2),
         **settings,
     )
+    if warning := lack_of_hooks(command):
+        _tell(warning, True)
     shift = Shift(common.now, _tell)
     with open_redis() as redis:
         dispatch(

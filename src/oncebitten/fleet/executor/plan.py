@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import socket
 from dataclasses import dataclass
+from itertools import takewhile
 
 from oncebitten.core.errors import InputError
 from oncebitten.core.flags import value_of
+from oncebitten.core.programs import base_name, launched
 from oncebitten.core.run_command import command_line
+from oncebitten.core.shell import split
 
 #: An argument that is replaced by the prompt.
 PROMPT = "{prompt}"
+#: The program, or its package.
+_CLAUDE = re.compile(r"claude(?:-code)?(?:@\S{1,100})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +58,18 @@ def check_command(command: tuple[str, ...]) -> None:
     if not shutil.which(command[0]):
         reason = "not executable" if os.path.exists(command[0]) else "command not found"
         raise cannot_start(command, reason)
+
+
+def lack_of_hooks(command: tuple[str, ...]) -> str:
+    """A warning if the command, or the script that it is, starts Claude Code with no hooks."""
+    for stage in (stage for part in split(command_line(command)) for stage in part.leaves()):
+        options = list(takewhile(lambda word: word != "--", launched(stage)))
+        if "--bare" in options and any(map(_CLAUDE.fullmatch, map(base_name, options))):
+            return (
+                "`claude --bare` runs no hooks, so the agent gets no hint after a failure, and the "
+                "guard stops nothing. Its briefing is still in the prompt. Leave out --bare."
+            )
+    return ""
 
 
 def cannot_start(command: tuple[str, ...], reason: str) -> InputError:
