@@ -17,6 +17,7 @@ SAID = f"oncebitten correct ab --by-agent --correction {shlex.quote(NOTE.text)}"
     "command",
     [
         SAID,
+        f"bash -lc {shlex.quote(SAID)}",
         f"cd app && uv run {SAID} 2>&1 | tail -1",
         f'python3 -m oncebitten correct "$ID" --correction="{NOTE.text}"',
     ],

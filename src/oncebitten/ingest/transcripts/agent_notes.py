@@ -17,7 +17,7 @@ from oncebitten.core.digest import short_id
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import MAX_CORRECTION_CHARS, Correction, StoredFailure, is_placeholder
 from oncebitten.core.pattern import Mark, advice_id
-from oncebitten.core.programs import is_ours, launched
+from oncebitten.core.programs import is_ours, launched, program
 from oncebitten.core.shell import split
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean, shorten
@@ -36,6 +36,7 @@ _LEAD = "oncebitten receipt: "
 _RECEIPT = re.compile(rf"{_LEAD}(\S{{1,200}}) (\d{{1,14}}) ([0-9a-f]{{16}}|-) ([0-9a-f]{{16}})")
 #: For each command, the option that holds the agent's words.
 _OPTIONS = {"correct": "--correction", "invalidate": "--reason"}
+_SHELLS = ("sh", "bash", "zsh")
 _MAX_IN_ONE_CALL = 100
 _MAX_REASON_CHARS = 300
 
@@ -73,8 +74,11 @@ def notes_in(step: Step) -> list[Note]:
 
 def _said_in(command_line: str) -> Iterator[tuple[str, str]]:
     stages = (stage for part in split(command_line) for stage in part.leaves(substituted=True))
-    for words in map(launched, filter(is_ours, stages)):
-        if command := next((word for word in words if word in _OPTIONS), None):
+    for stage in stages:
+        words = launched(stage)
+        if program(stage) in _SHELLS and len(words) > 2 and words[1] in ("-c", "-lc"):
+            yield from _said_in(words[2])
+        elif is_ours(stage) and (command := next(filter(_OPTIONS.get, words), None)):
             option, text = _OPTIONS[command], ""
             for word, following in zip(words, [*words[1:], ""], strict=True):
                 if word.partition("=")[0] == option:
