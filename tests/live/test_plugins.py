@@ -71,3 +71,11 @@ def test_from_a_missing_program_to_a_hint_and_one_capture_beside_install(
         rig.wait_until((store / "bin/mcp").exists, "the launcher")
         rig.wait_for_learner(home)
         oncebitten("install", client, "--no-learn")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_the_model_is_shown_the_skill_that_install_placed(oncebitten, home, project, client):
+    oncebitten("install", client, "--skill", "--local")
+    listed = "oncebitten/SKILL.md" if client == "codex" else DESCRIPTION
+    assert listed in rig.play(client, home, project, "true")[0]
+    rig.wait_for_learner(home)
