@@ -71,7 +71,10 @@ def test_it_has_the_events_of_install_and_the_packages_version(client):
         words = f"{client} prompt" if event == prompt_event else client
         assert handler["command"].endswith(f"/run.sh {words} || true")
         handler["command"] = "oncebitten hook"
-    assert hooks == json.loads(CLIENTS[client].EDITOR.add("", "oncebitten hook"))["hooks"]
+    installed = json.loads(CLIENTS[client].EDITOR.add("", "oncebitten hook"))["hooks"]
+    for (group,) in installed.values():
+        group["hooks"][0].pop("env", None)  # Gemini CLI expands no variable in an extension's
+    assert hooks == installed
 
 
 @each_client
@@ -128,6 +131,20 @@ def test_it_is_silent_if_it_could_not_remember_having_spoken_or_is_gone_itself(h
     (home / ".oncebitten").touch()
     assert fire(home, prompt()) == ""
     assert fire(home, prompt(), root=home / "gone") == ""
+
+
+def test_where_gemini_strips_our_variables_it_says_so_or_yields_to_install(oncebitten, home):
+    def in_github_actions(event):
+        environment = {"HOME": str(home), "PATH": os.defpath, "GITHUB_ENV": "file"}
+        words = [PLUGIN / "hooks/run.sh", "gemini-cli", "prompt"]
+        options = {"input": json.dumps(event), "env": environment, "text": True}
+        return subprocess.run(words, capture_output=True, check=True, **options).stderr
+
+    launcher.write(str(home / ".oncebitten"))
+    assert "oncebitten install gemini-cli" in in_github_actions(failure(home, "gemini-cli"))
+    oncebitten("install", "gemini-cli")
+    assert in_github_actions(failure(home, "gemini-cli", "python3 c.py")) == ""
+    assert captures(home) == 1
 
 
 def write(file, value):

@@ -20,6 +20,7 @@ def in_code():
     """By the words with which each row starts."""
     names = {
         "A transcript's line": "clients.records:MAX_RECORD_BYTES",
+        "A transcript compressed": "clients.compressed:_MAX_RATIO",
         "A transcript that": "clients.records:MAX_DOCUMENT_BYTES",
         "Nesting of a call": "clients.session_builder:_MAX_INPUT_DEPTH",
         "Calls that wait": "clients.session_builder:MAX_WAITING_STEPS",

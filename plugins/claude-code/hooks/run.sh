@@ -7,6 +7,17 @@ store=${ONCEBITTEN_HOME:-$HOME/.oncebitten}
 case $store in "~"/*) store=$HOME/${store#??} ;; esac
 told=$store/program-missing
 
+# In GitHub Actions, Gemini CLI strips our variables, and only a hook in its settings can get them.
+if [ "$client" = gemini-cli ] && [ -n "$GITHUB_ENV" ] && [ -z "$GITHUB_SHA" ]; then
+  if grep -qs '"name": *"oncebitten"' .gemini/settings.json \
+    "${GEMINI_CLI_HOME:-$HOME}/.gemini/settings.json"; then
+    exec cat >/dev/null
+  elif [ "$2" = prompt ]; then
+    echo "oncebitten: here the extension can't see ONCEBITTEN_* variables, and uses $store." \
+      'To use them, run `oncebitten install gemini-cli`.' >&2
+  fi
+fi
+
 # A shell gives 126 or 127 for what it can't start, and stdin is then unread.
 started() {
   "$@"
