@@ -29,7 +29,7 @@ from oncebitten.lessons.facts import FILE, ONE_OFF, fix_of, when_of
 from oncebitten.lessons.publish.pages import LocalPaths, prose
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
-from oncebitten.store.fast.projects import all_projects, find_among, project_ids
+from oncebitten.store.fast.projects import all_projects, find, project_ids
 from oncebitten.store.schema import failures, knowledge_patterns, session_learnings, sessions
 
 #: The target of a command that is to be run.
@@ -158,7 +158,8 @@ def suggest(
     with database.read() as connection:
         wanted = set(project_ids(connection, project))
         errors = _errors(connection, patterns, wanted)
-        curer = _Curer(all_projects(connection), places, now)
+        here = find(connection, project_at(str(places.project)))
+        curer = _Curer(all_projects(connection), here, places, now)
     for repeat in curer.repeats(errors):
         if repeat.sessions > 1 and any(one.project_id in wanted for one in repeat.errors):
             cure = curer.cure(repeat, wanted)
@@ -202,17 +203,19 @@ def _errors(connection: Connection, patterns: Sequence[Pattern], wanted: set[int
 
 
 class _Curer:
-    def __init__(self, projects: dict[int, Project], places: Places, now: float) -> None:
+    def __init__(
+        self, projects: dict[int, Project], here: int | None, places: Places, now: float
+    ) -> None:
         self._projects, self._places, self._now = projects, places, now
         self._folders = Folders()
         self._checkouts = {
             number: Path(one.root) for number, one in projects.items() if os.path.isdir(one.root)
         }
         # The clone or the worktree that the person is in, whichever was stored.
-        here = project_at(str(places.project))
-        if (number := find_among(projects, here)) is not None:
+        if here is not None:
             is_checkout = os.path.exists(places.project / ".git")
-            self._checkouts[number] = places.project if is_checkout else Path(here.root)
+            root = Path(project_at(str(places.project)).root)
+            self._checkouts[here] = places.project if is_checkout else root
 
     def repeats(self, errors: Sequence[_Error]) -> Iterator[_Repeat]:
         """One for each fix in a project, and for each known cause that none of those answers."""

@@ -24,7 +24,8 @@ _STYLES = {"ok": "", "warning": "yellow", "fault": "red"}
 def doctor_command(common: Common) -> None:
     """Send a test failure through each installed hook, check the store, and say what to do.
 
-    It also starts the MCP server, if that is registered. The test leaves no capture behind, and
+    It reports each client's version, and whether its latest session reached the hook. It also
+    starts the MCP server, if that is registered. The test leaves no capture behind, and
     the report is safe to paste. Exits 3 if it finds a fault. Run it in a project to have that
     project's hooks and config checked too.
 

@@ -22,6 +22,7 @@ from oncebitten.core.files import home_folder
 from oncebitten.core.step import STOPPED
 from oncebitten.hook import launcher
 from oncebitten.install import program
+from oncebitten.install.client_evidence import check_sessions, check_version
 from oncebitten.install.finding import Finding
 from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
@@ -57,7 +58,11 @@ def check_clients(places: Places, home: str) -> Iterator[Finding]:
     found = {name: list(_check_client(client, places, home)) for name, client in CLIENTS.items()}
     with ThreadPoolExecutor() as pool:  # a server takes a second or two to start
         checks = pool.map(lambda client: list(_check_server(client, places)), CLIENTS.values())
+        hooked = [name for name in CLIENTS if found[name]]
+        versions = pool.map(check_version, (CLIENTS[name] for name in hooked))
         servers = dict(zip(CLIENTS, checks, strict=True))
+        for name, version in zip(hooked, versions, strict=True):
+            found[name].insert(0, version)
     if any(found.values()):
         yield _check_launcher(home)
     else:
@@ -82,19 +87,23 @@ def _check_launcher(home: str) -> Finding:
 
 def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator[Finding]:
     scopes = (Target(client, places, is_local) for is_local in (True, False))
-    installed = 0
+    installed: list[Target] = []
     for target in {target.file: target for target in scopes}.values():
         text = _text_with_ours(target)
         if isinstance(text, Finding):
             yield text
         elif text:
-            installed += 1
+            installed.append(target)
             hook = _check_hook(target, text, home)
             yield hook
             if hook.status == "ok":
                 yield _check_guard(target, text)
             yield from _obstacles(target, text)
-    if installed > 1:
+    if installed:
+        widest = installed[-1]
+        since, project = widest.file.stat().st_mtime, places.project if widest.is_local else None
+        yield from filter(None, [check_sessions(client, places, since, project, home)])
+    if len(installed) > 1:
         message = "The hook is installed user-wide and in this project, so it may run twice."
         advice = f"Run `oncebitten uninstall {client.NAME} --local`."
         yield Finding(client.NAME, "warning", message, advice)
