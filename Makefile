@@ -117,8 +117,8 @@ fit: runtime
 score: runtime
 	@test -d $(SHARED)/yardsticks || { \
 	  echo "$(SHARED)/yardsticks is missing. Put shared/ beside this checkout." >&2; exit 2; }
-	$(BIN)/python $(SHARED)/yardsticks/score.py all stories --command $(BIN)/oncebitten
-	$(BIN)/python $(SHARED)/yardsticks/score.py repeats --history $(SHARED)/history-wide \
+	$(BIN)/python $(SHARED)/yardsticks/score.py all stories stops --command $(BIN)/oncebitten
+	$(BIN)/python $(SHARED)/yardsticks/score.py repeats stops --history $(SHARED)/history-wide \
 	  --command $(BIN)/oncebitten
 
 programs:

@@ -4,10 +4,12 @@ import pytest
 
 from oncebitten.core.pattern import LearningSample, Tally
 from oncebitten.core.remedy import Remedy
+from oncebitten.core.settings import Settings
 from oncebitten.lessons.briefing_index import CardIndex
-from oncebitten.lessons.briefings import briefing_for
+from oncebitten.lessons.briefings import Briefer
 from oncebitten.lessons.entries import Item, entries_of
 from oncebitten.lessons.lesson import Lesson
+from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.memory import Memory
 from oncebitten.lessons.patterns import Standing, pattern_of
 from tests.support.tokens import real_tokens
@@ -38,9 +40,8 @@ class Shop:
         return self
 
     def brief(self, task="deploy", agent="eve", work_type="", now=NOW):
-        return briefing_for(
-            entries_of(map(Item._make, self.index.filed)).get, "shop", task, agent, work_type, now
-        )
+        source = Source(entries_of(map(Item._make, self.index.filed)).get, "shop")
+        return Briefer(source, None, Settings(global_dir=""), now).for_task(task, agent, work_type)
 
     def names(self, *asked, **more):
         return [lesson.id for lesson in self.brief(*asked, **more).lessons]

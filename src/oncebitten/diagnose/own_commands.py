@@ -19,13 +19,14 @@ _KEEP_LINES = ("cat", "egrep", "grep", "head", "rg", "sort", "tail", "tee", "uni
 #: The status of a check that found a fault. It need not say "oncebitten:".
 _BREACH = 3
 _COMPLAINT = regex(
-    r"(?m)^oncebitten: (?!this error|what earlier|the user|an earlier)|^Usage: oncebitten"
-    r"|oncebitten: (?:command )?not found|not found: oncebitten"
+    r"(?m)^oncebitten: (?!this (?:error|repository|command)|what earlier|the user|an earlier)"
+    r"|^Usage: oncebitten|oncebitten: (?:command )?not found|not found: oncebitten"
 )
 #: Each stretch of our output that quotes an error has one of these lines.
 _SIGNATURE = regex(
     r" {0,2}[0-9a-f]{8}  \S| {0,4}\d{1,9}×  |(?:Failure|Pattern|Corrected) [0-9a-f]{8}"
-    r"|Fingerprint  sha256:|Redacted {5}|Output$|When: |Fix: |oncebitten[: ]"
+    r"|Fingerprint  sha256:|Redacted {5}|Output$|oncebitten[: ]|LEARNING \S|The user's rule "
+    r"|.{0,900}\((?:Worked \d|Reported to work|Met in \d|The user's correction|Committed by)"
     r"|(?:ok {7}|warning {2}|fault {4})\S|.{0,200}? · (?:\[(?:project|global)\]|last \d{4}-)"
     r"|\d{4}-\d\d-\d\d \d\d:\d\d · |\[?\{\"(?:id|type|path|text|failure|correction|patterns)\": ?"
 )

@@ -136,15 +136,23 @@ class Briefing:
 
 
 class Briefer:
-    """Chooses from the snapshots and the repository's files. `settings` are None on a server."""
+    """Chooses from the snapshots and the repository's files."""
 
     def __init__(
-        self, own: Source, fleet: Source | None, settings: Settings | None, now: float
+        self,
+        own: Source,
+        fleet: Source | None,
+        settings: Settings,
+        now: float,
+        *,
+        is_local: bool = True,
     ) -> None:
+        """`is_local`: the agent works on the machine whose snapshot `own` is."""
         self._own, self._fleet, self._settings, self._now = own, fleet, settings, now
+        self._is_local = is_local
         self._shared = [
             one
-            for one in (settings.lessons if settings else ())
+            for one in settings.lessons
             if not is_silenced(own, fleet, one["fingerprint"], one["fix"], is_persons=True)
         ]
 
@@ -200,8 +208,7 @@ class Briefer:
         shared = next((one for one in self._shared if one["fingerprint"] in errors), None)
         if shared and card["lesson"]["scope"] != "person":
             return _of_shared(shared, score)
-        is_strict = self._settings is not None and self._settings.approved_only
-        if is_strict and not Lesson.from_plain(card["lesson"]).is_vouched_for:
+        if self._settings.approved_only and not Lesson.from_plain(card["lesson"]).is_vouched_for:
             return None
         return Briefed.of_card(card, trust, score, self._now)
 
@@ -222,12 +229,12 @@ class Briefer:
         """Each with its confidence, the costliest first. A machine's are for that machine alone."""
         own, fleet, found = self._own, self._fleet, []
         places = [(fleet, fleet.project)] if fleet else []
-        places += [(own, own.project), *([(own, EVERYWHERE)] if self._settings else [])]
+        places += [(own, own.project), *([(own, EVERYWHERE)] if self._is_local else [])]
         for source, place in places:
             vetoed = vetoed_for(place, own, fleet)
             for card in source.get(standing_key(place)) or ():
                 is_open = _is_kept(card, own, fleet) if source is own else _is_taken(card, own)
-                is_elsewhere = card["is_of_machine"] and not (source is own and self._settings)
+                is_elsewhere = card["is_of_machine"] and not (source is own and self._is_local)
                 trust = _confidence(source.get, source.project, card, self._now)
                 if (
                     trust
@@ -250,13 +257,6 @@ class Briefer:
         card, source = min(cards, key=lambda one: one[0]["project"] != one[1].project)
         trust = _confidence(source.get, source.project, card, self._now)
         return (card, trust) if trust else None
-
-
-def briefing_for(
-    get: Get, project: object, task: str, agent: str, work_type: str, now: float
-) -> Briefing:
-    """For an agent on another machine."""
-    return Briefer(Source(get, project), None, None, now).for_task(task, agent, work_type)
 
 
 def _of_shared(lesson: dict[str, Any], score: float) -> Briefed:

@@ -33,9 +33,9 @@ _PREFIXES = (
 )
 
 
-def rules_in_force(own: Source, fleet: Source | None, settings: Settings | None) -> list[Rule]:
+def rules_in_force(own: Source, fleet: Source | None, settings: Settings) -> list[Rule]:
     """One for each pattern: the repository's, then this project's, then those for any."""
-    found = list(settings.rules if settings else ())
+    found = list(settings.rules)
     for source in filter(None, (own, fleet)):
         for place in (source.project, EVERYWHERE):
             found += source.get(rules_key(place)) or ()

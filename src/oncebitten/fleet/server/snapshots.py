@@ -13,13 +13,14 @@ from contextlib import suppress
 
 import msgspec
 
+from oncebitten import config
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder, make_folder
 from oncebitten.core.project import Project
 from oncebitten.curation.cycle import is_anything_due
 from oncebitten.lessons import learnings
-from oncebitten.lessons.briefings import Briefing, briefing_for
-from oncebitten.lessons.lookup import project_id_in
+from oncebitten.lessons.briefings import Briefer, Briefing
+from oncebitten.lessons.lookup import Source, project_id_in
 from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import projects, snapshot
 from oncebitten.store.captures.folders import project_named
@@ -80,7 +81,9 @@ class ServedSnapshot:
         project = project_named(project_name)
         with snapshot.Snapshot(self._home, loads=msgspec.json.decode) as known:
             project_id = project_id_in(known.get, project) or self._stored_id(project)
-            return briefing_for(known.get, project_id, task, agent, work_type, now)
+            source, settings = Source(known.get, project_id), config.load("", self._home)
+            briefer = Briefer(source, None, settings, now, is_local=False)
+            return briefer.for_task(task, agent, work_type)
 
     def snapshot(self) -> tuple[str, str]:
         """The snapshot's path and version. The version is empty until there is one."""
