@@ -287,7 +287,8 @@ def _is_borne_out(trigger: dict[str, Any], remedy: Remedy, problem: Problem) -> 
     if "cause" in trigger or "has" in trigger:
         return True
     if "unset" in trigger:
-        return "words" in trigger and any(name in problem.template for name in trigger["unset"])
+        is_named = any(name in problem.template for name in trigger["unset"])
+        return "words" in trigger and (is_named or problem.cause == "setup")
     if remedy.kind == "text":  # a person's word, but code is mended and the network comes back
         return problem.cause in ("setup", "usage")
     if remedy.kind == "flag":

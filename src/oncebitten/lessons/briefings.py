@@ -196,7 +196,7 @@ class Briefer:
         found = []
         for rule in rules_in_force(self._own, self._fleet, self._settings):
             weight = len(set(words) & set(keywords(f"{rule['pattern']} {rule['say']}")))
-            fact = f"The user's rule against `{rule['pattern']}`: {rule['say']}"
+            fact = f"The user's rule for `{rule['pattern']}`: {rule['say']}"
             found.append(
                 Briefed(rule["id"], rule["say"], fact, 1.0, 0.4 * _match(weight, words) + 0.3)
             )

@@ -56,6 +56,7 @@ server service session skill socket space status string subcommand such supporte
 target test tests text the timed timeout to token too type unable unauthorized unavailable
 undefined unexpected unique unknown unreachable unrecognized unresolved unsupported use user valid
 validation value values variable version violates was while with would
+compiler executable header library linker rule toolchain
 """
 _VOCABULARY = frozenset(_LISTED.split())
 

@@ -94,7 +94,7 @@ class Guard:
         found = [
             Stop(
                 one["id"],
-                f"It breaks the user's rule against `{one['pattern']}`: {_ended(one['say'])}",
+                f"It breaks the user's rule for `{one['pattern']}`: {_ended(one['say'])}",
             )
             for one in broken_by(command, self._rules)
         ]

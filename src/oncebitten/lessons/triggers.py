@@ -203,7 +203,7 @@ def triggers_of(
         elif unset and " " in failed_program:
             found.append({"program": failed_program, **unset})
         # Where the part that failed can't be told, this command may have had no share in it.
-        is_blamed = len(split(part)) == 1 and not (problem and _is_of_shell(problem))
+        is_blamed = len(split(part)) == 1 and not (problem and _is_of_shell(problem, chain))
         if is_blamed and len(words) <= _MAX_WORDS and all(map(_is_plain, words)):
             folder = {"folder": call.folder} if call.folder else {}
             found.append({"words": words} | folder | unset)
@@ -227,11 +227,10 @@ def _lies_in_command(remedy: Remedy, failed_program: str, problem: Problem | Non
     return not (is_of_place or is_step(remedy, failed_program))
 
 
-def _is_of_shell(problem: Problem) -> bool:
+def _is_of_shell(problem: Problem, chain: str) -> bool:
     """The shell's complaint of a glob or a quote may be of any part of the line."""
-    return problem.error_class == "shell" and not {"missing-command", "missing-file"} & {
-        *problem.tags
-    }
+    is_named = bool({"missing-command", "missing-file"} & {*problem.tags})
+    return problem.error_class == "shell" and not is_named and any(map(chain.__contains__, "*?[`("))
 
 
 def _named_by(problem: Problem, remedy: Remedy, first: str, failed_program: str) -> Trigger | None:
