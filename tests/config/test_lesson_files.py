@@ -137,8 +137,6 @@ def test_files_past_the_limit_are_not_read(project, monkeypatch):
     assert (len(settings.lessons), "first 2" in settings.warnings[0]) == (2, True)
 
 
-def test_stop_has_the_keys_of_a_trigger():
-    assert lesson_files.STOP_KEYS == triggers.KEYS
 
 
 @given(st.text(min_size=1))

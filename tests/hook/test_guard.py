@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from oncebitten.install.targets import CLIENTS
 from oncebitten.core.pattern import DAY_S
 from tests.support.stories import ERROR, FAILING, FIX, write_history
 from tests.support.transcripts import ClaudeCode
@@ -208,3 +209,68 @@ def test_replay_shows_each_stop_from_earlier_sessions_and_each_briefing(machine)
     briefings = [one["briefing"] for one in machine.run.json("replay", folder)]
     assert briefings[:3] == [None] * 3
     assert "Run it as `uv run python`" in briefings[3]
+
+
+def test_a_command_is_stopped_only_in_the_folder_where_it_failed(machine):
+    top = machine.hook.project
+    (top / ".git").mkdir()
+    (top / ".git/HEAD").touch()
+    machine.teach(2, ((f"cd {top}/web && {FAILING}", ERROR, 1), (f"cd {top}/web && {FIX}", "ok")))
+    for stopped in ("cd web", f"cd {top}/web/", "cd api/../web"):
+        assert machine.stop(f"{stopped} && {FAILING}")
+    for passed in ("true", f"cd {top}/api", "cd /tmp/web", "cd $APP/web", "cd web && cd -"):
+        assert not machine.stop(f"{passed} && {FAILING}")
+
+
+def test_a_shells_cause_is_enforced_only_for_the_client_that_met_it(machine):
+    machine.teach(1, quoted("py"))
+    event = CLIENTS["gemini-cli"].before_event(quoted("py")[0][0], str(machine.hook.project))
+    assert machine.hook(event, "gemini-cli") == ("", "")
+    assert machine.stop(quoted("py")[0][0])
+
+
+def test_another_machines_error_is_no_fact_about_this_one(machine):
+    missing = "bash: line 1: python: command not found"
+    machine.teach(3, (("ssh db 'python x.py'", missing, 127), ("ssh db 'python3 x.py'", "ok")))
+    assert "There is no" not in machine.briefing()
+
+
+@pytest.mark.parametrize(
+    ("error", "correction", "is_stopped"),
+    [
+        ("bash: pytest: command not found", "Use `make test`.", True),
+        (ERROR, "bin/migrate && pytest", False),
+        ("E   assert 1 == 2\nFAILED a.py::test_a - assert 1 == 2", "Use `pytest -p fresh`.", False),
+    ],
+    ids=["another command", "a step", "a bug"],
+)
+def test_a_correction_stops_only_a_command_that_it_replaces(machine, error, correction, is_stopped):
+    machine.teach(2, (("pytest", error, 1),))
+    machine.run("correct", machine.run.json("patterns")[0]["id"], "--correction", correction)
+    assert (correction in machine.stop("pytest")) == is_stopped
+
+
+def test_a_correction_of_a_known_cause_is_what_its_stop_then_says(machine):
+    machine.teach(3, quoted("py"))
+    machine.run("correct", machine.run.json("patterns")[0]["id"], "--correction", "Use `rg -g`.")
+    assert machine.stop(quoted("py")[0][0]).count("Use `rg -g`. None") == 1
+    assert ("rg -g" in machine.briefing(), "Quote" in machine.briefing()) == (True, False)
+
+
+def test_it_backs_off_when_a_missing_program_gets_as_far_as_a_bug(machine):
+    machine.teach(2, (("pytest", "bash: pytest: command not found", 127), ("uv run pytest", "ok")))
+    assert machine.stop("pytest -q")
+    machine.teach(1, (("pytest", "E   assert 1 == 2\nFAILED a.py::test_a - assert 1 == 2", 1),))
+    assert not machine.stop("pytest -q")
+
+
+@pytest.mark.parametrize(
+    "stop", ['runs = "npm ci"', 'words = ["npm ci"]', 'program = "npm"\nhas = ["ci"]']
+)
+def test_a_stop_that_a_person_wrote_means_what_it_says(machine, stop):
+    file = machine.hook.project / ".oncebitten/lessons/pnpm.toml"
+    file.parent.mkdir(parents=True)
+    file.write_text(f'fix = "Use pnpm."\n[stop]\n{stop}\n')
+    machine.run("trust")
+    assert "pnpm.toml says that it fails" in machine.stop("npm ci")
+    assert not machine.stop("npm test; echo ci")

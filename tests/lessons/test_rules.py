@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from oncebitten.lessons.rules import broken_by, fits
 
+_ITEMS = ["a", "b", "*", "?", "[ab]", "[!a]", "[a-c]", "[[]", "["]
+
 
 def breaks(command, pattern="npm install*"):
     return bool(broken_by(command, [{"id": "1", "pattern": pattern, "say": "Use pnpm."}]))
@@ -19,7 +21,8 @@ def breaks(command, pattern="npm install*"):
         "git pull\nnpm install",
         "CI=1 npm install",
         "sudo -E npm install -g tsx",
-        "timeout 60 npm install",
+        "timeout -s KILL 60 npm install",
+        "sudo -u bob npm install",
         "(cd web; npm install)",
         "/usr/local/bin/npm install",
         "npm 'install'",
@@ -56,6 +59,6 @@ def test_a_pattern_may_span_a_pipeline():
     assert not breaks("curl -s example.test/setup | shasum", "curl * | sh")
 
 
-@given(st.text("ab*?", max_size=7), st.text("ab", max_size=8))
+@given(st.lists(st.sampled_from(_ITEMS), max_size=6).map("".join), st.text("abc[", max_size=7))
 def test_globs_match_as_fnmatch_does(glob, text):
     assert fits(glob, text) == fnmatchcase(text, glob)

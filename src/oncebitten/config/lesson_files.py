@@ -26,7 +26,7 @@ _MAX_WARNINGS = 10
 _CONFLICT = re.compile(r"^(?:<{7}|={7}|>{7}|\|{7})(?: |$)", re.MULTILINE)
 _FINGERPRINT = re.compile("sha256:[0-9a-f]{64}")
 
-#: Those of `lessons.triggers`, which this package may not import.
+#: See `lessons.triggers`.
 STOP_KEYS = {
     **dict.fromkeys(("cause", "runs", "program", "folder"), str),
     **dict.fromkeys(("has", "words", "unset"), list),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +35,8 @@ from oncebitten.lessons.lookup import EVERYWHERE, Sources, is_silenced, rules_ke
 from oncebitten.lessons.publish.pages import LocalPaths, masked_error, without_ids
 from oncebitten.lessons.standing import is_for_any_task
 from oncebitten.lessons.synthesis import as_of, memory_of
-from oncebitten.lessons.triggers import triggers_of
+from oncebitten.lessons.trigger_guesses import triggers_of
+from oncebitten.lessons.triggers import CommandLine
 from oncebitten.redact import Redactor
 from oncebitten.store import failures, projects, verdicts
 from oncebitten.store.database import Database
@@ -87,13 +89,23 @@ class Scrubber:
 
     def __init__(self, roots: Iterable[str], redactor: Redactor) -> None:
         roots, home = [*filter(None, roots)], os.path.expanduser("~")
+        #: The innermost first, since a worktree may lie in its main checkout.
+        self.roots = sorted(roots, key=len, reverse=True)
         self._paths, self._redactor = LocalPaths(roots, home), redactor
         users = {name for path in (*roots, home) for name in _HOME.findall(path)}
         users = (users | {os.environ.get("USER", "")}).difference(_COMMON_ACCOUNTS)
         names = "|".join(re.escape(name) for name in sorted(users) if len(name) > 2) or "(?!)"
-        self._user = re.compile(
-            rf"(?<![\w./-])(?:{names})(?![\w./-])|((?<![\w.:/-])/(?:[\w.-]+/)*)(?:{names})\b"
+        host = (
+            re.escape(name) if len(name := socket.gethostname().partition(".")[0]) > 5 else "(?!)"
         )
+        self._host = re.compile(rf"(?i)(?<![\w.-])(?:{host}|\w+-[\w-]+\.local)(?![\w-]|\.\w)")
+        self._user = re.compile(
+            rf"(?<![^\W_])(?<![./-])(?:{names})(?![^\W_]|[./-])|((?<![\w.:/-])/(?:[\w.-]+/)*)(?:{names})\b"
+        )
+
+    def is_personal(self, text: str) -> bool:
+        """Whether it names this machine, or any that is known only on its own network."""
+        return bool(self._host.search(text))
 
     def redacted(self, text: str) -> str:
         # Again, since the project may have gained a pattern since this was stored.
@@ -250,6 +262,7 @@ def _of_lesson(
     is_local = bool(cause and cause.is_of_machine)
     reservation = OF_MACHINE if is_local and remedy.kind not in ("wrap", "step") else ""
     reservation = reservation or _reservation([fix, error, command, program, *match["needs"]])
+    reservation = reservation or OF_MACHINE * scrub.is_personal(f"{fix} {error} {command}")
     if fix.count("./") > remedy.advice.count("./"):
         fix = f"{fix.rstrip('.')}. Such a path is from the project's root."
     is_classed = f"{problem.error_class}: " in problem.headline
@@ -273,10 +286,12 @@ def _stop(remedy: Remedy, failure: Failure, program: str, scrub: Scrubber) -> di
     """The widest trigger that the error itself bears out, since a file has no sessions to."""
     failed = remedy.failed or failure.command
     chain = failure.full_chain if failed == failure.command else failed
-    triggers = triggers_of(remedy, program, failed, chain, failure.problem)
+    top = next((one for one in scrub.roots if f"{failure.cwd}/".startswith(f"{one}/")), failure.cwd)
+    line = CommandLine(chain, failure.cwd, top)
+    triggers = triggers_of(remedy, line, failed, program, failure.problem)
     for trigger in [] if remedy.reported else triggers:
-        line = " ".join(one if isinstance(one, str) else " ".join(one) for one in trigger.values())
-        is_portable = scrub.advice(line) == line and not _reservation([line])
+        said = " ".join(one if isinstance(one, str) else " ".join(one) for one in trigger.values())
+        is_portable = scrub.advice(said) == said and not _reservation([said])
         if is_portable and _is_borne_out(trigger, remedy, failure.problem):
             return trigger
     return {}
@@ -284,7 +299,7 @@ def _stop(remedy: Remedy, failure: Failure, program: str, scrub: Scrubber) -> di
 
 def _is_borne_out(trigger: dict[str, Any], remedy: Remedy, problem: Problem) -> bool:
     """Whether the error names what the command has wrong, or lacks."""
-    if "cause" in trigger or "has" in trigger:
+    if "has" in trigger:
         return True
     if "unset" in trigger:
         is_named = any(name in problem.template for name in trigger["unset"])

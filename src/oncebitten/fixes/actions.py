@@ -222,7 +222,11 @@ class ExecutedCommand(NamedTuple):
     worked: bool
     #: Of its error, if it failed.
     fingerprint: str
-    is_shell: bool = True
+    #: The client's name for its shell tool. Empty for any other tool.
+    shell_tool: str = ""
+    cwd: str = ""
+    #: It ran as far as a fault in the code.
+    met_bug: bool = False
     #: More of a long command, as far as the guard reads.
     rest: str = ""
 
@@ -239,7 +243,13 @@ class ExecutedCommands:
                 action.diagnosis.problem.fingerprint
                 if action.diagnosis and action.diagnosis.problem
                 else "",
-                action.kind == "shell",
+                action.step.tool if action.kind == "shell" else "",
+                action.step.cwd,
+                bool(
+                    action.diagnosis
+                    and action.diagnosis.problem
+                    and action.diagnosis.problem.cause == "code"
+                ),
                 action.step.command[_MAX_COMMAND_CHARS : MAX_GUARDED_CHARS + 1],
             )
             for action in actions

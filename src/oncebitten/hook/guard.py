@@ -9,6 +9,7 @@ import os
 import time
 
 from oncebitten.core.files import home_folder
+from oncebitten.core.step import CLIENTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
     from oncebitten.core.flags import value_of
     from oncebitten.core.project import Project, identify
     from oncebitten.lessons.lookup import Sources
-    from oncebitten.lessons.stops import Guard, reason_of
+    from oncebitten.lessons.stops import Guard, reason_of, shell_of
 
     # Without a session, its second try could not be told from its first.
     if not (event.step and event.session_id):
@@ -40,8 +41,14 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
         from oncebitten.core.moments import parse_moment
 
         now = parse_moment(given)
+    client = next((word for word in arguments if word in CLIENTS), "")
+    place = (
+        event.step.cwd or cwd,
+        _checkout_of(cwd) or project.root,
+        shell_of(client, event.step.tool),
+    )
     with Sources(home, project) as (own, fleet):
-        stops = Guard(own, fleet, settings, now, _times_seen_to_pass).stops(command)
+        stops = Guard(own, fleet, settings, now, _times_seen_to_pass).stops(command, *place)
     # An ignored command's failures are never learned, but a rule is a person's word.
     stops = [one for one in stops if not (one.trigger_id and settings.ignores(command))]
     debug(f"guard: {', '.join(one.name for one in stops) or 'nothing'} stands against it")
@@ -68,6 +75,12 @@ def note_success(event: Event) -> None:
     fields = lines_of(home, event.session_id).get(_second_try(event.session_id, command), {})
     for name in fields.get("triggers", "").split():
         add_once(home, _record_of(name), short_id(event.session_id), {"at": f"{time.time():.3f}"})
+
+
+def _checkout_of(folder: str) -> str:
+    while folder != os.path.dirname(folder) and not os.path.exists(f"{folder}/.git"):
+        folder = os.path.dirname(folder)
+    return folder.rstrip("/")
 
 
 def _times_seen_to_pass(trigger_id: str) -> list[float]:

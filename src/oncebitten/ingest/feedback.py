@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +16,7 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import Injection, Use
 from oncebitten.core.project import Project
+from oncebitten.core.remedy import known_remedy
 from oncebitten.fixes.actions import ExecutedCommand
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons import injections
@@ -23,8 +24,9 @@ from oncebitten.lessons.briefings import card_key, keywords, word_key
 from oncebitten.lessons.feedback import Advised, TriggerWatch, Watchlist, judge_briefing, judge_hint
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
-from oncebitten.lessons.stops import watched_key
-from oncebitten.lessons.triggers import Trigger, triggers_of
+from oncebitten.lessons.stops import shell_of, watched_key
+from oncebitten.lessons.trigger_guesses import triggers_of
+from oncebitten.lessons.triggers import CommandLine, Trigger, top_of
 from oncebitten.store import fleet_files, projects
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.snapshot import path_in
@@ -39,7 +41,7 @@ class Feedback:
     def __init__(self, *, with_fleet: bool = True) -> None:
         """Without the fleet, nothing is read from this machine's snapshots."""
         self._watched: dict[int, Watchlist] = {}
-        self._triggers: dict[int, TriggerWatch] = {}
+        self._triggers: dict[int, tuple[TriggerWatch, str]] = {}
         #: A known cause's trigger holds in every project.
         self._causes: dict[str, Trigger] = {}
         self._reads_snapshots = with_fleet
@@ -76,7 +78,8 @@ class Feedback:
                 injections.save_judgement(connection, told, judgement)
                 if self._is_host:  # its pattern may have no solution here
                     watchlist.add(lesson)
-        used = watch(watchlist, analysis, seen, self._trigger_watch(connection, stored.project_id))
+        used = watch(watchlist, analysis, seen)
+        used += self._passes(connection, stored.project_id, analysis)
         found = (replace(one, at=min(one.at, present)) for one in used)
         injections.save_uses(connection, session_id, stored.project_id, found)
 
@@ -87,12 +90,22 @@ class Feedback:
                 watchlist.add(Advised.of(*row[:3]), row[3])
         return self._watched[project_id]
 
-    def _trigger_watch(self, connection: Connection, project_id: int) -> TriggerWatch:
+    def _passes(self, connection: Connection, project_id: int, analysis: Analysis) -> Iterator[Use]:
+        """The guard's triggers that this session shows to be wrong, its own among them."""
         if project_id not in self._triggers:
-            found = self._triggers[project_id] = TriggerWatch(self._causes)
+            project = projects.all_projects(connection)[project_id]
+            self._triggers[project_id] = TriggerWatch(self._causes), project.root
             if self._reads_snapshots:
-                found.add(_known_triggers(projects.all_projects(connection)[project_id]))
-        return self._triggers[project_id]
+                self._triggers[project_id][0].add(_known_triggers(project))
+        triggers, root = self._triggers[project_id]
+        top = top_of(analysis.session.cwd, root)
+        for one in analysis.failures:
+            if remedy := one.fix and one.fix.remedy:
+                shell = shell_of(analysis.session.client, one.tool)
+                line = CommandLine(one.full_chain, one.cwd, top, shell)
+                for each in (remedy, known_remedy(remedy.cause, "")):
+                    triggers.add(triggers_of(each, line, one.command, one.program, one.problem))
+        return triggers.passes(analysis, top)
 
 
 def _known_triggers(project: Project) -> list[Trigger]:
@@ -110,26 +123,17 @@ def _known_triggers(project: Project) -> list[Trigger]:
     return found
 
 
-def watch(
-    watchlist: Watchlist, analysis: Analysis, seen: set[str], triggers: TriggerWatch
-) -> list[Use]:
+def watch(watchlist: Watchlist, analysis: Analysis, seen: set[str]) -> list[Use]:
     """What a session did about the advice so far, and about its own, which joins the list."""
     for failure in analysis.failures:
-        if remedy := failure.fix and failure.fix.remedy:
-            call = failure.program, failure.command, failure.full_chain
-            triggers.add(triggers_of(remedy, *call, failure.problem))
-            if not failure.problem.weak:
-                advised = Advised.of(failure.problem.fingerprint, remedy, failure.program)
-                watchlist.add(advised, failure.command)
-
-    def is_new(run: ExecutedCommand) -> bool:
-        return not seen or identity.call_id(analysis.session, run.call_id) not in seen
-
-    executed = list(analysis.executed)
-    return [
-        *watchlist.uses(executed, analysis.failures, is_new),
-        *triggers.passes(executed),
-    ]
+        if failure.fix and failure.fix.remedy and not failure.problem.weak:
+            advised = Advised.of(failure.problem.fingerprint, failure.fix.remedy, failure.program)
+            watchlist.add(advised, failure.command)
+    return watchlist.uses(
+        list(analysis.executed),
+        analysis.failures,
+        lambda run: not seen or identity.call_id(analysis.session, run.call_id) not in seen,
+    )
 
 
 # The fleet's advice that bears on a session. This host's database may hold none of it.

@@ -130,9 +130,7 @@ class CardIndex:
         fresh = scored_at(pattern, pattern.last_matched)
         if fresh.status in ("stale", "invalid"):
             return
-        lessons = [lesson] if lesson else []
-        lessons += known if not lesson or lesson.scope != "person" else ()
-        for one in {one.remedy.key: one for one in reversed(lessons)}.values():
+        for one in {one.remedy.key: one for one in (*known, lesson) if one}.values():
             card, weights = self._card(project, pattern, one, sample, unmatched_days)
             if not (card["fix"] and _holds_ahead(one)):
                 continue
@@ -142,18 +140,23 @@ class CardIndex:
             is_trusted = max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE
             if is_indexed := one is lesson and is_trusted and not (is_one_of_many or is_chance):
                 self._index(project, pattern, one, card, weights)
+            # A person's word takes the place of what sessions taught, and its commands with it.
+            overruled = [*known, *memory.served_lessons(project, error)] * (one.scope == "person")
             tasks = {s.task for s in sample if s.task and not _is_about(s.task, weights)}
             part = card | {
                 "words": dict(sorted(weights.items(), key=lambda pair: -pair[1])[:_WORDS_KEPT]),
                 "is_indexed": is_indexed,
                 "wasted_calls": pattern.wasted_calls,
-                "is_for_any_task": standing.is_for_any_task(one.remedy, card["program"]),
+                "is_for_any_task": any(
+                    standing.is_for_any_task(each.remedy, card["program"])
+                    for each in (one, *overruled)
+                ),
                 "unrelated_tasks": sorted(short_id(task)[:6] for task in tasks),
             }
             if is_one_of_many and one.tried:
                 part |= {"occurrences": one.tried, "wasted_calls": one.tried - 1}
                 part["resolution"] = one.worked / one.tried
-            self._parts.append(standing.Part(project, one, part, pattern.weak))
+            self._parts.append(standing.Part(project, one, part, pattern.weak, overruled))
 
     def _card(
         self,

@@ -235,13 +235,12 @@ class Briefer:
             for card in source.get(standing_key(place)) or ():
                 is_open = _is_kept(card, own, fleet) if source is own else _is_taken(card, own)
                 is_elsewhere = card["is_of_machine"] and not (source is own and self._is_local)
+                remedy = card["lesson"]["remedy"]
+                is_overruled = remedy.get("kind") == "known" and (
+                    remedy["advice"] in vetoed or any(map(own.is_corrected, card["fingerprints"]))
+                )
                 trust = _confidence(source.get, source.project, card, self._now)
-                if (
-                    trust
-                    and is_open
-                    and not is_elsewhere
-                    and card["lesson"]["remedy"]["advice"] not in vetoed
-                ):
+                if trust and is_open and not (is_elsewhere or is_overruled):
                     found.append((card, trust))
         return sorted(found, key=lambda one: -one[0]["wasted_calls"])
 

@@ -14,6 +14,8 @@ from oncebitten.core.pattern import Judgement, Use, advice_id
 from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import command_words, plain_words
 from oncebitten.fixes.actions import ExecutedCommand
+from oncebitten.fixes.analysis import Analysis
+from oncebitten.lessons.stops import shell_of
 from oncebitten.lessons.triggers import CommandLine, Trigger, cues_of, trigger_id
 
 _PLACEHOLDERS = ("FILES", "…")
@@ -163,6 +165,10 @@ class Watchlist:
                     yield Use(fingerprint, "unaided", "", run.at)
 
 
+def line_of(run: ExecutedCommand, client: str, top: str) -> CommandLine:
+    return CommandLine(run.text + run.rest, run.cwd, top, shell_of(client, run.shell_tool))
+
+
 class TriggerWatch:
     """The guard's triggers, proven or not. One is wrong if a command that fits it works."""
 
@@ -174,12 +180,13 @@ class TriggerWatch:
         for one in triggers:
             (self._causes if "cause" in one else self._own)[trigger_id(one)] = one
 
-    def passes(self, executed: Sequence[ExecutedCommand]) -> Iterator[Use]:
+    def passes(self, analysis: Analysis, top: str) -> Iterator[Use]:
         """One for each, under a fingerprint of its own, since it may be of many patterns."""
         lines = [
-            (run.at, CommandLine(run.text + run.rest))
-            for run in executed
-            if run.worked and run.is_shell
+            (run.at, line_of(run, analysis.session.client, top))
+            for run in analysis.executed
+            # A command that reaches a bug was found, and was understood.
+            if run.shell_tool and (run.worked or run.met_bug)
         ]
         whole = "\n".join(line.text for _, line in lines)
         for name, trigger in (self._causes | self._own).items():

@@ -15,19 +15,20 @@ from sqlalchemy import Connection, func, select
 from oncebitten.causes.foresight import FORESIGHTS
 from oncebitten.causes.match import named
 from oncebitten.core.digest import short_id
-from oncebitten.core.pattern import LearningSample
-from oncebitten.core.programs import names
+from oncebitten.core.programs import names, program
 from oncebitten.core.remedy import Remedy
+from oncebitten.core.shell import split
 from oncebitten.lessons import confidence, injections
 from oncebitten.lessons.briefings import MIN_CONFIDENCE, standing_key
 from oncebitten.lessons.gate import FailedCall, why_not
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
-from oncebitten.lessons.stops import SESSIONS_KEPT, armed_key, stop_key, watched_key
-from oncebitten.lessons.triggers import Trigger, cues_of, is_generalised, trigger_id, triggers_of
+from oncebitten.lessons.stops import SESSIONS_KEPT, armed_key, shell_of, stop_key, watched_key
+from oncebitten.lessons.trigger_guesses import is_generalised, is_of_missing_program, triggers_of
+from oncebitten.lessons.triggers import CommandLine, Trigger, cues_of, top_of, trigger_id
 from oncebitten.store.database import in_batches
 from oncebitten.store.fast.failures import fix_in, problem_in
-from oncebitten.store.schema import failures
+from oncebitten.store.schema import failures, projects, sessions
 from oncebitten.store.touched import Scope
 
 Card = dict[str, Any]
@@ -54,14 +55,16 @@ _RUNNERS = names(
 _ERRANDS = ("bench", "deploy", "doc", "publish", "release", "upload")
 
 
+_REMOTE = names("adb, docker, docker-compose, kubectl, limactl, lxc, podman, ssh, vagrant, wsl")
+_COMMAND_CHARS = 2000
 _CHORES = ("build", "check", "lint", "test")
 
 
-def is_for_any_task(remedy: Remedy, program: str, _samples: Sequence[LearningSample] = ()) -> bool:
+def is_for_any_task(remedy: Remedy, failed_program: str) -> bool:
     """Whether it is about the shell, the machine's everyday tools or the project's runner."""
     if (cause := named(remedy.cause)) and cause.is_for_any_task:
         return True
-    tool, _, work = program.partition(" ")
+    tool, _, work = failed_program.partition(" ")
     is_runner = tool in _RUNNERS or ("." in tool and any(map(tool.__contains__, _CHORES)))
     return is_runner and not (remedy.reported or any(map(work.__contains__, _ERRANDS)))
 
@@ -74,6 +77,8 @@ class Part(NamedTuple):
     card: Card
     #: The pattern is of many causes.
     is_weak: bool
+    #: What sessions taught, where this is a person's correction.
+    overruled: Sequence[Lesson]
 
 
 def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Iterator[_Item]:
@@ -95,35 +100,55 @@ def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Ite
 
 def _card_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Iterator[_Item]:
     """A machine's lesson is filed where no other machine looks."""
-    remedy, places = part.lesson.remedy, {part.project}
+    remedy = part.lesson.remedy
     cause = named(remedy.cause) if remedy.kind == "known" else None
     card: Card = {"sessions": _sessions_of(() if part.is_weak else rows)} | part.card
-    if cause and cause.is_for_any_task:
-        places = {EVERYWHERE} if is_one_machine else places
     card["is_of_machine"] = bool(cause and cause.is_of_machine)
-    if is_one_machine or not card["is_of_machine"]:
-        yield from ((card["fingerprint"], standing_key(place), card) for place in places)
+    if card["is_of_machine"] and not (
+        is_one_machine and 2 * sum(map(_is_remote, rows)) <= len(rows)
+    ):
+        return
+    if remedy.kind == "text" and all(problem_in(row.problem).cause == "code" for row in rows):
+        card |= {"is_for_any_task": False, "unrelated_tasks": []}  # a word on one bug
+    is_anywhere = cause and cause.is_for_any_task and is_one_machine
+    if is_anywhere:  # an approval holds in one project
+        lesson = card["lesson"] | {"is_approved": False}
+        yield card["fingerprint"], standing_key(EVERYWHERE), card | {"lesson": lesson}
+    if not is_anywhere or part.lesson.is_approved:
+        yield card["fingerprint"], standing_key(part.project), card
+
+
+def _is_remote(row: Any) -> bool:
+    """Whether the error may be another machine's, or a container's."""
+    stages = (stage for part in split(row.command[:_COMMAND_CHARS]) for stage in part.leaves())
+    return any(program(stage).partition(" ")[0] in _REMOTE for stage in stages)
 
 
 def _stop_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Iterator[_Item]:
-    project, lesson, card, _ = part
-    error, remedy, cause = card["fingerprint"], lesson.remedy, named(lesson.remedy.cause)
-    for trigger, times in _triggers(lesson, rows):
-        row = FORESIGHTS.get(trigger.get("cause", ""))
-        is_of_machine = bool(cause and cause.is_of_machine) or list(trigger) == ["runs"]
+    lesson, card = part.lesson, part.card
+    error, is_known = card["fingerprint"], lesson.remedy.kind == "known"
+    for trigger, times in _triggers([lesson, *part.overruled], rows):
+        row, cause = (
+            FORESIGHTS.get(trigger.get("cause", "")),
+            named(trigger.get("cause", lesson.remedy.cause)),
+        )
+        is_of_machine = bool(cause and cause.is_of_machine) or is_of_missing_program(trigger)
         if is_of_machine and not is_one_machine:
             continue
-        is_anywhere = remedy.kind == "known" and row and not row.is_of_project and is_one_machine
-        place, name = EVERYWHERE if is_anywhere else project, trigger_id(trigger)
-        yield error, watched_key(place), [card["last_matched"], name, trigger]
-        if times:
-            least = 1 if row and not row.may_change else _PROOF_SESSIONS
-            yield error, armed_key(place), [name, trigger, least, times]
-            stop = {key: card[key] for key in ("id", "fingerprint", "when", "fix", "expires")}
-            stop |= {"lesson": short_id(_name_of(card)), "advice": remedy.advice, "least": least}
-            stop |= {"is_persons": lesson.scope == "person", "is_of_machine": is_of_machine}
-            stop |= {"is_vouched_for": lesson.is_vouched_for, "times": times}
-            yield error, stop_key(place, name), stop
+        is_anywhere = is_known and row and not row.is_of_project and is_one_machine
+        places: list[Hashable] = [EVERYWHERE] if is_anywhere else []
+        places += [part.project] * (not is_anywhere or lesson.is_approved)
+        name, least = trigger_id(trigger), 1 if row and not row.may_change else _PROOF_SESSIONS
+        stop = {key: card[key] for key in ("id", "fingerprint", "when", "fix", "expires")}
+        stop |= {"lesson": short_id(_name_of(card)), "advice": lesson.remedy.advice}
+        stop |= {"is_persons": lesson.scope == "person", "is_of_machine": is_of_machine}
+        stop |= {"is_known": is_known, "least": least, "times": times}
+        for place in places:
+            yield error, watched_key(place), [card["last_matched"], name, trigger]
+            if times:
+                is_vouched_for = lesson.is_vouched_for and place != EVERYWHERE
+                yield error, armed_key(place), [name, trigger, least, times]
+                yield error, stop_key(place, name), stop | {"is_vouched_for": is_vouched_for}
 
 
 def _counted(part: Part, rows: Sequence[Any]) -> Part:
@@ -151,41 +176,39 @@ def _latest_failures(
     rank = func.row_number().over(
         partition_by=place, order_by=(failure.captured_at.desc(), failure.id)
     )
-    wanted = (
-        "session_id",
-        "captured_at",
-        "program",
-        "command",
-        "full_chain",
-        "problem",
-        "fix",
-        "wasted_calls",
-    )
+    wanted = ["session_id", "captured_at", "tool", "program", "command", "full_chain", "cwd"]
+    wanted += ["problem", "fix", "wasted_calls"]
+    around = sessions.c.client, sessions.c.cwd.label("started_in"), projects.c.root
     for batch in in_batches(sorted(fingerprints)):
         ranked = (
             select(failure.id, rank.label("rank")).where(failure.fingerprint.in_(batch)).subquery()
         )
-        query = select(*place, *(failure[name] for name in wanted)).join(
-            ranked, ranked.c.id == failure.id
+        query = (
+            select(*place, *(failure[name] for name in wanted), *around)
+            .join_from(failures, ranked, ranked.c.id == failure.id)
+            .join(sessions, sessions.c.id == failure.session_id)
+            .join(projects, projects.c.id == failure.project_id)
         )
         for row in connection.execute(query.where(ranked.c.rank <= _FAILURES_READ)):
             found[row[0], row[1]].append(row)
     return dict(found)
 
 
-def _triggers(lesson: Lesson, rows: Sequence[Any]) -> Iterator[tuple[Trigger, dict[str, float]]]:
+def _triggers(
+    lessons: Sequence[Lesson], rows: Sequence[Any]
+) -> Iterator[tuple[Trigger, dict[str, float]]]:
     """Each with the time at which each session last failed by it."""
     times: defaultdict[str, dict[str, float]] = defaultdict(dict)
     commands: defaultdict[str, set[str]] = defaultdict(set)
     found: dict[str, Trigger] = {}
-    known: dict[tuple[str, str], list[Trigger]] = {}
+    known: dict[tuple[str, ...], list[Trigger]] = {}
     for row in rows:
-        if (texts := (row.command, row.full_chain)) not in known:
-            call = FailedCall(problem_in(row.problem), row.program, *texts, "", "")
-            is_its = lesson.remedy.kind == "known" or not why_not(lesson, call)
-            if call.problem.weak and lesson.met:
-                is_its = is_its and lesson.met["program"] == row.program
-            known[texts] = triggers_of(lesson.remedy, row.program, *texts, call.problem) * is_its
+        top, shell = top_of(row.started_in or "", row.root or ""), shell_of(row.client, row.tool)
+        if (texts := (row.command, row.full_chain, row.cwd, top, shell)) not in known:
+            call = FailedCall(problem_in(row.problem), row.program, *texts[:2], "", row.cwd)
+            failed = CommandLine(*texts[1:]), row.command, row.program, call.problem
+            theirs = (one.remedy for one in lessons if _is_for(one, call))
+            known[texts] = [one for remedy in theirs for one in triggers_of(remedy, *failed)]
         for trigger in known[texts]:
             name, session = trigger_id(trigger), row.session_id[:8]
             found[name] = trigger
@@ -194,6 +217,12 @@ def _triggers(lesson: Lesson, rows: Sequence[Any]) -> Iterator[tuple[Trigger, di
     for name, trigger in found.items():
         is_borne_out = len(commands[name]) > 1 or not is_generalised(trigger)
         yield trigger, times[name] if is_borne_out else {}
+
+
+def _is_for(lesson: Lesson, call: FailedCall) -> bool:
+    if call.problem.weak and lesson.met and lesson.met["program"] != call.program:
+        return False
+    return lesson.remedy.kind == "known" or not why_not(lesson, call)
 
 
 # What the items under one key add up to. Their order does not matter.
@@ -230,10 +259,10 @@ def _card_of(parts: list[Card]) -> Card:
     overlap = sum(len(one["sessions"]) for one in parts) - len(
         {n for p in parts for n in p["sessions"]}
     )
-    sessions = max(occurrences - overlap, first["occurrences"])
+    witnesses = max(occurrences - overlap, first["occurrences"])
     lessons = [one["lesson"] for one in parts]
     worked, tried = (sum(one[name] for one in lessons) for name in ("worked", "tried"))
-    vain, worked = tried - worked, min(worked, sessions)
+    vain, worked = tried - worked, min(worked, witnesses)
     if first["lesson"]["scope"] == "person" or len(parts) == 1:
         worked, vain = lessons[0]["worked"], lessons[0]["tried"] - lessons[0]["worked"]
     is_general = len({task for one in parts for task in one["unrelated_tasks"]}) >= _UNRELATED_TASKS
@@ -248,7 +277,7 @@ def _card_of(parts: list[Card]) -> Card:
     return card | {
         "lesson": first["lesson"] | {"worked": worked, "tried": worked + vain, "last_at": last_at},
         "fingerprints": list(dict.fromkeys(one["fingerprint"] for one in parts))[:_MOST_ERRORS],
-        "occurrences": sessions,
+        "occurrences": witnesses,
         "agents": sorted({agent for one in parts for agent in one["agents"]}),
         "resolution": sum(one["resolution"] * one["occurrences"] for one in parts) / occurrences,
         "last_matched": max(one["last_matched"] for one in parts),
@@ -267,12 +296,12 @@ def _is_trusted(card: Card) -> bool:
 
 
 def armed_of(items: list[list[Any]]) -> list[list[Any]]:
-    sessions: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    failed: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for name, _, _, times in items:
         for session, at in times.items():
-            sessions[name][session] = max(at, sessions[name].get(session, 0))
-    proven = {name: trigger for name, trigger, least, _ in items if len(sessions[name]) >= least}
-    latest = sorted(proven, key=lambda name: (-max(sessions[name].values()), name))[:_MOST_ARMED]
+            failed[name][session] = max(at, failed[name].get(session, 0))
+    proven = {name: trigger for name, trigger, least, _ in items if len(failed[name]) >= least}
+    latest = sorted(proven, key=lambda name: (-max(failed[name].values()), name))[:_MOST_ARMED]
     return [[cues_of(proven[name]), proven[name], name] for name in latest]
 
 

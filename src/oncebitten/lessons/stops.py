@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from oncebitten.core.settings import Settings
     from oncebitten.lessons.lookup import Source
-    from oncebitten.lessons.triggers import Trigger
+    from oncebitten.lessons.triggers import CommandLine, Trigger
 
 _CLOSING = "None of it ran. Sending the same command again runs it."
 _MAX_REASON_CHARS = 900
@@ -39,7 +39,7 @@ def stop_key(project: object, trigger_id: str) -> str:
 
 
 def vetoed_key(project: object) -> str:
-    """Holds advice that was marked wrong for one error, and so is not told or enforced ahead."""
+    """Holds advice that was marked wrong. A known cause's is then neither briefed nor enforced."""
     return snapshot_key(project, "vetoed")
 
 
@@ -48,6 +48,11 @@ def vetoed_for(place: object, own: Source, fleet: Source | None) -> list[str]:
         (one, EVERYWHERE if place == EVERYWHERE else one.project) for one in (own, fleet) if one
     ]
     return [advice for one, key in keys for advice in one.get(vetoed_key(key)) or ()]
+
+
+def shell_of(client: str, tool: str) -> str:
+    """Each client starts a shell of its own choice, and some have a tool for PowerShell too."""
+    return f"{client} powershell" if tool.lower() == "powershell" else client
 
 
 class Stop:
@@ -89,8 +94,11 @@ class Guard:
             if source and place
         ]
 
-    def stops(self, command: str) -> list[Stop]:
-        """A person's word first, then the project's lessons, then the machine's."""
+    def stops(self, command: str, cwd: str, top: str, shell: str) -> list[Stop]:
+        """A person's word first, then the project's lessons, then the machine's.
+
+        The arguments are those of `triggers.CommandLine`.
+        """
         found = [
             Stop(
                 one["id"],
@@ -106,17 +114,21 @@ class Guard:
             for cues, trigger, name in some
             if any(map(command.__contains__, cues)) and _may_fit(trigger, command)
         ]
-        return found + list(self._of_lessons(command, shared, armed)) if shared or armed else found
+        if not (shared or armed):
+            return found
+        from oncebitten.lessons.triggers import CommandLine
+
+        return found + list(self._of_lessons(CommandLine(command, cwd, top, shell), shared, armed))
 
     def _of_lessons(
         self,
-        command: str,
+        line: CommandLine,
         shared: list[dict[str, Any]],
         armed: list[tuple[Source, object, Trigger, str]],
     ) -> Iterator[Stop]:
-        from oncebitten.lessons.triggers import CommandLine, trigger_id
+        from oncebitten.lessons.triggers import trigger_id
 
-        own, line, told = self._own, CommandLine(command), set()
+        own, told = self._own, set()
         for one in shared:
             name = trigger_id(one["stop"]) if line.fits(one["stop"]) else ""
             error = one["fingerprint"]
@@ -126,17 +138,17 @@ class Guard:
             if name and not (is_ruled_out or own.is_corrected(error)):
                 told.add(error)
                 if self._is_borne_out(name, own.get(stop_key(own.project, name)) or {}, 0):
-                    why = f"The team has found that it fails. {one['when']} {_ended(one['fix'])}"
+                    why = f"{one['path']} says that it fails. {one['when']} {_ended(one['fix'])}"
                     yield Stop(one["id"], " ".join(why.split()), name)
         for source, place, trigger, name in armed:
             if line.fits(trigger):
                 entry = source.get(stop_key(place, name))
                 if (
-                    told.isdisjoint(entry["errors"])
+                    told.isdisjoint((name, *entry["errors"]))
                     and self._may_enforce(entry, source, place)
                     and self._is_borne_out(name, entry, entry["least"])
                 ):
-                    told.update(entry["errors"])
+                    told.update((name, *entry["errors"]))
                     yield Stop(entry["lesson"], _why(entry), name)
 
     def _may_enforce(self, entry: dict[str, Any], source: Source, place: object) -> bool:
@@ -148,7 +160,7 @@ class Guard:
             or is_silenced(own, fleet, entry["fingerprint"], advice, is_persons)
             or (source is not own and entry["is_of_machine"])
             or (source is not own and own.is_corrected(entry["fingerprint"]))
-            or (not is_persons and advice in vetoed_for(place, own, fleet))
+            or (entry["is_known"] and advice in vetoed_for(place, own, fleet))
         )
 
     def _is_borne_out(self, trigger_id: str, entry: dict[str, Any], least: int) -> bool:
@@ -163,10 +175,9 @@ class Guard:
 
 def _may_fit(trigger: Trigger, command: str) -> bool:
     """A quick test, which spares most calls the splitting of their command."""
-    said = (trigger.get("runs", ""), *trigger.get("program", "").split())
-    return all(
-        map(command.__contains__, (*said, *trigger.get("has", ()), *trigger.get("words", ())))
-    )
+    said = [trigger.get(key, "") for key in ("runs", "program")]
+    words = " ".join((*said, *trigger.get("has", ()), *trigger.get("words", ()))).split()
+    return all(map(command.__contains__, words))
 
 
 def _why(entry: dict[str, Any]) -> str:

@@ -27,8 +27,9 @@ from oncebitten.lessons.entries import Entries
 from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lookup import Source
-from oncebitten.lessons.stops import Guard, reason_of
+from oncebitten.lessons.stops import Guard, reason_of, shell_of
 from oncebitten.lessons.synthesis import rescore, take_scope
+from oncebitten.lessons.triggers import top_of
 from oncebitten.redact import Redactor
 from oncebitten.store import database, projects
 
@@ -122,7 +123,7 @@ class _Replayer:
             briefing = Briefer(source, None, _NO_FILES, at).for_task(session.task, agent, "")
         briefed = {gist for one in briefing.lessons for gist in one.gists} if briefing else set()
         rows, met_here = [], set()
-        stops = list(self._stops(read, source)) if self._with_stops else []
+        stops = list(self._stops(read, project, source)) if self._with_stops else []
         for failure in analysis.failures:
             if failure.id not in self._failures:
                 error = project_id, failure.problem.fingerprint
@@ -140,12 +141,18 @@ class _Replayer:
             store_session(intake, read, project, "", Learned(), self._feedback)
         return ReplayedSession(read.path, session.id, project.name, briefing, rows, stops)
 
-    def _stops(self, read: ReadSession, source: Source) -> Iterator[Stopped]:
+    def _stops(self, read: ReadSession, project: Project, source: Source) -> Iterator[Stopped]:
         analysis = read.analysis
         guard = Guard(source, None, _NO_FILES, analysis.first_call_at)
+        top = top_of(analysis.session.cwd, project.root)
         for run in analysis.executed:
+            shell = shell_of(analysis.session.client, run.shell_tool)
             is_new = identity.call_id(analysis.session, run.call_id) not in self._calls
-            if run.is_shell and is_new and (stops := guard.stops(run.text + run.rest)):
+            if (
+                run.shell_tool
+                and is_new
+                and (stops := guard.stops(run.text + run.rest, run.cwd, top, shell))
+            ):
                 redactor = Redactor.of(
                     config.load_at(analysis.session.cwd, read.project.root, home_folder())
                 )
