@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from oncebitten.config import lesson_files, trust
 from oncebitten.config.places import TRUST_VARIABLE
 from oncebitten.curation import init
-from oncebitten.lessons import triggers
 from tests.support.projects import CONFIG
 
 GOOD = '# Ours.\nerror = "no table"\nfix = "Run `make migrate` — first."\n'
@@ -135,8 +134,6 @@ def test_files_past_the_limit_are_not_read(project, monkeypatch):
         write(project, name)
     settings = project.load()
     assert (len(settings.lessons), "first 2" in settings.warnings[0]) == (2, True)
-
-
 
 
 @given(st.text(min_size=1))

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from oncebitten.install.targets import CLIENTS
 from oncebitten.core.pattern import DAY_S
+from oncebitten.install.targets import CLIENTS
 from tests.support.stories import ERROR, FAILING, FIX, write_history
 from tests.support.transcripts import ClaudeCode
 
