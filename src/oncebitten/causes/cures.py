@@ -27,7 +27,8 @@ class Cure(NamedTuple):
 
 
 #: Each client sets one of these in the shells that it starts. zsh reads `.zshenv` in every shell.
-_FOR_AGENTS = "[[ -z $CLAUDECODE$CODEX_THREAD_ID$GEMINI_CLI$OPENCODE ]] || "
+_AGENTS = "$CLAUDECODE$CODEX_THREAD_ID$GEMINI_CLI$OPENCODE$CURSOR_AGENT"
+_FOR_AGENTS = f"[[ -z {_AGENTS} ]] || "
 
 
 def _zsh_option(option: str, effect: str) -> Cure:

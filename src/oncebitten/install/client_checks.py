@@ -24,7 +24,7 @@ from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.client_evidence import check_sessions, check_version
 from oncebitten.install.finding import Finding
-from oncebitten.install.targets import CLIENTS, ServerTarget, Target, is_present
+from oncebitten.install.targets import CLIENTS, Target, hook_targets, is_present, server_targets
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
 from oncebitten.store import snapshot
 
@@ -86,7 +86,7 @@ def _check_launcher(home: str) -> Finding:
 
 
 def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator[Finding]:
-    scopes = (Target(client, places, is_local) for is_local in (True, False))
+    scopes = (one for is_local in (True, False) for one in hook_targets(client, places, is_local))
     installed: list[Target] = []
     for target in {target.file: target for target in scopes}.values():
         text = _text_with_ours(target)
@@ -111,7 +111,7 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
 
 def _check_server(client: ClientSettings, places: Places) -> Iterator[Finding]:
     """Check the MCP server's entries. It is optional, so its absence is no finding."""
-    scopes = (ServerTarget(client, places, is_local) for is_local in (True, False))
+    scopes = (one for is_local in (True, False) for one in server_targets(client, places, is_local))
     for target in {(one.file, one.editor.route): one for one in scopes}.values():
         text = _text_with_ours(target)
         if isinstance(text, Finding):
@@ -135,7 +135,7 @@ def _text_with_ours(target: Target) -> str | Finding:
 
 
 def _check_hook(target: Target, text: str, home: str) -> Finding:
-    if missing := target.client.EDITOR.missing_events(text):
+    if missing := target.hooks.missing_events(text):
         return _fault(target, f"is out of date: it does not run on {', '.join(missing)}")
     if not target.editor.runs(text, target.command):
         return _fault(target, _NOT_CURRENT)
