@@ -17,9 +17,10 @@ def pins() -> list[str]:
         for requirement in group:
             if requirement.startswith(f"{project['name']}["):
                 continue
-            if not (parts := re.fullmatch(r"([\w.\[\],-]+)>=([\w.]+)(?:,.*)?", requirement)):
+            wanted, *marker = map(str.strip, requirement.split(";"))
+            if not (parts := re.fullmatch(r"([\w.\[\],-]+)>=([\w.]+)(?:,.*)?", wanted)):
                 raise ValueError(f"{requirement} declares no lowest version")
-            found.append(f"{parts[1]}=={parts[2]}")
+            found.append(" ; ".join([f"{parts[1]}=={parts[2]}", *marker]))
     return found
 
 
