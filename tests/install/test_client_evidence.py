@@ -80,3 +80,18 @@ def test_a_projects_hook_answers_only_for_that_project(oncebitten, home, monkeyp
     assert "never saw" not in said(oncebitten, "warning")
     session(home, "here", shop, 1800)
     assert "never saw its latest session" in said(oncebitten, "warning")
+
+
+def test_an_enabled_plugin_counts_as_the_hook(oncebitten, home):
+    record = home / ".claude/plugins/installed_plugins.json"
+    record.parent.mkdir(parents=True)
+    record.write_text(json.dumps({"plugins": {"oncebitten@oncebitten": []}}))
+    assert "installed in no client" in oncebitten("doctor", status=3).stdout
+    enabled = {"enabledPlugins": {"oncebitten@oncebitten": True}}
+    (home / ".claude/settings.json").write_text(json.dumps(enabled))
+    assert "The plugin is enabled" in said(oncebitten, "ok")
+
+
+def test_a_client_that_has_never_been_run_is_not_vouched_for(oncebitten):
+    oncebitten("install", "cursor")
+    assert "never been run" in said(oncebitten, "warning")

@@ -24,6 +24,7 @@ from oncebitten.hook import launcher
 from oncebitten.install import program
 from oncebitten.install.client_evidence import check_sessions, check_version
 from oncebitten.install.finding import Finding
+from oncebitten.install.plugins import enabled_plugin
 from oncebitten.install.targets import CLIENTS, Target, hook_targets, is_present, server_targets
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
 from oncebitten.store import snapshot
@@ -63,10 +64,11 @@ def check_clients(places: Places, home: str) -> Iterator[Finding]:
         servers = dict(zip(CLIENTS, checks, strict=True))
         for name, version in zip(hooked, versions, strict=True):
             found[name].insert(0, version)
-    if any(found.values()):
-        yield _check_launcher(home)
-    else:
+    if not hooked:
         yield Finding("hook", "fault", "It is installed in no client.", _INSTALL)
+    # A plugin makes the launcher when it first runs.
+    elif launcher.is_ours(home) or not all(enabled_plugin(name, places) for name in hooked):
+        yield _check_launcher(home)
     for name, findings in found.items():
         yield from findings
         yield from (one for one in servers[name] if one not in findings)
@@ -99,13 +101,18 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
             if hook.status == "ok":
                 yield _check_guard(target, text)
             yield from _obstacles(target, text)
-    if installed:
-        widest = installed[-1]
-        since, project = widest.file.stat().st_mtime, places.project if widest.is_local else None
-        yield from filter(None, [check_sessions(client, places, since, project, home)])
+    if plugin := enabled_plugin(client.NAME, places):
+        yield Finding(client.NAME, "ok", f"The {plugin.noun} is enabled, and brings the hook.")
+    if installed or plugin:
+        file = plugin.record if plugin else installed[-1].file
+        project = places.project if not plugin and installed[-1].is_local else None
+        yield from filter(
+            None, [check_sessions(client, places, file.stat().st_mtime, project, home)]
+        )
     if len(installed) > 1:
-        message = "The hook is installed user-wide and in this project, so it may run twice."
-        advice = f"Run `oncebitten uninstall {client.NAME} --local`."
+        message = f"The hook is in {' and '.join(str(one.file) for one in installed)}, so it may run twice."
+        is_mixed = installed[0].is_local != installed[-1].is_local
+        advice = f"Run `oncebitten uninstall {client.NAME} --local`." if is_mixed else "Keep one."
         yield Finding(client.NAME, "warning", message, advice)
 
 
