@@ -110,7 +110,8 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
             None, [check_sessions(client, places, file.stat().st_mtime, project, home)]
         )
     if len(installed) > 1:
-        message = f"The hook is in {' and '.join(str(one.file) for one in installed)}, so it may run twice."
+        files = " and ".join(str(one.file) for one in installed)
+        message = f"The hook is in {files}, so it may run twice."
         is_mixed = installed[0].is_local != installed[-1].is_local
         advice = f"Run `oncebitten uninstall {client.NAME} --local`." if is_mixed else "Keep one."
         yield Finding(client.NAME, "warning", message, advice)
