@@ -119,8 +119,8 @@ def test_copy_that_a_writer_overtook_is_made_again(oncebitten, home, monkeypatch
     file, connect = str(home / ".oncebitten/oncebitten.db"), admission.connect
     stamps = iter([[1], [2], [2], [2]])
 
-    def denying(path, wait_s, *, as_frozen):
-        return connect(path if as_frozen else f"{path}/none", wait_s, as_frozen=as_frozen)
+    def denying(path, wait_s, **how):
+        return connect(path if how else f"{path}/none", wait_s, **how)
 
     monkeypatch.setattr(admission, "connect", denying)
     monkeypatch.setattr(admission, "is_log_readable", lambda _: True)

@@ -62,8 +62,8 @@ def admit(path: str, latest: str, lock_wait_s: int) -> str:
     return examine(path, latest, lock_wait_s)
 
 
-def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False) -> str:
-    """As `admit`, for a file that exists, ignoring any damage marker."""
+def examine(path: str, latest: str, lock_wait_s: int, **how: bool) -> str:
+    """As `admit`, for a file that exists, ignoring any damage marker. `how` is for `connect`."""
     _check_snapshot(path)
     size = size_of(path)
     has_a_past = size_of(log_of(path)) or os.path.exists(snapshot.path_in(os.path.dirname(path)))
@@ -71,7 +71,7 @@ def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False
         raise DamagedError(path, "it is cut short" if size else "it is empty")
     if not is_log_readable(path):
         raise DamagedError(path, "its log of the latest changes can't be read")
-    with closing(connect(path, lock_wait_s, as_frozen=as_frozen)) as connection:
+    with closing(connect(path, lock_wait_s, **how)) as connection:
         connection.execute("BEGIN")
         query = "SELECT name FROM sqlite_master WHERE type = 'table'"
         tables = [name for (name,) in connection.execute(query)]
@@ -84,17 +84,20 @@ def examine(path: str, latest: str, lock_wait_s: int, *, as_frozen: bool = False
     return str(max(revisions, default=""))
 
 
-def connect(path: str, lock_wait_s: int, *, as_frozen: bool = False) -> sqlite3.Connection:
+def connect(
+    path: str, lock_wait_s: int, *, as_frozen: bool = False, with_log: bool = False
+) -> sqlite3.Connection:
     """Connect for reading, leaving no files behind. `as_frozen` takes no lock or disk space.
 
     The last read-write connection checkpoints the log and removes it. A read-only one leaves a log
-    behind, even where it found none. With a log, `as_frozen` is only for a read-only folder.
+    behind, even where it found none.
+
+    A frozen file's log is ignored, unless `with_log` has it indexed in memory. That is only for a
+    folder that can't be written: with no lock, SQLite may remove the log when it closes.
     """
-    mode = "ro" if os.path.exists(log_of(path)) else "rw"
-    # An immutable file's log is ignored. In exclusive mode it is indexed in memory.
-    has_own_index = as_frozen and size_of(log_of(path))
-    if as_frozen:
-        mode = "ro&vfs=unix-none" if has_own_index else "ro&immutable=1"
+    mode = "ro&immutable=1" if as_frozen else "ro" if os.path.exists(log_of(path)) else "rw"
+    has_own_index = with_log and size_of(log_of(path))
+    mode = "ro&vfs=unix-none" if has_own_index else mode
     address = f"file://{quote(os.fsencode(os.path.abspath(path)))}?mode={mode}"
     connection = sqlite3.connect(address, timeout=lock_wait_s, isolation_level=None, uri=True)
     if has_own_index:

@@ -83,20 +83,20 @@ def copy_of(path: str, latest: str, lock_wait_s: int) -> sqlite3.Connection:
 
 
 def _has_copied(path: str, latest: str, lock_wait_s: int, copy: sqlite3.Connection) -> bool:
-    def take(*, as_frozen: bool) -> None:
-        admission.examine(path, latest, lock_wait_s, as_frozen=as_frozen)
-        with closing(admission.connect(path, lock_wait_s, as_frozen=as_frozen)) as source:
+    def take(**how: bool) -> None:
+        admission.examine(path, latest, lock_wait_s, **how)
+        with closing(admission.connect(path, lock_wait_s, **how)) as source:
             source.backup(copy)
 
     try:
-        take(as_frozen=False)
+        take()
         return True
     except sqlite3.Error as error:
         if not (is_denial(error) and is_read_only(os.path.dirname(os.path.realpath(path)))):
             raise
     before = stamp(path)
     try:
-        take(as_frozen=True)
+        take(as_frozen=True, with_log=True)
     except Exception:
         if stamp(path) == before:  # else it only looked damaged
             raise
