@@ -33,7 +33,7 @@ def amend(file, **settings):
 def test_each_hook_is_tried_and_leaves_no_capture(oncebitten, home):
     oncebitten("install", *CLIENTS)
     shown = oncebitten("doctor", status=3).stdout
-    assert shown.count("captured a test failure") == 4
+    assert shown.count("captured a test failure") == len(CLIENTS)
     assert "1 fault found" in shown
     assert str(home) not in shown
     assert os.listdir(home / ".oncebitten").count("learnings") == 0
@@ -189,9 +189,9 @@ def test_turn_that_no_learner_took_up_is_noticed(oncebitten, store):
 
 def test_the_guard_is_said_to_be_off_or_is_tried(oncebitten, home):
     oncebitten("install", *CLIENTS)
-    assert oncebitten("doctor", status=3).stdout.count("The guard is off") == 4
+    assert oncebitten("doctor", status=3).stdout.count("The guard is off") == len(CLIENTS)
     oncebitten("install", *CLIENTS, "--guard")
-    assert oncebitten("doctor", status=3).stdout.count("The guard is on") == 4
+    assert oncebitten("doctor", status=3).stdout.count("The guard is on") == len(CLIENTS)
     assert not (home / ".oncebitten" / "sessions").exists()
 
 
