@@ -90,3 +90,19 @@ class _Chunks(io.RawIOBase):
         data, self._unread = ready[: len(buffer)], ready[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)
+
+
+def lines_added(path: str, start: int, most_bytes: int) -> tuple[bytes, int]:
+    """The whole lines past byte `start`, within the file's last `most_bytes`, and where they end.
+
+    A file that can't be read has none.
+    """
+    try:
+        with open_file(path) as file:
+            size = file.seek(0, 2)
+            start = file.seek(max(min(start, size), size - most_bytes))
+            added = file.read(most_bytes)
+    except (OSError, ValueError):
+        return b"", start
+    whole = added[: added.rfind(b"\n") + 1]
+    return whole, start + len(whole)

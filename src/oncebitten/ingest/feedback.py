@@ -20,8 +20,9 @@ from oncebitten.core.remedy import known_remedy
 from oncebitten.fixes.actions import ExecutedCommand
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons import injections
-from oncebitten.lessons.briefings import card_key, keywords, word_key
+from oncebitten.lessons.briefings import card_key, word_key
 from oncebitten.lessons.feedback import Advised, TriggerWatch, Watchlist, judge_briefing, judge_hint
+from oncebitten.lessons.keywords import keywords
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
 from oncebitten.lessons.stops import shell_of, watched_key

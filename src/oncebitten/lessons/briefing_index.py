@@ -14,14 +14,9 @@ from oncebitten.core.digest import short_id
 from oncebitten.core.pattern import DAY_S, LearningSample, Pattern
 from oncebitten.core.remedy import known_remedy
 from oncebitten.lessons import standing
-from oncebitten.lessons.briefings import (
-    MIN_CONFIDENCE,
-    PRIORITIES,
-    card_key,
-    keywords,
-    word_key,
-)
+from oncebitten.lessons.briefings import MIN_CONFIDENCE, PRIORITIES, card_key, word_key
 from oncebitten.lessons.facts import ONE_OFF, fix_of, when_of
+from oncebitten.lessons.keywords import keywords
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.memory import Memory

@@ -169,13 +169,6 @@ def _look_for_compaction(transcript: str, start: int) -> tuple[bool, int]:
     """Its preCompact event is too early: the agent works on while the summary is written."""
     from oncebitten.core import bounded
 
-    try:
-        with bounded.open_file(transcript) as file:
-            size = file.seek(0, 2)
-            start = file.seek(max(min(start, size), size - _MAX_READ_BYTES))
-            added = file.read(_MAX_READ_BYTES)
-    except (OSError, ValueError):
-        return False, start
-    *lines, unfinished = added.split(b"\n")
-    is_found = any(line.startswith(_COMPACTED) and b'"agentId":' not in line for line in lines)
-    return is_found, start + len(added) - len(unfinished)
+    added, end = bounded.lines_added(transcript, start, _MAX_READ_BYTES)
+    lines = added.split(b"\n")
+    return any(line.startswith(_COMPACTED) and b'"agentId":' not in line for line in lines), end

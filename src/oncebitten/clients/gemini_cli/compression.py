@@ -16,12 +16,5 @@ _MAX_READ_BYTES = 4 << 20
 
 def look(transcript: str, start: int) -> tuple[bool, int]:
     """Whether it has done so past byte `start`, and where to start the next time."""
-    try:
-        with bounded.open_file(transcript) as file:
-            size = file.seek(0, 2)
-            start = file.seek(max(min(start, size), size - _MAX_READ_BYTES))
-            added = file.read(_MAX_READ_BYTES)
-    except (OSError, ValueError):
-        return False, start
-    whole = added.rfind(b"\n") + 1
-    return added.find(_MARK, 0, whole) >= 0, start + whole
+    added, end = bounded.lines_added(transcript, start, _MAX_READ_BYTES)
+    return _MARK in added, end
