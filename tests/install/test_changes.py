@@ -131,7 +131,7 @@ def test_shared_files_get_no_local_path(oncebitten, tmp_path, home, settings, mo
     settings.symlink_to(home / "dotfiles.json")
     oncebitten("install", *CLIENTS, "--local")
     oncebitten("install", "claude-code")
-    names = (".codex/hooks.json", ".gemini/settings.json", ".opencode/plugins/oncebitten.js")
+    names = (".codex/hooks.json", "src/.gemini/settings.json", ".opencode/plugins/oncebitten.js")
     for shared in (settings, *(project / name for name in names)):
         assert "my-store" not in shared.read_text()
     assert "my-store" in command_in(project / ".claude/settings.local.json")

@@ -21,7 +21,6 @@ def test_codex_runs_the_hook_from_a_worktree_and_from_config_toml(
     hooks = project / ".codex/hooks.json"
     hooks.with_name("config.toml").write_text(tomlkit.dumps(json.loads(hooks.read_text())))
     hooks.unlink()
-    (branch / ".codex").mkdir(exist_ok=True)
     rig.play("codex", home, branch, FAILING)
     assert len(list(home.glob(".oncebitten/**/learning-*.md"))) == 1
     rig.wait_for_learner(home)

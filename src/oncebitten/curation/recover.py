@@ -129,6 +129,10 @@ def _fill(database: Database, path: str, old: str, now: float) -> Rebuilt:
             intake.touched.update(connection.scalars(select(store_schema.sessions.c.id)))
     # A command that was killed before it reached the backup did not reach the spare either.
     knows_forgotten = "forgotten" not in broken or (bool(kept) and "forgotten" not in outdated)
+    # A client may since have compressed one.
+    transcripts = list(
+        dict.fromkeys(one if one.exists() else Path(f"{one}.zst") for one in transcripts)
+    )
     present = list(filter(os.path.isfile, transcripts))
     files = present if knows_forgotten else []
     learn(database, files, now, workers=worker_count())

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from oncebitten.clients.settings.hook_table import HookTable
 from oncebitten.clients.settings.jsonc import SettingsError
+from oncebitten.clients.settings.protocol import NeedsFolders
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.text import clean
@@ -124,6 +125,11 @@ def apply_install(changes: Sequence[Change]) -> None:
             "No settings were changed. Mend that, or set ONCEBITTEN_HOME to another folder."
         ) from None
     apply(changes)
+    for target in (change.target for change in changes):
+        if isinstance(target.client, NeedsFolders):
+            for folder in target.client.needed_folders(target.places, is_local=target.is_local):
+                with suppress(OSError):  # the client's obstacles then name it
+                    folder.mkdir(exist_ok=True)
 
 
 def apply(changes: Sequence[Change]) -> None:

@@ -117,6 +117,12 @@ class HasOtherFiles(Protocol):
 
 
 @runtime_checkable
+class NeedsFolders(Protocol):
+    def needed_folders(self, places: Places, *, is_local: bool) -> list[Path]:
+        """Those without which it would not look for the hook. `install` makes them."""
+
+
+@runtime_checkable
 class HasUserInstructions(Protocol):
     #: What it reads in its user-wide folder, if that is not AGENTS.md. Empty if it reads nothing.
     USER_INSTRUCTIONS: tuple[str, ...]
