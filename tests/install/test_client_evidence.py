@@ -35,8 +35,8 @@ def test_only_another_major_version_is_warned_of(oncebitten, claude):
     assert f"Version {major}.99.0." in said(oncebitten, "ok")
     claude(f"echo '{major + 1}.0.1 (Claude Code)'")
     assert f"Version {major + 1}.0.1." in said(oncebitten, "warning")
-    claude("echo broken >&2; exit 1")
-    assert "`claude --version` gave none" in said(oncebitten, "ok")
+    claude("echo needs Node 1.2.3; exit 1")
+    assert "`claude --version` failed" in said(oncebitten, "warning")
 
 
 def test_a_program_that_came_with_the_folder_is_not_run(oncebitten, home, monkeypatch):
@@ -49,17 +49,19 @@ def test_a_program_that_came_with_the_folder_is_not_run(oncebitten, home, monkey
 
 def session(home, name, cwd, ago_s):
     story = ClaudeCode(name, cwd=str(cwd), at=time.time() - ago_s).prompt("Go").bash("ls", "a")
-    story.write(home / ".claude/projects/shop" / f"{name}.jsonl")
+    file = home / ".claude/projects/shop" / f"{name}.jsonl"
+    story.write(file)
+    os.utime(file, (time.time() - ago_s,) * 2)
 
 
-def installed_an_hour_ago(oncebitten, file, *words):
+def installed_an_hour_ago(oncebitten, home, *words):
     oncebitten("install", "claude-code", "--no-learn", *words)
-    os.utime(file, (time.time() - 3600,) * 2)
+    os.utime(next(home.glob(".oncebitten/backups/*.original")), (time.time() - 3600,) * 2)
 
 
 def test_sessions_since_the_install_that_the_hook_never_saw_are_warned_of(oncebitten, home):
     settings = home / ".claude/settings.json"
-    installed_an_hour_ago(oncebitten, settings)
+    installed_an_hour_ago(oncebitten, home)
     session(home, "before", home, 7200)
     assert "No session has yet shown" in said(oncebitten, "ok")
     session(home, "first", home, 1800)
@@ -75,7 +77,7 @@ def test_sessions_since_the_install_that_the_hook_never_saw_are_warned_of(oncebi
 def test_a_projects_hook_answers_only_for_that_project(oncebitten, home, monkeypatch):
     shop = repository(home / "shop")
     monkeypatch.chdir(shop)
-    installed_an_hour_ago(oncebitten, shop / ".claude/settings.local.json", "--local")
+    installed_an_hour_ago(oncebitten, home, "--local")
     session(home, "elsewhere", home / "other", 1200)
     assert "never saw" not in said(oncebitten, "warning")
     session(home, "here", shop, 1800)
@@ -90,6 +92,8 @@ def test_an_enabled_plugin_counts_as_the_hook(oncebitten, home):
     enabled = {"enabledPlugins": {"oncebitten@oncebitten": True}}
     (home / ".claude/settings.json").write_text(json.dumps(enabled))
     assert "The plugin is enabled" in said(oncebitten, "ok")
+    (home / ".claude/settings.json").write_text(json.dumps(enabled | {"disableAllHooks": True}))
+    assert "turns all hooks off" in oncebitten("doctor", status=3).stdout
 
 
 def test_a_client_that_has_never_been_run_is_not_vouched_for(oncebitten):

@@ -19,7 +19,7 @@ from oncebitten.cli.store_access import (
     open_store,
 )
 from oncebitten.cli.terminal import Screen, show_warnings
-from oncebitten.core.errors import InputError
+from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.curation.correct import correct
 from oncebitten.curation.forget import Forgotten, forget, is_unfinished
 
@@ -54,9 +54,15 @@ def correct_command(
             f"shell ({variable} is set).\nNothing was changed. Leave out --global."
         )
     is_claim = by_agent or variable is not None
-    if is_claim and correction.strip() and not is_global and is_store_read_only():
+    if correction.strip() and not (is_global or by_person) and is_store_read_only():
         defer_note(common, "correct", given, correction)
-        return
+        if is_claim:
+            return
+        # Not every client's shell can be told from a person's.
+        raise OncebittenError(
+            "the store is read-only here, so only a coding agent's note can be kept.\n"
+            "If you are one, that is all. Else run this where the store is writable."
+        )
     database = open_current_store(common)
     subject = chosen_subject(common, database, given)
     done = correct(

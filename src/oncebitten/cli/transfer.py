@@ -16,6 +16,7 @@ from oncebitten.cli.stdin import stdin_stream
 from oncebitten.cli.store_access import (
     named_project,
     open_current_store,
+    open_stand_in,
     open_store,
     warn_of_later_failures,
 )
@@ -42,7 +43,7 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
       oncebitten export --all --output store.jsonl
     """
     project = None if every_project else chosen_project(common)
-    database = open_current_store(common)
+    database = open_stand_in(common) or open_current_store(common)
     warn_of_later_failures(common, database)
     export = Export(database, project, common.now)
     if is_to_file := output not in (None, "-"):

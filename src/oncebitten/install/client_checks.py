@@ -101,14 +101,15 @@ def _check_client(client: ClientSettings, places: Places, home: str) -> Iterator
             if hook.status == "ok":
                 yield _check_guard(target, text)
             yield from _obstacles(target, text)
-    if plugin := enabled_plugin(client.NAME, places):
-        yield Finding(client.NAME, "ok", f"The {plugin.noun} is enabled, and brings the hook.")
-    if installed or plugin:
-        file = plugin.record if plugin else installed[-1].file
-        project = places.project if not plugin and installed[-1].is_local else None
-        yield from filter(
-            None, [check_sessions(client, places, file.stat().st_mtime, project, home)]
-        )
+    if (plugin := enabled_plugin(client.NAME, places)) and not installed:
+        message = f"The {plugin.noun} is enabled. Only a session can show that its hook works."
+        yield Finding(client.NAME, "ok", message)
+        yield from _obstacles(Target(client, places, is_local=False), "{}")
+        yield from filter(None, [check_sessions(client, places, plugin.installed_at, None, home)])
+    elif installed:
+        since = installed[-1].settings_file.installed_at()
+        project = places.project if installed[-1].is_local and not plugin else None
+        yield from filter(None, [check_sessions(client, places, since, project, home)])
     if len(installed) > 1:
         files = " and ".join(str(one.file) for one in installed)
         message = f"The hook is in {files}, so it may run twice."

@@ -27,7 +27,7 @@ from oncebitten.install.finding import Finding
 from oncebitten.install.targets import history_of
 from oncebitten.store.session_records import lines_of
 
-_VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}\.\d{1,4}\.\d{1,6})")
+_VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}\.\d{1,4}(?:\.\d{1,6})?)")
 _VERSION_TIMEOUT_S = 20
 #: A session's record is kept for longer than this.
 _RECENT_S = 14 * DAY_S
@@ -37,8 +37,18 @@ _READING_S = 3
 
 def check_version(client: ClientSettings) -> Finding:
     name, tested = client.NAME, client.TESTED_VERSIONS
-    version, unknown = _version_of(client.PROGRAM)
-    said = f"Version {version}." if version else f"Its version is not known: {unknown}."
+    # A relative entry would run a program that came with the repository.
+    folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    path = shutil.which(client.PROGRAM, path=folders)
+    version = _version_of(path) if path else ""
+    said = (
+        f"Version {version}."
+        if version
+        else f"Its version is not known, as `{client.PROGRAM}` is not on the PATH."
+    )
+    if path and not version:
+        message = f"`{client.PROGRAM} --version` failed, or gave no version."
+        return Finding(name, "warning", message, "Check that the client starts.")
     if not tested:
         message = f"{said} oncebitten follows its docs, and has never been run with it."
         return Finding(name, "warning", message, "After a failed command, try `oncebitten list`.")
@@ -51,25 +61,19 @@ def check_version(client: ClientSettings) -> Finding:
     return Finding(name, "ok", said)
 
 
-def _version_of(program: str) -> tuple[str, str]:
-    """Or else why there is none."""
-    # A relative entry would run a program that came with the repository.
-    folders = filter(os.path.isabs, os.get_exec_path())
-    path = shutil.which(program, path=os.pathsep.join(folders))
-    if path is None:
-        return "", f"`{program}` is not on the PATH"
-    with suppress(OSError, subprocess.TimeoutExpired):
+def _version_of(path: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
         done = subprocess.run(
             [path, "--version"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             cwd="/",
             timeout=_VERSION_TIMEOUT_S,
-            check=False,
+            check=True,
         )
-        if found := _VERSION.search(done.stdout.decode(errors="replace")):
-            return found[1], ""
-    return "", f"`{program} --version` gave none"
+        if found := _VERSION.search((done.stdout + done.stderr).decode(errors="replace")):
+            return found[1]
+    return ""
 
 
 def _major(version: str) -> str:
@@ -83,7 +87,6 @@ def check_sessions(
     name = client.NAME
     if not client.history_folders(places.user_home, places.environ):
         return None
-    since = max(since, time.time() - _RECENT_S)
     found = [
         one
         for one in _sessions(history_of(name, places), since)
@@ -92,7 +95,7 @@ def check_sessions(
     ]
     if not found:
         return Finding(name, "ok", "No session has yet shown that the client runs the hook.")
-    found.sort(key=lambda one: -(one.started_at or 0))
+    found.sort(key=lambda one: -(one.ended_at or 0))
     seen = [bool(lines_of(home, one.id)) for one in found]
     if seen[0]:
         return Finding(name, "ok", "The hook saw its latest session.")
@@ -108,7 +111,7 @@ def check_sessions(
 
 
 def _sessions(folders: Sequence[Path], since: float) -> Iterator[Session]:
-    """Those that a person began after that time, as far as a quick look finds them."""
+    """A person's recent ones that have gone on since then, as far as a quick look finds them."""
     times = {file: _changed_at(file) for file in transcripts.find(folders)}
     recent = sorted((file for file in times if times[file] > since), key=times.__getitem__)
     deadline = time.monotonic() + _READING_S
@@ -118,8 +121,10 @@ def _sessions(folders: Sequence[Path], since: float) -> Iterator[Session]:
             if time.monotonic() > deadline:
                 return  # a part of a database would lack its latest sessions
             if isinstance(item, Session) and item.task and not item.parent_id:
-                found += [item] * ((item.started_at or 0) > since)
-        yield from found
+                found.append(item)
+        # A file's time is that of its session, unless it holds many.
+        earliest = max(time.time() - _RECENT_S, since if len(found) > 1 else 0)
+        yield from (one for one in found if (one.ended_at or 0) > earliest)
 
 
 def _changed_at(file: Path) -> float:

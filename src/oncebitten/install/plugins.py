@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from oncebitten.clients.claude_code import settings as claude_code
 from oncebitten.clients.gemini_cli import settings as gemini_cli
@@ -19,8 +18,7 @@ class Plugin:
     noun: str
     #: The client's command that removes it.
     removal: str
-    #: The client wrote this when it installed it.
-    record: Path
+    installed_at: float
 
 
 def enabled_plugin(client: str, places: Places) -> Plugin | None:
@@ -36,7 +34,7 @@ def _in_claude_code(places: Places) -> Plugin | None:
     for name in installed if isinstance(installed, dict) else ():
         is_ours = name.partition("@")[0] == _NAME
         if is_ours and deciding(claude_code.layers(places), "enabledPlugins", name)[1] is True:
-            return Plugin("plugin", f"claude plugin uninstall {_NAME}", record)
+            return Plugin("plugin", f"claude plugin uninstall {_NAME}", record.stat().st_mtime)
     return None
 
 
@@ -51,5 +49,5 @@ def _in_gemini_cli(places: Places) -> Plugin | None:
             is_on = not rule.startswith("!")
     record = extensions / _NAME / ".gemini-extension-install.json"
     if is_on and os.path.exists(record):
-        return Plugin("extension", f"gemini extensions uninstall {_NAME}", record)
+        return Plugin("extension", f"gemini extensions uninstall {_NAME}", record.stat().st_mtime)
     return None

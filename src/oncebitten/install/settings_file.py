@@ -54,6 +54,10 @@ class SettingsFile:
         except (OSError, ValueError, TypeError):
             return None
 
+    def installed_at(self) -> float:
+        """When our entry went in. The file's own time moves whenever its client saves it."""
+        return os.path.getmtime(self._record if self._record.exists() else self.path)
+
     def remember_original(self, text: str | None) -> None:
         missing = sum(not folder.exists() for folder in self._real.parents)
         if earlier := self.original():  # of a run that was killed once it had made them

@@ -113,3 +113,11 @@ def test_objection_silences_the_advice_until_it_is_undone(oncebitten, defer, tmp
     oncebitten("invalidate", pattern, "--undo")
     oncebitten("learn", write_history(tmp_path / "second", story.bash("ls")))
     assert "uv run" in hint(cwd="/src/app")
+
+
+def test_plain_correct_fails_for_a_person_and_is_kept_for_an_agent(oncebitten, home, tmp_path):
+    words = ["correct", capture(cwd="/src/app").name, "--correction", "Use uv"]
+    told = sandboxed(home, *words, status=1).stderr
+    story = session(1).bash(shlex.join(["oncebitten", *words]), told, 1)
+    oncebitten("learn", write_history(tmp_path / "history", story))
+    assert [one["corrected_by"] for one in oncebitten.json("list", "--all")] == ["agent"]
