@@ -57,7 +57,7 @@ def test_transcripts_give_hints_and_briefings(database, lessons, app, tmp_path, 
     briefing = lessons.brief("Run tools/render.py with python")
     assert [one.fingerprint for one in briefing.lessons] == [hint.fingerprint]
     assert "uv run" in briefing.text
-    assert lessons.brief("Translate the brochure").text == ""
+    assert lessons.brief("Translate the brochure").text == briefing.text  # it is the runner's
     assert Oncebitten().hint(FAILING, **YAML) is None
     assert Oncebitten(project="app").hint(FAILING, **YAML).advice == hint.advice
     with pytest.raises(FrozenInstanceError):

@@ -23,7 +23,7 @@ def offered(line):
         ("re", ["report", "replay", "review", "reindex", "redact"]),
         ("token r", ["revoke"]),
         ("review --w", ["--withheld"]),
-        ("install c", ["claude-code", "codex"]),
+        ("install c", ["claude-code", "codex", "copilot-cli", "cursor"]),
         ("--v", ["--version"]),
     ],
 )

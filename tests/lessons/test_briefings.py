@@ -155,7 +155,9 @@ def test_the_best_five_are_given_as_blocks():
     briefing = shop.brief()
     assert [one.id for one in briefing.lessons] == ["n10", "n9", "n8", "n7", "n6"]
     assert briefing.text.count("\n\nLEARNING ") == 5
-    assert "here. Run `n10` first. (Worked 3 of 3 times, last within the hour.)" in briefing.text
+    assert (
+        "here. Fix: Run `n10` first. (Worked 3 of 3 times, last within the hour.)" in briefing.text
+    )
 
 
 def test_one_fix_for_two_errors_is_said_once():

@@ -138,10 +138,13 @@ class Briefer:
         words = list(dict.fromkeys(keywords(work_type) + keywords(task)))[:_MAX_KEYWORDS]
         matched, standing = self._matched(words, agent, work_type), list[Briefed]()
         scores = {one.id: one.score for one in matched}
+        # The fleet's lesson for an error may have been matched in place of the host's.
+        advised = {one.id: one.advice for one in matched} if self._fleet else {}
         for card, trust in self._standing():
             weight = sum(card["words"].get(word, 0) for word in words)
             score = _score(card, _match(weight, words), trust, agent, work_type, self._now)
-            if one := self._briefed(card, trust, scores.get(card["id"], score)):
+            one = self._briefed(card, trust, scores.get(card["id"], score))
+            if one and advised.get(one.id, one.advice) == one.advice:
                 # A whole lesson speaks for its patterns, with the evidence of them all.
                 matched = [other for other in matched if other.id != one.id]
                 matched += [one] * (weight >= 1 or one.id in scores)
@@ -207,6 +210,7 @@ class Briefer:
         own, fleet, found = self._own, self._fleet, []
         places = [(fleet, fleet.project)] if fleet else []
         places += [(own, own.project), *([(own, EVERYWHERE)] if self._is_local else [])]
+        told: set[str] = set()  # the fleet's lesson for an error leads the host's
         for source, place in places:
             vetoed = vetoed_for(place, own, fleet)
             for card in source.get(standing_key(place)) or ():
@@ -217,8 +221,10 @@ class Briefer:
                     remedy["advice"] in vetoed or any(map(own.is_corrected, card["fingerprints"]))
                 )
                 trust = _confidence(source.get, source.project, card, self._now)
-                if trust and is_open and not (is_elsewhere or is_overruled):
+                is_led = source is own and card["fingerprint"] in told
+                if trust and is_open and not (is_elsewhere or is_overruled or is_led):
                     found.append((card, trust))
+                    told.update(card["fingerprints"] if source is fleet else ())
         return sorted(found, key=lambda one: -one[0]["wasted_calls"])
 
     def _card(self, pattern_id: str) -> tuple[Card, float] | None:

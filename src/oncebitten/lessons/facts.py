@@ -75,7 +75,8 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
     forms = _as_typed(remedy, program)[bool(error) :]
     subject = next((f"`{one}`" for one in forms if _is_plain(one)), "A command")
     # In a code span, no `@` imports a file into a client's instructions.
-    return f"{subject} can fail here with `{error}`." if error else f"{subject} can fail here."
+    when = f"{subject} can fail here with `{error}`." if error else f"{subject} can fail here."
+    return f"{when} Fix:" if remedy.kind == "text" else when  # which may be a bare command
 
 
 def _as_typed(remedy: Remedy, program: str) -> list[str]:
