@@ -114,7 +114,7 @@ def _summarise_stops(screen: Screen, played: Sequence[ReplayedSession]) -> None:
         screen.say(shortest.command, "red", lead=f"{number:>4}×  ", max_lines=2)
         screen.say(shortest.reason, "green", lead=" told  ")
         if needless := [one for one in theirs if not one.has_failed]:
-            said = f"{len(needless)} of them did not fail, as: {needless[-1].command}"
+            said = f"{len(needless)} of them showed no failure, as: {needless[-1].command}"
             screen.say(said, "yellow", lead="  but  ", max_lines=2)
     screen.say()
     live = sum(len({one.name for one in session.stops}) for session in played)
