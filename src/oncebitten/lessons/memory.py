@@ -370,7 +370,7 @@ def _representative_sessions(scope: Scope) -> Subquery:
     place = learning.project_id, learning.fingerprint
     # One that was stored before there were stories is a story of its own.
     story = func.coalesce(func.nullif(learning.story, literal_column("''")), learning.session_id)
-    count, latest = func.count(), func.max(learning.created_at)
+    count, latest = func.sum(learning.weight), func.max(learning.created_at)
     rank = func.row_number().over(partition_by=place, order_by=(count.desc(), latest.desc()))
     stories = (
         select(*place, story.label("story"), count.label("sessions"), latest.label("latest"))

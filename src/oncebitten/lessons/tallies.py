@@ -72,12 +72,12 @@ def _sums(is_sqlite: bool) -> Select[*tuple[Any, ...]]:
     )
     return select(
         *_PLACE,
-        func.count(),
-        func.count(_LEARNING.solution),
+        func.sum(_LEARNING.weight),
+        func.coalesce(func.sum(_LEARNING.weight).filter(_LEARNING.solution.is_not(None)), 0),
         as_list(_LEARNING.agent_name.distinct(), type_=JSON),
         func.min(_LEARNING.created_at),
         func.max(_LEARNING.last_seen_at),
-        func.sum(_LEARNING.wasted_calls) - first_waste,
+        func.sum(_LEARNING.wasted_calls * _LEARNING.weight) - first_waste,
     ).group_by(*_PLACE)
 
 

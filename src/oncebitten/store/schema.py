@@ -269,7 +269,7 @@ verdicts = Table(
     Index(None, "kind", "detail"),
 )
 
-#: What is left of a failure that `prune` took.
+#: What is left of a failure that `prune` took, or that the retention folded: see `store.pruned`.
 pruned = Table(
     "pruned",
     metadata,
@@ -277,6 +277,12 @@ pruned = Table(
     Column("session_id", Text, nullable=False, index=True),
     Column("project_id", Integer, nullable=False),
     Column("fingerprint", Text, nullable=False),
+    # The rest is null unless it was folded. This is the id of the failure that stands for it.
+    Column("folded_into", Text, index=True),
+    Column("call_id", Text),
+    Column("call_key", Text, index=True),
+    Column("captured_at", Moment),
+    Column("fixed_at", Moment),
 )
 
 
@@ -303,6 +309,10 @@ session_learnings = Table(
     Column("wasted_calls", Integer, nullable=False),
     Column("weak", Boolean, nullable=False),
     Column("story", Text, nullable=False, server_default=text("''")),
+    # How many sessions it stands for: its own, and later ones with the same agent, story, solution
+    # and wasted calls that were folded into it. Folding and unfolding change no sum, and leave a
+    # pattern's first and latest learnings, and each story's latest. It is 1 before any rebuild.
+    Column("weight", Integer, nullable=False, server_default="1"),
     Index(None, "project_id", "fingerprint", "created_at"),
 )
 
