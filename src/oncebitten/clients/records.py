@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Raw, inspect
 
 from oncebitten.clients import compressed
+from oncebitten.clients.checkpoints import Progress
 from oncebitten.core import bounded
 from oncebitten.core.bounded import size_in_words
 from oncebitten.core.decoding import decoded, encoding_of
@@ -190,11 +191,13 @@ class Source:
     """A database, a file of JSON lines or, with `is_document`, JSON spread over many lines."""
 
     has_failed: FailureTest | None = None
+    #: Set for a reading that starts at a checkpoint, or is to leave one.
+    progress: Progress | None = None
 
     def __init__(self, path: Path, has_failed: FailureTest | None = None) -> None:
         self.path, self.has_failed = path, has_failed
         with _content_of(path) as file:
-            head = file.read(_HEAD_BYTES)
+            head, self._is_seekable = file.read(_HEAD_BYTES), file.seekable()
         self._encoding = encoding_of(head)
         start = decoded(head).lstrip()
         if not start and len(head) < _HEAD_BYTES:
@@ -204,6 +207,20 @@ class Source:
         self.is_document = bool(_OPEN_DOCUMENT.match(start.encode()))
         self.is_database = head.startswith(_SQLITE)
         self.damage = Damage("row")
+
+    @property
+    def has_plain_lines(self) -> bool:
+        """Whether reading can start at a line's offset in the file."""
+        is_plain = self._is_seekable and self._encoding == "utf-8"
+        return is_plain and not (self.is_document or self.is_database)
+
+    def kept(self, new: Callable[[], T]) -> T:
+        """What a format keeps from line to line, outside its builders. It holds no free text."""
+        if self.progress is None:
+            return new()
+        kept: T = self.progress.kept or new()
+        self.progress.kept = kept
+        return kept
 
     def records(self, schema: type[R], max_lines: int | None = None) -> Iterator[R]:
         """Read from the start, and tally the damage afresh."""
@@ -228,10 +245,10 @@ class Source:
     def _lines(self, schema: type[R], max_lines: int | None) -> Iterator[R]:
         self.damage = Damage("line")
         decode = msgspec.json.Decoder(schema).decode
+        lines = self.progress.lines if self.progress else bounded.lines
+        first = self.progress.start.lines + 1 if self.progress else 1
         with self._open() as file:
-            for number, line in enumerate(
-                islice(bounded.lines(file, MAX_RECORD_BYTES), max_lines), 1
-            ):
+            for number, line in enumerate(islice(lines(file, MAX_RECORD_BYTES), max_lines), first):
                 if not line:
                     self.damage.note(TOO_LONG, number)
                     continue

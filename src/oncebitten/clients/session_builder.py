@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
+from oncebitten.clients.checkpoints import EARLIER_TASK, CannotResumeError, Progress
 from oncebitten.core.moments import unix_seconds
 from oncebitten.core.session import Session, Tokens, Usage
 from oncebitten.core.step import Step
@@ -73,6 +75,14 @@ class SessionBuilder(ABC, Generic[R]):
 
     def end_records(self) -> None:
         """Queue the calls that were held back for a record that has not come."""
+
+    def is_at_rest(self) -> bool:
+        """Whether it holds no call that waits for a later record."""
+        return self.calls.is_empty()
+
+    def drop_texts(self) -> None:
+        """Forget what may hold a secret, so that the rest can be kept in a checkpoint."""
+        self.session.task, self.session.remote = self.session.task and EARLIER_TASK, ""
 
     def has_activity(self) -> bool:
         return bool(self.prompts or self.session.turns or self._call_count)
@@ -204,6 +214,7 @@ class CallQueue:
         self._seen: set[str] = set()
         self._weights: dict[str, int] = {}
         self._chars = 0
+        self.taken = 0
 
     def __contains__(self, key: str) -> bool:
         """Whether a call was ever opened under `key`."""
@@ -233,6 +244,9 @@ class CallQueue:
         self.reweigh(key)
         self._open.pop(key, None)
 
+    def is_empty(self) -> bool:
+        return not self._waiting
+
     def has_ready(self) -> bool:
         return bool(self._waiting) and (
             self._waiting[0][0] not in self._open
@@ -245,6 +259,7 @@ class CallQueue:
         key, step = self._waiting.popleft()
         self._open.pop(key, None)
         self._chars -= self._weights.pop(key, 0)
+        step.number, self.taken = self.taken, self.taken + 1
         return step
 
     def drain(self) -> Iterator[Step]:
@@ -258,16 +273,20 @@ class CallQueue:
 def build_sessions(
     keyed_records: Callable[[], Iterable[tuple[Hashable, R]]],
     new_builder: Callable[[], SessionBuilder[R]],
+    progress: Progress | None = None,
 ) -> Iterator[Step | Session]:
     """Build a session from the records under each key.
 
     The first session streams, while the steps of the others are held until it ends. Those that
     don't fit in memory are left for another pass, for which `keyed_records` is called again.
+    A format that passes its source's `progress` can be read on from a checkpoint.
     """
     done: set[Hashable] = set()
     while True:
         builders: dict[Hashable, tuple[SessionBuilder[R], list[Step]]] = {}
-        streaming: SessionBuilder[R] | None = None
+        if progress:
+            builders = {key: (builder, []) for key, builder in progress.builders.items()}
+        streaming = next((builder for builder, _ in builders.values()), None)
         held_chars = 0
         overflowed = False
         for key, record in keyed_records():
@@ -275,6 +294,8 @@ def build_sessions(
                 if overflowed or key in done:
                     continue
                 builders[key] = (new_builder(), [])
+                if progress:
+                    progress.builders[key] = builders[key][0]
             builder, held = builders[key]
             streaming = streaming or builder
             builder.add(record)
@@ -286,6 +307,8 @@ def build_sessions(
                     held.append(step)
                     held_chars += weight(step)
             while held_chars > MAX_HELD_CHARS:
+                if progress:
+                    raise CannotResumeError
                 overflowed = True
                 _, (_, dropped) = builders.popitem()
                 held_chars -= sum(map(weight, dropped))
@@ -306,11 +329,16 @@ def build_session(records: Iterable[R], builder: SessionBuilder[R]) -> Iterator[
     return build_sessions(lambda: ((None, record) for record in records), lambda: builder)
 
 
+@dataclass(slots=True)
+class Latest:
+    session_id: str = ""
+
+
 def keyed_by_latest(
-    records: Iterable[R], session_id: Callable[[R], str]
+    records: Iterable[R], session_id: Callable[[R], str], latest: Latest | None = None
 ) -> Iterator[tuple[str, R]]:
     """Key each record by the last session id seen, for formats that name it only in a header."""
-    latest = ""
+    latest = latest or Latest()
     for record in records:
-        latest = session_id(record) or latest
-        yield latest, record
+        latest.session_id = session_id(record) or latest.session_id
+        yield latest.session_id, record

@@ -5,10 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from oncebitten.clients import compressed
+from oncebitten.clients.checkpoints import CannotResumeError, Progress
 from oncebitten.clients.records import (
     Damage,
     FailureTest,
@@ -18,24 +22,13 @@ from oncebitten.clients.records import (
     UnreadableError,
     detect,
 )
-from oncebitten.clients.registry import CLIENTS
 from oncebitten.core.session import Session
 from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
-#: Each format, with the name of its client.
-_FORMATS: dict[Format, str] = {
-    one: name
-    for name, client in CLIENTS.items()
-    for one in (client.transcript, client.stream)
-    if one
-}
-_DATABASES = [(name, client.database) for name, client in CLIENTS.items() if client.database]
-_LAYOUTS = [client.layout for client in CLIENTS.values() if client.layout]
-#: What lies among transcripts and is none.
-_SIDE_NAMES = {".git", "node_modules", ".DS_Store"}.union(
-    *(client.settings.SIDE_FILES for client in CLIENTS.values())
-)
+if TYPE_CHECKING:
+    from oncebitten.clients.registry import Client
+
 _SIDE_ENDINGS = (".meta.json", ".md", ".log", ".lock", ".tmp", "-wal", "-shm", "-journal")
 
 
@@ -45,6 +38,8 @@ def read(
     *,
     with_contents: bool = False,
     has_failed: FailureTest | None = None,
+    progress: Progress | None = None,
+    client: str = "",
 ) -> Iterator[Step | Session | Skipped]:
     """Each session's steps in call order, then its `Session`; last, what had to be skipped.
 
@@ -53,15 +48,21 @@ def read(
     What a read or a search found is left out, unless `with_contents` asks for it.
     `has_failed` judges a scripted command that ended but whose exit code the script did not print.
     Without it, the status of such a command stays unknown.
+    With `progress` it starts at that checkpoint, or raises `CannotResumeError`. With `client`, only
+    that one's own transcripts are known, and no other client's code is loaded.
     """
     calls, left_out = 0, Damage("call")
     try:
         source = Source(path, has_failed)
         if source.is_database:
-            client, items = _read_database(source, only_session)
+            client, items = _read_database(source, only_session, client)
         else:
-            found = detect(source, list(_FORMATS))
-            client, items = _FORMATS[found], found.read(source)
+            formats = {_module(client, "transcript"): client} if client else _formats()
+            found = detect(source, list(formats))
+            source.progress = progress if source.has_plain_lines else None
+            client, items = formats[found], found.read(source)
+        if progress and progress.start.offset and not source.progress:
+            raise CannotResumeError
         for item in items:
             if isinstance(item, Step):
                 calls += 1
@@ -90,10 +91,35 @@ def read(
             yield UnknownRecords(str(path), reason, client, kind, count)
 
 
-def _read_database(source: Source, only_session: str) -> tuple[str, Iterator[Step | Session]]:
+def _clients() -> dict[str, Client]:
+    """Loading them all takes longer than a turn in which nothing is new."""
+    from oncebitten.clients.registry import CLIENTS
+
+    return CLIENTS
+
+
+def _module(client: str, part: str) -> Any:
+    return import_module(f"oncebitten.clients.{client.replace('-', '_')}.{part}")
+
+
+@cache
+def _formats() -> dict[Format, str]:
+    """Each format, with the name of its client."""
+    return {
+        one: name
+        for name, client in _clients().items()
+        for one in (client.transcript, client.stream)
+        if one
+    }
+
+
+def _read_database(
+    source: Source, only_session: str, only_client: str
+) -> tuple[str, Iterator[Step | Session]]:
     """With the first reader that does not refuse it."""
-    for client, database in _DATABASES:
-        items = database.read(source, only_session)
+    names = [only_client] if only_client else [n for n, one in _clients().items() if one.database]
+    for client in names:
+        items = _module(client, "database").read(source, only_session)
         try:
             return client, chain(list(islice(items, 1)), items)
         except UnreadableError as error:
@@ -122,8 +148,11 @@ def stamp(path: Path) -> str:
 # Find the files that may be transcripts.
 
 
-def find(paths: Sequence[Path]) -> Iterator[Path]:
-    """The files among `paths` and under them, sorted, and each only once."""
+def find(paths: Sequence[Path], *, is_rough: bool = False) -> Iterator[Path]:
+    """The files among `paths` and under them, sorted, and each only once.
+
+    A rough search loads no client's code, and so may find more.
+    """
     seen: set[str] = set()
     found = [path for path in sorted(paths) if not os.path.isdir(path) and _is_new(path, seen)]
     folders = sorted((path for path in paths if os.path.isdir(path)), reverse=True)
@@ -136,7 +165,8 @@ def find(paths: Sequence[Path]) -> Iterator[Path]:
         except OSError:
             found.append(folder)  # so that reading it reports why
             continue
-        entries = [folder / name for name in _worth_a_look(folder, names)]
+        names = names if is_rough else _worth_a_look(folder, names)
+        entries = [folder / name for name in names if not name.endswith(_SIDE_ENDINGS)]
         found += [path for path in entries if os.path.isfile(path) and _is_new(path, seen)]
         folders += filter(os.path.isdir, reversed(entries))
     # While both exist, the compressed one may be half written, or older.
@@ -145,9 +175,16 @@ def find(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
-    for layout in _LAYOUTS:
-        names = layout.worth_a_look(folder, names)
-    return [name for name in names if not (name in _SIDE_NAMES or name.endswith(_SIDE_ENDINGS))]
+    for client in _clients().values():
+        names = client.layout.worth_a_look(folder, names) if client.layout else names
+    return [name for name in names if name not in _side_names()]
+
+
+@cache
+def _side_names() -> set[str]:
+    """What lies among transcripts and is none."""
+    theirs = (client.settings.SIDE_FILES for client in _clients().values())
+    return {".git", "node_modules", ".DS_Store"}.union(*theirs)
 
 
 def _is_new(path: Path, seen: set[str]) -> bool:

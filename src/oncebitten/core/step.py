@@ -90,6 +90,8 @@ class Step:
         self.turn = turn
         #: How many prompts a person had typed before the call.
         self.prompt = prompt
+        #: How many calls of its session came before it in the transcript.
+        self.number = 0
 
     @property
     def was_stopped(self) -> bool:

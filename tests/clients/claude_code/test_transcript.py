@@ -23,6 +23,7 @@ def test_failed_command_has_its_code_and_bare_output(tmp_path):
         "cwd": "/src/app",
         "turn": 1,
         "prompt": 1,
+        "number": 0,
     }
 
 

@@ -191,31 +191,38 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Step | Session]:
-    return build_sessions(lambda: _by_session(source), lambda: _Builder(str(source.path)))
+    return build_sessions(
+        lambda: _by_session(source), lambda: _Builder(str(source.path)), source.progress
+    )
+
+
+class _Conversations(Struct):
+    by_session: dict[str, str] = field(default_factory=dict)
+    task_ids: dict[str, str] = field(default_factory=dict)
+    latest: str = ""
+    cwd: str = ""
 
 
 def _by_session(source: Source) -> Iterator[tuple[tuple[str, str], Line]]:
     """Key each line by its conversation and its sub-agent."""
-    conversations: dict[str, str] = {}
-    task_ids: dict[str, str] = {}
-    conversation = cwd = ""
+    known = source.kept(_Conversations)
     for line in _lines(source):
         if line.type not in _READ_TYPES:
             continue
         if session_id := line.session_id or line.stream_session_id:
             # A resumed session starts with lines under the old id, which its own lines follow.
-            resumes = conversation if line.parent_uuid else ""
-            conversation = conversations.setdefault(session_id, resumes or session_id)
+            resumes = known.latest if line.parent_uuid else ""
+            known.latest = known.by_session.setdefault(session_id, resumes or session_id)
         if line.type == "system":
-            cwd = line.cwd or cwd
+            known.cwd = line.cwd or known.cwd
             if line.subtype == "task_started":
-                task_ids[line.stream_call_id] = line.stream_task_id
+                known.task_ids[line.stream_call_id] = line.stream_task_id
         if call_id := line.stream_parent_call_id:
             # The task's id is the one that the sub-agent's own transcript has.
-            line.agent_id, line.cwd = task_ids.get(call_id) or call_id, cwd
+            line.agent_id, line.cwd = known.task_ids.get(call_id) or call_id, known.cwd
         else:
             line.agent_id = (line.agent_id or "sidechain") if line.is_sidechain else ""
-        yield (conversation, line.agent_id), line
+        yield (known.latest, line.agent_id), line
 
 
 def _lines(source: Source) -> Iterator[Line]:

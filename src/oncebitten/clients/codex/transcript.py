@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
+from dataclasses import dataclass, field
 from typing import Any
 
 from oncebitten.clients.codex import events, records, scripts
@@ -29,19 +30,26 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Step | Session]:
-    return build_sessions(lambda: _by_session(source), lambda: _Builder(source.has_failed))
+    return build_sessions(
+        lambda: _by_session(source), lambda: _Builder(source.has_failed), source.progress
+    )
+
+
+@dataclass(slots=True)
+class _Thread:
+    id: str = ""
+    #: A fork copies its ancestors' history, headers and all.
+    lineage: set[str | None] = field(default_factory=set)
 
 
 def _by_session(source: Source) -> Iterator[tuple[str, Line]]:
-    session_id = ""
-    # A fork copies its ancestors' history, headers and all.
-    lineage: set[str | None] = set()
+    thread = source.kept(_Thread)
     for line in source.records(Line):
         if line.type == "session_meta" and (header := line.payload):
-            if header.id not in lineage:
-                session_id, lineage = header.id, {header.id}
-            lineage |= {header.forked_from_id, header.parent_thread_id}
-        yield session_id, line
+            if header.id not in thread.lineage:
+                thread.id, thread.lineage = header.id, {header.id}
+            thread.lineage |= {header.forked_from_id, header.parent_thread_id}
+        yield thread.id, line
 
 
 class _Builder(SessionBuilder[Line]):
@@ -88,6 +96,13 @@ class _Builder(SessionBuilder[Line]):
     def end_records(self) -> None:
         for script in () if self._has_scripted_items else self._running_scripts():
             self._add_script(script, script.call_id)
+
+    def is_at_rest(self) -> bool:
+        return super().is_at_rest() and not (self._polls or self._scripts or self._cells)
+
+    def drop_texts(self) -> None:
+        super().drop_texts()
+        self._unfinished.clear()  # at rest, none of these calls is still open
 
     def _running_scripts(self) -> list[Script]:
         return [*self._cells.values(), *self._scripts.values()]

@@ -134,7 +134,7 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 def read(source: Source) -> Iterator[Step | Session]:
     first_id = ""
-    for item in build_sessions(lambda: _keyed_lines(source), _Builder):
+    for item in build_sessions(lambda: _keyed_lines(source), _Builder, source.progress):
         if isinstance(item, Session):
             if item.parent_id == "":  # it began before its parent was named
                 item.parent_id = first_id or None
@@ -142,29 +142,34 @@ def read(source: Source) -> Iterator[Step | Session]:
         yield item
 
 
+class _Run(Struct):
+    session_id: str = ""
+    context: _Context | None = None
+    agents: set[str] = field(default_factory=set)
+    is_itemised: bool = False
+
+
 def _keyed_lines(source: Source) -> Iterator[tuple[tuple[str, str], _Line]]:
-    session_id, context = "", None
-    agents: set[str] = set()
-    is_itemised = False
+    run = source.kept(_Run)
     for head in source.records(_Head):
         if not head.is_known():
             continue
         if not (data := decode(head.data or b"{}", _Data)):
             continue
         if head.type == "session.start":
-            session_id, is_itemised = data.session_id, False
+            run.session_id, run.is_itemised = data.session_id, False
         agent = head.agent_id or data.parent_tool_call_id or ""
         if not agent:
-            context = data.context or (_Context(data.cwd) if data.cwd else context)
-        elif agent not in agents:
-            agents.add(agent)
+            run.context = data.context or (_Context(data.cwd) if data.cwd else run.context)
+        elif agent not in run.agents:
+            run.agents.add(agent)
             opening = _Head("session.start", timestamp=head.timestamp)
-            yield (session_id, agent), _Line(opening, _Data(agent, context), session_id)
+            yield (run.session_id, agent), _Line(opening, _Data(agent, run.context), run.session_id)
         # Older versions give only the totals, in which the sub-agents are included.
-        is_itemised = is_itemised or head.type == "session.usage_record"
-        if is_itemised:
+        run.is_itemised = run.is_itemised or head.type == "session.usage_record"
+        if run.is_itemised:
             data.model_metrics = None
-        yield (session_id, agent), _Line(head, data)
+        yield (run.session_id, agent), _Line(head, data)
 
 
 class _Builder(SessionBuilder[_Line]):

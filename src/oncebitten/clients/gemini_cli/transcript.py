@@ -10,7 +10,12 @@ from pathlib import Path
 from oncebitten.clients.gemini_cli import compression, events
 from oncebitten.clients.gemini_cli.records import Line, Message, ToolCall
 from oncebitten.clients.records import Source
-from oncebitten.clients.session_builder import SessionBuilder, build_sessions, keyed_by_latest
+from oncebitten.clients.session_builder import (
+    Latest,
+    SessionBuilder,
+    build_sessions,
+    keyed_by_latest,
+)
 from oncebitten.clients.tool_calls import (
     content_text,
     drop_appended,
@@ -39,8 +44,11 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 def read(source: Source) -> Iterator[Step | Session]:
     return build_sessions(
-        lambda: keyed_by_latest(source.records(Line), lambda line: line.session_id),
+        lambda: keyed_by_latest(
+            source.records(Line), lambda line: line.session_id, source.kept(Latest)
+        ),
         lambda: _Builder(source.path),
+        source.progress,
     )
 
 

@@ -11,6 +11,7 @@ from oncebitten.clients.pi import events
 from oncebitten.clients.records import Record, Source, kind_names
 from oncebitten.clients.script_events import own_text
 from oncebitten.clients.session_builder import (
+    Latest,
     SessionBuilder,
     build_sessions,
     keyed_by_latest,
@@ -105,9 +106,10 @@ def recognises(record_type: str, keys: Set[str]) -> bool:
 
 def read(source: Source) -> Iterator[Step | Session]:
     def keyed() -> Iterator[tuple[str, Line]]:
-        return keyed_by_latest(source.records(Line), lambda one: one.id * (one.type == "session"))
+        lines, latest = source.records(Line), source.kept(Latest)
+        return keyed_by_latest(lines, lambda one: one.id * (one.type == "session"), latest)
 
-    return build_sessions(keyed, _Builder)
+    return build_sessions(keyed, _Builder, source.progress)
 
 
 class _Builder(SessionBuilder[Line]):
