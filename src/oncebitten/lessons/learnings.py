@@ -19,8 +19,8 @@ from oncebitten.lessons import injections, llm_texts
 from oncebitten.lessons.evidence import story_of
 from oncebitten.lessons.findings import cause_of, is_finding
 from oncebitten.lessons.memory import seals_of
-from oncebitten.store import failures, joins, notes, sessions, verdicts
-from oncebitten.store.database import in_batches, insert
+from oncebitten.store import claims, failures, joins, notes, sessions, verdicts
+from oncebitten.store.database import add_rows, in_batches
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
 from oncebitten.store.touched import touch
 
@@ -75,6 +75,7 @@ def rebuild_learnings(
     """`is_regrouped`: no error is new, though some have another fingerprint."""
     if not session_ids:
         return
+    claims.require(connection, session_ids)
     groups: dict[tuple[str, int], list[StoredFailure]] = {}
     for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
@@ -217,8 +218,7 @@ def _replace_learnings(
         for (session_id, project_id), found in learnings.items()
         for learning in found
     ]
-    if rows:
-        connection.execute(session_learnings.insert(), rows)
+    add_rows(connection, session_learnings, rows)
     after = {(row["session_id"], row["project_id"], row["fingerprint"]) for row in rows}
     touch(connection, (str(key[2]) for key in before | after))
     if gone := [dict(zip(_KEY, key, strict=True)) for key in before - after]:
@@ -232,8 +232,8 @@ def _add_hits(connection: Connection, new: Collection[_Key]) -> None:
     for batch in in_batches(key[2] for key in new):
         asked = {"project_ids": list({key[1] for key in new}), "fingerprints": batch}
         trusted.update(map(tuple, connection.execute(_TRUSTED, asked)))
-    if rows := [dict(zip(_KEY, key, strict=True)) for key in new if key[1:] in trusted]:
-        connection.execute(insert(connection, hits).on_conflict_do_nothing(), rows)
+    rows = [dict(zip(_KEY, key, strict=True)) for key in new if key[1:] in trusted]
+    add_rows(connection, hits, rows, "skip")
 
 
 def has_more_than(connection: Connection, count: int) -> bool:

@@ -11,7 +11,8 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -27,7 +28,7 @@ from sqlalchemy.pool import NullPool, StaticPool
 from oncebitten.core.durable_files import flush, locked
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import database_file
-from oncebitten.store import outbox
+from oncebitten.store import bulk_rows, outbox
 from oncebitten.store.database_faults import (
     DamagedError,
     RefusedError,
@@ -44,6 +45,8 @@ from oncebitten.store.sqlite_file import admission, backup, read_only, spare
 
 _LOCK_WAIT_S = 60
 _WRITE_LOCK = 0x6F6E6365
+#: The execution option that holds a transaction's claims: see `store.claims`.
+CLAIMED = "claimed"
 #: An advisory lock is taken by a SELECT, which would fix the snapshot before the wait. On a second
 #: connection, its waiters could take up a whole pool. This mode blocks no read and no write.
 _DERIVE_LOCK = "LOCK TABLE alembic_version IN SHARE UPDATE EXCLUSIVE MODE"
@@ -201,15 +204,15 @@ class Database:
         )
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A write transaction."""
+    def write(self, claimed: frozenset[str] | None = None) -> Iterator[Connection]:
+        """A write transaction, which excludes all others. `claimed` is for `store.claims`."""
         with self._faults_in_words():
             if self._works_on_copy:
                 with self._copied().transaction() as connection:
                     yield connection
                 return
             self._migrate()
-            with self._transaction(writes=True) as connection:
+            with self._transaction(writes=True, claimed=claimed) as connection:
                 yield connection
 
     @contextmanager
@@ -274,12 +277,17 @@ class Database:
                     )
 
     @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
+    def _transaction(
+        self, *, writes: bool, claimed: frozenset[str] | None = None
+    ) -> Iterator[Connection]:
         with ExitStack() as around_commit, self._engine.begin() as connection:
             is_watched = self._file and writes and self._is_current
             changed = _watch_for_backup(connection) if is_watched else set()
             if self._file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+            elif claimed is not None:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock_shared({_WRITE_LOCK})")
+                lock_names(connection.execution_options(**{CLAIMED: claimed}), "claims", claimed)
             elif writes:
                 # One writer at a time, as on SQLite: each decides what to add from what it reads.
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
@@ -360,24 +368,35 @@ class _Copy:
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what to do on a conflict."""
-    return _insert(connection.dialect.name, table)
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
-    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    add_rows(connection, table, rows, "replace")
 
 
-def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), rows)
+def add_rows(
+    connection: Connection,
+    table: Table,
+    rows: Sequence[Mapping[str, Any]],
+    on_conflict: bulk_rows.OnConflict = "fail",
+) -> None:
+    if not rows:
+        return
+    if connection.dialect.name == "sqlite":
+        connection.execute(_sqlite_insert(table, tuple(rows[0]), on_conflict), rows)
+    else:
+        bulk_rows.insert(connection, table, rows, on_conflict)
 
 
 @lru_cache(maxsize=128)
-def _upsert(
-    dialect: str, table: Table, names: tuple[str, ...]
-) -> postgresql.Insert | sqlite.Insert:
-    """Build an upsert. Cached, since that takes several times as long as running it."""
-    statement = _insert(dialect, table)
+def _sqlite_insert(
+    table: Table, names: tuple[str, ...], on_conflict: bulk_rows.OnConflict
+) -> sqlite.Insert:
+    """Cached, since building it takes several times as long as running it."""
+    statement = sqlite.insert(table)
+    if on_conflict != "replace":
+        return statement.on_conflict_do_nothing() if on_conflict == "skip" else statement
     changes = {name: statement.excluded[name] for name in names}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
@@ -385,6 +404,16 @@ def _upsert(
 def in_batches(values: Iterable[_Value]) -> Iterator[list[_Value]]:
     """The distinct values, in lists short enough for one IN."""
     return in_lists(dict.fromkeys(values))
+
+
+def lock_names(connection: Connection, kind: str, names: Iterable[str]) -> None:
+    """On PostgreSQL, wait for a lock on each name, in an order that all transactions share."""
+    space = zlib.crc32(f"oncebitten {kind}".encode()) >> 1
+    keys = sorted({zlib.crc32(name.encode(errors="replace")) >> 1 for name in names})
+    connection.exec_driver_sql(
+        f"SELECT count(pg_advisory_xact_lock({space}, key)) FROM unnest(%s::int[]) AS key",
+        (f"{{{','.join(map(str, keys))}}}",),
+    )
 
 
 def _network_options(url: URL) -> dict[str, Any]:

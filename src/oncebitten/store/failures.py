@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from operator import itemgetter
 from typing import Any
 
@@ -20,8 +20,8 @@ from sqlalchemy import (
     text,
 )
 
-from oncebitten.core.failure import Failure, StoredFailure
-from oncebitten.store import verdicts
+from oncebitten.core.failure import Failure, Fix, StoredFailure
+from oncebitten.store import claims, verdicts
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.fast import failures as fast_failures
 from oncebitten.store.fast.failures import Place
@@ -48,6 +48,7 @@ def save(connection: Connection, found: Iterable[StoredFailure], version: int) -
         }
         for stored in found
     ]
+    claims.require(connection, (str(row["session_id"]) for row in rows))
     upsert(connection, failures, rows)
 
 
@@ -69,6 +70,7 @@ def update(connection: Connection, ids: Iterable[str], **origin: object) -> None
 
 def has_others(connection: Connection, stored: StoredFailure) -> bool:
     """Whether another failure of its project has its fingerprint."""
+    claims.require_all(connection)
     same = {"project_id": stored.project_id, "fingerprint": stored.failure.problem.fingerprint}
     query = select(failures.c.id).filter_by(**same).where(failures.c.id != stored.failure.id)
     return connection.scalar(query.limit(1)) is not None
@@ -201,10 +203,15 @@ def _select(
     return fast_failures.whole(connection, connection.scalars(query).all())
 
 
+def _fix_as_json(fix: Fix) -> dict[str, Any]:
+    values = {field.name: getattr(fix, field.name) for field in fields(fix)}
+    return values | {"remedy": fix.remedy and vars(fix.remedy)}
+
+
 def _outcome_columns(failure: Failure) -> dict[str, Any]:
     fix = failure.fix
     return {
-        "fix": fix and asdict(fix) | {"remedy": fix.remedy and vars(fix.remedy)},
+        "fix": fix and _fix_as_json(fix),
         "solution": fix and fix.summary,
         "tried": failure.tried,
         "refuted": failure.refuted,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sqlalchemy import Connection, select
 
 from oncebitten.core.project import Project, is_worktree_pattern
+from oncebitten.store import claims
 from oncebitten.store.database import insert
 from oncebitten.store.fast.projects import all_projects as all_projects
 from oncebitten.store.fast.projects import every_project as every_project
@@ -32,6 +33,7 @@ def ensure_own(connection: Connection, project: Project) -> int:
     known = every_project(connection)
     project_id = find_among(known, project, heads_of(connection), to_store=True)
     if project_id is None:
+        claims.require(connection, [claims.PROJECTS])
         connection.execute(insert(connection, projects).values(values).on_conflict_do_nothing())
         touch(connection, [NO_LESSON])
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
@@ -44,6 +46,7 @@ def ensure_own(connection: Connection, project: Project) -> int:
         and not is_worktree_pattern(project.root)
     )
     if gains_checkout or firmness(project) > firmness(stored):
+        claims.require(connection, [claims.PROJECTS])
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
         touch(connection, [NO_LESSON])
     return project_id

@@ -9,7 +9,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, select
 
 from oncebitten.core.session import Session
-from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store import claims
+from oncebitten.store.database import add_rows, in_batches, insert, upsert
 from oncebitten.store.schema import calls, failures, metadata, sessions, sources
 from oncebitten.store.sql import rows_among
 
@@ -82,8 +83,9 @@ def save(connection: Connection, stored: StoredSession) -> bool:
 
 
 def add_missing(connection: Connection, found: Iterable[StoredSession]) -> None:
-    if rows := list(map(_row, found)):
-        connection.execute(insert(connection, sessions).on_conflict_do_nothing(), rows)
+    rows = list(map(_row, found))
+    claims.require(connection, (row["id"] for row in rows))
+    add_rows(connection, sessions, rows, "skip")
 
 
 def overwrite(connection: Connection, found: Iterable[StoredSession]) -> None:
@@ -117,6 +119,7 @@ def children_of(connection: Connection, client_session_ids: Iterable[str]) -> li
 
 def fold(connection: Connection, heirs: Mapping[str, str]) -> None:
     """Merge sessions into others that are stored. `heirs` maps each old id to its new one."""
+    claims.require(connection, (*heirs, *heirs.values()))
     for batch in in_batches(heirs):
         for table in metadata.sorted_tables:
             column = table.c.get("session_id", table.c.get("subject"))

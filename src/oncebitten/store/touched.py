@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, select, true
 
-from oncebitten.store.database import in_batches
+from oncebitten.store.database import add_rows, in_batches
 from oncebitten.store.schema import failures, projects, touched
 
 #: Stands for all fingerprints.
@@ -38,8 +38,7 @@ class Scope(NamedTuple):
 
 
 def touch(connection: Connection, fingerprints: Iterable[str]) -> None:
-    if rows := [{"fingerprint": one} for one in set(fingerprints)]:
-        connection.execute(touched.insert(), rows)
+    add_rows(connection, touched, [{"fingerprint": one} for one in set(fingerprints)])
 
 
 def touch_failures(connection: Connection, failure_ids: Iterable[str]) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from oncebitten.core.failure import Correction
 from oncebitten.core.pattern import Mark, MarkKind, kind_in, slot_of
+from oncebitten.store import claims
 from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.fast.failures import Place
 from oncebitten.store.fast.failures import approved_seals as approved_seals
@@ -103,6 +104,7 @@ def save(connection: Connection, given: Iterable[Verdict], *, overwrite: bool = 
     """Upsert verdicts or, without `overwrite`, add only those whose key is new."""
     for some in in_lists(given):
         rows = [one._asdict() for one in some]
+        claims.require_all(connection)
         _touch(connection, some)
         if overwrite:
             upsert(connection, verdicts, rows)
@@ -114,6 +116,7 @@ def remove(connection: Connection, gone: Iterable[Verdict]) -> None:
     """Remove whatever is stored under their keys."""
     gone = list(gone)
     if rows := [one._asdict() for one in gone]:
+        claims.require_all(connection)
         _touch(connection, gone)
         same = (column == bindparam(column.name) for column in verdicts.primary_key)
         connection.execute(verdicts.delete().where(*same), rows)

@@ -24,10 +24,15 @@ BATCH = 20
 class Senders:
     """Three agents, each of which sends batch after batch, and none of them twice."""
 
-    def __init__(self, server):
+    def __init__(self, server, agents="abc"):
         self.acknowledged, self.failed, self.statuses = [], [], set()
         self._server, self._is_done = server, False
-        self._tokens = {agent: server.new_token(agent=agent) for agent in "abc"}
+        self._tokens = {agent: server.new_token(agent=agent) for agent in agents}
+        self._counts = []
+
+    @property
+    def ingested(self):
+        return sum(self._counts)
 
     @contextmanager
     def running(self):
@@ -55,7 +60,9 @@ class Senders:
                 (one, agent, report(SOLVED, REFUSED, task_id=one, cost=0.001)) for one in tasks
             ]
             try:
-                status = self._server.send(*batch, token=self._tokens[agent]).status_code
+                answer = self._server.send(*batch, token=self._tokens[agent])
+                status = answer.status_code
+                self._counts.append(answer.json().get("ingested", 0))
             except httpx2.TransportError:
                 status = None
             self.statuses.add(status)
@@ -110,6 +117,22 @@ def test_killing_the_server_loses_nothing(database):
             senders.wait_for_more()
         assert senders.statuses == {200, None}
         assert_each_stored_once(server, senders)
+
+
+def test_two_servers_on_one_database_outlive_the_killing_of_one(own_postgresql):
+    """Both are sent the same reports at once. The survivor gets again what the other left open."""
+    with private_server() as doomed, private_server() as survivor:
+        with Senders(doomed).running() as first, Senders(survivor, "abd").running() as second:
+            first.wait_for_more()
+            second.wait_for_more()
+            doomed.kill()
+            first.wait_for_a_failure(0)
+            second.wait_for_more()
+        assert (first.statuses, second.statuses) == ({200, None}, {200})
+        assert first.ingested + second.ingested <= len({*first.acknowledged, *second.acknowledged})
+        second.acknowledged = list({*first.acknowledged, *second.acknowledged})
+        second.failed = list({*first.failed} - {*second.acknowledged})
+        assert_each_stored_once(survivor, second)
 
 
 def test_killing_the_worker_loses_nothing():

@@ -26,7 +26,7 @@ from oncebitten.ingest.costs.slices import (
 )
 from oncebitten.ingest.future_times import cap_session, is_same_work
 from oncebitten.lessons import findings
-from oncebitten.store import sessions
+from oncebitten.store import claims, sessions
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
 
@@ -58,6 +58,7 @@ def save_sessions(
     Updates the entries, and stores no time after `present`.
     """
     entries = _with_sub_agents(connection, entries)
+    claims.require(connection, (entry.stored.id for entry in entries))
     standing = (e.stored.id for e in entries if not (e.is_new or e.is_redated))
     known = sessions.with_ids(connection, standing)
     _spend(connection, entries, known, present, hours)
@@ -184,6 +185,7 @@ class HourlySpend:
         if not self._changes:
             return {}
         changes, self._changes = sorted(self._changes), []
+        claims.wait_for_agents(connection, (change.span.agent for change in changes))
         around = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in changes)
         known = cost_slices.overspends_within(connection, around)
         losses = _joined(change.span.widened(0, HOUR_S) for change in changes if change.is_loss)
@@ -198,6 +200,7 @@ class HourlySpend:
             spans = _joined(change.span.widened(HOUR_S, 2 * HOUR_S) for change in some)
             slices = cost_slices.slices_within(connection, spans)
             found += (new for change in some for new in _overspends(change, slices, standing))
+        claims.require(connection, (one.session_id for one in (*doubted, *found)))
         cost_slices.replace_overspends(connection, doubted, found)
         altered = in_lists(sorted({one.session_id for one in {*doubted} ^ {*found}}), _AT_ONCE)
         return {

@@ -15,7 +15,7 @@ from oncebitten.core.session import Session, Usage
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons.findings import is_over
 from oncebitten.store import schema
-from oncebitten.store.database import in_batches, insert, upsert
+from oncebitten.store.database import add_rows, in_batches, upsert
 from oncebitten.store.schema import sessions, spending
 
 #: A time, and what was spent in the minutes up to it.
@@ -202,8 +202,7 @@ def remove_slices(connection: Connection, session_ids: Iterable[str]) -> None:
 
 
 def add_slices(connection: Connection, slices: Sequence[Spent]) -> None:
-    if slices:
-        connection.execute(spending.insert(), [one._asdict() for one in slices])
+    add_rows(connection, spending, [one._asdict() for one in slices])
 
 
 def merge_slices(connection: Connection, slices: Sequence[Spent], present: float) -> None:
@@ -272,9 +271,7 @@ def replace_overspends(
         same = (column == bindparam(column.name) for column in schema.overspends.primary_key)
         keys = [{"agent_name": one.agent_name, "created_at": one.created_at} for one in gone]
         connection.execute(schema.overspends.delete().where(*same), keys)
-    if new:
-        rows = [one._asdict() for one in new]
-        connection.execute(insert(connection, schema.overspends).on_conflict_do_nothing(), rows)
+    add_rows(connection, schema.overspends, [one._asdict() for one in new], "skip")
 
 
 def _around(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -28,12 +29,13 @@ from oncebitten.ingest.reports import versions
 from oncebitten.ingest.reports.drafts import Draft, Drafter
 from oncebitten.ingest.reports.versions import NO_AGENT, ReportRegister, SeenReport, choices_of_id
 from oncebitten.ingest.transcripts.learn import Learned, store_session
-from oncebitten.store import failures, origins, projects, sessions, verdicts
+from oncebitten.store import claims, failures, origins, projects, sessions, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.sessions import StoredSession
 
-BATCH_SIZE = 200
+#: Few enough that one transaction can claim them all.
+BATCH_SIZE = 100
 
 
 @dataclass(slots=True)
@@ -45,6 +47,12 @@ class Ingested:
     warnings: list[Notice] = field(default_factory=list)
     #: The sessions of the ingested reports.
     session_ids: list[str] = field(default_factory=list)
+
+    def add(self, other: Ingested) -> None:
+        self.ingested += other.ingested
+        self.unchanged += other.unchanged
+        self.warnings += other.warnings
+        self.session_ids += other.session_ids
 
 
 def ingest_reports(
@@ -82,14 +90,22 @@ def ingest_reports(
             elif draft := _draft(drafter, report, done):
                 drafts.append((key, draft))
         if drafts or touched:
-            with database.write() as connection:
-                versions.save_versions(connection, touched)
-                if sole_agent:
-                    versions.leave_others_sessions(
-                        connection, [one for _, one in drafts], sole_agent
-                    )
-                _store(connection, drafts, known, done, now, is_local, sole_agent)
+            names = [name for key, draft in drafts for name in _claims_of(key, draft)]
+            names += (one.report_id for one in touched)
+            work = partial(_store, drafts, touched, known, now, is_local, sole_agent)
+            # A transcript brings calls, which any other session may share.
+            if any(draft.read for _, draft in drafts):
+                with database.write() as connection:
+                    done.add(work(connection))
+            else:
+                done.add(claims.write(database, names, work))
     return done
+
+
+def _claims_of(key: tuple[str, str], draft: Draft) -> list[str]:
+    """All by which another writer could come to the same report or session."""
+    first_id = identity.report_session_id(draft.agent, draft.report.name)
+    return [*key, first_id, *versions.claims_on_session(draft.session.client, draft.named)]
 
 
 def place_of(report: Report, host: str, project: Project | None = None) -> str:
@@ -123,15 +139,18 @@ def _shown(report: Report) -> str:
 
 
 def _store(
-    connection: Connection,
     drafts: Sequence[tuple[tuple[str, str], Draft]],
+    restamped: Sequence[SeenReport],
     known: dict[int, Project],
-    done: Ingested,
     now: float,
     is_local: bool,
     sole_agent: str | None,
-) -> None:
-    heads = projects.heads_of(connection)
+    connection: Connection,
+) -> Ingested:
+    versions.save_versions(connection, restamped)
+    if sole_agent:
+        versions.leave_others_sessions(connection, [one for _, one in drafts], sole_agent)
+    done, heads = Ingested(), projects.heads_of(connection)
     project_ids = {project.key: heads.get(number, number) for number, project in known.items()}
     batch = []
     for key, draft in drafts:
@@ -160,12 +179,14 @@ def _store(
         filings[report_id] = ChangedReport(
             draft, report_id, project_ids[draft.project.key], session_id, is_redated
         )
+    claims.require(connection, filings)
     if filings:
         with ingest(connection, now) as intake:
             _file_reports(intake, list(filings.values()))
     session_ids = {key: filing.session_id for key, filing in filings.items()}
     register.save(connection, session_ids)
     done.session_ids += dict.fromkeys(session_ids.values())
+    return done
 
 
 def _has_news(before: SeenReport, seen: SeenReport) -> bool:
@@ -216,6 +237,7 @@ def _file_reports(intake: Intake, batch: Sequence[ChangedReport]) -> None:
     """Store the reports' sessions and errors. No two in the batch may share a `report_id`."""
     _find_sessions(intake, batch)
     ids = [key for one in batch for key in (one.session_id, *_other_ids(one))]
+    claims.require(intake.connection, ids)
     known = sessions.with_ids(intake.connection, ids)
     entries: dict[str, Entry] = {}
     moved, heirs = {}, {}
@@ -248,6 +270,7 @@ def _file_reports(intake: Intake, batch: Sequence[ChangedReport]) -> None:
     intake.move_failures(moved)
     _renew_errors(intake, batch, entries)
     intake.touched.update(entries)
+    intake.rebuild_learnings()  # before the turn at the agents' spending, to keep that short
 
 
 def _fold(intake: Intake, heirs: Mapping[str, str], entries: Mapping[str, Entry]) -> None:

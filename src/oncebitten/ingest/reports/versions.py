@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, select
 from oncebitten.core.digest import short_id
 from oncebitten.core.identity import report_session_id
 from oncebitten.ingest.reports.drafts import Draft
+from oncebitten.store import claims
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import reports, session_starts, sessions
 
@@ -51,6 +52,7 @@ def versions_having(connection: Connection, column: str, values: Iterable[str]) 
 
 
 def save_versions(connection: Connection, seen: Sequence[SeenReport]) -> None:
+    claims.require(connection, (one.report_id for one in seen))
     upsert(connection, reports, [one._asdict() for one in seen])
 
 
@@ -58,6 +60,11 @@ def choices_of_id(agent: str, name: str, project: str, seen: SeenReport) -> list
     """The ids that a report may get, in order: each is the fallback if the one before is taken."""
     first = report_session_id(agent, name)
     return [first, short_id(first, project), short_id(first, seen.place, seen.digest)]
+
+
+def claims_on_session(client: str, name: str) -> list[str]:
+    """What to claim for the session that a client calls `name`. The first is its family's too."""
+    return [report_session_id("", "", name, one) for one in ("", client)] if name else []
 
 
 class ReportRegister:

@@ -8,9 +8,9 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.checks import Sender, admit
 from oncebitten.ingest.uploads.format import Received
-from oncebitten.ingest.uploads.sessions import head_ids, own_ids_of, replace_sessions
+from oncebitten.ingest.uploads.sessions import claims_of, head_ids, own_ids_of, replace_sessions
 from oncebitten.ingest.uploads.verdicts import replace_verdicts
-from oncebitten.store import outbox
+from oncebitten.store import claims, outbox
 from oncebitten.store.database import Database, insert
 from oncebitten.store.schema import upload_counts
 
@@ -24,21 +24,26 @@ def receive(
     """
     upload = upload_format.read(body)
     sender = Sender(upload.host, agent, is_admin)
-    received = Received(agent=agent)
     if not (upload.sessions or upload.patterns or upload.approvals):
-        return received
+        return Received(agent=agent)
     with database.read() as connection:
         link = outbox.link_of(connection)
     if link and (link.host, link.probe) == (upload.host, upload.probe):
         return Received(agent=agent, is_same_store=True)
     admitted = admit(upload, sender, now)
-    with database.write() as connection:
+
+    def store(connection: Connection) -> Received:
+        if upload.patterns or upload.approvals:
+            claims.require_all(connection)
+        received = Received(agent=agent)
         own_ids = own_ids_of(connection, admitted.projects, sender.host)
         with ingest(connection, now) as intake:
             replace_sessions(intake, admitted.arrivals, own_ids, sender, received)
         replace_verdicts(connection, admitted, head_ids(connection, own_ids), sender, received)
         received.uploads = count_upload(connection, sender.host)
-    return received
+        return received
+
+    return claims.write(database, claims_of(admitted.arrivals, sender), store)
 
 
 # The count of each host's stored uploads, from which a host can tell that the server lost some.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from oncebitten.ingest.uploads.format import Received
 from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, injections, llm_texts
 from oncebitten.lessons.lookup import hosts_key
-from oncebitten.store import failures, ledgers, origins, projects, sessions, verdicts
+from oncebitten.store import claims, failures, ledgers, origins, projects, sessions, verdicts
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession
 
@@ -49,6 +49,21 @@ class Placed:
     earlier: set[str] = field(default_factory=set)
     #: One of its reports gives another `finished_at` than before.
     is_redated: bool = False
+
+
+def claims_of(arrivals: Sequence[UploadedSession], sender: Sender) -> Iterator[str]:
+    """All by which another writer could come to the same session, report or call."""
+    yield f"host {sender.host}"
+    for one in arrivals:
+        yield one.id
+        if one.run:
+            session = one.run.session
+            yield from versions.claims_on_session(session.client, session.id)
+            yield from versions.claims_on_session(session.client, session.parent_id or "")
+        for row in one.rows.get("reports", ()):
+            yield from (row["report_id"], row["digest"])
+        for failure, _, call_key in one.failures:
+            yield from (failure.id, call_key)
 
 
 def own_ids_of(connection: Connection, given: Mapping[str, Project], host: str) -> dict[str, int]:
@@ -84,6 +99,7 @@ def head_ids(connection: Connection, own_ids: Mapping[str, int]) -> dict[str, in
 def _add(connection: Connection, project: Project) -> int:
     if project.key.startswith("remote:"):
         return projects.ensure_own(connection, project)
+    claims.require(connection, [claims.PROJECTS])
     added = connection.execute(project_rows.insert().returning(project_rows.c.id), vars(project))
     return int(added.scalar_one())
 
@@ -179,7 +195,9 @@ def replace_sessions(
     _require_own(connection, found, sender)
     placed = {one.id: one for one in found}
     others = {key: one.earlier | _waiting_ids(one) for key, one in placed.items()}
-    known = sessions.with_ids(connection, [*placed, *(k for ids in others.values() for k in ids)])
+    ids = [*placed, *(key for theirs in others.values() for key in theirs)]
+    claims.require(connection, ids)
+    known = sessions.with_ids(connection, ids)
     entries, scopes, heirs = [], {}, {}
     for key, one in placed.items():
         before = known.get(key)
@@ -307,6 +325,9 @@ def _replace_failures(
         for key, one in old.items()
         if key not in kept and _pattern(one) != _pattern(new.get(key))
     ]
+    claims.require(connection, (one.session_id for one in old.values()))
+    if leaving:  # each may be its pattern's last
+        claims.require_all(connection)
     part_from_failures(connection, leaving, sender)
     failures.remove(connection, (one.failure.id for one in leaving))
     intake.save_failures(new.values())
