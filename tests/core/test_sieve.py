@@ -1,7 +1,7 @@
 import random
 import sys
 
-from oncebitten.core.sieve import sieve
+from oncebitten.core.sieve import Sieves, sieve
 from oncebitten.redact.redactor import RULES
 from oncebitten.redact.scan import Scan
 from tests.redact.samples import fill
@@ -29,6 +29,27 @@ def test_a_much_used_sieve_gives_just_the_items_with_a_keyword_in_the_text():
     candidates = much_used(items)
     for given in (text(20) for _ in range(300)):
         assert candidates(given) == [one for one in items if any(word in given for word in one)]
+
+
+def test_sieves_that_share_a_pass_each_give_their_own_items():
+    sieves, text = Sieves(), "ab"
+    first, second = sieves.add([["a"], ["x"]], list), sieves.add([["y"], ["z", "b"]], list)
+    for _ in range(500):
+        first(text)
+    assert (first(text), second(text), second("y")) == ([["a"]], [["z", "b"]], [["y"]])
+    assert sieves.narrowed(["z", "b"], text) == ["b"]
+
+
+def test_a_sieve_that_joins_late_misses_nothing():
+    sieves, text = Sieves(), "ab"
+    first = sieves.add([["a"]], list)
+    for _ in range(500):
+        first(text)
+    late = sieves.add([["b"], ["c"]], list)
+    for _ in range(500):
+        assert ["b"] in late(text)
+        assert "b" in sieves.narrowed(["b"], text)
+    assert late(text) == [["b"]]
 
 
 def test_a_sieve_does_without_its_library(monkeypatch):

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
+from oncebitten.core.sieve import Sieves
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator, Sequence
 
     from oncebitten.causes.cause import Cause
 
@@ -14,6 +17,7 @@ _TOOL_FAMILIES = ("agent_tools",)
 
 #: Of a longer command, this much is read at each end. The middle is a here-document's text.
 _COMMAND_END_CHARS = 6000
+_SIEVES = Sieves()
 
 
 def cause_of(command: str, output: str, *, is_shell: bool = True) -> Cause | None:
@@ -23,10 +27,11 @@ def cause_of(command: str, output: str, *, is_shell: bool = True) -> Cause | Non
     """
     if len(command) > 2 * _COMMAND_END_CHARS:
         command = f"{command[:_COMMAND_END_CHARS]}\n{command[-_COMMAND_END_CHARS:]}"
-    for cause in _causes_in(_SHELL_FAMILIES if is_shell else _TOOL_FAMILIES):
-        for sign in cause.signs:
-            if sign.is_in(command, output):
-                return cause
+    for family in _SHELL_FAMILIES if is_shell else _TOOL_FAMILIES:
+        for cause in _sieve_of(family)(output):
+            for sign in cause.signs:
+                if sign.is_in(command, output):
+                    return cause
     return None
 
 
@@ -37,14 +42,24 @@ def named(name: str) -> Cause | None:
 def cues_of(name: str) -> tuple[str, ...]:
     """Plain text, some of which is in any output that the cause matches."""
     cause = named(name)
-    return tuple({cue: None for sign in cause.signs for cue in sign.cues}) if cause else ()
+    return _cues(cause) if cause else ()
 
 
 def all_causes() -> Iterator[Cause]:
-    return _causes_in(_SHELL_FAMILIES + _TOOL_FAMILIES)
+    for family in _SHELL_FAMILIES + _TOOL_FAMILIES:
+        yield from _causes_in(family)
 
 
-def _causes_in(families: tuple[str, ...]) -> Iterator[Cause]:
+def _cues(cause: Cause) -> tuple[str, ...]:
+    return tuple({cue: None for sign in cause.signs for cue in sign.cues})
+
+
+@cached
+def _sieve_of(family: str) -> Callable[[str], Sequence[Cause]]:
+    return _SIEVES.add(_causes_in(family), _cues)
+
+
+def _causes_in(family: str) -> Sequence[Cause]:
     """Each family is imported only when it is reached, since that costs more than matching it."""
-    for family in families:
-        yield from __import__(f"oncebitten.causes.{family}", fromlist=("CAUSES",)).CAUSES
+    causes: Sequence[Cause] = __import__(f"oncebitten.causes.{family}", fromlist=("CAUSES",)).CAUSES
+    return causes

@@ -2,9 +2,21 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Protocol, TypeVar
+
     from oncebitten.core.shell import Part, Stage
+
+    class _HasStage(Protocol):
+        @property
+        def known(self) -> dict[str, Any]: ...
+
+    Asked = TypeVar("Asked", bound=_HasStage)
+    Answer = TypeVar("Answer")
 
 
 def names(text: str) -> frozenset[str]:
@@ -56,6 +68,20 @@ _INTERPRETERS = names(
 )
 
 
+def once_per_stage(question: Callable[[Asked], Answer]) -> Callable[[Asked], Answer]:
+    """Keep on a stage an answer that depends on it alone. Callers share it: none may change it."""
+    name = f"{question.__module__}.{question.__name__}"
+
+    def answer(asked: Asked) -> Answer:
+        found: Answer | None = asked.known.get(name)
+        if found is None:
+            found = asked.known[name] = question(asked)
+        return found
+
+    return answer
+
+
+@once_per_stage
 def launched(stage: Stage) -> list[str]:
     """The words of a command without `sudo`, `timeout 60`, `uv run` and the like."""
     words, start = stage.words, 0
@@ -72,18 +98,14 @@ def launched(stage: Stage) -> list[str]:
     return words[start:]
 
 
+@cached
 def base_name(word: str) -> str:
     return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
 
 
+@once_per_stage
 def program(stage: Stage) -> str:
     """The program with its subcommand, as in "go test" or "gh pr view"."""
-    if stage.known_program is None:
-        stage.known_program = _program(stage)
-    return stage.known_program
-
-
-def _program(stage: Stage) -> str:
     words = launched(stage)
     if not words:
         return ""
@@ -109,6 +131,7 @@ def is_plumbing(name: str) -> bool:
     return name in _GLUE or name in _FILE_TOOLS
 
 
+@once_per_stage
 def is_ours(stage: Stage) -> bool:
     return program(stage).partition(" ")[0] == "oncebitten"
 
@@ -117,6 +140,7 @@ def is_glue(stage: Stage) -> bool:
     return program(stage) in _GLUE or not stage.words
 
 
+@once_per_stage
 def writes_file(stage: Stage) -> bool:
     """Whether a command that otherwise only shows text is here used to change a file."""
     words = launched(stage)
@@ -132,6 +156,7 @@ def drops_errors(stage: Stage) -> bool:
     return any(op in ("2>", "&>") and target == "/dev/null" for op, target in stage.redirects)
 
 
+@once_per_stage
 def is_viewer(stage: Stage) -> bool:
     """Whether it only shows text."""
     name = program(stage)
@@ -146,6 +171,7 @@ def signs_errors(stage: Stage) -> bool:
     return is_plumbing(name) or (name in _VIEWERS and name != "yq")
 
 
+@once_per_stage
 def does_work(stage: Stage) -> bool:
     """Whether it is neither glue nor a viewer."""
     return not is_glue(stage) and not is_viewer(stage)

@@ -5,10 +5,16 @@ Nothing is expanded or run, and no text is refused: what is left unclosed runs t
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
 
 _PLAIN = regex(r"[^ \t\n'\"\\`$;&|()<>]{1,4096}")
 _PLAIN_IN_QUOTES = regex(r"[^\"\\`$]{1,4096}")
+#: A whole word that is plain or is in one pair of quotes, as most are, with the blanks before it.
+_SIMPLE_WORD = regex(
+    r"[ \t]{0,64}+(?!#)(([^ \t\n'\"\\`$;&|()<>]{1,4096}+)|'([^']{0,4096}+)'"
+    r"|\"([^\"\\`$]{0,4096}+)\")(?![^ \t\n;&|)])"
+)
 _REDIRECT = regex(r"\d{0,2}(?:<<<|<<-?|<>|<&|>&|>>|>\||[<>](?!\())|&>>?")
 
 _CLOSERS = {
@@ -51,8 +57,8 @@ class Stage:
         self.body: list[Part] = []
         #: The commands inside `$(…)`.
         self.substitutions: list[Part] = []
-        #: Where `programs.program` keeps its answer.
-        self.known_program: str | None = None
+        #: What `programs.once_per_stage` has worked out, by the function's name.
+        self.known: dict[str, object] = {}
 
 
 class Part:
@@ -78,8 +84,12 @@ class Part:
         return found
 
 
+@cached
 def split(command: str) -> list[Part]:
-    """The top-level parts of a command line, in order. A comment is no part."""
+    """The top-level parts of a command line, in order. A comment is no part.
+
+    Callers share them, so none may change one.
+    """
     return _Scanner(command).parts("")
 
 
@@ -149,7 +159,13 @@ class _Scanner:
 
     def _stage(self) -> Stage:
         text, stage, start, end = self.text, Stage(), self.at, self.at
-        while self._skip_blanks(newlines=False):
+        while True:
+            while simple := _SIMPLE_WORD.match(text, self.at):
+                self.at, word = simple.end(), simple[2] or simple[3] or simple[4] or ""
+                self._command_word(stage, simple.start(1), word)
+                end = self.at
+            if not self._skip_blanks(newlines=False):
+                break
             char = text[self.at]
             redirect = _REDIRECT.match(text, self.at) if char in "<>&0123456789" else None
             if redirect:
@@ -159,14 +175,13 @@ class _Scanner:
             elif char == "(":
                 self._parenthesis(stage)
             else:
-                self._command_word(stage)
+                self._command_word(stage, self.at, self._word(stage))
             end = self.at
         stage.text, stage.start = text[start:end], start
         return stage
 
-    def _command_word(self, stage: Stage) -> None:
-        start = self.at
-        word = self._word(stage)
+    def _command_word(self, stage: Stage, start: int, word: str) -> None:
+        """Take the word that was just read."""
         written = self.text[start : self.at]
         if not stage.words:
             if written in _CLOSERS:

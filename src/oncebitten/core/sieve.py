@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     Item = TypeVar("Item")
+    #: For each keyword, the places of the items that have it.
+    Index = dict[str, list[int]]
 
 _USES_BEFORE_BUILDING = 200
 
@@ -20,30 +22,65 @@ def sieve(
     items: Sequence[Item], keywords_of: Callable[[Item], Iterable[str]]
 ) -> Callable[[str], Sequence[Item]]:
     """What gives, in order, at least those of the items that have a keyword in a text."""
-    uses, automaton = 0, None
+    return Sieves().add(items, keywords_of)
 
-    def candidates(text: str) -> Sequence[Item]:
-        nonlocal uses, automaton
-        if automaton is None:
-            uses += 1
-            if uses % _USES_BEFORE_BUILDING or not (automaton := _built(map(keywords_of, items))):
+
+class Sieves:
+    """Sieves that are given the same text in turn, and share one pass over it."""
+
+    def __init__(self) -> None:
+        self._tables: dict[object, tuple[Sequence[Any], Callable[[Any], Iterable[str]]]] = {}
+        self._uses = 0
+        # Each is replaced whole, so that no thread sees half of one.
+        self._built: tuple[Any, dict[object, Index]] = None, {}
+        self._latest: tuple[str, Any, set[str]] = "", None, set()
+
+    def add(
+        self, items: Sequence[Item], keywords_of: Callable[[Item], Iterable[str]]
+    ) -> Callable[[str], Sequence[Item]]:
+        """As `sieve`."""
+
+        def candidates(text: str) -> Sequence[Item]:
+            automaton, indexes = self._built
+            if (index := indexes.get(candidates)) is None:
+                self._uses += 1
+                if not self._uses % _USES_BEFORE_BUILDING:
+                    self._build()
                 return items
-        # The NUL stands for the empty keyword, which every text holds.
-        found = {places for _, places in automaton.iter(text + "\0")}
-        return [items[place] for place in sorted(set().union(*found))]
+            if not (found := index.keys() & self._keywords_in(text, automaton)):
+                return []
+            return [items[place] for place in sorted({n for one in found for n in index[one]})]
 
-    return candidates
+        self._tables[candidates] = items, keywords_of
+        return candidates
 
+    def narrowed(self, keywords: Sequence[str], text: str) -> Sequence[str]:
+        """At least those of an item's keywords that are in the text."""
+        automaton, indexes = self._built
+        if len(indexes) < len(self._tables):
+            return keywords
+        return list(filter(self._keywords_in(text, automaton).__contains__, keywords))
 
-def _built(keyword_lists: Iterable[Iterable[str]]) -> Any:
-    """For each keyword, the places of the lists that have it."""
-    try:
-        import ahocorasick  # type: ignore[import-not-found]
-    except ImportError:  # the hook's launcher sees no installed package
-        return None
-    automaton = ahocorasick.Automaton()
-    for place, keywords in enumerate(keyword_lists):
-        for keyword in (one or "\0" for one in keywords):
-            automaton.add_word(keyword, (*automaton.get(keyword, ()), place))
-    automaton.make_automaton()
-    return automaton
+    def _keywords_in(self, text: str, automaton: Any) -> set[str]:
+        searched, searcher, found = self._latest
+        if searched is not text or searcher is not automaton:
+            found = {keyword for _, keyword in automaton.iter(text)}
+            found.add("")
+            self._latest = text, automaton, found
+        return found
+
+    def _build(self) -> None:
+        try:
+            import ahocorasick  # type: ignore[import-not-found]
+        except ImportError:  # the hook's launcher sees no installed package
+            return
+        automaton = ahocorasick.Automaton()
+        indexes: dict[object, Index] = {}
+        for table, (items, keywords_of) in self._tables.copy().items():
+            index = indexes[table] = {}
+            for place, item in enumerate(items):
+                for keyword in keywords_of(item):
+                    index.setdefault(keyword, []).append(place)
+                    automaton.add_word(keyword, keyword)
+        automaton.make_automaton()
+        self._built = automaton, indexes

@@ -12,12 +12,15 @@ _ESCAPES = regex(
     r"|\x1b[ -/]{0,4}[0-~]"
 )
 _CONTROLS = regex(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
+_PLAIN_BYTES = b"\t\n" + bytes(range(0x20, 0x7F))
 _HALF_CHARACTERS = regex(r"[\ud800-\udfff]")
 
 
 def clean(text: str) -> str:
     """Cut at the first NUL, drop terminal controls, mend half characters, end lines in LF."""
     if text.isprintable():
+        return text
+    if text.isascii() and not text.encode().translate(None, _PLAIN_BYTES):
         return text
     text = text.partition("\0")[0]
     if "\x1b" in text or "\x9b" in text:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
 from oncebitten.core.sieve import sieve
 from oncebitten.diagnose import meaning as m
@@ -266,12 +267,13 @@ def settle(meaning: m.Meaning, message: str) -> m.Meaning:
     return meaning
 
 
-def meanings(message: str) -> list[m.Meaning]:
+@cached
+def meanings(message: str) -> tuple[m.Meaning, ...]:
     """All that a message may mean, the root cause first."""
     text = f" {message.lower()} "
     # A missing rate_limit.py is no rate limit, so names count only where the prose says nothing.
     prose = " ".join(map(_unnamed, text.split(" ")))
-    return _meanings(prose) or (_meanings(text) if prose != text else [])
+    return tuple(_meanings(prose) or (_meanings(text) if prose != text else ()))
 
 
 def _unnamed(word: str) -> str:

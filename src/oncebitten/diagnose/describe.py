@@ -109,7 +109,7 @@ def _silent(program: str, exit_code: int | None) -> Finding:
 def _meanings(root: Finding, exit_code: int | None) -> list[m.Meaning]:
     if root.meaning:
         return [settle(root.meaning, root.message)]
-    worded = [] if root.rule is _SILENT else root.worded()
+    worded = [] if root.rule is _SILENT else list(root.worded())
     if root.file and root.otherwise.cause == "code" and root.otherwise is not m.CRASH:
         # A compiler quotes the code, whose names may hold any words at all.
         worded = [meaning for meaning in worded if meaning in m.IN_SOURCE]

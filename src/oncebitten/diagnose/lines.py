@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
 from oncebitten.diagnose.powershell import flattened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
 MAX_LINE_CHARS = 1000
 _MAX_WRAPPERS = 3
@@ -29,7 +30,7 @@ class Lines:
 
     def __init__(self, printed: list[str], bare: list[str] | None = None) -> None:
         self.printed = printed
-        self.bare = [_peel(line) for line in printed] if bare is None else bare
+        self.bare = list(map(_peel, printed)) if bare is None else bare
         #: Every bare line between newlines, so that a cue can ask for a line's start or end.
         self.text = "\n" + "\n".join(self.bare) + "\n"
 
@@ -37,7 +38,7 @@ class Lines:
         start = max(start, 0)
         return Lines(self.printed[start:stop], self.bare[start:stop])
 
-    def holding(self, cues: tuple[str, ...]) -> list[int]:
+    def holding(self, cues: Iterable[str]) -> list[int]:
         """The places of the lines that hold any of the cues, in order."""
         found = set()
         for cue in cues:
@@ -77,6 +78,7 @@ def split(output: str) -> Lines:
     return Lines([line[:MAX_LINE_CHARS] for line in flattened(output).split("\n")])
 
 
+@cached
 def _peel(line: str) -> str:
     line = line.strip()
     for _ in range(_MAX_WRAPPERS):

@@ -5,6 +5,7 @@ A few kinds are known by their form. Any other is learned: calls that worked pri
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.programs import names
 from oncebitten.diagnose.chain import is_from_shell
 from oncebitten.diagnose.error_words import TROUBLE
@@ -26,7 +27,8 @@ _PRIME = 4_294_967_291
 
 
 def without_known_noise(output: str, command: str) -> str:
-    if not any(map(output.__contains__, _CUES)):
+    has_path = output[:1] == "/" or "\n/" in output or "/claude" in output
+    if not (has_path and any(map(output.__contains__, _CUES))):
         return output
     lines = output.split("\n")
     return "\n".join(
@@ -42,10 +44,16 @@ def has_false_status(output: str) -> bool:
 def edge_complaints(output: str) -> set[str]:
     """The lines at either end that sound like an error, and so could be taken for one."""
     reach = _EDGE_LINES * _MAX_LINE_CHARS
-    head, tail = output[:reach].split("\n", _EDGE_LINES), output[-reach:].rstrip().split("\n")
-    lines = {*head[:_EDGE_LINES], *tail[-_EDGE_LINES:]}
-    said = (line for line in lines if 12 < len(line) < _MAX_LINE_CHARS and line[0] > " ")
-    return {line for line in said if ":" in line and any(map(line.lower().__contains__, TROUBLE))}
+    head = output[:reach].split("\n", _EDGE_LINES)
+    tail = output[-reach:].rstrip().rsplit("\n", _EDGE_LINES)
+    lines = (*head[:_EDGE_LINES], *tail[-_EDGE_LINES:])
+    return {line for line in lines if ":" in line and _is_complaint(line)}
+
+
+@cached
+def _is_complaint(line: str) -> bool:
+    is_said = 12 < len(line) < _MAX_LINE_CHARS and line[0] > " "
+    return is_said and any(map(line.lower().__contains__, TROUBLE))
 
 
 def line_id(line: str) -> int:
@@ -62,11 +70,13 @@ def without_lines(output: str, ids: Container[int]) -> str:
 
 def _is_of_start_up(line: str, command: str) -> bool:
     """As in "/home/ann/.bashrc: line 3: nvm: command not found"."""
+    if line[:1] != "/":
+        return False
     path, _, rest = line[:_MAX_LINE_CHARS].partition(":")
     folder, _, name = path.rpartition("/")
     is_file = name.lstrip(".") in _START_UP_FILES or folder.endswith(("/profile.d", "snapshots"))
     place = [one.strip().removeprefix("line ") for one in rest.split(":", 2)[:2]]
-    return is_file and path[:1] == "/" and any(map(str.isdigit, place)) and name not in command
+    return is_file and any(map(str.isdigit, place)) and name not in command
 
 
 def _is_of_client(line: str) -> bool:

@@ -187,7 +187,7 @@ def masked(message: str) -> str:
 def _apply(masks: tuple[Mask, ...], text: str) -> str:
     outline = text.lower().translate(_ANY_DIGIT)
     for mask, cues, pattern in masks:
-        if any(cue in outline for cue in cues):
+        if any(map(outline.__contains__, cues)):
             text = pattern.sub(mask, text)
     return text
 

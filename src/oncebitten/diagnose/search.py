@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oncebitten.core.sieve import sieve
+from oncebitten.core.sieve import Sieves
 from oncebitten.diagnose import meaning as m
 from oncebitten.diagnose.category import settle
 from oncebitten.diagnose.error_words import (
@@ -29,8 +29,8 @@ _FIRST_LINES_TRIED = 150
 _LAST_LINES_TRIED = 50
 _MAX_WEIGHED = 12
 _ASSERTING = ("assert", "expect", "want", "should", "test timed out", "exceeded timeout")
-_rules_for = sieve(RULES, lambda rule: rule.cues)
-_proofs_for = sieve([rule for rule in RULES if rule.proof != "never"], lambda rule: rule.cues)
+_SIEVES = Sieves()
+_rules_for = _SIEVES.add(RULES, lambda rule: rule.cues)
 
 _MAX_CANDIDATES = 24
 _MAX_LINES_OF_A_BARE_MESSAGE = 3
@@ -63,7 +63,7 @@ def _ranked(lines: Lines, program: str = "") -> list[Finding]:
 def proof(lines: Lines) -> Finding | None:
     """A finding that shows a failure whatever the exit status was."""
     doubted = []
-    for finding in _matches(lines, _proofs_for(lines.text)):
+    for finding in _matches(lines, [one for one in _rules_for(lines.text) if one.proof != "never"]):
         if finding.proof == "always":
             return finding
         if finding.proof == "outside tests":
@@ -78,7 +78,7 @@ def proof(lines: Lines) -> Finding | None:
 def _matches(lines: Lines, rules: Iterable[Rule]) -> Iterator[Finding]:
     taken: set[int] = set()
     for rule in rules:
-        cued = lines.holding(rule.cues)
+        cued = lines.holding(_SIEVES.narrowed(rule.cues, lines.text))
         del cued[_FIRST_LINES_TRIED:-_LAST_LINES_TRIED]
         for index in cued:
             if index not in taken and (finding := rule.find(lines, index)):
@@ -148,8 +148,8 @@ def _score(lines: Lines, index: int) -> int:
     text = f" {line[:300].lower()} "
     # A word inside a path or an identifier, as in src/errors.py, is no complaint.
     prose = " ".join(word for word in text.split() if "/" not in word[1:] and "_" not in word)
-    trouble = sum(word in prose for word in TROUBLE)
-    negated = any(word in text for word in NEGATIONS)
+    trouble = sum(map(prose.__contains__, TROUBLE))
+    negated = any(map(text.__contains__, NEGATIONS))
     first = line.partition(" ")[0]
     signed = first.endswith(":") and first[:-1].replace("-", "").isalnum() and first.islower()
     if not (trouble or negated or signed) or " " not in line:

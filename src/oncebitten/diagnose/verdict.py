@@ -66,7 +66,7 @@ def judge(step: Step) -> Verdict:
         if step.status == "error" and "oncebitten" not in step.tool:
             return Verdict("the tool reported an error", failed=True)
         return Verdict("the tool reported no error")
-    if step.status == "ok" and not any(sign in step.command for sign in "|;&(\n"):
+    if step.status == "ok" and not any(map(step.command.__contains__, "|;&(\n")):
         return Verdict(_PLAIN_SUCCESS)
     parts = split(clean(step.command))
     stages = [stage for part in parts for stage in part.leaves(substituted=True)]
@@ -212,7 +212,8 @@ def _complaints(stages: list[Stage], output: str) -> list[str]:
     ends = [*output.split("\n", 2)[:2], *[last] * last.startswith(("zsh:", "(eval):"))]
     found = [line for line in dict.fromkeys(ends) if is_from_shell(line) and ": " in line]
     signed = len(found)
-    if any(f"{name}:" in output for name in small) or any(c in output for c in _SHELL_COMPLAINTS):
+    cues = (*(f"{name}:" for name in small), *_SHELL_COMPLAINTS)
+    if any(map(output.__contains__, cues)):
         for line in output.split("\n"):
             if line[:1].isspace() or ": " not in line or line in found[:signed]:
                 continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
 
 TYPE_CHECKING = False
@@ -21,7 +22,8 @@ def plain_words(text: str) -> list[str]:
     return without_numbers(text.translate(_SEPARATORS)).split()
 
 
-def command_words(command: str) -> set[str]:
+@cached
+def command_words(command: str) -> frozenset[str]:
     """Its plain words, each flag of a cluster such as `-oP`, each tail of a path, and ` or (."""
     found = {mark for mark in "`(" if mark in command}
     for word in plain_words(command):
@@ -32,7 +34,7 @@ def command_words(command: str) -> set[str]:
             while "/" in word:
                 word = word.partition("/")[2]
                 found.add(word)
-    return found
+    return frozenset(found)
 
 
 def is_blamed(word: str, problem: Problem) -> bool:
@@ -53,5 +55,10 @@ def is_blamed(word: str, problem: Problem) -> bool:
 
 def word_overlap(one: str, other: str) -> float:
     """The share of their plain words that two commands have in common, from 0 to 1."""
-    was, now = set(plain_words(one)), set(plain_words(other))
+    was, now = _word_set(one), _word_set(other)
     return 2 * len(was & now) / (len(was) + len(now) or 1)
+
+
+@cached
+def _word_set(text: str) -> frozenset[str]:
+    return frozenset(plain_words(text))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from oncebitten.core.programs import base_name, launched, program
+from oncebitten.core.programs import base_name, launched, once_per_stage, program
 from oncebitten.core.shell import MAX_GUARDED_CHARS, Part, Stage, split
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
@@ -25,7 +25,7 @@ SANDBOX_OPTIONS = ("dangerouslyDisableSandbox", "sandbox_permissions", "with_esc
 _OPTIONS = frozenset((*WAITING_OPTIONS, *SANDBOX_OPTIONS, "tty"))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Run:
     """One simple command of a shell call, redacted."""
 
@@ -41,29 +41,25 @@ class Run:
     #: Gives the same assignments, with the values that a fix may keep.
     keeping_values: Callable[[], tuple[str, ...]]
 
-    @cached_property
-    def program(self) -> str:
-        return program(self.stage)
-
-    @cached_property
-    def tool(self) -> str:
-        return self.program.partition(" ")[0]
+    def __post_init__(self) -> None:
+        self.words, self.known = self.stage.words, self.stage.known
+        self.program = program(self.stage)
+        self.tool = self.program.partition(" ")[0]
 
     @property
-    def words(self) -> list[str]:
-        return self.stage.words
-
-    @cached_property
+    @once_per_stage
     def first_names(self) -> list[str]:
         """Those of its words that may name a program, each without its folder."""
         return [base_name(word) for word in self.words[:5]]
 
-    @cached_property
+    @property
+    @once_per_stage
     def launcher(self) -> list[str]:
         """The words before the program, such as `uv run` or `python -m`."""
         return self.words[: len(self.words) - len(launched(self.stage))]
 
-    @cached_property
+    @property
+    @once_per_stage
     def arguments(self) -> list[str]:
         """What follows the program and its subcommand, with `--flag=value` as two words."""
         subcommands, found = self.program.split()[1:], []
@@ -74,11 +70,13 @@ class Run:
                 found += word.split("=", 1) if is_flag(word) else [word]
         return found
 
-    @cached_property
+    @property
+    @once_per_stage
     def operands(self) -> list[str]:
         return [word for word in self.arguments if not is_flag(word)]
 
-    @cached_property
+    @property
+    @once_per_stage
     def flags(self) -> list[str]:
         return [word for word in self.arguments if is_flag(word)]
 
@@ -155,7 +153,7 @@ class Action:
         for position, part in enumerate(self.parts, 1):
             outer_folder = folder
             for stage in _commands(part):
-                follows_cd = any(run.tool == "cd" for run in found[-8:])
+                follows_cd = "cd" in [run.tool for run in found[-8:]]
                 given = next(assignments)
                 kept = partial(_with_values, self.step.command, self._redactor, len(found), given)
                 found.append(Run(stage, part, position, folder, follows_cd, given, kept))
@@ -185,9 +183,10 @@ def _assignments(parts: list[Part]) -> list[tuple[str, ...]]:
     """Those that reach each command of a chain."""
     found, exported = [], list[str]()
     for stage in (stage for part in parts for stage in _commands(part)):
-        given = [word for word in stage.written[1:] if "=" in word]
-        exported += given if stage.words[0] == "export" else ()
-        found.append((*exported, *stage.assignments, *(given if stage.words[0] == "env" else ())))
+        name = stage.words[0]
+        given = [w for w in stage.written[1:] if "=" in w] if name in ("export", "env") else []
+        exported += given if name == "export" else ()
+        found.append((*exported, *stage.assignments, *(given if name == "env" else ())))
     return found
 
 

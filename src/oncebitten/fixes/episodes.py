@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 
 from oncebitten.core import weights
 from oncebitten.core.failure import Fix
-from oncebitten.core.programs import does_work, is_glue, is_viewer, names
+from oncebitten.core.programs import does_work, is_glue, is_viewer, names, once_per_stage
 from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import is_blamed, plain_words, word_overlap
 from oncebitten.fixes import setups, tool_fixes
@@ -450,4 +450,9 @@ def _closeness(old: Run, new: Run) -> float:
 
 
 def _similarity(old: Run, new: Run) -> float:
-    return word_overlap(*(" ".join(run.words[:40])[:600] for run in (old, new)))
+    return word_overlap(_start_of(old), _start_of(new))
+
+
+@once_per_stage
+def _start_of(run: Run) -> str:
+    return " ".join(run.words[:40])[:600]

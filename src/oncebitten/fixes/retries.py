@@ -7,7 +7,15 @@ from enum import IntEnum
 from itertools import islice
 
 from oncebitten.core.diagnosis import Diagnosis, Problem
-from oncebitten.core.programs import does_work, is_glue, is_viewer, launched, names, program
+from oncebitten.core.programs import (
+    does_work,
+    is_glue,
+    is_viewer,
+    launched,
+    names,
+    once_per_stage,
+    program,
+)
 from oncebitten.core.regex import regex
 from oncebitten.core.shell import Stage
 from oncebitten.fixes.actions import Run, is_flag
@@ -66,6 +74,7 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
     return Likeness.SAME_TARGET if _can_stand_in(failed, later, problem) else Likeness.NONE
 
 
+@once_per_stage
 def asks_for_help(run: Run) -> bool:
     return any(word in run.words for word in ASKS_FOR_HELP)
 
@@ -106,6 +115,7 @@ def job(run: Run) -> str:
     return job_of(run.stage)
 
 
+@once_per_stage
 def job_of(stage: Stage) -> str:
     """ "build", "lint" or "test" for a command that checks the code."""
     name = program(stage)
@@ -211,6 +221,7 @@ def _is_respelt(failed: Run, later: Run) -> bool:
     return bool(old and new) and (resembles(old, new) or new.startswith(f"{old}:"))
 
 
+@once_per_stage
 def pieces(run: Run) -> set[str]:
     """The names at which a command is aimed: the last piece of each plain operand."""
     plain = [word for word in run.operands if " " not in word or "$(" in word]

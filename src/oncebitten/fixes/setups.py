@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from oncebitten.core.diagnosis import Diagnosis, Problem
-from oncebitten.core.programs import does_work, is_plumbing, names, writes_file
+from oncebitten.core.programs import does_work, is_plumbing, names, once_per_stage, writes_file
 from oncebitten.core.regex import regex
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import split
@@ -54,6 +54,7 @@ class Relevance(IntEnum):
     PLAIN = 3
 
 
+@once_per_stage
 def is_repair(run: Run) -> bool:
     """Whether it runs a formatter, or a linter's own fixes."""
     if not does_work(run.stage) or run.tool in ("git", "gh") or _CHECK_FLAGS & set(run.flags):
@@ -84,6 +85,7 @@ def is_needed_again(remedy: Remedy) -> bool:
     return False
 
 
+@once_per_stage
 def edits_files(run: Run) -> bool:
     """Whether it changes files by hand, as `sed -i` or a throwaway script does."""
     if run.tool in ("python", "python3", "node", "ruby", "perl") and run.stage.heredoc:
@@ -91,6 +93,7 @@ def edits_files(run: Run) -> bool:
     return writes_file(run.stage) and (run.tool == "perl" or not does_work(run.stage))
 
 
+@once_per_stage
 def changes_state(run: Run) -> bool:
     if run.tool in ("source", ".", "unset") or is_repair(run):
         return True
@@ -242,6 +245,7 @@ def _words(run: Run, problem: Problem, root: str) -> list[str]:
     return found
 
 
+@once_per_stage
 def _verbs(run: Run) -> set[str]:
     """The words that say what it does."""
     if run.tool in ("source", ".", "bash", "sh", "node", "php", "python", "python3", "ruby"):

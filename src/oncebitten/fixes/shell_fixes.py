@@ -92,6 +92,8 @@ class Search:
         for old in reversed(self.trail.suspects):
             for new in action.runs:
                 degree = likeness(old, new, self.trail.diagnosis)
+                if degree <= best[0]:
+                    continue
                 if degree == Likeness.SAME_TARGET and not self._may_stand_in():
                     continue
                 # A command that the failed chain also held is the rest of that chain, not a retry.
@@ -99,7 +101,7 @@ class Search:
                     run.program == new.program != old.program for run in self.trail.failed.runs
                 ):
                     continue
-                if degree > best[0] and (degree == Likeness.SAME or not self.trail.repairs(new)):
+                if degree == Likeness.SAME or not self.trail.repairs(new):
                     best = degree, old, new
         return best
 

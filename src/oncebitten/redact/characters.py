@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
+
 DIGITS = "0123456789"
 LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 ALPHANUMERIC = LETTERS + DIGITS
@@ -56,14 +58,23 @@ def split_outside(text: str, allowed: str) -> list[str]:
 
 def blank_outside(text: str, allowed: str) -> str:
     """The text at the same length, with a space for each character that is not allowed."""
-    table = _TABLES.get(allowed)
-    if table is None:
-        table = bytearray(b" " * 256)
-        for byte in allowed.encode():
-            table[byte] = byte
-        # Only now: to another thread, half a table would hide the characters of a secret.
-        _TABLES[allowed] = table
-    return text.encode("ascii", "replace").translate(table).decode()
+    return text.encode("ascii", "replace").translate(_tables(allowed)[0]).decode()
 
 
-_TABLES: dict[str, bytearray] = {}
+def long_runs(text: str, allowed: str, min_chars: int) -> list[tuple[int, str]]:
+    """Those of `split_outside` that are long enough, each with its start."""
+    marks = text.encode("ascii", "replace").translate(_tables(allowed)[1]) + b" "
+    found, shortest, end = [], b"x" * min_chars, 0
+    while (start := marks.find(shortest, end)) >= 0:
+        end = marks.find(b" ", start)
+        found.append((start, text[start:end]))
+    return found
+
+
+@cached
+def _tables(allowed: str) -> tuple[bytearray, bytearray]:
+    """Each blanks what is not allowed. The first keeps the rest, and the second makes it `x`."""
+    kept, marked = bytearray(b" " * 256), bytearray(b" " * 256)
+    for byte in allowed.encode():
+        kept[byte], marked[byte] = byte, ord("x")
+    return kept, marked

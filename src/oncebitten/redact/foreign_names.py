@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from oncebitten.core.regex import regex
-from oncebitten.core.sieve import sieve
+from oncebitten.redact.scan import SIEVES, Scan
 
 #: Kind, strength as in `names`, and words in lower case.
 #:
@@ -49,16 +49,17 @@ _ASCII_STEMS = (
     *("de passe", "de_passe", "de-passe", "a-passe", "a passe", "a_passe", "code secret"),
     *("password" + after for after in AFTER_A_LOANWORD if after.isascii()),
 )
-_stems_for = sieve(_ASCII_STEMS, lambda stem: [stem])
+_stems_for = SIEVES.add(_ASCII_STEMS, lambda stem: [stem])
 _OTHER_SCRIPT = regex(
     r"[\xa0\xab\xc0-\xd6\xd8-\xf6\xf8-\u1fff\u202f\u2236\u2e80-\ufdff\ufe10-\uffef]"
 )
 _ESCAPED_SCRIPT = regex(r"\\u(?:00[c-fC-F]|0[1-4]|[3-9a-cA-C]|[dD][0-7]|[fF]{2})")
 
 
-def may_hold_one(text: str, lower: str) -> bool:
+def may_hold_one(scan: Scan) -> bool:
     """True too of any text in another script, where an English name may be set off differently."""
-    if any(map(lower.__contains__, _stems_for(lower))):
+    text = scan.text
+    if any(map(scan.lower.__contains__, _stems_for(scan.lines))):
         return True
     if not text.isascii() and _OTHER_SCRIPT.search(text):
         return True

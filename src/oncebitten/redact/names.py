@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.redact.characters import LETTERS, split_outside
 
 #: The value is secret only if it looks generated: `key`, `session`, `token_id`.
@@ -86,6 +87,7 @@ def words_of(name: str) -> list[str]:
     return split_outside(name.lower(), LETTERS)
 
 
+@cached
 def classify(name: str) -> tuple[str, int]:
     """The kind of secret that the name announces and how surely, or `("", 0)`."""
     words = words_of(name)

@@ -6,6 +6,7 @@ Counting the neighbours that words never have can.
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.redact.characters import ALPHANUMERIC, DIGITS, split_outside
 
 # Each letter, then those that commonly follow it. They make 97% of the pairs in the words of
@@ -21,6 +22,7 @@ _HEX = DIGITS + "abcdefABCDEF"
 _MAX_JUDGED_CHARS = 256
 
 
+@cached
 def oddness(text: str) -> float:
     """The share of neighbouring letters and digits that are unusual in a name.
 

@@ -5,13 +5,13 @@ Modules that most failures never need are imported where they are used: each cos
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
-from oncebitten.core.sieve import sieve
 from oncebitten.core.text import clean
 from oncebitten.redact import foreign_names
 from oncebitten.redact.characters import TOKEN, run_end
 from oncebitten.redact.rules import arguments, http, keys, named, statements, unknown, vendors
-from oncebitten.redact.scan import Scan
+from oncebitten.redact.scan import SIEVES, Scan
 from oncebitten.redact.secret_programs import may_take_a_secret
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from oncebitten.redact.scan import Span
 
 RULES = (*vendors.SHAPED, *keys.RULES, *http.RULES, *arguments.RULES, *statements.RULES)
-_rules_for = sieve(RULES, lambda rule: rule.words.split("|"))
+_rules_for = SIEVES.add(RULES, lambda rule: rule.words.split("|"))
 _MAX_PASSES = 8
 _MAX_KEPT_VALUES, _MAX_KEPT_VALUE_CHARS = 50, 300
 
@@ -51,6 +51,8 @@ class Redactor:
         #: Whether a variable keeps its value. Only a redactor for advice has this test.
         self._keeps: Callable[[str, str], bool] | None = None
         self._for_advice: dict[bool, Redactor] = {}
+        self._texts = cached(lambda text: self._settled(clean(text)))
+        self._commands = cached(lambda command: self._settled(clean(command), is_command=True))
 
     @staticmethod
     def of(settings: Settings) -> Redactor:
@@ -77,11 +79,11 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Clean and redact any text: a task, an edit, a correction, a URL."""
-        return self._settled(clean(text))
+        return self._texts(text)
 
     def command(self, command: str) -> str:
         """Clean and redact a command line, which then splits into the same parts and words."""
-        return self._settled(clean(command), is_command=True)
+        return self._commands(command)
 
     def call(self, command: str, output: str, max_output_chars: int = 8000) -> tuple[str, str]:
         """Clean and redact a command and its output, each knowing the other's secrets.
@@ -150,7 +152,7 @@ class Redactor:
 
             values = variables.find(scan, self._keep_env)
             spans += values + http.find_cookies(scan)
-        if foreign_names.may_hold_one(scan.text, scan.lower):
+        if foreign_names.may_hold_one(scan):
             from oncebitten.redact.rules import foreign
 
             spans += foreign.find(scan)
@@ -160,7 +162,7 @@ class Redactor:
             spans += fields.find(scan, mentions) + prose.find(scan, mentions)
         for rule in _rules_for(scan.lines):
             spans += rule.find(scan)
-        if may_take_a_secret(scan.lower, is_command=scan.is_command):
+        if may_take_a_secret(scan.lines, is_command=scan.is_command):
             from oncebitten.redact.rules import invocations
 
             spans += invocations.find(scan)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from oncebitten.core.regex import regex
-from oncebitten.redact.characters import TOKEN, split_outside
+from oncebitten.core.sieve import Sieves
+from oncebitten.redact.characters import TOKEN, long_runs
 from oncebitten.redact.harmless import explains, is_stand_in
 from oncebitten.redact.placeholders import HIDDEN, hide_placeholders, placeholder
 from oncebitten.redact.values import read_value
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 
 #: Start, end, and the kind of what lies between.
 Span = tuple[int, int, str]
+#: For the sieves that are given each `Scan.lines`.
+SIEVES = Sieves()
 _MIN_TOKEN_CHARS = 14
+_IN_A_WORD = TOKEN + "."
 
 
 # One text as the rules see it, and what they report of it.
@@ -31,13 +35,7 @@ class Scan:
         #: Where keywords are looked for.
         self.lines = "\n" + self.lower
         #: Each run of characters that is long enough to be a token, with its start.
-        self.long_words: list[tuple[int, str]] = []
-        at = 0
-        for word in split_outside(self.text, TOKEN + "."):
-            if len(word) >= _MIN_TOKEN_CHARS:
-                at = self.text.find(word, at)
-                self.long_words.append((at, word))
-                at += len(word)
+        self.long_words = long_runs(self.text, _IN_A_WORD, _MIN_TOKEN_CHARS)
 
     def holds_any(self, keywords: str) -> bool:
         """Keywords are in lower case and separated by `|`. A newline matches the start too."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from oncebitten.core.regex import regex
-from oncebitten.core.sieve import sieve
 from oncebitten.redact.characters import BASE64_URL, positions, split_outside
+from oncebitten.redact.scan import SIEVES
 
 #: Programs, subcommand, kind of secret, and where they take it. `|` separates alternatives.
 #:
@@ -142,16 +142,16 @@ _NOUN_AND_VERB = regex(
     rf"|{_VERB}(?:[ :_-][a-z]{{1,20}}+){{0,2}}?[ :_-]?{_NOUN}"
 )
 _REACH_CHARS = 40
-_nouns_for = sieve(tuple(NOUNS), lambda noun: [noun])
+_nouns_for = SIEVES.add(tuple(NOUNS), lambda noun: [noun])
 _PRINTS = ("echo ", "printf ", "<<")
 _FEEDS = (*_PRINTS, "|", "<", "stdin", "sudo ", "-fd", "-file -")
 
 
 def may_take_a_secret(lower: str, *, is_command: bool) -> bool:
     """False of most text, and never of a command that gives a secret to a program."""
-    words = set(split_outside(lower, BASE64_URL))
+    words = split_outside(lower, BASE64_URL)
     is_fed = any(map(lower.__contains__, _FEEDS if is_command else _PRINTS))
-    for program in words & _KNOWN:
+    for program in _KNOWN.intersection(words):
         for subcommands, _, places in ROWS_BY_PROGRAM[program]:
             for subcommand in subcommands.split("|") if places or is_fed or is_command else ():
                 if all(_holds(lower, words, word) for word in subcommand.split()):
@@ -166,5 +166,5 @@ def may_take_a_secret(lower: str, *, is_command: bool) -> bool:
     return is_fed and ("stdin" in lower or "sudo" in words or is_to_a_key_file)
 
 
-def _holds(lower: str, words: set[str], word: str) -> bool:
+def _holds(lower: str, words: list[str], word: str) -> bool:
     return word in words if word.isalpha() else word.lstrip("*-") in lower

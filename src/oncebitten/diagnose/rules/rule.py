@@ -77,7 +77,7 @@ class Finding:
             self.proof = "never"
         return self
 
-    def worded(self) -> list[Meaning]:
+    def worded(self) -> tuple[Meaning, ...]:
         """What the wording may mean, the root cause first."""
         return meanings(f"{self.kind}: {self.message} {self.context}")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from oncebitten.redact import names
 from oncebitten.redact.characters import BASE64_URL, blank_outside
+from oncebitten.redact.scan import SIEVES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ _NAME = BASE64_URL + "."
 _MAX_NAME_CHARS = 100
 # "API key" and "access token" are one name in prose and in a table's first column.
 _FIRST_OF_TWO = f"api access secret private client license auth seed {names.PUBLIC_KEYS}".split()
+_stems_for = SIEVES.add(names.STEMS, lambda stem: [stem])
 
 
 class Mention:
@@ -25,7 +27,7 @@ class Mention:
 
 
 def mentions(scan: Scan) -> list[Mention]:
-    stems = [stem for stem in names.STEMS if stem in scan.lower]
+    stems = [stem for stem in _stems_for(scan.lines) if stem in scan.lower]
     if not stems:
         return []
     text, words = scan.text, blank_outside(scan.text, _NAME) + " "
@@ -34,7 +36,6 @@ def mentions(scan: Scan) -> list[Mention]:
         end = 0
         while (at := scan.lower.find(stem, end)) >= 0:
             end = ends[words.rfind(" ", 0, at) + 1] = words.find(" ", at)
-    known: dict[str, tuple[str, int]] = {}
     found = []
     for at, end in sorted(ends.items()):
         if end - at > _MAX_NAME_CHARS:
@@ -46,8 +47,7 @@ def mentions(scan: Scan) -> list[Mention]:
             previous = words[words.rfind(" ", 0, at - 1) + 1 : at - 1]
             if previous.lower() in _FIRST_OF_TWO:
                 start, name = at - len(previous) - 1, f"{previous} {name}"
-        if name not in known:
-            known[name] = names.classify(name)
-        if known[name][0]:
-            found.append(Mention(start, name, *known[name]))
+        kind, strength = names.classify(name)
+        if kind:
+            found.append(Mention(start, name, kind, strength))
     return found
