@@ -9,7 +9,7 @@ import pytest
 
 from oncebitten.install import store_checks
 from oncebitten.install.targets import CLIENTS
-from oncebitten.store import snapshot
+from oncebitten.store import snapshot_writer
 from tests.support.git import repository
 from tests.support.installed import command_in, send_failure
 
@@ -153,7 +153,7 @@ def test_broken_config_is_named(oncebitten, store):
 
 
 def test_one_damaged_byte_in_the_snapshot_is_found(oncebitten, store):
-    snapshot.write(str(store), {f"key {number}": "advice " * 20 for number in range(200)})
+    snapshot_writer.write(str(store), {f"key {number}": "advice " * 20 for number in range(200)})
     oncebitten("doctor")
     content = bytearray((store / "snapshot").read_bytes())
     content[len(content) // 2] ^= 1

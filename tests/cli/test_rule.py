@@ -7,12 +7,13 @@ from oncebitten.core.project import identify
 from oncebitten.core.settings import Settings
 from oncebitten.lessons.lookup import Sources
 from oncebitten.lessons.rules import rules_in_force
-from oncebitten.store import rules, snapshot
+from oncebitten.store import rules
 from tests.support import lived_in
 from tests.support.captures import files_holding, hint
 from tests.support.fakes import Fakes
 from tests.support.git import git, repository
 from tests.support.lived_in import TODAY
+from tests.support.snapshots import held_entries
 
 ADD = ("rule", "add", "npm install*", "--say", "This project uses pnpm")
 BADGE = "ACME-73914628"
@@ -140,10 +141,9 @@ def test_rules_outlast_upkeep_and_a_refresh_equals_a_synthesis(oncebitten, home)
     lived_in.write_captures(2)
     oncebitten("list", *TODAY)
     oncebitten(*ADD, *TODAY)
-    with open(snapshot.path_in(home_folder()), "rb") as refreshed:
-        oncebitten("synthesize", *TODAY)
-        assert refreshed.read() == (home / ".oncebitten" / "snapshot").read_bytes()
-    oncebitten("reindex")
+    refreshed = held_entries()
+    oncebitten("reindex", *TODAY)
+    assert held_entries() == refreshed
     oncebitten("forget", lived_in.id_of(oncebitten, "tool0 run"))
     oncebitten("prune", "--older-than", "1d", "--yes")
     assert served(home) == {"npm install*": ADD[-1]}

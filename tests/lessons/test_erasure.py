@@ -60,13 +60,13 @@ def test_after_redact(oncebitten, ours):
     assert len(oncebitten.json("query", "stays")) == 1
 
 
-def test_a_draft_of_the_snapshot_is_left_while_its_writer_lives(database, home):
+def test_a_draft_of_the_snapshot_is_left_while_its_writer_lives(home):
     draft = home / ".oncebitten" / f".snapshot.{'0' * 8}.tmp"
     lock = locked(str(draft.with_name("snapshot.lock")))
     with ThreadPoolExecutor() as pool:
-        with lock if database.is_shared else database.write():
+        with lock:
             draft.touch()
-            dropping = pool.submit(drop_snapshot_drafts, database)
+            dropping = pool.submit(drop_snapshot_drafts)
             wait([dropping], timeout=0.3)
             assert draft.exists()
         dropping.result()

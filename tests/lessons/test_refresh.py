@@ -1,20 +1,24 @@
 """Whatever is done, in whatever order, refreshing what was touched equals redoing everything."""
 
+import os
 import random
-from contextlib import suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
+import msgspec
 import pytest
-from sqlalchemy import select
+from sqlalchemy import Engine, event, select
 
 from oncebitten.browse import subjects
 from oncebitten.core.errors import InputError
-from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import DAY_S
 from oncebitten.curation import approve, correct, invalidate, merge
-from oncebitten.lessons import synthesis
-from oncebitten.store import snapshot
+from oncebitten.curation.reindex import reindex
+from oncebitten.ingest.transcripts.learn import learn
+from oncebitten.ingest.transcripts.reader import find_files
+from oncebitten.lessons import entries, synthesis
+from oncebitten.store import snapshot_rows
 from oncebitten.store.schema import knowledge_patterns
-from tests.support.learning_store import LearningStore
+from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX, NOW, failed, fixed, forced, session
 
 NO_TIMEOUT = "bash: line 1: timeout: command not found"
@@ -26,43 +30,102 @@ STORIES = (
     lambda *when: session(*when).bash(FAILING, "done"),
     lambda *when: failed(*when).bash(FIX, ERROR, 1),
     lambda *when: session(*when).bash(FAILING, ERROR.replace("yaml", "rich"), 1).bash(FIX, "done"),
+    lambda *when: session(*when).bash(FAILING, ERROR.replace("yaml", "attr"), 1).bash(FIX, "done"),
     lambda *when: session(*when).bash("timeout 9 make", NO_TIMEOUT, 127).bash("make", "done"),
 )
 VERDICTS = (
-    lambda database, one, _: correct.correct(database, one, "Ask for `make setup`", NOW),
-    lambda database, one, _: correct.correct(database, one, "Use `a`", NOW, is_global=True),
-    lambda database, one, _: correct.correct(database, one, "", NOW),
-    lambda database, one, _: invalidate.invalidate(database, one, NOW),
-    lambda database, one, _: invalidate.invalidate(database, one, NOW, by_agent=True),
-    lambda database, one, _: invalidate.restore(database, one, NOW),
-    lambda database, one, _: approve.approve(database, approve.request_for(database, one), NOW),
-    lambda database, one, other: merge.merge(database, one, other, NOW),
-    lambda database, one, _: merge.unmerge(database, one, NOW),
+    lambda database, one, _, now: correct.correct(database, one, "Ask for `make setup`", now),
+    lambda database, one, _, now: correct.correct(database, one, "Use `a`", now, is_global=True),
+    lambda database, one, _, now: correct.correct(database, one, "", now),
+    lambda database, one, _, now: invalidate.invalidate(database, one, now),
+    lambda database, one, _, now: invalidate.invalidate(database, one, now, by_agent=True),
+    lambda database, one, _, now: invalidate.restore(database, one, now),
+    lambda database, one, _, now: approve.approve(
+        database, approve.request_for(database, one), now
+    ),
+    lambda database, one, other, now: merge.merge(database, one, other, now),
+    lambda database, one, _, now: merge.unmerge(database, one, now),
 )
 
 
-def derived(database):
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_after(steps):
+    """Stop all work at so many statements and replacements of a file, as a kill would."""
+
+    def step(*_):
+        nonlocal steps
+        if (steps := steps - 1) < 0:
+            raise Killed
+
+    replace = os.replace
+    event.listen(Engine, "before_execute", step)
+    try:
+        with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+            patch.setattr(os, "replace", lambda *paths: step() or replace(*paths))
+            yield
+    finally:
+        event.remove(Engine, "before_execute", step)
+
+
+def derived(connection):
+    rows = connection.execute(select(knowledge_patterns).order_by("id")).all()
+    return rows, {key: msgspec.json.decode(v) for key, v in snapshot_rows.all_entries(connection)}
+
+
+def rebuilt(database, now):
+    """In a transaction that is rolled back, so that a refresh goes on from its own earlier work."""
+    with suppress(Killed), database.derive() as connection:
+        synthesis.redo_all(connection, now)
+        found = derived(connection)
+        raise Killed
+    return found
+
+
+def refreshed(database):
     with database.read() as connection:
-        rows = connection.execute(select(knowledge_patterns).order_by("id")).all()
-    return rows, Path(snapshot.path_in(home_folder())).read_bytes()
+        return derived(connection)[0], held_entries()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_refresh_gives_what_a_full_synthesis_does(database, tmp_path, monkeypatch, seed):
-    store, draw, scopes = LearningStore(database, tmp_path), random.Random(seed), []
-    rescore = synthesis.rescore
-    monkeypatch.setattr(
-        synthesis, "rescore", lambda *given: scopes.append(given[1]) or rescore(*given)
-    )
-    for step in range(24):
-        if step < 6 or draw.random() < 0.5:
-            story = fixed if step == 0 else draw.choice(STORIES)
-            store.learn(story(step / 4, draw.choice(("/src/app", "/src/web"))))
+@pytest.fixture
+def small_bounds(monkeypatch):
+    """So that a few sessions reach each bound."""
+    monkeypatch.setattr(synthesis, "_AT_ONCE", 2)
+    for kind, one in entries._SUMS.items():
+        monkeypatch.setitem(entries._SUMS, kind, one._replace(most=min(one.most, 2)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_ingests_verdicts_kills_and_clock_steps(database, tmp_path, request, seed):
+    if seed % 2:
+        request.getfixturevalue("small_bounds")
+    draw, now = random.Random(seed), NOW
+
+    def ingest(number):
+        story = fixed if number == 0 else draw.choice(STORIES)
+        told = story(draw.randrange(80) / 4, draw.choice(("/src/app", "/src/web")))
+        told.write(tmp_path / f"{told.session_id}.jsonl")
+        learn(database, find_files([tmp_path]), now)
+
+    def rule(_):
+        known = subjects.list_patterns(database, None, now)
+        pair = [subjects.find(database, draw.choice(known).id, now) for _ in "ab"]
+        with suppress(InputError):
+            draw.choice(VERDICTS)(database, *pair, now)
+
+    for number in range(30):
+        act = ingest if number < 6 else draw.choice((ingest, ingest, rule, rule, None))
+        if act is None:
+            now = max(NOW, now + draw.choice((0.5, 1, 7, 25, 70, -3, -40)) * DAY_S)
         else:
-            pair = [subjects.find(database, draw.choice(store.patterns()).id, NOW) for _ in "ab"]
-            with suppress(InputError):
-                draw.choice(VERDICTS)(database, *pair)
-        refreshed = derived(database)
-        synthesis.synthesize(database, NOW)
-        assert derived(database) == refreshed
-    assert sum(scope.fingerprints is not None for scope in scopes) >= 12
+            with killed_after(draw.randrange(90) if number and draw.random() < 0.3 else 10**9):
+                act(number)
+        while synthesis.refresh(database, now, by_the_clock=True, most=draw.choice((1, None))):
+            pass
+        assert refreshed(database) == rebuilt(database, now), number
+    before = refreshed(database)
+    reindex(database, None, now)
+    assert refreshed(database) == before

@@ -12,6 +12,7 @@ from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.synthesis import memory_of
+from oncebitten.store.touched import Scope
 from tests.support.reports import REFUSED, Fleet, report
 from tests.support.stories import NOW
 from tests.support.transcripts import START
@@ -31,8 +32,9 @@ class ToldFleet(Fleet):
         self.sync()
 
     def memory(self):
+        scope = Scope(frozenset(self.rows("failures", "fingerprint")))
         with self.database.read() as connection:
-            return memory_of(connection), self.rows("projects", "id")[0]
+            return memory_of(connection, scope), self.rows("projects", "id")[0]
 
     def hint(self, command, output):
         found = diagnose(Step(command=command, output=output, status="error", exit_code=1))

@@ -28,12 +28,10 @@ def fleet(database, tmp_path):
 
 
 def test_sessions_that_went_alike_are_read_once_and_all_counted(fleet, database):
-    with database.read() as connection:
-        assert sorted(one.sessions for _, one in memory.all_outcomes(connection, Scope())) == [
-            10,
-            20,
-        ]
     (pattern,) = list_patterns(database, None, NOW)
+    with database.read() as connection:
+        outcomes = memory.all_outcomes(connection, Scope(frozenset([pattern.fingerprint])))
+        assert sorted(one.sessions for _, one in outcomes) == [10, 20]
     assert (pattern.occurrences, pattern.worked, pattern.tried) == (30, 20, 20)
     assert (len(pattern.agents), pattern.first_seen, pattern.last_seen) == (4, NOW - 208800, NOW)
 

@@ -49,7 +49,7 @@ def in_code():
         "Reports in": "fleet.server.limits:MAX_REPORTS",
         "Any other request": "fleet.server.limits:MAX_SMALL_BODY_BYTES",
         "A server's answer": "fleet.sync.remote:_MAX_JSON_BYTES",
-        "A server's snapshot": "fleet.sync.exchange:_MAX_BYTES",
+        "A server's snapshot": "fleet.sync.pull:_MAX_BYTES",
     }
     return {row: value(name) for row, name in names.items()} | {
         "Output that": 2 * value("core.run_command:_KEPT_BYTES"),

@@ -8,7 +8,7 @@ import click
 
 from oncebitten.browse.phrases import count
 from oncebitten.cli.exchange_summary import as_json, show_exchange
-from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.options import Common, chosen_project, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import named_project, open_store
 from oncebitten.cli.terminal import Screen, show_warnings
@@ -57,7 +57,7 @@ def sync_command(common: Common, paths: tuple[Path, ...], resend: bool, is_leavi
         )
     database, project = open_store(common), named_project(common)
     done = sync(database, paths, common.now, project)
-    exchanged = exchange(database, common.now, resend=resend)
+    exchanged = exchange(database, common.now, resend=resend, also=chosen_project(common))
     lines = [f"{path}: {message}" if path else message for path, message in done.warnings]
     if len(lines) > _WARNINGS_SHOWN and not common.is_debug:
         lines[_WARNINGS_SHOWN:] = [f"{len(lines) - _WARNINGS_SHOWN:,} more; --json gives all"]

@@ -24,6 +24,7 @@ from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import memory_of, refresh
 from oncebitten.store import failures, projects, verdicts
 from oncebitten.store.database import Database
+from oncebitten.store.touched import Scope
 
 _MAX_ADVICE_CHARS = 200
 TOO_THIN = "It is not served yet: the evidence for it is too thin."
@@ -107,7 +108,8 @@ def approve(database: Database, request: Request, now: float) -> bool:
     project_id, failure = request.stored.project_id, request.stored.failure
     with database.write() as connection:
         verdicts.add_approvals(connection, project_id, _seals(request.remedies))
-        lessons = memory_of(connection).all_lessons()
+        group = verdicts.group_of(connection, project_id, failure.problem.fingerprint)
+        lessons = memory_of(connection, Scope(frozenset(group))).all_lessons()
     refresh(database, now)
     republish(database, now)
     own = error_key(project_id, failure.problem.fingerprint)

@@ -27,7 +27,7 @@ from oncebitten.install.finding import Finding
 from oncebitten.install.plugins import enabled_plugin
 from oncebitten.install.targets import CLIENTS, Target, hook_targets, is_present, server_targets
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
-from oncebitten.store import snapshot
+from oncebitten.store import snapshot_writer
 
 _INSTALL = "Run `oncebitten install`."
 _NOT_CURRENT = "is edited, out of date, or for another store"
@@ -213,7 +213,7 @@ def fault_in_trial(target: Target) -> str | None:
 def fault_in_guard_trial(target: Target) -> str | None:
     """What went wrong, or None if a command that breaks a made-up rule was stopped just once."""
     with _scratch() as (home, project):
-        snapshot.write(str(home), {rules_key(EVERYWHERE): [_RULE]})
+        snapshot_writer.write(str(home), {rules_key(EVERYWHERE): [_RULE]})
         event = target.client.before_event(_COMMAND, str(project))
         if STOPPED.encode() not in (_reply_to(event, target, home, project) or b""):
             said = _last_warning(home)

@@ -280,7 +280,9 @@ def _check_snapshot(home: str, status: sync_status.Status) -> Finding:
         with snapshot.Snapshot(home, fleet_files.SNAPSHOT) as known:
             known.verify()
     except (OncebittenError, OSError):
-        return Finding("fleet", "fault", f"{path} is damaged.", "Run `oncebitten sync`.")
+        return Finding(
+            "fleet", "fault", f"{path} is damaged.", "Delete it, and run `oncebitten sync`."
+        )
     message = f"The fleet's lessons are as {status.url} had them at {iso(status.pulled_at)}."
     return Finding("fleet", "ok", message)
 

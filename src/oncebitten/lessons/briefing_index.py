@@ -28,6 +28,10 @@ from oncebitten.store.touched import Scope
 _MAX_LESSONS_PER_WORD = 40
 #: A word that merely goes with more lessons than this is boilerplate of the project's tasks.
 _MAX_RELATED_LESSONS = 12
+#: Enough of those under one word to apply both of these.
+CARDS_HEARD: int = _MAX_LESSONS_PER_WORD + _MAX_RELATED_LESSONS + 1
+#: Among those, one that was matched a week later counts as this much more confident.
+_WEEKS_WORTH = 0.05
 #: Of a whole lesson, whose card holds its words.
 _WORDS_KEPT = 24
 _words = lru_cache(maxsize=8192)(keywords)
@@ -132,9 +136,9 @@ class CardIndex:
             # A weak error's occurrences are of many causes, so they don't vouch for this one.
             is_one_of_many = pattern.weak and one.origin == "observed"
             is_chance = one.worked == 1 and bool(one.remedy.worth) and not one.is_approved
-            is_trusted = max(pattern.confidence, fresh.confidence) >= MIN_CONFIDENCE
+            is_trusted = fresh.confidence >= MIN_CONFIDENCE
             if is_indexed := one is lesson and is_trusted and not (is_one_of_many or is_chance):
-                self._index(project, pattern, one, card, weights)
+                self._index(project, fresh, one, card, weights)
             # A person's word takes the place of what sessions taught, and its commands with it.
             overruled = [*known, *memory.served_lessons(project, error)] * (one.scope == "person")
             tasks = {s.task for s in sample if s.task and not _is_about(s.task, weights)}
@@ -200,15 +204,23 @@ class CardIndex:
         card: dict[str, Any],
         weights: dict[str, float],
     ) -> None:
-        self.filed.append((pattern.fingerprint, card_key(pattern.id), card))
-        if self._memory.is_global(pattern.fingerprint, lesson):
+        error = pattern.fingerprint
+        is_global = self._memory.is_global(error, lesson)
+        self.filed.append((error, card_key(pattern.id), card | {"is_global": is_global}))
+        if is_global:
             self._file(EVERYWHERE, pattern, weights)
         self._file(project, pattern, weights | {f"for {name}": 0.0 for name in card["work_types"]})
 
     def _file(self, place: Hashable, pattern: Pattern, weights: dict[str, float]) -> None:
+        trust = round(pattern.confidence + _WEEKS_WORTH * (pattern.last_matched // (7 * DAY_S)), 3)
         for word, weight in weights.items():
-            filed = [-pattern.confidence, pattern.id, weight]
+            filed = [-trust, pattern.id, weight]
             self.filed.append((pattern.fingerprint, word_key(place, word), filed))
+
+
+def card_rank(filed: list[Any]) -> float:
+    """Those that a word merely goes with come last."""
+    return float(-filed[0] - 1e6 * (filed[2] == RELATED))
 
 
 def best_cards(found: list[list[Any]]) -> list[list[Any]]:

@@ -7,10 +7,12 @@ STALE_CONFIDENCE = 0.1
 ACTIVE_OCCURRENCES = 3
 WEIGHTS = {"base": 0.4, "recency": 0.2, "diversity": 0.2, "resolution": 0.2}
 _CORRECTED_CONFIDENCE = 0.5
+#: The factor for an age under so many days.
+RECENCY = ((1, 1.0), (7, 0.8), (30, 0.5))
 
 
 def recency(age_s: float) -> float:
-    for days, factor in ((1, 1.0), (7, 0.8), (30, 0.5)):
+    for days, factor in RECENCY:
         if age_s < days * 86400:
             return factor
     return 0.2
@@ -36,7 +38,7 @@ def earned(occurrences: int, agents: int, resolution: float, age_s: float) -> fl
 
 
 def has_faded(confidence: float, age_s: float) -> bool:
-    return confidence < 0.3 and age_s > 30 * 86400
+    return confidence < 0.3 and age_s > RECENCY[-1][0] * 86400
 
 
 def with_floor(confidence: float, *, is_corrected: bool) -> float:

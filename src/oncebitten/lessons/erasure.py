@@ -23,7 +23,7 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
     synthesize(database, now)
     warnings += republish(database, now)
     if owed:
-        drop_snapshot_drafts(database)
+        drop_snapshot_drafts()
         database.scrub()
         for folder in () if database.is_shared else aside.delete_recovered(database.location):
             warnings.append(

@@ -72,6 +72,8 @@ def rules_key(project: object) -> str:
 CAUSES_KEY = snapshot_key(EVERYWHERE, "causes")
 #: Holds the hashes of the lines that calls print whether or not they fail.
 NOISE_KEY = snapshot_key(EVERYWHERE, "noise")
+#: In a snapshot that holds only some projects' lessons, their ids.
+PROJECTS_KEY = snapshot_key("", "projects")
 
 
 # A host's own snapshot and its fleet's, consulted as one.
@@ -135,14 +137,25 @@ class Sources:
         """The same for any other project, while they are open."""
         own, fleets = self._own, self._fleets
         source = Source(own.get, project_id_in(own.get, project))
-        return source, Source(fleets.get, self._fleet_id(project)) if fleets.version() else None
+        if not fleets.version():
+            return source, None
+        return source, Source(fleets.get, fleet_id(fleets.get, project, self._home))
 
-    def _fleet_id(self, project: Project) -> object:
-        """Never by a path, which on another host may be another project's."""
-        key, name, get = project.key, project.name, self._fleets.get
-        if key.startswith("name:"):
-            return get(project_key(key)) or get(project_key(f"alias:{name}"))
-        if key.startswith("remote:"):
-            return get(project_key(key)) or get(project_key(f"name:{name}"))
-        own = hosts_key(fleet_files.host_id(self._home), key)
-        return get(project_key(f"name:{name}")) or get(project_key(own))
+
+def fleet_id(get: Get, project: Project, home: str) -> int | None:
+    """Never by a path, which on another host may be another project's."""
+    key, name = project.key, project.name
+    if key.startswith("name:"):
+        aliases = key, f"alias:{name}"
+    elif key.startswith("remote:"):
+        aliases = key, f"name:{name}"
+    else:
+        aliases = f"name:{name}", hosts_key(fleet_files.host_id(home), key)
+    return next(filter(None, (get(project_key(one)) for one in aliases)), None)
+
+
+def lacks_fleets_lessons(home: str, project: Project) -> bool:
+    """Whether the fleet knows this project, and this host has yet to fetch its lessons."""
+    with Snapshot(home, fleet_files.SNAPSHOT) as fleets:
+        held = fleets.get(PROJECTS_KEY)
+        return held is not None and fleet_id(fleets.get, project, home) not in (None, *held)

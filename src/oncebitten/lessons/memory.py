@@ -50,6 +50,15 @@ def _known_by_seal() -> dict[str, Remedy]:
     return {seal_of(remedy): remedy for remedy in remedies}
 
 
+def approved_causes(approved: Mapping[Any, Collection[str]]) -> Iterator[tuple[str, Lesson]]:
+    """A known cause is approved in all its wordings, so under a key of its own."""
+    for project, seals in approved.items():
+        for seal, remedy in _known_by_seal().items():
+            if seal in seals:
+                lesson = Lesson(remedy, 1, 1, 0, "known", is_approved=True)
+                yield approval_key(project, remedy.cause), lesson
+
+
 class Memory:
     """All outcomes and corrections so far, under the keys of `lookup`."""
 
@@ -179,12 +188,6 @@ class Memory:
         for name in dict.fromkeys((*self._corrections, *self._evidence)):
             if found := self._under(name):
                 yield name, found
-        # A known cause is approved in all its wordings, so whichever errors are in scope.
-        for project, seals in self._approved.items():
-            for seal, remedy in _known_by_seal().items():
-                if seal in seals:
-                    lesson = Lesson(remedy, 1, 1, 0, "known", is_approved=True)
-                    yield approval_key(project, remedy.cause), [lesson]
 
     def _is_approved(self, project: Hashable, remedy: Remedy) -> bool:
         seals = self._approved.get(project)

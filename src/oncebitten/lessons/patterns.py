@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, select
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, Row, case, func, select
 
 from oncebitten.core.pattern import (
     DAY_S,
@@ -23,7 +23,7 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.core.session import Thresholds
 from oncebitten.fixes.setups import is_needed_again
 from oncebitten.lessons import confidence
-from oncebitten.store.database import upsert
+from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import knowledge_patterns, projects, session_learnings
 from oncebitten.store.touched import Scope
 
@@ -49,6 +49,9 @@ _BY_WORDS = {
 _PATTERNS = {name: re.compile(f"(?<![a-z])(?:{words})") for name, words in _BY_WORDS.items()}
 
 _FEW_PATTERNS = 1000
+#: So near a threshold, a pattern is scored each time.
+_ROUNDING_S = 0.001
+_NEVER = 1e18
 _FIELDS = {
     name: "last_matched_at" if name == "last_matched" else name
     for name in Pattern.__dataclass_fields__
@@ -191,19 +194,55 @@ def security_tags(symptom: str, tags: Collection[str]) -> list[str]:
 # Patterns, as rows.
 
 
-def save(connection: Connection, patterns: Sequence[tuple[int, Pattern]], scope: Scope) -> None:
+def save(
+    connection: Connection,
+    patterns: Sequence[tuple[int, Pattern]],
+    scope: Scope,
+    now: float,
+    unmatched_days: Callable[[int], int],
+) -> None:
     """Make these all the stored patterns in the scope, each under its project's id."""
     kept = {pattern.id for _, pattern in patterns}
     stored = select(knowledge_patterns.c.id).where(scope.holds(knowledge_patterns))
     for gone in set(connection.scalars(stored)) - kept:
         connection.execute(knowledge_patterns.delete().where(knowledge_patterns.c.id == gone))
-    rows = [
-        {"project_id": project_id}
-        | {column: getattr(p, name) for name, column in _FIELDS.items()}
-        | {"remedy": p.remedy and vars(p.remedy)}
-        for project_id, p in patterns
-    ]
+    rows = [_row(number, one, now, unmatched_days(number)) for number, one in patterns]
     upsert(connection, knowledge_patterns, rows)
+
+
+def has_outdated(connection: Connection, now: float) -> bool:
+    return connection.scalar(_outdated(now).limit(1)) is not None
+
+
+def rescore_outdated(
+    connection: Connection, now: float, unmatched_days: Callable[[int], int]
+) -> None:
+    """Those whose age has crossed a threshold since they were scored."""
+    whole = select(knowledge_patterns, projects.c.name).join(projects)
+    for ids in in_batches(connection.scalars(_outdated(now))):
+        rows = []
+        for row in connection.execute(whole.where(knowledge_patterns.c.id.in_(ids))).all():
+            days = unmatched_days(row.project_id)
+            rows.append(_row(row.project_id, scored_at(_pattern(row, {}), now, days), now, days))
+        upsert(connection, knowledge_patterns, rows)
+
+
+def _outdated(now: float) -> CompoundSelect[str]:
+    """Not with OR, for which a database would rather read every row than use both indexes."""
+    ids, pattern = select(knowledge_patterns.c.id), knowledge_patterns.c
+    return ids.where(pattern.steady_until < now).union_all(ids.where(pattern.steady_from > now))
+
+
+def _row(project_id: int, pattern: Pattern, now: float, unmatched_days: int) -> dict[str, Any]:
+    steps = [pattern.last_matched + unmatched_days * DAY_S]
+    for days, _ in confidence.RECENCY:
+        steps += [pattern.last_matched + days * DAY_S, pattern.last_seen + days * DAY_S]
+    return {column: getattr(pattern, name) for name, column in _FIELDS.items()} | {
+        "project_id": project_id,
+        "remedy": pattern.remedy and vars(pattern.remedy),
+        "steady_from": max((at + _ROUNDING_S for at in steps if at <= now), default=-_NEVER),
+        "steady_until": min((at - _ROUNDING_S for at in steps if at > now), default=_NEVER),
+    }
 
 
 def of_projects(

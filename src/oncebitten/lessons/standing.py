@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from oncebitten.causes.foresight import FORESIGHTS
 from oncebitten.causes.match import named
@@ -26,8 +26,8 @@ from oncebitten.lessons.lookup import EVERYWHERE
 from oncebitten.lessons.stops import SESSIONS_KEPT, armed_key, shell_of, stop_key, watched_key
 from oncebitten.lessons.trigger_guesses import is_generalised, is_of_missing_program, triggers_of
 from oncebitten.lessons.triggers import CommandLine, Trigger, cues_of, top_of, trigger_id
-from oncebitten.store.database import in_batches
 from oncebitten.store.fast.failures import fix_in, problem_in
+from oncebitten.store.listed import first_of_each, listed
 from oncebitten.store.schema import failures, projects, sessions
 from oncebitten.store.touched import Scope
 
@@ -40,8 +40,12 @@ _UNRELATED_TASKS = 3
 #: A command must have failed in so many sessions to be stopped, unless its cause is sure.
 _PROOF_SESSIONS = 2
 #: The hook reads all of a project's cards and armed triggers, so it gets only so many.
-_MOST_CARDS, _MOST_ARMED, _MOST_WATCHED = 12, 60, 300
+_MOST_CARDS, MOST_ARMED, MOST_WATCHED = 12, 60, 300
+#: The cards are chosen from so many, the costliest.
+CARDS_HEARD = 100
 _MOST_ERRORS = 8
+#: In seconds, later than any date.
+_AGES = 1e12
 #: Of each pattern's failures, the latest so many are read.
 _FAILURES_READ = 30
 #: What builds, checks and runs a project. Nearly every task comes to use its own.
@@ -84,7 +88,7 @@ class Part(NamedTuple):
 def items_of(connection: Connection, scope: Scope, parts: Sequence[Part]) -> Iterator[_Item]:
     # A database that hosts share does not say on which machine a failure was.
     is_one_machine = connection.dialect.name == "sqlite"
-    met = _latest_failures(connection, {part.card["fingerprint"] for part in parts})
+    met = _latest_failures(connection, {(one.project, one.card["fingerprint"]) for one in parts})
     for part in parts:
         rows = met.get((part.project, part.card["fingerprint"]), [])
         counted = (
@@ -140,14 +144,14 @@ def _stop_items(part: Part, rows: Sequence[Any], *, is_one_machine: bool) -> Ite
         places += [part.project] * (not is_anywhere or lesson.is_approved)
         name, least = trigger_id(trigger), 1 if row and not row.may_change else _PROOF_SESSIONS
         stop = {key: card[key] for key in ("id", "fingerprint", "when", "fix", "expires")}
-        stop |= {"lesson": short_id(_name_of(card)), "advice": lesson.remedy.advice}
+        stop |= {"lesson": short_id(name_of(card)), "advice": lesson.remedy.advice}
         stop |= {"is_persons": lesson.scope == "person", "is_of_machine": is_of_machine}
         stop |= {"is_known": is_known, "least": least, "times": times}
         for place in places:
             yield error, watched_key(place), [card["last_matched"], name, trigger]
             if times:
                 is_vouched_for = lesson.is_vouched_for and place != EVERYWHERE
-                yield error, armed_key(place), [name, trigger, least, times]
+                yield error, armed_key(place), [max(times.values()), name, trigger, least, times]
                 yield error, stop_key(place, name), stop | {"is_vouched_for": is_vouched_for}
 
 
@@ -169,28 +173,26 @@ def _sessions_of(rows: Sequence[Any]) -> list[str]:
 
 
 def _latest_failures(
-    connection: Connection, fingerprints: set[str]
+    connection: Connection, places: set[tuple[Hashable, str]]
 ) -> dict[tuple[Hashable, str], list[Any]]:
-    failure, found = failures.c, defaultdict(list)
-    place = failure.project_id, failure.fingerprint
-    rank = func.row_number().over(
-        partition_by=place, order_by=(failure.captured_at.desc(), failure.id)
+    """Of each pattern, the latest first."""
+    if not places:
+        return {}
+    asked = listed(connection, (failures.c.project_id, failures.c.fingerprint), places)
+    source, failure = first_of_each(
+        connection, asked, failures, lambda c: (c.captured_at.desc(), c.id), _FAILURES_READ
     )
-    wanted = ["session_id", "captured_at", "tool", "program", "command", "full_chain", "cwd"]
-    wanted += ["problem", "fix", "wasted_calls"]
+    wanted = ["project_id", "fingerprint", "id", "session_id", "captured_at", "tool", "program"]
+    wanted += ["command", "full_chain", "cwd", "problem", "fix", "wasted_calls"]
     around = sessions.c.client, sessions.c.cwd.label("started_in"), projects.c.root
-    for batch in in_batches(sorted(fingerprints)):
-        ranked = (
-            select(failure.id, rank.label("rank")).where(failure.fingerprint.in_(batch)).subquery()
+    query = select(*(failure[name] for name in wanted), *around).select_from(
+        source.join(sessions, sessions.c.id == failure.session_id).join(
+            projects, projects.c.id == failure.project_id
         )
-        query = (
-            select(*place, *(failure[name] for name in wanted), *around)
-            .join_from(failures, ranked, ranked.c.id == failure.id)
-            .join(sessions, sessions.c.id == failure.session_id)
-            .join(projects, projects.c.id == failure.project_id)
-        )
-        for row in connection.execute(query.where(ranked.c.rank <= _FAILURES_READ)):
-            found[row[0], row[1]].append(row)
+    )
+    found = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda one: (-one.captured_at, one.id)):
+        found[row[0], row[1]].append(row)
     return dict(found)
 
 
@@ -228,20 +230,15 @@ def _is_for(lesson: Lesson, call: FailedCall) -> bool:
 # What the items under one key add up to. Their order does not matter.
 
 
-def cards_of(parts: list[Card]) -> list[Card]:
+def cards_of(found: list[Card]) -> list[Card]:
     """Those that a briefing may give, the costliest first."""
-    lessons = defaultdict(list)
-    for part in parts:
-        lessons[_name_of(part)].append(part)
-    cards = (_card_of(some) for some in lessons.values())
-    found = [card for card in cards if _is_trusted(card)]
     found.sort(key=lambda card: (-card["wasted_calls"], -card["occurrences"], card["id"]))
     standing = [card for card in found if card["is_for_any_task"]][:_MOST_CARDS]
     others = [card for card in found if not (card["is_indexed"] or card in standing)]
     return standing + others[:_MOST_CARDS]
 
 
-def _name_of(card: Card) -> str:
+def name_of(card: Card) -> str:
     """Equal for the parts of one lesson."""
     remedy = card["lesson"]["remedy"]
     is_general = remedy.get("kind") in ("known", "wrap", "step")
@@ -250,7 +247,8 @@ def _name_of(card: Card) -> str:
     )
 
 
-def _card_of(parts: list[Card]) -> Card:
+def card_of(parts: list[Card]) -> Card | None:
+    """A whole lesson's. None if it is not trusted, or is found by its words and only by them."""
     parts = sorted(
         parts, key=lambda one: (-one["occurrences"], -one["last_matched"], one["id"], one["when"])
     )
@@ -274,7 +272,7 @@ def _card_of(parts: list[Card]) -> Card:
     card = {
         name: value for name, value in first.items() if name not in ("sessions", "unrelated_tasks")
     }
-    return card | {
+    card |= {
         "lesson": first["lesson"] | {"worked": worked, "tried": worked + vain, "last_at": last_at},
         "fingerprints": list(dict.fromkeys(one["fingerprint"] for one in parts))[:_MOST_ERRORS],
         "occurrences": witnesses,
@@ -287,6 +285,9 @@ def _card_of(parts: list[Card]) -> Card:
         "is_for_any_task": is_general and is_proven,
         "is_indexed": not is_proven or (len(parts) == 1 and first["is_indexed"]),
     }
+    return (
+        card if _is_trusted(card) and (card["is_for_any_task"] or not card["is_indexed"]) else None
+    )
 
 
 def _is_trusted(card: Card) -> bool:
@@ -295,21 +296,27 @@ def _is_trusted(card: Card) -> bool:
     return earned >= MIN_CONFIDENCE or card["lesson"]["scope"] == "person"
 
 
-def armed_of(items: list[list[Any]]) -> list[list[Any]]:
-    failed: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    for name, _, _, times in items:
-        for session, at in times.items():
-            failed[name][session] = max(at, failed[name].get(session, 0))
-    proven = {name: trigger for name, trigger, least, _ in items if len(failed[name]) >= least}
-    latest = sorted(proven, key=lambda name: (-max(failed[name].values()), name))[:_MOST_ARMED]
-    return [[cues_of(proven[name]), proven[name], name] for name in latest]
+def proven_of(parts: list[list[Any]]) -> list[Any] | None:
+    """The time, id and fields of a trigger, if enough sessions have failed by it."""
+    failed = {session for *_, times in parts for session in times}
+    is_proven = any(len(failed) >= least for *_, least, _ in parts)
+    return max(parts, key=lambda one: one[0])[:3] if is_proven else None
 
 
-def watched_of(items: list[list[Any]]) -> list[Trigger]:
-    latest = {
-        name: trigger for _, name, trigger in sorted(items, key=lambda one: one[:2], reverse=True)
-    }
-    return list(latest.values())[:_MOST_WATCHED]
+def armed_of(proven: list[list[Any]]) -> list[list[Any]]:
+    latest = sorted(proven, key=lambda one: (-one[0], one[1]))
+    return [[cues_of(trigger), trigger, name] for _, name, trigger in latest]
+
+
+def watched_of(found: list[list[Any]]) -> list[Trigger]:
+    return [trigger for *_, trigger in sorted(found, key=lambda one: one[:2], reverse=True)]
+
+
+def stop_rank(item: Card) -> float:
+    """What speaks against a stop is always heard, then a person's word, then the latest."""
+    if "passes" in item:
+        return 4 * _AGES
+    return float((2 * item["is_persons"] + item["is_vouched_for"]) * _AGES + item["expires"])
 
 
 def stop_of(items: list[Card]) -> Card:

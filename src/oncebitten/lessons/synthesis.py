@@ -2,118 +2,150 @@
 
 All that is worked out for a fingerprint depends on that fingerprint alone, and on those that are
 merged with it. So `refresh` redoes only what writes have touched, and gets what `synthesize` would.
+The clock moves only the scores in a pattern's row: whoever reads the snapshot allows for age.
 """
 
 from __future__ import annotations
 
 import gc
-import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from typing import Any
 
-import msgspec
-from sqlalchemy import (
-    Connection,
-    select,
-)
+from sqlalchemy import Connection, select, union
 
-from oncebitten import config
-from oncebitten.clients.transcripts import stamp
-from oncebitten.core.errors import InputError
-from oncebitten.core.files import home_folder
 from oncebitten.core.identity import pattern_id
-from oncebitten.core.pattern import HOUR_S, Pattern, advice_id
-from oncebitten.core.project import Project
+from oncebitten.core.pattern import Pattern, advice_id
 from oncebitten.core.session import Thresholds
-from oncebitten.lessons import injections, patterns
+from oncebitten.lessons import injections, patterns, scoring_basis
 from oncebitten.lessons.briefing_index import CardIndex
-from oncebitten.lessons.entries import Item, entries_of, items_of
+from oncebitten.lessons.entries import Item, items_of
+from oncebitten.lessons.filing import Filing
 from oncebitten.lessons.lookup import EVERYWHERE, NOISE_KEY, project_key, rules_key
-from oncebitten.lessons.memory import Memory, all_outcomes
+from oncebitten.lessons.memory import Memory, all_outcomes, approved_causes
 from oncebitten.lessons.patterns import Standing, pattern_of, scored_at
+from oncebitten.lessons.scoring_basis import thresholds_of
 from oncebitten.lessons.tallies import hit_counts, tallies_by_pattern
 from oncebitten.store import (
     noise_lines,
     projects,
     rules,
-    snapshot,
+    schema,
     snapshot_copies,
+    snapshot_rows,
     touched,
     verdicts,
 )
-from oncebitten.store.database import Database, upsert
-from oncebitten.store.schema import (
-    snapshot_items,
-)
-from oncebitten.store.touched import Scope
+from oncebitten.store.database import Database
+from oncebitten.store.touched import NO_LESSON, Scope
 
-#: With more than so many touched, it is as quick to redo all.
-_MOST_TOUCHED = 500
-_ALL = Scope()
-#: Two rows hold no items: when all patterns were last scored, and the snapshot file's stamp.
-_SCORED, _STAMP = "scored", "stamp"
+#: So many fingerprints are scored at a time, which bounds the memory.
+_AT_ONCE = 500
+#: Gives a project's `unmatched_days`, by its id.
+_Days = Callable[[int], int]
 
 
-def refresh(database: Database, now: float, *, by_the_clock: bool = False) -> None:
-    """After any write. With `by_the_clock`, hour-old scores or a changed snapshot count too."""
+def refresh(
+    database: Database,
+    now: float,
+    *,
+    by_the_clock: bool = False,
+    rereads_settings: bool = False,
+    most: int | None = None,
+) -> bool:
+    """After any write. With `by_the_clock`, the time that has passed is reason enough.
+
+    Changed settings are noticed within an hour, or at once with `rereads_settings`. With `most`,
+    only so many fingerprints are done, the most urgent. Returns whether any are left.
+    """
     with database.read() as connection:
-        is_new = database.is_shared and _noted(connection, _SCORED) is None
         is_due = (
-            is_new
+            rereads_settings
             or touched.has_any(connection)
-            or (by_the_clock and (_is_old(connection, now) or _is_spoilt(database, connection)))
+            or not snapshot_rows.latest_version(connection)
+            or (by_the_clock and _is_old(connection, now))
         )
-    if is_due or snapshot_copies.lacks_snapshot(database):
-        _redo(database, now, everything=False)
-    else:
-        snapshot_copies.catch_up(database)
+    has_more = False
+    if is_due:
+        with _without_collecting(), database.derive() as connection:
+            if rereads_settings:
+                scoring_basis.touch_outdated(connection, now)
+            redo_touched(connection, now, most)
+            has_more = touched.has_any(connection)
+    snapshot_copies.catch_up(database)
+    return has_more
 
 
 def synthesize(database: Database, now: float) -> None:
-    """Redo every pattern, whatever was touched."""
-    _redo(database, now, everything=True)
-
-
-def _redo(database: Database, now: float, *, everything: bool) -> None:
+    """Redo every pattern and the whole snapshot, keeping nothing of what was worked out before."""
     with _without_collecting(), database.derive() as connection:
-        scope = take_scope(connection)
-        scope = _ALL if everything or _is_old(connection, now) else scope
-        items = rescore(connection, scope, now)
-        items += _swap_items(connection, scope, items, now)
-        entries = entries_of(items) | _aliases(connection)
-        for project_id, theirs in rules.by_project(connection).items():
-            entries[rules_key(project_id or EVERYWHERE)] = list(map(rules.as_rule, theirs))
-        if noise := noise_lines.latest(connection, now):
-            entries[NOISE_KEY] = noise
-        content = snapshot.content_of(entries)
-        snapshot_copies.publish(database, connection, content)
-        upsert(connection, snapshot_items, [{"fingerprint": _STAMP, "content": _stamp()}])
-    snapshot_copies.catch_up(database, content)
+        redo_all(connection, now)
+    snapshot_copies.catch_up(database)
 
 
-def take_scope(connection: Connection) -> Scope:
-    """What has been touched since this was last called."""
-    found = touched.take(connection)
-    if touched.EVERYTHING in found or len(found) > _MOST_TOUCHED:
-        return _ALL
-    groups = set(verdicts.merged_groups(connection).values()) if found else set()
-    while joined := {group for group in groups if not found.isdisjoint(group)}:
-        found.update(*joined)
-        groups -= joined
-    return Scope(frozenset(found))
+def redo_touched(connection: Connection, now: float, most: int | None = None) -> None:
+    if not snapshot_rows.latest_version(connection):
+        redo_all(connection, now)
+        return
+    if scoring_basis.is_check_due(connection, now):
+        scoring_basis.touch_outdated(connection, now)
+    if touched.has(connection, touched.EVERYTHING):
+        touched.replace_everything(connection, _all_fingerprints(connection))
+    _redo(connection, touched.take(connection, most), now, Filing(connection, anew=False))
 
 
-def rescore(connection: Connection, scope: Scope, now: float) -> list[Item]:
+def _is_old(connection: Connection, now: float) -> bool:
+    return patterns.has_outdated(connection, now) or scoring_basis.is_check_due(connection, now)
+
+
+def redo_all(connection: Connection, now: float) -> None:
+    scoring_basis.touch_outdated(connection, now)
+    touched.take(connection)
+    _redo(connection, _all_fingerprints(connection), now, Filing(connection, anew=True))
+
+
+def _redo(connection: Connection, fingerprints: set[str], now: float, filing: Filing) -> None:
+    known = projects.all_projects(connection)
+    days: _Days = cache(lambda number: thresholds_of(known[number]).unmatched_days)
+    for scope in _scopes(connection, fingerprints):
+        filing.swap(scope.fingerprints, rescore(connection, scope, now, days))
+    filing.swap([NO_LESSON], _items_of_no_lesson(connection, now))
+    filing.finish()
+    patterns.rescore_outdated(connection, now, days)
+
+
+def _all_fingerprints(connection: Connection) -> set[str]:
+    """Of all that has a pattern or an item, or may get one."""
+    tables = schema.session_learnings, schema.knowledge_patterns, schema.uses
+    verdict = schema.verdicts.c
+    ruled_on = select(verdict.target).where(verdict.kind.in_(("correction", "mark", "merge")))
+    return set(connection.scalars(union(ruled_on, *(select(t.c.fingerprint) for t in tables))))
+
+
+def _scopes(connection: Connection, fingerprints: Collection[str]) -> Iterator[Scope]:
+    """In batches, each with all that are merged with any in it."""
+    left, batch = set(fingerprints), set[str]()
+    merged: dict[str, set[str]] = {}
+    for (_, member), group in (verdicts.merged_groups(connection) if left else {}).items():
+        merged.setdefault(member, set()).update(group)
+    for first in sorted(left):
+        found = {first} & left
+        while found:
+            batch |= found
+            left -= found
+            found = {other for one in found for other in merged.get(one, ())} - batch
+        if batch and (len(batch) >= _AT_ONCE or not left):
+            yield Scope(frozenset(batch))
+            batch = set()
+
+
+def rescore(connection: Connection, scope: Scope, now: float, limits: _Days) -> list[Item]:
     """Store the patterns in the scope, and give what they put in the snapshot."""
     known, memory = projects.all_projects(connection), memory_of(connection, scope)
     followed = injections.last_followed(connection, scope)
     unaided = injections.unaided_since_last_seen(connection, scope)
     hits, cards, found = hit_counts(connection, scope), CardIndex(connection, scope, memory), []
-    limits = cache(lambda number: thresholds_of(known[number]).unmatched_days)
     for place, tally in tallies_by_pattern(connection, scope):
         lesson, days = memory.best_lesson(*place), limits(place[0])
         advice = lesson.remedy.advice if lesson else None
@@ -132,64 +164,33 @@ def rescore(connection: Connection, scope: Scope, now: float) -> list[Item]:
         pattern = pattern_of(names, tally, standing, now, days)
         found.append((place[0], pattern))
         cards.add(place[0], pattern, lesson, tally.sample, days)
-    patterns.save(connection, found, scope)
+    patterns.save(connection, found, scope, now, limits)
     return [*items_of(memory), *map(Item._make, cards.items)]
 
 
-def memory_of(connection: Connection, scope: Scope = _ALL) -> Memory:
-    marks = verdicts.marks_by_pattern(connection)
+def memory_of(connection: Connection, scope: Scope) -> Memory:
     memory = Memory(
         all_outcomes(connection, scope),
         verdicts.approved_seals(connection),
         verdicts.merged_groups(connection),
-        {place: some for place, some in marks.items() if scope.has(place[1])},
+        verdicts.marks_by_pattern(connection, scope.fingerprints),
         injections.trials(connection, scope),
     )
-    for project_id, correction in verdicts.served_corrections(connection):
-        if scope.has(correction.fingerprint):
-            memory.correct(project_id, correction)
+    for project_id, correction in verdicts.served_corrections(connection, scope.fingerprints):
+        memory.correct(project_id, correction)
     return memory
 
 
-def _swap_items(connection: Connection, scope: Scope, items: list[Item], now: float) -> list[Item]:
-    """Store these as all the items in the scope, and give those outside it."""
-    connection.execute(snapshot_items.delete().where(scope.holds(snapshot_items)))
-    others = select(snapshot_items).where(snapshot_items.c.fingerprint.not_in((_SCORED, _STAMP)))
-    kept = [
-        Item(fingerprint, *pair)
-        for fingerprint, content in connection.execute(others)
-        for pair in msgspec.json.decode(content)
-    ]
-    contents: dict[str, Any] = {_SCORED: now} if scope == _ALL else {}
-    for item in items:
-        contents.setdefault(item.fingerprint, []).append(item[1:])
-    rows = [
-        {"fingerprint": fingerprint, "content": msgspec.json.encode(content).decode()}
-        for fingerprint, content in contents.items()
-    ]
-    upsert(connection, snapshot_items, rows)
-    return kept
-
-
-def _is_old(connection: Connection, now: float) -> bool:
-    """Whether all patterns were last scored for a time that is over an hour from this one."""
-    at = _noted(connection, _SCORED)
-    return at is None or not 0 <= now - float(at) <= HOUR_S
-
-
-def _is_spoilt(database: Database, connection: Connection) -> bool:
-    """Whether something else has written to the snapshot."""
-    return not database.is_shared and _noted(connection, _STAMP) != _stamp()
-
-
-def _stamp() -> str:
-    return stamp(Path(snapshot.path_in(home_folder())))
-
-
-def _noted(connection: Connection, name: str) -> str | None:
-    query = select(snapshot_items.c.content).filter_by(fingerprint=name)
-    found: str | None = connection.scalar(query)
-    return found
+def _items_of_no_lesson(connection: Connection, now: float) -> Iterator[Item]:
+    """What comes from no one error. There is little of it, so every refresh works it out."""
+    entries: dict[str, object] = dict(_aliases(connection))
+    for project_id, theirs in rules.by_project(connection).items():
+        entries[rules_key(project_id or EVERYWHERE)] = list(map(rules.as_rule, theirs))
+    if noise := noise_lines.latest(connection, now):
+        entries[NOISE_KEY] = noise
+    for key, lesson in approved_causes(verdicts.approved_seals(connection)):
+        entries[key] = [lesson.as_plain()]
+    return (Item(NO_LESSON, key, value) for key, value in entries.items())
 
 
 @contextmanager
@@ -202,14 +203,6 @@ def _without_collecting() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-def thresholds_of(project: Project) -> Thresholds:
-    try:
-        settings = config.load(project.root, home_folder())
-    except InputError:  # whoever works in that project is told
-        return Thresholds()
-    return Thresholds.of(settings)
 
 
 def _aliases(connection: Connection) -> dict[str, int]:
@@ -229,11 +222,8 @@ def _aliases(connection: Connection) -> dict[str, int]:
 
 def rescore_if_old(database: Database, now: float) -> None:
     """For a store that no agent has used lately. A shared one has its cycles."""
-    if database.is_shared or not database.exists():
-        return
-    path = snapshot.path_in(home_folder())
-    if not os.path.exists(path) or now - os.path.getmtime(path) > HOUR_S:
-        synthesize(database, now)
+    if database.exists() and not database.is_shared:
+        refresh(database, now, by_the_clock=True)
 
 
 def as_of(database: Database, patterns: Sequence[Pattern], now: float) -> list[Pattern]:

@@ -18,7 +18,8 @@ from oncebitten.store.database import Database, upsert
 from oncebitten.store.schema import store_notes
 
 #: unerased  Text was removed that the snapshot, published files or free pages may still hold.
-Name = Literal["id", "unerased"]
+#: scoring basis  See `lessons.scoring_basis`.
+Name = Literal["id", "unerased", "scoring basis"]
 
 _Value = TypeVar("_Value")
 
@@ -31,12 +32,16 @@ def read_note(database: Database, name: Name) -> str:
     if not database.exists():
         return ""
     with database.read() as connection:
-        return _value(connection, name)
+        return note_in(connection, name)
 
 
 def renew_note(connection: Connection, name: Name) -> None:
     """Give the note a new random value."""
-    upsert(connection, store_notes, [{"name": name, "value": os.urandom(4).hex()}])
+    set_note(connection, name, os.urandom(4).hex())
+
+
+def set_note(connection: Connection, name: Name, value: str) -> None:
+    upsert(connection, store_notes, [{"name": name, "value": value}])
 
 
 def settle_note(database: Database, name: Name, value: str) -> None:
@@ -50,12 +55,12 @@ def store_id(database: Database) -> str:
     """The random id with which this store signs its published entries."""
     if not read_note(database, "id"):
         with database.write() as connection:
-            if not _value(connection, "id"):
+            if not note_in(connection, "id"):
                 renew_note(connection, "id")
     return read_note(database, "id")
 
 
-def _value(connection: Connection, name: Name) -> str:
+def note_in(connection: Connection, name: Name) -> str:
     return connection.scalar(select(store_notes.c.value).filter_by(name=name)) or ""
 
 

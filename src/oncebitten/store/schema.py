@@ -15,7 +15,6 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
-    LargeBinary,
     MetaData,
     PrimaryKeyConstraint,
     Table,
@@ -222,7 +221,7 @@ failures = Table(
     Column("suggestion", Text, nullable=False, server_default=text("''")),
     Column("is_trusted", Boolean, nullable=False, server_default=true()),
     Index(None, "project_id", "captured_at"),
-    Index(None, "project_id", "fingerprint"),
+    Index(None, "project_id", "fingerprint", "captured_at"),
     # A covering index for choosing the latest failures.
     Index("ix_failures_latest", "captured_at", "id", "project_id", "source", "tool"),
 )
@@ -345,6 +344,9 @@ knowledge_patterns = Table(
     Column("worked", Integer, nullable=False, server_default="0"),
     Column("tried", Integer, nullable=False, server_default="0"),
     Column("remedy", JSON(none_as_null=True)),
+    # Between these, in Unix seconds, the clock changes none of its scores.
+    Column("steady_from", Double, nullable=False, server_default="0", index=True),
+    Column("steady_until", Double, nullable=False, server_default="0", index=True),
     Index(None, "project_id", "fingerprint", unique=True),
 )
 
@@ -356,12 +358,36 @@ touched = Table(
     Column("fingerprint", Text, nullable=False),
 )
 
-#: What each fingerprint puts in the snapshot, as JSON: see `lessons.entries`.
+#: What one source files under one key of the snapshot: see `lessons.entries`. The texts are JSON.
 snapshot_items = Table(
     "snapshot_items",
     metadata,
-    Column("fingerprint", Text, primary_key=True),
+    Column("source_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("key_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("rank", BigInteger, nullable=False),
+    Column("key", Text, nullable=False),
     Column("content", Text, nullable=False),
+    Index(None, "key_id", "rank", "source_id"),
+)
+
+#: See `store.snapshot_rows`. The texts are JSON.
+snapshot_entries = Table(
+    "snapshot_entries",
+    metadata,
+    Column(
+        "id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False
+    ),
+    Column("version", BigInteger, nullable=False, index=True),
+    Column("project_id", Integer, nullable=False, index=True),
+    Column("key", Text, nullable=False),
+    Column("content", Text, nullable=False),
+)
+
+snapshot_versions = Table(
+    "snapshot_versions",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, index=True),
 )
 
 #: See `diagnose.noise`.
@@ -379,6 +405,7 @@ hits = Table(
     Column("session_id", Text, primary_key=True),
     Column("project_id", Integer, ForeignKey("projects.id"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
+    Index(None, "project_id", "fingerprint"),
 )
 
 #: Each Tier 3 cycle and each sweep.
@@ -389,15 +416,6 @@ job_runs = Table(
     Column("job", Text, nullable=False),
     Column("created_at", Moment, nullable=False),
     Index(None, "job", "created_at"),
-)
-
-#: The latest snapshot, compressed and in parts, for the other hosts of a shared database.
-snapshot_parts = Table(
-    "snapshot_parts",
-    metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("version", Text, nullable=False),
-    Column("content", LargeBinary, nullable=False),
 )
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, select, true
 
 from oncebitten.store.database import add_rows, in_batches
-from oncebitten.store.schema import failures, projects, touched
+from oncebitten.store.schema import failures, knowledge_patterns, projects, touched
 
 #: Stands for all fingerprints.
 EVERYTHING = "*"
@@ -16,24 +16,18 @@ EVERYTHING = "*"
 NO_LESSON = "-"
 #: Likewise, and says that captures are being indexed in batches, by a command that may be killed.
 INDEXING = "captures"
+#: Past so many occurrences, another adds nothing to a pattern's confidence.
+_SETTLED = 10
 
 
 class Scope(NamedTuple):
     """The fingerprints that a refresh works on."""
 
-    #: None for all.
-    fingerprints: frozenset[str] | None = None
-
-    def has(self, fingerprint: str) -> bool:
-        return self.fingerprints is None or fingerprint in self.fingerprints
+    fingerprints: frozenset[str]
 
     def holds(self, table: FromClause) -> ColumnElement[bool]:
         """Whether a row is about one of them. Naming the projects lets an index find it."""
-        if self.fingerprints is None:
-            return true()
         is_theirs = table.c.fingerprint.in_(sorted(self.fingerprints))
-        if "project_id" not in table.c:
-            return is_theirs
         return is_theirs & table.c.project_id.in_(select(projects.c.id))
 
 
@@ -55,8 +49,27 @@ def has(connection: Connection, name: str) -> bool:
     return connection.scalar(select(touched.c.id).filter_by(fingerprint=name).limit(1)) is not None
 
 
-def take(connection: Connection) -> set[str]:
+def replace_everything(connection: Connection, fingerprints: Iterable[str]) -> None:
+    """Touch these in place of `EVERYTHING`, so that they can be done a few at a time."""
+    connection.execute(touched.delete().filter_by(fingerprint=EVERYTHING))
+    touch(connection, fingerprints)
+
+
+def take(connection: Connection, most: int | None = None) -> set[str]:
     """Remove and return the touched fingerprints. Those added concurrently stay for next time."""
-    found = set(connection.scalars(select(touched.c.fingerprint).distinct()))
-    connection.execute(touched.delete())
-    return found
+    names = touched.c.fingerprint
+    found = set(connection.scalars(select(names).distinct() if most is None else _urgent(most)))
+    connection.execute(touched.delete().where(true() if most is None else names.in_(found)))
+    return found - {EVERYTHING, NO_LESSON, INDEXING}
+
+
+def _urgent(most: int) -> Select[str]:
+    """One more occurrence changes little for a pattern that has many, so those wait longest."""
+    pattern, names = knowledge_patterns.c, touched.c.fingerprint
+    waiting = select(names, func.min(touched.c.id).label("place")).group_by(names).subquery()
+    is_settled = exists().where(
+        pattern.project_id.in_(select(projects.c.id)),
+        pattern.fingerprint == waiting.c.fingerprint,
+        pattern.occurrences >= _SETTLED,
+    )
+    return select(waiting.c.fingerprint).order_by(is_settled, waiting.c.place).limit(most)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, true
 
 from oncebitten.core.failure import Correction
 from oncebitten.core.pattern import Mark, MarkKind, kind_in, slot_of
@@ -179,10 +179,13 @@ def remove_corrections(connection: Connection, failure_ids: Iterable[str]) -> No
 # Marks.
 
 
-def marks_by_pattern(connection: Connection) -> dict[Place, list[Mark]]:
-    """Each pattern's marks, oldest first."""
+def marks_by_pattern(
+    connection: Connection, among: Collection[str] | None = None
+) -> dict[Place, list[Mark]]:
+    """Each pattern's marks, oldest first. `among` narrows it to some fingerprints."""
     found: dict[Place, list[Mark]] = {}
-    for one in sorted(find(connection, "mark"), key=lambda one: (one.at, one.detail)):
+    marks = find(connection, "mark", true() if among is None else _COLUMN.target.in_(among))
+    for one in sorted(marks, key=lambda one: (one.at, one.detail)):
         found.setdefault(one.place, []).append(one.mark)
     return found
 

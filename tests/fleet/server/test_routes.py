@@ -5,7 +5,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oncebitten.core.identity import report_session_id
 from oncebitten.core.project import Project
-from oncebitten.store import projects, schema, snapshot
+from oncebitten.store import projects, schema
+from oncebitten.store.snapshot_writer import in_one_table
 from tests.support.fakes import Fakes, leaks
 from tests.support.ports import eventually
 from tests.support.reports import REFUSED, SOLVED, report
@@ -118,8 +119,7 @@ def test_the_snapshot_is_sent_only_when_it_has_changed(server, name):
     zipped, plain = get(), get(**{"Accept-Encoding": "identity"})
     assert zipped.headers["Content-Encoding"] == "gzip"
     assert "Content-Encoding" not in plain.headers
-    with open(snapshot.path_in(str(server.home)), "rb") as file:
-        assert zipped.content == plain.content == file.read()
+    assert zipped.content == plain.content == b"".join(in_one_table(str(server.home), "snapshot"))
     held = {"If-None-Match": plain.headers["ETag"]}
     assert (get(**held).status_code, get(**held).content) == (304, b"")
     teach(server, name + "x")

@@ -9,6 +9,7 @@ from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.ingest.uploads.receive import receive
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.store import fleet_files
+from oncebitten.store.snapshot_writer import in_one_table
 from tests.support.hosts import Host
 from tests.support.reports import Fleet
 
@@ -37,9 +38,10 @@ class Receiver(Fleet):
 
     def publish(self, *hosts):
         self.patterns()
+        whole = b"".join(in_one_table(str(self.folder), "snapshot"))
         for host in hosts:
             host.store.mkdir(exist_ok=True)
-            (host.store / fleet_files.SNAPSHOT).write_bytes((self.folder / "snapshot").read_bytes())
+            (host.store / fleet_files.SNAPSHOT).write_bytes(whole)
 
 
 @pytest.fixture

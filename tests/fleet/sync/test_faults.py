@@ -11,12 +11,14 @@ import pytest
 
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.fleet.sync.remote import Remote
-from oncebitten.store import fleet_files, snapshot
+from oncebitten.store import fleet_files
+from oncebitten.store.snapshot_writer import encoded, table_of
 from tests.support.hosts import LATELY
 from tests.support.reports import REFUSED, report
 
 TOKEN = "a-token-for-tests"
-WHOLE = snapshot.content_of({f"key {number}": "advice " * 20 for number in range(50)})
+ENTRIES = {f"key {number}": "advice " * 20 for number in range(50)}
+WHOLE = b"".join(table_of(encoded(ENTRIES), "1" * 16))
 
 
 class Stub(ThreadingHTTPServer):

@@ -26,7 +26,6 @@ from oncebitten.lessons.briefings import Briefing, brief
 from oncebitten.redact import DEFAULT
 from oncebitten.store.captures.folders import project_named, resolved
 from oncebitten.store.database import Database
-from oncebitten.store.snapshot_copies import catch_up
 
 #: Stored in place of a session's transcript path.
 SOURCE = "(the agent's output)"
@@ -68,8 +67,7 @@ class Memory:
     def brief(self, origin: Origin, task: Task, now: float) -> Briefing:
         with self._in_warnings():
             take_in_captures(self._database, now)
-            catch_up(self._database)
-        self._exchange(now)
+        self._exchange(now, origin.project)
         if origin.settings.enabled and origin.settings.options.get("briefing.enabled", True):
             with self._in_warnings():
                 return brief(origin, task.task, now, work_type=task.work_type)
@@ -101,9 +99,9 @@ class Memory:
                 self._warn(f"{path}: {message}" if path else message)
         self._exchange(now)
 
-    def _exchange(self, now: float) -> None:
+    def _exchange(self, now: float, project: Project | None = None) -> None:
         with self._in_warnings():
-            for warning in exchange(self._database, now).warnings:
+            for warning in exchange(self._database, now, also=project).warnings:
                 self._warn(str(warning))
 
     @contextmanager

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 import msgspec
+from sqlalchemy import Connection
 
 from oncebitten import config
 from oncebitten.core.errors import OncebittenError
@@ -20,9 +22,9 @@ from oncebitten.core.project import Project
 from oncebitten.curation.cycle import is_anything_due
 from oncebitten.lessons import learnings
 from oncebitten.lessons.briefings import Briefer, Briefing
-from oncebitten.lessons.lookup import Source, project_id_in
+from oncebitten.lessons.lookup import PROJECTS_KEY, Source, project_id_in
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import projects, snapshot
+from oncebitten.store import projects, snapshot, snapshot_rows, snapshot_writer
 from oncebitten.store.captures.folders import project_named
 from oncebitten.store.database import Database
 from oncebitten.store.snapshot_copies import catch_up
@@ -85,11 +87,17 @@ class ServedSnapshot:
             briefer = Briefer(source, None, settings, now, is_local=False)
             return briefer.for_task(task, agent, work_type)
 
-    def snapshot(self) -> tuple[str, str]:
-        """The snapshot's path and version. The version is empty until there is one."""
+    def table(self, since: str, project_ids: list[int] | None) -> Iterator[bytes]:
+        """The changes since a version or else all, of some projects or else all.
+
+        The first piece holds the version. There is none until there is a snapshot.
+        """
+        if since or project_ids is not None:
+            with self._database.read() as connection:
+                if pieces := _from_rows(connection, since, project_ids):
+                    return pieces
         self._catch_up()
-        with snapshot.Snapshot(self._home) as known:
-            return snapshot.path_in(self._home), known.version()
+        return snapshot_writer.in_one_table(self._home, "snapshot")
 
     def _stored_id(self, project: Project) -> int | None:
         with self._database.read() as connection:
@@ -148,3 +156,20 @@ class ServedSnapshot:
                 pass
         if child.returncode and not self._stopping.is_set():
             raise OncebittenError(f"`{job}` ended with status {child.returncode}.")
+
+
+def _from_rows(
+    connection: Connection, since: str, project_ids: list[int] | None
+) -> Iterator[bytes] | None:
+    """None where the server's own file is the answer."""
+    if not (version := snapshot_rows.latest_version(connection)):
+        return iter(())
+    about: dict[str, object] = {snapshot.BASE_KEY: since}
+    entries = snapshot_rows.changes_since(connection, since, project_ids)
+    if entries is None:
+        if project_ids is None:
+            return None
+        about = {PROJECTS_KEY: project_ids}
+        entries = snapshot_rows.all_entries(connection, project_ids)
+    pieces = snapshot_writer.table_of(chain(snapshot_writer.encoded(about), entries), version)
+    return chain([next(pieces)], pieces)  # the rows are read for the first

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
 from collections.abc import Iterator
@@ -11,21 +10,19 @@ from dataclasses import dataclass, field
 
 from oncebitten.core.durable_files import locked
 from oncebitten.core.errors import OncebittenError
-from oncebitten.core.files import home_folder, write_whole
+from oncebitten.core.files import home_folder
+from oncebitten.core.project import Project
 from oncebitten.fleet.sync import status as sync_status
+from oncebitten.fleet.sync.pull import pull
 from oncebitten.fleet.sync.push import Push
 from oncebitten.fleet.sync.remote import RefusedError, Remote, UnreachableError
 from oncebitten.fleet.sync.remote import is_configured as is_configured
-from oncebitten.fleet.sync.status import Status
 from oncebitten.ingest.captures.index import take_in_captures
-from oncebitten.store import fleet_files, outbox
+from oncebitten.store import fleet_files, outbox, projects
 from oncebitten.store.database import Database
-from oncebitten.store.snapshot import Snapshot, path_in
+from oncebitten.store.snapshot import changes_of
 
 _LOCK_WAIT_S = 15.0
-
-_DRAFT = f".{fleet_files.SNAPSHOT}.new"
-_MAX_BYTES = 1 << 30
 
 
 @dataclass(slots=True)
@@ -42,8 +39,13 @@ class Exchanged:
     warnings: list[str] = field(default_factory=list)
 
 
-def exchange(database: Database, now: float, *, resend: bool = False) -> Exchanged:
-    """Push, then pull. Faults become warnings. Does nothing without ONCEBITTEN_SERVER_URL."""
+def exchange(
+    database: Database, now: float, *, resend: bool = False, also: Project | None = None
+) -> Exchanged:
+    """Push, then pull. Faults become warnings. Does nothing without ONCEBITTEN_SERVER_URL.
+
+    The lessons of the store's projects are pulled, and `also` those of one that it may lack.
+    """
     done, home = Exchanged(), home_folder()
     if not is_configured():
         return done
@@ -57,7 +59,8 @@ def exchange(database: Database, now: float, *, resend: bool = False) -> Exchang
             done.server = remote.url
             done.warnings += [remote.warning] if remote.warning else []
             if _push(database, remote, home, now, done, resend):
-                done.snapshot = "new" if pull(remote, home, status) else "unchanged"
+                own = _own_projects(database, also)
+                done.snapshot = "new" if pull(remote, home, status, own) else "unchanged"
                 status.pulled_at = now
         done.warnings[:] = status.faults = list(dict.fromkeys(done.warnings))
         sync_status.write(home, status)
@@ -68,6 +71,7 @@ def leave(database: Database) -> int | None:
     """Forget the fleet. Gives how much was never sent, or None if this was no host."""
     home = home_folder()
     paths = [os.path.join(home, name) for name in (fleet_files.SNAPSHOT, fleet_files.STATUS)]
+    paths.append(changes_of(paths[0]))
     if not os.path.lexists(os.path.join(home, fleet_files.HOST)):
         return None
     with _sync_lock(home):
@@ -80,6 +84,14 @@ def leave(database: Database) -> int | None:
             with suppress(FileNotFoundError):
                 os.unlink(path)
     return unsent if was_host else None
+
+
+def _own_projects(database: Database, also: Project | None) -> list[Project]:
+    if not database.exists():
+        return []
+    with database.read() as connection:
+        found = list(projects.every_project(connection).values())
+    return [*found, also] if found and also else found
 
 
 def _push(
@@ -145,54 +157,3 @@ def _errors_as_warnings(warnings: list[str]) -> Iterator[None]:
 
 def _one_line(error: Exception) -> str:
     return " ".join(str(error).split("\n"))
-
-
-# Fetch the fleet's snapshot. The one before stays until the new one is known to be whole.
-
-
-def pull(remote: Remote, home: str, status: Status) -> bool:
-    """Download the snapshot, and return whether it is new. The caller holds `fleet_files.LOCK`."""
-    path, draft = path_in(home, fleet_files.SNAPSHOT), path_in(home, _DRAFT)
-    is_held = status.etag and _checksum(path) == status.checksum
-    headers = {"If-None-Match": status.etag} if is_held else {}
-    try:
-        with remote.request("GET", "/api/snapshot", headers) as reply:
-            if reply.status == 304 and is_held:
-                return False
-            write_whole(draft, _bounded(reply.chunks, remote))
-        _verify(home, remote)
-        status.etag = reply.etag if reply.etag.isascii() else ""
-        status.checksum = _checksum(draft)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
-    return True
-
-
-def _verify(home: str, remote: Remote) -> None:
-    try:
-        with Snapshot(home, _DRAFT) as snapshot:
-            snapshot.verify()
-    except OncebittenError:
-        raise OncebittenError(
-            f"the snapshot from {remote.url} is damaged, or of another version of oncebitten.\n"
-            "It was not taken. Check that the server and this host have the same version."
-        ) from None
-
-
-def _bounded(chunks: Iterator[bytes], remote: Remote) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        size += len(chunk)
-        if size > _MAX_BYTES:
-            raise OncebittenError(f"the snapshot from {remote.url} is over {_MAX_BYTES >> 30} GB.")
-        yield chunk
-
-
-def _checksum(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""

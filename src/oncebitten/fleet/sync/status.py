@@ -14,9 +14,10 @@ class Status(msgspec.Struct):
     url: str = ""
     #: When the snapshot was last known to be the server's.
     pulled_at: float | None = None
-    #: This and `checksum` describe the snapshot as it was pulled.
+    #: Of the snapshot as it was pulled.
     etag: str = ""
-    checksum: str = ""
+    #: The fleet's ids for the projects that were asked for. None for all.
+    projects: list[int] | None = None
     faults: list[str] = []
 
 

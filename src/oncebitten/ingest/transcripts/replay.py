@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -23,15 +24,14 @@ from oncebitten.ingest.intake import ingest
 from oncebitten.ingest.transcripts.learn import Learned, store_session
 from oncebitten.ingest.transcripts.reader import ReadSession, read_files, size_of
 from oncebitten.lessons.briefings import Briefer, Briefing
-from oncebitten.lessons.entries import Entries
 from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.hints import hint_from
 from oncebitten.lessons.lookup import Source
 from oncebitten.lessons.stops import Guard, reason_of, shell_of
-from oncebitten.lessons.synthesis import rescore, take_scope
+from oncebitten.lessons.synthesis import redo_touched
 from oncebitten.lessons.triggers import top_of
 from oncebitten.redact import Redactor
-from oncebitten.store import database, projects
+from oncebitten.store import database, projects, snapshot_rows, touched
 
 _MAX_SHOWN_CHARS = 400
 _NO_FILES = Settings(global_dir="")
@@ -103,7 +103,7 @@ class _Replayer:
 
     def __init__(self, connection: Connection, now: float, *, with_stops: bool) -> None:
         self._connection, self._now, self._with_stops = connection, now, with_stops
-        self._snapshot, self._feedback = Entries(), Feedback(with_fleet=False)
+        self._feedback = Feedback(with_fleet=False)
         self._prices = Prices(home_folder())
         self._calls: set[str] = set()
         self._failures: set[str] = set()
@@ -113,11 +113,10 @@ class _Replayer:
     def play(self, read: ReadSession, project: Project) -> ReplayedSession:
         analysis, session, connection = read.analysis, read.analysis.session, self._connection
         project_id, at = projects.ensure(connection, project), analysis.first_call_at
-        scope = take_scope(connection)
-        if scope.fingerprints != frozenset():
-            self._snapshot.swap(scope, rescore(connection, scope, at))
+        if touched.has_any(connection):
+            redo_touched(connection, at)
         calls = {one for ids in analysis.call_ids for one in ids}
-        source, briefing = Source(self._snapshot.get, project_id), None
+        source, briefing = Source(partial(snapshot_rows.get, connection), project_id), None
         if not session.parent_id and not (calls and calls <= self._calls):
             agent = agent_name(session.client)
             briefing = Briefer(source, None, _NO_FILES, at).for_task(session.task, agent, "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from oncebitten.core.diagnosis import Problem
@@ -102,13 +102,20 @@ def correction_in(columns: Sequence[Any]) -> Correction | None:
     )
 
 
-def served_corrections(connection: Reader) -> list[tuple[int, Correction]]:
-    """The corrections that may be served, each with its project's id, oldest first."""
+def served_corrections(
+    connection: Reader, among: Collection[str] | None = None
+) -> list[tuple[int, Correction]]:
+    """The corrections that may be served, each with its project's id, oldest first.
+
+    `among` narrows it to some fingerprints.
+    """
     return _corrections(
         connection,
-        """LEFT JOIN failures ON failures.id = detail
+        f"""LEFT JOIN failures ON failures.id = detail
         WHERE kind = 'correction' AND (NOT is_from_file OR is_trusted)
+        {"" if among is None else "AND target IN :among"}
         ORDER BY created_at, detail, verdicts.project_id, target""",
+        **({} if among is None else {"among": list(among)}),
     )
 
 
@@ -164,9 +171,9 @@ def rejected_advice(connection: Reader) -> dict[Place, frozenset[str]]:
     return found
 
 
-def _corrections(connection: Reader, rest: str) -> list[tuple[int, Correction]]:
+def _corrections(connection: Reader, rest: str, **values: object) -> list[tuple[int, Correction]]:
     columns = f"verdicts.project_id, {correction_columns('verdicts')}"
-    found = rows(connection, f"SELECT {columns} FROM verdicts {rest}")
+    found = rows(connection, f"SELECT {columns} FROM verdicts {rest}", **values)
     return [(row[0], correction) for row in found if (correction := correction_in(row[1:]))]
 
 

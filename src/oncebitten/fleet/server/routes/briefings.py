@@ -1,11 +1,11 @@
 """The routes for briefings and for the hook's snapshot."""
 
-import os
 import zlib
 from collections.abc import Iterator
-from typing import Annotated, BinaryIO
+from itertools import chain
+from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -21,10 +21,10 @@ from oncebitten.fleet.server.schemas import Body, Name, Prose
 from oncebitten.fleet.server.service import service_of, token_of
 from oncebitten.ingest.once_per_session import lessons_in
 from oncebitten.ingest.reports.drafts import NO_PROJECT
+from oncebitten.store.snapshot import version_in
+from oncebitten.store.snapshot_writer import size_in
 
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
-
-_CHUNK_BYTES = 256 << 10
 
 
 class Task(Body):
@@ -65,29 +65,35 @@ _SNAPSHOT = {
 
 
 @router.get("/api/snapshot", response_class=Response, **needs("read", also=_SNAPSHOT))
-def snapshot(request: Request, if_none_match: Annotated[str, Header()] = "") -> Response:
-    """The file from which a host's hook gives hints and briefings."""
-    path, version = service_of(request).knowledge.snapshot()
-    if not version:
+def snapshot(
+    request: Request,
+    if_none_match: Annotated[str, Header()] = "",
+    since: Annotated[
+        str, Query(pattern="^[0-9a-z]{0,16}$", description="The version that the host holds")
+    ] = "",
+    projects: Annotated[
+        str | None,
+        Query(
+            pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$", description="Ids, as the snapshot has them"
+        ),
+    ] = None,
+) -> Response:
+    """The file from which a host's hook gives hints and briefings, or only its changes."""
+    ids = None if projects is None else [int(one) for one in projects.split(",") if one]
+    pieces = service_of(request).knowledge.table(since, ids)
+    head = next(pieces, b"")
+    if not (version := version_in(head)):
         raise try_later(503, "The first snapshot is still being made.")
     headers = {"ETag": f'"{version}"', "Vary": "Accept-Encoding", "Cache-Control": "private"}
     held = (one.strip().removeprefix("W/") for one in if_none_match.split(","))
     if headers["ETag"] in held:
         return Response(status_code=304, headers=headers)
-    # Opened now, since a newer one may replace it while it is sent.
-    file = open(path, "rb")  # noqa: SIM115
-    chunks = _chunks(file)
+    chunks: Iterator[bytes] = chain([head], pieces)
     if "gzip" in request.headers.get("accept-encoding", ""):
         headers["Content-Encoding"], chunks = "gzip", _zipped(chunks)
     else:
-        headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
+        headers["Content-Length"] = str(size_in(head))
     return StreamingResponse(chunks, headers=headers, media_type="application/octet-stream")
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
 
 
 def _zipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
