@@ -27,6 +27,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # tests/compatibility runs the last release's code
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

@@ -49,6 +49,7 @@ class AccessMiddleware:
     def __init__(self, app: ASGIApp, service: Service, paths: list[str]) -> None:
         self._app, self._service = app, service
         self._paths = [(compile_path(path)[0], path) for path in paths]
+        self._old_hosts: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -65,6 +66,7 @@ class AccessMiddleware:
             if scope["path"] != OPEN_PATH:
                 token = scope.setdefault("state", {})["token"] = await self._token(scope)
                 self._keep_to_rate(token)
+                self._notice_old_host(scope, token)
             await self._app(scope, receive, send_noting_status)
         except ClientDisconnect:
             status = _GONE
@@ -93,6 +95,18 @@ class AccessMiddleware:
             detail = "The token is unknown or revoked. `oncebitten token create` makes one."
             raise Refusal(401, detail, {"WWW-Authenticate": 'Bearer error="invalid_token"'})
         return token
+
+    def _notice_old_host(self, scope: Scope, token: Token) -> None:
+        """A host of 0.1.0 gives only its HTTP library's name. So may a script, so it is served."""
+        if scope["path"] != "/api/snapshot" or token.id in self._old_hosts:
+            return
+        if Headers(scope=scope).get("user-agent", "").startswith("python-httpx2/"):
+            self._old_hosts.add(token.id)
+            log.warning(
+                "a host with the token %s seems to run oncebitten 0.1.0. What it sends is stored, "
+                "but it can't read this server's lessons. Upgrade oncebitten on that host",
+                token.id,
+            )
 
     def _keep_to_rate(self, token: Token) -> None:
         if wait_s := self._service.buckets.take(token.id, time.monotonic()):

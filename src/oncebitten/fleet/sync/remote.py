@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from oncebitten import __version__
 from oncebitten.core.addresses import is_loopback
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.text import clean, shorten
@@ -112,6 +113,7 @@ class Remote:
 
         deadline = time.monotonic() + _DEADLINE_S
         headers = {**(headers or {}), "Authorization": f"Bearer {self.token}"}
+        headers["User-Agent"] = f"oncebitten/{__version__}"
         try:
             client = httpx2.Client(
                 timeout=httpx2.Timeout(self.silence_s, connect=_CONNECT_S),
