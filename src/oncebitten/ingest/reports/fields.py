@@ -160,7 +160,7 @@ def _by_name(pairs: Sequence[tuple[str, Value]], warnings: list[str]) -> dict[st
 
 def _take(found: Completion, name: str, value: Value) -> bool:
     """Put a field's value in `found`, or warn of it. Return False if it was left blank."""
-    if isinstance(value, str) and says_nothing(value) and name in _MAY_BE_EMPTY:
+    if name in _MAY_BE_EMPTY and isinstance(value, str) and says_nothing(value):
         value = "no" if name == "hit_turn_limit" else []
     elif isinstance(value, str) and value.strip().lower() in ("", "~", "null", "none", "n/a", "-"):
         return False
@@ -293,13 +293,13 @@ class _Tree:
         items = []
         for event in self._events:
             value: Value
-            if isinstance(event, yaml.AliasEvent):
+            if isinstance(event, yaml.ScalarEvent):
+                value = event.value if event.style else self._plain(event)
+            elif isinstance(event, yaml.AliasEvent):
                 if event.anchor not in self._anchors:
                     raise ValueError
                 items.append(self._anchors[event.anchor])
                 continue
-            if isinstance(event, yaml.ScalarEvent):
-                value = event.value if event.style else self._plain(event)
             elif isinstance(event, yaml.MappingStartEvent):
                 value = dict(self.pairs(depth + 1))
             elif isinstance(event, yaml.SequenceStartEvent):

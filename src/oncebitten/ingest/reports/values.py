@@ -14,6 +14,8 @@ from oncebitten.ingest.reports.markdown import Value, bare, says_nothing
 
 _MAX_VALUE_CHARS = 100
 _REMARK = re.compile(r" ?\(.*|^(?:~|≈|about|approx\w*\.?|ca\.) ?")
+#: As a program writes an amount. Most reports are a program's.
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?")
 _NUMBER = re.compile(r"\+?([0-9][0-9.,'’_ ]*|\.[0-9]+)(e[-+]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(
     r"[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})*|[0-9]{1,2}(?:,[0-9]{2})+,[0-9]{3}"
@@ -160,6 +162,8 @@ def switch(value: Value) -> bool:
 
 
 def dollars(value: Value) -> float:
+    if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
+        return float(value)
     said, signs = _DOLLARS.subn("", _REMARK.sub("", _short(value)))
     said, cents = re.subn(r" ?(?:¢|cents?)$", "", said.strip())
     if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", said) and not signs:
@@ -173,6 +177,8 @@ def dollars(value: Value) -> float:
 
 def count_below(limit: int) -> Callable[[Value], int]:
     def count(value: Value) -> int:
+        if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value) and "." not in value:
+            return int(value)
         said = re.sub(r" ?(?:tokens?|turns?)$", "", _REMARK.sub("", _short(value)))
         scale = _SCALES.get(said[-1:], 1)
         said = said[:-1].strip() if scale > 1 else said

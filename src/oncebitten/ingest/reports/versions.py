@@ -16,6 +16,7 @@ from oncebitten.ingest.reports.drafts import Draft
 from oncebitten.store import claims
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.schema import reports, session_starts, sessions
+from oncebitten.store.sql import moment_in, rows_among
 
 #: The `agent_key` of a report that gives no agent.
 NO_AGENT = ""
@@ -43,12 +44,12 @@ class SeenReport(NamedTuple):
     finished_at: float | None
 
 
-_ALL = select(*(reports.c[name] for name in SeenReport._fields))
-
-
 def versions_having(connection: Connection, column: str, values: Iterable[str]) -> list[SeenReport]:
-    queries = (_ALL.where(reports.c[column].in_(batch)) for batch in in_batches(values))
-    return [SeenReport(*row) for query in queries for row in connection.execute(query)]
+    query = f"SELECT {', '.join(SeenReport._fields)} FROM reports WHERE {column} IN :among"
+    return [
+        SeenReport._make((place, digest, bool(is_current), *rest, end and moment_in(end)))
+        for place, digest, is_current, *rest, end in rows_among(connection, query, values)
+    ]
 
 
 def save_versions(connection: Connection, seen: Sequence[SeenReport]) -> None:
