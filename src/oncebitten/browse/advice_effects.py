@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, and_, exists, func, select
 
-from oncebitten.store.schema import injections, knowledge_patterns, session_learnings, sessions
+from oncebitten.store.pruned import every_learning
+from oncebitten.store.schema import injections, knowledge_patterns, sessions
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,8 @@ class Effects:
 
 
 def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
-    learning, pattern, count = session_learnings.c, knowledge_patterns.c, func.count()
+    learnings = every_learning(connection)
+    learning, pattern, count = learnings.c, knowledge_patterns.c, func.count()
     is_hinted = exists().where(
         injections.c.session_id == learning.session_id,
         injections.c.kind == "hint",
@@ -57,7 +59,7 @@ def of_projects(connection: Connection, project_ids: Sequence[int]) -> Effects:
     repeats = (
         select(is_hinted.label("hinted"), is_compared.label("compared"), learning.wasted_calls)
         .join_from(
-            session_learnings,
+            learnings,
             knowledge_patterns,
             and_(*(learning[name] == pattern[name] for name in ("project_id", "fingerprint"))),
         )

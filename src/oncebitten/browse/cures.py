@@ -30,7 +30,8 @@ from oncebitten.lessons.publish.pages import LocalPaths, prose
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import all_projects, find, project_ids
-from oncebitten.store.schema import failures, knowledge_patterns, session_learnings, sessions
+from oncebitten.store.pruned import every_failure, every_learning
+from oncebitten.store.schema import knowledge_patterns, sessions
 
 #: The target of a command that is to be run.
 TERMINAL = "terminal"
@@ -173,7 +174,8 @@ def suggest(
 
 def _errors(connection: Connection, patterns: Sequence[Pattern], wanted: set[int]) -> list[_Error]:
     """Those of the wanted projects, and any other's that have a known cause."""
-    stored, learning = knowledge_patterns.c, session_learnings.c
+    learnings, failures = every_learning(connection), every_failure(connection)
+    stored, learning = knowledge_patterns.c, learnings.c
     advising = {one.id: one for one in patterns if one.solution and one.status != "invalid"}
     of_pattern = (learning.project_id == stored.project_id) & (
         learning.fingerprint == stored.fingerprint
@@ -182,7 +184,8 @@ def _errors(connection: Connection, patterns: Sequence[Pattern], wanted: set[int
     query = (
         select(stored.id, stored.project_id, *times, sessions.c.id, sessions.c.client)
         .add_columns(sessions.c.cwd, learning.wasted_calls)
-        .select_from(knowledge_patterns.join(session_learnings, of_pattern).join(sessions))
+        .join_from(knowledge_patterns, learnings, of_pattern)
+        .join(sessions, sessions.c.id == learning.session_id)
         .where(stored.solution.is_not(None))
         # A general error has many causes, and only those that this fix cleared count.
         .where(~stored.weak | (learning.solution == stored.solution) | (stored.origin == "person"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, select, true
 
 from oncebitten.browse.metrics import Counts, Health, Metric, Share
 from oncebitten.browse.phrases import count
@@ -15,13 +15,12 @@ from oncebitten.lessons.synthesis import as_of
 from oncebitten.store import projects
 from oncebitten.store.database import Database
 from oncebitten.store.jobs import CYCLES
+from oncebitten.store.pruned import every_failure, every_learning
 from oncebitten.store.schema import (
-    failures,
     injections,
     job_runs,
     knowledge_patterns,
     llm_spend,
-    session_learnings,
     session_starts,
     sessions,
 )
@@ -116,11 +115,13 @@ class _Tally:
     def __init__(self, connection: Connection, project_id: int | None) -> None:
         self._connection, self._project_id = connection, project_id
 
-    def count(self, table: Table, *where: ColumnElement[bool]) -> int:
+    def count(self, table: FromClause, *where: ColumnElement[bool]) -> int:
         query = select(func.count()).select_from(table).where(self._ours(table), *where)
         return self._connection.execute(query).scalar_one()
 
-    def share(self, table: Table, part: ColumnElement[bool], *whole: ColumnElement[bool]) -> Share:
+    def share(
+        self, table: FromClause, part: ColumnElement[bool], *whole: ColumnElement[bool]
+    ) -> Share:
         query = select(func.count().filter(part), func.count()).select_from(table)
         return self._pair(query.where(self._ours(table), *whole))
 
@@ -136,19 +137,21 @@ class _Tally:
         return Share(stored.part, stored.whole + only_started)
 
     def extracted_sessions(self) -> Share:
-        failed = select(failures.c.session_id).where(self._ours(failures)).distinct().subquery()
-        has_learning = exists().where(session_learnings.c.session_id == failed.c.session_id)
-        query = select(func.count().filter(has_learning), func.count()).select_from(failed)
-        return self._pair(query)
+        tables = every_learning(self._connection), every_failure(self._connection)
+        learned, failed = (
+            select(func.count(one.c.session_id.distinct())).where(self._ours(one)) for one in tables
+        )
+        return self._pair(select(learned.scalar_subquery(), failed.scalar_subquery()))
 
     def invalid_learnings(self) -> Share:
+        learnings = every_learning(self._connection)
         invalid = self.count(
-            session_learnings,
-            knowledge_patterns.c.project_id == session_learnings.c.project_id,
-            knowledge_patterns.c.fingerprint == session_learnings.c.fingerprint,
+            learnings,
+            knowledge_patterns.c.project_id == learnings.c.project_id,
+            knowledge_patterns.c.fingerprint == learnings.c.fingerprint,
             knowledge_patterns.c.status == "invalid",
         )
-        return Share(invalid, self.count(session_learnings))
+        return Share(invalid, self.count(learnings))
 
     def tier2_cost(self) -> Share:
         query = select(_DOLLARS, func.count(llm_spend.c.subject.distinct()))
@@ -162,7 +165,7 @@ class _Tally:
         cycles = select(func.count()).where(job_runs.c.job.in_(CYCLES))
         return self._pair(select(spent.scalar_subquery(), cycles.scalar_subquery()))
 
-    def _ours(self, table: Table) -> ColumnElement[bool]:
+    def _ours(self, table: FromClause) -> ColumnElement[bool]:
         return true() if self._project_id is None else table.c.project_id == self._project_id
 
     def _pair(self, query: Select[Any, Any]) -> Share:

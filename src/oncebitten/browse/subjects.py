@@ -22,12 +22,12 @@ from oncebitten.ingest.captures.index import fill_search_index, take_in_captures
 from oncebitten.lessons import learnings, patterns
 from oncebitten.lessons.served import served_failures, served_patterns
 from oncebitten.store import failures as store_failures
-from oncebitten.store import verdicts
+from oncebitten.store import pruned, verdicts
 from oncebitten.store.captures import capture_files
 from oncebitten.store.database import Database
 from oncebitten.store.failures import IS_CALL, of_pattern, visible_in, with_file_name, with_prefix
 from oncebitten.store.fast.projects import project_ids
-from oncebitten.store.schema import failures, knowledge_patterns, sessions
+from oncebitten.store.schema import knowledge_patterns, sessions
 from oncebitten.store.schema import verdicts as verdict_rows
 
 _OCCURRENCES_SHOWN = 5
@@ -57,11 +57,8 @@ class Totals:
 
 def _totals_in(connection: Connection, project_ids: Sequence[int]) -> Totals:
     """The totals over the failures that `list` shows."""
-    visible, has_file, count = (
-        visible_in(project_ids) & IS_CALL,
-        failures.c.file != "",
-        func.count(),
-    )
+    failures, count = pruned.every_failure(connection), func.count()
+    visible, has_file = visible_in(project_ids) & IS_CALL, failures.c.file != ""
     counts = select(
         count.label("failures"),
         count.filter(has_file).label("captures"),
@@ -84,8 +81,9 @@ def _totals_in(connection: Connection, project_ids: Sequence[int]) -> Totals:
     values: dict[str, Any] = {}
     for query in (counts, patterns, corrected):
         values |= dict(connection.execute(query).mappings().one())
+    with_sessions = failures.join(sessions, sessions.c.id == failures.c.session_id)
     for name, column in (("by_program", failures.c.program), ("by_agent", sessions.c.agent_name)):
-        grouped = select(column, count).select_from(failures.join(sessions)).group_by(column)
+        grouped = select(column, count).select_from(with_sessions).group_by(column)
         rows = connection.execute(
             grouped.where(visible, column != "").order_by(count.desc(), column)
         )

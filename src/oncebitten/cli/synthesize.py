@@ -50,6 +50,8 @@ def synthesize_command(common: Common) -> None:
         where = project.name if project else "all projects"
         total = count(len(cycle.patterns), "pattern")
         screen.say(f"{total} in {where}: {', '.join(statuses)}", "bold")
+        if cycle.folded:
+            screen.say(f"Folded {count(cycle.folded, 'learning')} past the retention into sums.")
         _show_patterns(screen, "Incidents in the last hour", cycle.incidents)
         _show_patterns(screen, "Newly validated", cycle.newly("validated"))
         _show_patterns(screen, "Newly stale", cycle.newly("stale"))
@@ -69,6 +71,7 @@ def _shape(cycle: Cycle) -> Json:
         "newly_validated": list(map(of_pattern, cycle.newly("validated"))),
         "newly_stale": list(map(of_pattern, cycle.newly("stale"))),
         "files": list(map(asdict, cycle.published.files)),
+        "folded": cycle.folded,
         "skipped": list(map(asdict, cycle.skipped)),
         "warnings": cycle.warnings,
     }

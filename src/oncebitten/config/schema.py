@@ -286,6 +286,13 @@ def _variable_names(value: object) -> tuple[str, ...]:
     return names
 
 
+def _retention(value: object) -> int:
+    # A week's learnings are counted one by one, for a pattern's windows.
+    if isinstance(value, bool) or not isinstance(value, int) or not 7 <= value < _LARGEST:
+        raise BadValue("must be a whole number of days from 7 up, without quotes")
+    return value
+
+
 KEYS = {
     "learnings.enabled": Key("enabled", switch, True, is_harmless=lambda is_on: not is_on),
     # Where it leads is checked once it is resolved.
@@ -311,6 +318,7 @@ KEYS = {
     "thresholds.agent_hourly_cost": option(amount),
     "thresholds.repeated_calls": option(count),
     "thresholds.unmatched_days": option(count),
+    "retention.days": option(_retention),
     **FLEET_KEYS,
     **PUBLISHING_KEYS,
     **LLM_KEYS,

@@ -11,6 +11,7 @@ from oncebitten.core.errors import in_words
 from oncebitten.core.pattern import DAY_S, HOUR_S, Pattern, PatternStatus
 from oncebitten.core.project import Project
 from oncebitten.core.skipped import Skipped
+from oncebitten.curation.retention import fold_old
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.publish import files
 from oncebitten.lessons.publish.files import Published, patterns_by_project, publish
@@ -38,6 +39,8 @@ class Cycle:
     #: Those that have become validated or stale since the previous cycle.
     news: list[Pattern] = field(default_factory=list)
     published: Published = field(default_factory=Published)
+    #: How many learnings were folded into sums.
+    folded: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -75,6 +78,7 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
             warnings = summarise(database, run_id, now)
             cycle.published = publish(database, now, project)
             cycle.warnings = list(dict.fromkeys(warnings + cycle.published.warnings))
+            cycle.folded = fold_old(database, chosen, now)
         else:
             cycle.warnings = ["Another cycle is running on this store, so this one did nothing."]
     _compare(database, chosen, now, cycle)

@@ -16,7 +16,16 @@ from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import Fix, StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.ingest.imports.exports import Spool
-from oncebitten.store import export_format, failures, joins, ledgers, projects, sessions, verdicts
+from oncebitten.store import (
+    export_format,
+    failures,
+    joins,
+    ledgers,
+    projects,
+    pruned,
+    sessions,
+    verdicts,
+)
 from oncebitten.store.database import Database
 from oncebitten.store.export_format import MarkRow, Moment, Record
 from oncebitten.store.fast.projects import groups_of, project_ids
@@ -112,6 +121,8 @@ def _records(connection: Connection, project: Project | None, ids: list[int]) ->
     for stored in failures.oldest_first(connection, ids):
         yield failure_record(stored, known[stored.project_id].key)
         corrected |= dict.fromkeys(_corrections(stored))
+    for stored in pruned.copies(connection, ids):
+        yield failure_record(stored, known[stored.project_id].key)
     yield from (correction_record(one, known[one.project_id].key) for one in corrected)
     keys = {project_id: known[project_id].key for project_id in ids}
     yield from _other_verdicts(connection, keys)

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from oncebitten.core.errors import NoRoomError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.project import Project
+from oncebitten.curation.retention import look_again
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons.erasure import erase
 from oncebitten.store import failures, notes, outbox, pruned, verdicts
@@ -88,6 +89,7 @@ def prune(database: Database, pruning: Pruning, now: float) -> list[str]:
     # The database goes first, so that no process sees a file gone whose failure was to be kept.
     capture_editor.delete(pruning.files)
     index_captures(database, now)
+    look_again(database)
     warnings: list[str] = []
     with suppress(NoRoomError):  # that takes room for a second copy of the database
         erase(database, now, warnings)

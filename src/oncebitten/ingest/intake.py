@@ -38,6 +38,7 @@ def ingest(
     lessons that it touches are noted in `store.touched`, and the caller then runs `refresh`. With
     its own `prices`, nothing is written outside the database.
     """
+    failures.expect_changes(connection)
     intake = Intake(connection, now, is_regrouped, prices or Prices(home_folder()))
     yield intake
     if prices is None:

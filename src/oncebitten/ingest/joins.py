@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, select
 
 from oncebitten.ingest.intake import ingest
+from oncebitten.store import failures as store_failures
 from oncebitten.store import joins
 from oncebitten.store.fast.projects import groups_of
 from oncebitten.store.schema import failures
@@ -28,6 +29,7 @@ def apart(connection: Connection, project_ids: Collection[int]) -> Iterator[list
         if len(group) > 1:
             joins.join(connection, group)
     if changed := {*before, *(one for group in groups for one in group)}:
+        store_failures.unfold(connection, "project_id", changed)
         theirs = select(failures.c.session_id).where(failures.c.project_id.in_(changed))
         with ingest(connection, is_regrouped=True) as intake:
             intake.touched.update(connection.scalars(theirs.distinct()))

@@ -76,6 +76,7 @@ def rebuild_learnings(
     if not session_ids:
         return
     claims.require(connection, session_ids)
+    failures.expect_changes(connection)
     groups: dict[tuple[str, int], list[StoredFailure]] = {}
     for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
         groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
@@ -87,6 +88,7 @@ def rebuild_learnings(
 
 
 def rebuild_patterns_learnings(connection: Connection, project_id: int, fingerprint: str) -> None:
+    failures.expect_changes(connection)
     members = failures.of_pattern(connection, project_id, fingerprint)
     rebuild_learnings(connection, {stored.session_id for stored in members}, is_regrouped=True)
 

@@ -31,7 +31,7 @@ from oncebitten.core.project import Project
 from oncebitten.lessons import patterns
 from oncebitten.lessons.served import served_patterns
 from oncebitten.lessons.synthesis import as_of
-from oncebitten.store import verdicts
+from oncebitten.store import pruned, verdicts
 from oncebitten.store.database import Database
 from oncebitten.store.failures import IS_CALL, visible_in
 from oncebitten.store.fast.projects import project_ids
@@ -188,7 +188,7 @@ def sessions_by_agent(
 ) -> dict[str, dict[str, int]]:
     """For each pattern, in how many sessions each agent met it."""
     group = _PATTERN.id, session_learnings.c.agent_name
-    query = select(*group, func.count()).where(
+    query = select(*group, func.sum(session_learnings.c.weight)).where(
         is_of_pattern(session_learnings.c), _PATTERN.id.in_(pattern_ids)
     )
     found: dict[str, dict[str, int]] = {pattern_id: {} for pattern_id in pattern_ids}
@@ -213,7 +213,8 @@ class Burst(NamedTuple):
 
 def failures_and_sessions(connection: Connection, project_ids: Sequence[int]) -> tuple[int, int]:
     """Count failures and sessions. Cheaper than `subjects.Totals`, which takes more passes."""
-    query = select(func.count(), func.count(failures.c.session_id.distinct()))
+    every = pruned.every_failure(connection).c
+    query = select(func.count(), func.count(every.session_id.distinct()))
     found, sessions = connection.execute(query.where(visible_in(project_ids), IS_CALL)).one()
     return found, sessions
 
@@ -222,12 +223,13 @@ def failures_by_day(
     connection: Connection, project_ids: Sequence[int], now: float
 ) -> list[tuple[int, str, int]]:
     """Days since 1970 in UTC, categories and counts, of the failures that `stats` counts."""
+    every = pruned.every_failure(connection).c
     each = (
         select(
-            (_seconds(failures.c.captured_at) // DAY_S).label("day"),
-            failures.c.problem["category"].as_string().label("category"),
+            (_seconds(every.captured_at) // DAY_S).label("day"),
+            every.problem["category"].as_string().label("category"),
         )
-        .where(visible_in(project_ids), IS_CALL, failures.c.captured_at <= now)
+        .where(visible_in(project_ids), IS_CALL, every.captured_at <= now)
         .subquery()
     )
     rows = connection.execute(select(each, func.count()).group_by(*each.c))
@@ -238,7 +240,7 @@ def _find_bursts(
     connection: Connection, project_ids: Sequence[int], since: float, now: float
 ) -> list[Burst]:
     """The patterns that were an incident at some time between the two, the latest first."""
-    learning = session_learnings.c
+    learning = pruned.every_learning(connection).c
     error = learning.project_id, learning.fingerprint
     hot = func.count().over(
         partition_by=error, order_by=_seconds(learning.created_at), range_=(1 - HOUR_S, 0)

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import itemgetter
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import (
-    Column,
     ColumnElement,
     Connection,
     and_,
@@ -21,20 +21,55 @@ from sqlalchemy import (
 )
 
 from oncebitten.core.failure import Failure, Fix, StoredFailure
-from oncebitten.store import claims, verdicts
+from oncebitten.store import claims, pruned, verdicts
 from oncebitten.store.database import in_batches, upsert
 from oncebitten.store.fast import failures as fast_failures
 from oncebitten.store.fast.failures import Place
 from oncebitten.store.schema import capture_files, failures, sessions
-from oncebitten.store.sql import numbers, rows_among
+from oncebitten.store.sql import in_lists, numbers, rows_among
 from oncebitten.store.touched import touch_failures
 
 #: The failure is a call, not a finding about a whole session.
 IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
+#: The transactions that change failures, each with whether the store has any that are folded.
+_CHANGING: WeakKeyDictionary[Connection, bool] = WeakKeyDictionary()
+_SESSIONS_AT_ONCE = 2000
 
 
-def save(connection: Connection, found: Iterable[StoredFailure], version: int) -> None:
+def expect_changes(connection: Connection) -> None:
+    """For the rest of this write transaction, a look-up unfolds what it is about."""
+    if connection not in _CHANGING:
+        _CHANGING[connection] = pruned.has_folded(connection)
+
+
+def unfold(connection: Connection, by: pruned.By, values: Iterable[object]) -> list[pruned.Folded]:
+    """Store again the folded failures that have one of these values, or whose heirs have."""
+    expect_changes(connection)
+    found = pruned.bearing_on(connection, by, values) if _CHANGING[connection] else []
+    if found:  # a heir and those that it stands for are of different sessions
+        claims.require_all(connection)
+    by_session: dict[str, list[pruned.Folded]] = {}
+    for one in found:
+        by_session.setdefault(one.session_id, []).append(one)
+    for some in in_lists(by_session.values(), _SESSIONS_AT_ONCE):
+        copies = pruned.unfold(connection, [one for theirs in some for one in theirs])
+        for version in {one.fingerprint_version for one in copies}:
+            _save(connection, (c for c in copies if c.fingerprint_version == version), version)
+    return found
+
+
+def _unfold_if_changing(connection: Connection, by: pruned.By, values: Iterable[object]) -> None:
+    if _CHANGING.get(connection):
+        unfold(connection, by, values)
+
+
+def save(connection: Connection, found: Collection[StoredFailure], version: int) -> None:
     """Upsert failures by id. `version` is that of their fingerprints."""
+    unfold(connection, "id", (stored.failure.id for stored in found))
+    _save(connection, found, version)
+
+
+def _save(connection: Connection, found: Iterable[StoredFailure], version: int) -> None:
     rows = [
         {name: getattr(stored.failure, name) for name in fast_failures.PLAIN_FIELDS}
         | {name: getattr(stored, name) for name in fast_failures.ORIGIN_FIELDS}
@@ -55,6 +90,7 @@ def save(connection: Connection, found: Iterable[StoredFailure], version: int) -
 def remove(connection: Connection, ids: Iterable[str]) -> None:
     """Remove failures, with their corrections and what is known of their files."""
     for batch in in_batches(ids):
+        unfold(connection, "id", batch)
         verdicts.remove_corrections(connection, batch)
         connection.execute(capture_files.delete().where(capture_files.c.failure_id.in_(batch)))
         connection.execute(failures.delete().where(failures.c.id.in_(batch)))
@@ -64,6 +100,7 @@ def update(connection: Connection, ids: Iterable[str], **origin: object) -> None
     """Change fields of `StoredFailure` that say where failures came from."""
     for batch in in_batches(ids):
         if origin.keys() & {"is_trusted", "project_id"}:
+            unfold(connection, "id", batch)
             touch_failures(connection, batch)
         connection.execute(failures.update().where(failures.c.id.in_(batch)), origin)
 
@@ -87,6 +124,7 @@ def places_among(connection: Connection, places: Collection[Place]) -> set[Place
 
 def update_outcome(connection: Connection, failure_id: str, failure: Failure) -> None:
     """Replace what is known of what came after a stored failure."""
+    unfold(connection, "id", [failure_id])
     touch_failures(connection, [failure_id])
     connection.execute(
         failures.update().where(failures.c.id == failure_id), _outcome_columns(failure)
@@ -95,25 +133,26 @@ def update_outcome(connection: Connection, failure_id: str, failure: Failure) ->
 
 def update_outcomes(connection: Connection, found: Sequence[Failure]) -> None:
     if found:
+        unfold(connection, "id", (failure.id for failure in found))
         touch_failures(connection, (failure.id for failure in found))
         rows = [_outcome_columns(failure) | {"key": failure.id} for failure in found]
         connection.execute(failures.update().where(failures.c.id == bindparam("key")), rows)
 
 
 def with_ids(connection: Connection, ids: Iterable[str]) -> dict[str, StoredFailure]:
-    return {stored.failure.id: stored for stored in _having(connection, failures.c.id, ids)}
+    return {stored.failure.id: stored for stored in _having(connection, "id", ids)}
 
 
 def of_calls(connection: Connection, keys: Sequence[str]) -> list[StoredFailure]:
     """The failures whose call key or id is among `keys`, oldest first."""
-    by_key = _having(connection, failures.c.call_key, keys)
+    by_key = _having(connection, "call_key", keys)
     found = with_ids(connection, keys) | {stored.failure.id: stored for stored in by_key}
     return sorted(found.values(), key=lambda stored: stored.failure.at)
 
 
 def of_sessions(connection: Connection, session_ids: Iterable[str]) -> list[StoredFailure]:
     """The failures of these sessions, oldest first."""
-    return _having(connection, failures.c.session_id, session_ids)
+    return _having(connection, "session_id", session_ids)
 
 
 def without_file(connection: Connection, client_session_id: str) -> list[StoredFailure]:
@@ -129,12 +168,14 @@ def of_pattern(
 ) -> list[StoredFailure]:
     """A pattern's failures, including those of merged fingerprints, the latest first."""
     group = verdicts.group_of(connection, project_id, fingerprint)
+    _unfold_if_changing(connection, "fingerprint", () if limit else group)
     where = and_(failures.c.project_id == project_id, failures.c.fingerprint.in_(group))
     return _select(connection, where, limit=limit)
 
 
 def ids_with_fingerprint(connection: Connection, project_id: int, fingerprint: str) -> list[str]:
     """The ids of the failures with exactly this fingerprint, the latest first."""
+    _unfold_if_changing(connection, "fingerprint", [fingerprint])
     query = select(failures.c.id).filter_by(project_id=project_id, fingerprint=fingerprint)
     return list(connection.scalars(query.order_by(failures.c.captured_at.desc(), failures.c.id)))
 
@@ -177,7 +218,8 @@ def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator
 
 def owners(connection: Connection, project_ids: Sequence[int]) -> Sequence[tuple[int, str]]:
     """The (project id, session id) pairs of the failures that these projects see."""
-    query = select(failures.c.project_id, failures.c.session_id).where(visible_in(project_ids))
+    every = pruned.every_failure(connection).c
+    query = select(every.project_id, every.session_id).where(visible_in(project_ids))
     return [(row[0], row[1]) for row in connection.execute(query.distinct())]
 
 
@@ -186,10 +228,11 @@ def visible_in(project_ids: Sequence[int]) -> ColumnElement[bool]:
 
 
 def _having(
-    connection: Connection, column: Column[str], values: Iterable[str]
+    connection: Connection, column: pruned.By, values: Iterable[str]
 ) -> list[StoredFailure]:
     """The failures whose column has one of these values, oldest first."""
-    query = f"SELECT id, captured_at FROM failures WHERE {column.name} IN :among"
+    _unfold_if_changing(connection, column, values := list(values))
+    query = f"SELECT id, captured_at FROM failures WHERE {column} IN :among"
     found = sorted(rows_among(connection, query, values), key=itemgetter(0), reverse=True)
     return fast_failures.whole(connection, [row[0] for row in sorted(found, key=itemgetter(1))])
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Table, bindparam, select
 
 from oncebitten.core.errors import InputError
+from oncebitten.core.failure import StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.store import schema
 from oncebitten.store.database import insert, upsert
@@ -69,6 +70,19 @@ def note(connection: Connection, found: Mapping[str, Project], *, overwrite: boo
         upsert(connection, origins, rows)
     elif rows:
         connection.execute(insert(connection, origins).on_conflict_do_nothing(), rows)
+
+
+def of_failures(connection: Connection, found: Sequence[StoredFailure]) -> dict[str, int]:
+    """The project that each failure came from, by its id."""
+    subjects = {one.failure.id: subject_of("failures", one.failure.id) for one in found}
+    query = "SELECT subject, own_id FROM origins WHERE subject IN :among"
+    asked = [*subjects.values(), *(one.session_id for one in found)]
+    noted = {row[0]: row[1] for row in rows_among(connection, query, asked)}
+    return {
+        one.failure.id: noted.get(subjects[one.failure.id])
+        or noted.get(one.session_id, one.project_id)
+        for one in found
+    }
 
 
 def gather(connection: Connection, group: Sequence[int]) -> None:

@@ -64,6 +64,7 @@ def upgrade(database: Database) -> Regrouped:
 
 def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
     """Store the new readings. Gives the ids of the failures whose files now need aligning."""
+    found = [*found, *_of_folded(connection, found)]
     # Apart, so that each joined project's own verdicts follow its own failures.
     moving = {pair[0].project_id for pair in found if _moves(pair)}
     with apart(connection, moving) as groups, ingest(connection, is_regrouped=True) as intake:
@@ -71,6 +72,18 @@ def regroup(connection: Connection, found: Sequence[Rereading]) -> set[str]:
             own = failures.with_ids(connection, (stored.failure.id for stored, _ in found))
             found = [(own[stored.failure.id], new) for stored, new in found]
         return _regroup(intake, [(stored, as_it_is_known(new)) for stored, new in found])
+
+
+def _of_folded(connection: Connection, found: Sequence[Rereading]) -> list[Rereading]:
+    """Unfold the failures whose heirs read differently now, and have them read likewise."""
+    heirs = {p[0].failure.id: replace(p[0], failure=p[1]) for p in found if _differs(p)}
+    theirs = [one for one in failures.unfold(connection, "id", heirs) if one.folded_into in heirs]
+    copies = failures.with_ids(connection, (one.failure_id for one in theirs))
+    return [
+        (copies[one.failure_id], one.copy_of(heirs[one.folded_into]).failure)
+        for one in theirs
+        if one.failure_id in copies
+    ]
 
 
 def _regroup(intake: Intake, found: Sequence[Rereading]) -> set[str]:
