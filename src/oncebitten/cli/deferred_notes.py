@@ -9,7 +9,8 @@ from oncebitten.cli.options import Common
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import chosen_subject, open_to_read
 from oncebitten.core.pattern import advice_id
-from oncebitten.ingest.transcripts.agent_notes import Note, advice_for, vetted
+from oncebitten.ingest.transcripts.agent_notes import advice_for, vetted
+from oncebitten.ingest.transcripts.receipts import Note
 
 _PROMISE = (
     "Not stored yet: this shell may only read the store. Your note will be taken from this "

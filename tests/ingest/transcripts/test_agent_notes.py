@@ -4,7 +4,7 @@ import pytest
 
 from oncebitten.cli import correct, invalidate
 from oncebitten.core.step import Step
-from oncebitten.ingest.transcripts.agent_notes import Note, notes_in
+from oncebitten.ingest.transcripts.receipts import Note, notes_in
 from tests.support.captures import capture, files_holding, hint
 from tests.support.sandbox import sandboxed
 from tests.support.stories import failed, fixed, session, write_history

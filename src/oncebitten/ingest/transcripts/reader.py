@@ -24,7 +24,7 @@ from oncebitten.core.workers import reading_pool
 from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
-from oncebitten.ingest.transcripts.agent_notes import Note, notes_in
+from oncebitten.ingest.transcripts.receipts import Note, notes_in
 from oncebitten.redact import DEFAULT, Redactor
 
 if TYPE_CHECKING:
