@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import io
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
@@ -196,7 +198,7 @@ class Source:
 
     def __init__(self, path: Path, has_failed: FailureTest | None = None) -> None:
         self.path, self.has_failed = path, has_failed
-        with _content_of(path) as file:
+        with _content_of(path, _HEAD_BYTES) as file:
             head, self._is_seekable = file.read(_HEAD_BYTES), file.seekable()
         self._encoding = encoding_of(head)
         start = decoded(head).lstrip()
@@ -247,7 +249,7 @@ class Source:
         decode = msgspec.json.Decoder(schema).decode
         lines = self.progress.lines if self.progress else bounded.lines
         first = self.progress.start.lines + 1 if self.progress else 1
-        with self._open() as file:
+        with self._open(is_whole=max_lines is None) as file:
             for number, line in enumerate(islice(lines(file, MAX_RECORD_BYTES), max_lines), first):
                 if not line:
                     self.damage.note(TOO_LONG, number)
@@ -286,9 +288,9 @@ class Source:
         return saved.records
 
     @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
+    def _open(self, *, is_whole: bool = True) -> Iterator[IO[bytes]]:
         """As UTF-8."""
-        with _content_of(self.path) as file:
+        with _content_of(self.path, _BUFFER_BYTES if is_whole else _HEAD_BYTES) as file:
             if self._encoding == "utf-8":
                 yield file
             else:
@@ -298,10 +300,9 @@ class Source:
 
 
 @contextmanager
-def _content_of(path: Path) -> Iterator[IO[bytes]]:
-    with bounded.open_file(path) as plain:
-        is_compressed = plain.peek().startswith(compressed.MAGIC)
-    with path.open("rb", buffering=_BUFFER_BYTES) as file:
+def _content_of(path: Path, buffer_bytes: int) -> Iterator[IO[bytes]]:
+    with io.BufferedReader(bounded.open_file(path).detach(), buffer_bytes) as file:
+        is_compressed = os.pread(file.fileno(), len(compressed.MAGIC), 0) == compressed.MAGIC
         yield compressed.unpacked(file) if is_compressed else file
 
 

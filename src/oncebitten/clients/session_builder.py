@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -36,6 +37,7 @@ MAX_HELD_CHARS = 16_000_000
 # The bookkeeping that turns any client's records into one session.
 
 
+@lru_cache(maxsize=8, typed=True)
 def seconds(time: Time) -> float | None:
     """Unix seconds, or None for what is no plausible time."""
     if not time:
@@ -124,8 +126,9 @@ class SessionBuilder(ABC, Generic[R]):
     ) -> None:
         first = self.usage.get(key)
         place = (first.at, first.turn, first.prompt) if first else self._place()
-        used = Usage(tokens, self.session.model, *place, long_writes, cost_usd, is_total)
-        self.usage[key] = plausible(used)
+        used = (tokens, self.session.model, *place, long_writes, cost_usd, is_total)
+        if used != first:
+            self.usage[key] = plausible(Usage._make(used))
 
     def _place(self) -> tuple[float | None, int, int]:
         return seconds(self._last_time), self.session.turns, self.prompts
@@ -170,6 +173,8 @@ def _is_nest(value: object) -> bool:
 
 def _is_too_deep(arguments: dict[str, Any]) -> bool:
     values: Iterable[Any] = arguments.values()
+    if {dict, list}.isdisjoint(map(type, values)):
+        return False
     for _ in range(_MAX_INPUT_DEPTH):
         if not (nests := list(filter(_is_nest, values))):
             return False

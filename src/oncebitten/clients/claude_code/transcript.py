@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Set
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Raw, Struct, field
@@ -42,6 +43,7 @@ _BLOCK_TYPES = kind_names("""
     document image redacted_thinking server_tool_use text thinking tool_result tool_use
     web_search_tool_result
 """)
+_TYPE_OF = attrgetter("type")
 #: A key that a record of each type has. Some files hold nothing but the bookkeeping types.
 _MARKS = {
     "summary": "leafUuid",
@@ -120,9 +122,12 @@ class Attachment(Struct, gc=False):
     prompt: Any = None
 
 
-class ShellResult(Struct, gc=False, rename="camel"):
-    stdout: str = ""
+class Interruption(Struct, gc=False):
     interrupted: bool = False
+
+
+class SavedOutput(Struct, gc=False, rename="camel"):
+    stdout: str = ""
     persisted_output_path: str = ""
 
 
@@ -176,7 +181,7 @@ class Line(Record, rename="camel"):
         if self.type not in _TYPES:
             return [self.type]
         blocks = self.message.content if isinstance(self.message, Message) else ""
-        if isinstance(blocks, str):
+        if isinstance(blocks, str) or _BLOCK_TYPES.issuperset(map(_TYPE_OF, blocks)):
             return ()
         return [f"{self.type}/{one.type}" for one in blocks if one.type not in _BLOCK_TYPES]
 
@@ -315,12 +320,12 @@ class _Builder(SessionBuilder[Line]):
             step.status = "cancelled"
         elif step.status == "ok" and step.kind == "shell":
             raw = line.tool_use_result or line.stream_tool_use_result
-            details = decode(raw, ShellResult) if raw else None
-            if details and details.interrupted:
+            if raw and (ending := decode(raw, Interruption)) and ending.interrupted:
                 step.status = "cancelled"
             # The model was shown only the first 2 KB.
             if text.startswith("<persisted-output>"):
-                details, named = details or ShellResult(), _SAVED_TO.match(text)
+                details = (decode(raw, SavedOutput) if raw else None) or SavedOutput()
+                named = _SAVED_TO.match(text)
                 saved = details.persisted_output_path or (named and named[1])
                 start = details.stdout or step.output
                 step.output = saved_output.with_its_end(start, saved, self._path)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from oncebitten import config
 from oncebitten.clients import registry, transcripts
@@ -20,15 +20,12 @@ from oncebitten.core.session import Thresholds
 from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
-from oncebitten.core.workers import reading_pool
+from oncebitten.core.workers import shared_map
 from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
 from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
 from oncebitten.ingest.transcripts.receipts import Note, notes_in
 from oncebitten.redact import DEFAULT, Redactor
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 #: Raise it when a reader or the analysis finds more in the same transcript: `learn` then reads
 #: every transcript again.
@@ -36,8 +33,7 @@ ANALYSIS_VERSION = 3
 
 #: Below this, starting the workers takes longer than they save.
 MIN_SHARED_BYTES = 32 << 20
-_FILES_AHEAD = 48
-_FILES_DATED_AT_ONCE = 32
+_FILES_AHEAD = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,21 +187,16 @@ def read_files(
     """Each file with what it holds. More than one worker needs a `__main__` that is guarded."""
     if only_session or len(files) < 2 or sum(map(size_of, files)) < MIN_SHARED_BYTES:
         workers = 1
-    with reading_pool(workers, "transcripts") as pool:
-        if pool is None:
-            for path in sorted(files, key=age_key) if oldest_first else files:
-                yield path, read_sessions(path, now, only_session, target_root)
-            return
-        ahead: deque[tuple[Path, Future[Items]]] = deque()
+    with shared_map(workers, "transcripts") as shared:
         if oldest_first:
-            keys = list(pool.map(age_key, files, chunksize=_FILES_DATED_AT_ONCE))
+            keys = list(shared(age_key, files, len(files)))
             files = [files[place] for place in sorted(range(len(files)), key=keys.__getitem__)]
-        for file in [*files, *[None] * _FILES_AHEAD]:
-            if file:
-                ahead.append((file, pool.submit(_read_whole, file, now, target_root)))
-            if ahead and (not file or len(ahead) > _FILES_AHEAD):
-                first, future = ahead.popleft()
-                yield first, future.result()
+        if shared.pool is None:
+            for path in files:
+                yield path, read_sessions(path, now, only_session, target_root)
+        else:
+            read = partial(_read_whole, now=now, target_root=target_root)
+            yield from zip(files, shared(read, files, _FILES_AHEAD), strict=True)
 
 
 def _read_whole(file: Path, now: float, target_root: str) -> Items:
