@@ -15,7 +15,7 @@ from oncebitten.curation import approve, correct, invalidate, merge
 from oncebitten.curation.reindex import reindex
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.ingest.transcripts.reader import find_files
-from oncebitten.lessons import entries, synthesis
+from oncebitten.lessons import entries, running_sums, synthesis
 from oncebitten.store import snapshot_rows
 from oncebitten.store.schema import knowledge_patterns
 from tests.support.snapshots import held_entries
@@ -94,6 +94,7 @@ def refreshed(database):
 def small_bounds(monkeypatch):
     """So that a few sessions reach each bound."""
     monkeypatch.setattr(synthesis, "_AT_ONCE", 2)
+    monkeypatch.setattr(running_sums, "_WORTH_KEEPING", 1)
     for kind, one in entries._SUMS.items():
         monkeypatch.setitem(entries._SUMS, kind, one._replace(most=min(one.most, 2)))
 

@@ -8,7 +8,7 @@ from oncebitten.browse.subjects import list_patterns
 from oncebitten.core.session import Report
 from oncebitten.curation.cycle import run_due
 from oncebitten.ingest.reports.batch import ingest_reports
-from oncebitten.lessons import memory
+from oncebitten.lessons import memory, running_sums
 from oncebitten.store.database import Database
 from oncebitten.store.touched import Scope
 from tests.support.reports import SOLVED, UNSOLVED, Fleet, iso, report
@@ -30,8 +30,8 @@ def fleet(database, tmp_path):
 def test_sessions_that_went_alike_are_read_once_and_all_counted(fleet, database):
     (pattern,) = list_patterns(database, None, NOW)
     with database.read() as connection:
-        outcomes = memory.all_outcomes(connection, Scope(frozenset([pattern.fingerprint])))
-        assert sorted(one.sessions for _, one in outcomes) == [10, 20]
+        sums = running_sums.counted_afresh(connection, Scope(frozenset([pattern.fingerprint])))
+        assert sorted(one.sessions for _, one in memory.all_outcomes(connection, sums)) == [10, 20]
     assert (pattern.occurrences, pattern.worked, pattern.tried) == (30, 20, 20)
     assert (len(pattern.agents), pattern.first_seen, pattern.last_seen) == (4, NOW - 208800, NOW)
 

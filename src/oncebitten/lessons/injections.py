@@ -15,7 +15,6 @@ from oncebitten.store.schema import (
     failures,
     injections,
     knowledge_patterns,
-    session_learnings,
     session_starts,
     uses,
 )
@@ -116,17 +115,17 @@ def trials(connection: Connection, scope: Scope) -> dict[Advised, Trials]:
     return {(row[0], row[1], row[2]): Trials(row[3], row[4], row[5] or 0.0) for row in rows}
 
 
-def unaided_since_last_seen(connection: Connection, scope: Scope) -> dict[tuple[int, str], int]:
-    learning = session_learnings.c
-    came_back = exists().where(
-        learning.project_id == uses.c.project_id,
-        learning.fingerprint == uses.c.fingerprint,
-        learning.last_seen_at >= uses.c.created_at,
-    )
-    query = select(*_PLACE, func.count()).where(
-        uses.c.kind == "unaided", uses.c.advice_id == "", ~came_back, scope.holds(uses)
-    )
-    return {(row[0], row[1]): row[2] for row in connection.execute(query.group_by(*_PLACE))}
+def latest_unaided(
+    connection: Connection, scope: Scope, most: int
+) -> dict[tuple[int, str], list[float]]:
+    """The latest times at which each pattern's command worked with no help."""
+    rank = func.row_number().over(partition_by=_PLACE, order_by=uses.c.created_at.desc())
+    query = select(*_PLACE, uses.c.created_at, rank.label("rank")).where(scope.holds(uses))
+    ranked = query.where(uses.c.kind == "unaided", uses.c.advice_id == "").subquery()
+    found: dict[tuple[int, str], list[float]] = {}
+    for row in connection.execute(select(ranked).where(ranked.c.rank <= most)):
+        found.setdefault((row[0], row[1]), []).append(row[2])
+    return found
 
 
 def passes(

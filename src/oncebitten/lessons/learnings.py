@@ -22,7 +22,7 @@ from oncebitten.lessons.memory import seals_of
 from oncebitten.store import claims, failures, joins, notes, sessions, verdicts
 from oncebitten.store.database import add_rows, in_batches
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
-from oncebitten.store.touched import touch
+from oncebitten.store.touched import touch_learnings
 
 _MAX_TRIED = 8
 _RETRY_CONFIDENCE = 0.2
@@ -52,7 +52,7 @@ _Key = tuple[Any, ...]
 #: 0.8, less what a sum of floats may lack.
 _TRUSTED_FROM = 0.8 - 1e-9
 _THEIRS = session_learnings.c.session_id.in_(bindparam("ids", expanding=True))
-_KEYS = select(*(session_learnings.c[name] for name in _KEY)).where(_THEIRS)
+_KEYS = select(*(session_learnings.c[name] for name in (*_KEY, "created_at"))).where(_THEIRS)
 _DELETE = session_learnings.delete().where(_THEIRS)
 _DROP_HIT = hits.delete().where(*(hits.c[name] == bindparam(name) for name in _KEY))
 _TRUSTED = select(knowledge_patterns.c.project_id, knowledge_patterns.c.fingerprint).where(
@@ -209,9 +209,9 @@ def _replace_learnings(
 
     A new one whose pattern is trusted already is a hit, unless it was only regrouped.
     """
-    before: set[_Key] = set()
+    before: dict[_Key, float] = {}
     for batch in in_batches(session_ids):
-        before.update(map(tuple, connection.execute(_KEYS, {"ids": batch})))
+        before |= {row[:-1]: row[-1] for row in connection.execute(_KEYS, {"ids": batch})}
         if before:
             connection.execute(_DELETE, {"ids": batch})
     rows = [
@@ -221,12 +221,12 @@ def _replace_learnings(
         for learning in found
     ]
     add_rows(connection, session_learnings, rows)
-    after = {(row["session_id"], row["project_id"], row["fingerprint"]) for row in rows}
-    touch(connection, (str(key[2]) for key in before | after))
-    if gone := [dict(zip(_KEY, key, strict=True)) for key in before - after]:
+    after = {(*place, one.fingerprint): one.at for place, some in learnings.items() for one in some}
+    touch_learnings(connection, ((key[2], at) for key, at in (*before.items(), *after.items())))
+    if gone := [dict(zip(_KEY, key, strict=True)) for key in before.keys() - after]:
         connection.execute(_DROP_HIT, gone)
     if not is_regrouped:
-        _add_hits(connection, after - before)
+        _add_hits(connection, after.keys() - before)
 
 
 def _add_hits(connection: Connection, new: Collection[_Key]) -> None:

@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from heapq import nlargest
 from typing import Any
 
-from sqlalchemy import Connection, Subquery, and_, func, literal_column, select
+from sqlalchemy import Connection, and_, func, select
 
 from oncebitten.causes.match import all_causes, named
 from oncebitten.config.lesson_files import stand_in_fingerprint
@@ -23,15 +24,15 @@ from oncebitten.lessons.evidence import Evidence
 from oncebitten.lessons.hints import approval_key
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import ALL_ADVICE, EVERYWHERE, correction_key, error_key, silence_key
-from oncebitten.store.fast.failures import fix_in, problem_in
+from oncebitten.lessons.running_sums import Sums
+from oncebitten.store.fast.failures import Place, fix_in, problem_in
+from oncebitten.store.listed import listed
 from oncebitten.store.schema import failures, session_learnings, verdicts
-from oncebitten.store.touched import Scope
 
 _NO_TRIALS = Trials()
 
 #: Of a pattern with more, the commonest and then the latest are heard.
 _MAX_STORIES = 50
-_ROWS_AT_ONCE = 5000
 
 
 def seals_of(remedy: Remedy) -> set[str]:
@@ -345,9 +346,18 @@ class Objections:
 # The evidence that advice is chosen from, with each story told once.
 
 
-def all_outcomes(connection: Connection, scope: Scope) -> Iterator[tuple[int, Outcome]]:
+def all_outcomes(
+    connection: Connection, sums: Mapping[Place, Sums]
+) -> Iterator[tuple[int, Outcome]]:
     """Oldest first, each with its project's id. The latest session of a story stands for it."""
-    told, failure = _representative_sessions(scope), failures.c
+    heard = (
+        (*place, story.session_id, story.sessions)
+        for place, one in sums.items()
+        for story in nlargest(_MAX_STORIES, one.stories.values())
+    )
+    columns = ("project_id", "fingerprint", "session_id", "weight")
+    told = listed(connection, (session_learnings.c[name] for name in columns), heard)
+    failure = failures.c
     same = (failure.session_id == told.c.session_id) & (failure.project_id == told.c.project_id)
     merge = verdicts.c
     merged = and_(
@@ -357,40 +367,11 @@ def all_outcomes(connection: Connection, scope: Scope) -> Iterator[tuple[int, Ou
     )
     names = ("project_id", "session_id", "captured_at", "program", "problem", "fix", "refuted")
     query = (
-        select(*(failure[name] for name in names), told.c.sessions)
+        select(*(failure[name] for name in names), told.c.weight)
         .select_from(told.join(failures, same).outerjoin(verdicts, merged))
         .where(func.coalesce(merge.merged_into, failure.fingerprint) == told.c.fingerprint)
         .order_by(failure.captured_at, failure.id)
-        .execution_options(yield_per=_ROWS_AT_ONCE)
     )
     for project_id, session_id, at, program, problem, fix, *rest in connection.execute(query):
         read = problem_in(problem), fix_in(fix), tuple(rest[0])
         yield project_id, Outcome(session_id, at, program, *read, rest[1])
-
-
-def _representative_sessions(scope: Scope) -> Subquery:
-    learning = session_learnings.c
-    place = learning.project_id, learning.fingerprint
-    # One that was stored before there were stories is a story of its own.
-    story = func.coalesce(func.nullif(learning.story, literal_column("''")), learning.session_id)
-    count, latest = func.sum(learning.weight), func.max(learning.created_at)
-    rank = func.row_number().over(partition_by=place, order_by=(count.desc(), latest.desc()))
-    stories = (
-        select(*place, story.label("story"), count.label("sessions"), latest.label("latest"))
-        .add_columns(rank.label("rank"))
-        .where(scope.holds(session_learnings))
-        .group_by(*place, story)
-        .subquery()
-    )
-    representative = (
-        select(func.min(learning.session_id))
-        .where(*(column == stories.c[column.name] for column in place))
-        .where(learning.created_at == stories.c.latest, story == stories.c.story)
-        .scalar_subquery()
-    )
-    kept = select(stories.c.project_id, stories.c.fingerprint, stories.c.sessions)
-    return (
-        kept.add_columns(representative.label("session_id"))
-        .where(stories.c.rank <= _MAX_STORIES)
-        .subquery()
-    )

@@ -32,7 +32,7 @@ _SYSTEM_WIDE_AGENTS = 3
 _CROSS_AGENT_PRIORITY = 3
 #: A fingerprint that stands for many causes is frequent without being one problem to solve.
 _WEAK_PRIORITY = 0.1
-_RESOLVING_SESSIONS = 3
+RESOLVING_SESSIONS = 3
 _UNMATCHED_DAYS = Thresholds().unmatched_days
 _UNMATCHED = "nothing has matched it for over"
 _FADED = "its confidence is under 0.3, and it has not been seen for over 30 days"
@@ -157,7 +157,7 @@ def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus,
         return "stale", marks["gone"].reason
     if "stale" in marks and marks["stale"].at >= last_matched:
         return "stale", marks["stale"].reason
-    if standing.remedy and standing.unaided >= _RESOLVING_SESSIONS and not _recurs(standing.remedy):
+    if standing.remedy and standing.unaided >= RESOLVING_SESSIONS and not _recurs(standing.remedy):
         return "stale", "it is resolved: the command has since worked unaided in three sessions"
     return "candidate", None
 

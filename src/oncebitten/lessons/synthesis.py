@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import gc
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -18,13 +18,14 @@ from sqlalchemy import Connection, select, union
 from oncebitten.core.identity import pattern_id
 from oncebitten.core.pattern import Pattern, advice_id
 from oncebitten.core.session import Thresholds
-from oncebitten.lessons import injections, patterns, scoring_basis
+from oncebitten.lessons import injections, patterns, running_sums, scoring_basis
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.entries import Item, items_of
 from oncebitten.lessons.filing import Filing
 from oncebitten.lessons.lookup import EVERYWHERE, NOISE_KEY, project_key, rules_key
 from oncebitten.lessons.memory import Memory, all_outcomes, approved_causes
-from oncebitten.lessons.patterns import Standing, pattern_of, scored_at
+from oncebitten.lessons.patterns import RESOLVING_SESSIONS, Standing, pattern_of, scored_at
+from oncebitten.lessons.running_sums import Sums
 from oncebitten.lessons.scoring_basis import thresholds_of
 from oncebitten.lessons.tallies import hit_counts, tallies_by_pattern
 from oncebitten.store import (
@@ -38,6 +39,7 @@ from oncebitten.store import (
     verdicts,
 )
 from oncebitten.store.database import Database
+from oncebitten.store.fast.failures import Place
 from oncebitten.store.touched import NO_LESSON, Scope
 
 #: So many fingerprints are scored at a time, which bounds the memory.
@@ -92,6 +94,7 @@ def redo_touched(connection: Connection, now: float, most: int | None = None) ->
         scoring_basis.touch_outdated(connection, now)
     if touched.has(connection, touched.EVERYTHING):
         touched.replace_everything(connection, _all_fingerprints(connection))
+        running_sums.forget_all(connection)
     _redo(connection, touched.take(connection, most), now, Filing(connection, anew=False))
 
 
@@ -102,14 +105,19 @@ def _is_old(connection: Connection, now: float) -> bool:
 def redo_all(connection: Connection, now: float) -> None:
     scoring_basis.touch_outdated(connection, now)
     touched.take(connection)
-    _redo(connection, _all_fingerprints(connection), now, Filing(connection, anew=True))
+    running_sums.forget_all(connection)
+    every = dict.fromkeys(_all_fingerprints(connection))
+    _redo(connection, every, now, Filing(connection, anew=True))
 
 
-def _redo(connection: Connection, fingerprints: set[str], now: float, filing: Filing) -> None:
+def _redo(
+    connection: Connection, taken: Mapping[str, float | None], now: float, filing: Filing
+) -> None:
     known = projects.all_projects(connection)
     days: _Days = cache(lambda number: thresholds_of(known[number]).unmatched_days)
-    for scope in _scopes(connection, fingerprints):
-        filing.swap(scope.fingerprints, rescore(connection, scope, now, days))
+    for scope in _scopes(connection, taken):
+        sums = running_sums.carried_forward(connection, scope, taken, now)
+        filing.swap(scope.fingerprints, _rescore(connection, scope, sums, now, days))
     filing.swap([NO_LESSON], _items_of_no_lesson(connection, now))
     filing.finish()
     patterns.rescore_outdated(connection, now, days)
@@ -140,13 +148,15 @@ def _scopes(connection: Connection, fingerprints: Collection[str]) -> Iterator[S
             batch = set()
 
 
-def rescore(connection: Connection, scope: Scope, now: float, limits: _Days) -> list[Item]:
+def _rescore(
+    connection: Connection, scope: Scope, sums: Mapping[Place, Sums], now: float, limits: _Days
+) -> list[Item]:
     """Store the patterns in the scope, and give what they put in the snapshot."""
-    known, memory = projects.all_projects(connection), memory_of(connection, scope)
+    known, memory = projects.all_projects(connection), _memory(connection, scope, sums)
     followed = injections.last_followed(connection, scope)
-    unaided = injections.unaided_since_last_seen(connection, scope)
+    unaided = injections.latest_unaided(connection, scope, RESOLVING_SESSIONS)
     hits, cards, found = hit_counts(connection, scope), CardIndex(connection, scope, memory), []
-    for place, tally in tallies_by_pattern(connection, scope):
+    for place, tally in tallies_by_pattern(connection, sums):
         lesson, days = memory.best_lesson(*place), limits(place[0])
         advice = lesson.remedy.advice if lesson else None
         standing = Standing(
@@ -157,7 +167,7 @@ def rescore(connection: Connection, scope: Scope, now: float, limits: _Days) -> 
             withheld=memory.withheld_risk(*place),
             hit_count=hits.get(place, 0),
             last_used=followed.get((*place, advice_id(advice)), 0.0) if advice else 0.0,
-            unaided=unaided.get(place, 0),
+            unaided=sum(at > tally.last_seen for at in unaided.get(place, ())),
             marks=memory.objections.holding(*place, advice),
         )
         names = pattern_id(*place), known[place[0]].name, place[1]
@@ -169,8 +179,12 @@ def rescore(connection: Connection, scope: Scope, now: float, limits: _Days) -> 
 
 
 def memory_of(connection: Connection, scope: Scope) -> Memory:
+    return _memory(connection, scope, running_sums.counted_afresh(connection, scope))
+
+
+def _memory(connection: Connection, scope: Scope, sums: Mapping[Place, Sums]) -> Memory:
     memory = Memory(
-        all_outcomes(connection, scope),
+        all_outcomes(connection, sums),
         verdicts.approved_seals(connection),
         verdicts.merged_groups(connection),
         verdicts.marks_by_pattern(connection, scope.fingerprints),

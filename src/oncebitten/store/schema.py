@@ -356,6 +356,16 @@ touched = Table(
     metadata,
     Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("fingerprint", Text, nullable=False),
+    Column("since", Double),
+)
+
+#: See `lessons.running_sums`.
+learning_sums = Table(
+    "learning_sums",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+    Column("content", Text, nullable=False),
 )
 
 #: What one source files under one key of the snapshot: see `lessons.entries`. The texts are JSON.

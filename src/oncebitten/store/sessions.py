@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, select
 from oncebitten.core.session import Session
 from oncebitten.store import claims
 from oncebitten.store.database import add_rows, in_batches, insert, upsert
-from oncebitten.store.schema import calls, failures, metadata, sessions, sources
+from oncebitten.store.schema import calls, failures, metadata, session_learnings, sessions, sources
 from oncebitten.store.sql import rows_among
+from oncebitten.store.touched import touch_learnings
 
 #: A call's id is 64 bits in hex, and its column is signed.
 _SIGN = 1 << 63
@@ -132,6 +133,8 @@ def _repoint(connection: Connection, column: ColumnElement[str], heirs: Mapping[
     """Move one table's rows to the new ids. On a conflict, the new id's row wins."""
     table = column.table
     found = connection.execute(select(table).where(column.in_(list(heirs)))).mappings().all()
+    if table is session_learnings:
+        touch_learnings(connection, ((row["fingerprint"], row["created_at"]) for row in found))
     if found:
         connection.execute(table.delete().where(column.in_(list(heirs))))
         rows = [{**row, column.name: heirs[row[column.name]]} for row in found]

@@ -35,6 +35,12 @@ def touch(connection: Connection, fingerprints: Iterable[str]) -> None:
     add_rows(connection, touched, [{"fingerprint": one} for one in set(fingerprints)])
 
 
+def touch_learnings(connection: Connection, changed: Iterable[tuple[str, float]]) -> None:
+    """For every write to `session_learnings`, with each row's fingerprint and `created_at`."""
+    earliest = dict(sorted(changed, reverse=True))
+    add_rows(connection, touched, [{"fingerprint": f, "since": at} for f, at in earliest.items()])
+
+
 def touch_failures(connection: Connection, failure_ids: Iterable[str]) -> None:
     for batch in in_batches(failure_ids):
         theirs = select(failures.c.fingerprint).distinct().where(failures.c.id.in_(batch))
@@ -55,12 +61,17 @@ def replace_everything(connection: Connection, fingerprints: Iterable[str]) -> N
     touch(connection, fingerprints)
 
 
-def take(connection: Connection, most: int | None = None) -> set[str]:
-    """Remove and return the touched fingerprints. Those added concurrently stay for next time."""
+def take(connection: Connection, most: int | None = None) -> dict[str, float | None]:
+    """Remove and return the touched fingerprints. Those added concurrently stay for next time.
+
+    Each comes with the time of its earliest learning that changed, if one did.
+    """
     names = touched.c.fingerprint
-    found = set(connection.scalars(select(names).distinct() if most is None else _urgent(most)))
-    connection.execute(touched.delete().where(true() if most is None else names.in_(found)))
-    return found - {EVERYTHING, NO_LESSON, INDEXING}
+    chosen = true() if most is None else names.in_(connection.scalars(_urgent(most)).all())
+    query = select(names, func.min(touched.c.since)).where(chosen).group_by(names)
+    found = {row[0]: row[1] for row in connection.execute(query)}
+    connection.execute(touched.delete().where(chosen))
+    return {name: at for name, at in found.items() if name not in (EVERYTHING, NO_LESSON, INDEXING)}
 
 
 def _urgent(most: int) -> Select[str]:

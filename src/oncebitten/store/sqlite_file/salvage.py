@@ -20,7 +20,14 @@ from oncebitten.store.sqlite_file import admission
 
 Row = dict[str, Any]
 #: Triggers fill the search's own table again, and a synthesis the others.
-_DERIVED = ("search_keys", "snapshot_items", "snapshot_entries", "snapshot_versions", "touched")
+_DERIVED = (
+    "search_keys",
+    "learning_sums",
+    "snapshot_items",
+    "snapshot_entries",
+    "snapshot_versions",
+    "touched",
+)
 TABLES = {table.name: table for table in metadata.sorted_tables if table.name not in _DERIVED}
 _ROWID_LIMIT = 1 << 63
 _LOCK_WAIT_S = 5
