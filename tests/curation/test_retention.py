@@ -3,7 +3,6 @@
 import random
 from contextlib import closing, contextmanager
 from itertools import count
-from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
@@ -14,11 +13,12 @@ from oncebitten.core.session import Report
 from oncebitten.curation import retention
 from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.lessons.synthesis import refresh
-from oncebitten.store import outbox, pruned, schema, snapshot
+from oncebitten.store import outbox, pruned, schema
 from oncebitten.store.database import Database
 from tests.support import stories
 from tests.support.hosts import everything_in
 from tests.support.reports import REFUSED, SOLVED, UNSOLVED, iso, report
+from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX
 from tests.support.transcripts import START
 
@@ -80,7 +80,7 @@ class Store:
         found["stats"].pop("database", None)
         found["health"] = self.json("health", "--all")
         found["brief"] = self.json("brief", "render and serve", "--project", "app")
-        return found | {"hints": Path(snapshot.path_in(str(self.home))).read_bytes()}
+        return found | {"hints": held_entries(self.home)}
 
     def _enter(self):
         self._monkeypatch.setenv("ONCEBITTEN_HOME", str(self.home))

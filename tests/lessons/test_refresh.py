@@ -10,14 +10,17 @@ from sqlalchemy import Engine, event, select
 
 from oncebitten.browse import subjects
 from oncebitten.core.errors import InputError
-from oncebitten.core.pattern import DAY_S
+from oncebitten.core.files import home_folder
+from oncebitten.core.pattern import DAY_S, HOUR_S
 from oncebitten.curation import approve, correct, invalidate, merge
 from oncebitten.curation.reindex import reindex
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.ingest.transcripts.reader import find_files
 from oncebitten.lessons import entries, running_sums, synthesis
-from oncebitten.store import snapshot_rows
+from oncebitten.store import snapshot_rows, touched
 from oncebitten.store.schema import knowledge_patterns
+from oncebitten.store.snapshot_writer import held_version
+from tests.support.learning_store import LearningStore
 from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX, NOW, failed, fixed, forced, session
 
@@ -130,3 +133,32 @@ def test_any_order_of_ingests_verdicts_kills_and_clock_steps(database, tmp_path,
     before = refreshed(database)
     reindex(database, None, now)
     assert refreshed(database) == before
+
+
+def test_a_changed_setting_reaches_patterns_that_nothing_touched(database, tmp_path, home):
+    LearningStore(database, tmp_path).learn(fixed(0), fixed(1), fixed(2))
+    (home / ".oncebitten").mkdir(exist_ok=True)
+    (home / ".oncebitten" / "config.toml").write_text("[thresholds]\nunmatched_days = 3\n")
+    synthesis.refresh(database, NOW + 2 * HOUR_S, by_the_clock=True)
+    assert [one.status for one in subjects.list_patterns(database, None, NOW)] == ["stale"]
+    assert refreshed(database) == rebuilt(database, NOW + 2 * HOUR_S)
+
+
+def test_the_clock_alone_never_changes_the_snapshot(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(fixed(7), fixed(8), fixed(9))
+    before = held_version(home_folder(), "snapshot"), store.patterns()[0].confidence
+    synthesis.refresh(database, NOW + 20 * DAY_S, by_the_clock=True)
+    assert held_version(home_folder(), "snapshot") == before[0]
+    assert store.patterns()[0].confidence < before[1]
+
+
+def test_a_new_error_is_scored_ahead_of_another_repeat_of_a_settled_one(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(*map(fixed, range(10)))
+    settled = store.patterns()[0].fingerprint
+    with database.write() as connection:
+        touched.touch(connection, [settled])
+        touched.touch(connection, ["sha256:new"])
+    with database.derive() as connection:
+        assert [list(touched.take(connection, 1)) for _ in "ab"] == [["sha256:new"], [settled]]

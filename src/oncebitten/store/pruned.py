@@ -22,6 +22,7 @@ from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.fast.failures import whole
 from oncebitten.store.schema import failures, pruned, session_learnings
 from oncebitten.store.sql import in_lists, rows, rows_among
+from oncebitten.store.touched import touch_learnings
 
 #: What a copy has in place of what was tried.
 COPIED = "(Folded by the retention. The text is that of an alike failure.)"
@@ -200,6 +201,7 @@ def _heirs_of(connection: Connection, found: Iterable[Folded]) -> dict[str, Stor
 
 
 def _reweigh(connection: Connection, counts: Counter[tuple[str, str]], sign: int) -> None:
+    touch_learnings(connection, ((fingerprint, 0) for _, fingerprint in counts))
     change = session_learnings.update().where(*_ONE_LEARNING)
     connection.execute(
         change.values(weight=_LEARNING.weight + bindparam("more")),

@@ -8,13 +8,17 @@ from contextlib import ExitStack, closing
 import psycopg
 import pytest
 
+from oncebitten.fleet.sync import status as sync_status
 from oncebitten.store import fleet_files
 from tests.support.command import Command, finish
-from tests.support.hosts import LATELY
+from tests.support.hosts import LATELY, REMOTE
 from tests.support.ports import eventually
 from tests.support.reports import REFUSED, SOLVED, report
 from tests.support.server import private_server
+from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX
+
+NO_MINT = "bash: line 1: mint: command not found"
 
 
 @pytest.fixture
@@ -59,6 +63,37 @@ def test_a_fix_learned_by_one_hosts_hook_reaches_the_others(server, east, west):
     west.sync(), west.sync()
     assert west("sync").output == "The fleet's lessons are up to date.\n"
     assert {one.status for one in west.doctor()} == {"ok"}
+
+
+def test_a_host_fetches_only_the_changes_to_its_own_projects(server, east, west, new_host):
+    def held(host):
+        return held_entries(host.store, fleet_files.SNAPSHOT)
+
+    other = new_host("other", remote=REMOTE.replace("app", "web"))
+    other.join(server.url, server.new_token("write", other.agent))
+    west.learn(west.session("own").bash("make", "make: *** No targets.  Stop.", 2))
+    east.learn(east.fixed())
+    eventually(lambda: west.sync() and west.hint())
+    other.learn(other.session("web").bash("mint x", NO_MINT, 127).bash("npx mint x", "ok"))
+    eventually(lambda: other.sync() and "npx mint" in str(held(other)))
+    west.sync()
+    assert "npx mint" not in str(held(west))
+    assert FIX not in str(held(other))
+
+    status = sync_status.read(str(west.store))
+    asked = {"since": status.etag.strip('"'), "projects": str(*status.projects)}
+    east("invalidate", east.pattern())
+    eventually(lambda: east.sync() and west.sync() and not west.hint())
+    changes = server.client.get("/api/snapshot", params=asked).content
+    assert b"silenced" in changes
+    assert b"example.invalid" not in changes
+    amended = held(west)
+    (west.store / fleet_files.SNAPSHOT).unlink()
+    assert west.sync()["snapshot"] == "new"
+    assert held(west) == amended
+
+    west.sync("--project", "web")
+    assert "npx mint" in str(held(west))
 
 
 def test_with_the_server_down_agents_go_on_and_nothing_is_lost(server, east, west):
