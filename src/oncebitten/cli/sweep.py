@@ -46,11 +46,11 @@ def sweep_command(common: Common, dry_run: bool) -> None:
     project = named_project(common)
     done = sweep(database, common.now, project, dry_run=dry_run)
     warn_of_skipped(done.skipped, every_one=common.is_debug)
-    show_warnings([] if dry_run else republish(database, common.now))
+    show_warnings([] if dry_run else republish(database))
     if common.as_json:
         shapes.print_json(
             {
-                "patterns": len(done.patterns),
+                "patterns": done.counts.total(),
                 "stale": _stale(done),
                 "newly_stale": list(map(of_pattern, done.newly_stale)),
                 "revived": list(map(of_pattern, done.revived)),
@@ -61,11 +61,13 @@ def sweep_command(common: Common, dry_run: bool) -> None:
         )
         return
     screen = Screen()
-    if not done.patterns:
+    if not done.counts:
         show_nothing(screen, "patterns", project, project_names(database), wider=UNNAMED)
         return
     where = project.name if project else count(len(done.checkouts), "project")
-    screen.say(f"{count(len(done.patterns), 'pattern')} in {where}: {_stale(done):,} stale", "bold")
+    screen.say(
+        f"{count(done.counts.total(), 'pattern')} in {where}: {_stale(done):,} stale", "bold"
+    )
     if not (done.newly_stale or done.revived):
         screen.say("Nothing would change." if dry_run else "Nothing has gone stale or come back.")
     _show(screen, "Would go stale" if dry_run else "Newly stale", done.newly_stale)
@@ -74,7 +76,7 @@ def sweep_command(common: Common, dry_run: bool) -> None:
 
 
 def _stale(done: Sweep) -> int:
-    return sum(pattern.status == "stale" for pattern in done.patterns)
+    return done.counts["stale"]
 
 
 def _show(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:

@@ -45,10 +45,10 @@ def synthesize_command(common: Common) -> None:
         shapes.print_json(_shape(cycle))
         return
     screen = Screen()
-    if cycle.patterns:
+    if cycle.counts:
         statuses = (f"{number:,} {status}" for status, number in cycle.by_status.items() if number)
         where = project.name if project else "all projects"
-        total = count(len(cycle.patterns), "pattern")
+        total = count(cycle.counts.total(), "pattern")
         screen.say(f"{total} in {where}: {', '.join(statuses)}", "bold")
         if cycle.folded:
             screen.say(f"Folded {count(cycle.folded, 'learning')} past the retention into sums.")
@@ -59,7 +59,7 @@ def synthesize_command(common: Common) -> None:
         show_nothing(screen, "patterns", project, project_names(database), wider=UNNAMED)
     if cycle.published.files:
         _show_files(screen, cycle.published)
-    elif cycle.patterns and not cycle.warnings:
+    elif cycle.counts and not cycle.warnings:
         screen.say()
         screen.say("No file was written: no lesson is proven enough yet, or publishing is off.")
 

@@ -111,7 +111,7 @@ def approve(database: Database, request: Request, now: float) -> bool:
         group = verdicts.group_of(connection, project_id, failure.problem.fingerprint)
         lessons = memory_of(connection, Scope(frozenset(group))).all_lessons()
     refresh(database, now)
-    republish(database, now)
+    republish(database)
     own = error_key(project_id, failure.problem.fingerprint)
     notes = correction_key(project_id, failure.problem.fingerprint, "", "agent")
     theirs = (one for key, some in lessons if key == own or key.startswith(notes) for one in some)
@@ -138,7 +138,7 @@ def revoke(database: Database, subject: Subject, now: float) -> list[str]:
         theirs = (one for one in remedies if one.advice in advice)
         verdicts.remove_approvals(connection, project_id, _seals((*alike, *theirs)))
     refresh(database, now)
-    republish(database, now)
+    republish(database)
     clear_suggestions(database, {one.failure.id for one in ours if one.suggestion in advice})
     index_captures(database, now)
     return advice

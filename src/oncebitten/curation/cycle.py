@@ -13,9 +13,9 @@ from oncebitten.core.project import Project
 from oncebitten.core.skipped import Skipped
 from oncebitten.curation.retention import fold_old
 from oncebitten.ingest.captures.index import index_captures
+from oncebitten.lessons import statuses
 from oncebitten.lessons.publish import files
-from oncebitten.lessons.publish.files import Published, patterns_by_project, publish
-from oncebitten.lessons.served import served_patterns
+from oncebitten.lessons.publish.files import Published, publish
 from oncebitten.lessons.synthesis import synthesize
 from oncebitten.llm.summaries import summarise
 from oncebitten.staleness import sweep
@@ -24,7 +24,7 @@ from oncebitten.store.database import Database
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.notes import HostNotes
 
-_NEWSWORTHY = ("validated", "stale")
+_NEWSWORTHY: tuple[PatternStatus, ...] = ("validated", "stale")
 
 _RETRY_S = HOUR_S
 
@@ -34,8 +34,10 @@ _RETRY_S = HOUR_S
 
 @dataclass(slots=True)
 class Cycle:
+    #: How many patterns have each status.
+    counts: Counter[str] = field(default_factory=Counter)
     #: The most pressing of each project first.
-    patterns: list[Pattern] = field(default_factory=list)
+    incidents: list[Pattern] = field(default_factory=list)
     #: Those that have become validated or stale since the previous cycle.
     news: list[Pattern] = field(default_factory=list)
     published: Published = field(default_factory=Published)
@@ -46,12 +48,7 @@ class Cycle:
 
     @property
     def by_status(self) -> dict[str, int]:
-        counts = Counter(pattern.status for pattern in self.patterns)
-        return {status: counts[status] for status in get_args(PatternStatus)}
-
-    @property
-    def incidents(self) -> list[Pattern]:
-        return [pattern for pattern in self.patterns if pattern.windows.is_incident]
+        return {status: self.counts[status] for status in get_args(PatternStatus)}
 
     def newly(self, status: PatternStatus) -> list[Pattern]:
         return [pattern for pattern in self.news if pattern.status == status]
@@ -76,7 +73,7 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
             with database.write() as connection:
                 run_id = jobs.record(connection, job, now)
             warnings = summarise(database, run_id, now)
-            cycle.published = publish(database, now, project)
+            cycle.published = publish(database, project)
             cycle.warnings = list(dict.fromkeys(warnings + cycle.published.warnings))
             cycle.folded = fold_old(database, chosen, now)
         else:
@@ -86,25 +83,22 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
 
 
 def _compare(database: Database, chosen: list[int], now: float, cycle: Cycle) -> None:
-    """Fill in the cycle's patterns, and which have changed status since the last cycle.
+    """Fill in how the patterns stand, and which have changed status since the last cycle.
 
     The earlier statuses are kept in a file, because every command that learns updates the table.
     """
     notes = HostNotes(database, "statuses", dict[str, str])
-    with notes.locked():
-        statuses = notes.read()
-        found = dict(cycle.published.patterns)
-        with database.read() as connection:
-            unread = [project_id for project_id in chosen if project_id not in found]
-            for project_id, some in patterns_by_project(connection, unread, now).items():
-                found[project_id] = served_patterns(connection, some)
-        for project_id in chosen:
-            before = statuses.get(str(project_id), {})
-            notable = [one for one in found.get(project_id, ()) if one.status in _NEWSWORTHY]
-            cycle.patterns += found.get(project_id, ())
-            cycle.news += [one for one in notable if before.get(one.id) != one.status]
-            statuses[str(project_id)] = {one.id: one.status for one in notable}
-        notes.write(statuses)
+    with notes.locked(), database.read() as connection:
+        noted, news = notes.read(), set[str]()
+        for project_id, notable in statuses.having(connection, chosen, _NEWSWORTHY).items():
+            before, noted[str(project_id)] = noted.get(str(project_id), {}), notable
+            news.update(key for key, status in notable.items() if before.get(key) != status)
+        incidents = statuses.incident_ids(connection, chosen, now)
+        named = statuses.served(connection, news | incidents, now)
+        cycle.counts = statuses.counts(connection, chosen)
+        cycle.incidents = [one for one in named if one.id in incidents]
+        cycle.news = [one for one in named if one.id in news]
+        notes.write(noted)
 
 
 # Run the six-hourly cycle and the weekly sweep when they are due, with no cron.
@@ -175,7 +169,7 @@ def _is_due(last: float | None, interval_s: int, now: float) -> bool:
 
 def _sweep(database: Database, now: float) -> list[str]:
     sweep.sweep(database, now)
-    return files.republish(database, now)
+    return files.republish(database)
 
 
 def _cycle(database: Database, now: float) -> list[str]:

@@ -53,7 +53,7 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
         others = [one for one in members if one.failure.id not in ids]
         echoes = _echoes(connection, gone, others)
     # The failures go last, so that a run that was killed can be given the same id again.
-    republish(database, now)  # signs entries that have no owner yet, while they can be recognised
+    republish(database)  # signs entries that have no owner yet, while they can be recognised
     clear_suggestions(database, echoes)
     with database.write() as connection:
         _drop_mentions(connection, gone)

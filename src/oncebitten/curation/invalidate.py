@@ -69,7 +69,7 @@ def invalidate(
         mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
         _mark(connection, project_id, pattern, mark)
     refresh(database, now)
-    republish(database, now)
+    republish(database)
     return Invalidated(_pattern_of(database, members[0], now)[1], advice, said)
 
 
@@ -81,7 +81,7 @@ def reject(database: Database, member: StoredFailure, advice: Iterable[str], now
             mark = Mark("rejected", now, "a person rejected its fix", text)
             _mark(connection, project_id, pattern, mark)
     refresh(database, now)
-    republish(database, now)
+    republish(database)
 
 
 def restore(
@@ -106,7 +106,7 @@ def restore(
             "Nothing was changed. `oncebitten show ID` gives its status."
         )
     refresh(database, now)
-    republish(database, now)
+    republish(database)
     return _pattern_of(database, member, now)[1]
 
 

@@ -66,7 +66,7 @@ def undo(
 
 def _finish(database: Database, now: float) -> list[str]:
     refresh(database, now)
-    return republish(database, now)
+    return republish(database)
 
 
 def _put_head_first(group: list[int], known: Mapping[int, Project]) -> None:

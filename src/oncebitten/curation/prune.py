@@ -47,9 +47,12 @@ def plan(
     if not database.exists():
         return pruning
     with database.read() as connection:
-        found = failures.recent(connection, project_ids(connection, project))
+        found = failures.captured_before(connection, project_ids(connection, project), before)
+        old = {stored.failure.id for stored in found}
+        corrected = {_pattern(stored) for stored in found if stored.pattern_correction}
+        members = (one for place in corrected for one in failures.of_pattern(connection, *place))
+        found += {one.failure.id: one for one in members if one.failure.id not in old}.values()
         fleets = _needed_by_fleet(database, connection, found)
-    old = {stored.failure.id for stored in found if stored.failure.at < before}
     paths = _as_indexed(database, capture_files.paths_here(database, old))
     # A pattern's own correction lasts only while the pattern has a failure.
     held = {

@@ -215,9 +215,7 @@ def redact_stored(
 ) -> Redacted:
     """One project's records, or with none the whole store's."""
     if not dry_run:
-        republish(
-            database, now
-        )  # signs entries that have no owner yet, under their old fingerprints
+        republish(database)  # signs entries that have no owner yet, under their old fingerprints
         index_captures(database, now)
     done = Redacted()
     if not database.exists():

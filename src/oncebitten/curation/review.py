@@ -283,7 +283,7 @@ class Review:
             verdicts.remove(connection, ruling.stored)
             verdicts.save(connection, ruling.replaced)
         refresh(self.database, now)
-        republish(self.database, now)
+        republish(self.database)
 
     def _restore_file(self, was: StoredFailure) -> None:
         """Put the earlier correction back in a capture's file, which overrides the database."""
@@ -297,7 +297,7 @@ class Review:
 
     def _ruling(self, proposal: Proposal, before: set[Verdict], warnings: list[str]) -> Ruling:
         after = self._verdicts(proposal)
-        warnings = warnings + republish(self.database, self.clock())
+        warnings = warnings + republish(self.database)
         return Ruling(proposal, warnings, after - before, before - after)
 
     def _verdicts(self, proposal: Proposal) -> set[Verdict]:

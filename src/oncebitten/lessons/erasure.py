@@ -21,7 +21,7 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
     """Adds a warning for each published file or damaged database that may still hold the text."""
     owed = notes.read_note(database, "unerased")
     synthesize(database, now)
-    warnings += republish(database, now)
+    warnings += republish(database)
     if owed:
         drop_snapshot_drafts()
         database.scrub()

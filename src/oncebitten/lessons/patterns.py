@@ -275,6 +275,15 @@ def with_ids(connection: Connection, ids: Sequence[str], now: float) -> list[tup
     return _select(connection, knowledge_patterns.c.id.in_(ids), now)
 
 
+def without_windows(
+    connection: Connection, where: ColumnElement[bool]
+) -> list[tuple[int, Pattern]]:
+    """Each with its project's id, in no order. No learning is read."""
+    query = select(knowledge_patterns, projects.c.name).join(projects)
+    rows = connection.execute(query.where(where))
+    return [(row.project_id, _pattern(row, {})) for row in rows]
+
+
 def _select(
     connection: Connection,
     where: ColumnElement[bool],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -17,9 +18,8 @@ from oncebitten.core.skipped import Skipped
 from oncebitten.core.text import clean
 from oncebitten.fixes.approval import remedy_of
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons import patterns
-from oncebitten.lessons.served import served_patterns
-from oncebitten.lessons.synthesis import refresh, synthesize
+from oncebitten.lessons import patterns, statuses
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.staleness.checkout import WorkingTree
 from oncebitten.staleness.inspector import Findings, Inspector
 from oncebitten.staleness.premises import Premise, premise_of
@@ -48,8 +48,8 @@ class Checkout:
 
 @dataclass(slots=True)
 class Sweep:
-    #: All that were swept, as they now stand.
-    patterns: list[Pattern] = field(default_factory=list)
+    #: How many of the patterns that were swept now have each status.
+    counts: Counter[str] = field(default_factory=Counter)
     #: Since the previous sweep, by whatever rule.
     newly_stale: list[Pattern] = field(default_factory=list)
     revived: list[Pattern] = field(default_factory=list)
@@ -68,7 +68,7 @@ class _Change:
 def sweep(
     database: Database, now: float, project: Project | None = None, *, dry_run: bool = False
 ) -> Sweep:
-    """Check each checkout, mark the stale lessons, synthesize, and record the run.
+    """Check each checkout, mark the stale lessons, refresh, and record the run.
 
     A dry run stores nothing, and so reports only what the checkouts would change.
     """
@@ -89,7 +89,7 @@ def _sweep(
         chosen = project_ids(connection, project)
         known, heads = projects.every_project(connection), projects.heads_of(connection)
     if not dry_run:
-        synthesize(database, now)
+        refresh(database, now, rereads_settings=True)
     sweeper = _Sweeper(database, now, done, dry_run=dry_run)
     changes = []
     for project_id in chosen:
@@ -101,7 +101,7 @@ def _sweep(
     if dry_run:
         _preview(changes, done)
         with database.read() as connection:
-            done.patterns = patterns.of_projects(connection, chosen, now)
+            done.counts = statuses.counts(connection, chosen)
         return done
     if changes:
         refresh(database, now)
@@ -232,23 +232,21 @@ def _store(connection: Connection, project_id: int, changes: list[_Change]) -> N
 
 
 def _compare(database: Database, chosen: list[int], now: float, done: Sweep) -> None:
-    """Fill in the patterns, and which became stale or revived since the last sweep.
+    """Fill in the counts, and which became stale or revived since the last sweep.
 
     The earlier state is kept in a file, because every command that learns updates the table.
     """
     notes = HostNotes(database, "swept", list[str])
     with notes.locked(), database.read() as connection:
-        stale = notes.read()
-        for project_id in chosen:
-            found = served_patterns(connection, patterns.of_projects(connection, [project_id], now))
-            before = set(stale.get(str(project_id), ()))
-            done.patterns += found
-            done.newly_stale += [p for p in found if p.status == "stale" and p.id not in before]
-            done.revived += [
-                p for p in found if p.status not in ("stale", "invalid") and p.id in before
-            ]
-            stale[str(project_id)] = [one.id for one in found if one.status == "stale"]
-        notes.write(stale)
+        noted, changed = notes.read(), set[str]()
+        for project_id, stale in statuses.having(connection, chosen, ["stale"]).items():
+            changed |= stale.keys() ^ set(noted.get(str(project_id), ()))
+            noted[str(project_id)] = list(stale)
+        found = statuses.served(connection, changed, now)
+        done.counts = statuses.counts(connection, chosen)
+        done.newly_stale = [one for one in found if one.status == "stale"]
+        done.revived = [one for one in found if one.status not in ("stale", "invalid")]
+        notes.write(noted)
 
 
 def _preview(changes: list[_Change], done: Sweep) -> None:

@@ -208,6 +208,16 @@ def recent(connection: Connection, project_ids: Sequence[int]) -> list[StoredFai
     return _select(connection, visible_in(project_ids))
 
 
+def captured_before(
+    connection: Connection, project_ids: Sequence[int], before: float
+) -> list[StoredFailure]:
+    """As `recent`, but only the earlier ones that have a capture file."""
+    has_file = failures.c.id.in_(select(capture_files.c.failure_id))
+    return _select(
+        connection, visible_in(project_ids) & has_file & (failures.c.captured_at < before)
+    )
+
+
 def oldest_first(connection: Connection, project_ids: Sequence[int]) -> Iterator[StoredFailure]:
     """As `recent`, but oldest first, and streamed in batches."""
     order = failures.c.captured_at, failures.c.id.desc()

@@ -32,7 +32,7 @@ def republished(day=1):
     with closing(Database()) as database:
         now = stories.START + day * 86400
         synthesize(database, now)
-        return republish(database, now)
+        return republish(database)
 
 
 @pytest.mark.parametrize("is_trusted", [False, True])

@@ -10,8 +10,8 @@ from oncebitten.lessons.publish.marked_files import BEGIN, END, with_block, with
 from oncebitten.lessons.publish.pages import (
     LocalPaths,
     Pages,
+    Selection,
     by_agent,
-    in_order,
     may_advise,
     prose,
 )
@@ -59,7 +59,11 @@ def test_stored_text_adds_no_markup_and_cannot_end_the_block(text):
     def published(text):
         one = replace(PATTERN, symptom=text, solution=text, agents=(text,), tags=(text,))
         stale = replace(one, status="stale", reason=text)
-        parts = PAGES.page(one, text), PAGES.page(stale, text), PAGES.learnings([one], 5, text)
+        parts = (
+            PAGES.page(one, text),
+            PAGES.page(stale, text),
+            PAGES.learnings(Selection([one]), text),
+        )
         return with_block("", "\n\n".join(parts))
 
     assert markup(published(text or " ")) == markup(published("plain"))
@@ -122,7 +126,11 @@ def test_no_account_or_resource_id_is_published(before, detail, after):
     text = before + detail + after
     one = replace(PATTERN, symptom=text, solution=f"Use `{text}`")
     stale = replace(one, status="stale", reason=text)
-    for published in (PAGES.page(one, text), PAGES.page(stale, text), PAGES.learnings([one], 5)):
+    for published in (
+        PAGES.page(one, text),
+        PAGES.page(stale, text),
+        PAGES.learnings(Selection([one])),
+    ):
         assert detail not in published
         assert before.split()[0][:7] in published
 
@@ -144,7 +152,7 @@ def test_what_names_the_cause_and_what_the_fix_needs_are_published():
     advice = (
         "Run `NODE_OPTIONS=--max-old-space-size=4096 npm i react@17.0.2 projects/lib 4294967296`."
     )
-    text = PAGES.learnings([replace(PATTERN, symptom=symptom, solution=advice)], 5)
+    text = PAGES.learnings(Selection([replace(PATTERN, symptom=symptom, solution=advice)]))
     assert "error TS2307: HTTP 403 from <EMAIL> for 'left-pad'" in text
     assert advice in text
 
@@ -178,8 +186,8 @@ def test_only_advice_that_may_be_served_is_on_a_page(changes, is_advised):
 
 
 def test_whose_word_it_is_is_said():
-    assert "worked in 9 of 10" in PAGES.learnings([PATTERN], 5)
-    reported = PAGES.learnings([replace(PATTERN, origin="reported")], 5)
+    assert "worked in 9 of 10" in PAGES.learnings(Selection([PATTERN]))
+    reported = PAGES.learnings(Selection([replace(PATTERN, origin="reported")]))
     assert "Reported fix: Put" in reported
     assert "worked" not in reported
     assert "**Summary, written by a model:** Brief." in PAGES.page(PATTERN, "Brief.")
@@ -189,7 +197,7 @@ def test_the_most_seen_are_kept_in_an_order_that_counts_do_not_change():
     def lesson(digit, times):
         return replace(PATTERN, fingerprint=f"sha256:{digit * 64}", occurrences=times)
 
-    text = PAGES.learnings(in_order([lesson("3", 30), lesson("2", 5), lesson("1", 20)]), 2)
+    text = PAGES.learnings(Selection.of([lesson("3", 30), lesson("2", 5), lesson("1", 20)], 2))
     assert text.index("sha256:111") < text.index("sha256:333")
     assert "sha256:222" not in text
     assert "has 1 more" in text
@@ -198,4 +206,5 @@ def test_the_most_seen_are_kept_in_an_order_that_counts_do_not_change():
 def test_agent_gets_its_own_lessons_and_the_system_wide_ones():
     everyones = replace(PATTERN, agents=("a", "b", "c"), tags=("scope:system",))
     anothers = replace(PATTERN, agents=("a",))
-    assert by_agent([PATTERN, everyones, anothers])["builder"] == in_order([everyones, PATTERN])
+    assert by_agent([PATTERN, everyones, anothers], 5)["builder"] == Selection([everyones, PATTERN])
+    assert by_agent([PATTERN, everyones, everyones], 1)["builder"] == Selection([everyones], 2)

@@ -15,16 +15,17 @@ from sqlalchemy import Connection, func, select
 from oncebitten.browse.health import health_of
 from oncebitten.browse.metrics import Health
 from oncebitten.core.errors import OncebittenError
-from oncebitten.core.pattern import HOUR_S, PatternStatus, Windows
+from oncebitten.core.pattern import PatternStatus
 from oncebitten.core.session import Thresholds
 from oncebitten.fleet.monitor.check import checked_kinds, findings_of, measure
 from oncebitten.fleet.monitor.readings import Readings
 from oncebitten.fleet.monitor.spend import Spend
 from oncebitten.fleet.options import FleetOptions
 from oncebitten.fleet.throttles import ThrottledQuery
+from oncebitten.lessons.statuses import hot_errors
 from oncebitten.store import jobs
 from oncebitten.store.database import Database
-from oncebitten.store.schema import knowledge_patterns, session_learnings
+from oncebitten.store.schema import knowledge_patterns
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -106,7 +107,7 @@ def _of_store(database: Database, now: float) -> Iterator[Metric]:
     if database.exists():
         with database.read() as connection:
             statuses |= patterns_by_status(connection)
-            incidents = _count_incidents(connection, now)
+            incidents = connection.scalar(select(func.count()).select_from(hot_errors(now))) or 0
             last_runs = {job: jobs.last_run(connection, job, now) or 0.0 for job in _SCHEDULED}
     yield _each("patterns", "Patterns in all projects.", "status", statuses)
     yield _one("incidents", "Errors that came in three sessions in the last hour.", incidents)
@@ -144,16 +145,3 @@ def patterns_by_status(connection: Connection) -> dict[str, int]:
     status = knowledge_patterns.c.status
     rows = connection.execute(select(status, func.count()).group_by(status))
     return {row[0]: row[1] for row in rows}
-
-
-def _count_incidents(connection: Connection, now: float) -> int:
-    """Count incidents from the learnings, so that one counts before it is synthesized."""
-    row = session_learnings.c
-    recent = (
-        select(func.count().label("hot"))
-        .where(row.created_at > now - HOUR_S, row.created_at <= now)
-        .group_by(row.project_id, row.fingerprint)
-        .subquery()
-    )
-    sizes = connection.execute(select(recent.c.hot, func.count()).group_by(recent.c.hot))
-    return sum(errors for hot, errors in sizes if Windows(hot).is_incident)

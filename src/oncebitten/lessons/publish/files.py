@@ -2,6 +2,7 @@
 
 A committed file may hold other stores' entries, which stay: see `shared_blocks`. This host
 notes the files that hold its store's, so that it finds them again when it has nothing left to say.
+A file is worded only if it, or what it is worded from, has changed: see `seals`.
 """
 
 from __future__ import annotations
@@ -9,11 +10,14 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from oncebitten.config import schema as keys
 from oncebitten.config import trust
@@ -21,7 +25,7 @@ from oncebitten.config.origin import project_at
 from oncebitten.config.places import Places, is_inside
 from oncebitten.config.schema import DEFAULT_MAX_LESSONS
 from oncebitten.core.capture import BY_HAND
-from oncebitten.core.digest import digest
+from oncebitten.core.digest import digest, short_id
 from oncebitten.core.documents import UnreadableError
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
@@ -29,27 +33,33 @@ from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import PROJECT_FOLDER, Project, git_folder_of
 from oncebitten.core.settings import Settings
 from oncebitten.lessons import llm_texts, patterns
-from oncebitten.lessons.publish.marked_files import Change, MarkedFile
+from oncebitten.lessons.publish.marked_files import Change, MarkedFile, stamp_of
 from oncebitten.lessons.publish.pages import (
+    NAME_CHARS,
+    PAGE_NAME,
     LocalPaths,
     Pages,
+    Selection,
+    basis_of,
     by_agent,
-    in_order,
     may_advise,
     page_name,
 )
+from oncebitten.lessons.publish.seals import Seals
 from oncebitten.lessons.publish.shared_blocks import Known, is_signed, merged
 from oncebitten.lessons.served import approved_patterns, served_patterns
 from oncebitten.store import notes as store_notes
 from oncebitten.store import projects
 from oncebitten.store.captures.folders import Folders
-from oncebitten.store.database import Database
+from oncebitten.store.database import Database, in_batches
 from oncebitten.store.fast.projects import project_ids
 from oncebitten.store.notes import HostNotes
-from oncebitten.store.schema import pattern_summaries
+from oncebitten.store.schema import knowledge_patterns, pattern_summaries
 
 #: In characters, of which one may take four of a name's 255 bytes.
 _MAX_NAME_CHARS = 48
+_WRITERS = 8
+_PATTERN = knowledge_patterns.c
 
 
 # Where a project's lessons are published, and where they may not be.
@@ -81,9 +91,8 @@ class Destination:
         named = named.replace(keys.PROJECT, self.name).replace(keys.AGENT, agent)
         return os.path.normpath(os.path.join(self.folder, named))
 
-    def refusal(self, path: str, settings: Settings) -> str | None:
-        """Why this file may not be written, if it may not."""
-        real = os.path.realpath(path)
+    def refusal(self, path: str, settings: Settings, real: str) -> str | None:
+        """Why this file may not be written, if it may not. `real` is its real path."""
         if not self.is_checkout and real == path and is_inside(path, self.folder):
             return None  # in our own folder, by no link
         root = self.root and os.path.realpath(self.root)
@@ -165,17 +174,15 @@ class Published:
     #: The folder of each project whose files are under home, since `init` has not run in it.
     in_home: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    #: What the files were written from, by project.
-    patterns: Mapping[int, list[Pattern]] = field(default_factory=dict)
 
 
-def publish(database: Database, now: float, project: Project | None = None) -> Published:
+def publish(database: Database, project: Project | None = None) -> Published:
     """Write the files of one project, or of all."""
     notes = HostNotes(database, "files", list[str])
-    return _publish(database, notes, now, project, may_create=True)
+    return _publish(database, notes, project, may_create=True)
 
 
-def republish(database: Database, now: float) -> list[str]:
+def republish(database: Database) -> list[str]:
     """Bring the files that were published up to date, and create none. Returns warnings.
 
     It shows the patterns as they are stored, so synthesize first.
@@ -183,13 +190,12 @@ def republish(database: Database, now: float) -> list[str]:
     notes = HostNotes(database, "files", list[str])
     if not (notes.read() and database.exists()):
         return []
-    return _publish(database, notes, now, None, may_create=False).warnings
+    return _publish(database, notes, None, may_create=False).warnings
 
 
 def _publish(
     database: Database,
     notes: HostNotes[list[str]],
-    now: float,
     project: Project | None,
     *,
     may_create: bool,
@@ -201,11 +207,10 @@ def _publish(
             everywhere, chosen = destinations(connection), set(project_ids(connection, project))
             places = [one for one in everywhere if one.project_id in chosen]
             places = [one for one in places if may_create or one.folder in ours]
-            found = patterns_by_project(connection, [one.project_id for one in places], now)
-            found = {key: served_patterns(connection, some) for key, some in found.items()}
+            found = _worth_publishing(connection, [one.project_id for one in places])
             summaries = summaries_by_project(connection)
-        writer = _Writer(ours, store_notes.store_id(database), may_create=may_create)
-        writer.published.patterns = found
+        seals = Seals(database)
+        writer = _Writer(database, ours, seals, may_create=may_create)
         try:
             for place in places:
                 writer.write(place, found.get(place.project_id, []), summaries[place.project_id])
@@ -216,26 +221,41 @@ def _publish(
             writer.clear_the_rest()
         finally:
             notes.write({folder: sorted(paths) for folder, paths in ours.items() if paths})
+            seals.save(set[str]().union(*ours.values()))
     return writer.published
 
 
 @dataclass(frozen=True, slots=True)
 class _Draft:
     path: str
-    body: str
+    #: Equal for drafts that have the same words.
+    basis: str
+    word: Callable[[], str]
     #: Whether it is worth a file that does not have a block yet.
     may_create: bool = True
 
 
+class _Edit(NamedTuple):
+    folder: str
+    path: str
+    file: MarkedFile
+    #: The whole block, with other stores' entries.
+    body: str
+    basis: str = ""
+
+
 class _Writer:
-    def __init__(self, ours: dict[str, set[str]], store: str, *, may_create: bool) -> None:
+    def __init__(
+        self, database: Database, ours: dict[str, set[str]], seals: Seals, *, may_create: bool
+    ) -> None:
         """`ours` holds the files with entries from this store, and is kept up to date."""
         self.published = Published()
-        self._ours, self._store, self._may_create = ours, store, may_create
-        self._known: dict[str, dict[str, tuple[int, str]]] = {}
+        self._database, self._store = database, store_notes.store_id(database)
+        self._ours, self._seals, self._may_create = ours, seals, may_create
+        self._known: dict[str, Known] = {}
         self._folders, self._private = Folders(), published_folder()
         #: What each real path has been given in this run.
-        self._bodies: dict[str, str] = {}
+        self._drafts: dict[str, _Draft] = {}
         self._left: list[tuple[str, str]] = []
 
     def write(
@@ -252,19 +272,25 @@ class _Writer:
             self._warn(f"the files of {place.project.name} were left alone: {cause}")
             return
         self.published.warnings += [one for one in settings.warnings if "publishing." in one]
+        wiki = place.path(settings, "wiki_dir")
+        names = _pages_in(wiki, ours)
+        patterns = [*patterns, *self._with_pages(place, names - set(map(page_name, patterns)))]
         if settings.approved_only:
             patterns, summaries = approved_patterns(place.project, patterns), {}
-        paths = LocalPaths({place.root, place.project.root}, os.path.expanduser("~"))
-        pages = Pages(paths, self._folders.redactor(place.root), self._store)
-        self._known[place.folder] = pages.known(patterns) if place.is_checkout or ours else {}
+        roots, home = sorted({place.root, place.project.root}), os.path.expanduser("~")
+        pages = Pages(LocalPaths(roots, home), self._folders.redactor(place.root), self._store)
+        self._known[place.folder] = Known(cache(partial(self._errors, place, settings, pages)))
         drafts = [
             *_lessons(place, settings, pages, patterns),
-            *_wiki(place, settings, pages, patterns, summaries, ours),
+            *_wiki(wiki, pages, patterns, summaries, names),
         ]
+        redaction = settings.custom_patterns, settings.keep_env, settings.keep_harmless_values
+        context, edits = ascii((roots, home, redaction, self._store)), []
         for draft in drafts:
             if self._may_create or draft.path in ours:
                 with self._faults_as_warnings(draft.path):
-                    self._put(place, settings, draft)
+                    edits += self._edits(place, settings, draft, context + draft.basis)
+        self._carry_out(edits)
         self._left += [(place.folder, path) for path in ours - {one.path for one in drafts}]
         if not place.is_checkout and any(is_inside(path, place.folder) for path in ours):
             self.published.in_home[place.folder] = place.project.name
@@ -276,49 +302,89 @@ class _Writer:
         """Last, because a file that one key has given up may be another's now."""
         for folder, path in sorted(self._left):
             with self._faults_as_warnings(path):
-                if os.path.realpath(path) not in self._bodies:
+                if os.path.realpath(path) not in self._drafts:
                     self._clear(folder, path)
                 self._ours[folder].discard(path)
 
-    def _put(self, place: Destination, settings: Settings, draft: _Draft) -> None:
-        if refusal := place.refusal(draft.path, settings):
+    def _with_pages(self, place: Destination, names: Collection[str]) -> list[Pattern]:
+        """The patterns that have a page, though they are not worth a new one."""
+        starts = [f"sha256:{name.removesuffix('.md')}" for name in names]
+        if not starts:
+            return []
+        start = func.substr(_PATTERN.fingerprint, 1, len("sha256:") + NAME_CHARS)
+        theirs = _PATTERN.project_id == place.project_id
+        with self._database.read() as connection:
+            found = (
+                patterns.without_windows(connection, theirs & start.in_(b))
+                for b in in_batches(starts)
+            )
+            return served_patterns(connection, [one for some in found for _, one in some])
+
+    def _errors(
+        self, place: Destination, settings: Settings, pages: Pages
+    ) -> dict[str, tuple[int, str]]:
+        with self._database.read() as connection:
+            stored = patterns.without_windows(connection, _PATTERN.project_id == place.project_id)
+            found = served_patterns(connection, [one for _, one in stored])
+        return pages.known(
+            approved_patterns(place.project, found) if settings.approved_only else found
+        )
+
+    def _edits(
+        self, place: Destination, settings: Settings, draft: _Draft, basis: str
+    ) -> list[_Edit]:
+        """What is to be done to a draft's file: one edit, or none."""
+        ours, real = self._ours[place.folder], os.path.realpath(draft.path)
+        if draft.path in ours and real not in self._drafts and self._seals.holds(draft.path, basis):
+            self._drafts[real] = draft
+            self.published.files.append(PublishedFile(draft.path, "unchanged"))
+            return []
+        if refusal := place.refusal(draft.path, settings, real):
             raise UnreadableError(refusal)
-        file = MarkedFile(draft.path, is_private=is_inside(draft.path, self._private))
+        file = MarkedFile(draft.path, is_private=is_inside(draft.path, self._private), real=real)
         if file.body is None and not (draft.may_create and self._may_create):
-            self._ours[place.folder].discard(draft.path)
-            return
-        if (real := file.real) not in self._bodies:
-            self._bodies[real] = draft.body
-            if change := self._merge(place.folder, draft.path, file, draft.body):
-                self.published.files.append(PublishedFile(draft.path, change))
-        elif self._bodies[real] != draft.body:
-            self._ours[place.folder].discard(draft.path)
+            ours.discard(draft.path)
+        elif (first := self._drafts.setdefault(real, draft)) is draft:
+            return [self._merged(place.folder, draft.path, file, draft.word(), basis)]
+        elif first.word() != draft.word():
+            ours.discard(draft.path)
             self._warn(
                 f"{draft.path} is named twice, and keeps the first block. Each key of "
                 "[publishing] needs its own path, with {project} in one that projects share."
             )
         else:
-            self._ours[place.folder].add(draft.path)
+            ours.add(draft.path)
+        return []
 
-    def _merge(self, folder: str, path: str, file: MarkedFile, body: str) -> Change | None:
-        """Put this store's entries in place of those that it had there. None if neither has any."""
-        present, ours = file.body or "", self._ours[folder]
+    def _merged(self, folder: str, path: str, file: MarkedFile, body: str, basis: str) -> _Edit:
+        """With this store's entries in place of those that it had there."""
         if not is_inside(path, self._private):
-            known = Known(self._known.get(folder, {}), wrote_file=path in ours)
-            body = merged(present, body, self._store, known)
-        change = "unchanged" if body == present else file.put(body) if body else file.clear()
-        ours.discard(path)
-        ours.update([path] if is_signed(body, self._store) else [])
-        return change if body or present else None
+            known = replace(self._known.get(folder, Known()), wrote_file=path in self._ours[folder])
+            body = merged(file.body or "", body, self._store, known)
+        return _Edit(folder, path, file, body, basis)
+
+    def _carry_out(self, edits: Sequence[_Edit]) -> None:
+        # Several at once, since most of the time that a file takes is spent waiting for the disk.
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            for edit, written in [(edit, pool.submit(_written, edit)) for edit in edits]:
+                with self._faults_as_warnings(edit.path):
+                    self._note(edit, *written.result())
+
+    def _note(self, edit: _Edit, change: Change, stamp: str) -> None:
+        self._ours[edit.folder].discard(edit.path)
+        if is_signed(edit.body, self._store):
+            self._ours[edit.folder].add(edit.path)
+            self._seals.set(edit.path, edit.basis, stamp)
+        if change != "unchanged" or (edit.body and edit.basis):
+            self.published.files.append(PublishedFile(edit.path, change))
 
     def _clear(self, folder: str, path: str) -> None:
         if not os.path.exists(path):
             return
         if refusal := refusal_in(folder, path):
             raise UnreadableError(refusal)
-        change = self._merge(folder, path, MarkedFile(path), "")
-        if change and change != "unchanged":
-            self.published.files.append(PublishedFile(path, change))
+        edit = self._merged(folder, path, MarkedFile(path), "", "")
+        self._note(edit, *_written(edit))
         with suppress(OSError):
             while is_inside(path := os.path.dirname(path), published_folder()):
                 os.rmdir(path)
@@ -335,46 +401,74 @@ class _Writer:
         self.published.warnings.append(f"{fault}\nMend that, then run `oncebitten synthesize`.")
 
 
+def _written(edit: _Edit) -> tuple[Change, str]:
+    """What came of an edit, and the file's stamp."""
+    if edit.body == (edit.file.body or ""):
+        return "unchanged", edit.file.stamp
+    return edit.file.put(edit.body) if edit.body else edit.file.clear(), stamp_of(edit.path)
+
+
 def _lessons(
     place: Destination, settings: Settings, pages: Pages, patterns: Sequence[Pattern]
 ) -> Iterator[_Draft]:
-    lessons = in_order(filter(may_advise, patterns))
+    lessons, bases = list(filter(may_advise, patterns)), dict[str, str]()
+
+    def draft(path: str, chosen: Selection, agent: str = "") -> _Draft:
+        bases.update((p.id, short_id(basis_of(p))) for p in chosen.shown if p.id not in bases)
+        basis = " ".join((*(bases[one.id] for one in chosen.shown), f"+{chosen.more}", agent))
+        return _Draft(path, basis, partial(pages.learnings, chosen, agent))
+
     most = settings.section("publishing").get("max_lessons", DEFAULT_MAX_LESSONS)
     if (path := place.path(settings, "project_file")) and lessons:
-        yield _Draft(path, pages.learnings(lessons, most))
+        yield draft(path, Selection.of(lessons, most))
     elif path and os.path.exists(path):  # a clone may have come with this store's entries
-        yield _Draft(path, "", may_create=False)
-    theirs = by_agent(lessons)
+        yield _Draft(path, "", str, may_create=False)
+    theirs = by_agent(lessons, most)
     agents = {agent: agent for agent in theirs if agent != BY_HAND}
     for agent, name in sorted(file_names(agents).items()):
         if path := place.path(settings, "agent_file", name):
-            yield _Draft(path, pages.learnings(theirs[agent], most, agent))
+            yield draft(path, theirs[agent], agent)
 
 
 def _wiki(
-    place: Destination,
-    settings: Settings,
+    folder: str,
     pages: Pages,
     patterns: Sequence[Pattern],
     summaries: Mapping[str, str],
-    ours: Collection[str],
+    names: Collection[str],
 ) -> Iterator[_Draft]:
-    folder = place.path(settings, "wiki_dir")
-    for pattern in sorted(patterns, key=page_name) if folder else ():
-        path, is_validated = os.path.join(folder, page_name(pattern)), pattern.status == "validated"
-        if is_validated or path in ours or os.path.exists(path):
-            body = pages.page(pattern, summaries.get(pattern.fingerprint))
-            yield _Draft(path, body, may_create=is_validated)
+    """`names` are those of the pages that there are."""
+    for name, pattern in (
+        sorted({page_name(one): one for one in patterns}.items()) if folder else ()
+    ):
+        if (is_validated := pattern.status == "validated") or name in names:
+            summary = summaries.get(pattern.fingerprint)
+            basis, word = f"{basis_of(pattern)} {summary!a}", partial(pages.page, pattern, summary)
+            yield _Draft(os.path.join(folder, name), basis, word, may_create=is_validated)
 
 
-# What pages and a cycle's report are made from.
+def _pages_in(folder: str, ours: Collection[str]) -> set[str]:
+    """The names of a wiki's pages, and of those that this host has written there."""
+    names = {os.path.basename(path) for path in ours if os.path.dirname(path) == folder}
+    with suppress(OSError):
+        names.update(os.listdir(folder))
+    return set(filter(PAGE_NAME.fullmatch, names))
 
 
-def patterns_by_project(
-    connection: Connection, project_ids: Sequence[int], now: float
+# What pages are made from.
+
+
+def _worth_publishing(
+    connection: Connection, project_ids: Sequence[int]
 ) -> dict[int, list[Pattern]]:
-    found = defaultdict(list)
-    for project_id, pattern in patterns.with_prefix(connection, project_ids, "", now):
+    """Each project's patterns that may advise or are validated, and perhaps a few more."""
+    may_count = _PATTERN.solution.is_not(None) & _PATTERN.status.not_in(("stale", "invalid"))
+    is_wanted = _PATTERN.project_id.in_(project_ids) & (
+        may_count | (_PATTERN.status == "validated")
+    )
+    stored, found = patterns.without_windows(connection, is_wanted), defaultdict(list)
+    served = served_patterns(connection, [pattern for _, pattern in stored])
+    for (project_id, _), pattern in zip(stored, served, strict=True):
         found[project_id].append(pattern)
     return found
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from oncebitten.core.decoding import encoding_of
@@ -16,6 +17,8 @@ Change = Literal["created", "updated", "removed", "unchanged"]
 
 BEGIN, END = "<!-- oncebitten:begin -->", "<!-- oncebitten:end -->"
 _MARKER_WORD = re.compile(r"(?i)(oncebitten:)(begin|end)")
+#: Found many times faster than the whole word, since it starts with a plain character.
+_MARKER_END = re.compile(r":(?i:begin|end)")
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}) ")
 _BOM = "\ufeff"
@@ -24,12 +27,22 @@ _BOM = "\ufeff"
 # Change our block in a file, and keep its other bytes, its link, its mode and its owner.
 
 
+def stamp_of(path: str) -> str:
+    """It changes with the file, even where a tool puts the file's time back. Empty for no file."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return ""
+    return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+
+
 class MarkedFile:
     """A file as it was when it was read. Raises UnreadableError or OSError."""
 
-    def __init__(self, path: str, *, is_private: bool = False) -> None:
-        self._path, self.real = path, os.path.realpath(path)
+    def __init__(self, path: str, *, is_private: bool = False, real: str = "") -> None:
+        self._path, self.real = path, real or os.path.realpath(path)
         self._is_private = is_private
+        self.stamp = stamp_of(self.real)
         self._content = self._read()
         self._encoding = encoding_of(self._content or b"")
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "surrogatepass"
@@ -101,15 +114,17 @@ class _Block(NamedTuple):
 def body_of(text: str) -> str | None:
     """What stands between the markers, with LF line ends. None if there is no block."""
     block = _find(text)
-    lines = re.split(r"\r\n|\r|\n", text[block.start : block.end]) if block else None
-    return None if lines is None else "\n".join(lines[1:-1]).strip()
+    if block is None:
+        return None
+    whole = text[block.start : block.end].replace("\r\n", "\n").replace("\r", "\n")
+    return whole.partition("\n")[2].rpartition("\n")[0].strip()
 
 
 def with_block(text: str, body: str) -> str:
     """The text with this as its block, which goes at the end if it has none yet."""
     block = _find(text)
     newline = block.newline if block else _first_newline(text)
-    body = _MARKER_WORD.sub(r"\1 \2", body)
+    body = _MARKER_WORD.sub(r"\1 \2", body) if _MARKER_END.search(body) else body
     ours = f"{BEGIN}\n\n{body}\n\n{END}".replace("\n", newline)
     if block:
         return text[: block.start] + ours + text[block.end :]
@@ -139,7 +154,7 @@ def _find(text: str) -> _Block | None:
     """Raises UnreadableError where it can't be told what is ours."""
     markers: list[re.Match[str]] = []
     first_line = 0
-    for number, line in enumerate(_LINE.finditer(text, text.startswith(_BOM)), 1):
+    for number, line in _telling_lines(text):
         if _CONFLICT.match(line[1]):
             raise UnreadableError("it has a merge conflict", number)
         word = _MARKER_WORD.search(line[1])
@@ -152,6 +167,20 @@ def _find(text: str) -> _Block | None:
     if len(markers) == 1:
         raise UnreadableError(f"the block that starts here has no {END}", first_line)
     return _Block(markers[0].start(), markers[1].end(1), markers[0][2]) if markers else None
+
+
+def _telling_lines(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """The lines that may be a marker or a conflict, each with its number."""
+    places = [found.start() for found in _MARKER_END.finditer(text)]
+    if "<<<<<<< " in text or ">>>>>>> " in text:
+        places += (found.start() for found in _CONFLICT.finditer(text))
+    starts = {max(text.rfind("\n", 0, at), text.rfind("\r", 0, at)) + 1 for at in places}
+    for start in sorted(starts):
+        number = 1 + text.count("\n", 0, start)
+        if "\r" in text:
+            number += text.count("\r", 0, start) - text.count("\r\n", 0, start)
+        if line := _LINE.match(text, start or text.startswith(_BOM)):
+            yield number, line
 
 
 def _first_newline(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.text import clean, shorten
@@ -35,7 +36,8 @@ _ABSOLUTE = re.compile(
     rf"(?:{_PATH_START}|(?<=file://))(?:[A-Za-z]:[/\\]|/(?!{_SHARED}))(?:{_NAME}+[/\\])+"
 )
 
-_NAME_CHARS = 12
+NAME_CHARS = 12
+PAGE_NAME = re.compile(rf"[0-9a-f]{{{NAME_CHARS}}}\.md")
 _MAX_SYMPTOM_CHARS = 300
 _MAX_AGENTS = 20
 _NOTICE = "Each store rewrites what it has signed here. Put your own notes outside this block."
@@ -132,18 +134,40 @@ def page_name(pattern: Pattern) -> str:
     return f"{short_fingerprint(pattern)}.md"
 
 
-def in_order(lessons: Iterable[Pattern]) -> list[Pattern]:
-    return sorted(lessons, key=_weight)
+class Selection(NamedTuple):
+    """What one LEARNINGS.md holds."""
+
+    shown: Sequence[Pattern]
+    #: How many more lessons there are.
+    more: int = 0
+
+    @staticmethod
+    def of(lessons: Iterable[Pattern], most: int, more: int = 0) -> Selection:
+        """The weightiest of some patterns that may advise, with `more` left out already."""
+        ordered = sorted(lessons, key=_weight)
+        return Selection(ordered[:most], more + len(ordered[most:]))
 
 
-def by_agent(lessons: Sequence[Pattern]) -> dict[str, list[Pattern]]:
-    """For each agent that met any, its own and the system-wide ones, as `in_order` gives them."""
-    everyones = in_order(one for one in lessons if "scope:system" in one.tags)
-    own: dict[str, list[Pattern]] = {agent: [] for one in lessons for agent in one.agents}
+def by_agent(lessons: Sequence[Pattern], most: int) -> dict[str, Selection]:
+    """For each agent that met any, from its own and the system-wide ones."""
+    everyones = Selection.of((one for one in lessons if "scope:system" in one.tags), most)
+    agents = set[str]().union(*(one.agents for one in lessons))
+    own: dict[str, list[Pattern]] = {agent: [] for agent in agents}
     for lesson in lessons:
         for agent in lesson.agents if "scope:system" not in lesson.tags else ():
             own[agent].append(lesson)
-    return {agent: in_order(everyones + some) if some else everyones for agent, some in own.items()}
+    return {
+        agent: Selection.of([*everyones.shown, *some], most, everyones.more)
+        for agent, some in own.items()
+    }
+
+
+def basis_of(pattern: Pattern) -> str:
+    """All of a pattern that its page and its entries are worded from."""
+    texts = pattern.fingerprint, pattern.symptom, pattern.solution, pattern.category, pattern.tags
+    standing = pattern.status, pattern.reason, pattern.origin, pattern.withheld, may_advise(pattern)
+    counts = pattern.occurrences, pattern.resolution_rate, pattern.worked, pattern.tried
+    return ascii((texts, standing, counts, pattern.agents, pattern.first_seen, pattern.last_seen))
 
 
 class Pages:
@@ -178,10 +202,8 @@ class Pages:
         parts.append(f"Written by {self._signature}.")
         return "\n\n".join(parts)
 
-    def learnings(self, lessons: Sequence[Pattern], max_lessons: int, agent: str = "") -> str:
-        """From patterns that may advise, as `in_order` gives them."""
-        shown = list(lessons[:max_lessons])
-        shown.sort(key=lambda one: (one.category, one.fingerprint))
+    def learnings(self, lessons: Selection, agent: str = "") -> str:
+        shown = sorted(lessons.shown, key=lambda one: (one.category, one.fingerprint))
         parts = [
             f"## Learnings for {self._names([agent])}" if agent else "## Learnings",
             "Errors that agents have met in this project, and what fixed them. Each error is "
@@ -189,8 +211,8 @@ class Pages:
         ]
         for category, some in groupby(shown, key=lambda one: one.category):
             parts += [f"### {code(category)}", "\n".join(map(self._entry, some))]
-        if more := len(lessons) - len(shown):
-            parts.append(f"{MORE} {more:,} more in {self._signature}.")
+        if lessons.more:
+            parts.append(f"{MORE} {lessons.more:,} more in {self._signature}.")
         parts.append(f"`oncebitten show sha256:…` gives a lesson's evidence. {_NOTICE}")
         return "\n\n".join(parts)
 
@@ -253,7 +275,7 @@ def _weight(pattern: Pattern) -> tuple[bool, int, str]:
 
 
 def short_fingerprint(pattern: Pattern) -> str:
-    return "".join(filter(str.isalnum, pattern.fingerprint.removeprefix("sha256:")[:_NAME_CHARS]))
+    return "".join(filter(str.isalnum, pattern.fingerprint.removeprefix("sha256:")[:NAME_CHARS]))
 
 
 def _day(at: float) -> str:

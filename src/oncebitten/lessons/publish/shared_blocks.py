@@ -7,7 +7,7 @@ own, and every store lays a block out alike, so a file stays as it is while it p
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -46,14 +46,15 @@ class Known:
     """What a store has to go by, in telling its own among entries that have no signature."""
 
     #: By the start of each fingerprint: how often it was seen, and its advice. Empty for none.
-    errors: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    #: It is seldom needed, and so is read on demand.
+    errors: Callable[[], Mapping[str, tuple[int, str]]] = dict
     #: This host has written the file before. If not, only an exact match will do.
     wrote_file: bool = False
 
     def claims(self, text: str) -> bool:
         seen, error = _SEEN.findall(text), "".join(_FINGERPRINT.findall(text)[-1:])
         times = int(seen[-1].replace(",", "") or 0) if seen else 0
-        occurrences, advice = self.errors.get(error, (0, ""))
+        occurrences, advice = self.errors().get(error, (0, ""))
         if self.wrote_file:
             return text.startswith((MORE, "# ")) or (0 < times <= occurrences and advice in text)
         return bool(advice) and advice in text and times == occurrences
@@ -69,7 +70,7 @@ class _List:
 
 
 def is_signed(body: str, store: str) -> bool:
-    return signature(store).lower() in " ".join(body.lower().split())
+    return signature(store) in body or signature(store).lower() in " ".join(body.lower().split())
 
 
 def merged(present: str, ours: str, store: str, known: Known) -> str:
