@@ -29,6 +29,7 @@ _LAUNCHERS = names(
     "uvx, xargs, bun x, bundle exec, npm exec, pdm run, pipenv run, pipx run, pnpm dlx, pnpm exec,"
     "poetry run, python -m, python3 -m, uv run, yarn dlx"
 )
+_LAUNCHER_NAMES = _LAUNCHERS.union(name.partition(" ")[0] for name in _LAUNCHERS)
 #: Options that take a value and may stand before a subcommand or a launched program.
 _VALUE_OPTIONS = names(
     "-C, -I, -R, -c, -n, -u, --context, --cwd, --directory, --extra, --filter, --git-dir, --group,"
@@ -86,7 +87,8 @@ def launched(stage: Stage) -> list[str]:
     """The words of a command without `sudo`, `timeout 60`, `uv run` and the like."""
     words, start = stage.words, 0
     while start + 1 < len(words) and words[start : start + 2] != ["command", "-v"]:
-        name = base_name(words[start])
+        if (name := base_name(words[start])) not in _LAUNCHER_NAMES:
+            break
         skip = 2 if f"{name} {words[start + 1]}" in _LAUNCHERS else int(name in _LAUNCHERS)
         at = _past_options(words, start + skip) if skip else len(words)
         is_timed = name.endswith("timeout")
@@ -136,6 +138,7 @@ def is_ours(stage: Stage) -> bool:
     return program(stage).partition(" ")[0] == "oncebitten"
 
 
+@once_per_stage
 def is_glue(stage: Stage) -> bool:
     return program(stage) in _GLUE or not stage.words
 

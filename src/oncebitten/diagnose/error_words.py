@@ -94,7 +94,7 @@ def is_advice(line: str) -> bool:
 def went_well(line: str) -> bool:
     """Whether a line is good news, or of a trouble that was got over."""
     text = f" {line[:300].lower()} "
-    return any(words in text for words in _WENT_WELL)
+    return any(map(text.__contains__, _WENT_WELL))
 
 
 def without_place(line: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from oncebitten.core.cache import cached
 from oncebitten.core.regex import regex
 from oncebitten.diagnose.powershell import flattened
 
@@ -14,6 +13,8 @@ MAX_LINE_CHARS = 1000
 _MAX_WRAPPERS = 3
 
 _LITERAL_PREFIXES = ("npm error ", "npm ERR! ", "remote: ", "##[error]", "<tool_use_error>", "│")
+_OPENERS = ("[", *_LITERAL_PREFIXES)
+_CLOSERS = ("</tool_use_error>", " │")
 _TIME = regex(
     r"(?:[^\t]{1,100}\t[^\t]{1,100}\t)?"  # the job and step of a GitHub Actions log
     r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -78,9 +79,11 @@ def split(output: str) -> Lines:
     return Lines([line[:MAX_LINE_CHARS] for line in flattened(output).split("\n")])
 
 
-@cached
 def _peel(line: str) -> str:
     line = line.strip()
+    has_mark = ": " in line or "\t" in line or "| " in line or line[1:2].isdigit()
+    if not (has_mark or line.startswith(_OPENERS) or line.endswith(_CLOSERS)):
+        return line
     for _ in range(_MAX_WRAPPERS):
         line, wrapped = _unwrap(line), line
         if line == wrapped:
@@ -98,7 +101,9 @@ def _unwrap(line: str) -> str:
     if line.startswith(_LITERAL_PREFIXES):
         for prefix in _LITERAL_PREFIXES:
             line = line.removeprefix(prefix)
-    return line.removesuffix("</tool_use_error>").removesuffix(" │").strip()
+    for closer in _CLOSERS:
+        line = line.removesuffix(closer)
+    return line.strip()
 
 
 def _may_be_timed(line: str) -> bool:

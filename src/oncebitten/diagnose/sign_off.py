@@ -46,8 +46,10 @@ _RECOVERED = (
 
 
 def gave_up(parts: list[Part], output: str) -> bool:
-    lines = [line for line in output.split("\n") if line.strip()]
-    if not 0 < len(lines) <= _MAX_LINES or not all(map(_speaks_for_itself, parts)):
+    if not all(map(_speaks_for_itself, parts)):
+        return False
+    lines = list(filter(str.strip, output.split("\n")))
+    if not 0 < len(lines) <= _MAX_LINES:
         return False
     stages = [part.stages[0] for part in parts if does_work(part.stages[0])]
     signers = {name for stage in stages for name in _names(stage)}

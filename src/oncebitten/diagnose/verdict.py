@@ -71,13 +71,13 @@ def judge(step: Step) -> Verdict:
     parts = split(clean(step.command))
     stages = [stage for part in parts for stage in part.leaves(substituted=True)]
     if not any(map(is_ours, stages)):
-        return _judge_shell(step, parts, stages, _ends(step.output))
+        return _judge_shell(step, parts, stages, step.output)
     from oncebitten.diagnose.own_commands import others_output
 
     theirs = others_output(step, parts, clean(step.output))
     if theirs is None:
         return Verdict("it is one of oncebitten's own commands")
-    verdict = _judge_shell(step, parts, [one for one in stages if not is_ours(one)], _ends(theirs))
+    verdict = _judge_shell(step, parts, [one for one in stages if not is_ours(one)], theirs)
     verdict.output = theirs
     return verdict
 
@@ -87,6 +87,9 @@ def has_failed(step: Step) -> bool:
 
 
 def _judge_shell(step: Step, parts: list[Part], stages: list[Stage], output: str) -> Verdict:
+    if step.status == "ok" and not _can_hide_status(parts):
+        return Verdict(_PLAIN_SUCCESS)
+    output = _ends(output)
     is_status_false = step.status == "error" and has_false_status(output)
     output = without_known_noise(output, step.command)
     if is_status_false and not _shows_failure(stages, output) and not gave_up(parts, output):
@@ -95,8 +98,6 @@ def _judge_shell(step: Step, parts: list[Part], stages: list[Stage], output: str
         return verdict
     if step.status == "error":
         return _judge_reported(step, parts, stages, output)
-    if step.status == "ok" and not _can_hide_status(parts):
-        return Verdict(_PLAIN_SUCCESS)
     if _shows_failure(stages, output) or gave_up(parts, output):
         masked = step.status == "ok"
         reason = "its status was hidden" if masked else "it has no status"

@@ -46,19 +46,19 @@ class Run:
         self.program = program(self.stage)
         self.tool = self.program.partition(" ")[0]
 
-    @property
+    @cached_property
     @once_per_stage
     def first_names(self) -> list[str]:
         """Those of its words that may name a program, each without its folder."""
         return [base_name(word) for word in self.words[:5]]
 
-    @property
+    @cached_property
     @once_per_stage
     def launcher(self) -> list[str]:
         """The words before the program, such as `uv run` or `python -m`."""
         return self.words[: len(self.words) - len(launched(self.stage))]
 
-    @property
+    @cached_property
     @once_per_stage
     def arguments(self) -> list[str]:
         """What follows the program and its subcommand, with `--flag=value` as two words."""
@@ -70,12 +70,12 @@ class Run:
                 found += word.split("=", 1) if is_flag(word) else [word]
         return found
 
-    @property
+    @cached_property
     @once_per_stage
     def operands(self) -> list[str]:
         return [word for word in self.arguments if not is_flag(word)]
 
-    @property
+    @cached_property
     @once_per_stage
     def flags(self) -> list[str]:
         return [word for word in self.arguments if is_flag(word)]

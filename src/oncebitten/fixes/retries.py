@@ -76,13 +76,15 @@ def likeness(failed: Run, later: Run, diagnosis: Diagnosis) -> Likeness:
 
 @once_per_stage
 def asks_for_help(run: Run) -> bool:
-    return any(word in run.words for word in ASKS_FOR_HELP)
+    return any(map(run.words.__contains__, ASKS_FOR_HELP))
 
 
 def prefix(longer: Run, shorter: Run) -> list[str]:
     """The words that `longer` has in front of `shorter`'s command, as with `uv run`."""
+    if shorter.first_names[0] not in longer.first_names:
+        return []
     name, *others = longer.first_names
-    if name == shorter.first_names[0] or shorter.first_names[0] not in others:
+    if name == shorter.first_names[0]:
         return []
     head = [shorter.first_names[0], *shorter.program.split()[1:2]]
     for start, name in enumerate(others, 1):
@@ -111,11 +113,11 @@ def renamed(failed: Run, later: Run, problem: Problem) -> tuple[str, str] | None
     return pairs[0] if is_name and pairs[0][0] in problem.subjects else None
 
 
+@once_per_stage
 def job(run: Run) -> str:
     return job_of(run.stage)
 
 
-@once_per_stage
 def job_of(stage: Stage) -> str:
     """ "build", "lint" or "test" for a command that checks the code."""
     name = program(stage)

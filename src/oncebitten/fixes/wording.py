@@ -65,7 +65,7 @@ def is_plain(word: str) -> bool:
     return (
         0 < len(word) <= _MAX_WORD_CHARS
         and word.isprintable()
-        and not any(char in word for char in " `<>")
+        and not any(map(word.__contains__, " `<>"))
         and not holds_placeholder(word)
     )
 

@@ -20,6 +20,8 @@ def holds_placeholder(text: str) -> bool:
 
 def hide_placeholders(text: str) -> str:
     """The text at the same length, with its placeholders turned into `HIDDEN`."""
+    if _OPENING not in text:
+        return text
     first, *rest = text.split(_OPENING)
     pieces = [first]
     for piece in rest:

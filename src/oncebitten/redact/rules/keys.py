@@ -44,7 +44,7 @@ RULES = (
 
 
 def find(scan: Scan) -> list[Span]:
-    has_label = any(label in scan.text for label in ("PRIVATE KEY", "SECRET KEY", "Static key"))
+    has_label = any(map(scan.text.__contains__, ("PRIVATE KEY", "SECRET KEY", "Static key")))
     spans = _after_headers(scan.text) if has_label else []
     return spans + _without_header(scan, has_label=has_label)
 

@@ -5,6 +5,7 @@ Hexadecimal is spared, since hashes and UUIDs are everywhere and look the same a
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
 from oncebitten.redact.characters import ALPHANUMERIC, BASE64_URL, line_before, split_outside
 from oncebitten.redact.harmless import is_base64
 from oncebitten.redact.names import words_of
@@ -31,13 +32,17 @@ def find(scan: Scan) -> list[Span]:
     spans = []
     for at, word in scan.long_words:
         if len(word) >= _MIN_CHARS:
-            for start, token in _tokens(scan.text, at, word):
+            for offset, token in _tokens((scan.text[at - 1 : at] or " ") + word):
+                start = at - 1 + offset
                 if not _is_public(scan.text, start, token):
                     spans.append((start, start + len(token), "high-entropy"))
     return spans
 
 
-def _tokens(text: str, at: int, word: str) -> list[tuple[int, str]]:
+@cached
+def _tokens(text: str) -> list[tuple[int, str]]:
+    """Of a word with the one character before it, each with its start in that text."""
+    at, word = 1, text[1:]
     if text.endswith("\\", 0, at) and word[0] in "nt":
         at, word = at + 1, word[1:]
     name = word.rstrip("=").rpartition("=")[0]

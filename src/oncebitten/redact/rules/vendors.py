@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from oncebitten.core.sieve import sieve
 from oncebitten.redact.characters import ALPHANUMERIC, BASE64_URL, positions, run_end, split_outside
 from oncebitten.redact.randomness import oddness
-from oncebitten.redact.scan import Rule
+from oncebitten.redact.scan import SIEVES, Rule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +70,9 @@ PREFIXED = (
     ("api-key", "dnkey- figd_ bkua_ CCIPAT_ CFPAT- AVNS_ API- pat-na1- pat-eu1- v1.0-", 16, ""),
     ("jwt", "eyJ ZXlK", 24, ".="),
 )
-_prefixed_for = sieve(PREFIXED, lambda row: row[1].split())
+#: Of the tokens that `_by_shape` knows.
+_MIN_SHAPED_CHARS = 31
+_prefixed_for = SIEVES.add(PREFIXED, lambda row: row[1].lower().split())
 
 SHAPED = (
     Rule(
@@ -107,14 +108,19 @@ SHAPED = (
 def find(scan: Scan) -> list[Span]:
     if not scan.long_words:
         return []
-    # A prefix that ends in ~ lies just outside its word.
-    words = " ".join(scan.text[max(at - 7, 0) : at] + word for at, word in scan.long_words)
-    spans = []
-    for kind, prefixes, min_chars, extra in _prefixed_for(words):
+    spans, words = [], ""
+    for kind, prefixes, min_chars, extra in _prefixed_for(scan.lines):
+        # A prefix that ends in ~ lies just outside its word.
+        words = words or " ".join(
+            scan.text[max(at - 7, 0) : at] + word for at, word in scan.long_words
+        )
         for prefix in prefixes.split():
             if prefix in words:
                 spans += _with_prefix(scan.text, prefix, kind, min_chars, BASE64_URL + extra)
-    return spans + [span for at, word in scan.long_words for span in _by_shape(at, word)]
+    for at, word in scan.long_words:
+        if len(word) >= _MIN_SHAPED_CHARS:
+            spans += _by_shape(at, word)
+    return spans
 
 
 def _with_prefix(text: str, prefix: str, kind: str, min_chars: int, allowed: str) -> list[Span]:
