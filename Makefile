@@ -45,7 +45,7 @@ help:
 	@echo "make docs        write docs/commands.md from --help"
 	@echo "make clients     install the seven coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium, shells and the checkers of deploy/"
-	@echo "make bench       time the hook, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
+	@echo "make bench       time the hook, a turn, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
 	@echo "make fit         fit the models of advice on $(SHARED), and score them on unseen projects"
 	@echo "make score       score against the labelled data in $(SHARED)"
 
@@ -109,6 +109,7 @@ docs: development
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")
 	$(BIN)/python benchmarks/hook.py
+	$(BIN)/python benchmarks/turn.py
 	$(BIN)/python benchmarks/scale.py
 
 fit: runtime

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -67,6 +67,9 @@ class Repeat(NamedTuple):
     #: Of the call that reached the limit.
     at: float | None
     turn: int
+    #: The numbers of its first and its last call.
+    first: int = 0
+    last: int = 0
 
 
 def repeats(actions: Sequence[Action], limit: int, redactor: Redactor) -> list[Repeat]:
@@ -100,7 +103,14 @@ def repeats(actions: Sequence[Action], limit: int, redactor: Redactor) -> list[R
             if len(run) == limit:
                 runs.append(run)
     return [
-        Repeat(_call(run[0], redactor), len(run), run[limit - 1].step.at, run[limit - 1].step.turn)
+        Repeat(
+            _call(run[0], redactor),
+            len(run),
+            run[limit - 1].step.at,
+            run[limit - 1].step.turn,
+            run[0].step.number,
+            run[-1].step.number,
+        )
         for run in runs
         if run[0].diagnosis or not _WAITS.search(run[0].step.command or run[0].step.tool)
     ]
@@ -126,6 +136,26 @@ def _call(action: Action, redactor: Redactor) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Earlier:
+    """What a session's first calls have shown, which no later call can change. It holds no text."""
+
+    calls: int = 0
+    first_call_at: float | None = None
+    #: How many of the session's `tools_used` and `files_modified` they account for.
+    tools: int = 0
+    files: int = 0
+    #: By fingerprint, whether the last command with it was fixed. None if no command had it.
+    errors: dict[str, bool | None] = field(default_factory=dict)
+    has_ended_call: bool = False
+    #: The last command or edit that ended had failed.
+    ends_in_failure: bool = False
+    noise: frozenset[int] = frozenset()
+
+
+_NOTHING_EARLIER = Earlier()
+
+
+@dataclass(frozen=True, slots=True)
 class Analysis:
     """A session as it is stored. Every text in it is redacted."""
 
@@ -143,6 +173,8 @@ class Analysis:
     thresholds: Thresholds = _DEFAULTS
     #: The ids of the lines that its calls printed whether or not they failed.
     noise: frozenset[int] = frozenset()
+    #: The calls that this sums up are left out of all the rest, but for the session's own fields.
+    earlier: Earlier = _NOTHING_EARLIER
 
 
 def analyse(
@@ -151,49 +183,79 @@ def analyse(
     redactor: Redactor,
     at: float,
     thresholds: Thresholds = _DEFAULTS,
+    earlier: Earlier = _NOTHING_EARLIER,
 ) -> Analysis:
-    """`at` stands in for the times that the transcript lacks."""
+    """`at` stands in for the times that the transcript lacks.
+
+    Of the calls that `earlier` sums up, `actions` need only hold the last `EARLIER_CALLS`.
+    """
     session = _redacted(session, redactor, at)
     started_at = session.started_at or at
-    root = session.cwd.replace("\\", "/").rstrip("/")
-    noise = take_out_noise(actions, redactor)
+    root = _root_of(session)
+    noise = take_out_noise(actions, redactor, earlier.noise)
+    start = sum(action.step.number < earlier.calls for action in actions)
     failures: dict[str, Failure] = {}
     for index, action in enumerate(actions):
-        if action.diagnosis:
+        if action.diagnosis and index >= start:
             recovery = Recovery(actions, index, root)
             failure = _failure(session, action, recovery, action.step.at or started_at)
             failures.setdefault(failure.id, failure)
-    calls = {_ids(session, one): (one.step.turn, one.step.prompt) for one in actions}
-    _describe_work(session, actions, list(failures.values()), redactor, root)
+    own = actions[start:]
+    calls = {_ids(session, one): (one.step.turn, one.step.prompt) for one in own}
+    # What a completion report would have said.
+    session.tools_used = _tools(session.tools_used, own, redactor)
+    session.files_modified = _files(session.files_modified, own, root)
+    if not session.outcome:
+        session.outcome = _outcome(session, _followed_by(earlier, own, list(failures.values())))
+    session.work_type = session.work_type or work_type_of(session)
     return Analysis(
         id=identity.session_id(session),
         session=session,
         call_ids=list(calls),
         failures=list(failures.values()),
-        first_call_at=(actions[0].step.at if actions else None) or started_at,
-        executed=ExecutedCommands(actions, started_at),
+        first_call_at=earlier.first_call_at or (own[0].step.at if own else None) or started_at,
+        executed=ExecutedCommands(own, started_at),
         places=list(calls.values()),
         repeats=repeats(actions, thresholds.repeated_calls, redactor),
         thresholds=thresholds,
         noise=noise,
+        earlier=earlier,
     )
 
 
-def _describe_work(
-    session: Session,
-    actions: Sequence[Action],
-    failures: Sequence[Failure],
-    redactor: Redactor,
-    root: str,
-) -> None:
-    """Fill in what a completion report would have said."""
+def sum_up(
+    analysis: Analysis, actions: Sequence[Action], calls: int, redactor: Redactor
+) -> Earlier:
+    """Of the session's first `calls`. The `actions` are those that were analysed."""
+    earlier, session = analysis.earlier, analysis.session
+    if calls <= earlier.calls:
+        return earlier
+    own = [one for one in actions if earlier.calls <= one.step.number < calls]
+    ids = {clean(one.step.call_id) for one in own}
+    return replace(
+        _followed_by(earlier, own, [one for one in analysis.failures if one.call_id in ids]),
+        calls=calls,
+        first_call_at=analysis.first_call_at,
+        tools=len(_tools(session.tools_used[: earlier.tools], own, redactor)),
+        files=len(_files(session.files_modified[: earlier.files], own, _root_of(session))),
+        noise=analysis.noise,
+    )
+
+
+def _root_of(session: Session) -> str:
+    return session.cwd.replace("\\", "/").rstrip("/")
+
+
+def _tools(known: Sequence[str], actions: Sequence[Action], redactor: Redactor) -> tuple[str, ...]:
     tools = list(dict.fromkeys(action.step.tool for action in actions))[:MAX_LISTED]
-    session.tools_used = tuple(_tool_name(tool, redactor) for tool in tools if tool)
+    names = (_tool_name(tool, redactor) for tool in tools if tool)
+    return tuple(dict.fromkeys((*known, *names)))[:MAX_LISTED]
+
+
+def _files(known: Sequence[str], actions: Sequence[Action], root: str) -> tuple[str, ...]:
     edited = (path for one in actions if one.kind == "edit" and one.worked for path in one.paths)
-    files = dict.fromkeys(path.removeprefix(f"{root}/") if root else path for path in edited)
-    session.files_modified = tuple(files)[:MAX_LISTED]
-    session.outcome = session.outcome or outcome_of(session, actions, failures)
-    session.work_type = session.work_type or work_type_of(session)
+    files = (path.removeprefix(f"{root}/") if root else path for path in edited)
+    return tuple(dict.fromkeys((*known, *files)))[:MAX_LISTED]
 
 
 @lru_cache(maxsize=1024)
@@ -261,17 +323,32 @@ def _redacted(session: Session, redactor: Redactor, at: float) -> Session:
 # How a session's work went, and what kind it was, as far as its transcript shows.
 
 
-def outcome_of(session: Session, actions: Sequence[Action], failures: Sequence[Failure]) -> str:
-    """Empty where no call was seen to end."""
+def _followed_by(
+    earlier: Earlier, actions: Sequence[Action], failures: Sequence[Failure]
+) -> Earlier:
+    """With how these calls went."""
     ended = [action for action in actions if action.worked or action.diagnosis]
     doing = [action for action in ended if action.kind in ("shell", "edit")]
-    if session.hit_turn_limit or (doing and doing[-1].diagnosis):
-        return "failure"
-    if not ended:
-        return ""
     commands = {action.step.call_id for action in doing if action.diagnosis and action.parts}
-    last = {one.problem.fingerprint: one for one in failures if one.call_id in commands}
-    return "success" if all(one.fix for one in last.values()) else "partial"
+    errors = dict(earlier.errors)
+    for one in failures:
+        error = one.problem.fingerprint
+        errors[error] = bool(one.fix) if one.call_id in commands else errors.get(error)
+    return replace(
+        earlier,
+        errors=errors,
+        has_ended_call=earlier.has_ended_call or bool(ended),
+        ends_in_failure=bool(doing[-1].diagnosis) if doing else earlier.ends_in_failure,
+    )
+
+
+def _outcome(session: Session, whole: Earlier) -> str:
+    """Empty where no call was seen to end."""
+    if session.hit_turn_limit or whole.ends_in_failure:
+        return "failure"
+    if not whole.has_ended_call:
+        return ""
+    return "partial" if False in whole.errors.values() else "success"
 
 
 def work_type_of(session: Session) -> str:

@@ -15,13 +15,15 @@ from oncebitten.redact import Redactor
 _CALLS = 3
 
 
-def take_out_noise(actions: Sequence[Action], redactor: Redactor) -> frozenset[int]:
-    """Diagnose the failures again without it. Gives its lines' ids."""
+def take_out_noise(
+    actions: Sequence[Action], redactor: Redactor, known: frozenset[int] = frozenset()
+) -> frozenset[int]:
+    """Diagnose the failures again without it. Gives its lines' ids, and the `known` ones."""
     printers: defaultdict[int, list[tuple[str, Action]]] = defaultdict(list)
     for action in actions:
         for line in action.complaints if action.worked else ():
             printers[line_id(line)].append((line, action))
-    found = frozenset(
+    found = known.union(
         name for name, some in printers.items() if len(some) >= _CALLS and _is_noise(some, redactor)
     )
     for action in actions if found else ():

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from oncebitten.diagnose.verdict import Verdict
     from oncebitten.ingest.captures.live import Captures
 
+_SESSION_ENDS = ("sessionend", "session_shutdown")
+
 
 def respond(
     client: str,
@@ -39,6 +41,7 @@ def respond(
     # No event ends a sub-agent's turn, so it is learned from when its parent's ends.
     if event.kind == "end" or event.parent_id:
         due = Due(client, event.session_id, project.root, agent_name(client), event.transcripts)
+        due.is_last = event.name.lower() in _SESSION_ENDS
         mark_due(home, due)
     if event.kind == "end":
         from oncebitten.store.learner_process import start_learner

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from oncebitten.core import durable_files
 from oncebitten.core.errors import in_words
 from oncebitten.core.files import learner_report_file, write_whole
 from oncebitten.store import session_records
@@ -26,6 +26,12 @@ _DEADLINE_S = 300
 #: Claude Code's transcript lags behind its hooks.
 _SETTLE_S = 0.2
 _MAX_OPEN_FILES = 1024
+#: After a full run, quiet turns wait for the longest of these in which no scheduled job falls due.
+_QUIET_S = (3600, 600, 60)
+#: Where others' lessons come by a server or a shared database, and this host's go to them.
+_QUIET_IN_FLEET_S = (60,)
+#: A file's time may lag the clock by a tick.
+_TICK_NS = 20_000_000
 _DEBUG_LEARN = "Run `oncebitten learn --debug`."
 
 
@@ -39,6 +45,10 @@ def main(home: str) -> None:
     # A hook that finds the lock held leaves its mark and goes, so look again after letting go.
     while session_records.due_files(home) and (lock := try_lock(home)) is not None:
         try:
+            time.sleep(_SETTLE_S)
+            if session_records.put_off_if(home, partial(_can_wait, home)):
+                continue
+            gc.enable()
             if _is_store_refused():
                 return  # the marks wait, and `doctor` says why
             _learn_and_report(home)
@@ -48,6 +58,33 @@ def main(home: str) -> None:
     # Without the lock, so that a slow server holds up no learning here.
     if has_learned and os.environ.get("ONCEBITTEN_SERVER_URL"):
         _exchange(time.time())
+
+
+def _can_wait(home: str, taken: list[Due]) -> bool:
+    """Whether all these turns were quiet, and nothing else is due."""
+    # Whatever is wrong, a full run meets it too, and records it.
+    with suppress(Exception), open(learner_report_file(home), "rb") as file:
+        report = json.load(file)
+        since_ns, until = report["began_ns"], report["quiet_until"]
+        is_due = not since_ns / 1e9 <= time.time() < until or any(one.is_last for one in taken)
+        if report["error"] or is_due or report["settings"] != _settings(home):
+            return False
+        from oncebitten.hook import quiet
+
+        if not quiet.has_changed(report["folders"], since_ns) and quiet.are_quiet(taken):
+            _write_report(home, report)
+            return True
+    return False
+
+
+def _settings(home: str) -> list[object]:
+    """A full run follows a change in any of these."""
+    is_set = (bool(os.environ.get(f"ONCEBITTEN_{name}_URL")) for name in ("SERVER", "DATABASE"))
+    return [*is_set, os.path.exists(os.path.join(home, "snapshot"))]
+
+
+def _write_report(home: str, report: dict[str, Any]) -> None:
+    write_whole(learner_report_file(home), json.dumps(report | {"at": time.time()}).encode())
 
 
 def _is_store_refused() -> bool:
@@ -62,12 +99,15 @@ def _is_store_refused() -> bool:
 
 
 def _learn_and_report(home: str) -> None:
-    time.sleep(_SETTLE_S)
+    from oncebitten.core.durable_files import drop_abandoned_drafts
+
     faults: list[str] = []
     warnings: list[str] = []
-    taken = session_records.take_due(home)
+    taken: list[Due] = []
+    report: dict[str, Any] = {"began_ns": time.time_ns() - _TICK_NS}
     with _noting(faults, _DEBUG_LEARN), _opened() as database:
-        for due in taken:
+        for due in session_records.take_due(home):
+            taken.append(due)
             with _noting(faults, _DEBUG_LEARN):
                 _learn(database, due, time.time())
         with _noting(faults, "It came while the LLM was being asked."):
@@ -76,12 +116,28 @@ def _learn_and_report(home: str) -> None:
             scheduled = _run_due(database, time.time())
             faults += scheduled.faults
             warnings += scheduled.warnings
+            report |= _while_quiet(database, taken, time.time())
     fault = "\n".join(dict.fromkeys(faults)) or None
-    report = json.dumps({"at": time.time(), "error": fault, "warnings": warnings})
-    write_whole(learner_report_file(home), report.encode())
+    _write_report(
+        home, report | {"error": fault, "warnings": warnings, "settings": _settings(home)}
+    )
     session_records.drop_old(home, time.time())
-    durable_files.drop_abandoned_drafts(home)
+    drop_abandoned_drafts(home)
     _renew_launcher(home)
+
+
+def _while_quiet(database: Database, taken: list[Due], now: float) -> dict[str, object]:
+    """Until when quiet turns may wait, and the folders in which a new capture ends that."""
+    from oncebitten.curation.cycle import is_anything_due
+    from oncebitten.store.captures.folders import Folders
+
+    if not database.exists():
+        return {}
+    is_in_fleet = database.is_shared or os.environ.get("ONCEBITTEN_SERVER_URL")
+    waits = _QUIET_IN_FLEET_S if is_in_fleet else _QUIET_S
+    wait = next((one for one in waits if not is_anything_due(database, now + one)), 0)
+    folders = Folders().find([due.root for due in taken], [])
+    return {"quiet_until": now + wait, "folders": [folder.path for folder in folders]}
 
 
 @contextmanager
@@ -108,17 +164,20 @@ def _opened() -> closing[Database]:
 
 
 def _learn(database: Database, due: Due, now: float) -> None:
-    from oncebitten.clients import transcripts
-    from oncebitten.clients.registry import CLIENTS
+    from oncebitten.hook.quiet import files_of
     from oncebitten.ingest.transcripts.learn import learn
 
-    paths, only_session = [Path(path) for path in due.transcripts], ""
-    client = CLIENTS.get(due.client)
-    if client and client.database:  # one file holds every session, so no event names it
-        paths = client.settings.history_folders(Path.home(), os.environ)
-        only_session = due.session_id
-    files = list(transcripts.find([path for path in paths if os.path.exists(path)]))
-    learn(database, files, now, agent=due.agent, only_session=only_session, roots=[due.root])
+    files, only_session = files_of(due)
+    learn(
+        database,
+        files,
+        now,
+        agent=due.agent,
+        only_session=only_session,
+        roots=[due.root],
+        is_live=True,
+        is_last=due.is_last,
+    )
 
 
 def _enrich(database: Database, taken: list[Due], now: float) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
@@ -104,10 +104,24 @@ def absorb_transcripts(
     return {seen.session_id for seen, parts in pairs if parts}
 
 
-def add_outcome(connection: Connection, stored: StoredFailure, failure: Failure) -> bool:
-    """Store what came after a failure, if this sighting knows more of that. Say whether it did."""
+def add_outcome(
+    connection: Connection,
+    stored: StoredFailure,
+    failure: Failure,
+    calls: Container[str] | None = None,
+) -> bool:
+    """Store what came after a failure, if this sighting knows more of that. Say whether it did.
+
+    With the `calls` of its own session's longest transcript, that also overrules a fix that a
+    shorter one showed: the agent may since have come back to the command.
+    """
     known = stored.failure
     is_seen_fixed = known.fix is not None and known.fix.kind != "reported"
+    if calls is not None and _outcome(failure) != _outcome(known):
+        is_own = known.fix is None or (is_seen_fixed and known.fix.verify_call_id in calls)
+        if is_own and not _is_ruled_on(connection, stored):
+            failures.update_outcome(connection, known.id, failure)
+            return True
     is_news = failure.fix not in (None, known.fix) or len(failure.tried) > len(known.tried)
     if not is_news or (is_seen_fixed and not _has_better_advice(connection, stored, failure)):
         return False
@@ -116,16 +130,27 @@ def add_outcome(connection: Connection, stored: StoredFailure, failure: Failure)
     return True
 
 
+def _outcome(failure: Failure) -> tuple[object, ...]:
+    return failure.fix, failure.tried, failure.refuted, failure.wasted_calls
+
+
 def _has_better_advice(connection: Connection, stored: StoredFailure, failure: Failure) -> bool:
-    """A longer transcript may, or a later release. What somebody has ruled on stays as it is."""
+    """A session that resumed its own may, or a later release."""
     old, new = (one.fix and one.fix.remedy for one in (stored.failure, failure))
     if not new or not old:
         return bool(new)
     is_better = (new.worth or 0) > (old.worth or 0) or new.cause not in ("", old.cause)
-    if not is_better or seal_of(old) in stored.approved or old.advice in stored.rejected:
+    return is_better and not _is_ruled_on(connection, stored)
+
+
+def _is_ruled_on(connection: Connection, stored: StoredFailure) -> bool:
+    """Advice that somebody has ruled on stays as it is."""
+    if not (old := stored.failure.fix and stored.failure.fix.remedy):
         return False
+    if seal_of(old) in stored.approved or old.advice in stored.rejected:
+        return True
     marks = verdicts.marks_on(connection, stored.project_id, [stored.failure.problem.fingerprint])
-    return all(one.mark.advice != old.advice for one in marks)
+    return any(one.mark.advice == old.advice for one in marks)
 
 
 def withdraw(connection: Connection, stored: StoredFailure) -> None:

@@ -16,7 +16,8 @@ from oncebitten.ingest.costs.audit import Entry, HourlySpend, save_sessions
 from oncebitten.ingest.costs.prices import Prices
 from oncebitten.ingest.deduplicate import withdraw
 from oncebitten.ingest.future_times import cap_failure
-from oncebitten.lessons.learnings import rebuild_learnings
+from oncebitten.lessons.findings import is_finding
+from oncebitten.lessons.learnings import rebuild_errors, rebuild_learnings
 from oncebitten.store import database, failures, verdicts
 from oncebitten.store.sql import in_lists
 
@@ -57,6 +58,8 @@ class Intake:
         self.prices, self.hours = prices, HourlySpend()
         #: Session ids. A source adds those whose failures it has changed in place, or removed.
         self.touched: set[str] = set()
+        #: By session, the errors that have changed, where the rest of it has not.
+        self._errors: dict[str, set[str]] = {}
 
     @cached_property
     def present(self) -> float:
@@ -67,7 +70,16 @@ class Intake:
         """Rebuild the sessions touched so far. A reported error is merged into a matching call."""
         for some in in_lists(sorted(self.touched), _SESSIONS_AT_ONCE):
             rebuild_learnings(self.connection, some, is_regrouped=self._is_regrouped)
+        errors = {key: some for key, some in self._errors.items() if key not in self.touched}
+        for some in in_lists(sorted(errors), _SESSIONS_AT_ONCE):
+            only = {key: errors[key] for key in some}
+            rebuild_errors(self.connection, only, is_regrouped=self._is_regrouped)
         self.touched.clear()
+        self._errors.clear()
+
+    def note_change(self, stored: StoredFailure) -> None:
+        """Have the learning of this failure's error rebuilt, and no other of its session."""
+        self._errors.setdefault(stored.session_id, set()).add(stored.failure.problem.fingerprint)
 
     def save_sessions(self, entries: Sequence[Entry]) -> None:
         """Store sessions with their spending, loops and burns. Updates the entries."""
@@ -77,6 +89,12 @@ class Intake:
         """Upsert failures by id."""
         failures.save(self.connection, found, fingerprint.VERSION)
         self.touched.update(one.session_id for one in found)
+
+    def add_failures(self, found: Collection[StoredFailure]) -> None:
+        """As `save_failures`, for new ones of sessions that are otherwise as they were."""
+        failures.save(self.connection, found, fingerprint.VERSION)
+        for one in found:
+            self.note_change(one)
 
     def renew_failures(self, wanted: Mapping[str, StoredFailure | None]) -> None:
         """Upsert each failure under its id, or remove it where the value is None.
@@ -101,12 +119,16 @@ class Intake:
             for key, one in rows.items()
             if gone.isdisjoint((key, one.call_key)) and not _is_same(before.get(key), one)
         ]
-        self.save_failures(changed)
+        failures.save(connection, changed, fingerprint.VERSION)
         replaced = [(before[one.failure.id], one) for one in changed if one.failure.id in before]
         _carry_corrections(connection, [(old, new.project_id) for old, new in replaced])
         dropped = [one for key, one in before.items() if key not in rows]
         _drop(connection, dropped)
-        self.touched.update(one.session_id for one in (*dropped, *(old for old, _ in replaced)))
+        for one in (*changed, *dropped, *(old for old, _ in replaced)):
+            if is_finding(one.failure):  # a session's cost changes with each turn
+                self.note_change(one)
+            else:
+                self.touched.add(one.session_id)
 
     def move_failures(self, project_ids: Mapping[str, int]) -> None:
         """Move these sessions' failures to these projects. One with a capture file stays put."""

@@ -11,7 +11,7 @@ from contextlib import suppress
 from oncebitten.core.errors import OncebittenError
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import notes
+from oncebitten.store import notes, places
 from oncebitten.store.database import Database
 from oncebitten.store.snapshot_copies import drop_snapshot_drafts
 from oncebitten.store.sqlite_file import aside
@@ -24,6 +24,7 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
     warnings += republish(database)
     if owed:
         drop_snapshot_drafts()
+        places.drop_all()
         database.scrub()
         for folder in () if database.is_shared else aside.delete_recovered(database.location):
             warnings.append(

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,19 +14,17 @@ from oncebitten.core.remedy import Remedy
 from oncebitten.diagnose.words import command_words, plain_words
 from oncebitten.fixes.actions import ExecutedCommand
 from oncebitten.fixes.analysis import Analysis
+from oncebitten.fixes.shell_fixes import WINDOW_CALLS
 from oncebitten.lessons.stops import shell_of
 from oncebitten.lessons.triggers import CommandLine, Trigger, cues_of, trigger_id
+from oncebitten.lessons.watch_keys import NAMES, essence
 
 _PLACEHOLDERS = ("FILES", "…")
 
 #: A hint that is not acted on within this many calls was not what the agent went by.
 _ANSWER_CALLS = 15
 #: Of the errors that share a command, or a word of advice, only the latest are watched.
-_MAX_ALIKE = 40
-_NAMES = re.compile(r"[^\s\"'`,=();|&/]+")
-_LEADING_CD = re.compile(r"^cd \S+ *(?:&&|;) *")
-_VIEW = r"(?:2>&1|\| *(?:head|tail)(?: +-?\w+){0,2})"
-_VIEWING = re.compile(rf"{_VIEW}(?: *{_VIEW})*$")
+MAX_ALIKE = 40
 
 
 # The words by which a command shows that it follows a piece of advice.
@@ -92,6 +89,12 @@ class Advised:
         markers = markers_of(remedy, program)
         return Advised(fingerprint, remedy.advice, program, markers, keeps_command)
 
+    @property
+    def word(self) -> str:
+        """One that every command which follows it has. Empty if there is none."""
+        names = (name for word in self.markers.words for name in NAMES.findall(word))
+        return max(sorted(name for name in names if name != "N"), key=len, default="")
+
 
 class Watchlist:
     """The advice of one project, and the commands whose failure it answers."""
@@ -105,24 +108,30 @@ class Watchlist:
     def add(self, advised: Advised, failed_command: str = "") -> None:
         """Oldest first."""
         self._by_error[advised.fingerprint].add(advised)
-        names = [name for word in advised.markers.words for name in _NAMES.findall(word)]
-        if names := [name for name in names if name != "N"]:
-            _remember(self._by_word[max(sorted(names), key=len)], advised)
+        if word := advised.word:
+            _remember(self._by_word[word], advised)
         if failed_command and not advised.keeps_command:
-            _remember(self._by_command[_essence(failed_command)], advised.fingerprint)
+            _remember(self._by_command[essence(failed_command)], advised.fingerprint)
 
     def uses(
         self,
         executed: Sequence[ExecutedCommand],
         failures: Sequence[Failure],
         is_new: Callable[[ExecutedCommand], bool],
+        met: Container[str] = (),
     ) -> list[Use]:
-        """Only a call that `is_new` counts: a copy neither confirms a fix nor refreshes it."""
+        """Only a call that `is_new` counts: a copy neither confirms a fix nor refreshes it.
+
+        The session had `met` some errors before these calls.
+        """
         executed = [run for run in executed if "oncebitten " not in run.text]
-        found = [*self._followed(executed, is_new), *self._unaided(executed, is_new)]
+        found = [
+            *self._followed(executed, is_new),
+            *(one for one in self._unaided(executed, is_new) if one.fingerprint not in met),
+        ]
         for fingerprint in {run.fingerprint for run in executed} & self._by_error.keys():
             for advised in self._by_error[fingerprint]:
-                answer, worked = _trial(advised, executed, failures)
+                answer, worked = _trial(advised, executed, failures, met)
                 if (
                     answer
                     and worked is not None
@@ -139,7 +148,7 @@ class Watchlist:
     ) -> Iterator[Use]:
         left = set[Advised]()
         for run in reversed(executed) if self._by_word else ():
-            names = self._by_word.keys() & _NAMES.findall(run.text) if run.worked else ()
+            names = self._by_word.keys() & NAMES.findall(run.text) if run.worked else ()
             for advised in {one for name in names for one in self._by_word[name]} - left:
                 if advised.markers.are_in(run.text, advised.program):
                     left.add(advised)
@@ -153,7 +162,7 @@ class Watchlist:
     ) -> Iterator[Use]:
         settled = {run.fingerprint for run in executed}
         for index, run in enumerate(executed) if self._by_command else ():
-            errors = self._by_command.get(_essence(run.text), ()) if run.worked else ()
+            errors = self._by_command.get(essence(run.text), ()) if run.worked else ()
             for fingerprint in set(errors) - settled:
                 settled.add(fingerprint)
                 is_aided = any(
@@ -196,37 +205,49 @@ class TriggerWatch:
                     yield Use(f"sha256:{digest(name)}", "unaided", name, at)
 
 
-def judge_hint(
-    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
-) -> Judgement:
-    answer, worked = _trial(advised, executed, failures)
+def judge_hint(advised: Advised, analysis: Analysis, before: Judgement | None = None) -> Judgement:
+    """`before` is how an earlier reading of the session judged it."""
+    met = analysis.earlier.errors
+    answer, worked = _trial(advised, list(analysis.executed), analysis.failures, met)
+    if before and answer is None and advised.fingerprint in met:
+        return before
     return Judgement(matched=True, followed=answer is not None, worked=worked)
 
 
-def judge_briefing(advised: Advised, executed: Sequence[ExecutedCommand]) -> Judgement:
-    """It worked if the advised command did, and the error never came.
+def judge_briefing(
+    advised: Advised, analysis: Analysis, before: Judgement | None = None
+) -> Judgement:
+    """It worked if an advised command did, and the error never came.
 
     A session that met the error first had ignored it, whatever it did next.
     """
-    errors = [index for index, run in enumerate(executed) if run.fingerprint == advised.fingerprint]
-    for index, run in enumerate(executed):
-        if errors and index > errors[0]:
-            break
+    if not (before and analysis.earlier.calls):
+        before = Judgement(matched=False, followed=False, worked=None)
+    followed, worked = before.followed, bool(before.worked)
+    has_met = advised.fingerprint in analysis.earlier.errors
+    for run in () if has_met else analysis.executed:
         if advised.markers.are_in(run.text, advised.program):
-            if errors:
-                return Judgement(matched=True, followed=True, worked=False)
-            return Judgement(matched=True, followed=True, worked=run.worked or None)
-    if errors:
-        return Judgement(matched=True, followed=False, worked=None)
+            followed, worked = True, worked or run.worked
+        if has_met := run.fingerprint == advised.fingerprint:
+            break
+    if has_met or followed:
+        shown = not has_met and (worked or None)
+        return Judgement(matched=True, followed=followed, worked=shown if followed else None)
     program = advised.program.split()
-    matched = bool(program) and any(command_words(one.text).issuperset(program) for one in executed)
-    return Judgement(matched, followed=False, worked=None)
+    matched = any(command_words(one.text).issuperset(program) for one in analysis.executed)
+    return Judgement(before.matched or (bool(program) and matched), followed=False, worked=None)
 
 
 def _trial(
-    advised: Advised, executed: Sequence[ExecutedCommand], failures: Sequence[Failure]
+    advised: Advised,
+    executed: Sequence[ExecutedCommand],
+    failures: Sequence[Failure],
+    met: Container[str],
 ) -> tuple[ExecutedCommand | None, bool | None]:
-    """The call that followed the advice after the error, and whether the error was then gone."""
+    """The call that followed the advice after the error, and whether the error was then gone.
+
+    The answer to an error that was first `met` before these calls has been judged already.
+    """
     theirs = [one for one in failures if one.problem.fingerprint == advised.fingerprint]
     start = next(
         (n for n, one in enumerate(executed) if one.fingerprint == advised.fingerprint), None
@@ -238,9 +259,9 @@ def _trial(
         if known.remedy and known.remedy.advice == advised.advice:
             shown = (run for run in later if run.call_id == known.verify_call_id)
             return next(shown, executed[start]), True
-    for index, answer in enumerate(later[:_ANSWER_CALLS]):
+    for index, answer in enumerate(() if advised.fingerprint in met else later[:_ANSWER_CALLS]):
         if advised.markers.are_in(answer.text, advised.program):
-            for run in later[index:]:
+            for run in later[index:WINDOW_CALLS]:
                 if run.fingerprint == advised.fingerprint:
                     return answer, False
                 if fix := next((f for f in fixes if f.verify_call_id == run.call_id), None):
@@ -253,10 +274,5 @@ def _trial(
 def _remember(latest: dict[Any, None], item: object) -> None:
     latest.pop(item, None)
     latest[item] = None
-    if len(latest) > _MAX_ALIKE:
+    if len(latest) > MAX_ALIKE:
         del latest[next(iter(latest))]
-
-
-def _essence(command: str) -> str:
-    """Without the `cd` before it and the pager after it."""
-    return _VIEWING.sub("", _LEADING_CD.sub("", " ".join(command[:400].split()))).rstrip()

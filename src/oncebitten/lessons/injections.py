@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from oncebitten.core.pattern import Injection, Judgement, Trials, Use
-from oncebitten.core.remedy import Remedy
-from oncebitten.fixes.approval import remedy_of_text
 from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import (
     failures,
     injections,
-    knowledge_patterns,
     session_starts,
     uses,
 )
@@ -27,11 +24,6 @@ _OF_SESSION = select(injections).filter_by(session_id=bindparam("session"))
 _PLACE = (uses.c.project_id, uses.c.fingerprint)
 #: A project's id, a fingerprint and the id of a piece of advice.
 Advised = tuple[int, str, str]
-
-_PATTERN = knowledge_patterns.c
-_COMMANDS_EACH = 5
-#: A fingerprint, its remedy, the program that failed and the command.
-Row = tuple[str, Remedy, str, str]
 
 
 # The sessions that were seen starting, and what each was told, as rows.
@@ -60,6 +52,15 @@ def of_session(connection: Connection, session_id: str) -> list[Injection]:
     return [Injection(**{name: row[column] for name, column in _FIELDS.items()}) for row in rows]
 
 
+def judgements_of(connection: Connection, session_id: str) -> dict[tuple[str, str], Judgement]:
+    """By kind and fingerprint, of those that have been judged."""
+    return {
+        (row.kind, row.fingerprint): Judgement(row.matched, row.followed, row.worked)
+        for row in connection.execute(_OF_SESSION, {"session": session_id})
+        if row.followed is not None
+    }
+
+
 def save_judgement(connection: Connection, injection: Injection, judgement: Judgement) -> None:
     key = {name: getattr(injection, name) for name in ("session_id", "kind", "fingerprint")}
     values = {name: getattr(judgement, name) for name in Judgement.__dataclass_fields__}
@@ -86,6 +87,20 @@ def save_uses(
     ]
     upsert(connection, uses, rows)
     touch(connection, (str(row["fingerprint"]) for row in rows))
+
+
+def uses_of(connection: Connection, session_id: str, fingerprints: Iterable[str]) -> list[Use]:
+    query = select(uses.c.fingerprint, uses.c.kind, uses.c.advice_id, uses.c.created_at)
+    query = query.filter_by(session_id=session_id)
+    queries = (query.where(uses.c.fingerprint.in_(batch)) for batch in in_batches(fingerprints))
+    return [Use(*row) for one in queries for row in connection.execute(one)]
+
+
+def remove_uses(connection: Connection, session_id: str, gone: Sequence[Use]) -> None:
+    for use in gone:
+        key = {name: getattr(use, name) for name in ("fingerprint", "kind", "advice_id")}
+        connection.execute(uses.delete().filter_by(session_id=session_id, **key))
+    touch(connection, (use.fingerprint for use in gone))
 
 
 def last_followed(connection: Connection, scope: Scope) -> dict[Advised, float]:
@@ -151,46 +166,3 @@ def remove_orphan_uses(connection: Connection, fingerprints: Sequence[str]) -> N
     same = (failures.c[name] == uses.c[name] for name in ("project_id", "fingerprint"))
     is_orphan = ~exists().where(*same)
     connection.execute(uses.delete().where(uses.c.fingerprint.in_(fingerprints), is_orphan))
-
-
-# The advice that is in force, with the commands whose failure it answers.
-
-
-def advice_of_project(connection: Connection, project_id: int) -> Iterator[Row]:
-    """A row for each of a pattern's latest commands."""
-    return _select(connection, _PATTERN.project_id == project_id)
-
-
-def advice_of_pattern(connection: Connection, pattern_id: str) -> Row | None:
-    return next(_select(connection, _PATTERN.id == pattern_id), None)
-
-
-def suggested_in(connection: Connection, session_id: str, fingerprint: str) -> Row | None:
-    """The hint that a session's first such failure was given."""
-    query = (
-        select(*(failures.c[n] for n in ("fingerprint", "suggestion", "program", "command")))
-        .filter_by(session_id=session_id, fingerprint=fingerprint)
-        .where(failures.c.suggestion != "")
-        .order_by(failures.c.captured_at)
-    )
-    row = connection.execute(query).first()
-    if row is None:
-        return None
-    giver = select(_PATTERN.remedy).filter_by(solution=row[1]).where(_PATTERN.remedy.is_not(None))
-    fields = connection.scalar(giver.limit(1))
-    return row[0], Remedy(**fields) if fields else remedy_of_text(row[1]), row[2], row[3]
-
-
-def _select(connection: Connection, where: ColumnElement[bool]) -> Iterator[Row]:
-    rank = func.row_number().over(partition_by=_PATTERN.id, order_by=failures.c.captured_at.desc())
-    same = [failures.c[name] == _PATTERN[name] for name in ("project_id", "fingerprint")]
-    ranked = (
-        select(_PATTERN.fingerprint, _PATTERN.remedy, failures.c.program, failures.c.command)
-        .add_columns(rank.label("rank"), _PATTERN.last_matched_at)
-        .join_from(knowledge_patterns, failures, same[0] & same[1])
-        .where(where, _PATTERN.remedy.is_not(None))
-        .subquery()
-    )
-    query = select(ranked).where(ranked.c.rank <= _COMMANDS_EACH)
-    rows = connection.execute(query.order_by(ranked.c.last_matched_at, ranked.c.rank)).all()
-    return ((row[0], Remedy(**row[1]), row[2], row[3]) for row in rows)

@@ -22,6 +22,7 @@ from oncebitten.lessons.memory import seals_of
 from oncebitten.store import claims, failures, joins, notes, sessions, verdicts
 from oncebitten.store.database import add_rows, in_batches
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
+from oncebitten.store.sql import rows_among
 from oncebitten.store.touched import touch_learnings
 
 _MAX_TRIED = 8
@@ -54,6 +55,10 @@ _TRUSTED_FROM = 0.8 - 1e-9
 _THEIRS = session_learnings.c.session_id.in_(bindparam("ids", expanding=True))
 _KEYS = select(*(session_learnings.c[name] for name in (*_KEY, "created_at"))).where(_THEIRS)
 _DELETE = session_learnings.delete().where(_THEIRS)
+_DELETE_ONE = session_learnings.delete().where(
+    *(session_learnings.c[name] == bindparam(name) for name in _KEY)
+)
+_ERRORS = "SELECT id, session_id, fingerprint, tool FROM failures WHERE session_id IN :among"
 _DROP_HIT = hits.delete().where(*(hits.c[name] == bindparam(name) for name in _KEY))
 _TRUSTED = select(knowledge_patterns.c.project_id, knowledge_patterns.c.fingerprint).where(
     knowledge_patterns.c.project_id.in_(bindparam("project_ids", expanding=True)),
@@ -85,6 +90,32 @@ def rebuild_learnings(
     found = llm_texts.overlay_analyses(connection, found)
     _replace_learnings(connection, session_ids, found, is_regrouped=is_regrouped)
     sessions.remove_empty(connection, set(session_ids) - {session_id for session_id, _ in groups})
+
+
+def rebuild_errors(
+    connection: Connection, errors: Mapping[str, Collection[str]], *, is_regrouped: bool = False
+) -> None:
+    """As `rebuild_learnings`, but of each session only for these fingerprints."""
+    claims.require(connection, errors)
+    failures.unfold(connection, "session_id", errors)
+    merged = verdicts.merged_groups(connection)
+    grouped = {fingerprint for _, fingerprint in merged}
+    # A merged error's learning is another's too, and a report may tell of any call.
+    whole = {key for key, some in errors.items() if not grouped.isdisjoint(some)}
+    rows = list(rows_among(connection, _ERRORS, errors))
+    whole |= {session_id for _, session_id, _, tool in rows if tool == REPORT_TOOL}
+    whole |= errors.keys() - {row[1] for row in rows}
+    rebuild_learnings(connection, whole, is_regrouped=is_regrouped)
+    only = {(key, one) for key in errors.keys() - whole for one in errors[key]}
+    ids = [row[0] for row in rows if (row[1], row[2]) in only]
+    groups: dict[tuple[str, int], list[StoredFailure]] = {}
+    for stored in failures.with_ids(connection, ids).values():
+        groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
+    found = {place: _learnings(group, merged) for place, group in groups.items()}
+    found = llm_texts.overlay_analyses(connection, found)
+    _replace_learnings(
+        connection, errors.keys() - whole, found, is_regrouped=is_regrouped, only=only
+    )
 
 
 def rebuild_patterns_learnings(connection: Connection, project_id: int, fingerprint: str) -> None:
@@ -204,16 +235,21 @@ def _replace_learnings(
     learnings: Mapping[tuple[str, int], Sequence[Learning]],
     *,
     is_regrouped: bool = False,
+    only: Collection[tuple[str, str]] | None = None,
 ) -> None:
-    """Make these, by session and project, all the learnings of the sessions.
+    """Make these, by session and project, all the learnings of the sessions, or of `only` some.
 
     A new one whose pattern is trusted already is a hit, unless it was only regrouped.
     """
     before: dict[_Key, float] = {}
     for batch in in_batches(session_ids):
         before |= {row[:-1]: row[-1] for row in connection.execute(_KEYS, {"ids": batch})}
-        if before:
+        if before and only is None:
             connection.execute(_DELETE, {"ids": batch})
+    if only is not None:
+        before = {key: at for key, at in before.items() if (key[0], key[2]) in only}
+    if only is not None and before:
+        connection.execute(_DELETE_ONE, [dict(zip(_KEY, key, strict=True)) for key in before])
     rows = [
         {"session_id": session_id, "project_id": project_id}
         | {column: getattr(learning, name) for name, column in _FIELDS.items()}

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, select, union
 from oncebitten.core.identity import pattern_id
 from oncebitten.core.pattern import Pattern, advice_id
 from oncebitten.core.session import Thresholds
-from oncebitten.lessons import injections, patterns, running_sums, scoring_basis
+from oncebitten.lessons import injections, patterns, running_sums, scoring_basis, watch_index
 from oncebitten.lessons.briefing_index import CardIndex
 from oncebitten.lessons.entries import Item, items_of
 from oncebitten.lessons.filing import Filing
@@ -175,6 +175,7 @@ def _rescore(
         found.append((place[0], pattern))
         cards.add(place[0], pattern, lesson, tally.sample, days)
     patterns.save(connection, found, scope, now, limits)
+    watch_index.save(connection, scope)
     return [*items_of(memory), *map(Item._make, cards.items)]
 
 

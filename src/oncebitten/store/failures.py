@@ -155,6 +155,12 @@ def of_sessions(connection: Connection, session_ids: Iterable[str]) -> list[Stor
     return _having(connection, "session_id", session_ids)
 
 
+def fixed_in(connection: Connection, session_id: str, limit: int) -> list[StoredFailure]:
+    """A session's latest failures that have a fix, oldest first."""
+    where = (failures.c.session_id == session_id) & failures.c.solution.is_not(None)
+    return _select(connection, where, limit=limit)[::-1]
+
+
 def without_file(connection: Connection, client_session_id: str) -> list[StoredFailure]:
     """The failures with no capture file in a session and its sub-agents, oldest first."""
     names = (sessions.c.client_session_id, sessions.c.parent_session_id)

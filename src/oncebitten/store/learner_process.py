@@ -10,9 +10,10 @@ import oncebitten
 from oncebitten.core.files import make_folder
 
 # The agent's project may hold modules of any name, so neither it nor PYTHONPATH is searched.
+# Looking for garbage among the modules, as they load and at exit, is a tenth of a quiet turn.
 PROGRAM = (
-    "import sys; sys.path.append(sys.argv[1]);"
-    "from oncebitten.hook.learner import main; main(sys.argv[2])"
+    "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]);"
+    "from oncebitten.hook.learner import main; main(sys.argv[2]); gc.freeze()"
 )
 
 

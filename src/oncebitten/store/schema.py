@@ -350,6 +350,18 @@ knowledge_patterns = Table(
     Index(None, "project_id", "fingerprint", unique=True),
 )
 
+#: See `lessons.watch_index`.
+watched = Table(
+    "watched",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("project_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("last_matched_at", Moment, nullable=False),
+    Index(None, "key", "project_id", "last_matched_at"),
+    sqlite_with_rowid=False,
+)
+
 #: See `store.touched`.
 touched = Table(
     "touched",

@@ -9,6 +9,10 @@ from oncebitten.core import json_text
 from oncebitten.core.digest import digest
 from oncebitten.core.files import make_folder, write_whole
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
 _KEPT_S = 30 * 86400
 
 
@@ -78,8 +82,8 @@ def _read(path: str) -> bytes:
 
 
 def drop_old(home: str, now: float) -> None:
-    """The records, and the files of `hook.marks`."""
-    for folder in (record_folder(home), os.path.join(home, "tries"), os.path.join(home, "stops")):
+    """The records, and the files of `hook.marks` and `store.places`."""
+    for folder in (os.path.join(home, name) for name in ("sessions", "tries", "stops", "places")):
         for entry in os.scandir(folder) if os.path.isdir(folder) else ():
             try:
                 if entry.stat().st_mtime < now - _KEPT_S:
@@ -92,13 +96,21 @@ class Due:
     """A session whose transcript has grown since it was last learned from."""
 
     def __init__(
-        self, client: str, session_id: str, root: str, agent: str, transcripts: tuple[str, ...]
+        self,
+        client: str,
+        session_id: str,
+        root: str,
+        agent: str,
+        transcripts: tuple[str, ...],
+        is_last: bool = False,
     ) -> None:
         self.client = client
         self.session_id = session_id
         self.root = root
         self.agent = agent
         self.transcripts = transcripts
+        #: The session has ended, and not just a turn.
+        self.is_last = is_last
 
 
 def mark_due(home: str, due: Due) -> None:
@@ -106,20 +118,51 @@ def mark_due(home: str, due: Due) -> None:
     write_whole(os.path.join(home, "due", name), marshal.dumps(vars(due)))
 
 
-def due_files(home: str) -> list[str]:
-    folder = os.path.join(home, "due")
+def due_files(home: str, folder_name: str = "due") -> list[str]:
+    folder = os.path.join(home, folder_name)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.join(folder, name) for name in names if not name.startswith(".")]
 
 
-def take_due(home: str) -> list[Due]:
-    """Remove the marks and return them. One that is made meanwhile stays for the next round."""
-    found = []
+def take_due(home: str) -> Iterator[Due]:
+    """Those that are due or have waited. Each is removed as it is given, so a kill loses no other.
+
+    One that is made meanwhile stays for the next round.
+    """
     for path in due_files(home):
-        with open(path, "rb") as file:
-            os.unlink(path)
-            try:
-                found.append(Due(**marshal.load(file)))
-            except (EOFError, TypeError, ValueError):
-                continue  # the transcript is still there for `learn`
-    return found
+        yield from _take(_put_off(home, path))
+    for path in due_files(home, "waiting"):
+        yield from _take(path)
+
+
+def put_off_if(home: str, can_wait: Callable[[list[Due]], bool]) -> bool:
+    """Move the marks that are due among those that wait, if all of them can."""
+    seen = {path: os.stat(path) for path in due_files(home)}
+    if not can_wait([due for due in map(_due_in, seen) if due]):
+        return False
+    for path, before in seen.items():
+        moved = _put_off(home, path)
+        after = os.stat(moved)
+        if (after.st_ino, after.st_mtime_ns) != (before.st_ino, before.st_mtime_ns):
+            os.replace(moved, path)  # another turn has ended meanwhile
+    return True
+
+
+def _put_off(home: str, path: str) -> str:
+    moved = os.path.join(home, "waiting", os.path.basename(path))
+    make_folder(os.path.dirname(moved))
+    os.replace(path, moved)
+    return moved
+
+
+def _take(path: str) -> list[Due]:
+    due = _due_in(path)
+    os.unlink(path)
+    return [due] if due else []
+
+
+def _due_in(path: str) -> Due | None:
+    try:
+        return Due(**marshal.loads(_read(path)))
+    except (EOFError, TypeError, ValueError):
+        return None  # the transcript is still there for `learn`

@@ -80,7 +80,14 @@ class Memory:
             with self._database.write() as connection, ingest(connection, now) as intake:
                 for analysis in analyses:
                     read = ReadSession(SOURCE, origin.project, analysis)
-                    store_session(intake, read, origin.project, origin.agent, Learned(), Feedback())
+                    store_session(
+                        intake,
+                        read,
+                        origin.project,
+                        origin.agent,
+                        Learned(),
+                        Feedback(is_for_few=True),
+                    )
 
     def expect(self, report: str) -> None:
         self._unsynced.append(report)

@@ -8,22 +8,24 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from oncebitten import config
 from oncebitten.clients import registry, transcripts
+from oncebitten.clients.checkpoints import Progress
 from oncebitten.clients.records import UnknownRecords
 from oncebitten.config.origin import project_at
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
 from oncebitten.core.project import Project
-from oncebitten.core.session import Thresholds
+from oncebitten.core.session import Session, Thresholds
 from oncebitten.core.skipped import Skipped
 from oncebitten.core.step import Step
 from oncebitten.core.text import clean
 from oncebitten.core.workers import shared_map
 from oncebitten.diagnose.verdict import has_failed
 from oncebitten.fixes.actions import Action
-from oncebitten.fixes.analysis import Analysis, MarkedAction, analyse
+from oncebitten.fixes.analysis import Analysis, Earlier, MarkedAction, analyse
 from oncebitten.ingest.transcripts.receipts import Note, notes_in
 from oncebitten.redact import DEFAULT, Redactor
 
@@ -99,8 +101,31 @@ def size_of(file: Path) -> int:
         return 0
 
 
+class Tracker(Protocol):
+    """Spares a reading what an earlier one has settled: see `resume`."""
+
+    progress: Progress | None
+
+    def folder(self, first_seen: str) -> str:
+        """In which the session that is being read began."""
+
+    def wants(self, step: Step) -> bool: ...
+
+    def earlier(self, session: Session) -> Earlier | None:
+        """Called at each session's end. None if nothing about it has changed."""
+
+    def note(
+        self, analysis: Analysis, actions: Sequence[Action], folder: str, redactor: Redactor
+    ) -> None:
+        """Called for each session that was analysed."""
+
+
 def read_sessions(
-    file: Path, now: float, only_session: str = "", target_root: str = ""
+    file: Path,
+    now: float,
+    only_session: str = "",
+    target_root: str = "",
+    tracker: Tracker | None = None,
 ) -> Iterator[ReadSession | Skipped]:
     """The sessions of a file, each under its own project's configuration.
 
@@ -110,29 +135,34 @@ def read_sessions(
     actions: list[Action] = []
     notes: list[Note] = []
     rules: _Rules | None = None
-    for item in transcripts.read(file, only_session, with_contents=True, has_failed=has_failed):
+    progress = tracker.progress if tracker else None
+    for item in transcripts.read(
+        file, only_session, with_contents=True, has_failed=has_failed, progress=progress
+    ):
         if isinstance(item, UnknownRecords):
             item = replace(item, reason=DEFAULT.text(item.reason), kind=DEFAULT.text(item.kind))
         if isinstance(item, Skipped):
             yield replace(item, path=clean(item.path))
             continue
-        rules = rules or _Rules(item.cwd, target_root)
+        rules = rules or _Rules(tracker.folder(item.cwd) if tracker else item.cwd, target_root)
         if isinstance(item, Step):
-            notes += notes_in(item)
-            actions += rules.action_of(item)
+            if not tracker or tracker.wants(item):
+                notes += notes_in(item)
+                actions += rules.action_of(item)
             continue
+        earlier = tracker.earlier(item) if tracker else Earlier()
         if rules.refusal:
             yield Skipped(clean(str(file)), rules.refusal)
-        else:
-            thresholds = Thresholds.of(rules.settings)
+        elif earlier:
+            at, thresholds = _modified_at(file, now), Thresholds.of(rules.settings)
             try:
-                analysis = analyse(
-                    item, actions, rules.redactor, _modified_at(file, now), thresholds
-                )
+                analysis = analyse(item, actions, rules.redactor, at, thresholds, earlier)
             except Exception as error:  # one odd session must not cost all the others
                 yield Skipped(clean(str(file)), f"its analysis failed ({type(error).__name__})")
                 actions, notes, rules = [], [], None
                 continue
+            if tracker:
+                tracker.note(analysis, actions, rules.cwd, rules.redactor)
             project = project_at(analysis.session.cwd, item.remote)
             yield ReadSession(rules.redactor.text(str(file)), project, analysis, notes)
         actions, notes, rules = [], [], None
@@ -142,7 +172,7 @@ class _Rules:
     """The configuration of the project in which a session began."""
 
     def __init__(self, cwd: str, target_root: str) -> None:
-        self.refusal, self.redactor = "", DEFAULT
+        self.cwd, self.refusal, self.redactor = cwd, "", DEFAULT
         try:
             root = project_at(cwd).root
             self.settings = config.load_at(cwd, root, home_folder(), also=target_root)

@@ -67,6 +67,6 @@ class Recording:
         project = resolved(database, origin.project)
         with database.write() as connection, ingest(connection, now) as intake:
             read = ReadSession(SOURCE, project, analysis)
-            store_session(intake, read, project, origin.agent, learned, Feedback())
+            store_session(intake, read, project, origin.agent, learned, Feedback(is_for_few=True))
         refresh(database, now)
         return learned

@@ -2,4 +2,4 @@
 
 #: The first step, which is the schema of release 0.1.0, and the last.
 BASELINE = "0012"
-REVISION = "0019"
+REVISION = "0020"

@@ -27,6 +27,7 @@ _DERIVED = (
     "snapshot_entries",
     "snapshot_versions",
     "touched",
+    "watched",
 )
 TABLES = {table.name: table for table in metadata.sorted_tables if table.name not in _DERIVED}
 _ROWID_LIMIT = 1 << 63
