@@ -70,7 +70,8 @@ class Agents:
 
     def brief(self, dice: random.Random) -> None:
         agent, pattern = dice.choice(fleet_data.AGENTS), dice.randrange(self._patterns)
-        assert self._briefing(dice.choice(self._ports), agent, pattern)["lessons"], pattern
+        task = fleet_data.task_about(pattern)
+        assert self._briefing(dice.choice(self._ports), agent, pattern, task)["lessons"], task
 
     def ask_nothing(self, _dice: random.Random) -> bool:
         return self._post(self.floor_port, "/", "", {}) == {}
@@ -83,13 +84,14 @@ class Agents:
         pattern, began = next(self._new_patterns), time.monotonic()
         self._post(self._ports[0], _REPORTS, "", {"reports": fleet_data.new_lesson(pattern)})
         stored, fix = time.monotonic() - began, fleet_data.error(pattern, 0)["solution"]
-        while fix not in self._briefing(self._ports[-1], fleet_data.AGENTS[0], pattern)["text"]:
+        asked = self._ports[-1], fleet_data.AGENTS[0], pattern, fleet_data.name_of(pattern)
+        while fix not in self._briefing(*asked)["text"]:
             assert time.monotonic() - began < 120, "a new lesson was not served in two minutes"
             time.sleep(0.1)
         return stored, time.monotonic() - began
 
-    def _briefing(self, port: int, agent: str, pattern: int) -> dict:
-        asked = {"task": fleet_data.task_about(pattern), "project": fleet_data.project_of(pattern)}
+    def _briefing(self, port: int, agent: str, pattern: int, task: str) -> dict:
+        asked = {"task": task, "project": fleet_data.project_of(pattern)}
         asked |= {"agent": agent, "work_type": "feature"}
         return self._post(port, "/api/briefing", agent, asked)
 
@@ -133,9 +135,6 @@ class Watch(threading.Thread):
         return found
 
     def _role(self, process: int) -> str:
-        with suppress(OSError):
-            if b"server.upkeep" in Path(f"/proc/{process}/cmdline").read_bytes():
-                return "upkeep"
         return "server" if process == self._leader else "workers"
 
     def _look(self, process: int, role: str) -> float:

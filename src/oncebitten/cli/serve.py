@@ -48,7 +48,7 @@ _MIN_SAFE_CHARS = 16
     default=_DEFAULTS.workers,
     type=click.IntRange(1, 16),
     metavar="N",
-    help="The most processes that store reports. Each takes up to 80 MB.",
+    help="The most writes at once. Each has a process of about 100 MB.",
 )
 @common_options
 def serve_command(

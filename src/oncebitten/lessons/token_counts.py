@@ -5,6 +5,8 @@ A quarter of the length is far too low for commands and errors, where each mark 
 
 from __future__ import annotations
 
+from oncebitten.core.cache import cached
+
 #: Each character's kind: vowel, consonant, capital, digit, space or mark.
 _KINDS = dict.fromkeys(range(128), ".") | {
     ord(char): kind
@@ -17,15 +19,17 @@ _KINDS = dict.fromkeys(range(128), ".") | {
     )
     for char in chars
 }
+_NO_LETTERS = dict.fromkeys((ord("."), *range(128, 256)), " ")
 
 
 def estimate_tokens(text: str) -> int:
     kinds = text.encode().decode("latin-1").translate(_KINDS)
-    letters = "".join(kind if kind in "abxB" else " " for kind in kinds)
+    letters = kinds.translate(_NO_LETTERS)
     others = letters.count(" ") - kinds.count(" ") + kinds.count("  ") * 2
     return others + sum(map(_of_word, letters.split()))
 
 
+@cached
 def _of_word(kinds: str) -> int:
     """A word is one token or two. Letters that make no word come apart into pairs."""
     capitals = kinds.count("B", 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager, suppress
 
+from sqlalchemy import Connection
+
 from oncebitten.core.durable_files import drop_drafts_of, locked
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
@@ -20,7 +22,7 @@ def catch_up(database: Database) -> None:
         return
     home = home_folder()
     with database.read() as connection:
-        if snapshot_rows.latest_version(connection) in ("", held_version(home, _NAME)):
+        if not is_behind(connection):
             return
     with _copy_lock(), database.read() as connection:
         version, held = snapshot_rows.latest_version(connection), held_version(home, _NAME)
@@ -31,6 +33,10 @@ def catch_up(database: Database) -> None:
                 amend(home, _NAME, changes, version)
                 return
         replace(home, _NAME, table_of(snapshot_rows.all_entries(connection), version))
+
+
+def is_behind(connection: Connection) -> bool:
+    return snapshot_rows.latest_version(connection) not in ("", held_version(home_folder(), _NAME))
 
 
 def drop_snapshot_drafts() -> None:

@@ -75,12 +75,13 @@ def take(connection: Connection, most: int | None = None) -> dict[str, float | N
 
 
 def _urgent(most: int) -> Select[str]:
-    """One more occurrence changes little for a pattern that has many, so those wait longest."""
+    """One more occurrence changes little for a pattern with many and a fix, so those go last."""
     pattern, names = knowledge_patterns.c, touched.c.fingerprint
     waiting = select(names, func.min(touched.c.id).label("place")).group_by(names).subquery()
     is_settled = exists().where(
         pattern.project_id.in_(select(projects.c.id)),
         pattern.fingerprint == waiting.c.fingerprint,
         pattern.occurrences >= _SETTLED,
+        pattern.solution.is_not(None),
     )
     return select(waiting.c.fingerprint).order_by(is_settled, waiting.c.place).limit(most)

@@ -1,13 +1,19 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+from oncebitten.core.session import Report
+from oncebitten.ingest.reports.batch import ingest_reports
 from oncebitten.store.database import Database
 from tests.support.command import TIMEOUT_S
 from tests.support.llm_server import Say, analysis, serving
 from tests.support.ports import eventually
-from tests.support.reports import UNSOLVED, Fleet, report
+from tests.support.reports import SOLVED, UNSOLVED, Fleet, report
 from tests.support.server import private_server
+from tests.support.stories import FAILING, FIX
+
+TEN = "ghijklmnop"
 
 
 def test_the_llm_holds_up_no_answer():
@@ -39,3 +45,30 @@ def test_a_start_that_is_not_yet_recorded_outlives_an_orderly_stop():
         server.process.terminate()
         server.process.wait()
         assert Fleet(database, None).rows("session_starts", "agent_name") == ["a"]
+
+
+def test_a_large_store_serves_what_another_server_took_before_it_died(
+    postgresql_server, monkeypatch
+):
+    """No request tells this server of the reports."""
+
+    def store(names, *errors):
+        made = (
+            Report(f"COMP-{n}.md", f"agent-{n}", report(*errors, task_id=n, at=None)) for n in names
+        )
+        ingest_reports(database, made, time.time())
+
+    def briefing():
+        asked = {"task": FAILING, "project": "app"}
+        return server.client.post("/api/briefing", json=asked).raise_for_status().json()["text"]
+
+    monkeypatch.setenv("ONCEBITTEN_DATABASE_URL", postgresql_server.new_database_url())
+    with closing(Database()) as database:
+        store(range(21), *(f"bash: tool-{a}{b}: command not found" for a in TEN for b in TEN))
+        with private_server("--workers", 1) as server:
+            eventually(lambda: len(server.client.get("/api/patterns").json()) == 100)
+            assert len(Fleet(database, None).rows("session_learnings", "project_id")) > 2000
+            assert briefing() == ""
+            store("abc", SOLVED)
+            eventually(lambda: FIX in briefing())
+            assert "ERROR" not in server.log()

@@ -17,7 +17,7 @@ class Limits:
     max_body_bytes: int = 8 << 20
     #: Requests a second, for each token.
     rate_limit: float = 250
-    #: Processes that write. One reads reports while the other has the write lock.
+    #: Processes that write. The last also refreshes a large store's lessons.
     workers: int = 2
 
     @property

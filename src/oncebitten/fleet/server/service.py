@@ -12,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from oncebitten.core.digest import digest
+from oncebitten.core.files import home_folder, make_folder
 from oncebitten.core.token import Token
 from oncebitten.fleet import tokens
 from oncebitten.fleet.connection import has_redis, open_redis
@@ -19,6 +20,7 @@ from oncebitten.fleet.options import load_options
 from oncebitten.fleet.server.faults import FaultLog
 from oncebitten.fleet.server.limits import Buckets, Limits
 from oncebitten.fleet.server.snapshots import ServedSnapshot
+from oncebitten.fleet.server.upkeep import Upkeep
 from oncebitten.fleet.server.writer import Writer
 from oncebitten.store.database import Database
 
@@ -42,20 +44,22 @@ class Service:
         self.redis = open_redis() if has_redis() else None
         self.keyring, self.buckets = Keyring(database, first_secret), Buckets(limits.rate_limit)
         self.faults, self.meters = FaultLog(), Meters()
-        self.knowledge = ServedSnapshot(database, clock)
         self.writer = Writer(database, self.faults, limits.workers)
+        self.upkeep = Upkeep(database, self.writer, self.faults, clock)
+        self.knowledge = ServedSnapshot(database, self.upkeep)
         #: The size of the large bodies that have been read and not yet answered.
         self.waiting_bytes = 0
         #: The latest check of whether the database is up.
         self.probe: asyncio.Future[bool] | None = None
 
     def start(self) -> None:
+        make_folder(home_folder())
         self.writer.start()
-        self.knowledge.start()
+        self.upkeep.start()
 
     def stop(self) -> None:
+        self.upkeep.stop()
         self.writer.stop()
-        self.knowledge.stop()
 
 
 def service_of(request: Request) -> Service:

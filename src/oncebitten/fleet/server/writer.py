@@ -6,8 +6,9 @@ import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from oncebitten.fleet.server.briefed_sessions import Start, record_starts
@@ -27,14 +28,19 @@ class Writer:
     def __init__(self, database: Database, faults: FaultLog, workers: int) -> None:
         self._database, self._faults = database, faults
         self._line, self._recording = ThreadPoolExecutor(workers, "writer"), threading.Lock()
-        #: One per thread, used as a stack, so a second process starts only if writes overlap.
-        self._idle = [Worker() for _ in range(workers)]
+        #: A write takes the first that is free, so another starts only if writes overlap. Upkeep
+        #: takes the last, and never the only one.
+        self._workers = [Worker() for _ in range(max(workers, 2))]
+        self._busy: set[Worker] = set()
+        self._freed, self._is_last_wanted = threading.Condition(), False
         self._starts: deque[Start] = deque(maxlen=_MAX_WAITING)
         self._sessions: deque[str] = deque(maxlen=_MAX_WAITING)
         self._stopped = threading.Event()
+        #: How often a write has found every worker busy.
+        self.times_queued = 0
 
     def start(self) -> None:
-        self._idle[-1].start()
+        self._workers[0].start()
         for chore in (self._send_starts, self._enrich):
             threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
 
@@ -42,12 +48,19 @@ class Writer:
         self._stopped.set()
         self._line.submit(self._record_starts)
         self._line.shutdown()
-        for worker in self._idle:
-            worker.stop()
+        for worker in self._workers:
+            worker.kill()
 
     async def run(self, job: Callable[..., _Result], *arguments: object) -> _Result:
         """Return `job(database, *arguments)`, run in a worker process."""
+        self.times_queued += len(self._busy) == len(self._workers)
         return await asyncio.wrap_future(self._line.submit(self._call, job, *arguments))
+
+    @contextmanager
+    def worker_for_upkeep(self) -> Iterator[Worker]:
+        """For one thread, which goes before the writes that wait."""
+        with self._worker(is_upkeep=True) as worker:
+            yield worker
 
     def note_start(self, start: Start) -> None:
         """Queue a session's start. It is recorded soon, and before any later write."""
@@ -61,11 +74,26 @@ class Writer:
         return self._in_worker(job, *arguments)
 
     def _in_worker(self, job: Callable[..., Any], *arguments: object) -> Any:
-        worker = self._idle.pop()
-        try:
+        with self._worker(is_upkeep=False) as worker:
             return worker.call(job, *arguments)
+
+    @contextmanager
+    def _worker(self, *, is_upkeep: bool) -> Iterator[Worker]:
+        def free() -> list[Worker]:
+            for_writes = self._workers[:-1] if self._is_last_wanted else self._workers
+            choices = self._workers[-1:] if is_upkeep else for_writes
+            return [one for one in choices if one not in self._busy]
+
+        with self._freed:
+            self._is_last_wanted |= is_upkeep
+            self._busy.add(worker := self._freed.wait_for(free)[0])
+            self._is_last_wanted &= not is_upkeep
+        try:
+            yield worker
         finally:
-            self._idle.append(worker)
+            with self._freed:
+                self._busy.remove(worker)
+                self._freed.notify_all()
 
     def _send_starts(self) -> None:
         if self._starts:

@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from oncebitten.browse import json_shapes
 from oncebitten.fleet.server import schemas
@@ -49,9 +48,7 @@ async def briefing(body: Task, request: Request) -> Response:
         require_own(token, body.agent, "agent")
         agent = token.agent or agent
     with one_project("body"):
-        found = await run_in_threadpool(
-            service.knowledge.brief, project, body.task, agent, body.work_type or "", now
-        )
+        found = await service.knowledge.brief(project, body.task, agent, body.work_type or "", now)
     if body.session_id:
         session = body.client or "", body.session_id, project, agent or "unknown"
         service.writer.note_start(Start(*session, bool(token.agent), now, lessons_in(found)))

@@ -48,7 +48,7 @@ async def sync_completions(body: Completions, request: Request) -> Response:
     done = await service.writer.run(jobs.store_reports, reports, project, token, service.clock())
     if done.session_ids:
         service.writer.enrich_later(done.session_ids)
-        await run_in_threadpool(service.knowledge.note_write, service.clock())
+        await run_in_threadpool(service.upkeep.note_write)
     warnings = [warning._asdict() for warning in done.warnings]
     return answer({"ingested": done.ingested, "unchanged": done.unchanged, "warnings": warnings})
 
@@ -62,7 +62,7 @@ async def upload_learnings(request: Request) -> Response:
     """Store what a host has learned by itself. `oncebitten sync` sends this."""
     service, body = service_of(request), await request.body()
     done = await service.writer.run(jobs.store_learnings, body, token_of(request), service.clock())
-    await run_in_threadpool(service.knowledge.note_write, service.clock())
+    await run_in_threadpool(service.upkeep.note_write)
     return answer(done)
 
 
