@@ -132,12 +132,12 @@ def fill(database: Database, learnings: int, patterns: int) -> None:
     steps = [_copying(name, copies) for name in sorted(TABLES)], slow_index + indexes
     with ThreadPoolExecutor(_CORES) as pool:
         for statements in steps:
-            list(pool.map(partial(_run, database), statements))
+            list(pool.map(partial(run_alone, database), statements))
         for statement in keys:
-            _run(database, statement)
-        list(pool.map(partial(_run, database), (f"VACUUM ANALYZE {name}" for name in TABLES)))
-    _run(database, "ANALYZE projects")
-    _run(database, "CHECKPOINT")
+            run_alone(database, statement)
+        list(pool.map(partial(run_alone, database), (f"VACUUM ANALYZE {name}" for name in TABLES)))
+    run_alone(database, "ANALYZE projects")
+    run_alone(database, "CHECKPOINT")
 
 
 def _seed(patterns: int, now: float, chosen: range) -> None:
@@ -161,7 +161,7 @@ def _drop(connection: Connection, query: str) -> list[str]:
     return [make for _, make in found]
 
 
-def _run(database: Database, statement: str) -> None:
+def run_alone(database: Database, statement: str) -> None:
     with database.read() as connection:
         # VACUUM runs in no transaction, and this one has yet to begin.
         driver = connection.connection.driver_connection
