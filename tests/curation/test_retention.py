@@ -1,5 +1,6 @@
 """A store with a retention is smaller than one without, and otherwise the same."""
 
+import json
 import random
 from contextlib import closing, contextmanager
 from itertools import count
@@ -12,11 +13,12 @@ from oncebitten.core.pattern import DAY_S
 from oncebitten.core.session import Report
 from oncebitten.curation import retention
 from oncebitten.ingest.reports.batch import ingest_reports
+from oncebitten.ingest.uploads.receive import receive
 from oncebitten.lessons.synthesis import refresh
 from oncebitten.store import outbox, pruned, schema
 from oncebitten.store.database import Database
 from tests.support import stories
-from tests.support.hosts import everything_in
+from tests.support.hosts import Host, everything_in
 from tests.support.reports import REFUSED, SOLVED, UNSOLVED, iso, report
 from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX
@@ -333,3 +335,22 @@ def test_a_host_unfolds_what_its_server_has_yet_to_get(folded):
         outbox.save_link(connection, outbox.Link("http://127.0.0.1", "host", 0, ""))
     assert folded.json("synthesize")["folded"] == 0
     assert (folded.rows(schema.failures), occurrences(folded)) == (50, [50])
+
+
+def test_a_session_that_its_host_sends_again_counts_once(new_store, tmp_path, hook_program):
+    host, store = Host(tmp_path / "host", hook_program), new_store()
+    host.learn(*(host.fixed(f"run-{number}", at=START + 3600 * number) for number in range(40)))
+    host.link()
+    body = json.dumps(host.upload()).encode()
+    for _ in range(2):
+        with store.opened() as database:
+            receive(database, body, NOW, agent=None, is_admin=True)
+        assert (store.json("synthesize")["folded"], occurrences(store)) == (8, [40])
+
+
+@on_sqlite
+def test_a_damaged_store_gets_its_sums_back_from_the_backup(folded):
+    with open(folded.home / "oncebitten.db", "r+b") as file:
+        file.write(bytes(4096))
+    folded("doctor", status=None)
+    assert occurrences(folded) == [50]

@@ -138,20 +138,15 @@ class _Tally:
 
     def extracted_sessions(self) -> Share:
         tables = every_learning(self._connection), every_failure(self._connection)
-        learned, failed = (
-            select(func.count(one.c.session_id.distinct())).where(self._ours(one)) for one in tables
-        )
-        return self._pair(select(learned.scalar_subquery(), failed.scalar_subquery()))
+        ids = (select(one.c.session_id).where(self._ours(one)).distinct() for one in tables)
+        counts = (select(func.count()).select_from(one.subquery()) for one in ids)
+        return self._pair(select(*(one.scalar_subquery() for one in counts)))
 
     def invalid_learnings(self) -> Share:
-        learnings = every_learning(self._connection)
-        invalid = self.count(
-            learnings,
-            knowledge_patterns.c.project_id == learnings.c.project_id,
-            knowledge_patterns.c.fingerprint == learnings.c.fingerprint,
-            knowledge_patterns.c.status == "invalid",
-        )
-        return Share(invalid, self.count(learnings))
+        pattern = knowledge_patterns.c
+        total = func.sum(pattern.occurrences)
+        sums = (func.coalesce(one, 0) for one in (total.filter(pattern.status == "invalid"), total))
+        return self._pair(select(*sums).where(self._ours(knowledge_patterns)))
 
     def tier2_cost(self) -> Share:
         query = select(_DOLLARS, func.count(llm_spend.c.subject.distinct()))

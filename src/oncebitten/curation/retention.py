@@ -19,11 +19,11 @@ from oncebitten.lessons.findings import is_finding
 from oncebitten.store import failures, origins, outbox, projects, pruned, verdicts
 from oncebitten.store.captures.folders import Folders
 from oncebitten.store.database import Database, in_batches
-from oncebitten.store.fast.failures import Place
+from oncebitten.store.fast.failures import Place, whole
 from oncebitten.store.notes import HostNotes
 from oncebitten.store.pruned import Folded
 from oncebitten.store.schema import llm_analyses, session_learnings
-from oncebitten.store.sql import in_lists
+from oncebitten.store.sql import in_lists, rows_among
 from oncebitten.store.sqlite_file import backup
 
 #: Of each story. Nothing reads more of an error's latest failures or learnings than this.
@@ -173,17 +173,13 @@ def _batches(groups: Sequence[Sequence[_Key]]) -> Iterator[list[_Key]]:
 def _fold(connection: Connection, batch: Sequence[_Key]) -> list[_Key]:
     """Fold each learning into the oldest that is alike, and return those that were folded."""
     session_ids = {key[2] for key in batch}
-    members, merged = defaultdict(list), verdicts.merged_groups(connection)
-    found = failures.of_sessions(connection, session_ids)
-    came_from = origins.of_failures(connection, found)
-    for stored in found:
-        place = stored.project_id, stored.failure.problem.fingerprint
-        members[stored.session_id, merged.get(place, place[1:])[0]].append(stored)
+    members = _failures_of(connection, batch)
+    came_from = origins.of_failures(connection, [one for some in members.values() for one in some])
     learnings = _unanalysed(connection, session_ids)
     heirs: dict[Hashable, list[StoredFailure]] = {}
     pairs, folded = [], []
     for key in dict.fromkeys(batch):
-        row, theirs = learnings.get(key), members[key[2], key[1]]
+        row, theirs = learnings.get(key), members[key[1:]]
         if row and theirs and all(_may_go(one, key[0]) for one in theirs):
             alike = ((_likeness(one), came_from[one.failure.id]) for one in theirs)
             heir = heirs.setdefault((key[:2], row[4:], *alike), theirs)
@@ -195,6 +191,24 @@ def _fold(connection: Connection, batch: Sequence[_Key]) -> list[_Key]:
                 ]
     pruned.fold(connection, pairs)
     return folded
+
+
+def _failures_of(
+    connection: Connection, batch: Sequence[_Key]
+) -> dict[tuple[str, str], list[StoredFailure]]:
+    """By their learning's fingerprint and session, in whichever project, oldest first."""
+    members: dict[tuple[str, str], list[StoredFailure]] = {key[1:]: [] for key in batch}
+    merged, learning_of = verdicts.merged_groups(connection), {}
+    query = """
+        SELECT id, session_id, project_id, fingerprint FROM failures WHERE session_id IN :among
+        ORDER BY captured_at, id"""
+    for failure_id, session_id, *place in rows_among(connection, query, (k[2] for k in batch)):
+        fingerprint = merged.get((place[0], place[1]), place[1:])[0]
+        if (fingerprint, session_id) in members:
+            learning_of[failure_id] = fingerprint, session_id
+    for stored in whole(connection, list(learning_of)):
+        members[learning_of[stored.failure.id]].append(stored)
+    return members
 
 
 def _unanalysed(connection: Connection, session_ids: set[str]) -> dict[_Key, Any]:

@@ -25,7 +25,7 @@ from oncebitten.lessons.hints import approval_key, hint_from
 from oncebitten.lessons.lesson import Hint, Lesson
 from oncebitten.lessons.lookup import Source, Sources, error_key, is_silenced
 from oncebitten.store.fast import projects as fast_projects
-from oncebitten.store.sql import Reader, rows_among
+from oncebitten.store.sql import Reader, rows, rows_among
 
 if TYPE_CHECKING:
     from oncebitten.core.pattern import Pattern
@@ -60,7 +60,8 @@ def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Patter
     query = "SELECT id, project_id FROM knowledge_patterns WHERE id IN :among"
     advising = (pattern.id for pattern in found if pattern.solution)
     owners = {row[0]: row[1] for row in rows_among(connection, query, advising)}
-    silenced = set()
+    ruled_on = "SELECT target FROM verdicts WHERE kind IN ('mark', 'merge')"
+    silenced, marked = set(), {row[0] for row in rows(connection, ruled_on)}
     # `doctor` tells of a damaged snapshot, and the patterns' own statuses still hold.
     with (
         suppress(OncebittenError),
@@ -69,7 +70,9 @@ def served_patterns(connection: Reader, found: Sequence[Pattern]) -> list[Patter
         for one in found:
             if one.id in owners and one.solution:
                 own, fleet = sources[owners[one.id]]
-                if is_silenced(own, fleet, one.fingerprint, one.solution, one.origin == "person"):
+                # Only a mark silences one error, and to look up every other would be slow.
+                error = one.fingerprint if fleet or one.fingerprint in marked else ""
+                if is_silenced(own, fleet, error, one.solution, one.origin == "person"):
                     silenced.add(one.id)
     return [
         replace(one, solution=None, origin=None) if one.id in silenced else one for one in found

@@ -33,10 +33,6 @@ _IS_FOLDED = pruned.c.folded_into.is_not(None)
 _HEIR = failures.alias("heir")
 _WITH_HEIR = pruned.join(_HEIR, _HEIR.c.id == pruned.c.folded_into)
 _LEARNING = session_learnings.c
-_ONE_LEARNING = (
-    _LEARNING.session_id == bindparam("session"),
-    _LEARNING.fingerprint == bindparam("error"),
-)
 _AT_ONCE = 2000
 
 
@@ -128,8 +124,11 @@ def fold(connection: Connection, pairs: Sequence[tuple[Folded, StoredFailure]]) 
     for batch in in_batches(one.failure_id for one, _ in pairs):
         connection.execute(failures.delete().where(failures.c.id.in_(batch)))
     heirs = {(one.session_id, one.fingerprint): heir.session_id for one, heir in pairs}
-    gone = [{"session": session_id, "error": fingerprint} for session_id, fingerprint in heirs]
-    connection.execute(session_learnings.delete().where(*_ONE_LEARNING), gone)
+    for fingerprint in {key[1] for key in heirs}:
+        theirs = _LEARNING.session_id.in_([key[0] for key in heirs if key[1] == fingerprint])
+        connection.execute(
+            session_learnings.delete().filter_by(fingerprint=fingerprint).where(theirs)
+        )
     _reweigh(connection, Counter((heir, key[1]) for key, heir in heirs.items()), 1)
 
 
@@ -202,10 +201,11 @@ def _heirs_of(connection: Connection, found: Iterable[Folded]) -> dict[str, Stor
 
 def _reweigh(connection: Connection, counts: Counter[tuple[str, str]], sign: int) -> None:
     touch_learnings(connection, ((fingerprint, 0) for _, fingerprint in counts))
-    change = session_learnings.update().where(*_ONE_LEARNING)
+    key: dict[str, Any] = {"session_id": bindparam("session"), "fingerprint": bindparam("error")}
+    change = session_learnings.update().filter_by(**key)
     connection.execute(
         change.values(weight=_LEARNING.weight + bindparam("more")),
-        [{"session": key[0], "error": key[1], "more": sign * n} for key, n in counts.items()],
+        [{"session": one[0], "error": one[1], "more": sign * n} for one, n in counts.items()],
     )
 
 

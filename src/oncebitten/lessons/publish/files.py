@@ -256,6 +256,7 @@ class _Writer:
         self._folders, self._private = Folders(), published_folder()
         #: What each real path has been given in this run.
         self._drafts: dict[str, _Draft] = {}
+        self._real_paths: dict[str, str] = {}
         self._left: list[tuple[str, str]] = []
 
     def write(
@@ -334,7 +335,7 @@ class _Writer:
         self, place: Destination, settings: Settings, draft: _Draft, basis: str
     ) -> list[_Edit]:
         """What is to be done to a draft's file: one edit, or none."""
-        ours, real = self._ours[place.folder], os.path.realpath(draft.path)
+        ours, real = self._ours[place.folder], self._real(draft.path)
         if draft.path in ours and real not in self._drafts and self._seals.holds(draft.path, basis):
             self._drafts[real] = draft
             self.published.files.append(PublishedFile(draft.path, "unchanged"))
@@ -355,6 +356,15 @@ class _Writer:
         else:
             ours.add(draft.path)
         return []
+
+    def _real(self, path: str) -> str:
+        """As `os.path.realpath`, but the folders that files share are looked at once."""
+        if path not in self._real_paths:
+            folder, name = os.path.split(path)
+            is_plain = name not in ("", ".", "..") and not os.path.islink(path)
+            real = os.path.join(self._real(folder), name) if is_plain else os.path.realpath(path)
+            self._real_paths[path] = real
+        return self._real_paths[path]
 
     def _merged(self, folder: str, path: str, file: MarkedFile, body: str, basis: str) -> _Edit:
         """With this store's entries in place of those that it had there."""
