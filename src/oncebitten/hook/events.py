@@ -57,6 +57,8 @@ def respond(
             settings.custom_patterns = origin_without_database(name, cwd).settings.custom_patterns
         project = Project.named(name)
     origin = Origin(project, settings, home, client, event.session_id)
+    if event.kind in ("start", "prompt") and os.environ.get("ONCEBITTEN_SERVER_URL"):
+        _fetch_if_lacking(home, project)
     if event.is_compacted and _is_new_compaction(event, home):
         debug("the conversation was compacted")
         once_per_session.note_compaction(origin, now)
@@ -81,6 +83,15 @@ def respond(
     is_seen = event.kind in ("prompt", "tool") and not event.parent_id
     notice = once_per_session.tell_of_waiting(origin, now) if is_seen else ""
     return "\n\n".join(filter(None, (hint, loop, briefing))), notice
+
+
+def _fetch_if_lacking(home: str, project: Project) -> None:
+    from oncebitten.lessons.lookup import lacks_fleets_lessons
+
+    if lacks_fleets_lessons(home, project):
+        from oncebitten.store.learner_process import start_learner
+
+        start_learner(home, project.key, project.name, project.root)
 
 
 # One event may reach the hook twice: it can be installed user-wide, in the project, as a plugin,

@@ -35,7 +35,7 @@ _TICK_NS = 20_000_000
 _DEBUG_LEARN = "Run `oncebitten learn --debug`."
 
 
-def main(home: str) -> None:
+def main(home: str, *to_fetch: str) -> None:
     os.closerange(3, _MAX_OPEN_FILES)  # a client waits for every holder of its pipes
     signal.alarm(_DEADLINE_S)
     os.nice(10)
@@ -56,8 +56,8 @@ def main(home: str) -> None:
             os.close(lock)
         has_learned = True
     # Without the lock, so that a slow server holds up no learning here.
-    if has_learned and os.environ.get("ONCEBITTEN_SERVER_URL"):
-        _exchange(time.time())
+    if (has_learned or to_fetch) and os.environ.get("ONCEBITTEN_SERVER_URL"):
+        _exchange(time.time(), to_fetch)
 
 
 def _can_wait(home: str, taken: list[Due]) -> bool:
@@ -189,12 +189,13 @@ def _enrich(database: Database, taken: list[Due], now: float) -> list[str]:
     return enrich(database, ids, now) if database.exists() else []
 
 
-def _exchange(now: float) -> None:
+def _exchange(now: float, to_fetch: tuple[str, ...]) -> None:
     """It leaves its warnings for `doctor`."""
+    from oncebitten.core.project import Project
     from oncebitten.fleet.sync.exchange import exchange
 
     with _opened() as database:
-        exchange(database, now)
+        exchange(database, now, also=Project(*to_fetch) if to_fetch else None)
 
 
 def _run_due(database: Database, now: float) -> Scheduled:

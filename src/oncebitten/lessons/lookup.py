@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from oncebitten.core.errors import OncebittenError
 from oncebitten.store import fleet_files
 from oncebitten.store.snapshot import Snapshot
 
@@ -156,6 +157,9 @@ def fleet_id(get: Get, project: Project, home: str) -> int | None:
 
 def lacks_fleets_lessons(home: str, project: Project) -> bool:
     """Whether the fleet knows this project, and this host has yet to fetch its lessons."""
-    with Snapshot(home, fleet_files.SNAPSHOT) as fleets:
-        held = fleets.get(PROJECTS_KEY)
-        return held is not None and fleet_id(fleets.get, project, home) not in (None, *held)
+    try:
+        with Snapshot(home, fleet_files.SNAPSHOT) as fleets:
+            held = fleets.get(PROJECTS_KEY)
+            return held is not None and fleet_id(fleets.get, project, home) not in (None, *held)
+    except (OncebittenError, OSError):  # whoever looks a lesson up in it will say so
+        return False

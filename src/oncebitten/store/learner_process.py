@@ -13,7 +13,7 @@ from oncebitten.core.files import make_folder
 # Looking for garbage among the modules, as they load and at exit, is a tenth of a quiet turn.
 PROGRAM = (
     "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]);"
-    "from oncebitten.hook.learner import main; main(sys.argv[2]); gc.freeze()"
+    "from oncebitten.hook.learner import main; main(*sys.argv[2:]); gc.freeze()"
 )
 
 
@@ -40,14 +40,17 @@ def try_lock(home: str) -> int | None:
 # Start the learner, detached from the client so that nothing waits for it.
 
 
-def start_learner(home: str) -> bool:
-    """Start a learner. False if one is running on this store: it will find the new work."""
-    lock = try_lock(home)
-    if lock is None:
+def start_learner(home: str, *to_fetch: str) -> bool:
+    """Start a learner. False if one is running on this store: it will find the new work.
+
+    `to_fetch` is the key, name and root of a project whose lessons are wanted from the server.
+    """
+    if (lock := try_lock(home)) is not None:
+        os.close(lock)
+    elif not to_fetch:
         return False
-    os.close(lock)
     installed_in = os.path.dirname(oncebitten.__path__[0])
-    words = [sys.executable, "-EP", "-c", PROGRAM, installed_in, home]
+    words = [sys.executable, "-EP", "-c", PROGRAM, installed_in, home, *to_fetch]
     silenced = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     try:
         os.posix_spawn(sys.executable, words, os.environ, file_actions=silenced, setsid=True)

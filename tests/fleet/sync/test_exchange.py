@@ -94,6 +94,9 @@ def test_a_host_fetches_only_the_changes_to_its_own_projects(server, east, west,
 
     west.sync("--project", "web")
     assert "npx mint" in str(held(west))
+    assert "npx mint" not in str(held(east))
+    east.hook(east.hook.prompt("Go.", cwd=str(other.project)))
+    eventually(lambda: "npx mint" in str(held(east)))
 
 
 def test_with_the_server_down_agents_go_on_and_nothing_is_lost(server, east, west):
