@@ -163,7 +163,7 @@ def read_sessions(
                 continue
             if tracker:
                 tracker.note(analysis, actions, rules.cwd, rules.redactor)
-            project = project_at(analysis.session.cwd, item.remote)
+            project = rules.project_at(analysis.session.cwd, item.remote)
             yield ReadSession(rules.redactor.text(str(file)), project, analysis, notes)
         actions, notes, rules = [], [], None
 
@@ -174,8 +174,8 @@ class _Rules:
     def __init__(self, cwd: str, target_root: str) -> None:
         self.cwd, self.refusal, self.redactor = cwd, "", DEFAULT
         try:
-            root = project_at(cwd).root
-            self.settings = config.load_at(cwd, root, home_folder(), also=target_root)
+            self._project = project_at(cwd)
+            self.settings = config.load_at(cwd, self._project.root, home_folder(), also=target_root)
         except InputError as error:
             self.refusal = str(error).partition("\n")[0]
             return
@@ -183,6 +183,9 @@ class _Rules:
             self.refusal = "capture is turned off in its project"
         else:
             self.redactor = Redactor.of(self.settings)
+
+    def project_at(self, cwd: str, remote: str) -> Project:
+        return self._project if cwd == self.cwd and not remote else project_at(cwd, remote)
 
     def action_of(self, step: Step) -> list[Action]:
         if self.refusal:
