@@ -82,9 +82,9 @@ class Feedback:
         own = [*_earlier_fixes(connection, analysis), *analysis.failures]
         used = watch(watchlist, analysis, own, copies)
         used += self._passes(connection, stored.project_id, analysis, own)
-        used = [replace(one, at=min(one.at, present)) for one in used]
         if not is_first:
-            used = _news(connection, analysis, used)
+            used = _news(connection, analysis, used, present)
+        used = [replace(one, at=min(one.at, present)) for one in used]
         injections.save_uses(connection, stored.id, stored.project_id, used)
 
     def _watchlist(self, connection: Connection, project_id: int, analysis: Analysis) -> Watchlist:
@@ -153,7 +153,9 @@ def _judge(
     return lessons
 
 
-def _news(connection: Connection, analysis: Analysis, found: Sequence[Use]) -> list[Use]:
+def _news(
+    connection: Connection, analysis: Analysis, found: Sequence[Use], present: float
+) -> list[Use]:
     """Of the uses in a session that was read before. Removes those that it has since disproved."""
     errors = {one.problem.fingerprint for one in analysis.failures}
     stored = injections.uses_of(connection, analysis.id, errors | {u.fingerprint for u in found})
@@ -165,8 +167,8 @@ def _news(connection: Connection, analysis: Analysis, found: Sequence[Use]) -> l
         at = known.get((use.fingerprint, use.kind, use.advice_id))
         if not use.advice_id:  # the first run that was unaided
             return at is None and use.fingerprint not in aided
-        if at is None:
-            return True
+        if at is None or use.at > present:  # a time in the future was capped when first read
+            return at is None
         if use.kind in ("worked", "failed"):  # the first trial
             is_first = use.fingerprint not in analysis.earlier.errors
             return is_first and abs(use.at - at) > _SAME_TIME_S
