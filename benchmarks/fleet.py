@@ -262,7 +262,10 @@ def load(database: Database, servers: list[server.Server], patterns: int, second
         agents.brief(random.Random())
         print("Briefings alone")
         with new_lessons(agents):
+            before = watch.cpu_s()
             briefings(agents, seconds / 2)
+            each = (watch.cpu_s() - before)["server"] / (BRIEFINGS_PER_S * seconds / 2)
+            print(f"  The server's CPU for each: {1000 * each:.1f} ms")
         print(f"Briefings, while {REPORTS_PER_S} reports a second are sent")
         with new_lessons(agents), ThreadPoolExecutor(1) as pool:
             reports = pool.submit(paced, agents.report, REPORTS_PER_S / BATCH, seconds, 4)

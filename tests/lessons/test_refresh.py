@@ -158,7 +158,7 @@ def test_a_new_error_is_scored_ahead_of_another_repeat_of_a_settled_one(database
     store.learn(*map(fixed, range(10)))
     settled = store.patterns()[0].fingerprint
     with database.write() as connection:
-        touched.touch(connection, [settled])
+        touched.touch_learnings(connection, [(settled, NOW)])
         touched.touch(connection, ["sha256:new"])
     with database.derive() as connection:
         assert [list(touched.take(connection, 1)) for _ in "ab"] == [["sha256:new"], [settled]]

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select, tuple_
 
 from oncebitten.core.failure import REPORT_TOOL, Failure, Fix, StoredFailure
 from oncebitten.core.identity import error_key
@@ -21,6 +21,7 @@ from oncebitten.lessons.findings import cause_of, is_finding
 from oncebitten.lessons.memory import seals_of
 from oncebitten.store import claims, failures, joins, notes, sessions, verdicts
 from oncebitten.store.database import add_rows, in_batches
+from oncebitten.store.listed import listed
 from oncebitten.store.schema import hits, knowledge_patterns, session_learnings
 from oncebitten.store.sql import rows_among
 from oncebitten.store.touched import touch_learnings
@@ -60,9 +61,8 @@ _DELETE_ONE = session_learnings.delete().where(
 )
 _ERRORS = "SELECT id, session_id, fingerprint, tool FROM failures WHERE session_id IN :among"
 _DROP_HIT = hits.delete().where(*(hits.c[name] == bindparam(name) for name in _KEY))
-_TRUSTED = select(knowledge_patterns.c.project_id, knowledge_patterns.c.fingerprint).where(
-    knowledge_patterns.c.project_id.in_(bindparam("project_ids", expanding=True)),
-    knowledge_patterns.c.fingerprint.in_(bindparam("fingerprints", expanding=True)),
+_PLACE = (knowledge_patterns.c.project_id, knowledge_patterns.c.fingerprint)
+_TRUSTED = select(*_PLACE).where(
     knowledge_patterns.c.confidence >= _TRUSTED_FROM,
     knowledge_patterns.c.solution.is_not(None),
 )
@@ -266,10 +266,10 @@ def _replace_learnings(
 
 
 def _add_hits(connection: Connection, new: Collection[_Key]) -> None:
-    trusted: set[tuple[int, str]] = set()
-    for batch in in_batches(key[2] for key in new):
-        asked = {"project_ids": list({key[1] for key in new}), "fingerprints": batch}
-        trusted.update(map(tuple, connection.execute(_TRUSTED, asked)))
+    if not new:
+        return
+    places = select(listed(connection, _PLACE, {key[1:] for key in new}))
+    trusted = set(map(tuple, connection.execute(_TRUSTED.where(tuple_(*_PLACE).in_(places)))))
     rows = [dict(zip(_KEY, key, strict=True)) for key in new if key[1:] in trusted]
     add_rows(connection, hits, rows, "skip")
 

@@ -55,11 +55,13 @@ def refresh(
     by_the_clock: bool = False,
     rereads_settings: bool = False,
     most: int | None = None,
+    only_urgent: bool = False,
 ) -> bool:
     """After any write. With `by_the_clock`, the time that has passed is reason enough.
 
     Changed settings are noticed within an hour, or at once with `rereads_settings`. With `most`,
-    only so many fingerprints are done, the most urgent. Returns whether any are left.
+    only so many fingerprints are done, the most urgent, and with `only_urgent` none that can wait.
+    Returns whether any are left.
     """
     with database.read() as connection:
         is_due = (
@@ -73,7 +75,7 @@ def refresh(
         with _without_collecting(), database.derive() as connection:
             if rereads_settings:
                 scoring_basis.touch_outdated(connection, now)
-            redo_touched(connection, now, most)
+            redo_touched(connection, now, most, only_urgent=only_urgent)
             has_more = touched.has_any(connection)
     snapshot_copies.catch_up(database)
     return has_more
@@ -86,7 +88,9 @@ def synthesize(database: Database, now: float) -> None:
     snapshot_copies.catch_up(database)
 
 
-def redo_touched(connection: Connection, now: float, most: int | None = None) -> None:
+def redo_touched(
+    connection: Connection, now: float, most: int | None = None, *, only_urgent: bool = False
+) -> None:
     if not snapshot_rows.latest_version(connection):
         redo_all(connection, now)
         return
@@ -95,7 +99,8 @@ def redo_touched(connection: Connection, now: float, most: int | None = None) ->
     if touched.has(connection, touched.EVERYTHING):
         touched.replace_everything(connection, _all_fingerprints(connection))
         running_sums.forget_all(connection)
-    _redo(connection, touched.take(connection, most), now, Filing(connection, anew=False))
+    taken = touched.take(connection, most, only_urgent=only_urgent)
+    _redo(connection, taken, now, Filing(connection, anew=False))
 
 
 def _is_old(connection: Connection, now: float) -> bool:

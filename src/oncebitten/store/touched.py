@@ -61,27 +61,38 @@ def replace_everything(connection: Connection, fingerprints: Iterable[str]) -> N
     touch(connection, fingerprints)
 
 
-def take(connection: Connection, most: int | None = None) -> dict[str, float | None]:
+def take(
+    connection: Connection, most: int | None = None, *, only_urgent: bool = False
+) -> dict[str, float | None]:
     """Remove and return the touched fingerprints. Those added concurrently stay for next time.
 
     Each comes with the time of its earliest learning that changed, if one did.
     """
     names = touched.c.fingerprint
-    chosen = true() if most is None else names.in_(connection.scalars(_urgent(most)).all())
+    first = None if most is None else connection.scalars(_urgent(most, only_urgent)).all()
+    chosen = true() if first is None else names.in_(first)
     query = select(names, func.min(touched.c.since)).where(chosen).group_by(names)
     found = {row[0]: row[1] for row in connection.execute(query)}
     connection.execute(touched.delete().where(chosen))
     return {name: at for name, at in found.items() if name not in (EVERYTHING, NO_LESSON, INDEXING)}
 
 
-def _urgent(most: int) -> Select[str]:
+def _urgent(most: int, only_those: bool) -> Select[str]:
     """One more occurrence changes little for a pattern with many and a fix, so those go last."""
     pattern, names = knowledge_patterns.c, touched.c.fingerprint
-    waiting = select(names, func.min(touched.c.id).label("place")).group_by(names).subquery()
-    is_settled = exists().where(
+    only_occurred = (func.count(touched.c.since) == func.count()).label("only_occurred")
+    waiting = (
+        select(names, func.min(touched.c.id).label("place"), only_occurred)
+        .group_by(names)
+        .subquery()
+    )
+    is_settled = waiting.c.only_occurred & exists().where(
         pattern.project_id.in_(select(projects.c.id)),
         pattern.fingerprint == waiting.c.fingerprint,
         pattern.occurrences >= _SETTLED,
         pattern.solution.is_not(None),
     )
-    return select(waiting.c.fingerprint).order_by(is_settled, waiting.c.place).limit(most)
+    query = select(waiting.c.fingerprint).limit(most)
+    if only_those:
+        return query.where(~is_settled).order_by(waiting.c.place)
+    return query.order_by(is_settled, waiting.c.place)

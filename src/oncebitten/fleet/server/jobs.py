@@ -35,9 +35,9 @@ def store_learnings(database: Database, body: bytes, token: Token, now: float) -
         raise malformed(["body"], str(error)) from None
 
 
-def refresh_some(database: Database, now: float, most: int) -> bool:
+def refresh_some(database: Database, now: float, most: int, only_urgent: bool) -> bool:
     """Returns whether any fingerprints are left."""
-    return refresh(database, now, most=most)
+    return refresh(database, now, most=most, only_urgent=only_urgent)
 
 
 def run_schedule(database: Database, now: float) -> list[str]:

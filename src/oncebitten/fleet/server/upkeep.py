@@ -11,7 +11,7 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.curation.cycle import is_anything_due
 from oncebitten.fleet.server import jobs
-from oncebitten.fleet.server.faults import FaultLog, refusal_for
+from oncebitten.fleet.server.faults import FaultLog, Refusal, refusal_for
 from oncebitten.fleet.server.worker import Worker
 from oncebitten.fleet.server.writer import Writer
 from oncebitten.lessons import learnings
@@ -23,8 +23,9 @@ from oncebitten.store.database import Database
 _SMALL_STORE = 2000
 #: The fingerprints in one round. A new lesson waits for the round in hand, and then leads the next.
 _AT_ONCE = 100
-#: While writes queue for a worker, a round is followed by so many times its length of rest.
-_REST_RATIO, _MAX_REST_S = 4, 2.0
+#: While writes queue for a worker, each round is followed by a rest, and what can wait gets only
+#: this share of the time.
+_REST_S, _SHARE = 1.0, 0.1
 #: After a round of this length, the process has grown, and is replaced.
 _LONG_ROUND_S = 10
 _TICK_S = 0.25
@@ -40,13 +41,19 @@ class Upkeep:
     ) -> None:
         self._database, self._writer, self._faults, self._clock = database, writer, faults, clock
         self.is_small = True
+        self._times_queued, self._next_full_round = 0, 0.0
         self._refreshing, self._stopping = threading.Lock(), threading.Event()
         #: A cycle is rare and long, and looks for captures in its working directory.
         self._scheduler = Worker(home_folder())
 
     def start(self) -> None:
-        snapshot_copies.catch_up(self._database)
         self.note_write()  # the last server may have been killed between a write and its refresh
+        with self._database.read() as connection:
+            is_behind = snapshot_copies.is_behind(connection)
+        if is_behind:  # or the first briefings would be empty
+            with self._writer.worker_for_upkeep() as worker, suppress(Refusal):
+                worker.call(snapshot_copies.catch_up)
+                worker.stop()
         for chore, first_s in ((self._keep_up, 0), (self._keep_schedule, _SCHEDULE_S)):
             threading.Thread(target=self._repeat, args=[chore, first_s], daemon=True).start()
 
@@ -74,12 +81,16 @@ class Upkeep:
         if not is_due or self._refresh_if_small():
             return _TICK_S
         with self._writer.worker_for_upkeep() as worker:
-            began, queued = time.monotonic(), self._writer.times_queued
-            has_more = worker.call(jobs.refresh_some, self._clock(), _AT_ONCE)
+            began, is_pressed = time.monotonic(), self._writer.times_queued > self._times_queued
+            self._times_queued = self._writer.times_queued
+            only_urgent = is_pressed and began < self._next_full_round
+            has_more = worker.call(jobs.refresh_some, self._clock(), _AT_ONCE, only_urgent)
             if (took_s := time.monotonic() - began) > _LONG_ROUND_S:
                 worker.stop()
-        if self._writer.times_queued != queued:
-            return min(_REST_RATIO * took_s, _MAX_REST_S)
+        if not only_urgent:
+            self._next_full_round = began + min(took_s, _LONG_ROUND_S) / _SHARE
+        if is_pressed:
+            return _REST_S
         return 0 if has_more else _TICK_S
 
     def _keep_schedule(self) -> float:

@@ -109,6 +109,7 @@ if __name__ == "__main__":
     # These reach the whole group, and the server still has requests to finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(5)  # an agent waits for its briefing, and hardly for this
     pipe, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(OSError):
         _work(sys.stdin.buffer, pipe)
