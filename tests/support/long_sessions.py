@@ -133,6 +133,7 @@ def store_in_database(transcript, file):
         for table in ("session", "message", "part"):
             connection.execute(f"DROP TABLE IF EXISTS {table}")
         transcript.store(connection)
+        connection.execute("CREATE INDEX parts ON part (message_id)")
 
 
 def pi(name, calls, at=START):

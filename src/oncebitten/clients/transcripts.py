@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ from oncebitten.clients.records import (
 )
 from oncebitten.core.session import Session
 from oncebitten.core.skipped import Skipped
-from oncebitten.core.step import LONG_COMMAND, MAX_COMMAND_CHARS, Step
+from oncebitten.core.step import CLIENTS, LONG_COMMAND, MAX_COMMAND_CHARS, Step
 
 if TYPE_CHECKING:
     from oncebitten.clients.registry import Client
@@ -57,7 +58,7 @@ def read(
         if source.is_database:
             client, items = _read_database(source, only_session, client)
         else:
-            formats = {_module(client, "transcript"): client} if client else _formats()
+            formats = {module_of(client, "transcript"): client} if client else _formats()
             found = detect(source, list(formats))
             source.progress = progress if source.has_plain_lines else None
             client, items = formats[found], found.read(source)
@@ -93,13 +94,15 @@ def read(
 
 def _clients() -> dict[str, Client]:
     """Loading them all takes longer than a turn in which nothing is new."""
-    from oncebitten.clients.registry import CLIENTS
+    from oncebitten.clients import registry
 
-    return CLIENTS
+    return registry.CLIENTS
 
 
-def _module(client: str, part: str) -> Any:
-    return import_module(f"oncebitten.clients.{client.replace('-', '_')}.{part}")
+def module_of(client: str, part: str) -> Any:
+    """One of those that `registry.Client` lists, loaded alone. None if the client has none."""
+    path = f"oncebitten.clients.{client.replace('-', '_')}.{part}"
+    return import_module(path) if client in CLIENTS and find_spec(path) else None
 
 
 @cache
@@ -119,7 +122,7 @@ def _read_database(
     """With the first reader that does not refuse it."""
     names = [only_client] if only_client else [n for n, one in _clients().items() if one.database]
     for client in names:
-        items = _module(client, "database").read(source, only_session)
+        items = module_of(client, "database").read(source, only_session)
         try:
             return client, chain(list(islice(items, 1)), items)
         except UnreadableError as error:
@@ -148,10 +151,10 @@ def stamp(path: Path) -> str:
 # Find the files that may be transcripts.
 
 
-def find(paths: Sequence[Path], *, is_rough: bool = False) -> Iterator[Path]:
+def find(paths: Sequence[Path], *, client: str = "") -> Iterator[Path]:
     """The files among `paths` and under them, sorted, and each only once.
 
-    A rough search loads no client's code, and so may find more.
+    With `client`, no other client's code is loaded, and so more may be found.
     """
     seen: set[str] = set()
     found = [path for path in sorted(paths) if not os.path.isdir(path) and _is_new(path, seen)]
@@ -165,7 +168,7 @@ def find(paths: Sequence[Path], *, is_rough: bool = False) -> Iterator[Path]:
         except OSError:
             found.append(folder)  # so that reading it reports why
             continue
-        names = names if is_rough else _worth_a_look(folder, names)
+        names = _worth_a_look(folder, names, client)
         entries = [folder / name for name in names if not name.endswith(_SIDE_ENDINGS)]
         found += [path for path in entries if os.path.isfile(path) and _is_new(path, seen)]
         folders += filter(os.path.isdir, reversed(entries))
@@ -174,7 +177,10 @@ def find(paths: Sequence[Path], *, is_rough: bool = False) -> Iterator[Path]:
     return iter(sorted(path for path in found if str(path) not in twins))
 
 
-def _worth_a_look(folder: Path, names: list[str]) -> list[str]:
+def _worth_a_look(folder: Path, names: list[str], only_client: str) -> list[str]:
+    if only_client:
+        layout = module_of(only_client, "layout")
+        return layout.worth_a_look(folder, names) if layout else names
     for client in _clients().values():
         names = client.layout.worth_a_look(folder, names) if client.layout else names
     return [name for name in names if name not in _side_names()]

@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from importlib import import_module
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
@@ -40,12 +38,11 @@ _WATCHED = """
 def files_of(due: Due, *, is_rough: bool = False) -> tuple[list[Path], str]:
     """Its transcripts and, where one file holds every session, which to read."""
     paths, only_session = [Path(path) for path in due.transcripts], ""
-    package = f"oncebitten.clients.{due.client.replace('-', '_')}"
-    if not paths and find_spec(package) and find_spec(f"{package}.database"):
-        paths = import_module(f"{package}.settings").history_folders(Path.home(), os.environ)
-        only_session, is_rough = due.session_id, False
+    if not paths and transcripts.module_of(due.client, "database"):
+        settings = transcripts.module_of(due.client, "settings")
+        paths, only_session = settings.history_folders(Path.home(), os.environ), due.session_id
     present = [path for path in paths if os.path.exists(path)]
-    return list(transcripts.find(present, is_rough=is_rough)), only_session
+    return list(transcripts.find(present, client=due.client if is_rough else "")), only_session
 
 
 def are_quiet(due: Sequence[Due]) -> bool:
