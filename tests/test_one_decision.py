@@ -1,6 +1,7 @@
 """Every way of getting advice makes the decision that the hook makes."""
 
 import json
+import os
 
 import pytest
 
@@ -107,7 +108,12 @@ def test_a_deleted_snapshot_is_made_again_and_a_damaged_one_is_named(oncebitten,
     oncebitten("correct", capture(), "--correction", "Use uv")
     (snapshot := home / ".oncebitten/snapshot").unlink()
     assert oncebitten.json("list")[0]["correction"] == "Use uv"
-    snapshot.write_text("damaged")
+    snapshot.write_text("overwritten")
+    assert oncebitten.json("list")[0]["correction"] == "Use uv"
+    # As a bad disk leaves it, with its size and time unchanged.
+    status = snapshot.stat()
+    snapshot.write_bytes(snapshot.read_bytes().replace(b"Use uv", b"Use vv"))
+    os.utime(snapshot, ns=(status.st_atime_ns, status.st_mtime_ns))
     listed = oncebitten("list", "--json")
     assert json.loads(listed.stdout)[0]["correction"] is None
     assert "oncebitten doctor" in listed.stderr

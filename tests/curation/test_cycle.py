@@ -64,7 +64,7 @@ def test_failed_job_stops_no_other_and_waits_an_hour_with_its_fault_standing(due
 
 def test_run_by_hand_clears_the_fault(due, database, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(cycle, "synthesize", raising(OncebittenError("the disk is full.")))
+        patch.setattr(cycle, "refresh", raising(OncebittenError("the disk is full.")))
         assert "the disk is full." in due().faults[0]
     cycle.run_cycle(database, NOW + 5)
     assert due(10).faults == []
@@ -108,7 +108,7 @@ def test_learner_enriches_what_was_due_and_doctor_shows_a_failed_job(oncebitten,
         return json.loads((home / ".oncebitten/learner.json").read_text())
 
     monkeypatch.setattr(analyses, "enrich", lambda _database, ids, _now: list(ids))
-    monkeypatch.setattr(cycle, "synthesize", raising(OncebittenError("the disk is full.")))
+    monkeypatch.setattr(cycle, "refresh", raising(OncebittenError("the disk is full.")))
     assert turn()["warnings"] == [short_id("claude-code", "recent-session-1")]
     monkeypatch.setattr(analyses, "enrich", raising(KeyError("from a transcript")))
     assert "KeyError" in turn()["error"]

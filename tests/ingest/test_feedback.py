@@ -259,5 +259,5 @@ def test_one_store_and_one_clock_give_one_answer_whatever_ran_last(store):
 def test_an_idle_store_is_scored_again_when_somebody_looks(oncebitten, tmp_path, home):
     oncebitten("learn", write_history(tmp_path, fixed(0)), "--as-of", iso(START))
     assert oncebitten.json("patterns", "--all")[0]["status"] == "candidate"
-    os.utime(home / ".oncebitten" / "snapshot", (START, START))
+    os.utime(home / ".oncebitten" / "snapshot.changes", (START, START))
     assert oncebitten.json("patterns", "--all")[0]["status"] == "stale"

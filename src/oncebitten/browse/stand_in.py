@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from oncebitten.core.files import home_folder
 from oncebitten.core.skipped import Skipped
 from oncebitten.ingest.captures.index import index_captures
-from oncebitten.lessons.synthesis import redo_touched, refresh
+from oncebitten.lessons.synthesis import redo_touched, refresh, rescore_if_old
 from oncebitten.store.database import Database
 from oncebitten.store.sqlite_file import read_only
 
@@ -35,7 +35,9 @@ def caught_up(database: Database, now: float, *, is_scored: bool) -> Iterator[li
         yield skipped
     elif read_only.temporary_folder():
         with _writable_home():
-            refresh(database, now, by_the_clock=is_scored and not database.is_shared)
+            refresh(database, now)
+            if is_scored:
+                rescore_if_old(database, now)
             yield skipped
     else:  # with no place for a new snapshot, the advice is the hook's as it stands
         if not database.is_shared:

@@ -16,7 +16,7 @@ from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons import statuses
 from oncebitten.lessons.publish import files
 from oncebitten.lessons.publish.files import Published, publish
-from oncebitten.lessons.synthesis import synthesize
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.llm.summaries import summarise
 from oncebitten.staleness import sweep
 from oncebitten.store import jobs
@@ -68,7 +68,7 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
         return cycle
     with database.alone("cycle") as is_alone:
         if is_alone:
-            synthesize(database, now)
+            refresh(database, now, rereads_settings=True)
             job: jobs.Job = "synthesize one project" if project else "synthesize"
             with database.write() as connection:
                 run_id = jobs.record(connection, job, now)

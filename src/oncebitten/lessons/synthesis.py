@@ -16,7 +16,7 @@ from functools import cache
 from sqlalchemy import Connection, select, union
 
 from oncebitten.core.identity import pattern_id
-from oncebitten.core.pattern import Pattern, advice_id
+from oncebitten.core.pattern import HOUR_S, Pattern, advice_id
 from oncebitten.core.session import Thresholds
 from oncebitten.lessons import injections, patterns, running_sums, scoring_basis, watch_index
 from oncebitten.lessons.briefing_index import CardIndex
@@ -78,6 +78,8 @@ def refresh(
             redo_touched(connection, now, most, only_urgent=only_urgent)
             has_more = touched.has_any(connection)
     snapshot_copies.catch_up(database)
+    if is_due:
+        snapshot_copies.note_scoring()
     return has_more
 
 
@@ -242,7 +244,8 @@ def _aliases(connection: Connection) -> dict[str, int]:
 
 def rescore_if_old(database: Database, now: float) -> None:
     """For a store that no agent has used lately. A shared one has its cycles."""
-    if database.exists() and not database.is_shared:
+    is_idle = now - snapshot_copies.last_scoring() > HOUR_S
+    if is_idle and database.exists() and not database.is_shared:
         refresh(database, now, by_the_clock=True)
 
 

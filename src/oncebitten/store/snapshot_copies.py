@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import AbstractContextManager, suppress
 
 from sqlalchemy import Connection
@@ -37,6 +38,24 @@ def catch_up(database: Database) -> None:
 
 def is_behind(connection: Connection) -> bool:
     return snapshot_rows.latest_version(connection) not in ("", held_version(home_folder(), _NAME))
+
+
+def note_scoring() -> None:
+    """Patterns were scored just now, whichever moment that was for, and whatever came of it."""
+    with suppress(OSError):
+        os.utime(_changes_path())
+
+
+def last_scoring() -> float:
+    """By this machine's clock. 0 if there is no snapshot."""
+    try:
+        return os.path.getmtime(_changes_path())
+    except OSError:
+        return 0
+
+
+def _changes_path() -> str:
+    return snapshot.changes_of(snapshot.path_in(home_folder()))
 
 
 def drop_snapshot_drafts() -> None:

@@ -74,10 +74,12 @@ def test_checkout_replaces_a_deleted_worktree_as_the_root_that_sessions_join(sto
     assert [pattern.occurrences for pattern in store.patterns()] == [3]
 
 
-def test_run_with_nothing_new_synthesizes_only_after_an_hour(store, monkeypatch):
-    store.learn(fixed())
+def test_run_with_nothing_new_looks_at_settings_only_after_an_hour(store, monkeypatch):
+    store.learn(fixed(0.5))
     times = []
-    monkeypatch.setattr(synthesis, "_redo", lambda _database, now, **_: times.append(now))
+    monkeypatch.setattr(
+        synthesis, "redo_touched", lambda _, now, *_rest, **_more: times.append(now)
+    )
     for now in (NOW + 60, NOW + 4000):
         learn.learn(store.database, [], now)
     assert times == [NOW + 4000]
