@@ -1,9 +1,11 @@
-"""Time the end of a turn, hook and learner together, after few calls and after many.
+"""Time the end of a turn, hook and learner together, and `correct`, as a session or a store grows.
 
-    python benchmarks/turn.py [--calls 200 10000] [--failures 0] [--runs 7]
+    python benchmarks/turn.py [--calls 200 10000] [--failures 0] [--runs 7] [--keep FOLDER]
+    python benchmarks/turn.py --calls 200 --failures 1000 100000
 
-With `--failures`, the store of the last size has so many from earlier sessions. Everything happens
-in temporary homes. Times are medians of CPU, and the cases take turns. It needs Linux.
+Each stored failure has its transcript, its capture file and its fix, and every error came four
+times. Everything happens in temporary homes, unless `--keep` names a folder in which the filled
+stores stay. Times are medians of CPU, and the cases take turns. It needs Linux.
 """
 
 from __future__ import annotations
@@ -20,17 +22,24 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import hook
 
+from oncebitten.core.capture import Capture
+from oncebitten.core.project import identify
+from oncebitten.store.captures import writer as capture_writer
 from tests.support.transcripts import ClaudeCode
 
+ONCEBITTEN = [sys.executable, "-m", "oncebitten"]
 BARE = "python -c pass"
 QUIET = "a quiet turn"
 FIXED = "a failure and its fix"
+CORRECT = "`correct`"
 _PR_SET_CHILD_SUBREAPER = 36
-_CALLS_PER_FAILURE, _FAILURES_PER_SESSION = 20, 20
+_CALLS_PER_FAILURE, _FAILURES_PER_SESSION = 20, 4
 _SOURCE = "def f(x):\n    return x + 1\n" * 60
 
 
@@ -46,27 +55,61 @@ class User:
     """A home with one session under way."""
 
     def __init__(self, home: Path, calls: int, failures: int) -> None:
-        self.project, self.file = home / "app", home / "live.jsonl"
+        self.project, self.file = home / "app", home / f"live-{os.urandom(4).hex()}.jsonl"
         self.environment = {"HOME": str(home), "PATH": os.defpath}
-        hook.make_project(self.project)
-        self.run("install", "claude-code", "--no-learn")
+        if not home.exists():
+            hook.make_project(self.project)
+            self.run("install", "claude-code", "--no-learn")
+            self._fill(home, failures)
         self._hook = ["/bin/sh", "-c", hook.installed_command(home)]
-        for first in range(0, failures, _FAILURES_PER_SESSION):
-            earlier = ClaudeCode(f"s{first}", cwd=str(self.project), at=time.time() - 86400 - first)
-            for number in range(first, first + _FAILURES_PER_SESSION):
-                fail_and_fix(earlier, number % (failures // 4))
-            earlier.write(home / "history" / f"{first}.jsonl")
-        if failures:
-            self.run("learn", str(home / "history"))
-        self.live = ClaudeCode("live", cwd=str(self.project), at=time.time() - 3 * calls - 3600)
+        began = time.time() - 3 * calls - 3600
+        self.live = ClaudeCode(self.file.stem, cwd=str(self.project), at=began)
         self.live.prompt("Get the build working")
-        self.failures, self._written = failures, 0
+        self.failures, self._written = self.json("stats")["failures"], 0
         for number in range(calls):
             if number % _CALLS_PER_FAILURE == 0:
                 self.failures += 1
                 fail_and_fix(self.live, self.failures)
             self.look(number)
         self.end_turn()
+
+    def _fill(self, home: Path, failures: int) -> None:
+        project, folder = identify(str(self.project)), str(home / ".oncebitten" / "learnings")
+        for first in range(0, failures, _FAILURES_PER_SESSION):
+            at = time.time() - 86400 - 40 * (failures - first)
+            earlier = ClaudeCode(f"earlier-session-{first}", cwd=project.root, at=at)
+            for number in range(first, first + _FAILURES_PER_SESSION):
+                error = number % (failures // 4)
+                command, call_id = fail_and_fix(earlier, error)
+                capture = Capture(
+                    id=os.urandom(8).hex(),
+                    captured_at=earlier.at,
+                    command=command,
+                    full_chain=command,
+                    error=hook.traceback(error),
+                    exit_code=1,
+                    project=project.key,
+                    project_name=project.name,
+                    project_root=project.root,
+                    working_dir=project.root,
+                    client="claude-code",
+                    session_id=earlier.session_id,
+                    call_id=call_id,
+                )
+                capture_writer.write(folder, capture)
+            earlier.write(home / "history" / f"{first}.jsonl")
+        if failures:
+            self.run("learn", str(home / "history"))
+
+    def json(self, *words: str) -> Any:
+        command = [*ONCEBITTEN, *words, "--json"]
+        return json.loads(subprocess.check_output(command, env=self.environment, cwd=self.project))
+
+    def correct(self, run: int) -> float:
+        """The latest failure, with a text that takes the place of an earlier one."""
+        command = [*ONCEBITTEN, "correct", self.json("list")[0]["id"], "--correction"]
+        self.cpu_ms([*command, f"Ask for `make setup-{run}`."])
+        return self.cpu_ms([*command, f"Run `make setup-{run}` first."])
 
     def run(self, *words: str) -> None:
         hook.run_in(self.project, self.environment, *words)
@@ -79,7 +122,7 @@ class User:
         self.failures += 1
         command, call_id = fail_and_fix(self.live, self.failures)
         event = hook.event(self.project, 0, command, hook.traceback(self.failures), failed=True)
-        fields = json.loads(event) | {"session_id": "live", "tool_use_id": call_id}
+        fields = json.loads(event) | {"session_id": self.file.stem, "tool_use_id": call_id}
         self.cpu_ms(self._hook, json.dumps(fields))
 
     def end_turn(self) -> float:
@@ -89,7 +132,7 @@ class User:
                     record["message"]["model"] = "claude-sonnet-4-5"
                 file.write(json.dumps(record) + "\n")
         self._written = len(self.live.records)
-        event = {"hook_event_name": "Stop", "session_id": "live", "cwd": str(self.project)}
+        event = {"hook_event_name": "Stop", "session_id": self.file.stem, "cwd": str(self.project)}
         return self.cpu_ms(self._hook, json.dumps(event | {"transcript_path": str(self.file)}))
 
     def cpu_ms(self, command: list[str], stdin: str = "") -> float:
@@ -104,8 +147,7 @@ class User:
 
     def check(self) -> None:
         """That no turn was fast for having lost something."""
-        command = [sys.executable, "-m", "oncebitten", "stats", "--json"]
-        stats = json.loads(subprocess.check_output(command, env=self.environment, cwd=self.project))
+        stats = self.json("stats")
         if (stats["failures"], stats["fixes"]) != (self.failures, self.failures):
             sys.exit(f"{self.failures} failures were made and fixed, but the store has: {stats}")
 
@@ -113,17 +155,16 @@ class User:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--calls", type=int, nargs="+", default=[200, 10_000])
-    parser.add_argument("--failures", type=int, default=0)
+    parser.add_argument("--failures", type=int, nargs="+", default=[0])
+    parser.add_argument("--keep", type=Path)
     parser.add_argument("--runs", type=int, default=7)
     given = parser.parse_args()
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # the learner becomes our child
     times: dict[tuple[str, int], list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        stored = [0] * (len(given.calls) - 1) + [given.failures]
-        users = [
-            User(Path(folder, str(index)), *size)
-            for index, size in enumerate(zip(given.calls, stored, strict=True))
-        ]
+        sizes = list(product(given.calls, given.failures))
+        homes = (given.keep or Path(folder)).resolve()
+        users = [User(homes / f"{calls}-{stored}", calls, stored) for calls, stored in sizes]
         for run in range(given.runs):
             for index, user in enumerate(users):
                 times[BARE, 0].append(user.cpu_ms([sys.executable, "-c", "pass"]))
@@ -131,16 +172,17 @@ def main() -> None:
                 times[QUIET, index].append(user.end_turn())
                 user.fail()
                 times[FIXED, index].append(user.end_turn())
+                times[CORRECT, index].append(user.correct(run))
         for user in users:
             user.check()
     medians = {case: statistics.median(some) for case, some in times.items()}
     print(f"{'':24}{'calls':>8}{'stored':>8}{'CPU ms':>8}{'× bare':>8}{'× first':>9}")
     print(f"{BARE:40}{medians[BARE, 0]:8.1f}")
-    for case in (QUIET, FIXED):
-        for index, calls in enumerate(given.calls):
+    for case in (QUIET, FIXED, CORRECT):
+        for index, (calls, stored) in enumerate(sizes):
             cpu_ms = medians[case, index]
             ratios = f"{cpu_ms / medians[BARE, 0]:8.1f}{cpu_ms / medians[case, 0]:9.2f}"
-            print(f"{case:24}{calls:8,}{stored[index]:8,}{cpu_ms:8.1f}{ratios}")
+            print(f"{case:24}{calls:8,}{stored:8,}{cpu_ms:8.1f}{ratios}")
 
 
 if __name__ == "__main__":

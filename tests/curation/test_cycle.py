@@ -29,7 +29,7 @@ def due(store, home, monkeypatch):
 
 
 def raising(error):
-    def fail(*_):
+    def fail(*_, **__):
         raise error
 
     return fail
