@@ -173,6 +173,7 @@ def main() -> None:
                 user.fail()
                 times[FIXED, index].append(user.end_turn())
                 times[CORRECT, index].append(user.correct(run))
+                user.end_turn()  # a changed capture file makes the next turn no quiet one
         for user in users:
             user.check()
     medians = {case: statistics.median(some) for case, some in times.items()}

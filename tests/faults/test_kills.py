@@ -24,7 +24,8 @@ from tests.support.transcripts import START
 
 EVERY_POINT = bool(os.environ.get("EVERY_POINT"))
 #: What is compared by what it holds, or has no say in any result.
-OURS = r"oncebitten\.db|\.lock$|/(cache|cycles|backups)/|snapshot$|host-id$|prices\.json$|/\.git/"
+OURS = r"oncebitten\.db|\.lock$|/(cache|cycles|backups)/"
+OURS += r"|snapshot(\.changes)?$|host-id$|prices\.json$|/\.git/"
 DRAFT = r"\.tmp$"
 
 
