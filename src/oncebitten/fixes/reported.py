@@ -89,8 +89,8 @@ def _diagnosed(command: str, error: str, redactor: Redactor) -> Diagnosis:
 # Turn what a report says into a session and its failures. All that leaves here is redacted.
 
 
-#: Room for about 25,000 errors of one line.
-_DIAGNOSES = KeptDiagnoses(max_bytes=16 << 20)
+#: Room for about 12,000 errors of one line.
+_DIAGNOSES = KeptDiagnoses(max_bytes=8 << 20)
 
 
 def session_of(said: Completion, redactor: Redactor, at: float) -> tuple[Session, tuple[str, ...]]:

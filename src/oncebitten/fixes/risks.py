@@ -133,7 +133,7 @@ def _removes(command: str) -> bool:
     return bool(verbs & _REMOVING_VERBS)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 13)
 def _risk_of(commands: tuple[str, ...], is_prose: bool) -> str | None:
     if not (is_prose and commands):
         return risk_of_commands(commands)

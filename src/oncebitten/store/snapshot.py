@@ -70,9 +70,11 @@ class Table:
             self.file = -1
 
     def bucket_of(self, key: str) -> dict[str, Any]:
-        if self.file < 0:
-            return {}
-        return self.bucket(hash_of(key.encode(errors="replace")) % self.count())
+        return self.decoded(self.block_of(key)) if self.file >= 0 else {}
+
+    def block_of(self, key: str) -> bytes:
+        """The key's bucket as it is stored, not yet checked."""
+        return self._block(hash_of(key.encode(errors="replace")) % self.count())
 
     def version(self) -> str:
         """Empty if there is no file, or it is no table."""
@@ -99,11 +101,16 @@ class Table:
         return self._buckets
 
     def bucket(self, number: int, loads: Callable[[str], Any] | None = None) -> dict[str, Any]:
+        return self.decoded(self._block(number), loads)
+
+    def _block(self, number: int) -> bytes:
         bounds = os.pread(self.file, 2 * WORD, HEAD_BYTES + WORD * (number + 1))
         start, end = int.from_bytes(bounds[:WORD]), int.from_bytes(bounds[WORD:])
         if not start + WORD < end <= self._size:
             raise self._damaged()
-        block = os.pread(self.file, end - start, start)
+        return os.pread(self.file, end - start, start)
+
+    def decoded(self, block: bytes, loads: Callable[[str], Any] | None = None) -> dict[str, Any]:
         if int.from_bytes(block[:WORD]) != hash_of(block[WORD:]):
             raise self._damaged()
         try:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain
+from typing import Any
 
 import msgspec
 from sqlalchemy import Connection
@@ -21,12 +22,41 @@ from oncebitten.store.captures.folders import project_named
 from oncebitten.store.database import Database
 from oncebitten.store.snapshot_copies import catch_up
 
+_MAX_CACHED_BYTES = 10 << 20
+_ENTRY_BYTES = 250
+_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class _CheckedEntries:
+    """Most of a briefing's time would go on checking and decoding the same buckets.
+
+    An entry's JSON is kept under a hash of its bucket's bytes, so it lasts until just those change.
+    """
+
+    def __init__(self) -> None:
+        self._texts: dict[tuple[str, int], bytes] = {}
+        self._bytes = 0
+
+    def get(self, known: snapshot.Snapshot, key: str) -> Any:
+        for table in (known.changes, known.base) if known.is_changed() else (known.base,):
+            if table.file >= 0 and (text := self._text_in(table, key)):
+                return msgspec.json.decode(text)
+        return None
+
+    def _text_in(self, table: snapshot.Table, key: str) -> bytes:
+        block = table.block_of(key)
+        if (text := self._texts.get(mark := (key, hash(block)))) is None:
+            if self._bytes > _MAX_CACHED_BYTES:  # what is common soon comes back
+                self._texts, self._bytes = {}, 0
+            text = self._texts[mark] = bytes(table.decoded(block, _split).get(key, b""))
+            self._bytes += _ENTRY_BYTES + len(key) + len(text)
+        return text
+
 
 class ServedSnapshot:
-    """Safe to use from many threads."""
-
     def __init__(self, database: Database, upkeep: Upkeep) -> None:
         self._database, self._upkeep, self._home = database, upkeep, home_folder()
+        self._entries = _CheckedEntries()
 
     async def brief(
         self, project_name: str, task: str, agent: str, work_type: str, now: float
@@ -39,7 +69,7 @@ class ServedSnapshot:
             await run_in_threadpool(catch_up, self._database)
         project = project_named(project_name)
         with snapshot.Snapshot(self._home, loads=msgspec.json.decode) as known:
-            get = cache(known.get)
+            get = cache(partial(self._entries.get, known))
             project_id = project_id_in(get, project)
             project_id = project_id or await run_in_threadpool(self._stored_id, project)
             source, settings = Source(get, project_id), config.load("", self._home)
