@@ -354,3 +354,32 @@ def test_a_damaged_store_gets_its_sums_back_from_the_backup(folded):
         file.write(bytes(4096))
     folded("doctor", status=None)
     assert occurrences(folded) == [50]
+
+
+@pytest.mark.parametrize("way", ["forget", "redact"])
+def test_what_a_host_erases_goes_from_all_that_it_stood_for(new_store, tmp_path, hook_program, way):
+    host, store = Host(tmp_path / "host", hook_program), new_store()
+
+    def send():
+        with store.opened() as database:
+            receive(database, json.dumps(host.upload()).encode(), NOW, agent=None, is_admin=True)
+
+    runs = (host.session(f"run-{n}", START + 3600 * n) for n in range(40))
+    host.learn(
+        *(
+            run.bash(FAILING, f"request mark-{n:04}-of-ours\n{ERROR}", 1).bash(FIX, "done")
+            for n, run in enumerate(runs)
+        )
+    )
+    host.link()
+    send()
+    assert store.json("synthesize")["folded"] == 8
+    if way == "forget":
+        host("forget", store.heir())
+    else:
+        redaction = "[learnings.redaction]\ncustom_patterns = ['mark-0001']\n"
+        (host.store / "config.toml").write_text(redaction)
+        host("redact", "--stored")
+    send()
+    store("reindex")
+    assert ("mark-0001" in store.text(), occurrences(store)) == (False, [40 - (way == "forget")])

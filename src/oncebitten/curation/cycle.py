@@ -14,6 +14,7 @@ from oncebitten.core.skipped import Skipped
 from oncebitten.curation.retention import fold_old
 from oncebitten.ingest.captures.index import index_captures
 from oncebitten.lessons import statuses
+from oncebitten.lessons.erasure import erase_for_hosts
 from oncebitten.lessons.publish import files
 from oncebitten.lessons.publish.files import Published, publish
 from oncebitten.lessons.synthesis import refresh
@@ -69,6 +70,7 @@ def run_cycle(database: Database, now: float, project: Project | None = None) ->
     with database.alone("cycle") as is_alone:
         if is_alone:
             refresh(database, now, rereads_settings=True)
+            erase_for_hosts(database)
             job: jobs.Job = "synthesize one project" if project else "synthesize"
             with database.write() as connection:
                 run_id = jobs.record(connection, job, now)

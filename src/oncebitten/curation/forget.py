@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -11,10 +11,10 @@ from oncebitten.browse.subjects import Subject, latest_of
 from oncebitten.core.failure import StoredFailure
 from oncebitten.ingest.captures.edits import clear_suggestions, ids_suggesting
 from oncebitten.ingest.captures.index import index_captures
+from oncebitten.ingest.copies import reword_copies
 from oncebitten.ingest.deduplicate import without_attempts
 from oncebitten.ingest.intake import ingest
 from oncebitten.lessons.erasure import erase
-from oncebitten.lessons.evidence import story_of
 from oncebitten.lessons.learnings import remove_failures
 from oncebitten.lessons.publish.files import republish
 from oncebitten.store import failures, notes, pruned, verdicts
@@ -48,7 +48,8 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
         members = failures.of_pattern(connection, *pattern)
         gone = members
         if isinstance(subject, StoredFailure):
-            gone = [subject, *_reword_copies(connection, subject, members)]
+            with ingest(connection, is_regrouped=True) as intake:
+                gone = [subject, *reword_copies(intake, subject)]
         ids = {stored.failure.id for stored in gone}
         others = [one for one in members if one.failure.id not in ids]
         echoes = _echoes(connection, gone, others)
@@ -73,34 +74,6 @@ def forget(database: Database, subject: Subject, now: float) -> Forgotten:
     erase(database, now, warnings)
     elsewhere = [stored.file for stored in gone if stored.file and stored.failure.id not in files]
     return Forgotten(sorted(ids), deleted, elsewhere, len(others), warnings)
-
-
-def _reword_copies(
-    connection: Connection, gone: StoredFailure, members: Sequence[StoredFailure]
-) -> list[StoredFailure]:
-    """Give the failures that were folded into this one the text of another that is alike.
-
-    Returns those for which there is none, and which must go with it.
-    """
-    text, reworded, heirless = (gone.failure.full_chain, gone.failure.output), [], []
-    others = [one for one in members if one.failure.id != gone.failure.id]
-    copies = [
-        one
-        for one in others
-        if pruned.is_copy(one.failure) and (one.failure.full_chain, one.failure.output) == text
-    ]
-    originals = (one for one in others if copies and not pruned.is_copy(one.failure))
-    heirs = {story_of([one.failure]): one for one in originals}
-    for one in copies:
-        if heir := heirs.get(story_of([one.failure])):
-            copy = pruned.Folded.of(one, "", "").copy_of(heir).failure
-            copy = replace(copy, wasted_calls=one.failure.wasted_calls)
-            reworded.append(replace(one, failure=copy))
-        else:
-            heirless.append(one)
-    with ingest(connection, is_regrouped=True) as intake:
-        intake.save_failures(reworded)
-    return heirless
 
 
 def _echoes(

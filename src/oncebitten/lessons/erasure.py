@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from sqlalchemy import select
+
 from oncebitten.core.errors import OncebittenError
 from oncebitten.lessons.publish.files import republish
 from oncebitten.lessons.synthesis import synthesize
-from oncebitten.store import notes, places
+from oncebitten.store import notes, places, snapshot_rows
 from oncebitten.store.database import Database
-from oncebitten.store.snapshot_copies import drop_snapshot_drafts
+from oncebitten.store.schema import upload_counts
+from oncebitten.store.snapshot_copies import catch_up, drop_snapshot_drafts
 from oncebitten.store.sqlite_file import aside
 
 
@@ -32,6 +35,19 @@ def erase(database: Database, now: float, warnings: list[str]) -> None:
                 "Delete that folder once you miss nothing."
             )
         notes.settle_note(database, "unerased", owed)
+
+
+def erase_for_hosts(database: Database) -> None:
+    """Take out of a server's snapshot what its hosts have forgotten or redacted.
+
+    An upload only replaces sessions, and does not say why.
+    """
+    with database.read() as connection:
+        has_hosts = connection.scalar(select(upload_counts.c.host).limit(1)) is not None
+    if has_hosts:
+        with database.derive() as connection:
+            snapshot_rows.drop_history(connection)
+        catch_up(database)
 
 
 def erase_if_owed(database: Database, now: float) -> None:

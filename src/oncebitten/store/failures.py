@@ -195,6 +195,14 @@ def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
     return _select(connection, failures.c.suggestion == advice)
 
 
+def with_text_of(connection: Connection, stored: StoredFailure) -> list[StoredFailure]:
+    """The other failures of its error that have its very command and output."""
+    one, own = stored.failure, failures.c
+    place = own.project_id == stored.project_id, own.fingerprint == one.problem.fingerprint
+    texts = own.full_chain == one.full_chain, own.output == one.output
+    return _select(connection, and_(*place, *texts, own.id != one.id))
+
+
 def with_prefix(
     connection: Connection, project_ids: Sequence[int], prefix: str, limit: int
 ) -> list[StoredFailure]:

@@ -45,8 +45,7 @@ def save(connection: Connection, entries: Iterable[tuple[str, int, Any]], *, ane
 
     With `anew` they are all that there is, and no copy of an earlier version can be amended.
     """
-    number = (connection.scalar(select(func.max(_VERSION.number))) or 0) + 1
-    is_changed = anew
+    number, is_changed = _next_number(connection), anew
     if anew:
         connection.execute(snapshot_entries.delete())
     for some in in_lists(entries):
@@ -63,11 +62,25 @@ def save(connection: Connection, entries: Iterable[tuple[str, int, Any]], *, ane
         upsert(connection, snapshot_entries, rows)
         is_changed = is_changed or bool(rows)
     if is_changed:
-        # Its random half tells it from a version of a store that was restored, or is another.
-        name = f"{number:08x}{os.urandom(4).hex()}"
-        outdated = _VERSION.number < number - (0 if anew else _VERSIONS_KEPT)
-        connection.execute(snapshot_versions.delete().where(outdated))
-        connection.execute(snapshot_versions.insert().values(number=number, name=name))
+        _add_version(connection, number, 0 if anew else _VERSIONS_KEPT)
+
+
+def drop_history(connection: Connection) -> None:
+    """Drop the keys of removed entries, and have every copy made anew. Within `derive`."""
+    if connection.scalar(select(_VERSION.number).offset(1).limit(1)):
+        connection.execute(snapshot_entries.delete().where(_ENTRY.content == _GONE))
+        _add_version(connection, _next_number(connection), 0)
+
+
+def _next_number(connection: Connection) -> int:
+    return (connection.scalar(select(func.max(_VERSION.number))) or 0) + 1
+
+
+def _add_version(connection: Connection, number: int, earlier_kept: int) -> None:
+    # Its random half tells it from a version of a store that was restored, or is another.
+    name = f"{number:08x}{os.urandom(4).hex()}"
+    connection.execute(snapshot_versions.delete().where(_VERSION.number < number - earlier_kept))
+    connection.execute(snapshot_versions.insert().values(number=number, name=name))
 
 
 def get(connection: Connection, key: str) -> Any:

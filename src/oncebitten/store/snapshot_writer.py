@@ -77,13 +77,16 @@ def adopt(home: str, name: str, draft: str) -> None:
     _clear_changes(path_in(home, name))
 
 
-def amend(home: str, name: str, changes: Entries, version: str) -> None:
-    """For a snapshot with a `held_version`. Raises OncebittenError if it proves damaged."""
+def amend(home: str, name: str, changes: Entries, version: str, *, erases: bool = False) -> None:
+    """For a snapshot with a `held_version`. Raises OncebittenError if it proves damaged.
+
+    With `erases`, no file keeps what the changes replace.
+    """
     path = path_in(home, name)
     with Table(path) as base, Table(changes_of(path)) as earlier:
         merged = dict(entries_in(earlier)) | dict(changes)
         size = sum(len(key) + len(value) for key, value in merged.items())
-        if size > isqrt(_TURN_BYTES * os.fstat(base.file).st_size):
+        if size > (0 if erases else isqrt(_TURN_BYTES * os.fstat(base.file).st_size)):
             replace(home, name, _patched(base, merged, version))
         else:
             write_whole(changes_of(path), _changes_to(base, merged, version))

@@ -99,6 +99,21 @@ def test_a_host_fetches_only_the_changes_to_its_own_projects(server, east, west,
     eventually(lambda: "npx mint" in str(held(east)))
 
 
+def test_a_forgotten_lesson_leaves_the_files_of_every_host(server, east, west):
+    def files():
+        found = (one for h in (east, west) for one in h.store.glob(f"{fleet_files.SNAPSHOT}*"))
+        return b"".join(one.read_bytes() for one in found)
+
+    west.learn(west.session("own").bash("make", "make: *** No targets.  Stop.", 2))
+    east.learn(east.fixed())
+    eventually(lambda: east.sync() and west.sync() and west.hint())
+    assert FIX.encode() in files()
+    east("forget", east.pattern())
+    eventually(lambda: east.sync() and west.sync() and not west.hint())
+    east.sync()
+    assert FIX.encode() not in files()
+
+
 def test_with_the_server_down_agents_go_on_and_nothing_is_lost(server, east, west):
     east.learn(east.fixed())
     eventually(lambda: west.sync() and west.hint())

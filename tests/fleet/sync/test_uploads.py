@@ -14,6 +14,7 @@ from oncebitten.curation.cycle import run_cycle
 from oncebitten.ingest.uploads import format as upload_format
 from oncebitten.ingest.uploads.checks import ForbiddenError
 from oncebitten.ingest.uploads.receive import receive
+from oncebitten.lessons.synthesis import refresh
 from oncebitten.llm.analyses import enrich
 from oncebitten.staleness.sweep import sweep
 from tests.support.hosts import LATELY, everything_in
@@ -75,6 +76,19 @@ def test_a_forgotten_failure_goes_from_the_server_too(fleet, east, is_capture):
     fleet.take(east, "builder")
     assert fleet.patterns() == []
     assert "yaml" not in str(everything_in(fleet.database)).lower()
+
+
+def test_a_cycle_takes_what_a_host_forgot_out_of_the_servers_snapshot(fleet, east):
+    east.learn(*map(east.fixed, ("one", "two", "three")))
+    fleet.take(east)
+    refresh(fleet.database, time.time())
+    east("forget", east.pattern())
+    fleet.take(east)
+    run_cycle(fleet.database, time.time())
+    assert "yaml" not in str(everything_in(fleet.database))
+    files = [one.read_bytes() for one in fleet.folder.glob("snapshot*")]
+    assert files
+    assert b"yaml" not in b"".join(files)
 
 
 def test_what_was_forgotten_on_the_server_does_not_come_back(fleet, east, oncebitten):

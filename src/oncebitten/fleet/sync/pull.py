@@ -60,7 +60,8 @@ def _fetch(remote: Remote, home: str, status: Status, wanted: list[int] | None) 
         is_new, status.etag = True, ""
         if base:
             changes = snapshot_writer.entries_of_file(draft)
-            snapshot_writer.amend(home, fleet_files.SNAPSHOT, changes.items(), version)
+            # Any of them may be of something that a host has forgotten or redacted.
+            snapshot_writer.amend(home, fleet_files.SNAPSHOT, changes.items(), version, erases=True)
             is_new = bool(changes)
         else:
             snapshot_writer.adopt(home, fleet_files.SNAPSHOT, draft)

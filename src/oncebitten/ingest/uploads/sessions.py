@@ -11,8 +11,10 @@ from sqlalchemy import Connection
 from oncebitten.core import identity
 from oncebitten.core.digest import short_id
 from oncebitten.core.failure import REPORT_TOOL, Failure, StoredFailure
+from oncebitten.core.pattern import DAY_S
 from oncebitten.core.project import Project
 from oncebitten.ingest import report_sessions
+from oncebitten.ingest.copies import reword_copies
 from oncebitten.ingest.costs.audit import Entry
 from oncebitten.ingest.future_times import cap_failure
 from oncebitten.ingest.intake import Intake
@@ -24,6 +26,7 @@ from oncebitten.ingest.uploads.verdicts import part_from_failures
 from oncebitten.lessons import findings, injections, llm_texts
 from oncebitten.lessons.lookup import hosts_key
 from oncebitten.store import claims, failures, ledgers, origins, projects, sessions, verdicts
+from oncebitten.store.pruned import is_copy
 from oncebitten.store.schema import projects as project_rows
 from oncebitten.store.sessions import StoredSession
 
@@ -331,10 +334,26 @@ def _replace_failures(
     part_from_failures(connection, leaving, sender)
     failures.remove(connection, (one.failure.id for one in leaving))
     intake.save_failures(new.values())
+    for key, one in old.items():
+        if key not in kept and _may_live_on(one, new.get(key), present):
+            heirless = reword_copies(intake, one)
+            failures.remove(connection, (copy.failure.id for copy in heirless))
+            leaving += heirless
     if leaving:
         llm_texts.remove_orphans(connection, leaving)
     received.failures = len(new)
-    intake.touched.update(one.session_id for one in old.values())
+    intake.touched.update(one.session_id for one in (*old.values(), *leaving))
+
+
+def _may_live_on(old: StoredFailure, new: StoredFailure | None, present: float) -> bool:
+    """Whether its host has forgotten or redacted text that the retention may have copied."""
+    may_be_heir = old.failure.at < present - DAY_S and not is_copy(old.failure)
+    return may_be_heir and (new is None or _texts(old.failure) != _texts(new.failure))
+
+
+def _texts(failure: Failure) -> tuple[str, ...]:
+    remedy = failure.fix and failure.fix.remedy
+    return failure.full_chain, failure.output, failure.cwd, *(remedy.commands if remedy else ())
 
 
 def _stored(placed: Placed, failure: Failure, project_id: int, call_key: str) -> StoredFailure:
