@@ -11,18 +11,20 @@ from sqlalchemy import Engine, event, select
 from oncebitten.browse import subjects
 from oncebitten.core.errors import InputError
 from oncebitten.core.files import home_folder
-from oncebitten.core.pattern import DAY_S, HOUR_S
+from oncebitten.core.pattern import DAY_S, HOUR_S, Use
+from oncebitten.core.project import Project
 from oncebitten.curation import approve, correct, invalidate, merge
 from oncebitten.curation.reindex import reindex
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.ingest.transcripts.reader import find_files
-from oncebitten.lessons import entries, running_sums, synthesis
-from oncebitten.store import snapshot_rows, touched
+from oncebitten.lessons import entries, injections, running_sums, synthesis
+from oncebitten.store import ledgers, projects, sessions, snapshot_rows, touched
 from oncebitten.store.schema import knowledge_patterns
 from oncebitten.store.snapshot_writer import held_version
 from tests.support.learning_store import LearningStore
 from tests.support.snapshots import held_entries
 from tests.support.stories import ERROR, FAILING, FIX, NOW, failed, fixed, forced, session
+from tests.support.transcripts import START, ClaudeCode
 
 NO_TIMEOUT = "bash: line 1: timeout: command not found"
 STORIES = (
@@ -162,3 +164,47 @@ def test_a_new_error_is_scored_ahead_of_another_repeat_of_a_settled_one(database
         touched.touch(connection, ["sha256:new"])
     with database.derive() as connection:
         assert [list(touched.take(connection, 1)) for _ in "ab"] == [["sha256:new"], [settled]]
+
+
+def test_imported_feedback_reaches_a_pattern_whose_error_is_not_imported(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(*map(fixed, range(3)))
+    use = {"project": "app", "fingerprint": store.patterns()[0].fingerprint, "advice_id": ""}
+    rows = [use | {"session_id": name, "kind": "unaided", "created_at": NOW} for name in "abc"]
+    with database.write() as connection:
+        ledgers.add(connection, "uses", rows, {"app": 1})
+    synthesis.refresh(database, NOW)
+    assert store.patterns()[0].status == "stale"
+
+
+def test_a_session_that_is_folded_into_another_counts_once_in_feedback(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(*map(fixed, range(3)))
+    use = Use(store.patterns()[0].fingerprint, "unaided", "", NOW)
+    with database.write() as connection:
+        for name in "abc":
+            injections.save_uses(connection, name, 1, [use])
+    synthesis.refresh(database, NOW)
+    assert store.patterns()[0].status == "stale"
+    with database.write() as connection:
+        sessions.fold(connection, {"a": "b"})
+    synthesis.refresh(database, NOW)
+    assert store.patterns()[0].status == "active"
+
+
+def test_a_task_that_comes_after_the_failure_reaches_its_lesson(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    runs = [ClaudeCode(f"session-with-no-task-{n}", cwd="/src/app", at=START + n) for n in range(3)]
+    store.learn(*(run.bash(FAILING, ERROR, 1).bash(FIX, "done") for run in runs))
+    store.learn(*(run.prompt(f"Paint zebra {n}").bash("ls", "a") for n, run in enumerate(runs)))
+    assert "zebra" in str(held_entries())
+    assert refreshed(database) == rebuilt(database, NOW)
+
+
+def test_a_project_that_gets_a_checkout_has_its_patterns_scored_again(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(fixed())
+    with database.write() as connection:
+        (known,) = projects.every_project(connection).values()
+        assert projects.ensure(connection, Project("remote:host/app", known.name, known.root)) == 1
+        assert touched.has(connection, store.patterns()[0].fingerprint)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from oncebitten import __version__, config
 from oncebitten.core.errors import InputError
@@ -12,7 +12,6 @@ from oncebitten.core.pattern import HOUR_S
 from oncebitten.core.project import Project
 from oncebitten.core.session import Thresholds
 from oncebitten.store import notes, projects, touched
-from oncebitten.store.schema import knowledge_patterns
 
 
 class _Basis(msgspec.Struct):
@@ -44,9 +43,7 @@ def touch_outdated(connection: Connection, now: float) -> None:
     if noted is None or noted.release != __version__:
         touched.touch(connection, [touched.EVERYTHING])
     elif changed := [n for n in known if days[n] != noted.unmatched_days.get(n, usual)]:
-        pattern = knowledge_patterns.c
-        theirs = select(pattern.fingerprint).where(pattern.project_id.in_(changed))
-        touched.touch(connection, connection.scalars(theirs))
+        touched.touch_projects(connection, changed)
     basis = _Basis(now, __version__, {n: one for n, one in days.items() if one != usual})
     notes.set_note(connection, "scoring basis", msgspec.json.encode(basis).decode())
 

@@ -16,7 +16,7 @@ from oncebitten.store import export_format
 from oncebitten.store.database import in_batches, insert, upsert
 from oncebitten.store.schema import Moment, metadata
 from oncebitten.store.sql import in_lists
-from oncebitten.store.touched import touch
+from oncebitten.store.touched import SCORED, touch
 
 #: Each with its columns that hold words, and so may hold a secret. The rest are ids and numbers.
 LEDGERS = {
@@ -105,6 +105,7 @@ def add(
     if rows:
         values = [{column.name: row[column.name] for column in table.c} for row in rows]
         connection.execute(insert(connection, table).on_conflict_do_nothing(), values)
+        touch(connection, (row["fingerprint"] for row in rows if name in SCORED))
 
 
 def overwrite(
@@ -117,14 +118,14 @@ def overwrite(
         key = tuple(values[column.name] for column in table.primary_key)
         latest[key] = {column.name: values[column.name] for column in table.c}
     upsert(connection, table, list(latest.values()))
-    touch(connection, (row["fingerprint"] for row in rows if name == "uses"))
+    touch(connection, (row["fingerprint"] for row in rows if name in SCORED))
 
 
 def remove_of_sessions(connection: Connection, name: str, session_ids: Collection[str]) -> None:
     table = metadata.tables[name]
     for batch in in_batches(session_ids):
         theirs = table.c.session_id.in_(batch)
-        if name == "uses":
+        if name in SCORED:
             touch(connection, connection.scalars(select(table.c.fingerprint).where(theirs)))
         connection.execute(table.delete().where(theirs))
 

@@ -18,7 +18,7 @@ from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
 from oncebitten.store.fast.projects import is_key as is_key
 from oncebitten.store.fast.projects import joined_with as joined_with
 from oncebitten.store.schema import projects
-from oncebitten.store.touched import NO_LESSON, touch
+from oncebitten.store.touched import NO_LESSON, touch, touch_projects
 
 
 def ensure(connection: Connection, project: Project) -> int:
@@ -49,4 +49,5 @@ def ensure_own(connection: Connection, project: Project) -> int:
         claims.require(connection, [claims.PROJECTS])
         connection.execute(projects.update().where(projects.c.id == project_id).values(values))
         touch(connection, [NO_LESSON])
+        touch_projects(connection, [project_id])  # their triggers are relative to its root
     return project_id

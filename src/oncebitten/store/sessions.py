@@ -13,7 +13,7 @@ from oncebitten.store import claims
 from oncebitten.store.database import add_rows, in_batches, insert, upsert
 from oncebitten.store.schema import calls, failures, metadata, session_learnings, sessions, sources
 from oncebitten.store.sql import rows_among
-from oncebitten.store.touched import touch_learnings
+from oncebitten.store.touched import SCORED, touch, touch_learnings
 
 #: A call's id is 64 bits in hex, and its column is signed.
 _SIGN = 1 << 63
@@ -135,6 +135,8 @@ def _repoint(connection: Connection, column: ColumnElement[str], heirs: Mapping[
     found = connection.execute(select(table).where(column.in_(list(heirs)))).mappings().all()
     if table is session_learnings:
         touch_learnings(connection, ((row["fingerprint"], row["created_at"]) for row in found))
+    elif table.name in SCORED:
+        touch(connection, (row["fingerprint"] for row in found))
     if found:
         connection.execute(table.delete().where(column.in_(list(heirs))))
         rows = [{**row, column.name: heirs[row[column.name]]} for row in found]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, exists, func, select, true
@@ -16,6 +16,8 @@ EVERYTHING = "*"
 NO_LESSON = "-"
 #: Likewise, and says that captures are being indexed in batches, by a command that may be killed.
 INDEXING = "captures"
+#: The ledgers that scoring reads. Whatever writes to one touches its rows' fingerprints.
+SCORED = ("hits", "uses")
 #: Past so many occurrences, another adds nothing to a pattern's confidence.
 _SETTLED = 10
 
@@ -45,6 +47,18 @@ def touch_failures(connection: Connection, failure_ids: Iterable[str]) -> None:
     for batch in in_batches(failure_ids):
         theirs = select(failures.c.fingerprint).distinct().where(failures.c.id.in_(batch))
         connection.execute(touched.insert().from_select(["fingerprint"], theirs))
+
+
+def touch_sessions(connection: Connection, session_ids: Iterable[str]) -> None:
+    for batch in in_batches(session_ids):
+        theirs = select(failures.c.fingerprint).distinct().where(failures.c.session_id.in_(batch))
+        connection.execute(touched.insert().from_select(["fingerprint"], theirs))
+
+
+def touch_projects(connection: Connection, project_ids: Collection[int]) -> None:
+    pattern = knowledge_patterns.c
+    theirs = select(pattern.fingerprint).where(pattern.project_id.in_(project_ids))
+    connection.execute(touched.insert().from_select(["fingerprint"], theirs))
 
 
 def has_any(connection: Connection) -> bool:

@@ -29,6 +29,7 @@ from oncebitten.lessons import findings
 from oncebitten.store import claims, sessions
 from oncebitten.store.sessions import StoredSession
 from oncebitten.store.sql import in_lists
+from oncebitten.store.touched import touch_sessions
 
 _AT_ONCE = 500
 #: By id, each finding that is to be stored, or None for one that no longer holds.
@@ -65,6 +66,8 @@ def save_sessions(
     for entry in entries:
         entry.stored = _capped(entry.stored, known.get(entry.stored.id), present)
     sessions.overwrite(connection, (entry.stored for entry in entries))
+    pairs = ((known[e.stored.id], e.stored) for e in entries if e.stored.id in known)
+    touch_sessions(connection, (new.id for old, new in pairs if _scored(old) != _scored(new)))
     wanted: Findings = {}
     for entry in entries:
         run = entry.stored
@@ -75,6 +78,11 @@ def save_sessions(
             if one or not entry.is_new
         }
     return wanted
+
+
+def _scored(run: StoredSession) -> tuple[str, ...]:
+    """What its errors' lessons read of it."""
+    return run.session.task, run.session.work_type, run.session.client, run.session.cwd
 
 
 def _capped(run: StoredSession, known: StoredSession | None, present: float) -> StoredSession:
