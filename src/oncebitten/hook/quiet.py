@@ -118,6 +118,7 @@ def _is_news(step: Step, session: SessionPlace) -> bool:
     # One of our own commands may have left its note in the transcript.
     if step.number < session.open_before or "oncebitten" in step.command or has_failed(step):
         return True
-    retried = {name for name, before in session.open_programs if step.number < before}
+    retried = {mark for mark, before in session.open_programs if step.number < before}
     stages = (stage for part in split(step.command) for stage in part.leaves(substituted=True))
-    return bool(retried) and any(program(one).partition(" ")[0] in retried for one in stages)
+    called = (places.program_mark(program(one).partition(" ")[0]) for one in stages)
+    return bool(retried) and not retried.isdisjoint(called)

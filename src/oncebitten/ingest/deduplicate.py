@@ -14,6 +14,7 @@ from oncebitten.core.digest import short_id
 from oncebitten.core.failure import Failure, StoredFailure
 from oncebitten.core.session import Session
 from oncebitten.fixes.approval import seal_of
+from oncebitten.redact.placeholders import holds_placeholder, is_redaction_of
 from oncebitten.store import failures, verdicts
 
 #: A failure as a transcript has it: its session, itself, and the keys of its call.
@@ -117,6 +118,10 @@ def add_outcome(
     """
     known = stored.failure
     is_seen_fixed = known.fix is not None and known.fix.kind != "reported"
+    if _was_redacted_since(known, failure):
+        if is_seen_fixed or not failure.fix:
+            return False
+        failure = replace(failure, tried=known.tried, refuted=known.refuted)
     if calls is not None and _outcome(failure) != _outcome(known):
         is_own = known.fix is None or (is_seen_fixed and known.fix.verify_call_id in calls)
         if is_own and not _is_ruled_on(connection, stored):
@@ -132,6 +137,21 @@ def add_outcome(
 
 def _outcome(failure: Failure) -> tuple[object, ...]:
     return failure.fix, failure.tried, failure.refuted, failure.wasted_calls
+
+
+def _was_redacted_since(known: Failure, failure: Failure) -> bool:
+    """`redact --stored` removes what a transcript still holds, and today's rules may not find."""
+    old, new = _outcome_texts(known), _outcome_texts(failure)
+    redacted = filter(holds_placeholder, old - new)
+    return any(is_redaction_of(one, text) for one in redacted for text in new - old)
+
+
+def _outcome_texts(failure: Failure) -> set[str]:
+    values: list[object] = [*failure.tried, *failure.refuted]
+    if fix := failure.fix:
+        for value in (fix.summary, *(vars(fix.remedy).values() if fix.remedy else ())):
+            values += value if isinstance(value, tuple) else [value]
+    return {value for value in values if isinstance(value, str)}
 
 
 def _has_better_advice(connection: Connection, stored: StoredFailure, failure: Failure) -> bool:

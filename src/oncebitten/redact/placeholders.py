@@ -18,6 +18,19 @@ def holds_placeholder(text: str) -> bool:
     return hide_placeholders(text) != text
 
 
+def is_redaction_of(redacted: str, text: str) -> bool:
+    """Whether it is the text with placeholders for some of its parts."""
+    first, *rest = hide_placeholders(redacted).split(HIDDEN)
+    if not (rest and text.startswith(first)):
+        return False
+    at = len(first)
+    for kept in filter(None, rest[:-1]):
+        if (found := text.find(kept, at)) < 0:
+            return False
+        at = found + len(kept)
+    return text.endswith(rest[-1], at)
+
+
 def hide_placeholders(text: str) -> str:
     """The text at the same length, with its placeholders turned into `HIDDEN`."""
     if _OPENING not in text:

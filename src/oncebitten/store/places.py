@@ -38,8 +38,8 @@ class SessionPlace(NamedTuple):
     earlier: dict[str, Any]
     #: A call with a lower number may fix a failure.
     open_before: int = 0
-    #: So may a call of one of these programs, each with such a number.
-    open_programs: tuple[tuple[str, int], ...] = ()
+    #: So may a call of one of these programs, each by its `program_mark` and with such a number.
+    open_programs: tuple[tuple[int, int], ...] = ()
 
     def knows(self, step: Step) -> bool:
         """Whether the step was there, as it is now, when this place was made."""
@@ -76,6 +76,11 @@ def mark_of(step: Step) -> int:
     """Of the texts only their lengths, so that no password can be tested against it."""
     shape = step.call_id, step.status, step.exit_code, len(step.command), len(step.output)
     return crc32(ascii(shape).encode())
+
+
+def program_mark(name: str) -> int:
+    """Too short to give away a password that was typed in a program's place."""
+    return crc32(ascii(name).encode()) & 0xFFF
 
 
 def checksum(file: Path, size: int) -> int:

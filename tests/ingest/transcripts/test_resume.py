@@ -11,6 +11,7 @@ from oncebitten.clients.records import Source
 from oncebitten.core import identity
 from oncebitten.core.pattern import DAY_S, Injection, advice_id
 from oncebitten.core.session import Session
+from oncebitten.curation.redact_stored import redact_stored
 from oncebitten.ingest.transcripts import learn as learning
 from oncebitten.ingest.transcripts import reader
 from oncebitten.ingest.transcripts.learn import learn
@@ -247,3 +248,34 @@ def test_erasing_text_drops_the_places(sqlite, tmp_path):
         notes.renew_note(connection, "unerased")
     erase(sqlite, NOW, [])
     assert not places.names()
+
+
+def test_a_place_does_not_name_the_program_that_failed(sqlite, tmp_path, home):
+    mistyped = "opensesame", "bash: opensesame: command not found", 127
+    turn(sqlite, long_sessions.pi("long", ["Go", mistyped]).write(tmp_path / "long.jsonl"))
+    [place] = (home / ".oncebitten" / "places").iterdir()
+    assert b"opensesame" not in place.read_bytes()
+
+
+@pytest.mark.parametrize("later", [[], [("python use_yaml.py --again", missing("yaml")[1], 1)]])
+@pytest.mark.parametrize("worked", [False, True])
+def test_a_later_turn_does_not_undo_what_was_redacted_since(sqlite, tmp_path, home, worked, later):
+    command = "uv run --index bluebird --with yaml python use_yaml.py"
+    calls = [
+        "Go",
+        missing("yaml"),
+        (command, "done", 0) if worked else (command, *missing("yaml")[1:]),
+    ]
+    file, config = tmp_path / "long.jsonl", home / ".oncebitten" / "config.toml"
+
+    def holds_it():
+        return "bluebird" in "".join(learned(sqlite)["failures"])
+
+    turn(sqlite, long_sessions.pi("long", calls).write(file))
+    assert holds_it()
+    config.write_text('[learnings.redaction]\ncustom_patterns = ["bluebird"]\n')
+    redact_stored(sqlite, None, NOW)
+    config.unlink()
+    assert not holds_it()
+    turn(sqlite, long_sessions.pi("long", [*calls, *later, ("ls", "a.py", 0)]).write(file))
+    assert not holds_it()

@@ -265,7 +265,7 @@ def _with_open_failures(
 ) -> SessionPlace:
     """Say which later calls are likely to bring a fix, or a better one."""
     fixed = {one.call_id for one in analysis.failures if one.fix}
-    open_before, programs = 0, dict[str, int]()
+    open_before, programs = 0, dict[int, int]()
     for action in actions:
         if action.diagnosis:
             after = action.step.number + 1
@@ -274,6 +274,7 @@ def _with_open_failures(
             until = after + (CHANGED_COMMAND_CALLS if is_fixed else WINDOW_CALLS)
             for run in action.runs:
                 if not is_glue(run.stage):
-                    programs[run.tool] = max(until, programs.get(run.tool, 0))
-    still = tuple((name, until) for name, until in programs.items() if until > place.final)
+                    mark = places.program_mark(run.tool)
+                    programs[mark] = max(until, programs.get(mark, 0))
+    still = tuple((mark, until) for mark, until in programs.items() if until > place.final)
     return place._replace(open_before=open_before, open_programs=still)
