@@ -46,7 +46,9 @@ def test_advice_is_added_and_nothing_of_a_result_is_lost(tmp_path):
         "compaction",
         "request",
         "end",
+        "end",
     ]
+    assert events[-1].name == "session_shutdown"
     assert [one.call_id for one in events[2].recent_calls()] == [
         one.step.call_id for one in events[1:3]
     ]

@@ -4,7 +4,12 @@ export default function (pi) {
   const show = (message) =>
     screen ? screen.notify(message.trim(), "warning") : process.stderr.write(`${message.trim()}\n`);
   const sessions = new Sessions({
-    signs: { compaction: "session_compact", request: "context", end: "agent_settled" },
+    signs: {
+      compaction: "session_compact",
+      request: "context",
+      end: "agent_settled",
+      last: "session_shutdown",
+    },
     warn: show,
     notify: show,
   });
@@ -62,7 +67,7 @@ export default function (pi) {
     return { messages: [summary, briefing, ...rest] };
   });
   on("agent_settled", (_, session) => session.endTurn());
-  on("session_shutdown", (_, session) => session.endTurn());
+  on("session_shutdown", (_, session) => session.end());
 }
 
 function ourMessage(content) {

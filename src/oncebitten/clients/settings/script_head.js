@@ -48,7 +48,7 @@ function runHook(payload, env, warn, timeoutMs) {
 }
 
 // One session's side of the hook. `client` has:
-//   signs    its names for the events `compaction`, `request` and `end`
+//   signs    its names for the events `compaction`, `request`, `end` and, if it has one, `last`
 //   warn     takes what the hook printed on stderr
 //   notify   takes a notice for the person, and the session
 class Session {
@@ -59,6 +59,7 @@ class Session {
   // The latest calls of the turn, by which the hook tells a loop from a test run between edits.
   recent = [];
   isUnlearned = false;
+  hasEndedTurn = false;
   running = new Set();
   // After a compaction: the hook's taking note of it, and then its briefing.
   compaction = null;
@@ -103,9 +104,17 @@ class Session {
   // Also waits for an end that was announced earlier, since the client may be about to exit.
   async endTurn() {
     if (this.isUnlearned) this.announce("end");
+    this.hasEndedTurn ||= this.isUnlearned;
     this.isUnlearned = false;
     this.recent = [];
     await Promise.all(this.running);
+  }
+
+  // Quiet turns wait to be learned from until this.
+  async end() {
+    await Promise.all(this.running);
+    if (this.isUnlearned || this.hasEndedTurn) await this.announce("last");
+    this.isUnlearned = this.hasEndedTurn = false;
   }
 
   announce(sign) {
