@@ -136,3 +136,32 @@ def test_the_hook_tells_the_end_of_a_session_from_that_of_a_turn(hook):
             assert [due.is_last for due in session_records.take_due(str(hook.store))] == [is_last]
     finally:
         os.close(lock)
+
+
+@pytest.mark.parametrize("url", ["nonsense", "sqlite:////dev/null/oncebitten.db"])
+def test_turns_wait_for_a_database_that_cannot_be_opened(agent, url):
+    assert agent.turn(("git status", "clean", 0))
+    session_records.mark_due(str(agent.store), session_records.Due("cursor", "other", "", "a", ()))
+    words = [sys.executable, "-c", PROGRAM, "", agent.store]
+    broken = agent.environment | {"ONCEBITTEN_DATABASE_URL": url}
+    subprocess.run(words, env=broken, check=True, timeout=40)
+    assert agent.report()["error"]
+    assert not Agent(agent.store.parent, name="next").turn(LOOKS[0])
+    assert len(agent.stored("calls")) == 16
+
+
+def test_the_captures_of_each_project_at_work_are_watched(agent, home):
+    roots = [home / "one", home / "two"]
+    words = [sys.executable, "-c", f"{PROGRAM}; print(*sys.modules)", "", agent.store]
+
+    def is_light(root):
+        due = session_records.Due("cursor", root.name, str(root), "builder", ())
+        session_records.mark_due(str(agent.store), due)
+        modules = subprocess.check_output(words, env=agent.environment, text=True).split()
+        return HEAVY.isdisjoint(modules)
+
+    for root in roots:  # as in a clone, where `init` has not run
+        (root / ".oncebitten" / "learnings").mkdir(parents=True)
+    assert [is_light(root) for root in roots * 2] == [False, False, True, True]
+    (roots[0] / ".oncebitten" / "learnings" / "learning-new.md").touch()
+    assert not is_light(roots[0])

@@ -8,7 +8,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,8 @@ _QUIET_S = (3600, 600, 60)
 _QUIET_IN_FLEET_S = (60,)
 #: A file's time may lag the clock by a tick.
 _TICK_NS = 20_000_000
+#: Each quiet turn looks at the capture folders of so many projects, those that were latest at work.
+_MOST_ROOTS = 8
 _DEBUG_LEARN = "Run `oncebitten learn --debug`."
 
 
@@ -63,11 +65,13 @@ def main(home: str, *to_fetch: str) -> None:
 def _can_wait(home: str, taken: list[Due]) -> bool:
     """Whether all these turns were quiet, and nothing else is due."""
     # Whatever is wrong, a full run meets it too, and records it.
-    with suppress(Exception), open(learner_report_file(home), "rb") as file:
-        report = json.load(file)
+    with suppress(Exception):
+        report = _last_report(home)
         since_ns, until = report["began_ns"], report["quiet_until"]
         is_due = not since_ns / 1e9 <= time.time() < until or any(one.is_last for one in taken)
         if report["error"] or is_due or report["settings"] != _settings(home):
+            return False
+        if any(one.root not in report["roots"] for one in taken):
             return False
         from oncebitten.hook import quiet
 
@@ -81,6 +85,12 @@ def _settings(home: str) -> list[object]:
     """A full run follows a change in any of these."""
     is_set = (bool(os.environ.get(f"ONCEBITTEN_{name}_URL")) for name in ("SERVER", "DATABASE"))
     return [*is_set, os.path.exists(os.path.join(home, "snapshot"))]
+
+
+def _last_report(home: str) -> dict[str, Any]:
+    with suppress(OSError, TypeError, ValueError), open(learner_report_file(home), "rb") as file:
+        return dict(json.load(file))
+    return {}
 
 
 def _write_report(home: str, report: dict[str, Any]) -> None:
@@ -105,7 +115,7 @@ def _learn_and_report(home: str) -> None:
     warnings: list[str] = []
     taken: list[Due] = []
     report: dict[str, Any] = {"began_ns": time.time_ns() - _TICK_NS}
-    with _noting(faults, _DEBUG_LEARN), _opened() as database:
+    with _noting(faults, _DEBUG_LEARN), _reached(home) as database:
         for due in session_records.take_due(home):
             taken.append(due)
             with _noting(faults, _DEBUG_LEARN):
@@ -116,7 +126,7 @@ def _learn_and_report(home: str) -> None:
             scheduled = _run_due(database, time.time())
             faults += scheduled.faults
             warnings += scheduled.warnings
-            report |= _while_quiet(database, taken, time.time())
+            report |= _while_quiet(database, home, taken, time.time())
     fault = "\n".join(dict.fromkeys(faults)) or None
     _write_report(
         home, report | {"error": fault, "warnings": warnings, "settings": _settings(home)}
@@ -126,7 +136,7 @@ def _learn_and_report(home: str) -> None:
     _renew_launcher(home)
 
 
-def _while_quiet(database: Database, taken: list[Due], now: float) -> dict[str, object]:
+def _while_quiet(database: Database, home: str, taken: list[Due], now: float) -> dict[str, object]:
     """Until when quiet turns may wait, and the folders in which a new capture ends that."""
     from oncebitten.curation.cycle import is_anything_due
     from oncebitten.store.captures.folders import Folders
@@ -136,8 +146,10 @@ def _while_quiet(database: Database, taken: list[Due], now: float) -> dict[str, 
     is_in_fleet = database.is_shared or os.environ.get("ONCEBITTEN_SERVER_URL")
     waits = _QUIET_IN_FLEET_S if is_in_fleet else _QUIET_S
     wait = next((one for one in waits if not is_anything_due(database, now + one)), 0)
-    folders = Folders().find([due.root for due in taken], [])
-    return {"quiet_until": now + wait, "folders": [folder.path for folder in folders]}
+    latest = dict.fromkeys((*(due.root for due in taken), *_last_report(home).get("roots", ())))
+    roots = list(latest)[:_MOST_ROOTS]
+    folders = [folder.path for folder in Folders().find(roots, [])]
+    return {"quiet_until": now + wait, "roots": roots, "folders": folders}
 
 
 @contextmanager
@@ -161,6 +173,20 @@ def _opened() -> closing[Database]:
     from oncebitten.store.database import Database
 
     return closing(Database())
+
+
+@contextmanager
+def _reached(home: str) -> Iterator[Database]:
+    """If the database can't be read, all turns wait for a run that can read it."""
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(_opened())
+            with database.read():
+                pass
+        except Exception:
+            session_records.put_off_if(home, lambda _: True)
+            raise
+        yield database
 
 
 def _learn(database: Database, due: Due, now: float) -> None:

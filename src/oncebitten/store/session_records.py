@@ -82,8 +82,9 @@ def _read(path: str) -> bytes:
 
 
 def drop_old(home: str, now: float) -> None:
-    """The records, and the files of `hook.marks` and `store.places`."""
-    for folder in (os.path.join(home, name) for name in ("sessions", "tries", "stops", "places")):
+    """The records, the turns that wait, and the files of `hook.marks` and `store.places`."""
+    for name in ("sessions", "waiting", "tries", "stops", "places"):
+        folder = os.path.join(home, name)
         for entry in os.scandir(folder) if os.path.isdir(folder) else ():
             try:
                 if entry.stat().st_mtime < now - _KEPT_S:
