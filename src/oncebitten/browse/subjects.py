@@ -166,10 +166,12 @@ def find(database: Database, given: str, now: float, project: Project | None = N
     if prefix and database.exists():
         with database.read() as connection:
             ids = project_ids(connection, project)
-            name = os.path.basename(given).removesuffix(".md") + ".md"
             by_id = with_prefix(connection, ids, prefix, 2)
-            found += _served(connection, by_id or with_file_name(connection, ids, name))
             matches = patterns.with_prefix(connection, ids, prefix, now)
+            if not (by_id or matches):  # that reads every failure
+                name = os.path.basename(given).removesuffix(".md") + ".md"
+                by_id = with_file_name(connection, ids, name)
+            found += _served(connection, by_id)
             found += (_detail(connection, *match) for match in matches[:2])
     if len(found) > 1:
         raise InputError(

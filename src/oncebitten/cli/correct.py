@@ -20,8 +20,11 @@ from oncebitten.cli.store_access import (
 )
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError, OncebittenError
+from oncebitten.core.failure import StoredFailure
 from oncebitten.curation.correct import correct
 from oncebitten.curation.forget import Forgotten, forget, is_unfinished
+from oncebitten.ingest.captures.index import take_in_captures
+from oncebitten.store.captures import capture_files
 
 
 @click.command("correct")
@@ -63,8 +66,12 @@ def correct_command(
             "the store is read-only here, so only a coding agent's note can be kept.\n"
             "If you are one, that is all. Else run this where the store is writable."
         )
-    database = open_current_store(common)
+    # To remove a correction, every file must be looked at that a person may have typed one in.
+    database = open_current_store(common, is_quick=bool(correction.strip()))
     subject = chosen_subject(common, database, given)
+    if isinstance(subject, StoredFailure) and capture_files.is_edited(database, subject.failure.id):
+        take_in_captures(database, common.now)
+        subject = chosen_subject(common, database, given)
     done = correct(
         database, subject, correction, common.now, is_global=is_global, by_agent=is_claim
     )

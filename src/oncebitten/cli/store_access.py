@@ -35,11 +35,12 @@ def open_store(common: Common) -> Database:
     return database
 
 
-def open_current_store(common: Common) -> Database:
+def open_current_store(common: Common, *, is_quick: bool = False) -> Database:
     """The store, once it has caught up with the capture files."""
     database = open_store(common)
     with even_without_room():
-        warn_of_skipped(take_in_captures(database, common.now).skipped, every_one=common.is_debug)
+        indexed = take_in_captures(database, common.now, is_quick=is_quick)
+        warn_of_skipped(indexed.skipped, every_one=common.is_debug)
     return database
 
 

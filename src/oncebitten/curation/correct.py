@@ -82,7 +82,7 @@ def correct(
         capture_files.mark_unread(connection, ids)
         echoes = ids_suggesting(connection, {one.text for one in replaced if one} - {text})
     clear_suggestions(database, echoes)
-    index_captures(database, now)
+    index_captures(database, now, is_quick=bool(text))
     refresh(database, now)
     return Corrected(text, _warnings(given, correction, latest) if text else [])
 

@@ -85,6 +85,18 @@ def test_edit_of_a_corrected_file_is_seen_at_once(oncebitten, database, paths, t
     assert stored(database)[str(paths[3])].correction.text == "use poetry"
 
 
+def test_correct_touches_only_the_latest_files_and_its_own(oncebitten, paths, touched):
+    oncebitten("correct", paths[3].name, "--correction", "use uv")
+    assert touched == {paths[3], paths[3].parent, *paths[-2:]}
+    assert oncebitten.json("query", "job3")[0]["correction"] == "use uv"
+
+
+def test_an_agent_does_not_overwrite_what_a_person_typed_in_an_old_file(oncebitten, paths, touched):
+    edit(paths[3], *TYPED)
+    oncebitten("correct", paths[3].name, "--correction", "use pip", "--by-agent", status=2)
+    assert "use uv" in paths[3].read_text()
+
+
 def test_learner_sees_an_edit_of_an_old_file_within_the_hour(
     project, database, paths, touched, monkeypatch
 ):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -82,8 +82,12 @@ def differences(
     else:
         is_on_time = seen and (found.watched is not None or not seen.is_due)
         found.after = Seen(seen.fully_at if seen and is_on_time else int(time.time()), stamp)
-    _compare(_still_there(known.files(), names, found), found)
-    found.new = sorted(names)
+    indexed = known.names()
+    found.new = sorted(names - indexed)
+    missing = {os.path.join(folder.path, name) for name in indexed - names}
+    found.gone += known.files(sorted(missing))
+    watched = None if found.watched is None else dict.fromkeys(found.watched)
+    _compare((file for file in known.files(watched) if file.path not in missing), found)
     return found
 
 
@@ -110,23 +114,6 @@ def are_as_indexed(
     if any(stamp_of(file.path) != file.stamp for file in known.files(paths)):
         return False
     return not (folder.project and trust_changes(folders, folder, known.advising(paths)))
-
-
-def _still_there(
-    files: Iterable[IndexedFile], names: set[str], found: Differences
-) -> Iterator[IndexedFile]:
-    """Yield the indexed files to check, and add the missing ones to `found.gone`.
-
-    Every indexed name is removed from `names`.
-    """
-    watched = None if found.watched is None else set(found.watched)
-    for file in files:
-        name = file.path.rpartition(os.sep)[2]
-        if name not in names:
-            found.gone.append(file)
-        elif watched is None or file.path in watched:
-            yield file
-        names.discard(name)
 
 
 def _compare(files: Iterable[IndexedFile], found: Differences) -> None:

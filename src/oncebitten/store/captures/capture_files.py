@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import Connection, select
 
 from oncebitten.core.files import home_folder, write_whole
+from oncebitten.store.captures.stamps import stamp_of
 from oncebitten.store.database import Database, in_batches, upsert
 from oncebitten.store.fast import capture_files as indexed_files
 from oncebitten.store.fast.capture_files import IndexedFile
@@ -61,6 +62,14 @@ def forget_folders(connection: Connection, host: str) -> None:
     """Force a full scan of each of the host's folders next time."""
     theirs = sources.c.path.startswith(indexed_files.folder_key(host, ""), autoescape=True)
     connection.execute(sources.delete().where(theirs))
+
+
+def is_edited(database: Database, failure_id: str) -> bool:
+    """Whether a file of this failure has changed since it was indexed."""
+    host = this_host(database)
+    with database.read() as connection:
+        files = indexed_files.of_failures(connection, host, [failure_id])
+    return any(stamp_of(file.path) != file.stamp for file in files)
 
 
 def paths_here(database: Database, failure_ids: Collection[str]) -> dict[str, list[str]]:

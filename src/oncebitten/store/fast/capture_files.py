@@ -10,6 +10,7 @@ from oncebitten.core.text import clean
 from oncebitten.store.sql import Reader, each_row, rows, rows_among, sqlite_of
 
 _FILES = "SELECT path, stamp, failure_id FROM capture_files WHERE host = :host"
+_PATHS = "SELECT path FROM capture_files WHERE host = :host"
 _ADVISING = """
     SELECT path, failure_id, is_trusted FROM capture_files CROSS JOIN failures
     WHERE host = :host AND id = failure_id AND file = path AND source = 'project'
@@ -41,6 +42,11 @@ class KnownFolder:
     def files(self, among: Iterable[str] | None = None) -> Iterator[IndexedFile]:
         return map(IndexedFile._make, self._rows(_FILES, among))
 
+    def names(self) -> set[str]:
+        """Quicker than `files` for a large folder. Those in folders below it have a separator."""
+        start = len(self._start)
+        return {row[0][start:] for row in self._below(_PATHS)}
+
     def advising(self, among: Iterable[str] | None = None) -> dict[str, tuple[str, bool]]:
         """The files that give advice in a project, each with its failure's id and its trust."""
         return {row[0]: (row[1], bool(row[2])) for row in self._rows(_ADVISING, among)}
@@ -63,11 +69,15 @@ class KnownFolder:
         if among is not None:
             query, inside = f"{query} AND path IN :among", filter(self.holds, among)
             return rows_among(self._connection, query, inside, host=self._host)
+        return (row for row in self._below(query, rest) if self.holds(row[0]))
+
+    def _below(self, query: str, rest: str = "") -> Iterable[Sequence[Any]]:
+        if not self._connection:
+            return ()
         path = "path" if sqlite_of(self._connection) else 'path COLLATE "C"'
         query = f"{query} AND {path} > :start AND {path} < :end {rest}"
         end = self._start[:-1] + chr(ord(os.sep) + 1)
-        found = each_row(self._connection, query, host=self._host, start=self._start, end=end)
-        return (row for row in found if self.holds(row[0]))
+        return each_row(self._connection, query, host=self._host, start=self._start, end=end)
 
 
 def folder_key(host: str, path: str) -> str:
