@@ -18,7 +18,7 @@ from oncebitten.curation.reindex import reindex
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.ingest.transcripts.reader import find_files
 from oncebitten.lessons import entries, injections, running_sums, synthesis
-from oncebitten.store import ledgers, projects, sessions, snapshot_rows, touched
+from oncebitten.store import ledgers, projects, schema, sessions, snapshot_rows, touched
 from oncebitten.store.schema import knowledge_patterns
 from oncebitten.store.snapshot_writer import held_version
 from tests.support.learning_store import LearningStore
@@ -208,3 +208,14 @@ def test_a_project_that_gets_a_checkout_has_its_patterns_scored_again(database, 
         (known,) = projects.every_project(connection).values()
         assert projects.ensure(connection, Project("remote:host/app", known.name, known.root)) == 1
         assert touched.has(connection, store.patterns()[0].fingerprint)
+
+
+def test_the_first_session_after_an_upgrade_gives_feedback(database, tmp_path):
+    store = LearningStore(database, tmp_path)
+    store.learn(fixed(0))
+    with database.write() as connection:  # as the migrations leave them
+        connection.execute(schema.snapshot_versions.delete())
+        connection.execute(schema.watched.delete())
+    store.learn(session(3).bash(FIX, "done"))
+    (pattern,) = store.patterns()
+    assert pattern.last_matched > pattern.last_seen + 2 * DAY_S

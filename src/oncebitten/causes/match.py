@@ -35,6 +35,7 @@ def cause_of(command: str, output: str, *, is_shell: bool = True) -> Cause | Non
     return None
 
 
+@cached
 def named(name: str) -> Cause | None:
     return next((cause for cause in all_causes() if cause.name == name), None)
 

@@ -210,6 +210,10 @@ def save(
     upsert(connection, knowledge_patterns, rows)
 
 
+def has_any(connection: Connection) -> bool:
+    return connection.scalar(select(knowledge_patterns.c.id).limit(1)) is not None
+
+
 def has_outdated(connection: Connection, now: float) -> bool:
     return connection.scalar(_outdated(now).limit(1)) is not None
 

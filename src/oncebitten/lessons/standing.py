@@ -203,16 +203,17 @@ def _triggers(
     times: defaultdict[str, dict[str, float]] = defaultdict(dict)
     commands: defaultdict[str, set[str]] = defaultdict(set)
     found: dict[str, Trigger] = {}
-    known: dict[tuple[str, ...], list[Trigger]] = {}
+    known: dict[tuple[str, ...], list[tuple[str, Trigger]]] = {}
     for row in rows:
         top, shell = top_of(row.started_in or "", row.root or ""), shell_of(row.client, row.tool)
         if (texts := (row.command, row.full_chain, row.cwd, top, shell)) not in known:
             call = FailedCall(problem_in(row.problem), row.program, *texts[:2], "", row.cwd)
             failed = CommandLine(*texts[1:]), row.command, row.program, call.problem
             theirs = (one.remedy for one in lessons if _is_for(one, call))
-            known[texts] = [one for remedy in theirs for one in triggers_of(remedy, *failed)]
-        for trigger in known[texts]:
-            name, session = trigger_id(trigger), row.session_id[:8]
+            guessed = (one for remedy in theirs for one in triggers_of(remedy, *failed))
+            known[texts] = [(trigger_id(one), one) for one in guessed]
+        for name, trigger in known[texts]:
+            session = row.session_id[:8]
             found[name] = trigger
             commands[name].add(row.command.partition(" 2>")[0].partition(" |")[0])
             times[name][session] = max(row.captured_at, times[name].get(session, 0))

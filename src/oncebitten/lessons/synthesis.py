@@ -83,6 +83,14 @@ def refresh(
     return has_more
 
 
+def refresh_if_upgraded(database: Database, now: float) -> None:
+    """Feedback finds advice in tables that an earlier release's store lacks until a refresh."""
+    with database.read() as connection:
+        is_due = not snapshot_rows.latest_version(connection) and patterns.has_any(connection)
+    if is_due:
+        refresh(database, now)
+
+
 def synthesize(database: Database, now: float) -> None:
     """Redo every pattern and the whole snapshot, keeping nothing of what was worked out before."""
     with _without_collecting(), database.derive() as connection:

@@ -37,7 +37,7 @@ from oncebitten.ingest.transcripts.reader import (
 from oncebitten.ingest.transcripts.resume import Reading
 from oncebitten.lessons import findings
 from oncebitten.lessons.erasure import erase_if_owed
-from oncebitten.lessons.synthesis import refresh
+from oncebitten.lessons.synthesis import refresh, refresh_if_upgraded
 from oncebitten.redact import DEFAULT
 from oncebitten.store import failures, noise_lines, origins, places, projects, sessions, verdicts
 from oncebitten.store.captures.folders import resolved
@@ -86,6 +86,7 @@ def learn(
     grow soon.
     """
     indexed = index_captures(database, now, roots)
+    refresh_if_upgraded(database, now)
     learned = Learned(skipped=indexed.skipped)
     placed = set() if project else places.names()
     readings = {
