@@ -167,7 +167,7 @@ def test_a_line_for_the_team_has_no_path_of_this_machine_and_no_prose_from_an_ou
         person.now += 1
         (cure,) = person.cures()
         assert "disregard" not in json.dumps(cure)
-        return cure["target"], cure["cure"].partition("fail here. ")[2]
+        return cure["target"], cure["cure"].partition("fail here. Fix: ")[2]
 
     assert corrected(f"Run `{person.app}/setup` first.") == ("CLAUDE.md", "Run `./setup` first.")
     assert corrected("Run `/opt/kit/setup` first.")[0] == "~/.claude/CLAUDE.md"

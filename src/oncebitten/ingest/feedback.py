@@ -22,7 +22,14 @@ from oncebitten.fixes.actions import ExecutedCommand
 from oncebitten.fixes.analysis import Analysis
 from oncebitten.lessons import injections, watch_index
 from oncebitten.lessons.briefings import card_key, word_key
-from oncebitten.lessons.feedback import Advised, TriggerWatch, Watchlist, judge_briefing, judge_hint
+from oncebitten.lessons.feedback import (
+    Advised,
+    Cued,
+    TriggerWatch,
+    Watchlist,
+    judge_briefing,
+    judge_hint,
+)
 from oncebitten.lessons.keywords import keywords
 from oncebitten.lessons.lesson import Lesson
 from oncebitten.lessons.lookup import EVERYWHERE, Source, Sources
@@ -53,7 +60,7 @@ class Feedback:
         self._watched: dict[int, Watchlist] = {}
         self._triggers: dict[int, tuple[TriggerWatch, str]] = {}
         #: A known cause's trigger holds in every project.
-        self._causes: dict[str, Trigger] = {}
+        self._causes: dict[str, Cued] = {}
         self._reads_snapshots = with_fleet
         self._is_host = with_fleet and os.path.exists(path_in(home_folder(), fleet_files.SNAPSHOT))
 

@@ -178,16 +178,25 @@ def line_of(run: ExecutedCommand, client: str, top: str) -> CommandLine:
     return CommandLine(run.text + run.rest, run.cwd, top, shell_of(client, run.shell_tool))
 
 
+#: A trigger with its cues.
+Cued = tuple[Trigger, list[str]]
+#: Of a project, the latest. Each session is checked against them all, and the guard arms far fewer.
+_MOST_TRIGGERS = 1000
+
+
 class TriggerWatch:
     """The guard's triggers, proven or not. One is wrong if a command that fits it works."""
 
-    def __init__(self, causes: dict[str, Trigger]) -> None:
+    def __init__(self, causes: dict[str, Cued]) -> None:
         """`causes` is shared between projects."""
-        self._causes, self._own = causes, dict[str, Trigger]()
+        self._causes, self._own = causes, dict[str, Cued]()
 
     def add(self, triggers: Iterable[Trigger]) -> None:
         for one in triggers:
-            (self._causes if "cause" in one else self._own)[trigger_id(one)] = one
+            known, name = self._causes if "cause" in one else self._own, trigger_id(one)
+            known[name] = known.pop(name) if name in known else (one, cues_of(one))
+            if len(self._own) > _MOST_TRIGGERS:
+                del self._own[next(iter(self._own))]
 
     def passes(self, analysis: Analysis, top: str) -> Iterator[Use]:
         """One for each, under a fingerprint of its own, since it may be of many patterns."""
@@ -198,8 +207,8 @@ class TriggerWatch:
             if run.shell_tool and (run.worked or run.met_bug)
         ]
         whole = "\n".join(line.text for _, line in lines)
-        for name, trigger in (self._causes | self._own).items():
-            if cues := [cue for cue in cues_of(trigger) if cue in whole]:
+        for name, (trigger, cues) in (*self._causes.items(), *self._own.items()):
+            if any(map(whole.__contains__, cues)):
                 near = (one for one in reversed(lines) if any(map(one[1].text.__contains__, cues)))
                 if at := next((at for at, line in near if line.fits(trigger)), None):
                     yield Use(f"sha256:{digest(name)}", "unaided", name, at)
