@@ -16,6 +16,7 @@ from oncebitten.core.session import Session
 from oncebitten.fixes.approval import seal_of
 from oncebitten.redact.placeholders import holds_placeholder, is_redaction_of
 from oncebitten.store import failures, verdicts
+from oncebitten.store.pruned import is_copy
 
 #: A failure as a transcript has it: its session, itself, and the keys of its call.
 Call = tuple[Session, Failure, Sequence[str]]
@@ -122,8 +123,12 @@ def add_outcome(
         if is_seen_fixed or not failure.fix:
             return False
         failure = replace(failure, tried=known.tried, refuted=known.refuted)
+    if is_copy(known):  # its text is still another's, and must stay marked so
+        failure = replace(failure, tried=known.tried)
     if calls is not None and _outcome(failure) != _outcome(known):
         is_own = known.fix is None or (is_seen_fixed and known.fix.verify_call_id in calls)
+        # A copy's fix names the calls of the failure that it was folded into.
+        is_own = is_own or (is_copy(known) and failure.fix is not None)
         if is_own and not _is_ruled_on(connection, stored):
             failures.update_outcome(connection, known.id, failure)
             return True
