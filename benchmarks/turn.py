@@ -107,7 +107,8 @@ class User:
 
     def correct(self, run: int) -> float:
         """The latest failure, with a text that takes the place of an earlier one."""
-        command = [*ONCEBITTEN, "correct", self.json("list")[0]["id"], "--correction"]
+        (latest,) = self.json("list", "--recent", "1")
+        command = [*ONCEBITTEN, "correct", latest["id"], "--correction"]
         self.cpu_ms([*command, f"Ask for `make setup-{run}`."])
         return self.cpu_ms([*command, f"Run `make setup-{run}` first."])
 

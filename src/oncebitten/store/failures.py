@@ -33,6 +33,7 @@ from oncebitten.store.touched import touch_failures
 IS_CALL: ColumnElement[bool] = literal_column(fast_failures.IS_CALL)
 #: The transactions that change failures, each with whether the store has any that are folded.
 _CHANGING: WeakKeyDictionary[Connection, bool] = WeakKeyDictionary()
+_FEW_IDS = 500
 _SESSIONS_AT_ONCE = 2000
 
 
@@ -192,7 +193,9 @@ def older_than(connection: Connection, version: int) -> list[StoredFailure]:
 
 
 def suggesting(connection: Connection, advice: str) -> list[StoredFailure]:
-    return _select(connection, failures.c.suggestion == advice)
+    # Unordered, since SQLite would read the whole table by way of the index of times.
+    ids = connection.scalars(select(failures.c.id).filter_by(suggestion=advice)).all()
+    return fast_failures.whole(connection, ids)
 
 
 def with_text_of(connection: Connection, stored: StoredFailure) -> list[StoredFailure]:
@@ -206,8 +209,15 @@ def with_text_of(connection: Connection, stored: StoredFailure) -> list[StoredFa
 def with_prefix(
     connection: Connection, project_ids: Sequence[int], prefix: str, limit: int
 ) -> list[StoredFailure]:
+    """The latest first."""
     starts_so = failures.c.id.startswith(prefix, autoescape=True)
-    return _select(connection, visible_in(project_ids) & starts_so, limit=limit)
+    # From the index of ids alone, since the other query reads failures until it has enough.
+    ids = connection.scalars(select(failures.c.id).where(starts_so).limit(_FEW_IDS + 1)).all()
+    if len(ids) > _FEW_IDS:
+        return _select(connection, visible_in(project_ids) & starts_so, limit=limit)
+    seen = select(failures.c.id, visible_in(project_ids)).where(failures.c.id.in_(ids))
+    visible = [row[0] for row in connection.execute(seen) if row[1]]
+    return _select(connection, failures.c.id.in_(visible), limit=limit)
 
 
 def with_file_name(

@@ -84,7 +84,8 @@ def differences(
         found.after = Seen(seen.fully_at if seen and is_on_time else int(time.time()), stamp)
     indexed = known.names()
     found.new = sorted(names - indexed)
-    missing = {os.path.join(folder.path, name) for name in indexed - names}
+    has_all = len(indexed) + len(found.new) == len(names)
+    missing = set() if has_all else {os.path.join(folder.path, one) for one in indexed - names}
     found.gone += known.files(sorted(missing))
     watched = None if found.watched is None else dict.fromkeys(found.watched)
     _compare((file for file in known.files(watched) if file.path not in missing), found)

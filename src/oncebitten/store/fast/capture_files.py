@@ -10,7 +10,6 @@ from oncebitten.core.text import clean
 from oncebitten.store.sql import Reader, each_row, rows, rows_among, sqlite_of
 
 _FILES = "SELECT path, stamp, failure_id FROM capture_files WHERE host = :host"
-_PATHS = "SELECT path FROM capture_files WHERE host = :host"
 _ADVISING = """
     SELECT path, failure_id, is_trusted FROM capture_files CROSS JOIN failures
     WHERE host = :host AND id = failure_id AND file = path AND source = 'project'
@@ -43,9 +42,15 @@ class KnownFolder:
         return map(IndexedFile._make, self._rows(_FILES, among))
 
     def names(self) -> set[str]:
-        """Quicker than `files` for a large folder. Those in folders below it have a separator."""
-        start = len(self._start)
-        return {row[0][start:] for row in self._below(_PATHS)}
+        """As one text, which for a large folder is several times as quick as its `files`."""
+        joined = (
+            "group_concat" if self._connection and sqlite_of(self._connection) else "string_agg"
+        )
+        name = f"substr(path, {len(self._start) + 1})"
+        query = f"""
+            SELECT {joined}({name}, '/') FROM capture_files
+            WHERE host = :host AND {name} NOT LIKE '%/%'"""
+        return {name for row in self._below(query) if row[0] for name in row[0].split("/")}
 
     def advising(self, among: Iterable[str] | None = None) -> dict[str, tuple[str, bool]]:
         """The files that give advice in a project, each with its failure's id and its trust."""

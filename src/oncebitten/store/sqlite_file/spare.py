@@ -10,10 +10,10 @@ import os
 from contextlib import suppress
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from oncebitten.core.durable_files import write_durably
-from oncebitten.store.schema import sources, verdicts
+from oncebitten.store.sql import each_row
 
 
 class Spare(msgspec.Struct):
@@ -23,8 +23,8 @@ class Spare(msgspec.Struct):
 
 def keep(path: str, connection: Connection) -> None:
     """Update the spare if it has changed. The caller holds the file's lock."""
-    queries = select(sources.c.path), select(verdicts.c.target).filter_by(kind="forgotten")
-    spare = Spare(*(sorted(connection.scalars(query)) for query in queries))
+    queries = "SELECT path FROM sources", "SELECT target FROM verdicts WHERE kind = 'forgotten'"
+    spare = Spare(*(sorted(row[0] for row in each_row(connection, query)) for query in queries))
     if spare != (old := read(path)):
         try:
             write_durably(_beside(path), msgspec.json.encode(spare))
