@@ -1,9 +1,12 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from oncebitten.core.step import STOPPED
+from oncebitten.core.step import STOPPED, Step
+from oncebitten.diagnose.loops import Try
 from oncebitten.hook import loops
+from oncebitten.hook.loops import _calls_during
 
 COMMAND, ERROR = "make preview", "make: *** No rule to make target 'preview'.  Stop."
 LOOP = "has now failed"
@@ -145,3 +148,16 @@ def test_nothing_is_said_when_agents_get_only_what_was_approved(hook):
     hook.configure("[sharing]\napproved_only = true\n")
     assert Agent(hook).told_at() == []
     assert len(hook.captures()) == 4
+
+
+def test_a_record_that_lags_does_not_put_an_earlier_edit_among_the_tries():
+    def call(command, at):
+        return Step(command=command, at=at)
+
+    event = SimpleNamespace(
+        recent_calls=lambda: [call("make", 1), call("rm a", 2), call("make", 3)]
+    )
+    run = [Try("c", "r", at, "", False) for at in (4, 5, 6, 7)]
+    assert _calls_during(event, call("make", None), run) == ([], False)
+    event.recent_calls = lambda: [call("make", 3), call("rm a", 4.5)]
+    assert [one.command for one in _calls_during(event, call("make", None), run)[0]] == ["rm a"]

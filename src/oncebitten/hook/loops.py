@@ -103,7 +103,9 @@ def _calls_during(event: Event, step: Step, run: list[Try]) -> tuple[list[Step],
     if run[0].call_id and run[0].call_id in ids:
         return calls[ids.index(run[0].call_id) :], step.call_id in ids
     same = [at for at, one in enumerate(calls) if one.command == step.command][-len(run) :]
-    return (calls[same[0] :] if same else []), len(same) == len(run) and not step.call_id
+    # A record that lags has fewer of these tries, and so reaches back to what came before them.
+    during = [one for one in calls[same[0] :] if (one.at or run[0].at) >= run[0].at] if same else []
+    return during, len(same) == len(run) and not step.call_id
 
 
 def _is_file_changed(cwd: str, since: float, until: float) -> bool | None:

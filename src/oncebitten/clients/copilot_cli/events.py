@@ -135,9 +135,21 @@ def _calls_in(record: object, agent: str) -> Iterator[Step]:
     if kind == "user.message" and not data.get("source"):
         yield Step(tool="prompt", kind="other")
     elif kind == "tool.execution_start" and data.get("toolName") != "report_intent":
-        yield _call_of(data, "")
+        step = _call_of(data, "")
+        step.at = _time_of(nested(record, "timestamp"))
+        yield step
     elif nested(data, "error", "code") == "denied":
         yield Step(call_id=first_text(data, "toolCallId"), status="cancelled")
+
+
+def _time_of(timestamp: object) -> float | None:
+    from oncebitten.core.errors import InputError
+    from oncebitten.core.moments import parse_moment
+
+    try:
+        return parse_moment(str(timestamp))
+    except InputError:
+        return None
 
 
 def _call_of(data: dict[str, object], cwd: str) -> Step:
