@@ -91,7 +91,7 @@ class Intake:
         self.touched.update(one.session_id for one in found)
 
     def add_failures(self, found: Collection[StoredFailure]) -> None:
-        """As `save_failures`, for new ones of sessions that are otherwise as they were."""
+        """As `save_failures`, for those of sessions that are otherwise as they were."""
         failures.save(self.connection, found, fingerprint.VERSION)
         for one in found:
             self.note_change(one)

@@ -279,8 +279,9 @@ def _store(
     ran_in = {rows[key].session_id: file.project for key, file in reversed(by_id.items())}
     origins.note(connection, ran_in, overwrite=False)
     origins.note(connection, {subject_of("failures", k): one.project for k, one in by_id.items()})
-    intake.save_failures([rows[key] for key in before])
-    intake.add_failures([row for key, row in rows.items() if key not in before])
+    intake.add_failures(rows.values())
+    for old in before.values():  # the file may now tell of another error
+        intake.note_change(old)
     pruned.remove(connection, rows)
     verdicts.remove_corrections(connection, before)
     for failure_id, file in by_id.items():
