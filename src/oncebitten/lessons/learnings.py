@@ -82,14 +82,10 @@ def rebuild_learnings(
         return
     claims.require(connection, session_ids)
     failures.expect_changes(connection)
-    groups: dict[tuple[str, int], list[StoredFailure]] = {}
-    for stored in without_doubles(connection, failures.of_sessions(connection, session_ids)):
-        groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
-    merged = verdicts.merged_groups(connection) if groups else {}
-    found = {place: _learnings(group, merged) for place, group in groups.items()}
-    found = llm_texts.overlay_analyses(connection, found)
+    theirs = without_doubles(connection, failures.of_sessions(connection, session_ids))
+    found = _by_session(connection, theirs, verdicts.merged_groups(connection) if theirs else {})
     _replace_learnings(connection, session_ids, found, is_regrouped=is_regrouped)
-    sessions.remove_empty(connection, set(session_ids) - {session_id for session_id, _ in groups})
+    sessions.remove_empty(connection, set(session_ids) - {one.session_id for one in theirs})
 
 
 def rebuild_errors(
@@ -108,11 +104,7 @@ def rebuild_errors(
     rebuild_learnings(connection, whole, is_regrouped=is_regrouped)
     only = {(key, one) for key in errors.keys() - whole for one in errors[key]}
     ids = [row[0] for row in rows if (row[1], row[2]) in only]
-    groups: dict[tuple[str, int], list[StoredFailure]] = {}
-    for stored in failures.with_ids(connection, ids).values():
-        groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
-    found = {place: _learnings(group, merged) for place, group in groups.items()}
-    found = llm_texts.overlay_analyses(connection, found)
+    found = _by_session(connection, failures.with_ids(connection, ids).values(), merged)
     _replace_learnings(
         connection, errors.keys() - whole, found, is_regrouped=is_regrouped, only=only
     )
@@ -152,6 +144,19 @@ def _remove_orphan_approvals(connection: Connection, project_ids: set[int]) -> N
         }
         given = verdicts.approved_seals(connection).get(project_id, frozenset())
         verdicts.remove_approvals(connection, project_id, given - shown)
+
+
+def _by_session(
+    connection: Connection,
+    found: Iterable[StoredFailure],
+    merged: Mapping[tuple[int, str], Sequence[str]],
+) -> Mapping[tuple[str, int], Sequence[Learning]]:
+    """The learnings of these failures by session and project, with what a model has added."""
+    groups: dict[tuple[str, int], list[StoredFailure]] = {}
+    for stored in found:
+        groups.setdefault((stored.session_id, stored.project_id), []).append(stored)
+    made = {place: _learnings(group, merged) for place, group in groups.items()}
+    return llm_texts.overlay_analyses(connection, made)
 
 
 def _learnings(

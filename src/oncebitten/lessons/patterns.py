@@ -222,12 +222,11 @@ def rescore_outdated(
     connection: Connection, now: float, unmatched_days: Callable[[int], int]
 ) -> None:
     """Those whose age has crossed a threshold since they were scored."""
-    whole = select(knowledge_patterns, projects.c.name).join(projects)
     for ids in in_batches(connection.scalars(_outdated(now))):
         rows = []
-        for row in connection.execute(whole.where(knowledge_patterns.c.id.in_(ids))).all():
-            days = unmatched_days(row.project_id)
-            rows.append(_row(row.project_id, scored_at(_pattern(row, {}), now, days), now, days))
+        for project_id, pattern in without_windows(connection, knowledge_patterns.c.id.in_(ids)):
+            days = unmatched_days(project_id)
+            rows.append(_row(project_id, scored_at(pattern, now, days), now, days))
         upsert(connection, knowledge_patterns, rows)
 
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import msgspec
-from sqlalchemy import JSON, Column, Connection, Dialect, LargeBinary, Table
+from sqlalchemy import JSON, Column, Connection, Dialect, Table
 
 from oncebitten.store.schema import Moment
 from oncebitten.store.sql import in_lists
@@ -67,8 +67,6 @@ def _converter(column: Column[Any]) -> Callable[[Any], object] | None:
         return lambda seconds: datetime.fromtimestamp(seconds, UTC)
     if isinstance(column.type, JSON):  # spaced as `json.dumps` does it
         return lambda value: msgspec.json.format(_encode(value), indent=0).decode()
-    if isinstance(column.type, LargeBinary):
-        return lambda content: f"\\x{content.hex()}"
     return None
 
 

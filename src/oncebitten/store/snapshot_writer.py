@@ -44,7 +44,8 @@ _TURN_BYTES = 8192
 #: A table is laid out anew once its buckets hold more entries than this.
 _CROWDED = 4
 _PIECE_BYTES, _BLOCKS_AT_ONCE = 1 << 18, 1000
-_raw_bucket = msgspec.json.Decoder(dict[str, Raw]).decode
+#: Decodes a bucket's keys, and leaves its values as JSON.
+raw_bucket = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 def write(home: str, entries: Mapping[str, Any]) -> None:
@@ -108,7 +109,7 @@ def entries_of_file(path: str) -> dict[str, bytes]:
 
 def entries_in(table: Table) -> Entries:
     for number in range(table.count()):
-        for key, value in table.bucket(number, _raw_bucket).items():
+        for key, value in table.bucket(number, raw_bucket).items():
             if key not in (BASE_KEY, _STAMP_KEY):
                 yield key, bytes(value)
 
@@ -150,9 +151,7 @@ def _patched(base: Table, changes: Mapping[str, bytes], version: str) -> Iterato
     blocks, members = {}, 0
     for number, changed in by_bucket.items():
         kept = {
-            k: v
-            for k, v in (base.bucket(number, _raw_bucket) | changed).items()
-            if bytes(v) != GONE
+            k: v for k, v in (base.bucket(number, raw_bucket) | changed).items() if bytes(v) != GONE
         }
         blocks[number], members = _block(encode(kept)), members + len(kept)
     if members > _CROWDED * len(blocks):

@@ -24,7 +24,6 @@ from oncebitten.store.snapshot_copies import catch_up
 
 _MAX_CACHED_BYTES = 10 << 20
 _ENTRY_BYTES = 250
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class _CheckedEntries:
@@ -48,7 +47,8 @@ class _CheckedEntries:
         if (text := self._texts.get(mark := (key, hash(block)))) is None:
             if self._bytes > _MAX_CACHED_BYTES:  # what is common soon comes back
                 self._texts, self._bytes = {}, 0
-            text = self._texts[mark] = bytes(table.decoded(block, _split).get(key, b""))
+            bucket = table.decoded(block, snapshot_writer.raw_bucket)
+            text = self._texts[mark] = bytes(bucket.get(key, b""))
             self._bytes += _ENTRY_BYTES + len(key) + len(text)
         return text
 

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Double, Integer, LargeBinary, Table
+from sqlalchemy import JSON, Boolean, Column, Double, Integer, Table
 
 from oncebitten.store.database_faults import is_lack_of_room
 from oncebitten.store.migrations import old_verdict_tables
@@ -139,6 +139,6 @@ def checked(column: Column[Any], value: Any) -> Any:
     elif isinstance(kind, Boolean | Integer | Double):
         if not isinstance(value, int | float if isinstance(kind, Double) else int):
             raise TypeError
-    elif not isinstance(value, bytes if isinstance(kind, LargeBinary) else str):
+    elif not isinstance(value, str):
         raise TypeError
     return value
