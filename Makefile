@@ -42,7 +42,7 @@ help:
 	@echo "make lint        the same without the tests"
 	@echo "make test-3.13   the tests on Python 3.13"
 	@echo "make test-lowest the tests on the lowest declared version of each dependency"
-	@echo "make docs        write docs/commands.md from --help"
+	@echo "make docs        write the generated pages of docs/reference, and the output in the guides"
 	@echo "make clients     install the seven coding clients for the live tests"
 	@echo "make programs    install PostgreSQL, PgBouncer, Redis, Chromium, shells and the checkers of deploy/"
 	@echo "make bench       time the hook, a turn, a large store, and \`learn\` on HISTORY=FOLDER or $(SHARED)/history"
@@ -104,7 +104,7 @@ lint: development
 	$(BIN)/lint-imports
 
 docs: development
-	$(BIN)/python docs/make_commands.py
+	$(BIN)/python -m docs.generate
 
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")

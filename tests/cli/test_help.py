@@ -6,7 +6,7 @@ import sys
 import click
 import pytest
 
-from docs import make_commands
+from docs.generate.commands import walk
 from oncebitten import __version__
 from oncebitten.cli.catalogue import COMMANDS
 from tests.support.command import parsed
@@ -22,7 +22,7 @@ main()
 
 
 def test_every_command_has_an_example_of_itself_and_each_example_parses():
-    for context in make_commands.walk():
+    for context in walk():
         examples = re.split(r"\n  Examples?:\n", context.get_help())[1:]
         lines = "".join(examples).partition("\n\n")[0].splitlines()
         paths = [parsed(shlex.split(call)) for line in lines for call in CALL.findall(line)]
@@ -30,13 +30,8 @@ def test_every_command_has_an_example_of_itself_and_each_example_parses():
 
 
 def test_every_option_is_explained():
-    options = (one for context in make_commands.walk() for one in context.command.params)
+    options = (one for context in walk() for one in context.command.params)
     assert [one.opts for one in options if isinstance(one, click.Option) and not one.help] == []
-
-
-def test_reference_is_up_to_date():
-    is_current = make_commands.PAGE.read_text(encoding="utf-8") == make_commands.page()
-    assert is_current, "docs/commands.md is out of date. Run `make docs`."
 
 
 def test_help_gives_each_command_one_line_under_a_heading(oncebitten):

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.support.shared import REPOSITORY
 
 PAGES = sorted(
-    page for glob in ("*.md", "docs/*.md", "skills/*/*.md") for page in REPOSITORY.glob(glob)
+    page for glob in ("*.md", "docs/**/*.md", "skills/*/*.md") for page in REPOSITORY.glob(glob)
 )
 _BLOCK = re.compile(r"(?ms)^( *)(`{3,})(\w*)\n(.*?)^\1\2$")
 

@@ -1,8 +1,7 @@
-"""Write commands.md from each command's `--help`. `make docs` runs this."""
+"""The reference of commands, from each one's `--help`."""
 
 from collections.abc import Iterator
 from copy import copy
-from pathlib import Path
 
 import click
 
@@ -10,7 +9,6 @@ from oncebitten.cli.catalogue import SECTIONS
 from oncebitten.cli.main import cli
 from oncebitten.cli.options import common_options
 
-PAGE = Path(__file__).with_name("commands.md")
 _WIDTH = 96
 _SHARED = click.command("COMMAND")(common_options(lambda _common: None))
 _OPENING = """\
@@ -64,7 +62,3 @@ def _own_help(context: click.Context) -> str:
 
 def _block(text: str) -> str:
     return f"```text\n{text}\n```\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
