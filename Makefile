@@ -29,11 +29,12 @@ CHECKERS := promtool docker-compose kustomize
 SHELL_TOOLS := busybox dash fish jq rg zsh
 EXAMPLE_REPORT := build/example-report.html
 
-.PHONY: help demo report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score fit
+.PHONY: help demo practice report picture fleet-demo quick test test-3.13 test-lowest lint docs bench score fit
 .PHONY: lowest clients programs node runtime development
 
 help:
 	@echo "make demo        learn from an example history, and serve a hint"
+	@echo "make practice    a shell in a made-up home, in which to follow the guides"
 	@echo "make report      write the HTML report on that history"
 	@echo "make picture     photograph that report for the README"
 	@echo "make fleet-demo  run a small fleet, in which one agent's lesson reaches the others"
@@ -51,6 +52,9 @@ help:
 
 demo: runtime
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+practice: runtime
+	@$(BIN)/python -m examples.practice
 
 report: runtime
 	@$(BIN)/python -m examples.report $(EXAMPLE_REPORT)
@@ -104,7 +108,9 @@ lint: development
 	$(BIN)/lint-imports
 
 docs: development
+	@bash tests/install-programs.sh $(SERVERS)
 	$(BIN)/python -m docs.generate
+	UPDATE_GUIDES=1 $(BIN)/pytest --quiet tests/docs -k guide
 
 bench: runtime
 	$(BIN)/python benchmarks/learn.py $(if $(HISTORY),"$(HISTORY)")

@@ -104,21 +104,22 @@ SESSIONS = [
 ]
 
 
-def sessions(now: float) -> list[Transcript]:
+def sessions(now: float, root: str = ROOT) -> list[Transcript]:
     """The oldest first."""
     found = []
     for number, (days_ago, client, task, episodes) in enumerate(SESSIONS, 1):
-        session = client(f"example-{number:02}", cwd=ROOT, at=now - days_ago * DAY_S)
+        session = client(f"example-{number:02}", cwd=root, at=now - days_ago * DAY_S)
         if client is Codex:
             session.header()
         elif client is GeminiCli:
-            session.header(directories=[ROOT])
+            session.header(directories=[root])
         session.prompt(task)
         shell = getattr(session, {Codex: "exec_command", GeminiCli: "shell"}.get(client, "bash"))
         for name in episodes.split():
             failure, search, sequel = EPISODES[name]
-            for call in (failure, *(search if days_ago > HOOKED_DAYS else ()), *sequel):
-                shell(*call)
+            calls = (failure, *(search if days_ago > HOOKED_DAYS else ()), *sequel)
+            for command, output, status in calls:
+                shell(command, output.replace(ROOT, root), status)
         found.append(session)
     return found
 
