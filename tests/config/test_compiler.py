@@ -3,7 +3,6 @@ import re
 import pytest
 
 from oncebitten import config
-from oncebitten.config.schema import KEYS
 from oncebitten.curation import init
 from tests.support.projects import BUN, CONFIG, SYNONYMS, TERM
 
@@ -77,8 +76,3 @@ def test_every_example_in_the_template_is_valid(own):
     own.write(CONFIG, text)
     assert own.load().keep_env == ("NODE_ENV",)
     assert "=" not in re.sub(r"(?m)^#.*", "", init.CONFIG)
-
-
-def test_every_key_is_in_the_manual(request):
-    manual = "".join(page.read_text() for page in request.config.rootpath.glob("docs/*.md"))
-    assert [name for name in KEYS if f"`{name}`" not in manual] == []

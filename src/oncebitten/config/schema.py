@@ -1,4 +1,4 @@
-"""Every key that a config file may hold."""
+"""Every key that a config file may hold. docs/reference/settings.md is made from this."""
 
 from __future__ import annotations
 
@@ -9,16 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 _LARGEST = 10**9
-
-_COUNTS = (
-    "agent_stream_length",
-    "system_stream_length",
-    "consumer_lag",
-    "max_replicas",
-    "loop_window_minutes",
-    "hook_depth",
-)
-
 _MAX_TIMEOUT_S = 3600
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
@@ -39,22 +29,22 @@ class BadValue(Exception):
 
 
 class Key(NamedTuple):
-    #: The name of its value once the files are merged. Empty for one of `Settings.options`.
-    field: str
     #: Checks what the file gave, and returns it as plain data. Raises BadValue.
     read: Callable[[object], Any]
-    default: object
+    #: For the reference, in Markdown.
+    meaning: str
+    #: The name of its value once the files are merged. Empty for a key that is read through
+    #: `Settings.section`, whose reader has the default.
+    field: str = ""
+    default: object = None
     #: The project's list is added to the global one, and does not replace it.
     adds_up: bool = False
     #: Whether a file that is not trusted may give this value.
     is_harmless: Callable[[Any], bool] = lambda _: False
 
 
-def option(
-    read: Callable[[object], Any], is_harmless: Callable[[Any], bool] = lambda _: False
-) -> Key:
-    """A key that is read through `Settings.section`."""
-    return Key("", read, None, is_harmless=is_harmless)
+def _is_off(is_on: bool) -> bool:
+    return not is_on
 
 
 def expanded(path: str) -> str:
@@ -118,16 +108,25 @@ def _address(value: object) -> str:
 
 
 FLEET_KEYS: dict[str, Key] = {
-    "fleet.agent_stream": option(_key_by_agent),
-    "fleet.system_stream": option(_key),
-    "fleet.graph_key": option(_key_by_agent),
-    "fleet.dead_letter_stream": option(_key_by_agent),
-    "fleet.group": option(_key),
-    "fleet.escalation_stream": option(_name),
-    "fleet.webhook_url": option(_address),
-    "fleet.monitoring_agents": option(_names),
-    "thresholds.daily_cost": option(amount),
-    **{f"thresholds.{name}": option(count) for name in _COUNTS},
+    "fleet.agent_stream": Key(_key_by_agent, "The Redis stream of each agent's tasks"),
+    "fleet.system_stream": Key(_key, "The stream of work that comes into the system"),
+    "fleet.graph_key": Key(_key_by_agent, "The sorted set of the agents that one has triggered"),
+    "fleet.dead_letter_stream": Key(_key_by_agent, "The stream of tasks that were given up"),
+    "fleet.group": Key(_key, "The consumer group of `dispatch`"),
+    "fleet.escalation_stream": Key(_name, "A stream to which alerts go"),
+    "fleet.webhook_url": Key(_address, "An address to which alerts are posted. Never printed"),
+    "fleet.monitoring_agents": Key(_names, "Agents that may not trigger each other"),
+    "thresholds.daily_cost": Key(
+        amount, "Above this many dollars in any 24 hours, only critical work may start"
+    ),
+    "thresholds.agent_stream_length": Key(count, "The most entries in an agent's stream"),
+    "thresholds.system_stream_length": Key(
+        count, "The most entries in the system's stream, and in the escalation stream"
+    ),
+    "thresholds.consumer_lag": Key(count, "The most entries that may wait for a consumer group"),
+    "thresholds.max_replicas": Key(count, "The most replicas that a finding suggests"),
+    "thresholds.loop_window_minutes": Key(count, "Triggers this close together may make a loop"),
+    "thresholds.hook_depth": Key(count, "A chain of triggers this deep is too deep"),
 }
 
 
@@ -168,17 +167,27 @@ def _seconds(value: object) -> float:
 
 
 LLM_KEYS: dict[str, Key] = {
-    "llm.enabled": option(switch, is_harmless=lambda is_on: not is_on),
-    "llm.provider": option(_provider),
-    "llm.model": option(_model),
-    "llm.base_url": option(_url),
-    "llm.api_key_env": option(_variable_name),
-    "llm.timeout_seconds": option(_seconds),
-    "llm.max_output_tokens": option(count),
-    "llm.session_cap": option(amount),
-    "llm.cycle_cap": option(amount),
-    "llm.input_price": option(amount),
-    "llm.output_price": option(amount),
+    "llm.provider": Key(_provider, 'Turns it on. `"openai"` is any OpenAI-compatible endpoint'),
+    "llm.enabled": Key(switch, "`false` turns it off, as for one project", is_harmless=_is_off),
+    "llm.model": Key(_model, 'The default is for `"anthropic"`. With `"openai"`, name one'),
+    "llm.base_url": Key(
+        _url,
+        "By default the vendor's. `ANTHROPIC_BASE_URL` and `OPENAI_BASE_URL` don't change it, "
+        "and no redirect is followed",
+    ),
+    "llm.api_key_env": Key(
+        _variable_name,
+        "The variable that holds the key. While the default one is unset, the vendor's own host "
+        "gets `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, and any other host gets no key",
+    ),
+    "llm.timeout_seconds": Key(_seconds, "For a whole call"),
+    "llm.max_output_tokens": Key(count, "Raise it for a model that reasons before it answers"),
+    "llm.session_cap": Key(amount, "Dollars for one session, over all its turns"),
+    "llm.cycle_cap": Key(amount, "Dollars for all summaries within six hours"),
+    "llm.input_price": Key(
+        amount, "Dollars for a million tokens, in place of the list price that genai-prices has"
+    ),
+    "llm.output_price": Key(amount, "The same for output. Give both prices or neither"),
 }
 
 
@@ -219,11 +228,25 @@ def _agent_file(value: object) -> str:
 
 
 PUBLISHING_KEYS: dict[str, Key] = {
-    "publishing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
-    "publishing.wiki_dir": option(_path, is_harmless=stays_inside),
-    "publishing.project_file": option(_file, is_harmless=stays_inside),
-    "publishing.agent_file": option(_agent_file, is_harmless=stays_inside),
-    "publishing.max_lessons": option(count),
+    "publishing.enabled": Key(switch, "With `false`, no file is written", is_harmless=_is_off),
+    "publishing.project_file": Key(
+        _file,
+        "Has the lessons that may be served. Name `AGENTS.md` to put them in a file that your "
+        "agent already reads",
+        is_harmless=stays_inside,
+    ),
+    "publishing.agent_file": Key(
+        _agent_file,
+        "Has those for errors that the agent has met, and those tagged `scope:system`. "
+        "The path must hold `{agent}`",
+        is_harmless=stays_inside,
+    ),
+    "publishing.wiki_dir": Key(
+        _path, "Has a page for each validated pattern", is_harmless=stays_inside
+    ),
+    "publishing.max_lessons": Key(
+        count, "The most that one store puts in a file. Corrections come first, then the most seen"
+    ),
 }
 
 
@@ -294,31 +317,100 @@ def _retention(value: object) -> int:
 
 
 KEYS = {
-    "learnings.enabled": Key("enabled", switch, True, is_harmless=lambda is_on: not is_on),
-    # Where it leads is checked once it is resolved.
+    "learnings.enabled": Key(
+        switch,
+        "With `false`, the hook captures and writes nothing",
+        field="enabled",
+        default=True,
+        is_harmless=_is_off,
+    ),
     "learnings.project_dir": Key(
-        "project_dir", _folder_or_none, ".oncebitten/learnings", is_harmless=lambda _: True
+        _folder_or_none,
+        'The captures of a project that has run `init`, from its root. `""` sends them to '
+        "`global_dir`",
+        field="project_dir",
+        default=".oncebitten/learnings",
+        # Where it leads is checked once it is resolved.
+        is_harmless=lambda _: True,
     ),
     # Even inside the repository it is not harmless: its lessons would be served everywhere.
-    "learnings.global_dir": Key("global_dir", _folder, "learnings"),
-    "learnings.ignore.commands": Key("ignore_globs", _globs, (), adds_up=True, is_harmless=bool),
-    "learnings.redaction.enabled": Key("uses_custom_patterns", switch, True, is_harmless=bool),
+    "learnings.global_dir": Key(
+        _folder,
+        "All other captures, from `ONCEBITTEN_HOME`",
+        field="global_dir",
+        default="learnings",
+    ),
+    "learnings.ignore.commands": Key(
+        _globs,
+        "Commands that are not captured. A glob must match the whole command, or the whole part "
+        "that failed",
+        field="ignore_globs",
+        default=(),
+        adds_up=True,
+        is_harmless=bool,
+    ),
+    "learnings.redaction.enabled": Key(
+        switch,
+        "`false` drops `custom_patterns`. Built-in redaction can't be turned off",
+        field="uses_custom_patterns",
+        default=True,
+        is_harmless=bool,
+    ),
     "learnings.redaction.custom_patterns": Key(
-        "custom_patterns", _expressions, (), adds_up=True, is_harmless=bool
+        _expressions,
+        "Your own secrets, in Python's syntax. The whole match is removed",
+        field="custom_patterns",
+        default=(),
+        adds_up=True,
+        is_harmless=bool,
     ),
-    "learnings.redaction.keep_env": Key("keep_env", _variable_names, ()),
+    "learnings.redaction.keep_env": Key(
+        _variable_names,
+        "A capture loses the value of every `NAME=value`. These keep theirs, unless it looks "
+        "like a secret",
+        field="keep_env",
+        default=(),
+    ),
     "learnings.redaction.keep_harmless_values": Key(
-        "keep_harmless_values", switch, True, is_harmless=lambda is_on: not is_on
+        switch,
+        "Advice keeps a value such as a small number, a mode or a path, since it is often the "
+        "fix. With `false` it keeps none",
+        field="keep_harmless_values",
+        default=True,
+        is_harmless=_is_off,
     ),
-    "sharing.approved_only": Key("approved_only", switch, False, is_harmless=bool),
+    "sharing.approved_only": Key(
+        switch,
+        "Agents get only what a person approved, wrote or committed. No project can turn off a "
+        "global `true`",
+        field="approved_only",
+        default=False,
+        is_harmless=bool,
+    ),
     # Only the global file's value counts.
-    "sharing.trust_lessons": Key("trusts_lessons", switch, False),
-    "briefing.enabled": option(switch, is_harmless=lambda is_on: not is_on),
-    "thresholds.session_cost": option(amount),
-    "thresholds.agent_hourly_cost": option(amount),
-    "thresholds.repeated_calls": option(count),
-    "thresholds.unmatched_days": option(count),
-    "retention.days": option(_retention),
+    "sharing.trust_lessons": Key(
+        switch,
+        "Every repository's shared lessons and rules are served without `trust`. Whoever can "
+        "change a checkout can then advise your agent",
+        field="trusts_lessons",
+        default=False,
+    ),
+    "briefing.enabled": Key(
+        switch, "With `false`, agents get hints but no briefing", is_harmless=_is_off
+    ),
+    "thresholds.session_cost": Key(
+        amount, "A session that costs more dollars is `cost:burn`, and `dispatch` stops it"
+    ),
+    "thresholds.agent_hourly_cost": Key(
+        amount, "An agent that spends more dollars in an hour is `cost:burn`"
+    ),
+    "thresholds.repeated_calls": Key(
+        count, "The same call this often, without progress, is `loop:infinite`"
+    ),
+    "thresholds.unmatched_days": Key(
+        count, "A pattern that nothing has matched for longer is stale"
+    ),
+    "retention.days": Key(_retention, "Repeats that are older are folded into sums"),
     **FLEET_KEYS,
     **PUBLISHING_KEYS,
     **LLM_KEYS,
