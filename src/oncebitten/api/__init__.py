@@ -1,4 +1,9 @@
-"""The Python API, for people who write their own agents. Import its names from `oncebitten`."""
+"""The Python API, for people who write their own agents.
+
+Only the names that `oncebitten` itself exports are public. They need no extra, and use the
+command's store, settings and redaction. Every call blocks, so from `asyncio` use
+`asyncio.to_thread`. None prints or changes the working directory. Results are frozen dataclasses.
+"""
 
 from oncebitten.api.entry import Oncebitten as Oncebitten
 from oncebitten.api.results import Briefing as Briefing

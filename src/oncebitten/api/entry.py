@@ -30,13 +30,15 @@ from oncebitten.store.database import Database
 class Oncebitten:
     """One agent's access to one project's lessons. It holds nothing open; threads may share it.
 
-    The store is the one that the command uses: see ONCEBITTEN_HOME and ONCEBITTEN_DATABASE_URL.
-    Whatever goes wrong with it, or with the configuration, raises `OncebittenError`.
+    The store is the one that the command uses: `ONCEBITTEN_HOME` and `ONCEBITTEN_DATABASE_URL`
+    choose it, for the whole process. A fault of it, or of the settings, raises `OncebittenError`.
 
     Args:
-        folder: Where the agent works. The default is the present working directory.
-        project: The project's name, if it is not the folder's.
-        agent: The agent's name. The default is ONCEBITTEN_AGENT, else "python".
+        folder: Where the agent works, by default the working directory. It picks the project and
+            its settings, and relative paths start from it.
+        project: The project's name, if it is not the folder's. Its own settings hold only if it
+            ran `init`. The folder's redaction holds too.
+        agent: The agent's name. The default is `ONCEBITTEN_AGENT`, else `python`.
         clock: Gives the time, in Unix seconds.
     """
 
@@ -73,8 +75,10 @@ class Oncebitten:
     ) -> Capture | None:
         """Store a failure as a file, and find its hint. It never opens the database.
 
-        None if it is no real failure, or the configuration leaves it out. Where several parts of
-        a chain failed, each is stored and the last is returned. `folder` is where the command ran.
+        None if it is no real failure, or the settings leave it out. Where several parts of a
+        chain failed, each is stored and the last is returned. The arguments are those of
+        `Session.record`. This alone learns no fix: that takes a session, a transcript or
+        `oncebitten correct`.
         """
         session_id = "" if session_id is None else checked_name("session_id", session_id)
         step = self._scope.step(command, output, exit_code, folder)
@@ -100,7 +104,10 @@ class Oncebitten:
         exit_code: int | None,
         folder: StrPath | None = None,
     ) -> Hint | None:
-        """The fix that is known for a failure. It stores nothing, and never opens the database."""
+        """The fix that is known for a failure. It stores nothing, and never opens the database.
+
+        The arguments are those of `Session.record`.
+        """
         step = self._scope.step(command, output, exit_code, folder)
         with faults_in_words():
             origin = self._scope.origin(folder=step.cwd)
@@ -111,7 +118,11 @@ class Oncebitten:
         return as_hint(found, diagnosis.problem.fingerprint)
 
     def brief(self, task: str, *, work_type: str = "") -> Briefing:
-        """The lessons that bear on a task: at most five, in 500 tokens."""
+        """The lessons that bear on a task: at most five, in 500 tokens.
+
+        `work_type` favours the errors of `code_review`, `infrastructure` or `security_audit`.
+        Unlike `Session.brief`, it does not record that they were told.
+        """
         scope = self._scope
         with faults_in_words():
             return as_briefing(scope.briefing(scope.origin(), task, work_type, scope.clock()))
@@ -119,7 +130,8 @@ class Oncebitten:
     def learn(self, *transcripts: StrPath) -> Learned:
         """Take in the captures, and these transcripts of supported clients, or folders of them.
 
-        Each session goes to the project in which it ran, unless `project` was given.
+        Each session goes to the project in which it ran, unless `project` was given. Unlike the
+        command, with no path it reads no client's history.
         """
         scope = self._scope
         if not all(map(os.fspath, transcripts)):

@@ -27,6 +27,7 @@ class Capture:
     #: The part that failed, or the whole command where that can't be told.
     command: str
     fingerprint: str
+    #: The capture's file.
     path: Path
     hint: Hint | None
 
@@ -38,6 +39,7 @@ class Lesson:
     id: str
     fingerprint: str
     advice: str
+    #: From 0 to 1.
     confidence: float
     #: How well it suits the task.
     score: float

@@ -27,8 +27,12 @@ from oncebitten.store.database import Database
 class Session:
     """Tell it every command, in order, and it learns what fixed the ones that failed.
 
-    `Oncebitten.session` makes one. Use it in a `with`, or close it. It never stops the agent: a
-    fault of the store is logged to the logger "oncebitten", and only `close` raises one.
+    `Oncebitten.session` makes one. Use it in a `with`, or close it. Threads may share it. Failures
+    are written at once, but other calls stay in memory until it is closed, so a process that is
+    killed loses its fixes.
+
+    It never stops the agent: a fault of the store is a warning to the logger `oncebitten`, also at
+    the end of the `with`. Only a call of `close` raises one.
     """
 
     def __init__(self, scope: Scope, session_id: str, task: str, work_type: str) -> None:
@@ -44,6 +48,7 @@ class Session:
 
     @property
     def id(self) -> str:
+        """What `Oncebitten.session` takes to carry this session on."""
         return self._id
 
     def brief(self) -> Briefing:
@@ -66,8 +71,9 @@ class Session:
     ) -> Hint | None:
         """Note a shell command that has ended, well or badly. `folder` is where it started.
 
-        A failure is captured at once. Its hint is returned, once per error and session.
-        An exit code of None means that the end is unknown, as after a timeout.
+        A failure is captured at once. Its hint is returned, once per error and session: give the
+        hint's `text` to your model with the output. `output` is stdout and stderr together. An
+        exit code of None means that the end is unknown, as after a timeout.
         """
         step = self._scope.step(command, output, exit_code, folder)
         with self._while_open():
