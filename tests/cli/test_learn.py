@@ -141,3 +141,15 @@ def test_run_after_ctrl_c_ends_as_an_unbroken_one_does(oncebitten, tmp_path, mon
     monkeypatch.setenv("ONCEBITTEN_HOME", str(tmp_path / "unbroken"))
     oncebitten(*learn)
     assert carried_on == stored()
+
+
+@pytest.mark.parametrize("spelling", [".", "../shop", "{home}/shop"])
+def test_a_folder_that_the_store_lacks_names_its_project(
+    oncebitten, history, home, monkeypatch, spelling
+):
+    (shop := home / "shop").mkdir()
+    monkeypatch.chdir(shop)
+    named = ("--project", spelling.format(home=home))
+    oncebitten("learn", history, *named)
+    assert oncebitten.json("list") == oncebitten.json("list", *named) != []
+    assert {one["project"] for one in oncebitten.json("patterns", "--all")} == {"shop"}

@@ -35,3 +35,11 @@ def test_missing_path_is_an_error_and_an_empty_folder_makes_no_store(oncebitten,
     assert "does not exist" in oncebitten("sync", tmp_path / "gone", status=2).stderr
     assert "No report was found" in oncebitten("sync", tmp_path).output
     assert list(home.iterdir()) == []
+
+
+def test_a_report_may_name_a_folder_that_the_store_lacks(oncebitten, home):
+    (home / "shop").mkdir()
+    report = f"---\nproject: {home}/shop\nerrors_encountered: [\"No module named 'yaml'\"]\n---\n"
+    (home / "COMP-1.md").write_text(report)
+    oncebitten("sync", home)
+    assert [one["project"] for one in oncebitten.json("patterns", "--all")] == ["shop"]

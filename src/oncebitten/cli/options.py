@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -100,7 +101,13 @@ id_argument = click.argument("given", metavar="ID", shell_complete=complete_id)
 def _name(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
     if value is not None and not clean(value).strip():
         raise click.BadParameter("the name is empty.")
-    return value and clean(value).strip()
+    name = value and clean(value).strip()
+    if name and name.partition("/")[0] in (".", ".."):
+        from oncebitten.config.origin import project_at  # too slow for `--help`
+
+        path = os.path.abspath(name)
+        return project_at(path).root if os.path.isdir(path) else path
+    return name
 
 
 def _moment(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:

@@ -27,7 +27,7 @@ from oncebitten.ingest.transcripts.reader import ReadSession, read_sessions
 from oncebitten.redact import DEFAULT, Redactor
 from oncebitten.redact.scan import Scan, Span
 from oncebitten.store import projects
-from oncebitten.store.captures.folders import project_named
+from oncebitten.store.captures.folders import on_this_machine, project_named
 
 _NO_AGENT = "unknown"
 #: The project of what is sent from elsewhere and names none.
@@ -135,8 +135,8 @@ class Drafter:
                     "several projects have the name that it gives; give the remote or the "
                     "folder of one as its `project`"
                 ) from None
-            if wanted.key == f"name:{self._here.name}":
-                wanted = self._here
+            if self._is_local:
+                wanted = on_this_machine(wanted, self._here)
             self._projects[project.key] = wanted if project_id is None else self._known[project_id]
         return self._projects[project.key]
 

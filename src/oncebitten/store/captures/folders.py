@@ -52,14 +52,21 @@ def project_named(name: str | None) -> Project:
 
 
 def resolved(database: Database, project: Project) -> Project:
-    """The project that a name stands for: a stored one, else the working directory's."""
+    """The project that a name stands for: a stored one, else one on this machine."""
     if database.exists():
         with database.read() as connection:
             project_id = fast_projects.find_own(connection, project)
             if project_id is not None:
                 return fast_projects.every_project(connection)[project_id]
-    here = project_named(None)
-    return here if project.key == f"name:{here.name}" else project
+    return on_this_machine(project, project_named(None))
+
+
+def on_this_machine(project: Project, here: Project) -> Project:
+    """For a name that the store lacks: `here` if it is called so, or the folder at that path."""
+    if project.key == f"name:{here.name}":
+        return here
+    is_folder = project.key.startswith("name:/") and os.path.isdir(project.name)
+    return project_at(project.name.removesuffix("/.git")) if is_folder else project
 
 
 def project_of(capture: Capture) -> Project:
