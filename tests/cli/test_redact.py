@@ -90,3 +90,7 @@ def test_fix_to_a_tools_argument_is_not_taken_for_a_password(oncebitten, tmp_pat
     oncebitten("learn", write_history(tmp_path, story))
     assert "Sparta" in oncebitten.json("list", "--all")[0]["correction"]
     assert oncebitten.json("redact", "--stored")["failures"] == 0
+
+
+def test_a_file_name_is_refused_with_the_way_to_give_one(oncebitten):
+    assert "redact < FILE" in oncebitten("redact", "build.log", status=2).stderr

@@ -99,7 +99,7 @@ def test_summary_of_this_run_is_on_the_page_until_the_advice_changes(site, datab
 def test_output_says_where_the_files_went(site):
     said = site.validate().run("synthesize", *as_of(1)).stdout
     assert "1 pattern in all projects: 1 validated" in said
-    assert f"`oncebitten init` has not run\n  shop: {site.home}/published/shop\n" in said
+    assert f"`oncebitten init` there to move them in\n  shop: {site.home}/published/shop\n" in said
     assert "3 files already up to date" in site.run("synthesize", *as_of(1)).stdout
 
 

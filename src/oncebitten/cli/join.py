@@ -25,8 +25,16 @@ from oncebitten.store.fast.projects import place_of
 def join_command(common: Common, others: tuple[str, ...], undo: bool) -> None:
     """Make this project and OTHER one, so that each gets the lessons of both.
 
-    It is for a fork with another remote, a copy with none, or a folder that has moved. OTHER is a
-    folder, which may be gone, or a project's name or remote. With no OTHER, the joins are listed.
+    It is for a fork with another remote, a copy with none, or a folder that has moved. Worktrees,
+    and clones with one remote, are one project already. OTHER is a folder, which may be gone, or a
+    project's name or remote. With no OTHER, the joins are listed.
+
+    Past and future failures then count together, and corrections, approvals and rules hold in all.
+    Of two on one error, a person's is served, then the later. Each folder keeps its own config,
+    trust and shared lessons.
+
+    --undo gives each project back its own sessions, and what you had said of it. What you said
+    while they were joined stays with each that has that error. A coding agent can't join or undo.
 
     \b
     Examples:
@@ -64,5 +72,5 @@ def _show(screen: Screen, heading: str, found: Sequence[Project]) -> None:
     screen.say(heading)
     width = max(len(one.name) for one in found)
     for one in found:
-        places = dict.fromkeys(filter(None, (one.root, place_of(one))))
+        places = dict.fromkeys(filter(None, (one.root, place_of(one).removesuffix("/.git"))))
         screen.say("  ".join(places), lead=f"  {one.name:<{width}}  ")

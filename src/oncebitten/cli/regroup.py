@@ -29,9 +29,15 @@ from oncebitten.curation.reindex import reindex
 @click.option("--undo", is_flag=True, help="Take one merged pattern apart again.")
 @common_options
 def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:
-    """Join two patterns of one project. Either error then gets the fixes of both.
+    """Merge two patterns that have one cause. Either error then gets the fixes of both.
 
-    The joined pattern keeps the first id. A failure's id stands for its pattern.
+    Give the ids from `oncebitten patterns`; a failure's id stands for its pattern. Both must be of
+    one project, and neither an error as vague as "exit 1". The merged pattern keeps the first id,
+    and a session that met both errors counts once. Advice that needs a certain program or flag
+    still needs it.
+
+    --undo restores every pattern that went in. Each keeps what you have corrected, rejected or
+    invalidated on the merged one. To make two projects one, use `oncebitten join`.
 
     \b
     Examples:
@@ -39,7 +45,7 @@ def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:
       oncebitten merge --undo 3f9a
     """
     if len(given) != (1 if undo else 2):
-        raise click.UsageError("give two ids, or one with --undo.")
+        raise click.UsageError("give two ids from `oncebitten patterns`, or one with --undo.")
     database = open_current_store(common)
     first, *rest = (chosen_subject(common, database, one) for one in given)
     ids = [merge(database, first, rest[0], common.now)] if rest else []
@@ -49,8 +55,11 @@ def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:
         shapes.print_json(listed if undo else listed[0])
         return
     screen = Screen()
-    done = f"Split into {count(len(found), 'pattern')}" if undo else "Merged into "
-    screen.say(f"{done}{'' if undo else ids[0][:ID_CHARS]}.")
+    if undo:
+        screen.say(f"Split into {count(len(found), 'pattern')}.")
+    else:
+        kept = ids[0][:ID_CHARS]
+        screen.say(f"Merged into {kept}. `oncebitten merge --undo {kept}` undoes it.")
     patterns = [one.pattern for one in found if isinstance(one, PatternDetail)]
     show_patterns(screen, patterns, with_status=True, with_project=False)
 
@@ -59,13 +68,20 @@ def merge_command(common: Common, given: tuple[str, ...], undo: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @common_options
 def reindex_command(common: Common, dry_run: bool) -> None:
-    """Diagnose the stored failures again with today's rules: all, or those of --project.
+    """Diagnose the stored failures again with today's rules, and rebuild the lessons.
 
-    Corrections, approvals and merges follow the failures that they were made on.
+    You rarely need it: after an upgrade that changes fingerprints, the next command does this by
+    itself. It covers every project, unless --project names one.
+
+    Each failure gets its error line, category, program and fingerprint anew, so patterns may split
+    or come together. Fixes stay, and corrections, rejections, approvals and merges follow the
+    failures that they were made on. A capture file's `fingerprint` line is rewritten, even one
+    that you set by hand.
 
     \b
-    Example:
+    Examples:
       oncebitten reindex --dry-run
+      oncebitten reindex --project shop
     """
     project = named_project(common)
     database = open_store(common)
@@ -77,8 +93,12 @@ def reindex_command(common: Common, dry_run: bool) -> None:
     if not done.failures:
         show_nothing(Screen(), "failures", project, project_names(database), wider=UNNAMED)
         return
+    checked = f"Checked {count(done.failures, 'failure')}"
+    if not done.changed:
+        Screen().say(f"{checked}: today's rules diagnose each as before.")
+        return
+    verb = "would get" if dry_run else "got"
     Screen().say(
-        f"Of {count(done.failures, 'failure')}, {done.changed:,} "
-        f"{'would read' if dry_run else 'now read'} differently, "
-        f"{done.regrouped:,} with a new fingerprint."
+        f"{checked}: {done.changed:,} {verb} another diagnosis, "
+        f"and {done.regrouped:,} of those another fingerprint."
     )

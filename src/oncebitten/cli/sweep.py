@@ -25,17 +25,28 @@ _NAMED = 3
 
 
 @click.command("sweep")
-@click.option(
-    "--dry-run", is_flag=True, help="Say what the checkouts would change, and store nothing."
-)
+@click.option("--dry-run", is_flag=True, help="Try the last three rules, and store nothing.")
 @common_options
 def sweep_command(common: Common, dry_run: bool) -> None:
-    """Retire the lessons that the code has outgrown, and bring back those that hold again.
+    """Mark the lessons that the code has outgrown as stale, and bring back those that hold again.
 
-    A lesson goes stale when a file that it is about is gone or reworked, when a package that it
-    is about is upgraded, or when nothing matches it for long. It is then left out of briefings,
-    and never deleted. Every project is swept, unless --project names one. With the hook
-    installed, this runs by itself once a week.
+    A stale lesson is left out of briefings and published files. It is never deleted, and still
+    gives its hint if the error comes again, which revives it. Only advice that names a missing
+    file is silenced. Shared lessons and rules never go stale.
+
+    \b
+    A lesson goes stale when, since its error last came or its advice was used:
+      unmatched  60 days have passed (thresholds.unmatched_days)
+      faded      30 days have passed, and its confidence is under 0.3
+      resolved   the failing command has worked unaided in 3 sessions
+      gone       a file that it is about was deleted or moved
+      upgraded   its Python, Node, Rust or Go package has a higher version
+      reworked   commits have changed half the lines of a file that it is about
+
+    The first three are applied all the time. The rest need this command, which reads each
+    project's checkout and changes nothing there. Commits in the first hour count as part of the
+    fix. With the hook installed, it runs by itself once a week. It covers every project, unless
+    --project names one.
 
     \b
     Examples:
@@ -69,7 +80,11 @@ def sweep_command(common: Common, dry_run: bool) -> None:
         f"{count(done.counts.total(), 'pattern')} in {where}: {_stale(done):,} stale", "bold"
     )
     if not (done.newly_stale or done.revived):
-        screen.say("Nothing would change." if dry_run else "Nothing has gone stale or come back.")
+        screen.say(
+            "No change to a file or package would make a lesson stale, or bring one back."
+            if dry_run
+            else "Nothing has gone stale or come back."
+        )
     _show(screen, "Would go stale" if dry_run else "Newly stale", done.newly_stale)
     _show(screen, "Would come back" if dry_run else "Back in use", done.revived)
     _show_unseen(screen, [one for one in done.checkouts if one.skipped])
@@ -99,8 +114,9 @@ def _show(screen: Screen, heading: str, patterns: Sequence[Pattern]) -> None:
 def _show_unseen(screen: Screen, checkouts: Sequence[Checkout]) -> None:
     if not checkouts:
         return
-    screen.heading("Judged by age and use alone")
+    screen.heading("Files and packages were not checked in")
     for reason in dict.fromkeys(one.skipped for one in checkouts):
         names = [one.root or one.project for one in checkouts if one.skipped == reason]
         more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
         screen.say(f"{', '.join(names[:_NAMED])}{more}: {reason}", lead="  ")
+    screen.say("If you have a checkout of one elsewhere, run `oncebitten sweep` in it.")

@@ -15,21 +15,36 @@ from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.store_access import named_project, open_store
 from oncebitten.cli.terminal import Screen, show_warnings, warn_of_skipped
 from oncebitten.cli.views import UNNAMED, show_nothing
-from oncebitten.core.pattern import Pattern
+from oncebitten.core.pattern import INCIDENT_SESSIONS, Pattern
 from oncebitten.curation.cycle import Cycle, run_cycle
 from oncebitten.lessons.publish.files import Published
 
 _SHOWN = 10
+_INCIDENTS = f"Incidents: met by {INCIDENT_SESSIONS} or more sessions in the last hour"
 
 
 @click.command("synthesize")
 @common_options
 def synthesize_command(common: Common) -> None:
-    """Score every pattern, and write LEARNINGS.md and the wiki's pages.
+    """Write the proven lessons to LEARNINGS.md and a wiki, for people to read.
 
-    It covers every project, unless --project names one. Files go into a repository only where
-    you ran `oncebitten init`, and only their marked block is touched. With the hook installed,
-    this runs by itself every six hours.
+    Agents need none of this: the hook gives them hints and briefings directly. It covers every
+    project, unless --project names one. With the hook installed, it runs by itself after a turn,
+    at most every six hours; without, use cron.
+
+    \b
+    It writes:
+      LEARNINGS.md          your corrections, and each fix whose error came in
+                            3 sessions and has a confidence of 0.5 or more
+      wiki/docs/learnings/  the same for each agent, and a page for each
+                            validated pattern: confidence 0.8, 70% resolved
+
+    Stale and invalid lessons are left out, and so are agents' unchecked notes and fixes that wait
+    for approval. Files go into each checkout where you ran `oncebitten init`, and otherwise to
+    ~/.oncebitten/published. Only their marked block is touched. [publishing] in config.toml moves
+    them or turns them off. A file that can't be written gives a warning, and status 0.
+
+    It also has the optional LLM sum up the validated patterns, and applies retention.days.
 
     \b
     Examples:
@@ -51,8 +66,9 @@ def synthesize_command(common: Common) -> None:
         total = count(cycle.counts.total(), "pattern")
         screen.say(f"{total} in {where}: {', '.join(statuses)}", "bold")
         if cycle.folded:
-            screen.say(f"Folded {count(cycle.folded, 'learning')} past the retention into sums.")
-        _show_patterns(screen, "Incidents in the last hour", cycle.incidents)
+            repeats = count(cycle.folded, "repeat")
+            screen.say(f"Kept only the count of {repeats} older than retention.days.")
+        _show_patterns(screen, _INCIDENTS, cycle.incidents)
         _show_patterns(screen, "Newly validated", cycle.newly("validated"))
         _show_patterns(screen, "Newly stale", cycle.newly("stale"))
     else:
@@ -62,6 +78,7 @@ def synthesize_command(common: Common) -> None:
     elif cycle.counts and not cycle.warnings:
         screen.say()
         screen.say("No file was written: no lesson is proven enough yet, or publishing is off.")
+        screen.say("`oncebitten synthesize --help` says what it takes.")
 
 
 def _shape(cycle: Cycle) -> Json:
@@ -98,7 +115,7 @@ def _show_files(screen: Screen, published: Published) -> None:
     if same := len(published.files) - len(changed):
         screen.say(f"{count(same, 'file')} already up to date", lead="  ")
     if published.in_home:
-        screen.heading("Kept outside their repositories, where `oncebitten init` has not run")
+        screen.heading("Written outside the project; run `oncebitten init` there to move them in")
         for folder, name in list(published.in_home.items())[:_SHOWN]:
             screen.say(f"{name}: {folder}", lead="  ")
         _show_rest(screen, len(published.in_home), hint="")

@@ -34,13 +34,23 @@ _PATH = click.Path(readable=False)
 @every_project_option
 @common_options
 def export_command(common: Common, output: str | None, every_project: bool) -> None:
-    """Write the failures, fixes, corrections and sessions as JSON Lines.
+    """Write what is stored to one file, to back it up or to move it to another store.
 
-    With --json the same records are one JSON array. `import` reads either.
+    It holds this project's sessions, failures and fixes, and what you have said of them:
+    corrections, approvals, rejections, merges, rules and joins. For a full backup use --all, which
+    adds the other projects and your global rules. Config, terms, trust and a server's tokens are
+    never in it.
+
+    The text is redacted, but has your commands, their output and paths. To pass lessons to a team,
+    use `oncebitten share`.
+
+    The format is JSON Lines, or with --json and no --output one JSON array. `import` reads either.
+    --output replaces an earlier export, and no other file.
 
     \b
-    Example:
+    Examples:
       oncebitten export --all --output store.jsonl
+      oncebitten export | jq 'select(.type == "failure") | .command'
     """
     project = None if every_project else chosen_project(common)
     database = open_stand_in(common) or open_current_store(common)
@@ -60,16 +70,28 @@ def export_command(common: Common, output: str | None, every_project: bool) -> N
     else:
         totals = ", ".join(count(number, name[:-1]) for name, number in counts.items())
         Screen().say(f"Exported {totals} to {output}.")
+        if project and counts["failures"] and len(project_names(database)) > 1:
+            Screen().say(f"That is of {project.name} alone; --all adds the other projects.")
 
 
 @click.command("import")
 @click.argument("path", type=_PATH)
 @common_options
 def import_command(common: Common, path: str) -> None:
-    """Read an export (- is stdin), or a folder of oncebitten's or Terraphim's captures.
+    """Add an export, or capture files, to the store. For transcripts, use `learn`.
 
-    Everything is redacted, and only what is new is added. Terraphim's learnings join this
-    project, and the rest keep their own. With --project, all of it goes to that project.
+    \b
+    PATH is one of:
+      an export, or - for stdin   if it is damaged, nothing is imported
+      a capture, or their folder  a damaged file is skipped, with a warning
+      .terraphim/learnings        Terraphim's captures, with their corrections
+
+    Everything is redacted, and only what is new is added, so it is safe to run again. What you have
+    forgotten stays forgotten. Each failure keeps its project; one that names none goes to this
+    one. With --project, all of it goes to that project.
+
+    Its corrections, approvals and rules are served at once, as if they were yours, so import only
+    what you trust. In a coding agent's shell, rules and joins are left out.
 
     \b
     Examples:
@@ -89,11 +111,12 @@ def import_command(common: Common, path: str) -> None:
         shapes.print_json(asdict(done))
     elif done.imported or done.unchanged or done.rules or done.joins:
         known = f"; {done.unchanged:,} known already" if done.unchanged else ""
-        Screen().say(f"Imported {count(done.imported, 'failure')}{known}.")
+        if done.imported or done.unchanged:
+            Screen().say(f"Imported {count(done.imported, 'failure')}{known}.")
         if done.rules:
             Screen().say(f"Added {count(done.rules, 'rule')}, which `oncebitten rule list` shows.")
         if done.joins:
             Screen().say("It joins projects, which `oncebitten join` shows.")
     else:
-        Screen().say(f"Found no failures to import in {path}.")
+        Screen().say(f"Found nothing new to import in {path}.")
         Screen().say("It takes what `oncebitten export` wrote. For transcripts, use `learn`.")

@@ -53,9 +53,10 @@ def undo(
         leaving = [_other_id(connection, own_id, one, group) for one in others] or [own_id]
         known = every_project(connection)
         if strangers := [one for one in leaving if one not in group]:
+            stranger = known[strangers[0]]
             to = f"to {known[own_id].name}" if others else "to any project"
             raise InputError(
-                f"{place_of(known[strangers[0]])} is not joined {to}.\n"
+                f"{stranger.root or place_of(stranger)} is not joined {to}.\n"
                 "Nothing was changed. `oncebitten join` lists the joins."
             )
         with apart(connection, [own_id]) as groups:

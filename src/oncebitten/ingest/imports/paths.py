@@ -102,7 +102,8 @@ def _refusing(name: str) -> Iterator[None]:
     except (UnreadableError, bounded.Refusal) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise InputError(
-            f"{name}: {reason}.\nNothing was imported. Mend that, or export it again."
+            f"{name}: {reason}.\nNothing was imported. Mend that, or export it again. "
+            "For a transcript, use `oncebitten learn`."
         ) from None
 
 
