@@ -1,4 +1,7 @@
-"""Counts of what agents were told, and of how they fared with and without it."""
+"""Counts of what agents were told, and of how they fared with and without it.
+
+They are no measure of savings: the repeats with a hint and those without are different sessions.
+"""
 
 from __future__ import annotations
 

@@ -19,6 +19,7 @@ _NOTHING = Share()
 
 @dataclass(frozen=True, slots=True)
 class Counts:
+    #: With a report or a transcript, of those seen to start. One in its first turn has neither yet.
     reported_sessions: Share = _NOTHING
     #: Of the sessions with errors.
     extracted_sessions: Share = _NOTHING

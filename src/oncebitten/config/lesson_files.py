@@ -1,4 +1,7 @@
-"""Read and write the files of `.oncebitten/lessons`: one lesson or one rule each, in TOML."""
+"""Read and write the files of `.oncebitten/lessons`: one lesson or one rule each, in TOML.
+
+A file with a mistake is skipped, and costs no other.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Files that must survive a crash: durable writes, abandoned drafts, and locks."""
+"""Files that must survive a crash: durable writes, abandoned drafts, and locks.
+
+The hook uses `core.files.write_whole` instead, which does not wait for the disk. So a power cut may
+cost the latest captures.
+"""
 
 from __future__ import annotations
 

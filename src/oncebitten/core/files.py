@@ -47,6 +47,31 @@ def write_whole(path: str, content: bytes | Iterable[bytes], mode: int = 0o600) 
 
 
 def home_folder() -> str:
+    """For its owner alone. It holds these, besides locks.
+
+    Not to be had again:
+        oncebitten.db*       The database, and the files of `store.sqlite_file`
+        learnings/           Captures of the projects that have no folder of their own
+        config.toml, kg/     The user's settings and terms
+        trust/               Where `init` ran, and the checksums of trusted files
+        backups/             The clients' settings from before each `install`, secrets included
+        agents/              The executor's completion reports
+        host-id, fleet-host  This host's random ids, in a shared store and in a fleet
+
+    Made again if deleted:
+        bin/                 By `install`: `hook.launcher`, and the MCP server's
+        snapshot*, fleet-snapshot*  All that the hook may serve: its own, and its server's
+        published/           LEARNINGS.md and the wiki, for projects in which `init` has not run
+        cache/, prices.json  Compiled settings; token prices
+
+    State, with no captured command or output:
+        sessions/            What each session was told. Without it, a hint may come twice
+        tries/, stops/       See `hook.marks`
+        bookmarks/, places/  How far a transcript was searched for a compaction; and learned from
+        due/, waiting/       The learner's queue, and the quiet turns
+        cycles/              Which files were published, and how the scheduled jobs went
+        learner.json, fleet.json  How the last run and the last exchange went
+    """
     return os.path.abspath(os.path.expanduser(os.environ.get("ONCEBITTEN_HOME") or "~/.oncebitten"))
 
 

@@ -1,4 +1,8 @@
-"""Remove a failure or a pattern for good."""
+"""Remove a failure or a pattern for good.
+
+Only hashed ids remain, which keep `learn` and `import` from bringing it back. The client's
+transcript is untouched, and a later failure with the same error is captured as usual.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Join projects that nothing else ties together, and undo that."""
+"""Join projects that nothing else ties together, and undo that.
+
+No transcript is read again, so a past session that happened to use the other project's fix does not
+count as having followed it.
+"""
 
 from __future__ import annotations
 

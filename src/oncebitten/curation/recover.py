@@ -1,4 +1,12 @@
-"""Set a damaged database aside, and make another from its rows, its backup and the sources."""
+"""Set a damaged database aside, and make another from its rows, its backup and the sources.
+
+Rows come from the damaged file where they can be read, and else from the backup. Then the capture
+files are read again, and only those transcripts that the store had learned from: nobody gave leave
+to read the others.
+
+If both files lack them, a report's session needs `sync` again, and a token or a verdict is lost,
+unless it is a correction in a capture's file or is in an export.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Fold the learnings that are past the retention into sums. `store.pruned` has their rows."""
+"""Fold the learnings that are past the retention into sums. `store.pruned` has their rows.
+
+Patterns, hints, counts and costs stay as they were, but `list`, `query` and `show` no longer find a
+folded failure. One of each kind is kept for good, so this is no way to be rid of a secret.
+"""
 
 from __future__ import annotations
 

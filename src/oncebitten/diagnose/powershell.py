@@ -1,6 +1,9 @@
 """Put each of PowerShell's errors on one line, as `NAME : message`.
 
 Version 5 wraps the message and follows it with its place. Version 7 draws it under the source.
+
+Its messages are known in English only. Its commands are split as bash would split them, so the
+failing part of a long script may not be found.
 """
 
 from __future__ import annotations

@@ -343,7 +343,7 @@ def _followed_by(
 
 
 def _outcome(session: Session, whole: Earlier) -> str:
-    """Empty where no call was seen to end."""
+    """How the calls went, and not whether the task was done. Empty if none was seen to end."""
     if session.hit_turn_limit or whole.ends_in_failure:
         return "failure"
     if not whole.has_ended_call:

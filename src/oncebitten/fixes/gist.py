@@ -1,4 +1,7 @@
-"""Reduce a reported solution to its actions, so that two wordings of it compare equal."""
+"""Reduce a reported solution to its actions, so that two wordings of it compare equal.
+
+It knows English keywords only, and a rare wording counts as a fix of its own.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Word a remedy. An agent's commands are quoted short, on one line, and without their prose."""
+"""Word a remedy. An agent's commands are quoted short, on one line, and without their prose.
+
+Advice is built from the agent's own calls and never from an output, which anyone may have written.
+"""
 
 from __future__ import annotations
 

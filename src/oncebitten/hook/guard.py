@@ -1,6 +1,9 @@
 """Stop a shell command that breaks a rule, or that a well-proven lesson says will fail. Light.
 
 This runs before every shell call, so it imports no redaction, and stores no text of a command.
+
+It denies or says nothing, and never allows, so the client's own permission rules hold as before.
+Any fault lets the call through.
 """
 
 from __future__ import annotations

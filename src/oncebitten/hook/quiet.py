@@ -1,6 +1,8 @@
 """Tell, without the heavy libraries, whether a turn can wait to be learned from.
 
 A wrong "quiet" loses nothing: the turn waits, and the next full run reads it with the rest.
+
+A turn is quiet if no call failed, none may be a fix, and none bears on the project's advice.
 """
 
 from __future__ import annotations

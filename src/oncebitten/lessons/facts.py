@@ -1,4 +1,8 @@
-"""Word a lesson as a standing fact, for an agent that has no failure before it."""
+"""Word a lesson as a standing fact, for an agent that has no failure before it.
+
+A briefing reaches the model with more authority than a tool's output has, and anyone can write an
+error message. So an error is quoted only as far as its words can't spell an order.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Tell from what a session ran whether it followed advice, and what came of that."""
+"""Tell from what a session ran whether it followed advice, and what came of that.
+
+Advice in prose, with no command in it, is never seen to be followed, and a session with no
+transcript is never judged.
+"""
 
 from __future__ import annotations
 

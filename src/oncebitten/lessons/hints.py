@@ -92,7 +92,10 @@ class Candidates:
         return sorted(found, key=lambda pair: -pair[0])
 
     def hint(self, terms: Terms, now: float) -> Hint | None:
-        """From a person; the repository; a known cause; an episode; a report or a note."""
+        """From a person; the repository; an episode or a report; a known cause; a note.
+
+        The user's terms come before a known cause, and after a note.
+        """
         call, known = self._call, self.known
         passed = [one for chance, one in self.judged() if chance >= gate.LEAST_CHANCE]
         for lesson in passed:

@@ -51,7 +51,8 @@ _COLUMNS = {
 _FIELDS = {name: _COLUMNS.get(name, name) for name in Learning.__dataclass_fields__}
 _KEY = ("session_id", "project_id", "fingerprint")
 _Key = tuple[Any, ...]
-#: 0.8, less what a sum of floats may lack.
+#: A new learning of a pattern with a solution and this confidence is a hit, which the LLM is not
+#: asked about. It is 0.8, less what a sum of floats may lack.
 _TRUSTED_FROM = 0.8 - 1e-9
 _THEIRS = session_learnings.c.session_id.in_(bindparam("ids", expanding=True))
 _KEYS = select(*(session_learnings.c[name] for name in (*_KEY, "created_at"))).where(_THEIRS)

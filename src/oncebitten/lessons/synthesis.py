@@ -3,6 +3,16 @@
 All that is worked out for a fingerprint depends on that fingerprint alone, and on those that are
 merged with it. So `refresh` redoes only what writes have touched, and gets what `synthesize` would.
 The clock moves only the scores in a pattern's row: whoever reads the snapshot allows for age.
+
+These rules keep the two equal, as tests/lessons/test_refresh.py checks:
+
+- Like errors meet only when a hint is looked up, and a lesson's patterns only when the items under
+  one key are added up, in `lessons.entries`.
+- Whatever writes to `session_learnings` calls `touch_learnings`, or `lessons.running_sums` would
+  keep outdated sums.
+- A write to `uses` or `hits`, or to a session's task or a project's root, touches the fingerprints
+  concerned. A new release, an approval or a join touches everything.
+- A pattern's row says between which times its scores hold, and is scored again outside them.
 """
 
 from __future__ import annotations

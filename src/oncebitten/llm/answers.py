@@ -1,4 +1,8 @@
-"""Read a model's answer as untrusted data, and hold it to what the session did."""
+"""Read a model's answer as untrusted data, and hold it to what the session did.
+
+The checks show that the cited calls happened, and not that they were the cure. A solution that
+passes still counts as a resolution, and so raises its pattern's confidence.
+"""
 
 from __future__ import annotations
 

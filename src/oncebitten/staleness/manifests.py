@@ -1,4 +1,7 @@
-"""Read the versions of dependencies from Python, Node, Rust and Go manifests."""
+"""Read the versions of dependencies from Python, Node, Rust and Go manifests.
+
+A tool that no manifest lists, such as a system-wide `gh`, is not followed.
+"""
 
 from __future__ import annotations
 

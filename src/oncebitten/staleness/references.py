@@ -1,4 +1,7 @@
-"""The files that a lesson is about. One that a command merely happened to name is not."""
+"""The files that a lesson is about. One that a command merely happened to name is not.
+
+Advice in prose is read by English keywords.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""When a change to a file or a dependency is enough to make a lesson stale."""
+"""When a change to a file or a dependency is enough to make a lesson stale.
+
+The rules of age and use need no checkout, and are in `lessons.patterns`.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,8 @@ from oncebitten.core.pattern import HOUR_S, Mark, MarkKind, Pattern
 from oncebitten.staleness.manifests import Ecosystem, Manifest
 
 #: What is committed this soon after a match is the same piece of work: the edit that fixed the
-#: error, or the upgrade that brought it on.
+#: error, or the upgrade that brought it on. A branch that is squashed and merged after that keeps
+#: no earlier time, and so looks like later work.
 SETTLING_S = HOUR_S
 _FEWEST_LINES = 3
 #: What a formatter changes.

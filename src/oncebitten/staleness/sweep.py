@@ -1,4 +1,8 @@
-"""The staleness sweep: mark lessons whose files or dependencies have changed."""
+"""The staleness sweep: mark lessons whose files or dependencies have changed.
+
+It changes nothing in a checkout, fetches nothing and runs none of its programs. A checkout that is
+missing or unreadable is no evidence either way, so earlier findings stand.
+"""
 
 from __future__ import annotations
 

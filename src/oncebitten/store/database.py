@@ -2,6 +2,17 @@
 
 Nothing that is set on a PostgreSQL connection outlasts its transaction: behind a pooler such as
 PgBouncer, the next one may run on another connection.
+
+Lock          Held by                         On PostgreSQL            On SQLite
+write         Whatever adds or removes rows   Advisory; writers with   The database's own
+                                              claims share it
+claim         See `store.claims`              Advisory                 None
+derive        A synthesis                     On a table; blocks no    The write lock
+                                              reader or writer
+job           A cycle, a sweep, the           Advisory                 A file beside the
+              schedule; a second gives up                              database
+
+SQLite's further locks are in `store.sqlite_file`.
 """
 
 from __future__ import annotations

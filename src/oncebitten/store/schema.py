@@ -1,4 +1,9 @@
-"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration.
+
+A new table whose rows no transcript or capture can bring back must join
+`sqlite_file.backup.MIRRORED`. The columns of those in `ledgers.LEDGERS` are part of the export
+format.
+"""
 
 from __future__ import annotations
 
@@ -58,6 +63,7 @@ metadata = MetaData(
 # Projects, and the sessions that ran in them.
 
 
+#: Each of joined projects keeps its row. See `core.project.Project` for the key.
 projects = Table(
     "projects",
     metadata,
@@ -67,7 +73,7 @@ projects = Table(
     Column("root", Text, nullable=False),
 )
 
-#: See `store.origins`.
+#: The project that each session, or other row, of joined projects came from: see `store.origins`.
 origins = Table(
     "origins",
     metadata,
@@ -76,7 +82,8 @@ origins = Table(
     Column("head_id", Integer, nullable=False),
 )
 
-#: Transcript files that were read to their end, with the size and time that they then had.
+#: Each transcript that was read to its end, and each large folder of captures. The stamp has the
+#: size and time that it then had, and for a transcript the version of the analysis.
 sources = Table(
     "sources",
     metadata,
@@ -84,7 +91,7 @@ sources = Table(
     Column("stamp", Text, nullable=False),
 )
 
-#: See `store.notes`.
+#: Facts about the store, such as its id, and work that a killed command left: see `store.notes`.
 store_notes = Table(
     "store_notes",
     metadata,
@@ -92,6 +99,7 @@ store_notes = Table(
     Column("value", Text, nullable=False),
 )
 
+#: From a transcript, a report or both. A sub-agent is one, and so is a capture made by hand.
 sessions = Table(
     "sessions",
     metadata,
@@ -189,6 +197,8 @@ calls = Table(
 # Failures, and what people have said of them.
 
 
+#: One failed call, or a session's loop or burn. Its text is redacted. Where it has a `file`, that
+#: is the truth about the capture, and the row adds what a transcript showed.
 failures = Table(
     "failures",
     metadata,
@@ -245,7 +255,8 @@ capture_files = Table(
     Column("failure_id", Text, nullable=False, index=True),
 )
 
-#: See `store.verdicts`. The kind leads both indexes, so that many of one kind slow no other.
+#: All that people, agents and the sweep have ruled: `store.verdicts` lists the kinds. Name the kind
+#: in each query: it leads both indexes, so that many forgotten ids slow no other kind.
 verdicts = Table(
     "verdicts",
     metadata,
@@ -288,6 +299,7 @@ pruned = Table(
 # Learnings and patterns, and what moves a pattern through its life.
 
 
+#: One error in one session. It is rebuilt from that session's failures, so change those.
 session_learnings = Table(
     "session_learnings",
     metadata,
@@ -315,6 +327,7 @@ session_learnings = Table(
     Index(None, "project_id", "fingerprint", "created_at"),
 )
 
+#: One error in one project. It is rebuilt from the learnings by `lessons.synthesis`.
 knowledge_patterns = Table(
     "knowledge_patterns",
     metadata,
@@ -350,7 +363,8 @@ knowledge_patterns = Table(
     Index(None, "project_id", "fingerprint", unique=True),
 )
 
-#: See `lessons.watch_index`.
+#: The hash of each word or failed command by which feedback finds a pattern's advice: see
+#: `lessons.watch_index`.
 watched = Table(
     "watched",
     metadata,
@@ -362,7 +376,7 @@ watched = Table(
     sqlite_with_rowid=False,
 )
 
-#: See `store.touched`.
+#: The fingerprints whose lessons are out of date: see `store.touched`.
 touched = Table(
     "touched",
     metadata,
@@ -371,7 +385,7 @@ touched = Table(
     Column("since", Double),
 )
 
-#: See `lessons.running_sums`.
+#: What a frequent fingerprint's older learnings add up to: see `lessons.running_sums`.
 learning_sums = Table(
     "learning_sums",
     metadata,
@@ -392,7 +406,7 @@ snapshot_items = Table(
     Index(None, "key_id", "rank", "source_id"),
 )
 
-#: See `store.snapshot_rows`. The texts are JSON.
+#: The snapshot's truth: each key, with the version that last changed it. The texts are JSON.
 snapshot_entries = Table(
     "snapshot_entries",
     metadata,
@@ -405,6 +419,7 @@ snapshot_entries = Table(
     Column("content", Text, nullable=False),
 )
 
+#: The latest versions, from any of which a copy can catch up: see `store.snapshot_rows`.
 snapshot_versions = Table(
     "snapshot_versions",
     metadata,
@@ -412,7 +427,7 @@ snapshot_versions = Table(
     Column("name", Text, nullable=False, index=True),
 )
 
-#: See `diagnose.noise`.
+#: The hash of each line that calls print whether or not they fail: see `diagnose.noise`.
 noise_lines = Table(
     "noise_lines",
     metadata,
@@ -521,6 +536,7 @@ llm_analyses = Table(
     Column("tags", JSON, nullable=False),
 )
 
+#: For the wiki's page of a validated pattern, and for nothing that an agent is told.
 pattern_summaries = Table(
     "pattern_summaries",
     metadata,
@@ -644,6 +660,7 @@ alerts = Table(
     Column("cleared_at", Moment),
 )
 
+#: Each channel that a finding is sent to.
 alert_deliveries = Table(
     "alert_deliveries",
     metadata,

@@ -1,4 +1,9 @@
-"""The snapshot as rows, each with the version that last changed it. Files are copies of these."""
+"""The snapshot as rows, each with the version that last changed it. Files are copies of these.
+
+A file is replaced only after the commit, so one that is behind or spoilt catches up at the next
+refresh. A full rebuild starts a new line of versions: every copy is then made anew, and so keeps no
+text that was removed.
+"""
 
 from __future__ import annotations
 

@@ -27,11 +27,15 @@ from oncebitten.store.touched import EVERYTHING, NO_LESSON, touch
 #: correction  A fingerprint                   A failure's id    Those of `Correction`
 #: mark        A fingerprint                   See `slot_of`     Those of `Mark`
 #: merge       Each fingerprint of a pattern                     `merged_into`
-#: approval    The seal of a risky fix
+#: approval    A fix's seal, which is a hash
 #: rule        Its id                                            `command`, a glob; `text`
 #: join        The id of its group's head
 #: own         See `store.joins`
 #: forgotten   A failure's id or a call's key
+#:
+#: A mark says why a pattern is invalid or stale, other than by its age, or that a fix is rejected.
+#: An "own" is a verdict as a joined project had it before the join. What is forgotten was removed,
+#: and neither `learn` nor `import` brings it back, in any project.
 
 Kind = Literal["correction", "mark", "merge", "approval", "rule", "join", "own", "forgotten"]
 #: A verdict's kind, project, target and detail. No two have the same.

@@ -1,4 +1,7 @@
-"""Claude Code's tool calls and hook events. Light."""
+"""Claude Code's tool calls and hook events. Light.
+
+The client passes no sub-agent's prompt to the hook, so a sub-agent gets hints and no briefing.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """Tell from the transcript that Gemini CLI has compressed its history. Light.
 
 Its PreCompress event can't: that comes before every request to the model, compressed or not.
+The client's experimental context management leaves no record, and is not noticed.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """List prices of tokens, from the table that comes with genai-prices.
 
 Loading that takes a second, so the rates that were looked up are kept in the home folder.
+
+A cost that is estimated from them is not what a subscription costs.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Merge an export's records into a store. They are redacted and diagnosed as if new."""
+"""Merge an export's records into a store. They are redacted and diagnosed as if new.
+
+What is stored already stands.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 Their front matter only looks like YAML: no value is quoted, and a command may run over many
 lines, among them lines of dashes and lines that look like other fields.
+
+Their `source`, `hostname` and `tags` are dropped, and the files are never changed.
 """
 
 from __future__ import annotations

@@ -4,6 +4,10 @@ The whole database is copied now and then, by SQLite's backup API. The small tab
 or transcript can bring back are *mirrored*: the backup gets their changes after each commit. From
 before that commit until it has them, an empty file marks the table as outdated, and recovery does
 not use it. So neither a kill nor a full disk can bring back what was taken back.
+
+A new copy is checked in full before it replaces the old one, or damage would spread to the backup.
+It is made only if twice its size is free, and no command fails for want of that room. Whatever
+removes text replaces the backup, or deletes it.
 """
 
 from __future__ import annotations

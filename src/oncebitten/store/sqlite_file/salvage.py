@@ -1,4 +1,8 @@
-"""Read the rows that plain SQL can still reach in a file that may be damaged."""
+"""Read the rows that plain SQL can still reach in a file that may be damaged.
+
+The `sqlite3` program's `.recover` may reach more, which is why a file that was not wholly read is
+left for a person to delete.
+"""
 
 from __future__ import annotations
 
