@@ -1,6 +1,7 @@
 import pytest
 
-from oncebitten.lessons.facts import quoted_error
+from oncebitten.core.remedy import Remedy
+from oncebitten.lessons.facts import quoted_error, when_of
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,17 @@ def test_prose_from_an_output_is_left_out(headline, quoted):
 def test_words_of_the_agents_own_command_are_kept():
     headline = "helm: chart storefront has no template ingress"
     assert quoted_error(headline, ["helm template storefront"]) == headline
+
+
+@pytest.mark.parametrize(
+    ("symptom", "quoted"),
+    [
+        ("cannot open notes.txt: No such file", "cannot open: No such file"),
+        ("error in config.toml: missing key", "error: missing key"),
+        ("cat: docs/notes.txt: No such file", "cat: No such file"),
+        ("src/app.py:3: bad type", "bad type"),
+    ],
+)
+def test_clauses_stay_apart_where_a_file_is_left_out(symptom, quoted):
+    remedy = Remedy(key="web", advice="Run it from `web`.", kind="folder")
+    assert when_of(remedy, "make", symptom) == f"`make` can fail here with `{quoted}`."

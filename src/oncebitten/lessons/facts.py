@@ -71,9 +71,7 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
         return ""
     # Without the shell's line number, or the file that the error happened to be in.
     symptom = _SHELLS_PREFIX.sub("", symptom[:_MAX_SYMPTOM_CHARS])
-    symptom = _PLACE.sub(
-        lambda place: place[0] * ((place[1] or place[2]) in remedy.advice), symptom
-    )
+    symptom = _without_places(symptom, remedy.advice)
     error = quoted_error(ONE_OFF.sub("", symptom), [remedy.advice, remedy.failed, command])
     # With no error to say when, only the whole command does.
     forms = _as_typed(remedy, program)[bool(error) :]
@@ -81,6 +79,17 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
     # In a code span, no `@` imports a file into a client's instructions.
     when = f"{subject} can fail here with `{error}`." if error else f"{subject} can fail here."
     return f"{when} Fix:" if remedy.kind == "text" else when  # which may be a bare command
+
+
+def _without_places(symptom: str, advice: str) -> str:
+    """A file that the advice names stays, and so does the colon of a clause that one ended."""
+
+    def kept(place: re.Match[str]) -> str:
+        if (place[1] or place[2]) in advice:
+            return place[0]
+        return ":" * (place[0].endswith(":") and symptom[: place.start()].rstrip()[-1:].isalpha())
+
+    return _PLACE.sub(kept, symptom).replace(" : ", ": ")
 
 
 def _as_typed(remedy: Remedy, program: str) -> list[str]:
