@@ -103,4 +103,4 @@ def test_every_field_of_an_export_is_named():
     names = {
         name for kind in kinds for name in (kind.__struct_config__.tag, *kind.__struct_fields__)
     }
-    assert names - {None} <= named_under("Export", "Capture")
+    assert names - {None} <= named_under("Export")
