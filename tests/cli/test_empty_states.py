@@ -4,7 +4,7 @@ import pytest
 
 from oncebitten.cli.catalogue import COMMANDS
 
-LEARN, ELSEWHERE = "Run `oncebitten learn`", "`--project` with: app, web"
+LEARN, ELSEWHERE = "Run `oncebitten learn`", "--project app`\nThe others are app, web"
 IDS = "`oncebitten patterns` show the ids"
 #: These work on a project's rows.
 OF_A_PROJECT = [
@@ -15,7 +15,7 @@ NEXT_STEPS = {
     **dict.fromkeys(OF_A_PROJECT, LEARN),
     **dict.fromkeys(("show 3f9a", "approve 3f9a", "invalidate 3f9a", "forget 3f9a"), IDS),
     **dict.fromkeys(("correct 3f9a --correction x", "merge 3f9a 81c0"), IDS),
-    **dict.fromkeys(("learn", "replay"), "give their folder as PATH"),
+    **dict.fromkeys(("learn", "replay"), "give their folder"),
     **dict.fromkeys(("enqueue x --agent a", "dispatch --agent a true"), "Set it as in redis://"),
     "brief render": "`oncebitten patterns --fixed`",
     "share": "in a project",
@@ -50,4 +50,4 @@ def test_project_with_nothing_is_told_where_else_to_look(learned):
     for line in OF_A_PROJECT:
         said = learned(*shlex.split(line), "--project", "other").output
         assert ELSEWHERE in said, line
-        assert ("`--all`" in said) == ("--all" in learned(line.split()[0], "--help").stdout), line
+        assert (" --all`" in said) == ("--all" in learned(line.split()[0], "--help").stdout), line

@@ -22,7 +22,7 @@ main()
 
 
 def test_every_command_has_an_example_of_itself_and_each_example_parses():
-    for context in walk():
+    for context in list(walk())[1:]:
         examples = re.split(r"\n  Examples?:\n", context.get_help())[1:]
         lines = "".join(examples).partition("\n\n")[0].splitlines()
         paths = [parsed(shlex.split(call)) for line in lines for call in CALL.findall(line)]
@@ -34,12 +34,12 @@ def test_every_option_is_explained():
     assert [one.opts for one in options if isinstance(one, click.Option) and not one.help] == []
 
 
-def test_help_gives_each_command_one_line_under_a_heading(oncebitten):
+def test_help_begins_with_daily_use_and_names_every_command_on_one_screen(oncebitten):
     shown = oncebitten("--help").stdout
-    sections = shown[shown.index("Start here:") :].split("\n\n")[:-1]
-    rows = [section.splitlines()[1:] for section in sections]
-    assert [row.split()[0] for some in rows for row in some] == list(COMMANDS)
-    assert max(map(len, rows)) < 10
+    assert shown.split("\n\n")[2].startswith("Daily use:\n  patterns ")
+    assert set(COMMANDS) <= set(re.findall(r"\w+", shown))
+    assert len(shown.splitlines()) <= 40
+    assert "`oncebitten learn`" in shown.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

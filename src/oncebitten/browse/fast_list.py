@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -78,10 +79,15 @@ def latest_failure_at(store: Store) -> float:
 
 
 def project_names(store: Store) -> list[str]:
+    """What `--project` takes for each: its name or, if another has that too, its place."""
     if not store.exists():
         return []
     with store.read() as connection:
-        return sorted({project.name for project in fast_projects.all_projects(connection).values()})
+        known = fast_projects.all_projects(connection).values()
+    names = Counter(one.name for one in known)
+    return sorted(
+        one.name if names[one.name] == 1 else fast_projects.place_of(one) for one in known
+    )
 
 
 def are_as_indexed(store: Store, host: str, found: Sequence[StoredFailure]) -> bool:

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from oncebitten.core.pattern import Pattern
 
 ID_CHARS = 8
+_STATUS_MEANINGS = {
+    "candidate": "met in fewer than three sessions",
+    "active": "met in three sessions or more",
+    "validated": "met often, and most sessions got past it",
+}
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -28,25 +33,28 @@ def minute(at: float) -> str:
 
 
 def awaiting_approval(risk: str | None, subject_id: str) -> str:
-    return f"A fix is withheld, since {risk}. See `oncebitten approve {subject_id[:ID_CHARS]}`."
+    return (
+        f"Agents are not told its fix, because {risk}. "
+        f"To read the fix and decide: `oncebitten approve {subject_id[:ID_CHARS]}`"
+    )
 
 
 def what_came_of(told: AdviceCounts) -> str:
     said = f"{told.given:,} given"
     if told.judged:
-        said += f"; of {told.judged:,} judged, {told.followed:,} followed, {told.worked:,} worked"
-        said += f" and {told.failed:,} did not"
+        said += f"; of {told.judged:,} checked against a transcript, {told.followed:,} followed, "
+        said += f"{told.worked:,} worked and {told.failed:,} did not"
     return said
 
 
 def why_no_fix(pattern: Pattern) -> str:
     if pattern.category.startswith(("cost:", "loop:")) and pattern.weak:
-        return "About whole sessions, and no one command."
+        return "No fix: this is about whole sessions, such as a loop or a high cost."
     if pattern.weak:
-        return "Too general an error to have one fix."
+        return "No single fix: this message has many different causes."
     if pattern.resolution_rate:
-        return "Fixed before, but in no way that would help again."
-    return "No fix seen yet."
+        return "No reusable fix: agents got past it in one-off ways, such as editing code."
+    return "No fix yet: no agent was seen to get past it."
 
 
 def evidence_for(pattern: Pattern) -> str | None:
@@ -61,7 +69,7 @@ def evidence_for(pattern: Pattern) -> str | None:
 
 
 def status_of(pattern: Pattern) -> str:
-    return pattern.status + (f": {pattern.reason}" if pattern.reason else "")
+    return f"{pattern.status}: {pattern.reason or _STATUS_MEANINGS.get(pattern.status, 'unused')}"
 
 
 def confidence_of(pattern: Pattern) -> str:

@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-#: Under each heading: a command, its module and its line in `--help`.
+#: Under each heading: a command, its module and its description.
 SECTIONS = {
-    "Start here": {
-        "learn": ("learn", "Learn from your agents' transcripts."),
-        "install": ("install", "Hook into your agents' clients."),
-        "doctor": ("doctor", "Check that the hooks work, and say what to do if not."),
+    "Daily use": {
+        "patterns": ("patterns", "List the errors that agents meet, and their fixes."),
+        "show": ("show", "Open one of them by its id."),
+        "correct": ("correct", "Give your own fix for an error."),
+        "invalidate": ("invalidate", "Stop a wrong fix from being told to agents."),
+        "review": ("review", "Approve, edit or reject fixes, one key each."),
+        "report": ("report", "Write one HTML page: what goes wrong, and what to do."),
     },
-    "Look": {
-        "patterns": ("patterns", "The errors that keep coming back, and their fixes."),
-        "report": ("report", "One HTML page: what keeps going wrong, and what to do."),
-        "list": ("failures", "The latest failures."),
+    "First time": {
+        "learn": ("learn", "Learn from the sessions that your agents have already had."),
+        "install": ("install", "From now on, tell agents the fix when a command fails."),
+        "doctor": ("doctor", "Check that it works, and say what to do if not."),
+    },
+    "Look closer": {
+        "list": ("failures", "List the latest failures."),
         "query": ("query", "Search the failures."),
-        "show": ("show", "One failure or pattern in full."),
         "stats": ("upkeep", "How much is stored, and what came of the advice."),
         "health": ("health", "How well lessons are gathered and used, against targets."),
     },
-    "See what agents are told": {
+    "Preview advice": {
         "explain": ("explain", "How one failure is diagnosed, and the hint it would get."),
         "brief": ("brief", "The lessons that an agent would be given for a task."),
         "replay": ("replay", "What would have been advised, had oncebitten been there."),
-    },
-    "Have your say": {
-        "review": ("review", "Approve, edit or reject fixes, one key each."),
-        "correct": ("correct", "Say what fixes a failure or pattern."),
-        "invalidate": ("invalidate", "Mark a lesson as wrong, or undo that."),
-        "approve": ("approve", "Let a fix that skips a guard or destroys data be advised."),
-        "merge": ("regroup", "Join two patterns that are one."),
-        "forget": ("correct", "Remove a failure or pattern for good."),
     },
     "Prevent and share": {
         "rule": ("rule", "Add, list and remove your rules about commands."),
         "suggest": ("suggest", "Lasting cures for the costliest repeats."),
         "share": ("share", "Write lessons and rules to files for your team."),
+        "trust": ("init", "Trust the config, terms and lessons that came with a project."),
+    },
+    "Edit what is stored": {
+        "approve": ("approve", "Let a fix that skips a check or destroys data be advised."),
+        "forget": ("correct", "Remove a failure or pattern for good."),
+        "merge": ("regroup", "Join two patterns that are one."),
         "join": ("join", "Make two projects one, or undo that."),
     },
     "Bring in and take out": {
@@ -46,7 +49,6 @@ SECTIONS = {
     },
     "Set up": {
         "init": ("init", "Give this project a folder for captures, config and terms."),
-        "trust": ("init", "Trust the config, terms and lessons that came with a project."),
         "completion": ("completion", "Set up Tab completion for bash, zsh or fish."),
         "uninstall": ("install", "Take the hooks out again."),
     },
@@ -69,6 +71,8 @@ SECTIONS = {
         "mcp": ("mcp", "Serve the lessons to an agent over MCP."),
     },
 }
+#: `--help` describes the commands of these, and names the rest, so that it fits one screen.
+DESCRIBED = ("Daily use", "First time")
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 #: What other tools call the same thing.
 _OTHER_NAMES = {
@@ -82,6 +86,11 @@ _OTHER_NAMES = {
     "remove": "forget",
     "rm": "forget",
     "reject": "review",
+    "lessons": "patterns",
+    "errors": "patterns",
+    "fix": "correct",
+    "setup": "install",
+    "guard": "install --guard",
 }
 
 

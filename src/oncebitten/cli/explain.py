@@ -64,6 +64,10 @@ def explain_command(
         shapes.print_json(shapes.of_diagnosis(diagnosis) | {"hint": hint, "why": why})
     else:
         _show_stages(Screen(), diagnosis, hint, why)
+        if diagnosis.problem and not hint:
+            from oncebitten.cli.store_access import say_if_project_is_unknown  # slow to import
+
+            say_if_project_is_unknown(origin.project)
 
 
 def _explain_stream(origin: Origin) -> None:
@@ -114,17 +118,17 @@ def _show_stages(screen: Screen, diagnosis: Diagnosis, hint: str | None, why: st
     screen.field("A failure?", f"{'yes' if problem else 'no'}: {diagnosis.reason}")
     if problem is None:
         return
-    part = f"{diagnosis.position}: {diagnosis.failed_command}"
-    screen.field("Failing part", part if diagnosis.position else "can't be told from the output")
-    screen.field("Headline", problem.headline, "red")
-    screen.field("Class", problem.error_class)
-    screen.field("Template", problem.template)
-    screen.field("File type", problem.extension)
-    screen.field("Fingerprint", problem.fingerprint[:39])
-    screen.field(
-        "Weak",
-        "it could have many causes, so only advice for this very command is given" * problem.weak,
-    )
+    if diagnosis.failed_command != diagnosis.command.strip():
+        part = f"{diagnosis.position}: {diagnosis.failed_command}"
+        screen.field(
+            "Failing part", part if diagnosis.position else "can't be told from the output"
+        )
+    screen.field("Error", problem.headline, "red")
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
-    screen.field("Why", why)
+    shared = (problem.error_class, problem.template, problem.extension)
+    screen.field("Grouped by", " · ".join(filter(None, shared)))
+    screen.field("Fingerprint", problem.fingerprint[:39], "dim")
+    if problem.weak:
+        screen.field("Too general", "It has many causes, so a fix must fit the command too.")
     screen.field("Hint", hint or "none", "green" if hint else "dim")
+    screen.field("Why", why)

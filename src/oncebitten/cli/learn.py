@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from oncebitten.browse.phrases import count
+from oncebitten.browse.pattern_rows import check_hints, folded
+from oncebitten.browse.phrases import ID_CHARS, count
 from oncebitten.browse.subjects import list_patterns
 from oncebitten.cli.exchange_summary import as_json, show_exchange
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.retyped import in_project
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import named_project, open_store
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
-from oncebitten.cli.views import show_no_history, show_patterns
+from oncebitten.cli.views import show_no_history, show_rows
+from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.workers import worker_count
 from oncebitten.fleet.sync.exchange import exchange
+from oncebitten.hook import launcher
 from oncebitten.ingest.transcripts.learn import Learned, learn
 from oncebitten.ingest.transcripts.reader import UnknownKind, find_files, history_folders, size_of
 from oncebitten.install.environment import how_to_keep, is_temporary
+from oncebitten.store.database import Database
 
 _FIXED_SHOWN = 6
 _UNFIXED_SHOWN = 3
@@ -65,10 +71,24 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
         print_json(asdict(learned) | as_json(exchanged))
     else:
         if files:
-            _summarise(Screen(), learned, list_patterns(database, project, common.now))
+            Screen().say(what_was_learned(learned))
+            patterns = list_patterns(database, project, common.now)
+            _summarise(Screen(), database, patterns, common.project)
         show_exchange(exchanged)
+        if not (is_temporary() or os.path.exists(launcher.path_in(home_folder()))):
+            Screen().say("Next, run `oncebitten install`. Until then, agents are told nothing.")
     if is_temporary():
         show_warnings([f"this copy is temporary; what it learns stays. {how_to_keep()}"])
+
+
+def what_was_learned(learned: Learned) -> str:
+    if not (learned.calls or learned.sessions):
+        return "Nothing new to learn."
+    return (
+        f"Learned from {count(learned.sessions, 'new session')}: "
+        f"{count(learned.calls, 'tool call')}, {count(learned.failures, 'failure')}, "
+        f"{learned.fixes:,} fixed in the same session."
+    )
 
 
 def _warn_of_unknown(kinds: Sequence[UnknownKind]) -> None:
@@ -84,42 +104,39 @@ def _warn_of_unknown(kinds: Sequence[UnknownKind]) -> None:
             f"{len(kinds) - _UNKNOWN_SHOWN:,} more kinds; --json names all", lead="unknown  "
         )
     if kinds:
-        screen.say("Any calls in those records were missed. A newer oncebitten may read them.")
-
-
-def _summarise(screen: Screen, learned: Learned, patterns: Sequence[Pattern]) -> None:
-    if learned.calls or learned.sessions:
         screen.say(
-            f"Learned from {count(learned.sessions, 'new session')}: "
-            f"{count(learned.calls, 'call')}, {count(learned.failures, 'failure')}, "
-            f"{count(learned.fixes, 'fix', 'fixes')}."
+            "This version can't read those records, so any calls in them were missed. "
+            "The rest was learned."
         )
-    else:
-        screen.say("Nothing new to learn.")
+
+
+def _summarise(
+    screen: Screen, database: Database, patterns: Sequence[Pattern], project: str | None
+) -> None:
+    listing = in_project("patterns" if project else "patterns --all", project)
     repeated = [pattern for pattern in patterns if pattern.occurrences > 1 and not pattern.weak]
     repeated.sort(key=lambda pattern: -pattern.wasted_calls)
     if not repeated:
         if patterns:
-            screen.say("No error has come back yet. `oncebitten patterns --all` lists those seen.")
+            screen.say(f"No error has come back in a later session yet. {listing} lists them all.")
         return
     repeats = sum(pattern.occurrences - 1 for pattern in repeated)
     screen.say(
         f"{count(len(repeated), 'error')} came back in a later session, {count(repeats, 'time')} "
         f"in all, wasting {count(sum(pattern.wasted_calls for pattern in repeated), 'call')}."
     )
-    fixed = [pattern for pattern in repeated if pattern.solution]
-    unfixed = [pattern for pattern in repeated if not pattern.solution]
-    for title, shown in (
-        ("The costliest repeats that have a known fix", fixed[:_FIXED_SHOWN]),
-        ("The costliest repeats that have no fix", unfixed[:_UNFIXED_SHOWN]),
-    ):
-        if shown:
-            screen.heading(title)
-            show_patterns(
-                screen,
-                shown,
-                with_status=False,
-                with_project=len({p.project for p in patterns}) > 1,
-            )
+    # Twice as many as are shown, since the check drops some.
+    fixed = folded([one for one in repeated if one.solution])[: 2 * _FIXED_SHOWN]
+    unfixed = folded([one for one in repeated if not one.solution])[: 2 * _UNFIXED_SHOWN]
+    check_hints(database, fixed + unfixed)
+    fixed = [row for row in fixed if not row.untold_id][:_FIXED_SHOWN]
+    unfixed = [row for row in unfixed if not row.borrowed][:_UNFIXED_SHOWN]
+    has_several = len({pattern.project for pattern in patterns}) > 1
+    for title, rows in (("with a fix", fixed), ("with no fix to tell agents", unfixed)):
+        if rows:
+            legend = f" ({rows[0].pattern.occurrences}× is the number of sessions)"
+            screen.heading(f"The costliest repeats {title}{legend * (rows is (fixed or unfixed))}")
+            show_rows(screen, rows, with_status=False, with_project=has_several)
+    first = next((row.pattern for row in fixed + unfixed), repeated[0]).id[:ID_CHARS]
     screen.say()
-    screen.say("`oncebitten patterns --all` lists the rest; `oncebitten show ID` opens one.", "dim")
+    screen.say(f"`oncebitten show {first}` opens the first. {listing} lists every error.", "dim")

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oncebitten import __version__
-from oncebitten.cli import streams
-from oncebitten.cli.catalogue import COMMANDS, SECTIONS, likely_meant
+from oncebitten.cli import retyped, streams
+from oncebitten.cli.catalogue import COMMANDS, DESCRIBED, SECTIONS, likely_meant
 from oncebitten.core.errors import INTERRUPTED, OncebittenError, in_words
 
 if TYPE_CHECKING:
@@ -40,15 +40,22 @@ class _Commands(click.Group):
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
             meant = " or ".join(f"`{ctx.command_path} {one}`" for one in likely_meant(args[0]))
             ctx.fail(f"there is no command {args[0]!r}." + (meant and f" Did you mean {meant}?"))
+        ctx.meta[retyped.WORDS] = list(args)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for heading, commands in SECTIONS.items():
+        for heading in DESCRIBED:
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(width), line) for name, (_, line) in commands.items()]
-                )
+                rows = SECTIONS[heading].items()
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in rows])
+        with formatter.section("More"):
+            rest = (heading for heading in SECTIONS if heading not in DESCRIBED)
+            formatter.write_dl([(heading, ", ".join(SECTIONS[heading])) for heading in rest])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem
@@ -82,17 +89,12 @@ class _Commands(click.Group):
     "oncebitten",
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="`oncebitten COMMAND --help` says more of each, with examples.",
+    epilog="\b\n`oncebitten COMMAND --help` explains each, with examples.\n"
+    "New here? Run `oncebitten learn`, or read docs/guides/start.md.",
 )
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def cli() -> None:
-    """Give coding agents the fix that worked the last time they hit the same error.
-
-    \b
-    Examples:
-      oncebitten learn      # reads the history that you already have
-      oncebitten install    # from now on, agents are told the fix as they fail
-    """
+    """Give coding agents the fix that worked the last time they hit the same error."""
 
 
 def run() -> None:

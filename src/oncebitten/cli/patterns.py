@@ -6,7 +6,8 @@ import click
 
 from oncebitten.browse.fast_list import project_names
 from oncebitten.browse.json_shapes import of_pattern
-from oncebitten.browse.phrases import count
+from oncebitten.browse.pattern_rows import check_hints, folded
+from oncebitten.browse.phrases import ID_CHARS, count
 from oncebitten.browse.subjects import list_patterns
 from oncebitten.cli import shapes
 from oncebitten.cli.options import (
@@ -16,9 +17,10 @@ from oncebitten.cli.options import (
     common_options,
     every_project_option,
 )
+from oncebitten.cli.retyped import again
 from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
-from oncebitten.cli.views import show_nothing, show_patterns
+from oncebitten.cli.views import show_nothing, show_rows
 
 _SHOWN = 20
 
@@ -55,8 +57,16 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
         what = "patterns with a fix" if fixed else "patterns"
         show_nothing(screen, what, project, project_names(database))
         return
-    shown = found[: limit or _SHOWN]
-    share = f"{len(shown)} of " if len(shown) < len(found) else ""
+    rows = folded(found)[: limit or _SHOWN]
+    check_hints(database, rows)
+    shown = sum(1 + len(row.alike) for row in rows)
+    share = f"{shown:,} of " if shown < len(found) else ""
     where = found[0].project if project else "all projects"
     screen.say(f"{share}{count(len(found), 'pattern')} in {where}", "bold")
-    show_patterns(screen, shown, with_status=True, with_project=project is None)
+    screen.say("Each is one error, with the number of sessions that met it.", "dim")
+    show_rows(screen, rows, with_status=True, with_project=project is None)
+    screen.say()
+    if any(row.pattern.status == "stale" for row in rows):
+        screen.say("A stale one seems out of date, so agents are not briefed on it.", "dim")
+    more = f" {again('--limit', str(len(found)))} lists all." if share and not limit else ""
+    screen.say(f"`oncebitten show {rows[0].pattern.id[:ID_CHARS]}` opens the first.{more}", "dim")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import click
 
 from oncebitten.browse.fast_list import offered_fix, withheld_because
+from oncebitten.browse.pattern_rows import PatternRow, check_hints
 from oncebitten.browse.phrases import (
     ID_CHARS,
     awaiting_approval,
@@ -17,6 +18,7 @@ from oncebitten.browse.phrases import (
     minute,
     status_of,
     what_came_of,
+    why_no_fix,
 )
 from oncebitten.browse.subjects import PatternDetail
 from oncebitten.cli import shapes
@@ -52,7 +54,9 @@ def show_command(common: Common, given: str) -> None:
             why = reason_for_failure(connection, found)
         _show_failure(Screen(), found, why)
     else:
-        _show_pattern(Screen(), found)
+        row = PatternRow(found.pattern)
+        check_hints(database, [row])
+        _show_pattern(Screen(), found, row)
 
 
 def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
@@ -63,8 +67,8 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     if failure.command != failure.full_chain.strip():
         screen.field(f"Part {failure.failed_at} of", failure.full_chain)
     screen.field("Folder", failure.cwd)
-    status = "reported as a success" if failure.masked else failure.exit_code
-    screen.field("Status", str(status or ""))
+    status = "reported as a success, but the output shows an error" * failure.masked
+    screen.field("Exit status", status or str(failure.exit_code or ""))
     screen.field("Error", problem.headline, "red")
     screen.field("Category", ", ".join((problem.category, *problem.tags)))
     screen.field("Tried", "\n".join(failure.tried))
@@ -75,20 +79,20 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
         screen.field("Correction", correction.text, "green")
         screen.field("Given", f"by {author} on {day(correction.at)}{scope}", "dim")
     else:
-        screen.field("Advice", stored.advice, "green")
+        screen.field("Hint", stored.advice, "green")
     withheld = withheld_remedies(stored)
     if fix := offered_fix(stored):
-        screen.field("Fix", fix.summary, "green")
+        screen.field("Fixed by", fix.summary, "green")
     elif not (stored.advice or withheld or failure.fix):
-        screen.field("Fix", "none seen", "dim")
-    screen.field("Held back", "\n".join(remedy.advice for remedy in withheld), "yellow")
+        screen.field("Fixed by", "nothing that was seen", "dim")
+    screen.field("Risky fix", "\n".join(remedy.advice for remedy in withheld), "yellow")
     screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
     reason = withheld_because(stored)
     is_risky = withheld and stored.is_trusted and not stored.is_invalid
     screen.field(
-        "Withheld", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
+        "Not told", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
     )
-    screen.field("Why", "" if reason and not stored.advice else why)
+    screen.field("Why" if stored.advice else "No hint", "" if reason and not stored.advice else why)
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
     screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
     screen.field("Transcript", stored.transcript, "dim")
@@ -96,50 +100,58 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     screen.say(failure.output.strip("\n") or "(none)", lead="  ")
 
 
-def _show_pattern(screen: Screen, detail: PatternDetail) -> None:
-    pattern, windows = detail.pattern, detail.pattern.windows
+def _show_pattern(screen: Screen, detail: PatternDetail, row: PatternRow) -> None:
+    pattern, windows, name = detail.pattern, detail.pattern.windows, detail.pattern.id[:ID_CHARS]
     screen.say(f"Pattern {pattern.id} in {pattern.project}", "bold")
     screen.field("Error", pattern.symptom, "red")
-    screen.field(
-        "Fix", pattern.solution or "none to advise", "green" if pattern.solution else "dim"
-    )
-    screen.field(
-        "Episode", episode_of(pattern.remedy) if pattern.solution and pattern.remedy else ""
-    )
+    screen.field("Fix", pattern.solution or row.borrowed, "green")
+    if pattern.status == "invalid":
+        screen.field("Fix", f"Withdrawn. `oncebitten invalidate {name} --undo` brings it back.")
+    elif not (pattern.solution or row.borrowed or pattern.withheld):
+        screen.field("Fix", why_no_fix(pattern), "dim")
+    if row.borrowed and detail.failures:
+        source = f"`oncebitten show {detail.failures[0].failure.id[:ID_CHARS]}` says which"
+        screen.field("Comes from", f"a similar error, a rule or a shared lesson: {source}")
+    elif pattern.solution and pattern.remedy:
+        screen.field("Example", episode_of(pattern.remedy))
     screen.field("Evidence", evidence_for(pattern), "dim")
+    if row.untold_id:
+        why = f"`oncebitten show {row.untold_id[:ID_CHARS]}` says why."
+        screen.field("Not told", f"Agents get no hint of this fix. {why}", "yellow")
     for stored in detail.failures[:1]:
         screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
     if pattern.withheld:
-        screen.field("Withheld", awaiting_approval(pattern.withheld, pattern.id), "yellow")
+        screen.field("Risky", awaiting_approval(pattern.withheld, pattern.id), "yellow")
     if untrusted := next((stored for stored in detail.failures if not stored.is_trusted), None):
-        screen.field("Withheld", f"a correction, since {withheld_because(untrusted)}", "yellow")
-    screen.field("Category", ", ".join((pattern.category, *pattern.tags)))
+        screen.field("Not told", f"a correction, since {withheld_because(untrusted)}", "yellow")
     screen.field(
         "Seen",
         f"in {count(pattern.occurrences, 'session')} of {', '.join(pattern.agents)}, "
         f"{day(pattern.first_seen)} to {day(pattern.last_seen)}",
     )
     if windows.cold:
-        recent = f"{windows.hot} in an hour, {windows.warm} in a day, {windows.cold} in a week"
-        screen.field("Lately", recent + (": an incident" if windows.is_incident else ""))
-    screen.field("Resolved", f"{pattern.resolution_rate:.0%} of the time")
-    screen.field("Repeats cost", count(pattern.wasted_calls, "call"))
-    screen.field("Status", status_of(pattern))
-    screen.field("Confidence", confidence_of(pattern))
+        recent = f"{windows.cold} in the last week, {windows.warm} in the last day"
+        screen.field("Lately", recent + f", {windows.hot} in the last hour" * bool(windows.hot))
+    screen.field("Got past it", f"{pattern.resolution_rate:.0%} of those sessions")
+    if pattern.wasted_calls:
+        screen.field("Wasted", f"{count(pattern.wasted_calls, 'call')}, after the first session")
     if pattern.last_matched > pattern.last_seen:
         screen.field("Last used", day(pattern.last_matched))
-    if pattern.hit_count:
-        screen.field("Hits", f"{count(pattern.hit_count, 'occurrence')} needed no new analysis")
     for kind, told in detail.told.items():
         screen.field(f"{kind.capitalize()}s", what_came_of(told))
-    screen.field("Failures", " ".join(stored.failure.id[:ID_CHARS] for stored in detail.failures))
+    screen.field("Status", status_of(pattern))
+    screen.field("Confidence", confidence_of(pattern), "dim")
+    screen.field("Category", ", ".join((pattern.category, *pattern.tags)), "dim")
     label = "Merged from" if len(detail.fingerprints) > 1 else "Fingerprint"
     screen.field(label, "\n".join(one[:39] for one in detail.fingerprints), "dim")
+    screen.field("Failures", " ".join(stored.failure.id[:ID_CHARS] for stored in detail.failures))
     for learning in detail.learnings:
         screen.heading(f"{minute(learning.at)} · {learning.agent}")
-        screen.field("  Context", learning.context)
+        screen.field("  Ran", learning.context)
         screen.field("  Because", learning.failed_because)
         screen.field("  Tried", "\n".join(learning.tried))
-        screen.field(
-            "  Fix", learning.solution or "none to advise", "green" if learning.solution else ""
-        )
+        screen.field("  Fixed by", learning.solution, "green")
+    screen.say()
+    screen.say(f"To give your own fix: `oncebitten correct {name} --correction 'THE FIX'`", "dim")
+    if pattern.solution or row.borrowed:
+        screen.say(f"To withdraw this one: `oncebitten invalidate {name}`", "dim")

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 import click
 
 from oncebitten.browse import stand_in
-from oncebitten.browse.fast_list import latest_failure_at
+from oncebitten.browse.fast_list import latest_failure_at, project_names
 from oncebitten.browse.health import is_known
 from oncebitten.browse.phrases import minute
 from oncebitten.browse.subjects import Subject, find, open_database
 from oncebitten.cli.options import Common, chosen_project
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
-from oncebitten.core.errors import NoRoomError
+from oncebitten.cli.views import show_nothing
+from oncebitten.core.errors import NoRoomError, OncebittenError
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.workers import showing_progress
@@ -103,6 +104,17 @@ def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) ->
 def chosen_subject(common: Common, database: Database, given: str) -> Subject:
     """Find a failure or pattern by id, in every project unless one is named."""
     return find(database, given, common.now, named_project(common))
+
+
+def say_if_project_is_unknown(project: Project) -> bool:
+    """For a command that found no advice: say so if nothing at all is stored of its project."""
+    with suppress(OncebittenError), closing(open_database()) as database:
+        if not is_known(database, project):
+            show_nothing(
+                Screen(stderr=True), "sessions", project, project_names(database), wider=None
+            )
+            return True
+    return False
 
 
 def named_project(common: Common) -> Project | None:

@@ -27,7 +27,6 @@ _COLOURS = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cy
 _shown: list[Progress] = []
 
 _Mark = TypeVar("_Mark")
-_WORD = re.compile(r"(\s*\S+)\s*")
 
 
 class Screen:
@@ -178,7 +177,9 @@ def _spans(text: str, width: int | None) -> Iterator[tuple[int, int]]:
 def _breaks(line: str, width: int) -> Iterator[int]:
     """Yield where to break: before a word that does not fit, and inside one that fits no line."""
     used = 0
-    for match in _WORD.finditer(line.rstrip()):
+    # A command of ours that fits a line is one word, so that it can be copied whole.
+    command = f"`oncebitten [^`]{{0,{max(0, width - 15)}}}`"
+    for match in re.finditer(rf"(\s*(?:{command}|\S)+)\s*", line.rstrip()):
         at, word = match.start(), match[1]
         if used and used + _cells(word) > width:
             yield at

@@ -3,49 +3,86 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
+
+import click
 
 from oncebitten.browse.fast_list import offered_fix
 from oncebitten.browse.phrases import ID_CHARS, awaiting_approval, count, day, minute, why_no_fix
+from oncebitten.cli.retyped import again
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.project import Project
 from oncebitten.core.text import shorten
 from oncebitten.fixes.approval import withheld_risk
+from oncebitten.store.fast.projects import place_of
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from oncebitten.browse.pattern_rows import PatternRow
     from oncebitten.core.pattern import Pattern
 
 _PROJECTS_SHOWN = 12
+_ALIKE_SHOWN = 3
 #: How a command that has no `--all` is made to cover every project.
-UNNAMED = "it with no project"
+UNNAMED = ()
 
 
 def show_patterns(
     screen: Screen, patterns: Sequence[Pattern], *, with_status: bool, with_project: bool
 ) -> None:
     for pattern in patterns:
-        indent = " " * 7
-        screen.say()
-        screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
-        if pattern.solution:
-            screen.say(pattern.solution, "green", lead="  fix  ")
-        if pattern.withheld:
-            screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead=" held  ")
-        elif not pattern.solution and pattern.status != "invalid":
-            screen.say(why_no_fix(pattern), "dim", lead=indent)
-        facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
-        if pattern.wasted_calls:
-            facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
-        facts.append(f"last {day(pattern.last_seen)}")
-        if with_status:
-            facts.append(f"{pattern.status} {pattern.confidence:.2f}")
-            facts += ["INCIDENT"] if pattern.windows.is_incident else []
-        screen.say(" · ".join(facts), "dim", lead=indent)
-        if with_status and pattern.reason:
-            screen.say(f"{pattern.status.capitalize()}: {pattern.reason}.", "dim", lead=indent)
+        _show_pattern(screen, pattern, with_status=with_status, with_project=with_project)
+
+
+def show_rows(
+    screen: Screen, rows: Sequence[PatternRow], *, with_status: bool, with_project: bool
+) -> None:
+    for row in rows:
+        _show_pattern(screen, row.pattern, row, with_status=with_status, with_project=with_project)
+        for one in row.alike[:_ALIKE_SHOWN]:
+            said = f"{one.id[:ID_CHARS]} · {one.occurrences}× {one.symptom}"
+            screen.say(said, "dim", lead=" also  ", max_lines=1)
+        if rest := [one.id[:ID_CHARS] for one in row.alike[_ALIKE_SHOWN:]]:
+            screen.say(f"{len(rest):,} more: {' '.join(rest)}", "dim", lead=" also  ", max_lines=1)
+
+
+def _show_pattern(
+    screen: Screen,
+    pattern: Pattern,
+    row: PatternRow | None = None,
+    *,
+    with_status: bool,
+    with_project: bool,
+) -> None:
+    indent = " " * 7
+    screen.say()
+    screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
+    if row and row.untold_id:
+        why = f"`oncebitten show {row.untold_id[:ID_CHARS]}` says why."
+        screen.say(f"A fix was seen, but agents get no hint of it. {why}", "dim", lead=indent)
+    elif pattern.solution:
+        screen.say(pattern.solution, "green", lead="  fix  ")
+    elif row and row.borrowed:
+        screen.say(row.borrowed, "green", lead="  fix  ")
+        screen.say("It comes from a similar error, a rule or a shared lesson.", "dim", lead=indent)
+    elif not pattern.withheld and pattern.status != "invalid":
+        screen.say(why_no_fix(pattern), "dim", lead=indent)
+    if pattern.withheld:
+        screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead="risky  ")
+    facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
+    if pattern.wasted_calls:
+        facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
+    facts.append(f"last {day(pattern.last_seen)}")
+    if with_status and pattern.status == "stale":
+        facts.append("stale")
+    if with_status and pattern.windows.is_incident:
+        facts.append(f"{pattern.windows.hot} sessions in the last hour")
+    if pattern.status == "invalid":
+        screen.say(f"Its fix is withdrawn, since {pattern.reason}.", "dim", lead=indent)
+    screen.say(" · ".join(facts), "dim", lead=indent)
 
 
 def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
@@ -62,7 +99,7 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
             screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
         if withheld:
             notice = awaiting_approval(withheld, failure.id)
-            screen.say(notice, "yellow", lead="held  ".rjust(len(indent)))
+            screen.say(notice, "yellow", lead="risky  ".rjust(len(indent)))
         facts = f"{minute(failure.at)} · {stored.project} · {stored.agent}"
         screen.say(f"{facts} · [{stored.source}]", "dim", lead=indent)
 
@@ -73,23 +110,34 @@ def show_nothing(
     project: Project | None,
     known: Sequence[str],
     *,
-    wider: str = "`--all`",
+    wider: tuple[str, ...] | None = ("--all",),
 ) -> None:
-    """Say that there is none of `what`, and where else to look."""
+    """Say that there is none of `what`, and where else to look.
+
+    `wider` are the options with which the command covers every project, if it can.
+    """
     if not known:
         screen.say("Nothing has been learned yet. Run `oncebitten learn`.")
         return
-    screen.say(f"No {what} in {f'the project {project.name}' if project else 'any project'}.")
-    if others := [name for name in known if project and name != project.name]:
-        more = ", …" if len(others) > _PROJECTS_SHOWN else "."
-        screen.say(f"Try {wider}, or `--project` with: {', '.join(others[:_PROJECTS_SHOWN])}{more}")
-    else:
+    is_named = click.get_current_context().params.get("project")
+    place = f"the project {project.name}" if project else "any project"
+    screen.say(f"No {what} in {place}{', where you are' * bool(project and not is_named)}.")
+    others = [one for one in known if project and one not in (project.name, place_of(project))]
+    if not others:
         screen.say("`oncebitten learn` takes in newer sessions.")
+        return
+    meant = get_close_matches(is_named or "", others, 1) or others
+    if wider is not None:
+        screen.say(f"For every project: {again(*wider, any_project=True)}")
+    screen.say(f"For another project: {again('--project', meant[0], any_project=True)}")
+    if len(others) > 1:
+        more = ", …" if len(others) > _PROJECTS_SHOWN else "."
+        screen.say(f"The others are {', '.join(others[:_PROJECTS_SHOWN])}{more}")
 
 
 def show_no_history(places: Sequence[Path]) -> None:
-    screen = Screen(stderr=True)
-    screen.say("No transcripts were found. Looked in:")
+    screen, command = Screen(stderr=True), click.get_current_context().info_name
+    screen.say("No transcripts of agents' sessions were found. Looked in:")
     for place in places:
         screen.say(str(place), lead="  ")
-    screen.say("If yours are somewhere else, give their folder as PATH.")
+    screen.say(f"If yours are somewhere else, give their folder: `oncebitten {command} FOLDER`")

@@ -58,8 +58,8 @@ def _why_told(found: Candidates, hint: Hint) -> str:
     if lesson.remedy.reported:
         return "A completion report gave this solution."
     chances = (p for p, one in found.judged() if one.met and one.remedy == lesson.remedy)
-    fit = next((f", which fits with a chance of {chance:.2f}" for chance in chances), "")
-    error = "a like error" if lesson.scope == "like" else "this error"
+    fit = next((f", and it is {min(chance, 0.99):.0%} likely to fit" for chance in chances), "")
+    error = "a similar error" if lesson.scope == "like" else "this error"
     return f"A session got past {error} in this way{fit}.\n{episode_of(lesson.remedy)}".rstrip()
 
 
@@ -67,14 +67,15 @@ def _why_silent(found: Candidates, call: FailedCall) -> str:
     if found.has_silenced:
         # It is not quoted: agents read this too.
         return (
-            "Its advice is silenced. `oncebitten patterns --all` lists the lesson and its status."
+            "Its fix was found wrong, or names a file that is gone. "
+            "`oncebitten patterns --all` lists the error."
         )
     if cause := cause_of(call.chain, call.output, is_shell=call.is_shell):
         return f"It has the known cause {cause.name}, but no session here has got past that yet."
     for chance, lesson in found.judged()[:1]:
         return (
-            f"The nearest lesson fits with a chance of {chance:.2f}, and a hint needs "
-            f"{gate.LEAST_CHANCE}: {lesson.remedy.advice}"
+            f"The nearest lesson is only {chance:.0%} likely to fit, and a hint needs "
+            f"{gate.LEAST_CHANCE:.0%}: {lesson.remedy.advice}"
         )
     for lesson in (one for one in found.learned if one.scope != "like"):
         rule = gate.why_not(lesson, call) or "it is for another cause"
