@@ -14,6 +14,8 @@ def stage(command):
         ("go test ./... -run TestCart", "go test"),
         ("gh pr view 12 --json title", "gh pr view"),
         ("git -C ../other checkout main", "git checkout"),
+        ("psql -h localhost -f up.sql", "psql"),
+        ("aws --profile staging s3 ls", "aws s3 ls"),
         ("npm run build:web", "npm run build:web"),
         ("sudo -u app timeout 60 env A=1 make install", "make install"),
         ("uv run --with rich pytest tests", "pytest"),

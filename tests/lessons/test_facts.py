@@ -42,12 +42,12 @@ def test_words_of_the_agents_own_command_are_kept():
 @pytest.mark.parametrize(
     ("symptom", "quoted"),
     [
-        ("cannot open notes.txt: No such file", "cannot open: No such file"),
-        ("error in config.toml: missing key", "error: missing key"),
-        ("cat: docs/notes.txt: No such file", "cat: No such file"),
+        ("Could not read package.json: no such file", "Could not read package.json: no such file"),
+        ("invalid value in src/app.yml: unknown key", "invalid value: unknown key"),
+        ("error: src/app.yml: unknown key", "error: unknown key"),
         ("src/app.py:3: bad type", "bad type"),
     ],
 )
-def test_clauses_stay_apart_where_a_file_is_left_out(symptom, quoted):
+def test_where_an_error_was_is_left_out_and_its_sentence_stays_whole(symptom, quoted):
     remedy = Remedy(key="web", advice="Run it from `web`.", kind="folder")
-    assert when_of(remedy, "make", symptom) == f"`make` can fail here with `{quoted}`."
+    assert when_of(remedy, "npm test", symptom) == f"`npm test` can fail here with `{quoted}`."

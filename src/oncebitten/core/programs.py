@@ -32,8 +32,9 @@ _LAUNCHERS = names(
 _LAUNCHER_NAMES = _LAUNCHERS.union(name.partition(" ")[0] for name in _LAUNCHERS)
 #: Options that take a value and may stand before a subcommand or a launched program.
 _VALUE_OPTIONS = names(
-    "-C, -I, -R, -c, -n, -u, --context, --cwd, --directory, --extra, --filter, --git-dir, --group,"
-    "--namespace, --prefix, --project, --python, --repo, --with, --work-tree, --workspace"
+    "-C, -I, -R, -c, -h, -n, -u, --context, --cwd, --directory, --extra, --filter, --git-dir,"
+    "--group, --host, --namespace, --prefix, --profile, --project, --python, --region, --repo,"
+    "--with, --work-tree, --workspace"
 )
 _TWO_LEVELS = names("aws, az, gcloud, gh, glab")
 _SCRIPT_RUNNERS = names("bun, npm, pnpm, yarn")

@@ -23,8 +23,9 @@ _MAX_COMMAND_CHARS = 70
 _MAX_SYMPTOM_CHARS = 300
 #: A path or a file's name, but not a scoped package's.
 FILE = re.compile(r"(?!['\"]?@)\S*(?:/|\.[a-z]{1,5}\b)\S*")
+#: Where an error was. A file that a verb acts on is part of the sentence, and stays.
 _PLACE = re.compile(
-    rf"(?: (?:at|for|from|in|of) )?(?<!\S)({FILE.pattern})(?:(?<=:)|$)|^({FILE.pattern}) "
+    rf"(?: (?:at|for|from|in|of) |(?<=: )|^)({FILE.pattern})(?:(?<=:)|$)|^({FILE.pattern}) "
 )
 #: A date, a long id or a temporary folder: some one session's.
 ONE_OFF = re.compile(
@@ -71,7 +72,7 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
         return ""
     # Without the shell's line number, or the file that the error happened to be in.
     symptom = _SHELLS_PREFIX.sub("", symptom[:_MAX_SYMPTOM_CHARS])
-    symptom = _without_places(symptom, remedy.advice)
+    symptom = _PLACE.sub(lambda place: _unless_advised(place, remedy.advice), symptom)
     error = quoted_error(ONE_OFF.sub("", symptom), [remedy.advice, remedy.failed, command])
     # With no error to say when, only the whole command does.
     forms = _as_typed(remedy, program)[bool(error) :]
@@ -81,15 +82,10 @@ def when_of(remedy: Remedy, program: str, symptom: str, command: str = "") -> st
     return f"{when} Fix:" if remedy.kind == "text" else when  # which may be a bare command
 
 
-def _without_places(symptom: str, advice: str) -> str:
-    """A file that the advice names stays, and so does the colon of a clause that one ended."""
-
-    def kept(place: re.Match[str]) -> str:
-        if (place[1] or place[2]) in advice:
-            return place[0]
-        return ":" * (place[0].endswith(":") and symptom[: place.start()].rstrip()[-1:].isalpha())
-
-    return _PLACE.sub(kept, symptom).replace(" : ", ": ")
+def _unless_advised(place: re.Match[str], advice: str) -> str:
+    if (place[1] or place[2]) in advice:
+        return place[0]
+    return ":" if place[0].startswith(" ") and place[0].endswith(":") else ""
 
 
 def _as_typed(remedy: Remedy, program: str) -> list[str]:
