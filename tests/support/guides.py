@@ -7,7 +7,8 @@ examples/practice.py. `sh` blocks are for what can't be run here, and are not.
 - It must exit with 0, unless it ends in a comment such as `# exits 3`. Its stdin is empty.
 - The lines below it are its stdout and stderr. `…` stands for any text, and alone on a line for
   any lines. Spacing, dates, ages and ids that no command names may differ.
-- With UPDATE_GUIDES=1, which `make docs` sets, output that differs is rewritten in full.
+- With UPDATE_GUIDES=1, which `make docs` sets, output that differs is rewritten. Around a lone
+  `…`, as many lines stay as were there.
 """
 
 import contextlib
@@ -55,8 +56,8 @@ def follow(page: Path, home: Path, stand_ins: Mapping[str, str] | None = None) -
         elif matches(step["shown"], output, typed=" ".join(commands)):
             continue
         elif os.environ.get("UPDATE_GUIDES"):
-            tidy = "".join(f"{line.rstrip()}\n" for line in output.strip("\n").splitlines())
-            text = text[: step.start("shown")] + tidy + text[step.end("shown") :]
+            renewed = _cut_like(step["shown"], output)
+            text = text[: step.start("shown")] + renewed + text[step.end("shown") :]
             page.write_text(text, "utf-8")
         else:
             faults.append(f"$ {step['command']}\nshows:\n{step['shown']}\nbut printed:\n{output}")
@@ -70,6 +71,14 @@ def matches(shown: str, output: str, typed: str = "") -> bool:
 
     pattern = ".*".join(re.escape(part.strip()) for part in steady(shown).split("…"))
     return bool(re.fullmatch(pattern, steady(output)))
+
+
+def _cut_like(shown: str, output: str) -> str:
+    lines, before = [line.rstrip() for line in output.strip("\n").splitlines()], shown.splitlines()
+    if before.count("…") == 1 and len(lines) > len(before):
+        head = before.index("…")
+        lines[head : len(lines) - (len(before) - head - 1)] = ["…"]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _swap(text: str, pairs: Mapping[str, str]) -> str:
