@@ -33,7 +33,7 @@ EXAMPLE_REPORT := build/example-report.html
 .PHONY: lowest clients programs node runtime development
 
 help:
-	@echo "make demo        learn from an example history, and serve a hint"
+	@echo "make demo        show a hint, a briefing and a stop, on a made-up history"
 	@echo "make practice    a shell in a made-up home, in which to follow the guides"
 	@echo "make report      write the HTML report on that history"
 	@echo "make picture     photograph that report for the README"
@@ -51,7 +51,7 @@ help:
 	@echo "make score       score against the labelled data in $(SHARED)"
 
 demo: runtime
-	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+	@$(BIN)/python -m examples.demo
 
 practice: runtime
 	@$(BIN)/python -m examples.practice

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 
 #: The fleet's guide needs servers, and has a test of its own.
 GUIDES = [page for page in REPOSITORY.glob("docs/guides/*.md") if page.name != "run-a-fleet.md"]
+GUIDES += [REPOSITORY / "README.md", REPOSITORY / "docs/data-and-secrets.md"]
 
 
 @pytest.mark.parametrize("page", sorted(GUIDES), ids=lambda page: page.name)

@@ -30,7 +30,8 @@ _STEP = re.compile(
 )
 _ENDED = re.compile(r"\n\x1e(\d+)\n")
 _PASSING = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::[\d.]+Z?)?)?|\d+ (?:minute|hour|day)s? ago|Python [\d.]+"
+    r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::[\d.]+Z?)?)?|\d{8}T\d{6}Z|\d+ (?:minute|hour|day)s? ago"
+    r"|oncebitten \S+, Python .*?, \w+"
 )
 _ID = re.compile(r"\b[0-9a-f]{6,}\b")
 
