@@ -198,7 +198,7 @@ def _type(key: Key) -> str:
 
 
 def _in_project(name: str, key: Key) -> str:
-    if name in schema.FLEET_KEYS or name == "sharing.trust_lessons":
+    if name in schema.GLOBAL_ONLY:
         return "Nothing: global only"
     if key.adds_up:
         return "More entries"

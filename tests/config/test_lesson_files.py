@@ -93,6 +93,13 @@ def test_no_project_grants_itself_trust(project):
     assert "ignored there" in settings.warnings[0]
 
 
+def test_a_fleets_limit_in_a_projects_file_is_said_to_be_ignored(project):
+    project.write(CONFIG, "[thresholds]\ndaily_cost = 5\n")
+    project.trust()
+    (warning,) = project.load().warnings
+    assert "thresholds.daily_cost, which is ignored there" in warning
+
+
 def test_damaged_record_trusts_nothing(project):
     write(project, "tables")
     trust_all(project)

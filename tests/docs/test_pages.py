@@ -63,9 +63,10 @@ def test_source_files_exist(page):
     assert [name for name in named if not any((root / name).exists() for root in roots)] == []
 
 
-def test_the_readme_leads_to_every_page():
-    readme = (REPOSITORY / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES if page.name not in f"{readme} README.md SKILL.md"] == []
+def test_the_readme_links_to_each_page_once():
+    linked = re.findall(r"\]\(([^)#]+\.md)", prose(REPOSITORY / "README.md"))
+    pages = [page for page in PAGES if page.name not in ("README.md", "SKILL.md")]
+    assert sorted(REPOSITORY / link for link in linked) == pages
 
 
 def test_mistakes_are_noticed(tmp_path):

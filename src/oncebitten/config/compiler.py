@@ -14,7 +14,7 @@ from oncebitten.config.document import read_config
 from oncebitten.config.inputs import Inputs
 from oncebitten.config.lesson_files import LessonFile, read_folder
 from oncebitten.config.places import LESSONS_PATH, Places, is_inside, is_present
-from oncebitten.config.schema import KEYS
+from oncebitten.config.schema import GLOBAL_ONLY, KEYS
 from oncebitten.config.term_files import BadTerm, read_term
 from oncebitten.config.trust import read_lesson_record, untrusted
 from oncebitten.core.precompile import program_of
@@ -23,7 +23,7 @@ from oncebitten.core.text import shorten
 from oncebitten.redact import Redactor
 
 _PROJECT_DIR = "learnings.project_dir"
-_APPROVED_ONLY, _TRUST_LESSONS = "sharing.approved_only", "sharing.trust_lessons"
+_APPROVED_ONLY = "sharing.approved_only"
 #: A repository's `kg` may be a link to the top of the disk.
 _MAX_TERM_FOLDERS = 200
 _UNTIL_TRUSTED = "until you run `oncebitten trust`"
@@ -60,11 +60,12 @@ class _Compiler:
         self.options: dict[str, Any] = {}
         self.merge(read_config(places.global_config, inputs))
         self.project_values = read_config(places.project_config, inputs) if places.root else {}
-        if self.project_values.pop(_TRUST_LESSONS, False):
-            self.warnings.append(
-                f"{places.project_config} sets {_TRUST_LESSONS}, which is ignored there. "
-                f"It counts only in {places.global_config}."
-            )
+        for name in GLOBAL_ONLY:
+            if self.project_values.pop(name, False):
+                self.warnings.append(
+                    f"{places.project_config} sets {name}, which is ignored there. "
+                    f"It counts only in {places.global_config}."
+                )
         if self.values["approved_only"] and self.project_values.pop(_APPROVED_ONLY, 1) is False:
             self.warnings.append(
                 f"{places.project_config} turns off {_APPROVED_ONLY}, which is ignored: "

@@ -415,4 +415,6 @@ KEYS = {
     **PUBLISHING_KEYS,
     **LLM_KEYS,
 }
+#: Keys that a project's file can't set, even if it is trusted.
+GLOBAL_ONLY = (*FLEET_KEYS, "sharing.trust_lessons")
 SECTIONS = {name[:at] for name in KEYS for at, char in enumerate(name) if char == "."}
