@@ -5,11 +5,11 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from oncebitten.fleet.monitor import finding
+from oncebitten.fleet.monitor.metrics import GAUGES
 from tests.support.deployment import DEPLOY, run
 from tests.support.programs import program
 from tests.support.reports import SOLVED, report
 from tests.support.server import bearing, private_server
-from tests.support.shared import REPOSITORY
 from tests.support.watching import fill
 
 FOLDER = DEPLOY / "prometheus"
@@ -61,6 +61,6 @@ def test_the_server_gives_every_series_that_a_rule_asks_for(redis_server):
     checked = finding.COST_KINDS + finding.STREAM_KINDS + finding.LOOP_KINDS
     assert kinds == {*checked, finding.REDIS_UNREADABLE, finding.SPEND_UNREADABLE}
 
-    docs = (REPOSITORY / "docs/fleet.md").read_text()
-    names = {one.name.removeprefix("oncebitten_") for one in families if one.type == "gauge"}
-    assert [name for name in names if f"`{name}" not in docs and "_created" not in name] == []
+    served = {one.name: set(one.labels) for one in samples}
+    for name, (labels, _) in GAUGES.items():
+        assert served[f"oncebitten_{name}"] == set(labels)

@@ -1,4 +1,4 @@
-"""What every request passes through: its token, role, rate and size."""
+"""What every request passes through, in this order: its token, rate, role and size."""
 
 from __future__ import annotations
 
@@ -29,12 +29,23 @@ _BODY_WAIT_S = 60
 _MEANINGS = {
     401: "No token, or one that is unknown or revoked",
     403: "The token has too low a role, or is another agent's",
-    404: "There is no such thing",
+    404: "No token has this id",
     408: f"The body did not arrive within {_BODY_WAIT_S} seconds",
-    413: "The body, or the number of reports, is over the limit",
-    429: "The token is over its rate",
-    503: "The database is down, or too much is waiting to be stored",
+    413: (
+        f"Too many reports, or a body over {MAX_SMALL_BODY_BYTES >> 10} KiB; for reports and "
+        "learnings, over `serve --max-body-bytes`"
+    ),
+    429: "The token is over `serve --rate-limit`. Wait for `Retry-After`",
+    500: "A fault of the server's own. Report it, with the server's log",
+    503: (
+        "The database is down, or the server is busy or starting. Wait for `Retry-After`. "
+        "If it lasts, read the server's log"
+    ),
 }
+_MALFORMED = (
+    "A field is malformed, or several projects have the name. `detail` is then "
+    "`[{loc, msg, type}]`, and never repeats a value"
+)
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait", "schema": {"type": "integer"}}}
 
 
@@ -121,9 +132,9 @@ def needs(
     role: Role, *, has_body: bool = False, also: dict[int, Any] | None = None, **extra: Any
 ) -> dict[str, Any]:
     """The arguments of a route for this role. `also` and `extra` add to its OpenAPI entry."""
-    statuses = [401, 403, *[408, 413] * has_body, 429, 503]
+    statuses = [401, 403, *[408, 413] * has_body, 429, 500, 503]
     responses = {status: problem(status) for status in statuses}
-    responses[422] = {"model": schemas.Malformed, "description": "A field is malformed"}
+    responses[422] = {"model": schemas.Malformed, "description": _MALFORMED}
     return {
         "responses": responses | (also or {}),
         "openapi_extra": {"x-role": role, "security": [{"token": []}], **extra},

@@ -25,10 +25,14 @@ from oncebitten.fleet.server.faults import Refusal, invalid, log, malformed
 from oncebitten.fleet.server.routes import briefings, liveness, tokens, uploads, views
 from oncebitten.fleet.server.service import Service
 
-_DESCRIPTION = (
-    "A fleet's shared memory of errors and their fixes. `x-role` is the least role that a route "
-    "needs: `read`, then `write`, then `admin`."
-)
+_DESCRIPTION = """\
+Every request but `GET /healthz` bears `Authorization: Bearer TOKEN`. Each route names the least
+role that it needs (`x-role`): `read`, then `write`, then `admin`. Bodies are JSON, and unknown
+fields are ignored. Where several projects share a name, give the remote, as in
+`github.com/acme/shop`.
+
+A write is answered with 200 only once it is committed. After a 503 or no answer, send it again:
+what was already stored counts once. An error is `{"detail": TEXT}`."""
 
 _BACKLOG = 2048
 #: For requests in flight to finish, within the 30 seconds that Kubernetes gives.
@@ -41,17 +45,19 @@ _KEEP_ALIVE_S = 75
 
 
 def build(service: Service) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        yield
-        # Here, because uvicorn ends the process with the signal that stopped it.
-        service.stop()
+    app = routed_app()
+    app.state.service = service
+    app.add_middleware(AccessMiddleware, service, [*app.openapi()["paths"], "/openapi.json"])
+    return app
 
+
+def routed_app() -> FastAPI:
+    """The routes and their OpenAPI document, with no service behind them yet."""
     app = FastAPI(
         title="oncebitten",
         version=__version__,
         description=_DESCRIPTION,
-        lifespan=lifespan,
+        lifespan=_lifespan,
         # Both pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
@@ -63,14 +69,19 @@ def build(service: Service) -> FastAPI:
             405: _refuse_method,
         },
     )
-    app.state.service = service
     for module in (uploads, briefings, views, tokens, liveness):
         app.include_router(module.router)
     spec = app.openapi()
     spec["components"]["schemas"] |= schemas.COMPONENTS
     spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    app.add_middleware(AccessMiddleware, service, [*spec["paths"], "/openapi.json"])
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    # Here, because uvicorn ends the process with the signal that stopped it.
+    app.state.service.stop()
 
 
 async def _refuse_fields(_request: Request, error: RequestValidationError) -> NoReturn:

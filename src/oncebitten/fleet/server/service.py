@@ -86,7 +86,7 @@ class Meters:
         )
         self._durations = Histogram(
             "oncebitten_http_request_duration_seconds",
-            "How long they took.",
+            "How long this server took to answer.",
             ["route"],
             buckets=_BUCKETS_S,
             registry=self._registry,

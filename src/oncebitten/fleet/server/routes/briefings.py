@@ -27,19 +27,23 @@ router = APIRouter(route_class=GuardedRoute, tags=["reading"])
 
 
 class Task(Body):
-    task: Prose
-    agent: Name | None = Field(None, description="Its lessons count double; else the token's agent")
-    work_type: Name | None = None
-    project: Name | None = None
-    session_id: Name | None = Field(
-        None, description="Record that this session started, and was told. Needs the role `write`"
+    task: Prose = Field(description="What the agent is about to do")
+    agent: Name | None = Field(
+        None, description="Its own lessons count double. Default: the token's agent"
     )
-    client: Name | None = Field(None, description="As the session's report will give it")
+    work_type: Name | None = Field(None, description="Lessons from this kind of work rank higher")
+    project: Name | None = Field(None, description="Default: `serve --project`")
+    session_id: Name | None = Field(
+        None, description="Records, for `health`, what this session was told. Needs `write`"
+    )
+    client: Name | None = Field(
+        None, description="The session's client. Give both again in its report"
+    )
 
 
 @router.post("/api/briefing", response_model=schemas.Briefing, **needs("read", has_body=True))
 async def briefing(body: Task, request: Request) -> Response:
-    """The lessons that bear on a task: at most five, in 500 tokens."""
+    """The lessons that bear on a task: at most five, in 500 tokens. As `brief --json`."""
     service, token = service_of(request), token_of(request)
     agent, now = body.agent or token.agent or "", service.clock()
     project = body.project or service.project or NO_PROJECT
@@ -56,26 +60,33 @@ async def briefing(body: Task, request: Request) -> Response:
 
 
 _SNAPSHOT = {
-    200: {"content": {"application/octet-stream": {}}, "description": "The file, with its ETag"},
-    304: {"description": "It is still the one that If-None-Match names"},
+    200: {"content": {"application/octet-stream": {}}, "description": "The file, with its `ETag`"},
+    304: {"description": "The snapshot is still the one that `If-None-Match` names"},
 }
 
 
 @router.get("/api/snapshot", response_class=Response, **needs("read", also=_SNAPSHOT))
 def snapshot(
     request: Request,
-    if_none_match: Annotated[str, Header()] = "",
+    if_none_match: Annotated[
+        str, Header(description="An earlier `ETag`, to get 304 if nothing has")
+    ] = "",
     since: Annotated[
-        str, Query(pattern="^[0-9a-z]{0,16}$", description="The version that the host holds")
+        str,
+        Query(
+            pattern="^[0-9a-z]{0,16}$",
+            description="An earlier `ETag`, unquoted, to get only what has changed",
+        ),
     ] = "",
     projects: Annotated[
         str | None,
         Query(
-            pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$", description="Ids, as the snapshot has them"
+            pattern=r"^([0-9]{1,9}(,[0-9]{1,9})*)?$",
+            description="The snapshot's ids of projects, with commas. Global lessons always come",
         ),
     ] = None,
 ) -> Response:
-    """The file from which a host's hook gives hints and briefings, or only its changes."""
+    """The file from which a host gives hints and briefings. `oncebitten sync` fetches this."""
     ids = None if projects is None else [int(one) for one in projects.split(",") if one]
     pieces = service_of(request).knowledge.table(since, ids)
     head = next(pieces, b"")

@@ -15,7 +15,7 @@ router = APIRouter(tags=["reading"])
 
 #: A database that takes longer is as good as down.
 _PATIENCE_S = 3
-_DOWN = {"model": schemas.Liveness, "description": "The process is up, and the database is not"}
+_DOWN = {"model": schemas.Liveness, "description": "The database is down"}
 
 
 @router.get(OPEN_PATH, response_model=schemas.Liveness, responses={503: _DOWN})

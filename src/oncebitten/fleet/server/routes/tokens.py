@@ -18,7 +18,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["tokens"])
 
 
 class WantedToken(Body):
-    role: Role = "write"
+    role: Role = Field("write", description="What it may do")
     agent: Name | None = Field(None, description="The only agent as which it may write")
     note: Name = Field("", description="What it is for")
 
@@ -43,7 +43,10 @@ def list_tokens(request: Request) -> Response:
 @router.delete(
     "/api/tokens/{id}", response_model=schemas.Token, **needs("admin", also={404: problem(404)})
 )
-def revoke_token(token_id: Annotated[str, Path(alias="id")], request: Request) -> Response:
+def revoke_token(
+    token_id: Annotated[str, Path(alias="id", description="As `token list` shows it")],
+    request: Request,
+) -> Response:
     """Revoke a token. Once this is answered, no server accepts it."""
     revoked = _keeper(request).revoke(token_id)
     if revoked is None:

@@ -19,24 +19,30 @@ router = APIRouter(route_class=GuardedRoute, tags=["writing"])
 
 
 class SentReport(Body):
-    name: Name = Field(description="Of its file. The same name again is a new version of it")
-    agent: Name | None = Field(None, description="Whose outbox it is from; else the token's agent")
-    content: Document
+    name: Name = Field(description="Its file's name. The same name again replaces the report")
+    agent: Name | None = Field(None, description="Whose report it is. Default: the token's agent")
+    content: Document = Field(description="The report's text")
     modified_at: float | None = Field(
         None, ge=0, le=1e11, description="Unix seconds. Stands in for a missing `finished_at`"
     )
 
 
 class Completions(Body):
-    reports: list[SentReport] = Field(description=f"At most {MAX_REPORTS}", fail_fast=True)
-    project: Name | None = Field(None, description="For the reports that name none")
+    reports: list[SentReport] = Field(description=f"At most {MAX_REPORTS:,}", fail_fast=True)
+    project: Name | None = Field(
+        None, description="For reports that name none. Default: `serve --project`"
+    )
 
 
 @router.post(
     "/api/system/sync-completions", response_model=schemas.Synced, **needs("write", has_body=True)
 )
 async def sync_completions(body: Completions, request: Request) -> Response:
-    """Store completion reports. One that is sent twice counts once."""
+    """Store completion reports, redacted with the server's config. Answers as `sync --json`.
+
+    A report that can't be used, or whose content names another agent than the token's, is named
+    in `warnings`, and the rest are stored. No path is opened, so `transcript` is not read.
+    """
     service, token = service_of(request), token_of(request)
     if len(body.reports) > MAX_REPORTS:
         raise Refusal(413, f"There are over {MAX_REPORTS:,} reports. Send fewer at a time.")
@@ -59,7 +65,7 @@ async def sync_completions(body: Completions, request: Request) -> Response:
     **needs("write", has_body=True, requestBody=schemas.REQUEST_BODY),
 )
 async def upload_learnings(request: Request) -> Response:
-    """Store what a host has learned by itself. `oncebitten sync` sends this."""
+    """Store what a host has learned, all or nothing. `oncebitten sync` sends this."""
     service, body = service_of(request), await request.body()
     done = await service.writer.run(jobs.store_learnings, body, token_of(request), service.clock())
     await run_in_threadpool(service.upkeep.note_write)

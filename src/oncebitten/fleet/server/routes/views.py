@@ -27,18 +27,21 @@ from oncebitten.store.fast.projects import project_ids
 router = APIRouter(route_class=GuardedRoute, tags=["reading"])
 
 _TEXT = {"content": {"text/plain": {"schema": {"type": "string"}}}}
-_Project = Annotated[Name, Query(description="Its name or its remote. Without it, all projects")]
+_Project = Annotated[Name, Query(description="Its name or its remote. Default: all projects")]
 
 
 @router.get("/api/patterns", response_model=list[schemas.Pattern], **needs("read"))
 def patterns(
     request: Request,
     project: _Project = "",
-    status: PatternStatus | None = None,
-    limit: Annotated[int, Query(ge=1, le=MAX_PATTERNS)] = MAX_PATTERNS,
-    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    status: Annotated[PatternStatus | None, Query(description="Default: all")] = None,
+    limit: Annotated[
+        int,
+        Query(ge=1, le=MAX_PATTERNS, description="The size of a page, no more than the default"),
+    ] = MAX_PATTERNS,
+    offset: Annotated[int, Query(ge=0, le=10**9, description="How many to skip")] = 0,
 ) -> Response:
-    """The patterns, the most pressing first. A page shorter than `limit` is the last."""
+    """The patterns, as `patterns --json`. A page shorter than `limit` is the last."""
     service, chosen = service_of(request), project_named(project) if project else None
     with service.database.read() as connection, one_project("query"):
         ids, now = project_ids(connection, chosen), service.clock()
@@ -49,7 +52,7 @@ def patterns(
 
 @router.get("/api/health", response_model=schemas.Health, **needs("read"))
 def health(request: Request, project: _Project = "") -> Response:
-    """The pipeline's seven metrics against their targets."""
+    """The pipeline's seven metrics against their targets, as `health --json`."""
     with one_project("query"):
         found = health_of(service_of(request).database, project_named(project) if project else None)
     return answer(found.as_plain())
@@ -60,10 +63,10 @@ def spend(
     request: Request,
     agent: Annotated[Name, Query(description="List no other agent")] = "",
     as_of: Annotated[
-        float | None, Query(gt=86400, lt=1e11, description="Unix seconds; else now")
+        float | None, Query(gt=86400, lt=1e11, description="Unix seconds. Default: now")
     ] = None,
 ) -> Response:
-    """What each agent has spent in the last hour, and all of them in the last day."""
+    """Dollars: the fleet's last 24 hours, each agent's last hour, and its costliest sessions."""
     service = service_of(request)
     now, is_live = as_of or service.clock(), not as_of and service.options.is_live
     return answer(spend_of(service.database, now, agent or None, is_live=is_live))
