@@ -31,6 +31,12 @@ def read(redis, group, count):
         redis.xreadgroup(group, "one", {STREAM: ">"}, count)
 
 
+def test_it_says_so_until_the_agent_has_had_an_executor(oncebitten, redis):
+    assert "waits for the first" in oncebitten("enqueue", "Do it", "--agent", "builder").stdout
+    read(redis, "executors", 0)
+    assert "waits" not in oncebitten("enqueue", "Do it", "--agent", "builder").output
+
+
 def test_an_entry_has_the_fields_of_the_interface(oncebitten, redis):
     flags = "--task-id T-1 --work-type code_review --project shop --critical --depth 1"
     said = oncebitten.json(

@@ -63,7 +63,7 @@ def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any]
     type=COUNT,
     default=3,
     metavar="N",
-    help="Then a task goes to the dead-letter stream.  [default: 3]",
+    help="Give a task up, as a dead letter, after N.  [default: 3]",
 )
 @_seconds("--retry-after", 5, 0, "The pause before a task that failed is tried again.")
 @_seconds("--claim-after", 60, 0.5, "Take over a task whose executor has been silent this long.")
@@ -71,13 +71,13 @@ def _seconds(flag: str, default: int, least: float, text: str) -> Callable[[Any]
     "--consumer",
     default="",
     metavar="NAME",
-    help="Its name in the group, which no other executor may have.",
+    help="This executor's name in Redis, which no other may have.",
 )
 @click.option(
     "--model",
     default="",
     metavar="NAME",
-    help="Whose prices hold, if the client names no model that has any.",
+    help="Price tokens as this model's, if the client names none that has a price.",
 )
 @click.option(
     "--pass-env",
@@ -107,13 +107,27 @@ def dispatch_command(
     quiet: bool,
     **settings: Any,
 ) -> None:
-    """Run COMMAND on each task of an agent's stream in ONCEBITTEN_REDIS_URL.
+    """Run COMMAND, your agent, on each task of its stream in ONCEBITTEN_REDIS_URL.
 
-    A task passes the cost gate and gets its briefing. The prompt goes to stdin, or takes the place
-    of an argument that is exactly {prompt}; no shell is used. A report is written before the task
-    is acknowledged. Ctrl-C and SIGTERM stop the agent and hand its task back.
+    Start it in the project's checkout. It runs one task at a time, and several may run. Each task
+    passes `fleet gate` and gets its briefing. The prompt goes to stdin, or takes the place of an
+    argument that is exactly {prompt}; no shell is used. A task is done when COMMAND exits
+    with 0. Each attempt's report is written and synced. Ctrl-C and SIGTERM stop the agent and
+    hand its task back.
 
-    With --json, the agent's own output goes to stderr.
+    Cost, errors and fixes are read from a client's JSON output, or from what the agent writes to
+    $ONCEBITTEN_REPORT_FILE. A run is stopped once it is known to cost more than
+    thresholds.session_cost. These clients tell their cost:
+
+    \b
+      as it runs  claude -p --output-format stream-json --verbose --include-partial-messages
+                  opencode run --format json {prompt}     (OpenCode 2: add --standalone)
+                  pi -p --mode json {prompt}
+      at its end  codex exec --json --model MODEL -
+                  gemini --output-format stream-json -p {prompt}
+      never       copilot --output-format json -p {prompt}
+
+    The agent's output is passed on, not redacted; with --json, to stderr.
 
     \b
     Examples:

@@ -12,7 +12,7 @@ from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.errors import InputError
 from oncebitten.fleet.connection import open_redis
-from oncebitten.fleet.enqueue import enqueue, in_this_chain
+from oncebitten.fleet.enqueue import enqueue, in_this_chain, lacks_executor
 from oncebitten.fleet.options import load_options
 from oncebitten.fleet.task import UnfitError, checked_agent, task_of
 
@@ -22,7 +22,9 @@ _REFUSED = 3
 @click.command("enqueue")
 @click.argument("text", metavar="TASK")
 @click.option("--agent", required=True, metavar="NAME", help="The agent that is to do it.")
-@click.option("--task-id", default="", metavar="ID", help="For its report. Else the entry's id.")
+@click.option(
+    "--task-id", default="", metavar="ID", help="Its name in reports.  [default: the entry's id]"
+)
 @click.option(
     "--work-type", default="", metavar="TYPE", help="The kind of work, which steers its briefing."
 )
@@ -33,11 +35,15 @@ _REFUSED = 3
 def enqueue_command(
     common: Common, text: str, agent: str, critical: bool, depth: str, **names: str
 ) -> None:
-    """Add TASK to an agent's stream in ONCEBITTEN_REDIS_URL; `-` reads it from stdin.
+    """Add TASK to an agent's stream in ONCEBITTEN_REDIS_URL, for `dispatch`; `-` reads stdin.
 
-    Refuses, with status 3, a trigger that loops or goes too deep, and a task for which there is
-    no room but by dropping one that is not done. Run by an agent under `dispatch`, it knows the
-    source and the depth. Without --project, the task is of the executor's project.
+    The task reaches Redis and the agent as written, not redacted. Without --project, it is of the
+    executor's project.
+
+    It refuses, with status 3, when the stream holds thresholds.agent_stream_length tasks that are
+    not done. It also refuses a trigger (a task from another agent) that closes a loop, that is
+    thresholds.hook_depth deep, or that is between two of fleet.monitoring_agents. Run by an agent
+    under `dispatch`, it sets the source and the depth itself.
 
     \b
     Examples:
@@ -56,6 +62,7 @@ def enqueue_command(
         stream, entry_id, refusal = enqueue(
             redis, load_options(is_live=not common.is_clock_set), agent, task, common.now
         )
+        is_unread = bool(entry_id) and not common.as_json and lacks_executor(redis, stream)
     if common.as_json:
         print_json(
             {
@@ -68,6 +75,8 @@ def enqueue_command(
         )
     elif entry_id:
         Screen().say(f"Queued {task.task_id or 'the task'} on {stream} as {entry_id}.")
+        if is_unread:
+            Screen().say(f"It waits for the first `oncebitten dispatch` of {agent}.", "dim")
     if refusal:
         Screen(stderr=True).say(f"oncebitten: {refusal.message.rstrip('.')}.\nNothing was queued.")
         click.get_current_context().exit(_REFUSED)

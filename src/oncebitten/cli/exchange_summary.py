@@ -10,8 +10,8 @@ from oncebitten.cli.terminal import Screen
 from oncebitten.fleet.sync.exchange import Exchanged
 
 _SNAPSHOT = {
-    "new": "The fleet's lessons were updated.",
-    "unchanged": "The fleet's lessons are up to date.",
+    "new": "Fetched the fleet's lessons.",
+    "unchanged": "This host has the fleet's latest lessons.",
     None: "Agents go on with the lessons that this host has.",
 }
 

@@ -22,14 +22,15 @@ from oncebitten.fleet.monitor.finding import Finding
 from oncebitten.fleet.monitor.readings import Readings, Stream
 from oncebitten.fleet.monitor.spend import Spend
 from oncebitten.fleet.options import FleetOptions, load_options
+from oncebitten.fleet.sync import remote
 
 _BREACH = 3
 _MAX_ROWS = 15
 _MAX_FINDINGS = 100
 _STYLES = {"critical": "red", "warning": "yellow"}
 _ISOLATION_IS_OFF = (
-    "The isolation rule is off, so monitoring agents may trigger each other. "
-    "If you have two or more, list them as `fleet.monitoring_agents` in the config."
+    "Agents that watch others may trigger each other. "
+    "To forbid that, list them as `fleet.monitoring_agents` in the config."
 )
 
 _no_alerts_option = click.option(
@@ -48,7 +49,7 @@ def fleet_command() -> None:
     """
 
 
-@fleet_command.command("check", short_help="Hold streams, cost and loops against their limits.")
+@fleet_command.command("check", short_help="Check streams, cost and loops against their limits.")
 @_no_alerts_option
 @click.option(
     "--fail-on",
@@ -59,11 +60,28 @@ def fleet_command() -> None:
 )
 @common_options
 def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
-    """Hold the whole fleet's streams, cost and loops against their limits.
+    """Check the whole fleet's streams, cost and loops against the limits in your config.
 
-    It changes nothing that it watches. Each new finding is sent once to the webhook and the
-    escalation stream, if they are configured; those of cost and loops become learnings of the
-    project. Without ONCEBITTEN_REDIS_URL, only cost is checked.
+    Run it every minute. It reads cost from ONCEBITTEN_SERVER_URL, else from the database, and the
+    rest from ONCEBITTEN_REDIS_URL. A finding makes the exit status 3. The kinds, at the default
+    limits (* is critical, the rest are warnings):
+
+    \b
+      session-cost        A session that ended in the last hour cost over $5
+    * hourly-cost         An agent spent over $10 in the last hour
+    * daily-cost          The fleet spent over $100 in the last 24 hours
+    * stream-length       Over 100 entries for an agent, or 1,000 for the system
+      consumer-lag        Over 50 tasks wait for a group of executors
+      dead-letters        Tasks were given up
+      possible-loop       An agent passed a trigger on within 30 minutes
+    * hook-cycle          Triggers within 30 minutes went round in a loop
+    * hook-depth          A task is 2 or more triggers deep
+    * monitoring-trigger  One of fleet.monitoring_agents triggered another
+    * spend-unreadable    The database or the server can't be read
+    * redis-unreadable    Redis can't be read; a warning if only some keys
+
+    Each new finding goes once to ONCEBITTEN_WEBHOOK_URL and to fleet.escalation_stream, if set.
+    Those of the day's cost and of loops also become learnings of --project.
 
     \b
     Examples:
@@ -82,7 +100,8 @@ def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
     if common.as_json:
         print_json(_verdict(is_ok, findings) | _plain(readings, common.now) | {"notes": notes})
     else:
-        _show(Screen(), readings, findings, notes, options)
+        is_alone = not (database.is_shared or remote.is_configured())
+        _show(Screen(), readings, findings, notes, options, is_alone=is_alone)
     if redis is None:
         show_warnings(["ONCEBITTEN_REDIS_URL is not set, so only cost was checked."])
     if keys := readings.foreign_keys:
@@ -107,8 +126,13 @@ def check_command(common: Common, no_alerts: bool, fail_on: str) -> None:
 def gate_command(common: Common, agent: str, critical: bool, no_alerts: bool) -> None:
     """Ask whether an agent may start work. The exit status is 3 if it must wait.
 
-    An agent over its hourly limit waits, even with critical work. When the fleet is over its
-    daily limit, or spend can't be read, only critical work may start.
+    `dispatch` asks this before each task; call it from an executor of your own. An agent over
+    thresholds.agent_hourly_cost waits, even with critical work. When the fleet is over
+    thresholds.daily_cost, or spend can't be read, only critical work may start. Each of these
+    raises an alert, as in `fleet check`.
+
+    Cost comes from ONCEBITTEN_SERVER_URL, else from the database. A session counts once it has
+    ended. The limits are this host's own, so give every host the same.
 
     \b
     Example:
@@ -168,9 +192,11 @@ def _show(
     findings: Sequence[Finding],
     notes: Sequence[str],
     options: FleetOptions,
+    *,
+    is_alone: bool,
 ) -> None:
     if readings.spend:
-        _show_spend(screen, readings.spend, options)
+        _show_spend(screen, readings.spend, options, "Cost on this host" if is_alone else "Cost")
     if readings.has_redis:
         _show_streams(screen, readings.streams, options)
         edges = count(sum(map(len, readings.graph.values())), "pair")
@@ -184,9 +210,9 @@ def _show(
     _show_findings(screen, findings)
 
 
-def _show_spend(screen: Screen, spend: Spend, options: FleetOptions) -> None:
+def _show_spend(screen: Screen, spend: Spend, options: FleetOptions, title: str) -> None:
     limit = options.limits.daily_cost
-    screen.say(f"Cost: ${spend.daily_cost:,.2f} of ${limit:,.2f} in the last 24 hours", "bold")
+    screen.say(f"{title}: ${spend.daily_cost:,.2f} of ${limit:,.2f} in the last 24 hours", "bold")
     rows = [
         (
             one.agent,
@@ -206,7 +232,7 @@ def _show_streams(screen: Screen, streams: Sequence[Stream], options: FleetOptio
     rows = []
     for one in sorted(streams, key=lambda one: (-_lag(one), -one.length)):
         pending = sum(group.pending for group in one.groups)
-        backlog = (f"{_lag(one):,}", f"{pending:,}") if one.groups else ("no group", "")
+        backlog = (f"{_lag(one):,}", f"{pending:,}") if one.groups else ("no executor yet", "")
         rows.append((one.key, f"{one.length:,}", *backlog))
     _show_table(screen, ("stream", "entries", "lag", "pending"), rows)
 

@@ -41,23 +41,30 @@ _MIN_SAFE_CHARS = 16
     metavar="N",
     envvar="ONCEBITTEN_MAX_BODY_BYTES",
     show_envvar=True,
-    help="The largest request.",
+    help="The largest request with reports.",
 )
 @click.option(
     "--workers",
     default=_DEFAULTS.workers,
     type=click.IntRange(1, 16),
     metavar="N",
-    help="The most writes at once. Each has a process of about 100 MB.",
+    help="The most writes at once, each in a process of about 100 MB. No more than you have cores.",
 )
 @common_options
 def serve_command(
     common: Common, host: str, port: int, rate_limit: float, max_body_bytes: int, workers: int
 ) -> None:
-    """Run the fleet's HTTP API, on the database that ONCEBITTEN_DATABASE_URL names.
+    """Run the fleet's server, on the database that ONCEBITTEN_DATABASE_URL names.
 
-    It needs an admin token: ONCEBITTEN_TOKEN, or one from `oncebitten token create --role admin`.
-    --project is for the requests that name none. --debug logs each request.
+    That is PostgreSQL 15 or later; without it, the SQLite store of ONCEBITTEN_HOME. The server
+    makes and migrates its tables, and runs `synthesize` and `sweep` when they are due. With
+    ONCEBITTEN_REDIS_URL, its metrics also cover the streams.
+
+    It needs an admin token: ONCEBITTEN_TOKEN, which is not stored, or one from `oncebitten token
+    create --role admin`. It speaks plain HTTP, so put a proxy with TLS in front before you change
+    --host. SIGTERM lets it finish the requests in hand.
+
+    --project is for requests that name none. --debug logs each request. --json prints the URL.
 
     \b
     Example:

@@ -30,17 +30,24 @@ _WARNINGS_SHOWN = 20
 )
 @common_options
 def sync_command(common: Common, paths: tuple[Path, ...], resend: bool, is_leaving: bool) -> None:
-    """Read agents' completion reports (COMP-*.md) under each PATH, and learn from their errors.
+    """Learn from the completion reports (COMP-*.md) under each PATH, and sync with a fleet.
 
     Only what is new or has changed is read, so it is safe to run every minute. A report goes to
     the project that it names; --project is for those that name none.
 
     With ONCEBITTEN_SERVER_URL and ONCEBITTEN_TOKEN it then sends the server what this host has
-    learned, and fetches the fleet's lessons. PATH may then be left out. What the server does not
-    take stays queued.
+    learned, and fetches the fleet's lessons. PATH may then be left out. The first time, it sends
+    all that the store holds, of every project. `learn`, `dispatch` and the hook sync by themselves.
+
+    If the server is away or refuses, it warns and exits 0: what was not sent stays queued, and
+    agents keep the lessons that they have. SSL_CERT_FILE names a private certificate authority,
+    and HTTPS_PROXY a proxy.
+
+    To leave a fleet, unset both variables and pass --leave. What was sent stays on the server.
 
     \b
     Examples:
+      oncebitten sync
       oncebitten sync /srv/agents
       oncebitten sync builder/outbox --project shop
     """

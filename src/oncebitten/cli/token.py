@@ -18,7 +18,7 @@ def token_command() -> None:
     """Make, list and revoke the tokens of `oncebitten serve`.
 
     With ONCEBITTEN_SERVER_URL it asks that server, and ONCEBITTEN_TOKEN must be an admin's.
-    Without it, it works on the database.
+    Without it, it works on the database. Only a token's hash is stored.
 
     \b
     Examples:
@@ -32,19 +32,26 @@ def token_command() -> None:
 @click.option(
     "--agent",
     metavar="NAME",
-    help="The only agent as which it may write. Leave it out for a host that syncs many outboxes.",
+    help="Let it send only this agent's sessions. Set ONCEBITTEN_AGENT to match on its host.",
 )
 @click.option(
     "--role",
     type=click.Choice(ROLES),
     default="write",
     show_default=True,
-    help="What it may do. An admin also manages tokens, and speaks as a person.",
+    help="What it may do.",
 )
 @click.option("--note", default="", metavar="TEXT", help="What it is for.")
 @common_options
 def create(common: Common, agent: str | None, role: Role, note: str) -> None:
     """Make a token and print it. It is never shown again.
+
+    Give it to a host as ONCEBITTEN_TOKEN. Every role may read the lessons of every project.
+
+    \b
+      read   Only reads: for Prometheus, say
+      write  Also sends sessions and reports; its corrections are an agent's
+      admin  Also manages tokens; its corrections are a person's
 
     \b
     Examples:
@@ -58,7 +65,7 @@ def create(common: Common, agent: str | None, role: Role, note: str) -> None:
     else:
         click.echo(made["token"])
         Screen(stderr=True).say(
-            f"Made {_described(made)}, in {keeper.location}. It is not shown again.", "dim"
+            f"Made {_described(made)}, at {keeper.location}. It is not shown again.", "dim"
         )
 
 

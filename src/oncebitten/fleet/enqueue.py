@@ -93,3 +93,10 @@ def enqueue(redis: Redis, options: FleetOptions, agent: str, task: Task, now: fl
     message = f"{stream} is full: its limit is {limit:,}, and the tasks in it are not yet done"
     message += "" if answer else "; no executor has ever read it"
     return Enqueued(stream, refusal=Finding("stream-full", "critical", stream, message))
+
+
+def lacks_executor(redis: Redis, stream: str) -> bool:
+    """Whether no executor has ever read the stream, as when an agent's name is mistyped."""
+    with suppress(OncebittenError), faults_in_words():
+        return not redis.xinfo_groups(stream)
+    return False

@@ -68,3 +68,7 @@ def test_streams_are_checked_while_the_database_is_down(redis_server, monkeypatc
     assert [one["kind"] for one in answer["findings"]] == ["spend-unreadable", "stream-length"]
     assert answer["spend"] is None
     assert redis_server.password not in str(answer)
+
+
+def test_cost_that_is_only_this_hosts_is_called_so(oncebitten):
+    assert oncebitten("fleet", "check").stdout.startswith("Cost on this host: $0.00")

@@ -61,7 +61,7 @@ def test_a_fix_learned_by_one_hosts_hook_reaches_the_others(server, east, west):
     assert (count(server), west.hint()) == (1, None)
     eventually(lambda: west.sync() and "uv run python" in (west.hint() or ""))
     west.sync(), west.sync()
-    assert west("sync").output == "The fleet's lessons are up to date.\n"
+    assert west("sync").output == "This host has the fleet's latest lessons.\n"
     assert {one.status for one in west.doctor()} == {"ok"}
 
 

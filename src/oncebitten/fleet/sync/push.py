@@ -258,7 +258,8 @@ class Push:
             else:
                 own.append(parcel)
         for name, items in others.items():
-            self._refuse(items, f"the agent is {name}, and the token is {agent}'s")
+            reason = f"the agent is {name}, and the token is {agent}'s"
+            self._refuse(items, f"{reason}. A token made without --agent sends any agent's")
         return own
 
     def _post(self, batch: Sequence[Parcel]) -> Received:

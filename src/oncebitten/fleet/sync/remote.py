@@ -25,8 +25,8 @@ _MAX_JSON_BYTES = 16 << 20
 _MAX_DETAIL_CHARS = 300
 CHECK_URL = "Check that ONCEBITTEN_SERVER_URL names an oncebitten server."
 _NEXT_STEPS = {
-    401: "Set ONCEBITTEN_TOKEN to a token that `oncebitten token` made there.",
-    403: "Ask for a token that may do this.",
+    401: "Check ONCEBITTEN_TOKEN.",
+    403: "Set ONCEBITTEN_TOKEN to a token that may do this.",
     404: CHECK_URL,
 }
 
@@ -74,7 +74,8 @@ class Remote:
         if not re.fullmatch("[ -~]+", token):
             fault = "has a character that no token has" if token else "is not set"
             raise InputError(
-                f"ONCEBITTEN_SERVER_URL is set, but ONCEBITTEN_TOKEN {fault}.\n{_NEXT_STEPS[401]}"
+                f"ONCEBITTEN_SERVER_URL is set, but ONCEBITTEN_TOKEN {fault}.\n"
+                "Set it to a token that the server's admin made with `oncebitten token create`."
             )
         return cls(url, token)
 
