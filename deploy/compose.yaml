@@ -1,5 +1,48 @@
-# A fleet's shared parts on one machine. docs/fleet.md starts with this file.
-# The secrets come from the environment, or from a file named .env in this folder.
+# A fleet's shared parts on one machine: PostgreSQL, Redis, the server, and `fleet check` each
+# minute. The image has never been built, so this file is validated but has never run.
+# docs/guides/run-a-fleet.md adds the hosts. With Docker Compose 2.20 or later, in this folder:
+#
+#   (umask 077; for name in POSTGRES_PASSWORD REDIS_PASSWORD ONCEBITTEN_TOKEN; do
+#     echo "$name=$(openssl rand -hex 32)"
+#   done > .env)
+#   docker compose up --detach --build --wait
+#   docker compose exec server oncebitten token create --note HOST
+#   docker compose logs check
+#
+# In .env:
+#   POSTGRES_PASSWORD, REDIS_PASSWORD  Letters and digits only, since they go into URLs.
+#                                      PostgreSQL takes its own on the first start alone.
+#   ONCEBITTEN_TOKEN                   The first admin token.
+#   ONCEBITTEN_WEBHOOK_URL             Optional: where findings go.
+#   REDIS_ADDRESS                      Optional: a private address, for executors on other
+#                                      machines. Redis is on its port 6381, without TLS.
+#
+# The limits are in config.toml. After a change:
+#   docker compose restart server check
+#
+# Prometheus, with its alerts at http://127.0.0.1:9090/alerts:
+#   token=$(docker compose exec -T server oncebitten token create --role read)
+#   echo "METRICS_TOKEN=$token" >> .env
+#   docker compose --profile monitoring up --detach
+#
+# Back up, and keep .env and config.toml too:
+#   docker compose exec -T postgres pg_dump -U oncebitten --format custom oncebitten > oncebitten.dump
+#
+# Restore, which drops all that came after the dump. A new major version of PostgreSQL needs this
+# too, on a new volume:
+#   docker compose stop server check
+#   docker compose exec -T postgres dropdb -U oncebitten --force oncebitten
+#   docker compose exec -T postgres createdb -U oncebitten oncebitten
+#   docker compose exec -T postgres pg_restore -U oncebitten --dbname oncebitten --single-transaction < oncebitten.dump
+#   docker compose start server check
+#
+# Upgrade, after a backup and a `git pull`:
+#   docker compose build
+#   docker compose stop server check
+#   docker compose up --detach --wait
+#
+# Add one person's store, from `export --all --output store.jsonl`. It is safe to repeat:
+#   docker compose exec -T server oncebitten import - < store.jsonl
 name: oncebitten
 
 x-oncebitten: &oncebitten
@@ -13,8 +56,8 @@ x-oncebitten: &oncebitten
   security_opt: ["no-new-privileges:true"]
 
 x-stores: &stores
-  ONCEBITTEN_DATABASE_URL: postgresql://oncebitten:${POSTGRES_PASSWORD:?see docs/fleet.md}@postgres:5432/oncebitten
-  ONCEBITTEN_REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/fleet.md}@redis:6379/0
+  ONCEBITTEN_DATABASE_URL: postgresql://oncebitten:${POSTGRES_PASSWORD:?see the top of compose.yaml}@postgres:5432/oncebitten
+  ONCEBITTEN_REDIS_URL: redis://:${REDIS_PASSWORD:?see the top of compose.yaml}@redis:6379/0
 
 x-logging: &logging
   driver: local  # which rotates, unlike the default
@@ -28,7 +71,7 @@ services:
     environment:
       POSTGRES_USER: oncebitten
       POSTGRES_DB: oncebitten
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/fleet.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see the top of compose.yaml}
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP: the server that sets up a new volume listens only on a socket.
@@ -50,9 +93,9 @@ services:
       - --maxmemory-policy
       - noeviction
       - --requirepass
-      - ${REDIS_PASSWORD:?see docs/fleet.md}
+      - ${REDIS_PASSWORD:?see the top of compose.yaml}
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/fleet.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see the top of compose.yaml}
     ports: ["${REDIS_ADDRESS:-127.0.0.1}:6381:6379"]
     volumes: ["redis:/data"]
     healthcheck:
@@ -70,7 +113,7 @@ services:
     command: [oncebitten, serve, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *stores
-      ONCEBITTEN_TOKEN: ${ONCEBITTEN_TOKEN:?see docs/fleet.md}
+      ONCEBITTEN_TOKEN: ${ONCEBITTEN_TOKEN:?see the top of compose.yaml}
     ports: ["127.0.0.1:8000:8000"]
     volumes:
       - server:/var/lib/oncebitten

@@ -1,4 +1,5 @@
 # An example, to copy for each agent. Its image is yours: FROM oncebitten, with the agent's client.
+# Its Secret holds its own ONCEBITTEN_TOKEN, ONCEBITTEN_REDIS_URL and the client's key.
 # A StatefulSet, so that reports which the server has not yet taken outlive the pod.
 apiVersion: apps/v1
 kind: StatefulSet

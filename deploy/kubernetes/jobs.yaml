@@ -1,4 +1,5 @@
 # job-defaults.yaml gives each its secrets, volumes and limits.
+# The server runs the first two as well, when due. Advisory locks keep two runs apart.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -53,6 +53,7 @@ spec:
             - {name: config, mountPath: /var/lib/oncebitten/config.toml, subPath: config.toml}
             - {name: tmp, mountPath: /tmp}
       volumes:
+        # LEARNINGS.md and the wiki are written here. Use a lasting volume to keep them.
         - {name: home, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
         - {name: config, configMap: {name: oncebitten}}

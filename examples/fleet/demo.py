@@ -136,7 +136,7 @@ def main() -> None:
             run_fleet(stack)
     finally:
         carry_on()  # a Ctrl-C may also have ended what was being waited for
-    say("\nEverything is stopped and removed. docs/fleet.md sets up a fleet that stays.")
+    say("\nEverything is stopped and removed. docs/guides/run-a-fleet.md sets up your own.")
 
 
 if __name__ == "__main__":

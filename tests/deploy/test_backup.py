@@ -1,19 +1,23 @@
-"""The commands of docs/fleet.md, without the containers round them."""
+"""The commands of the fleet's reference, and of compose.yaml without their containers."""
 
 import os
 import re
 import time
 
+import pytest
 from sqlalchemy import make_url
 
 from tests.support import postgresql, stories
 from tests.support.command import PROGRAM
-from tests.support.deployment import run
+from tests.support.deployment import DEPLOY, run
+from tests.support.manual import blocks
 from tests.support.reports import SOLVED, report
 from tests.support.server import bearing, private_server
-from tests.support.shared import REPOSITORY
 
-DOCS = (REPOSITORY / "docs/fleet.md").read_text()
+IN_COMPOSE = re.findall(r"exec -T postgres (.*)", (DEPLOY / "compose.yaml").read_text())
+DUMP, RESTORE = blocks("docs/reference/fleet.md", "sh")[0].splitlines()
+#: The reference says in words to drop and create the database.
+IN_REFERENCE = [DUMP, *IN_COMPOSE[1:3], RESTORE]
 
 
 def send(server, *numbers):
@@ -29,17 +33,19 @@ def knowledge(server, token):
     return pattern["occurrences"], briefing.raise_for_status().json()["text"]
 
 
-def test_a_restore_brings_back_the_lessons_and_tokens_of_the_dump(postgresql_server, home):
+@pytest.mark.parametrize("lines", [IN_COMPOSE, IN_REFERENCE], ids=["compose", "reference"])
+def test_a_restore_brings_back_the_lessons_and_tokens_of_the_dump(postgresql_server, home, lines):
     url = make_url(postgresql_server.new_database_url())
     environment = os.environ | {"PGHOST": url.host, "PGPORT": str(url.port)}
     environment["PGPASSWORD"] = url.password
+    environment["ONCEBITTEN_DATABASE_URL"] = url.render_as_string(False)
 
     def in_container(line):
         name, _, rest = line.replace("-U oncebitten", f"-U {url.username}").partition(" ")
         script = '"$0" ' + rest.replace("oncebitten", url.database)
         run("sh", "-c", script, postgresql.program_named(name), cwd=home, env=environment)
 
-    dump, *restore = re.findall(r"exec -T postgres (.*)", DOCS)
+    dump, *restore = lines
     with private_server(ONCEBITTEN_DATABASE_URL=url.render_as_string(False)) as server:
         token = server.new_token(agent="builder")
         send(server, 1, 2, 3)

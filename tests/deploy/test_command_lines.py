@@ -1,4 +1,4 @@
-"""Every `oncebitten` that a container or docs/fleet.md runs is one that the command accepts."""
+"""Every `oncebitten` that a container or a comment of compose.yaml runs is accepted."""
 
 import json
 import os
@@ -12,8 +12,7 @@ import click
 import pytest
 
 from tests.support.command import parsed
-from tests.support.deployment import dockerfile_stages, pods, services
-from tests.support.shared import REPOSITORY
+from tests.support.deployment import DEPLOY, dockerfile_stages, pods, services
 from tests.support.watching import fill, spend
 
 _IN_SHELL = r"(?:^|[` /])oncebitten ([a-z][^`;|<>)\n]*)"
@@ -43,11 +42,9 @@ def test_those_of_the_containers():
     assert names == ["check"] * 2 + ["dispatch"] + ["serve"] * 3 + ["sweep", "synthesize"]
 
 
-def test_those_of_the_docs():
-    lines = (REPOSITORY / "docs/fleet.md").read_text().splitlines()
-    text = "\n".join(line for line in lines if not re.search("^kubectl|-T postgres", line))
-    found = re.findall(_IN_SHELL, text, re.MULTILINE)
-    assert {"create", "dispatch", "import"} <= {parse(shlex.split(line)) for line in found}
+def test_those_of_the_comments():
+    found = re.findall(f"server{_IN_SHELL}", (DEPLOY / "compose.yaml").read_text())
+    assert {parse(shlex.split(line)) for line in found} == {"create", "import"}
 
 
 def run_job(name, home):

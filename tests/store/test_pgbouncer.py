@@ -11,7 +11,7 @@ from oncebitten.store.database import Database
 from tests.support import pgbouncer, stories
 from tests.support.reports import SOLVED, Fleet, report
 
-#: The least that docs/fleet.md asks for.
+#: The least that docs/reference/fleet.md asks for.
 POOL_SIZE = 4
 
 

@@ -14,6 +14,7 @@ class LearnerHold:
     """Keeps the hook from starting its learner in an environment that lacks the fleet's keys.
 
     The hook leaves its mark, as when a learner is running, and the executor starts one afterwards.
+    Executors that share a home can start one only when none of them is running an agent.
     """
 
     def __init__(self, home: str) -> None:

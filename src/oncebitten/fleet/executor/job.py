@@ -71,6 +71,10 @@ class Outbox:
         return os.path.join(self.folder, "-".join(parts) + ".md")
 
     def ending(self, task_id: str, key: str) -> Ending | None:
+        """How the task ended, if it has a final report here.
+
+        This is how a lost acknowledgement is noticed, so only by executors that share the folder.
+        """
         path = self.path(task_id, key)
         if not os.path.exists(path):
             return None
@@ -316,7 +320,11 @@ def _warnings(run: Run) -> list[str]:
 
 
 class Lease:
-    """It beats in a thread, since a briefing or a gate may wait long for a database."""
+    """It beats in a thread, since a briefing or a gate may wait long for a database.
+
+    An executor that is frozen or cut off for `claim_after_s` loses its task. It finds that out,
+    and stops its agent, only when it reaches Redis again.
+    """
 
     def __init__(self, queue: Queue, delivery: Delivery, claim_after_s: float) -> None:
         self._queue, self._delivery = queue, delivery

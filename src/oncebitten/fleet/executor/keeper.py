@@ -3,6 +3,8 @@
 It is run as a script, with the standard library only. Its one argument is a socket. On that it
 reads a line of JSON with its orders, and answers with the agent's process id or an error. Any byte
 after that asks it to stop the agent, and the socket's end means that the executor has died.
+
+It reaches only descendants, and so not a session that OpenCode 2 runs in its background service.
 """
 
 from __future__ import annotations

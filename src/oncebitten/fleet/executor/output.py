@@ -1,4 +1,7 @@
-"""Pass an agent's output on, and take from it what a report needs, in bounded memory."""
+"""Pass an agent's output on, and take from it what a report needs, in bounded memory.
+
+What is passed on is not redacted, so none of it is written to disk here.
+"""
 
 from __future__ import annotations
 

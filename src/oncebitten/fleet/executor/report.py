@@ -30,7 +30,10 @@ def iso(at: float) -> str:
 
 
 def analyses_of(run: Run, now: float) -> list[Analysis]:
-    """Analyse the sessions in the client's stream. The run's own comes first."""
+    """Analyse the sessions in the client's stream. The run's own comes first.
+
+    Gemini's stream lacks most exit codes, so its fixes are learned only through the hook.
+    """
     settings = run.origin.settings
     limits, redactor = Thresholds.of(settings), Redactor.of(settings)
     found = []

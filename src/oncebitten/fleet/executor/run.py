@@ -135,6 +135,7 @@ class Run:
 
     @property
     def cost_usd(self) -> float | None:
+        """None if unknown, as for a stopped client that gives its usage only at the end."""
         known = self.meter.cost_usd, self.stated.values.get("cost"), self._cost_at_stop or None
         return max((round(one, 6) for one in known if one is not None), default=None)
 
@@ -247,6 +248,10 @@ def prompt_of(briefing: str, task: str, *, is_argument: bool) -> str:
 
 
 def inherited(plan: Plan) -> dict[str, str]:
+    """The hook reads only local files, so an agent needs no key but Redis's, for `enqueue`.
+
+    This keeps the others out of prompts and logs. It is no sandbox.
+    """
     names = {"ONCEBITTEN_TOKEN", "ONCEBITTEN_WEBHOOK_URL", _SERVER, KEY_VARIABLE}
     names.update(plan.withheld_variables)
     secrets = {os.environ.get("ONCEBITTEN_TOKEN", "")}

@@ -24,7 +24,8 @@ from oncebitten.store.database import Database, in_batches, insert
 from oncebitten.store.schema import alert_deliveries, alerts
 from oncebitten.store.sessions import StoredSession
 
-#: How long a claim on a delivery lasts, in case its process dies while sending.
+#: How long a claim on a delivery lasts, in case its process dies while sending. The alert may
+#: then go twice, with the same id.
 CLAIM_S = 600
 #: For each channel, in one run.
 MAX_DELIVERIES = 100
@@ -156,6 +157,7 @@ def record(database: Database, survey: Survey, channels: Sequence[str], now: flo
     project = resolved(database, survey.project or project_named(None))
     with database.write() as connection:
         changes, unqueued = _compare(connection, survey, channels, now)
+        # So a failed delivery is retried until a day after its finding has cleared.
         remove_cleared_alerts(connection, now - DAY_S)
         clear_alerts(connection, (one.id for one in changes.cleared), now)
         add_alerts(connection, changes.raised)

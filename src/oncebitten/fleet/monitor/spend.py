@@ -123,7 +123,10 @@ def _unsent(database: Database, now: float, until: float) -> list[_Unsent]:
 
 
 def _with_unsent(spend: Spend, unsent: Sequence[_Unsent]) -> Spend:
-    """Add the unsent spend. For a session that the server lists, add only the increase."""
+    """Add the unsent spend. For a session that the server lists, add only the increase.
+
+    Any other that was pushed and has changed since counts twice, until the next push.
+    """
     daily = spend.daily_cost
     agents = {one.agent: one for one in spend.agents}
     listed = {one.id: one for one in spend.sessions}

@@ -1,4 +1,7 @@
-"""How long the streams are, how far behind their readers, and what their entries say."""
+"""How long the streams are, how far behind their readers, and what their entries say.
+
+It assumes nothing of writers or groups, so it also serves a fleet with executors of its own.
+"""
 
 from __future__ import annotations
 

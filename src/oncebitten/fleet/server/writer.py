@@ -1,4 +1,7 @@
-"""The server's writes, and the work that need not delay an answer."""
+"""The server's writes, and the work that need not delay an answer.
+
+A crash may lose that work: the record of a briefed session, and the LLM's analysis.
+"""
 
 from __future__ import annotations
 

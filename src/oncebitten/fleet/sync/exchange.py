@@ -1,4 +1,8 @@
-"""A host's exchange with its server: push what is new here, then pull what the fleet knows."""
+"""A host's exchange with its server: push what is new here, then pull what the fleet knows.
+
+Failures are analysed, and the use of advice is judged, on the host. So a lesson goes stale for
+working unaided only on the evidence of hosts that have its fix.
+"""
 
 from __future__ import annotations
 

@@ -207,6 +207,7 @@ class Push:
             self._send_due()
 
     def _send_due(self) -> None:
+        """A refused item is due again after an hour, when it changes, or with another token."""
         for of_sessions in (True, False):
             with self._database.read() as connection:
                 items = outbox.due(connection, of_sessions, self._token_hash, self._now - HOUR_S)
@@ -277,6 +278,7 @@ class Push:
 
     def _acknowledge(self, items: Sequence[Item], received: Received) -> None:
         with self._database.write() as connection:
+            # A count that has not grown means that the server was restored or rebuilt.
             if 0 < received.uploads <= self._link.uploads:
                 self._has_lost = True
                 outbox.watch(connection)
