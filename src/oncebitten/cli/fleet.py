@@ -232,7 +232,7 @@ def _show_streams(screen: Screen, streams: Sequence[Stream], options: FleetOptio
     rows = []
     for one in sorted(streams, key=lambda one: (-_lag(one), -one.length)):
         pending = sum(group.pending for group in one.groups)
-        backlog = (f"{_lag(one):,}", f"{pending:,}") if one.groups else ("no executor yet", "")
+        backlog = (f"{_lag(one):,}", f"{pending:,}") if one.groups else ("no group", "")
         rows.append((one.key, f"{one.length:,}", *backlog))
     _show_table(screen, ("stream", "entries", "lag", "pending"), rows)
 

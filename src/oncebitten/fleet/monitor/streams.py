@@ -91,8 +91,8 @@ def stream_findings(readings: Readings, limits: Thresholds) -> Iterator[Finding]
         if stream.length:
             message = (
                 f"{stream.key} holds {count(stream.length, 'task')} that "
-                f"{stream.agent} gave up on. Read each with Redis's XRANGE, enqueue it again if it is "
-                "still wanted, then XDEL it."
+                f"{stream.agent} gave up on. Read each with Redis's XRANGE, enqueue it again "
+                "if it is still wanted, then XDEL it."
             )
             yield Finding(DEAD_LETTERS, "warning", stream.key, message)
 
