@@ -5,7 +5,7 @@ import pytest
 from oncebitten.cli.catalogue import COMMANDS
 
 LEARN, ELSEWHERE = "Run `oncebitten learn`", "--project app`\nThe others are app, web"
-IDS = "`oncebitten patterns` show the ids"
+IDS = "`oncebitten list --all` show the ids"
 #: These work on a project's rows.
 OF_A_PROJECT = [
     *("patterns", "list", "query yaml", "stats", "health", "review", "report", "export"),
@@ -17,16 +17,16 @@ NEXT_STEPS = {
     **dict.fromkeys(("correct 3f9a --correction x", "merge 3f9a 81c0"), IDS),
     **dict.fromkeys(("learn", "replay"), "give their folder"),
     **dict.fromkeys(("enqueue x --agent a", "dispatch --agent a true"), "Set it as in redis://"),
-    "brief render": "`oncebitten patterns --fixed`",
+    "brief render": LEARN,
     "share": "in a project",
     "rule list": "`oncebitten rule add",
     "join": "`oncebitten join",
     "sync": "Name a folder",
     "sync .": "AGENT/outbox/COMP-*.md",
     "import .": "`oncebitten export`",
-    "trust": "`oncebitten init`",
+    "trust": "pull them first",
     "install": "Name one",
-    "uninstall": "`--local`",
+    "uninstall": "`oncebitten uninstall --local`",
     "doctor": "oncebitten install",
     "serve": "oncebitten token create",
     "token list": "`oncebitten token create`",

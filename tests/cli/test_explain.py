@@ -3,10 +3,11 @@ import json
 from tests.support.stories import ERROR, FAILING
 
 
-def test_known_error_ends_with_its_hint(learned):
+def test_known_error_gets_its_hint_and_the_reason(learned):
     shown = learned("explain", FAILING, "--error", "-", "--project", "app", stdin=ERROR).stdout
-    assert shown.splitlines()[-1].startswith("Hint")
-    assert "uv run" in shown.splitlines()[-1]
+    hint, why = shown.partition("\nHint ")[2].splitlines()[:2]
+    assert "uv run" in hint
+    assert why.startswith("Why")
 
 
 def test_other_error_gets_no_hint(learned):

@@ -20,7 +20,7 @@ def with_line(line):
 
 def test_closes_with_the_top_repeat_its_fix_and_its_cost(oncebitten, history):
     shown = oncebitten("learn", history).stdout
-    assert "4 new sessions: 6 calls, 4 failures, 2 fixes" in shown
+    assert "4 new sessions: 6 tool calls, 4 failures, 2 fixed" in shown
     assert f"3×  {ERROR}\n  fix  " in shown
     assert "2 calls wasted" in shown
     assert oncebitten("learn", history).stdout.startswith("Nothing new to learn.")

@@ -90,7 +90,7 @@ def test_each_key_is_stored_at_once_and_can_be_undone(two, review):
     )
     assert "Fixed by" in terminal.press("d")
     assert "never advised for this error" in terminal.press("?")
-    assert "Withheld     since it " in terminal.press("r")
+    assert "Not told     because it " in terminal.press("r")
     assert (told(), two()) == ("", before[1:])
     assert "1 of 2" in terminal.press("u")
     assert (before[0] in told(), two()) == (True, before)

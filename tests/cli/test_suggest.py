@@ -84,7 +84,7 @@ def test_a_projects_fix_is_a_line_for_the_file_that_its_agents_read(person):
 
     person.applies(cure)
     assert person.cures() == []
-    assert "1 repeat whose cure is in place already" in person.says()
+    assert "1 repeated error whose cure is in place already" in person.says()
 
 
 def test_a_fix_that_the_file_has_in_other_words_is_left_out(person):
@@ -179,7 +179,7 @@ def test_a_fix_that_names_a_missing_or_passing_file_is_left_out(person):
 
     person.meets(moved("check.sh", "tools/check.sh"), 3)
     person.meets(moved("plan-2026-03-01.sh", "notes/plan-2026-03-01.sh"), 3)
-    assert "2 repeats whose fix is for one file" in person.says()
+    assert "2 repeated errors whose fix is for one file" in person.says()
     for name in ("tools/check.sh", "notes/plan-2026-03-01.sh"):
         (person.app / name).parent.mkdir()
         (person.app / name).touch()
@@ -196,7 +196,7 @@ def test_what_is_no_repeat_or_is_risky_has_no_cure(person):
 def test_what_is_stale_or_invalid_has_no_cure(person):
     (cure,) = person.meets(RUNNER, 3).cures()
     person.now += 400 * DAY_S
-    assert "1 repeat gone stale" in person.says()
+    assert "1 repeated error whose lesson seems out of date" in person.says()
     person.now = stories.NOW
     person.run("invalidate", cure["id"], "--as-of", iso(person.now))
     assert person.cures() == []
@@ -208,7 +208,7 @@ def test_an_agents_unchecked_claim_is_no_cure(person, monkeypatch):
     monkeypatch.setenv("CLAUDECODE", "1")
     person.run("correct", pattern["id"], "--correction", "Use `tox`.", "--as-of", iso(person.now))
     assert person.cures() == []
-    assert "1 repeat whose fix is not proven" in person.says()
+    assert "1 repeated error whose fix is not proven" in person.says()
 
 
 def test_a_fix_that_held_a_secret_is_left_out(person):

@@ -17,7 +17,7 @@ from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Learning, Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.skipped import Skipped
-from oncebitten.core.text import clean
+from oncebitten.core.text import clean, shorten
 from oncebitten.ingest.captures.index import fill_search_index, take_in_captures
 from oncebitten.lessons import learnings, patterns
 from oncebitten.lessons.served import served_failures, served_patterns
@@ -174,15 +174,26 @@ def find(database: Database, given: str, now: float, project: Project | None = N
             found += _served(connection, by_id)
             found += (_detail(connection, *match) for match in matches[:2])
     if len(found) > 1:
+        choices = "".join(f"\n  {_in_a_line(one)}" for one in found)
         raise InputError(
-            f"More than one id starts with {prefix}.\nGive more of the id, or --project."
+            f"More than one id starts with {prefix}.\n"
+            f"Give more of the id, or --project. Among them are:{choices}"
         )
     if not found:
+        where = f" of the project {project.name}" if project else ""
         raise UnknownIdError(
-            f"No failure or pattern has an id that starts with {prefix!r}.\n"
-            "`oncebitten list` and `oncebitten patterns` show the ids."
+            f"No failure or pattern{where} has an id that starts with {prefix!r}.\n"
+            "`oncebitten patterns --all` and `oncebitten list --all` show the ids."
         )
     return found[0]
+
+
+def _in_a_line(subject: Subject) -> str:
+    if isinstance(subject, StoredFailure):
+        project, error = subject.project, subject.failure.problem.headline
+    else:
+        project, error = subject.pattern.project, subject.pattern.symptom
+    return f"{id_of(subject)}  {project}  {shorten(error, 60)}"
 
 
 def _detail(connection: Connection, project_id: int, pattern: Pattern) -> PatternDetail:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import click
 
+from oncebitten.browse.phrases import ID_CHARS
+from oncebitten.browse.subjects import id_of
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import can_ask, confirm, refuse_agents
+from oncebitten.cli.retyped import again
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import chosen_subject, open_current_store
 from oncebitten.cli.terminal import Screen, show_warnings
@@ -19,17 +22,18 @@ from oncebitten.curation import approve
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
 @common_options
 def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None:
-    """Approve a fix, in its project.
+    """Show a fix and its risk, and ask whether agents may be told it.
 
-    One that skips a guard or destroys data is advised only then, and the approval is of exactly
-    the advice and commands that are shown. With sharing.approved_only, every fix needs one.
+    A fix that skips a check or destroys data, such as --no-verify or a force push, is kept from
+    agents until you approve it. With the setting sharing.approved_only, every fix is.
 
-    ID is a failure's or a pattern's. Only a person may approve: it is refused in a coding agent's
-    shell. `oncebitten review` steps through all that wait.
+    The approval holds in one project, and for a risky fix covers exactly the commands shown. ID is
+    a failure's or a pattern's. It is refused in a coding agent's shell.
 
     \b
-    Example:
+    Examples:
       oncebitten approve 3f9a
+      oncebitten approve 3f9a --revoke
     """
     if not revoke:
         refuse_agents("approve a fix", "approved")
@@ -44,7 +48,7 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         if not can_ask():
             raise InputError(
                 "there is no terminal to ask on.\n"
-                "Nothing was approved. Read the fix above, then pass --yes."
+                f"Nothing was approved. Read the fix above, then run {again('--yes')}."
             )
         confirm("Advise it to agents?", "Nothing was approved.")
     is_served = approve.approve(database, request, common.now)
@@ -54,14 +58,15 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         shown = {name: getattr(request, name) for name in ("advice", "commands", "risk")}
         print_json(shown | {"project": request.stored.project, "served": is_served})
     else:
-        Screen().say(f"Approved in {request.stored.project}. `--revoke` takes it back.")
+        undo = f"`oncebitten approve {id_of(subject)[:ID_CHARS]} --revoke`"
+        Screen().say(f"Approved in {request.stored.project}. {undo} takes it back.")
 
 
 def _show(request: approve.Request) -> None:
     screen = Screen(stderr=True)
     screen.field("Project", request.stored.project)
     screen.field("Error", request.stored.failure.problem.headline, "red")
-    screen.field("Advice", request.advice, "bold")
+    screen.field("Fix", request.advice, "bold")
     screen.field("Commands", "\n".join(request.commands))
     screen.field("Risk", request.risk, "yellow")
 

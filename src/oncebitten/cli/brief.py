@@ -10,8 +10,14 @@ from oncebitten.browse.explain import origin_here, refresh_snapshot
 from oncebitten.browse.json_shapes import of_briefing
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.retyped import in_project
 from oncebitten.cli.stdin import stdin_text
-from oncebitten.cli.store_access import open_stand_in, open_store, warn_of_later_failures
+from oncebitten.cli.store_access import (
+    open_stand_in,
+    open_store,
+    say_if_project_is_unknown,
+    warn_of_later_failures,
+)
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.config.origin import Origin
 from oncebitten.core.errors import OncebittenError
@@ -42,11 +48,14 @@ from oncebitten.lessons.briefings import brief
 def brief_command(
     common: Common, task: str, agent: str, work_type: str, session: str | None
 ) -> None:
-    """Print the lessons that bear on TASK, as an agent is given them; `-` reads it from stdin.
+    """Print the briefing for TASK: what an agent is told before it starts.
 
-    Your rules, and lessons about the shell or the project's runner, are given whatever the task.
-    At most five and 500 tokens, each with a confidence of 0.5 or more. When none applies, nothing
-    is printed.
+    The hook gives one at a session's first prompt, and after a compaction. It holds at most 5
+    lessons and 500 tokens. When none applies, nothing is printed. `-` reads TASK from stdin.
+
+    Your rules are given whatever the task. So are lessons about the shell or the project's runner,
+    such as make or npm. Any other must share a word with the task. A learned fix needs a
+    confidence of 0.5, which takes at least three sessions, or your correction.
 
     \b
     Examples:
@@ -71,11 +80,11 @@ def brief_command(
         screen = Screen()
         for line in briefing.text.split("\n"):
             screen.say(line, "bold" if line.startswith("LEARNING") else "")
-    else:
+    elif not say_if_project_is_unknown(origin.project):
         Screen(stderr=True).say(
-            f"No lesson of {origin.project.name} applies. One needs a fix and a confidence of 0.5, "
-            "and must be about the shell, the project's runner or a word of the task. "
-            "`oncebitten patterns --fixed` lists them.",
+            f"No lesson of {origin.project.name} applies to this task. A briefing has only fixes "
+            "that have proved themselves lately; the others are given when their error comes. "
+            f"{in_project('patterns --fixed', common.project)} lists them all.",
             "dim",
         )
 

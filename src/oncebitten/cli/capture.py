@@ -31,9 +31,13 @@ from oncebitten.ingest.captures.live import Captured, Captures, capture_failure
 def capture_command(common: Common, command: str, error: str, exit_code: int) -> None:
     """Store one failure of COMMAND, which is not run, and show its fix if one is known.
 
+    It is for scripts and agents that have no hook. The failure is written, without its secrets, to
+    a Markdown file that you may edit or delete. What is no real failure, such as a grep that found
+    nothing, is not stored.
+
     \b
     Examples:
-      oncebitten capture "npm install" --error "npm: command not found" --exit-code 127
+      oncebitten capture "npm install" --error "npm: not found" --exit-code 127
       make 2>&1 | oncebitten capture make --error - --exit-code 2
     """
     output = stdin_text() if error == "-" else error

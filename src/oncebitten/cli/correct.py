@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from oncebitten.browse.phrases import ID_CHARS, count
-from oncebitten.browse.subjects import UnknownIdError, find, id_of
+from oncebitten.browse.subjects import UnknownIdError, find, id_of, latest_of
 from oncebitten.cli import shapes
 from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
@@ -21,10 +21,12 @@ from oncebitten.cli.store_access import (
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import StoredFailure
+from oncebitten.core.identity import pattern_id
 from oncebitten.curation.correct import correct
 from oncebitten.curation.forget import Forgotten, forget, is_unfinished
 from oncebitten.ingest.captures.index import take_in_captures
 from oncebitten.store.captures import capture_files
+from oncebitten.store.verdicts import group_of
 
 
 @click.command("correct")
@@ -32,21 +34,26 @@ from oncebitten.store.captures import capture_files
 @click.option(
     "--correction", metavar="TEXT", required=True, help="What fixes it. An empty text removes it."
 )
-@click.option("--global", "is_global", is_flag=True, help="Serve it in every project.")
-@click.option("--by-agent", is_flag=True, help="It is an agent's claim, and is served as one.")
+@click.option("--global", "is_global", is_flag=True, help="Tell it in every project.")
+@click.option("--by-agent", is_flag=True, help="It is an agent's claim, told as unchecked.")
 @click.option("--by-person", is_flag=True, help="It is your own word, though in an agent's shell.")
 @common_options
 def correct_command(
     common: Common, given: str, correction: str, is_global: bool, by_agent: bool, by_person: bool
 ) -> None:
-    """Say what fixes a failure or pattern. The next agent to meet that error is told.
+    """Say what fixes an error. The next agent to meet it is told.
 
-    ID is the start of an id from `list` or `patterns`, or the name of a capture's file. In a
-    coding agent's shell the correction counts as an agent's claim.
+    Your correction comes before any learned or shared fix, and needs no evidence. It may have 450
+    characters, and secrets are removed from it. ID is the start of an id from `patterns` or
+    `list`, or the name of a capture's file.
+
+    In a coding agent's shell it counts as an agent's claim. That is told as unchecked until it is
+    seen to work, and never replaces a person's correction.
 
     \b
-    Example:
-      oncebitten correct 3f9a --correction "Use bun install; this project has no npm lock file"
+    Examples:
+      oncebitten correct 3f9a --correction "Use bun install, not npm"
+      oncebitten correct 3f9a --correction ""    # takes it back
     """
     if by_agent and by_person:
         raise click.UsageError("Give --by-agent or --by-person, not both.")
@@ -87,7 +94,9 @@ def correct_command(
         shape = shapes.of_subject(find(database, id_of(subject), common.now))
         shapes.print_json({"correction": done.text or None} | shape)
     elif done.text:
-        Screen().say(done.text, "green", lead=f"Corrected {id_of(subject)[:ID_CHARS]}: ")
+        name = id_of(subject)[:ID_CHARS]
+        Screen().say(done.text, "green", lead=f"Corrected {name}: ")
+        Screen().say(f"To take it back: `oncebitten correct {name} --correction ''`", "dim")
     else:
         Screen().say(f"{id_of(subject)[:ID_CHARS]} has no correction of its own now.")
 
@@ -96,9 +105,13 @@ def correct_command(
 @id_argument
 @common_options
 def forget_command(common: Common, given: str) -> None:
-    """Remove a failure, or a pattern and all its failures, for good.
+    """Remove a failure, or a pattern and all its failures, for good. It does not ask.
 
-    Capture files are deleted too, and neither `learn` nor `import` brings it back.
+    Capture files are deleted too, and neither `learn` nor `import` brings it back. The client's
+    transcript and shared lesson files stay as they are, and a new failure with the same error is
+    captured as usual.
+
+    To stop a wrong fix and keep the record, use `invalidate`.
 
     \b
     Example:
@@ -107,7 +120,8 @@ def forget_command(common: Common, given: str) -> None:
     was_killed = is_unfinished(open_store(common))
     database = open_current_store(common)
     try:
-        done = forget(database, chosen_subject(common, database, given), common.now)
+        subject = chosen_subject(common, database, given)
+        done = forget(database, subject, common.now)
     except UnknownIdError:
         if not was_killed:
             raise
@@ -123,7 +137,11 @@ def forget_command(common: Common, given: str) -> None:
     files = f", and deleted {count(len(done.deleted_files), 'file')}" if done.deleted_files else ""
     screen.say(f"Forgot {count(len(done.ids), 'failure')}{files}.")
     if done.others_left:
+        stored = latest_of(subject)
+        with database.read() as connection:
+            head = group_of(connection, stored.project_id, stored.failure.problem.fingerprint)[0]
         screen.say(
             f"The same error is still stored {count(done.others_left, 'time')}. "
-            "To remove them all, forget its pattern: `oncebitten patterns` shows the id."
+            "To remove them all, forget its pattern: "
+            f"`oncebitten forget {pattern_id(stored.project_id, head)[:ID_CHARS]}`"
         )

@@ -22,16 +22,15 @@ _STYLES = {"ok": "", "warning": "yellow", "fault": "red"}
 @click.command("doctor")
 @common_options
 def doctor_command(common: Common) -> None:
-    """Send a test failure through each installed hook, check the store, and say what to do.
+    """Check that the hooks and the store work, and say what to do if not.
 
-    It reports each client's version, and whether its latest session reached the hook. It also
-    starts the MCP server, if that is registered. The test leaves no capture behind, and
-    the report is safe to paste. Exits 3 if it finds a fault. Run it in a project to have that
-    project's hooks and config checked too.
+    It sends a test failure through each installed hook, tries the guard and the MCP server if they
+    are on, and says whether each client's latest session reached the hook. Run it in a project to
+    check that project's hooks and config too. To test a client's sandbox, have the agent run it.
 
-    A damaged database is set aside, and another is built from what can be read of it, its backup,
-    the capture files and the transcripts that it had learned from. A damaged snapshot is made
-    again.
+    A damaged database is set aside, and rebuilt from its backup, the capture files and the
+    transcripts. The test leaves no capture, and the report is safe to paste. The exit status is 3
+    on a fault, and 0 on warnings alone.
 
     \b
     Example:

@@ -34,9 +34,10 @@ _FIELDS = {"command": (str, "text"), "output": (str, "text"), "exit_code": (int,
 def explain_command(
     common: Common, command: str | None, error: str, exit_code: int, jsonl: bool
 ) -> None:
-    """Show each stage of one failure's diagnosis, its hint, and the reason. Stores nothing.
+    """Show how one failure is read, the hint that it would get, and why.
 
-    Two errors group when their class, template and file type are the same.
+    COMMAND is not run, and nothing is stored. Errors count as the same when all under "Grouped by"
+    is the same: the class, the message without its varying parts, and the file type.
 
     \b
     Examples:

@@ -37,6 +37,10 @@ limit_option = partial(
 def list_command(common: Common, recent: int | None, every_project: bool) -> None:
     """List the latest failures, from capture files and from transcripts.
 
+    `fix` marks a failure for which the next agent gets a hint. `then` is what got one session past
+    it, and is told to nobody. [global] marks a capture in your own folder,
+    ~/.oncebitten/learnings. Those that ran outside any repository are listed in every project.
+
     \b
     Example:
       oncebitten list --recent 30
@@ -45,18 +49,22 @@ def list_command(common: Common, recent: int | None, every_project: bool) -> Non
     page = failure_page(
         common, lambda store: list_failures(store, project, limit_of(common, recent))
     )
-    print_failures(common, page, project, "failures")
+    print_failures(common, page, project, "failures", "" if recent else "--recent")
 
 
 def limit_of(common: Common, given: int | None) -> int:
     return given or (MAX_COUNT if common.as_json else _SHOWN)
 
 
-def print_failures(common: Common, page: FailurePage, project: Project | None, what: str) -> None:
-    """Print a page of failures. `what` names them in the message for an empty page."""
+def print_failures(
+    common: Common, page: FailurePage, project: Project | None, what: str, more: str
+) -> None:
+    """`what` names them if there are none. `more` is the option that shows more, if not given."""
     if common.as_json:
         shapes.print_json([shapes.of_failure(stored) for stored in page.failures])
     elif page.failures:
         show_failures(Screen(), page.failures)
+        if more and len(page.failures) == _SHOWN:
+            Screen(stderr=True).say(f"\nAt most {_SHOWN} are shown. `{more} N` shows more.", "dim")
     else:
         show_nothing(Screen(), what, project, page.projects)

@@ -16,16 +16,28 @@ from oncebitten.cli.views import show_nothing
 
 _BREACH = 3
 _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}
+_MEANINGS = {
+    "reporting_rate": "Sessions whose transcript or completion report was read",
+    "learning_extraction_rate": "Sessions with errors from which something was learned",
+    "learning_reuse_rate": "Hints and briefed lessons that bore on what the agent then did",
+    "false_positive_rate": "Errors whose fix was marked wrong, counted once for each session",
+    "staleness_ratio": "Patterns that seem out of date, as most of an old history's do",
+    "tier2_cost_per_session": "Spent on the optional LLM to analyse a session",
+    "tier3_cost_per_cycle": "Spent on the optional LLM in one run of `synthesize`",
+}
 
 
 @click.command("health")
 @every_project_option
 @common_options
 def health_command(common: Common, every_project: bool) -> None:
-    """Show how well lessons are gathered and used, as seven metrics against their targets.
+    """Show how well lessons are gathered and used, as seven metrics against targets.
 
-    The exit status is 3 when under 90% of sessions report, or over 20% of learnings were marked
-    invalid. Outside any known project, it covers them all.
+    Each counts all that is stored, however old. Outside any known project, it covers them all. A
+    session that is still in its first turn counts as not yet read.
+
+    A missed target alone leaves the exit status at 0. It is 3 when under 90% of sessions were
+    read, or the fixes of over 20% of errors were marked wrong.
 
     \b
     Examples:
@@ -55,6 +67,10 @@ def _show(screen: Screen, health: Health) -> None:
         basis = basis_of(health, name)
         line = f"{value_of(metric):>7}  {target_of(metric):<8} {verdict:<7} {basis}"
         screen.say(line, style, lead=f"{name:<26}")
+        screen.say(_MEANINGS[name], "dim", lead="  ")
+    if not health.alerts and any(metric.ok is False for metric in health.metrics.values()):
+        screen.say()
+        screen.say("Nothing is broken: a missed target alone needs no action.")
     for alert in health.alerts:
         screen.say()
         screen.say(alert, "red", lead="ALERT  ")

@@ -27,8 +27,11 @@ _CAPTURES_SHOWN = 10
 def init_command(common: Common) -> None:
     """Give this project a .oncebitten/ folder, for its config, terms and captures.
 
-    Nothing is overwritten, so it is safe to run again. From then on, the files in it that git
-    does not track count as your own.
+    It is optional: without it, captures go to ~/.oncebitten, and `share` works all the same.
+    Nothing is overwritten, so it is safe to run again.
+
+    From then on, the files in it that git does not track count as your own. Those that git tracks
+    take effect after `oncebitten trust`, even if you committed them.
 
     \b
     Example:
@@ -46,6 +49,7 @@ def init_command(common: Common) -> None:
         screen.say(os.path.relpath(path, root), lead="created  ")
     screen.say(f"{root} is set up." if created else f"{root} has all that `init` makes.")
     if created:
+        screen.say("Its captures now go to .oncebitten/learnings, which git ignores.", "dim")
         screen.say(
             "Lessons that have proved themselves will be written to LEARNINGS.md and "
             "wiki/docs/learnings/ here. [publishing] in config.toml moves them, or turns that off.",
@@ -59,15 +63,22 @@ def init_command(common: Common) -> None:
 @click.option("--yes", is_flag=True, help="Don't ask, even on a terminal.")
 @common_options
 def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> None:
-    """Trust the lessons, rules, config, terms and captures that came with this repository.
+    """Trust the lessons, rules, config, terms and captures in this repository.
 
-    What they say is then told to your agents as advice, so read them first: each new lesson is
-    shown. A file that is added or changed afterwards is set aside until you run this again.
+    What they say is then told to your agents as advice, so each new lesson is shown first. Until
+    then none is told, and the repository's config can do little but ignore commands, redact more
+    and turn things off.
+
+    Trust is given to a file's text, in every branch and worktree of this clone. A new or changed
+    file waits until you run this again. It is refused in a coding agent's shell.
+
+    Where nobody can answer, as in CI, ONCEBITTEN_TRUST_LESSONS=1 trusts the lessons and rules of
+    every repository. Leave it off for jobs that run strangers' pull requests.
 
     \b
     Examples:
+      oncebitten trust
       oncebitten trust --dry-run
-      oncebitten trust --revoke
     """
     if revoke and dry_run:
         raise click.UsageError(
@@ -104,7 +115,7 @@ def trust_command(common: Common, revoke: bool, dry_run: bool, yes: bool) -> Non
         screen.say(f"Took back the trust in {count(len(revoked), 'file')} of {root}.")
     elif not number:
         screen.say(f"{root} has no config, lessons, terms or captures to trust.")
-        screen.say("`oncebitten init` gives it a folder for them.")
+        screen.say("If a teammate has shared lessons, pull them first.")
     elif dry_run:
         screen.say("Nothing was changed.")
     else:

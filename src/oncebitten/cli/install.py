@@ -9,11 +9,14 @@ from dataclasses import asdict
 import click
 
 from oncebitten.browse.phrases import count
+from oncebitten.cli.learn import what_was_learned
 from oncebitten.cli.options import Common, common_options
+from oncebitten.cli.retyped import again
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.core import step
+from oncebitten.core.files import home_folder
 from oncebitten.core.workers import worker_count
 from oncebitten.ingest.transcripts.learn import Learned, learn, never_read
 from oncebitten.ingest.transcripts.reader import find_files, size_of
@@ -48,14 +51,20 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
 
 _INSTALL_HELP = f"""Hook into the clients named; with no CLIENT, into those found.
 
-CLIENT is one of {", ".join(step.CLIENTS)}. The rest of each settings file stays as it is. The hook
-survives an upgrade of oncebitten; run this again to get new events and the newer skill.
+From then on failures are captured, and agents are told known fixes. CLIENT is one of
+{", ".join(step.CLIENTS)}.
+
+The rest of each settings file stays as it is, and a copy goes to ~/.oncebitten/backups. The hook
+survives an upgrade; run this again to get new events and the newer skill.
+
+The guard stops a command that breaks a rule, or that earlier sessions prove to fail. It does so
+once in a session: sent again, the command runs. It is no security boundary. `replay --stops`
+shows what it would have stopped.
 
 \b
 Examples:
   oncebitten install
   oncebitten install --guard
-  oncebitten install --mcp --skill
   oncebitten install codex --local --dry-run
 """
 
@@ -66,10 +75,17 @@ Examples:
     "--guard/--no-guard",
     "with_guard",
     default=None,
-    help="Stop a command that breaks a rule or is known to fail. By default it stays as it is.",
+    help="Turn the guard on or off. By default it stays as it is.",
 )
-@click.option("--mcp", "with_mcp", is_flag=True, help="Register the MCP server too.")
-@click.option("--skill", "with_skill", is_flag=True, help="Put the skill in place too.")
+@click.option(
+    "--mcp", "with_mcp", is_flag=True, help="Also add the MCP server. It needs oncebitten[mcp]."
+)
+@click.option(
+    "--skill",
+    "with_skill",
+    is_flag=True,
+    help="Also add the skill, which tells agents how to look up and record fixes.",
+)
 @click.option("--launcher-only", is_flag=True, hidden=True, help="What the plugins need.")
 @click.option(
     "--learn/--no-learn",
@@ -112,10 +128,7 @@ def install_command(
     elif not dry_run:
         screen.say()
         if learned:
-            screen.say(
-                f"Learned from {count(learned.sessions, 'new session')}: "
-                f"{count(learned.failures, 'failure')}, {count(learned.fixes, 'fix', 'fixes')}."
-            )
+            screen.say(f"{what_was_learned(learned)} `oncebitten patterns --all` lists the errors.")
         screen.say("Restart any client that is open. `oncebitten doctor` tests the hooks.")
 
 
@@ -125,9 +138,11 @@ def install_command(
 def uninstall_command(
     common: Common, clients: tuple[str, ...], is_local: bool, dry_run: bool
 ) -> None:
-    """Take the hook, the MCP server and the skill out of a client; with no CLIENT, out of all.
+    """Take the hook, the MCP server and the skill out of a client, or out of all.
 
-    Other hooks and servers stay, and so does everything that was captured and learned.
+    Other hooks and servers stay, and so does a skill that you have edited. So does all that was
+    learned: delete ~/.oncebitten to be rid of that. A plugin is removed by the client's own
+    command, which this names.
 
     \b
     Examples:
@@ -146,11 +161,13 @@ def uninstall_command(
     elif needed or skills:
         _show(Screen(), needed, skills, dry_run)
         if not dry_run:
-            Screen().say("Captures and lessons stay, in ONCEBITTEN_HOME (~/.oncebitten).", "dim")
+            Screen().say(f"Captures and lessons stay in {home_folder()}.", "dim")
     elif is_local:
         Screen().say("The hook is not installed in this project.")
     else:
-        Screen().say("The hook is not installed user-wide. `--local` looks in this project.")
+        Screen().say(
+            f"The hook is not installed user-wide. {again('--local')} looks in this project."
+        )
     for name in clients or CLIENTS:
         if plugin := enabled_plugin(name, places_here()):
             Screen(stderr=True).field(

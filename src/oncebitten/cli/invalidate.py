@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from oncebitten.browse.json_shapes import of_pattern
-from oncebitten.browse.phrases import ID_CHARS
+from oncebitten.browse.phrases import ID_CHARS, status_of
 from oncebitten.cli import shapes
 from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import is_agent_shell
 from oncebitten.cli.store_access import chosen_subject, is_store_read_only, open_current_store
 from oncebitten.cli.terminal import Screen
+from oncebitten.curation.init import shared_files
 from oncebitten.curation.invalidate import invalidate, restore
+from oncebitten.store.captures.folders import project_named
 
 
 @click.command("invalidate")
 @id_argument
 @click.option("--reason", default="", metavar="TEXT", help="Why it is wrong.")
-@click.option("--undo", is_flag=True, help="Take the mark away, and what `review` rejected.")
+@click.option("--undo", is_flag=True, help="Bring it back, with any fix that `review` rejected.")
 @click.option(
     "--by-agent/--by-person",
     default=None,
@@ -28,10 +32,13 @@ from oncebitten.curation.invalidate import invalidate, restore
 def invalidate_command(
     common: Common, given: str, reason: str, undo: bool, by_agent: bool | None
 ) -> None:
-    """Mark the lesson of a pattern, or of a failure's pattern, as wrong. Nothing is deleted.
+    """Mark an error's lesson as wrong, so that agents are no longer told it.
 
-    It is no longer given as a hint or in a briefing. A person's word holds until --undo or a new
-    correction. An agent's holds until the fix is seen to work again.
+    That ends its hints, briefings and stops at once, and deletes nothing. ID is a pattern's or a
+    failure's. To reject one fix and let the error learn another, use `review`.
+
+    Your mark holds until --undo or your next correction. An agent's holds until the fix is seen to
+    work again, and can't set your correction aside.
 
     \b
     Examples:
@@ -53,15 +60,30 @@ def invalidate_command(
     if common.as_json:
         shapes.print_json(of_pattern(pattern))
     elif undo:
-        screen.say(f"Pattern {name} is {pattern.status}, confidence {pattern.confidence:.2f}.")
+        screen.say(
+            f"Pattern {name} is no longer marked wrong."
+            if pattern.status != "invalid"
+            else f"Pattern {name} stays {status_of(pattern)}."
+        )
         screen.field("Fix", pattern.solution, "green")
     else:
         screen.say(f"Pattern {name} is marked wrong{', on an agent’s word' * by_agent}.")
         screen.field("Error", pattern.symptom, "red")
         screen.field("Withdrawn", advice)
         screen.field("Fix now", pattern.solution, "green")
+        for path in _files_sharing(pattern.fingerprint, advice) if not by_agent else ():
+            screen.say(f"Your team still gets it from {path}. Delete that, and commit.", "yellow")
         screen.say(
-            f"`oncebitten correct {name} --correction TEXT` gives the right fix, and "
-            f"`oncebitten invalidate {name} --undo` takes this back.",
-            "dim",
+            f"To give the right fix: `oncebitten correct {name} --correction 'THE FIX'`", "dim"
         )
+        screen.say(f"To take this back: `oncebitten invalidate {name} --undo`", "dim")
+
+
+def _files_sharing(fingerprint: str, advice: str | None) -> list[str]:
+    """Those of this checkout that give this advice for this error."""
+    root = project_named(None).root
+    entries = (file.entry for file, _ in (shared_files(root, os.getcwd()) if root else ()))
+    wanted = fingerprint, advice
+    return [
+        one["path"] for one in entries if (one.get("fingerprint"), one.get("fix", "")) == wanted
+    ]

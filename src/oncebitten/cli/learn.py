@@ -42,9 +42,14 @@ _UNKNOWN_SHOWN = 10
 def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
     """Learn from transcript files or folders; with no PATH, from each client's history.
 
-    Only what is new is added, so it is safe to run again. Each session goes to the project in
-    which it ran. With PATH and --project, all of them go to that project. With
-    ONCEBITTEN_SERVER_URL it then exchanges lessons with the fleet, as `sync` does.
+    It finds each failed command and what then fixed it, and shows the repeats that cost most. A
+    repeat wastes the failed call and those until one works. Secrets are removed before anything is
+    stored, and transcripts are never changed.
+
+    Only what is new is added, so it is safe to run again, or to stop. Each session goes to the
+    project in which it ran. With PATH and --project, all of them go to that project; use that for
+    headless runs, which record no folder. With ONCEBITTEN_SERVER_URL it then exchanges lessons
+    with the fleet, as `sync` does.
 
     \b
     Examples:

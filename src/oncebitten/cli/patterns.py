@@ -36,9 +36,14 @@ _SHOWN = 20
 @every_project_option
 @common_options
 def patterns_command(common: Common, limit: int | None, fixed: bool, every_project: bool) -> None:
-    """List the errors that agents have met, the most pressing first.
+    """List the errors that agents have met and their fixes, the most pressing first.
 
-    The count is of sessions: an error that one session met ten times counts once.
+    A pattern is one error in one project. Its count is of sessions: an error that one session met
+    ten times counts once. The most pressing are those met often, lately, and by several agents.
+
+    Errors with the same fix share a row, under `also`; each keeps its own id. A stale pattern is
+    left out of briefings. Its hint is still given if the error returns, unless the fix names a
+    file that is gone.
 
     \b
     Examples:

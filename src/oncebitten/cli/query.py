@@ -24,9 +24,12 @@ from oncebitten.store.fast.connection import Store
 def query_command(
     common: Common, text: tuple[str, ...], exact: bool, limit: int | None, every_project: bool
 ) -> None:
-    """Find the failures whose command, output or fix holds every word of TEXT, or its synonyms.
+    """Find the failures whose command, output or fix holds every word of TEXT.
 
-    Synonyms come from your terms under kg/, and from a built-in set.
+    Order and case don't matter. A known phrase also finds its synonyms, as `disk full` finds
+    ENOSPC. Those come from a built-in set, and from your terms in .oncebitten/kg/.
+
+    The project's own come first; then matches in the command, error line or fix; then the latest.
 
     \b
     Examples:
@@ -44,4 +47,4 @@ def query_command(
 
     page = failure_page(common, find, is_search=True)
     show_warnings(warnings)
-    print_failures(common, page, project, "failures match")
+    print_failures(common, page, project, "failures match", "" if limit else "--limit")

@@ -32,10 +32,13 @@ _HINTS_SHOWN = 8
 )
 @common_options
 def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool, stops: bool) -> None:
-    """Play history from an empty memory, and show what would have been advised. Stores nothing.
+    """Play your history again, and show what agents would have been told.
 
-    Each failure gets only what earlier sessions had taught. With PATH and --project, all
-    sessions count as one project's. Your rules, corrections and shared lessons play no part.
+    It starts from an empty memory, and each failure gets only what earlier sessions had taught.
+    Your rules, corrections and shared lessons play no part, and nothing is stored.
+
+    With no PATH it reads each client's history. With PATH and --project, all sessions count as one
+    project's.
 
     \b
     Examples:
@@ -144,12 +147,14 @@ def _summarise(screen: Screen, played: Sequence[ReplayedSession]) -> None:
     if answered:
         screen.say()
     masked = sum(row.failure.masked for row in rows)
-    screen.say(f"{count(len(rows), 'real failure')}, of which {masked:,} had reported success.")
+    hidden = f", of which {masked:,} had reported success, as after `| tail`" * bool(masked)
+    screen.say(f"{count(len(rows), 'real failure')}{hidden}.")
     vague = sum(row.failure.problem.weak for row in repeats)
-    screen.say(
-        f"{len(repeats):,} repeated an earlier session's error; "
-        f"{vague:,} of those errors are too general to have one fix."
-    )
+    screen.say(f"{len(repeats):,} repeated an earlier session's error.")
+    if vague:
+        screen.say(
+            f"`learn` and `stats` leave out {vague:,} of those, whose message has many causes."
+        )
     _summarise_briefings(screen, played, repeats)
     screen.say(
         f"{len(answered):,} of {count(len(repeats), 'repeat')} would have been answered at once.",
@@ -166,6 +171,7 @@ def _summarise_briefings(
     warned = sum(row.is_briefed for row in repeats)
     screen.say(
         f"A briefing would have warned of {warned:,} of the repeats ({warned / len(repeats):.0%}) "
-        f"beforehand. {sum(map(bool, tokens)):,} of {count(len(tokens), 'session')} would have had "
-        f"one. That is {sum(tokens) / len(tokens):.0f} tokens a session, and {max(tokens)} at most."
+        f"at the session's start. {sum(map(bool, tokens)):,} of {count(len(tokens), 'session')} "
+        f"would have had one. That is {sum(tokens) / len(tokens):.0f} tokens a session, and "
+        f"{max(tokens)} at most."
     )

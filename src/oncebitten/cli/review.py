@@ -18,16 +18,30 @@ from oncebitten.curation.review import Review, waiting
 
 
 @click.command("review")
-@click.option("--withheld", "only_withheld", is_flag=True, help="Only the fixes that are withheld.")
+@click.option(
+    "--withheld",
+    "only_withheld",
+    is_flag=True,
+    help="Only the fixes that are kept from agents until you approve.",
+)
 @every_project_option
 @common_options
 def review_command(common: Common, only_withheld: bool, every_project: bool) -> None:
-    """Step through the fixes that no person has ruled on, the most valuable first.
+    """Step through the fixes that no person has decided on, the most valuable first.
 
-    One key approves, edits, rejects or skips each, and each decision is stored at once. A fix
-    that is risky, or came with a repository, is withheld from agents until you allow it.
+    You need not review: a safe fix is told to agents once the evidence bears it out. Only a risky
+    one, or one that came with a repository, waits for you.
 
-    With no terminal, or with --json, it lists them and changes nothing.
+    \b
+    a  approve  A fix that agents get stays as it is. A risky one is let
+                through. Any other becomes your own correction.
+    e  edit     Reword it, as your own correction. E opens your editor.
+    r  reject   Never advise this fix for this error. Others still may be.
+    s  skip     u goes back, d shows the detail, and q quits.
+
+    Each decision is stored at once. Later, `approve ID --revoke`, `correct ID --correction ''` and
+    `invalidate ID --undo` take them back. With no terminal, or with --json, it lists the fixes and
+    changes nothing.
 
     \b
     Examples:
@@ -45,7 +59,7 @@ def review_command(common: Common, only_withheld: bool, every_project: bool) -> 
     if common.as_json:
         print_json([review_cards.shape(one, review.told(one), common.now) for one in found])
     elif not found:
-        what = f"{'withheld ' * only_withheld}fixes wait for review"
+        what = f"fixes wait for {'your approval' if only_withheld else 'review'}"
         show_nothing(Screen(), what, project, project_names(database))
     elif is_interactive:
         from oncebitten.cli.review_loop import ReviewLoop

@@ -14,6 +14,7 @@ from oncebitten.browse.phrases import (
     minute,
     status_of,
 )
+from oncebitten.cli.retyped import again
 from oncebitten.cli.terminal import Screen
 from oncebitten.curation.review import Proposal
 
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 _CASES_SHOWN = 3
 _OUTPUT_LINES = 15
 _SOURCES = {
-    "observed": "seen to work in {}, but not borne out",
-    "reported": "reported to work in {}, but not borne out",
+    "observed": "seen to work in {}, which is too little to advise it",
+    "reported": "reported to work in {}, which is too little to advise it",
     "agent": "an agent's note",
     "llm": "written by the LLM from {}",
     "repository": "a correction in a capture's file",
@@ -59,22 +60,22 @@ def show_queue(screen: Screen, proposals: Sequence[Proposal]) -> None:
         screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
         screen.say(one.advice, "yellow" if one.is_withheld else "green", lead="  fix  ")
         if reason := _withheld(one):
-            screen.say(f"Withheld, since {reason}.", "yellow", lead=" held  ")
+            screen.say(f"Agents are not told this, because {reason}.", "yellow", lead=" " * 7)
         facts = pattern.id[:ID_CHARS], pattern.project, _evidence(one)
         screen.say(" · ".join(facts), "dim", lead=" " * 7)
     screen.say()
-    screen.say("Nothing was changed. To rule on them, run `oncebitten review` in a terminal.")
+    screen.say(f"Nothing was changed. To decide on each, run {again()} in a terminal.")
 
 
 def size_of(proposals: Sequence[Proposal]) -> str:
     withheld = sum(one.is_withheld for one in proposals)
-    held = f", {withheld:,} of them withheld" if withheld else ""
+    held = f", {withheld:,} of them kept from agents until you approve" if withheld else ""
     return f"{count(len(proposals), 'fix', 'fixes')} to review{held}"
 
 
 def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str) -> None:
     """Print a card. The fix comes last, so that a long card can't push it out of sight."""
-    pattern, state = proposal.pattern, "withheld" if proposal.is_withheld else "proposed"
+    pattern, state = proposal.pattern, "needs your approval" if proposal.is_withheld else "proposed"
     screen.say()
     screen.say("─" * screen.width, "dim")
     screen.say(" · ".join((place, state, pattern.project, pattern.id[:ID_CHARS])), "bold")
@@ -94,7 +95,7 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
     screen.field("Fix", proposal.advice, "bold yellow" if proposal.is_withheld else "bold green")
     if reason := _withheld(proposal):
         screen.field("It ran", "\n".join(_commands(proposal)))
-        screen.field("Withheld", f"since {reason}", "yellow")
+        screen.field("Not told", f"because {reason}", "yellow")
 
 
 def show_detail(screen: Screen, proposal: Proposal, told: Hint | None) -> None:

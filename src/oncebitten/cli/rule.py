@@ -28,8 +28,9 @@ _SOURCES = {
 def rule_command() -> None:
     """Add, list and remove your rules about commands.
 
-    Agents are briefed on a rule, and it is the hint when such a command fails. After
-    `install --guard`, the command is stopped before it runs.
+    Agents are told a rule when a session starts, and when such a command fails. After `install
+    --guard`, the command is also stopped before it runs, once in a session. `share` gives your
+    rules to your team.
 
     \b
     Examples:
@@ -47,8 +48,12 @@ def rule_command() -> None:
 def add(common: Common, pattern: str, say: str, is_global: bool) -> None:
     """Add a rule, or replace the text of the one with this pattern.
 
-    PATTERN must match the whole of one part of a chain. In it, * is any text and ? is any one
-    character. Only a person may add a rule: it is refused in a coding agent's shell.
+    PATTERN must match the whole of one command in a chain, with or without a sudo, timeout or
+    variable before it. * is any text, ? any one character and [ab] one of those. So 'npm install'
+    with no star matches only that.
+
+    A pattern may have 120 characters, a text 400, and a project 100 rules. It is refused in a
+    coding agent's shell.
 
     \b
     Example:
@@ -75,7 +80,7 @@ def add(common: Common, pattern: str, say: str, is_global: bool) -> None:
             "yellow",
         )
     screen.say(
-        "Agents are briefed on it, and get it as the hint when such a command fails. "
+        "Agents are told it when a session starts, and when such a command fails. "
         "It stops the command only after `oncebitten install --guard`."
     )
 
@@ -97,11 +102,13 @@ def list_command(common: Common) -> None:
         print_json(list(map(asdict, found)))
         return
     if not found:
-        screen.say(f"No rule holds in {project.name}. `oncebitten rule add` makes one.")
+        screen.say(
+            f"No rule holds in {project.name}. `oncebitten rule add --help` shows how to add one."
+        )
     for number, rule in enumerate(found):
         is_hidden = any(one.pattern == rule.pattern for one in found[:number])
         _show(screen, rule)
-        note = _source(rule) + "; one above is served in its place" * is_hidden
+        note = _source(rule) + "; one above is used in its place" * is_hidden
         screen.say(note, "dim", lead=" " * (ID_CHARS + 2))
 
 

@@ -11,6 +11,7 @@ from oncebitten.browse.phrases import ID_CHARS, count
 from oncebitten.cli.lesson_cards import show_lesson_file
 from oncebitten.cli.options import Common, chosen_project, common_options
 from oncebitten.cli.prompts import can_ask, is_agent_shell
+from oncebitten.cli.retyped import again
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_current_store
 from oncebitten.cli.tab_completion import complete_id
@@ -20,6 +21,10 @@ from oncebitten.curation import share
 from oncebitten.curation.share_drafts import GLOBAL_RULE, OF_MACHINE
 
 _IDS_SHOWN = 8
+_IN_PLAIN_WORDS = {
+    "withheld as risky": "risky, and not approved with `oncebitten approve`",
+    "stale": "stale, as it seems out of date",
+}
 _MAY_BE_NAMED = (OF_MACHINE, GLOBAL_RULE, share.DELETED)
 
 
@@ -30,9 +35,16 @@ _MAY_BE_NAMED = (OF_MACHINE, GLOBAL_RULE, share.DELETED)
 def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
     """Write lessons and rules to .oncebitten/lessons/, for you to commit.
 
-    An ID is a pattern's, a failure's or a rule's. With none, it takes all that agents may be told
-    here, less what is about one machine. It shows each and asks. A file that somebody has edited
-    is left as it is. A teammate's agents get them after `oncebitten trust`.
+    It shows each and asks. A teammate's agents get them after a pull and `oncebitten trust`. A
+    file holds no count, time, output or path of your checkout. One that somebody has edited is
+    left as it is.
+
+    With no ID it offers all that agents may be told here, even a fix that worked once. Three kinds
+    are written only if you give the ID: a lesson about one machine, a rule for all your projects,
+    and one whose file was deleted. An unapproved risky fix, an agent's unchecked note and a stale
+    or wrong lesson are never shared.
+
+    To change a shared lesson, edit its file. To withdraw it, delete the file.
 
     \b
     Examples:
@@ -40,7 +52,8 @@ def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
       oncebitten share 3f9a --yes
     """
     database = open_current_store(common)
-    plan = share.plan_for(database, chosen_project(common), os.getcwd(), given, common.now)
+    project = chosen_project(common)
+    plan = share.plan_for(database, project, os.getcwd(), given, common.now)
     show_warnings(plan.warnings)
     by_person = not is_agent_shell()
     if yes:
@@ -52,7 +65,7 @@ def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
         warnings.append("This is a coding agent's shell, so a person has yet to `trust` the files.")
     show_warnings(warnings)
     if not common.as_json:
-        _show(Screen(), plan)
+        _show(Screen(), plan, project.name)
         return
     print_json(
         {
@@ -73,11 +86,12 @@ def _ask(plan: share.Plan, *, by_person: bool) -> None:
         screen.say()
     if plan.new and not can_ask():
         raise InputError(
-            "there is no terminal to ask on.\nNothing was written. Read the above, then pass --yes."
+            "there is no terminal to ask on.\n"
+            f"Nothing was written. Read the above, then run {again('--yes')}."
         )
 
 
-def _show(screen: Screen, plan: share.Plan) -> None:
+def _show(screen: Screen, plan: share.Plan, name: str) -> None:
     changes = list(plan.changes.values())
     for path, change in sorted(plan.changes.items()):
         note = ", which has somebody else's text or an edit" * (change == "kept")
@@ -90,7 +104,8 @@ def _show(screen: Screen, plan: share.Plan) -> None:
         by_reason[reason].append(one[:ID_CHARS])
     for reason, ids in sorted(by_reason.items()):
         more = f" and {len(ids) - _IDS_SHOWN:,} more" * (len(ids) > _IDS_SHOWN)
-        screen.say(f"{reason}: {' '.join(ids[:_IDS_SHOWN])}{more}", "dim", lead="left out  ")
+        said = f"{_IN_PLAIN_WORDS.get(reason, reason)}: {' '.join(ids[:_IDS_SHOWN])}{more}"
+        screen.say(said, "dim", lead="left out  ")
     if not by_reason.keys().isdisjoint(_MAY_BE_NAMED):
         named = " or ".join(f'"{reason}"' for reason in _MAY_BE_NAMED if reason in by_reason)
         screen.say(f"`oncebitten share ID` writes one that is left out as {named}.", "dim")
@@ -99,5 +114,5 @@ def _show(screen: Screen, plan: share.Plan) -> None:
     elif changes or plan.new or plan.left_out:
         screen.say("Nothing was changed.")
     else:
-        screen.say("This project has no lessons or rules to share yet.")
+        screen.say(f"The project {name} has no lessons or rules to share yet.")
         screen.say("`oncebitten learn` finds lessons, and `oncebitten rule add` makes a rule.")

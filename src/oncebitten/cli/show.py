@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 import click
 
@@ -23,28 +24,48 @@ from oncebitten.browse.phrases import (
 from oncebitten.browse.subjects import PatternDetail
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options, id_argument
-from oncebitten.cli.store_access import by_the_clock, chosen_subject, open_to_read
+from oncebitten.cli.store_access import (
+    WrittenAdviceError,
+    by_the_clock,
+    chosen_subject,
+    open_to_read,
+)
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.failure import StoredFailure
 from oncebitten.fixes.approval import withheld_remedies
 from oncebitten.lessons.reasons import episode_of
 from oncebitten.lessons.served import reason_for_failure
 
+if TYPE_CHECKING:
+    from oncebitten.curation.written_advice import WrittenAdvice
+
 
 @click.command("show")
 @id_argument
 @common_options
 def show_command(common: Common, given: str) -> None:
-    """Show one failure or pattern in full.
+    """Show one failure, pattern, rule or shared lesson in full.
 
-    ID is the start of an id from `list` or `patterns`, or the name of a capture's file.
+    ID is the start of an id from `patterns`, `list`, a briefing or a stop, or the name of a
+    capture's file. It is looked for in every project.
+
+    A pattern shows its fix and the evidence for it. A failure shows its output, the hint that it
+    would get now, and why. Confidence decides only whether a lesson may be in a briefing, which
+    needs 0.5.
 
     \b
     Example:
       oncebitten show 3f9a
     """
     database = open_to_read(common)
-    found = chosen_subject(common, database, given)
+    try:
+        found = chosen_subject(common, database, given)
+    except WrittenAdviceError as other:
+        if common.as_json:
+            shapes.print_json(asdict(other.written))
+        else:
+            _show_written(Screen(), other.written)
+        return
     if isinstance(found, PatternDetail):
         found = replace(found, pattern=by_the_clock(common, database, [found.pattern])[0])
     if common.as_json:
@@ -57,6 +78,16 @@ def show_command(common: Common, given: str) -> None:
         row = PatternRow(found.pattern)
         check_hints(database, [row])
         _show_pattern(Screen(), found, row)
+
+
+def _show_written(screen: Screen, written: WrittenAdvice) -> None:
+    where = written.project or "every project"
+    screen.say(f"{written.id[:ID_CHARS]} is {written.what}, in {where}", "bold")
+    screen.field("Command", written.pattern)
+    screen.field("Says", written.text, "green")
+    if not written.trusted:
+        screen.field("Not told", "until you run `oncebitten trust` in that project", "yellow")
+    screen.say(written.how_to_change)
 
 
 def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:

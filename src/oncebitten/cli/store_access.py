@@ -5,24 +5,39 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from oncebitten.browse import stand_in
 from oncebitten.browse.fast_list import latest_failure_at, project_names
 from oncebitten.browse.health import is_known
-from oncebitten.browse.phrases import minute
-from oncebitten.browse.subjects import Subject, find, open_database
+from oncebitten.browse.phrases import ID_CHARS, minute
+from oncebitten.browse.subjects import Subject, UnknownIdError, find, open_database
 from oncebitten.cli.options import Common, chosen_project
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
 from oncebitten.cli.views import show_nothing
-from oncebitten.core.errors import NoRoomError, OncebittenError
+from oncebitten.core.errors import InputError, NoRoomError, OncebittenError
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.project import Project
 from oncebitten.core.workers import showing_progress
 from oncebitten.ingest.captures.index import take_in_captures
 from oncebitten.lessons.synthesis import as_of, rescore_if_old
 from oncebitten.store.database import Database
+
+if TYPE_CHECKING:
+    from oncebitten.curation.written_advice import WrittenAdvice
+
+
+class WrittenAdviceError(InputError):
+    """The id is of a rule or a shared lesson, where a failure's or a pattern's is needed."""
+
+    def __init__(self, written: WrittenAdvice) -> None:
+        super().__init__(
+            f"{written.id[:ID_CHARS]} is {written.what}, and this command is for what was learned "
+            f"here.\nNothing was changed. {written.how_to_change}"
+        )
+        self.written = written
 
 
 def open_store(common: Common) -> Database:
@@ -103,7 +118,14 @@ def by_the_clock(common: Common, database: Database, patterns: list[Pattern]) ->
 
 def chosen_subject(common: Common, database: Database, given: str) -> Subject:
     """Find a failure or pattern by id, in every project unless one is named."""
-    return find(database, given, common.now, named_project(common))
+    try:
+        return find(database, given, common.now, named_project(common))
+    except UnknownIdError:
+        from oncebitten.curation.written_advice import find_written  # slow to import
+
+        if written := find_written(database, given, named_project(common)):
+            raise WrittenAdviceError(written) from None
+        raise
 
 
 def say_if_project_is_unknown(project: Project) -> bool:

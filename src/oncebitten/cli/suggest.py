@@ -20,6 +20,7 @@ from oncebitten.cli.options import (
     common_options,
     every_project_option,
 )
+from oncebitten.cli.retyped import in_project
 from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
@@ -29,9 +30,9 @@ _SHOWN = 10
 _INDENT = " " * 7
 _LEFT_OUT = {
     cures.IN_PLACE: "whose cure is in place already",
-    cures.STALE: "gone stale",
+    cures.STALE: "whose lesson seems out of date",
     cures.UNPROVEN: "whose fix is not proven, until you give it with `oncebitten correct`",
-    cures.UNFIT: "whose fix is for one file or one moment, or names a secret",
+    cures.UNFIT: "whose fix is for one file, folder or moment, or names a secret",
 }
 
 
@@ -45,11 +46,15 @@ _LEFT_OUT = {
 @every_project_option
 @common_options
 def suggest_command(common: Common, limit: int | None, every_project: bool) -> None:
-    """Show the lasting cure for each repeat, the costliest first. Nothing is edited.
+    """Show a lasting cure for each repeated error, the costliest first.
 
     A cure is a line for the AGENTS.md, CLAUDE.md or GEMINI.md that your agents read, or the
-    setting or package that removes a known cause. What is about your machine goes in your own
-    files, not the team's, and its cost is counted over all projects.
+    setting or package that removes the cause. Nothing is edited: you make the change, and the cure
+    then leaves the list.
+
+    A fix is listed once transcripts have proved it, or you have given it with `correct`. Errors
+    with one cure count together. What is about your machine goes in your own files, and is counted
+    over all projects.
 
     \b
     Examples:
@@ -72,7 +77,8 @@ def suggest_command(common: Common, limit: int | None, every_project: bool) -> N
         for suggestion in shown:
             _show(screen, suggestion, with_project=project is None)
     elif result.left_out:
-        screen.say("No lasting cure to suggest. `oncebitten patterns --fixed` has every fix.")
+        listing = in_project("patterns --fixed" + " --all" * every_project, common.project)
+        screen.say(f"No lasting cure to suggest. {listing} has every fix.")
     else:
         show_nothing(screen, "error with a fix has come back", project, project_names(database))
     if result.left_out:
@@ -80,7 +86,7 @@ def suggest_command(common: Common, limit: int | None, every_project: bool) -> N
         screen.say("Left out:", "dim")
     for reason, words in _LEFT_OUT.items():
         if number := result.left_out[reason]:
-            screen.say(f"{count(number, 'repeat')} {words}", "dim", lead="  ")
+            screen.say(f"{count(number, 'repeated error')} {words}", "dim", lead="  ")
 
 
 def _show(screen: Screen, suggestion: Suggestion, *, with_project: bool) -> None:
@@ -100,7 +106,8 @@ def _show(screen: Screen, suggestion: Suggestion, *, with_project: bool) -> None
     of_project = f" in {suggestion.project}" if with_project and suggestion.project else ""
     for text in dict.fromkeys(change.text for change in suggestion.changes):
         alike = [change for change in suggestion.changes if change.text == text]
-        files = " and ".join(one.target + " (a new file)" * one.is_new_file for one in alike)
+        *first_ones, last = (one.target + " (new)" * one.is_new_file for one in alike)
+        files = " and ".join(filter(None, (", ".join(first_ones), last)))
         is_command = alike[0].target == TERMINAL
         screen.say("Run:" if is_command else f"Add to {files}{of_project}:", lead=_INDENT)
         unwrapped.say(text, "green", lead=f"{_INDENT}  ")

@@ -15,6 +15,7 @@ from oncebitten.browse.subjects import effects_in, totals_of
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, chosen_project, common_options, every_project_option
 from oncebitten.cli.prompts import can_ask, confirm
+from oncebitten.cli.retyped import again
 from oncebitten.cli.store_access import open_current_store, open_stand_in, warn_of_later_failures
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.cli.views import show_nothing
@@ -31,7 +32,14 @@ _UNIT_SECONDS = {"h": HOUR_S, "d": DAY_S, "w": 7 * DAY_S, "y": 365 * DAY_S}
 @every_project_option
 @common_options
 def stats_command(common: Common, every_project: bool) -> None:
-    """Count what is stored, what agents were told, and how they fared with and without it.
+    """Count what is stored, what agents were told, and how they fared.
+
+    A repeat is a session that met an error after an earlier one had. Errors whose message has many
+    causes are left out of those.
+
+    Advice counts as followed when the transcript shows the command that it names, so advice in
+    prose never does. The calls with and without a hint are of different sessions: they are counts,
+    not savings.
 
     \b
     Example:
@@ -53,10 +61,14 @@ def stats_command(common: Common, every_project: bool) -> None:
         sessions = count(totals.sessions, "session")
         screen.field("Failures", f"{totals.failures:,} in {sessions}, {day(first)} to {day(last)}")
         folders = f"{totals.project_captures:,} project, {totals.global_captures:,} global"
-        screen.field("Captures", f"{totals.captures:,} ({folders})")
-        screen.field("Fixes seen", f"{totals.fixes:,}")
+        kept = f"{totals.captures:,} of them also have a file ({folders})"
+        screen.field("Captures", kept if totals.captures else "")
+        screen.field("Fixed", f"{totals.fixes:,} of them, in the same session")
         screen.field("Corrections", f"{totals.corrections:,}")
-        screen.field("Patterns", f"{totals.patterns:,}, {totals.patterns_with_fix:,} with a fix")
+        screen.field(
+            "Patterns",
+            f"{count(totals.patterns, 'different error')}, {totals.patterns_with_fix:,} with a fix",
+        )
         for label, counts in (("Programs", totals.by_program), ("Agents", totals.by_agent)):
             most = list(counts.items())[:_MOST_SHOWN]
             screen.field(label, ", ".join(f"{name} {number:,}" for name, number in most))
@@ -65,9 +77,10 @@ def stats_command(common: Common, every_project: bool) -> None:
 
 def _show_effects(screen: Screen, effects: Effects) -> None:
     screen.field(
-        "Repeats", f"{effects.repeats:,}, of which {effects.repeats_answered:,} got a hint"
+        "Repeats",
+        f"{effects.repeats:,} in a later session, of which {effects.repeats_answered:,} got a hint",
     )
-    for label, some in (("With a hint", effects.with_hint), ("Without", effects.without_hint)):
+    for label, some in (("With a hint", effects.with_hint), ("With no hint", effects.without_hint)):
         if some.repeats:
             calls = f"{count(some.calls, 'call')} to recover from {count(some.repeats, 'repeat')}"
             screen.field(label, f"{calls} with a known fix, {some.calls / some.repeats:.1f} each")
@@ -106,11 +119,16 @@ def prune_command(
     dry_run: bool,
     every_project: bool,
 ) -> None:
-    """Delete old capture files. Learned fixes are kept, and corrected captures are spared.
+    """Delete old capture files. It asks first, and no lesson is lost.
+
+    A failure that taught something stays in the database without its file. A capture that you
+    corrected is spared. Failures that only a transcript showed have no file, and stay. A fleet's
+    server keeps all that it was sent.
 
     \b
-    Example:
-      oncebitten prune --older-than 90d
+    Examples:
+      oncebitten prune --older-than 90d --dry-run
+      oncebitten prune --older-than 1y --all --yes
     """
     database = open_current_store(common)
     project = None if every_project else chosen_project(common)
@@ -143,7 +161,7 @@ def _ask(plan: prune.Pruning) -> None:
     if not can_ask():
         raise InputError(
             f"pruning would delete {count(len(plan.captures), 'capture')}, and there is no "
-            "terminal to ask on.\nNothing was deleted. Pass --yes to go ahead, or --dry-run."
+            f"terminal to ask on.\nNothing was deleted. To go ahead: {again('--yes')}"
         )
     Screen(stderr=True).say(_summary(plan, "This will delete"))
     confirm("Go ahead?", "Nothing was deleted.")

@@ -96,7 +96,9 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
         withheld = withheld_risk(stored)
         seen = None if withheld or stored.advised_by else offered_fix(stored)
         if fix := seen.summary if seen else stored.advice:
-            screen.say(fix, "green", lead="fix  ".rjust(len(indent)), max_lines=3)
+            # What got one session past it is no fix unless the next would be told.
+            label, style = ("fix  ", "green") if stored.advice else ("then  ", "")
+            screen.say(fix, style, lead=label.rjust(len(indent)), max_lines=3)
         if withheld:
             notice = awaiting_approval(withheld, failure.id)
             screen.say(notice, "yellow", lead="risky  ".rjust(len(indent)))

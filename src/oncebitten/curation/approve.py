@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from oncebitten.browse.subjects import Subject, failures_of
+from oncebitten.browse.subjects import Subject, failures_of, id_of
 from oncebitten.core.errors import InputError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
@@ -27,7 +27,10 @@ from oncebitten.store.database import Database
 from oncebitten.store.touched import Scope
 
 _MAX_ADVICE_CHARS = 200
-TOO_THIN = "It is not served yet: the evidence for it is too thin."
+TOO_THIN = (
+    "Agents are not told it yet: the evidence for it is too thin. "
+    "They are at once if you give it as your own, with `oncebitten correct`."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +83,7 @@ def _for_harmless_fix(database: Database, member: StoredFailure) -> Request:
             return Request(member, [remedy])
     raise InputError(
         "no fix of this is waiting for approval.\n"
-        "Nothing was changed. `oncebitten review` lists those that are."
+        "Nothing was changed. `oncebitten review --all` lists those that are."
     )
 
 
@@ -129,7 +132,8 @@ def revoke(database: Database, subject: Subject, now: float) -> list[str]:
     if not advice:
         raise InputError(
             "no fix of this has been approved.\n"
-            "Nothing was changed. To remove a fix altogether, use `oncebitten forget`."
+            "Nothing was changed. To stop its fix from being told to agents: "
+            f"`oncebitten invalidate {id_of(subject)[:8]}`"
         )
     with database.write() as connection:
         # Another failure's approval of the same words would keep them in service.

@@ -133,7 +133,8 @@ def _warnings(given: str, correction: Correction, stored: StoredFailure) -> list
         )
     if stored.failure.problem.weak:
         found.append(
-            f"This error says little, so the correction is served only for `{correction.command}`."
+            "This error has many causes, so the correction is served only for "
+            f"`{correction.command}`."
         )
     if correction.by_agent and unapproved_risk(remedy_of(correction), stored.approved):
         found.append("It is stored but not served: so risky a command needs a person's approval.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from oncebitten.browse.subjects import Subject, failures_of, latest_of
+from oncebitten.browse.subjects import Subject, failures_of, id_of, latest_of
 from oncebitten.core.errors import InputError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Mark, MarkKind, Pattern
@@ -103,7 +103,7 @@ def restore(
         whose = "no agent has" if by_agent else "nobody has"
         raise InputError(
             f"{whose} marked this lesson wrong.\n"
-            "Nothing was changed. `oncebitten show ID` gives its status."
+            f"Nothing was changed. `oncebitten show {id_of(subject)[:8]}` gives its status."
         )
     refresh(database, now)
     republish(database)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -19,6 +20,7 @@ from oncebitten.redact import Redactor
 from oncebitten.store import joins, projects, rules, verdicts
 from oncebitten.store.captures.folders import Folders, project_named
 from oncebitten.store.database import Database
+from oncebitten.store.fast.projects import place_of
 from oncebitten.store.verdicts import NO_PROJECT
 
 
@@ -98,8 +100,11 @@ def remove_rule(
     found = found or [one for one in listed if given and one.id.startswith(given.lower())]
     if (patterns := len({one.pattern for one in found})) != 1:
         which = f"{patterns} rules have an id that starts so" if found else "no rule has that id"
+        is_here = project.key == project_named(None).key
+        where = "" if is_here else f" --project {shlex.quote(place_of(project))}"
         raise InputError(
-            f"{which} in {project.name}.\nNothing was changed. `oncebitten rule list` has the ids."
+            f"{which} in {project.name}.\n"
+            f"Nothing was changed. `oncebitten rule list{where}` has the ids."
         )
     rule = next((one for one in found if one.source in ("project", "global")), found[0])
     if rule.source == "repository":

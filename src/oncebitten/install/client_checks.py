@@ -155,7 +155,9 @@ def _check_hook(target: Target, text: str, home: str) -> Finding:
 
 def _check_guard(target: Target, text: str) -> Finding:
     if not target.has_guard(text):
-        message = f"The guard is off. `{target.install_command} --guard` turns it on."
+        message = (
+            f"The guard is off. To stop commands known to fail: `{target.install_command} --guard`"
+        )
         return Finding(target.client.NAME, "ok", message)
     success = "The guard is on. It stopped a test command, and let the second try through."
     return _trial(target, fault_in_guard_trial, success)

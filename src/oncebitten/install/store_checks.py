@@ -72,7 +72,9 @@ def check_folder(folder: str) -> Finding:
 def check_snapshot(home: str, now: float, *, can_rebuild: bool) -> Finding:
     path = snapshot.path_in(home)
     if not os.path.lexists(path):
-        return Finding("snapshot", "ok", "There is none yet: nothing has been learned.")
+        return Finding(
+            "snapshot", "ok", "The hook has no lessons to read: nothing has been learned."
+        )
     try:
         with snapshot.Snapshot(home) as known:
             known.verify()
@@ -83,7 +85,7 @@ def check_snapshot(home: str, now: float, *, can_rebuild: bool) -> Finding:
     except OSError as error:
         advice = "Remove it, then run `oncebitten learn`."
         return Finding("snapshot", "fault", f"Can't read {path}: {error.strerror}.", advice)
-    return Finding("snapshot", "ok", f"{path} is whole.")
+    return Finding("snapshot", "ok", f"{path} is whole. The hook reads its lessons there.")
 
 
 def _rebuild_snapshot(path: str, now: float) -> Finding:
@@ -105,7 +107,9 @@ def check_learner(home: str) -> tuple[Finding, float | None]:
         report = json.loads(Path(learner_report_file(home)).read_bytes())
         at, error = datetime.fromtimestamp(report["at"], UTC).timestamp(), report["error"]
     except (OSError, ValueError, LookupError, TypeError, OverflowError):
-        return Finding("learner", "ok", "No run is on record. It runs when a turn ends."), None
+        return Finding(
+            "learner", "ok", "It learns when an agent's turn ends. No run is on record."
+        ), None
     if error:
         advice = "It tries again when an agent's next turn ends; a scheduled job, an hour later."
         return Finding("learner", "fault", f"Its last run failed: {error}", advice), at
