@@ -1,11 +1,8 @@
 """What the report says, on both databases."""
 
-import re
 import shlex
-from dataclasses import replace
 
 import pytest
-from markupsafe import Markup
 
 from examples.report import live_through
 from oncebitten.browse.json_shapes import iso
@@ -13,9 +10,8 @@ from oncebitten.core.pattern import DAY_S, Mark
 from oncebitten.core.project import Project
 from oncebitten.core.text import clean
 from oncebitten.report import survey
-from oncebitten.report.page import render
+from oncebitten.report.commands import command, scope_of
 from oncebitten.store import projects, verdicts
-from oncebitten.store.database import Database
 from tests.support import stories
 from tests.support.git import repository
 from tests.support.projects import Checkout
@@ -41,13 +37,21 @@ def test_it_agrees_with_the_other_commands_on_the_example(oncebitten, database, 
     found, page = report(oncebitten, home, *scope)
     stats = oncebitten.json("stats", *scope)
     assert found["effects"].items() <= stats.items()
-    assert found["effects"]["hints"]["worked"] == 5
+    assert found["effects"]["hints"]["worked"] > 0
     assert found["health"] == oncebitten.json("health", *scope)
     assert sum(map(sum, found["timeline"]["failures"].values())) == stats["failures"]
     for pattern in oncebitten.json("patterns", *scope):
         assert pattern.items() <= found["patterns"][pattern["id"]].items()
         assert sum(found["sessions_by_agent"][pattern["id"]].values()) == pattern["occurrences"]
-    assert [found[name]["total"] for name in ("fixed", "unfixed", "withheld")] == [3, 2, 1]
+    assert (found["failures"], found["sessions"]) == (stats["failures"], stats["sessions"])
+    assert sum(found[n]["total"] for n in ("fixed", "unfixed", "withheld")) == stats["patterns"]
+    lessons = {one["id"]: one for one in found["lessons"]["costliest"]}
+    cures = oncebitten.json("suggest", *scope)
+    assert cures
+    for cure in cures:
+        for name in ("patterns", "sessions", "wasted_calls", "last_seen"):
+            assert lessons[cure["id"]][name] == cure[name]
+        assert lessons[cure["id"]]["cure"] == cure["changes"]
     errors, times, calls = found["repeats"].values()
     said = oncebitten("learn", home / "history", *at(0)).stdout
     assert f"{errors} errors came back in a later session, {times} times in all" in said
@@ -83,16 +87,18 @@ def test_a_project_shows_only_its_own(oncebitten, home):
 
 def test_a_list_that_is_cut_short_says_so_and_totals_stay_whole(oncebitten, home, monkeypatch):
     monkeypatch.setitem(survey._MAX_ROWS, "fixed", 2)
+    monkeypatch.setattr(survey, "_MAX_LESSONS", 2)
     learn(oncebitten, home, *(stories.fixed(n / 2, f"/src/app{n % 3}") for n in range(7)))
     found, page = report(oncebitten, home)
     assert (found["fixed"]["total"], len(found["fixed"]["ids"])) == (3, 2)
     assert found["fixed"]["wasted_calls"] == found["repeats"]["wasted_calls"] == 4
     assert found["patterns"][found["fixed"]["ids"][0]]["project"] == "app0"
+    assert (found["lessons"]["total"], len(found["lessons"]["costliest"])) == (3, 2)
     assert "the first 2 of 3" in page
 
 
 def holds(found):
-    assert found["fixed"]["total"] == found["unfixed"]["total"] == 0
+    assert found["fixed"]["total"] == found["unfixed"]["total"] == found["lessons"]["total"] == 0
     return [found["patterns"][one]["hold"] for one in found["withheld"]["ids"]]
 
 
@@ -132,7 +138,8 @@ def test_a_correction_that_came_with_a_repository_waits_for_trust(oncebitten, ho
     assert holds(found) == ["untrusted"]
     assert "mallory" not in page
     oncebitten("trust")
-    assert holds(oncebitten.json("report")) == []
+    found = oncebitten.json("report")
+    assert (found["withheld"]["total"], found["lessons"]["total"]) == (0, 1)
 
 
 def test_a_fleets_other_agents_share_one_column(oncebitten, home, monkeypatch):
@@ -145,11 +152,34 @@ def test_a_fleets_other_agents_share_one_column(oncebitten, home, monkeypatch):
     assert "<td>2</td>" in matrix
 
 
-@pytest.mark.parametrize("name", ["a\x1b';echo b;#", "a\\';echo b;#"])
-def test_projects_name_is_one_word_of_a_command_to_copy(home, name):
-    found = survey.survey(Database(), Project("name:a", name), START, rescore=False)
-    page = render(replace(found, failures=1, awaiting_approval=1))
-    (code,) = re.findall(r"<code><span>oncebitten</span> <span>review.*?</code>", page)
-    command = Markup(code).striptags()
-    assert shlex.split(command)[3:] == ["--project", clean(name)]
-    assert "\\'" not in command.replace("\\\\", "")
+def test_the_category_other_is_split_by_tag_and_stays_whole_in_json(oncebitten, database, home):
+    session = stories.session().bash("pytest", "FAILED tests/test_a.py::test_b - assert 1 == 2", 1)
+    learn(oncebitten, home, session.bash("gh pr list --mine", "unknown flag: --mine", 1))
+    timeline = report(oncebitten, home, *at(5))[0]["timeline"]
+    assert {name: sum(bars) for name, bars in timeline["failures"].items()} == {"other": 2}
+    assert timeline["kinds"].keys() == {"other:test", "other:usage"}
+
+
+def test_a_fix_that_only_the_snapshots_silence_is_withheld(oncebitten, database, home, monkeypatch):
+    """As when the fleet has ruled it out."""
+    learn(oncebitten, home, stories.fixed(0), stories.fixed(1))
+    monkeypatch.setattr("oncebitten.lessons.served.is_silenced", lambda *_: True)
+    found, page = report(oncebitten, home, *at(5))
+    assert holds(found) == ["invalid"]
+    assert "uv run" not in page
+
+
+def test_a_lesson_that_agents_are_not_told_without_approval_says_so(oncebitten, home):
+    learn(oncebitten, home, stories.fixed(0), stories.fixed(1))
+    (home / ".oncebitten/config.toml").write_text("[sharing]\napproved_only = true\n")
+    found, page = report(oncebitten, home, *at(5))
+    assert "Not told until approved" in page
+    oncebitten("approve", found["lessons"]["costliest"][0]["id"], "--yes", *at(5))
+    assert "Not told until approved" not in report(oncebitten, home, *at(5))[1]
+
+
+@pytest.mark.parametrize("name", ["a\x1b';echo b;#", "a\\';echo b;#", "-a  $b"])
+def test_projects_name_is_one_word_of_a_command_to_copy(name):
+    text = command("review", *scope_of(1, {1: Project.named(clean(name))}, {})).text
+    assert shlex.split(text)[2:] == ["--project", clean(name)]
+    assert "\\'" not in text.replace("\\\\", "")

@@ -6,20 +6,12 @@ from playwright.sync_api import expect
 from examples.report import live_through
 from oncebitten.browse.json_shapes import iso
 from tests.support import stories
-from tests.support.browser import chromium
-from tests.support.command import TIMEOUT_S, Command
+from tests.support.command import Command
 from tests.support.transcripts import START
 
 PHONE = {"width": 320, "height": 640}
 MARKUP = "</script></title><img src=x onerror=alert(1)><!-- \"'&amp; {{ 7*7 }} {% raw %}"
 CONTROLS = "\u202e\u2066\x1b[31m\x07"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=TIMEOUT_S * 1000)
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -39,25 +31,6 @@ def example(tmp_path_factory):
         Command()("learn", stories.write_history(folder / "more", *others), "--as-of", iso(START))
         Command()("report", "--all", "--output", folder / "page.html", "--as-of", iso(START))
     return folder / "page.html"
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a file. The test fails if the page makes a request, logs anything or shows a dialog."""
-    pages, surprises = [], []
-
-    def opened(path, **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("request", lambda one: one.url == path.as_uri() or surprises.append(one.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, surprises.append)
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert surprises == []
 
 
 def errors(page, section):
@@ -84,12 +57,12 @@ def test_stored_text_stays_text(oncebitten, home, monkeypatch, visit):
     page = visit(path, viewport=PHONE)
     assert not overflows(page)
     assert page.title().startswith(f"p {MARKUP}")
-    for selector, letter in (("h3", "e"), (".ran", "c"), (".fix", "f"), ("dl", "a")):
-        assert f"{letter} {MARKUP}" in page.locator(f"#fixed {selector}").text_content()
-    assert page.locator("#fixed .fix code").text_content() == MARKUP
+    for selector, letter in (("h3", "e"), (".failed", "c"), (".fix", "f"), ("dl", "a")):
+        assert f"{letter} {MARKUP}" in page.locator(f"#lessons {selector}").text_content()
+    assert page.locator("#lessons .fix code").text_content() == MARKUP
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
     page.get_by_role("searchbox").fill(MARKUP)
-    assert errors(page, "fixed") == ["ValueError:"]
+    assert errors(page, "lessons") == ["ValueError:"]
 
 
 def test_the_policy_stops_what_escaping_might_miss(browser, example, tmp_path):
@@ -106,30 +79,30 @@ def test_the_policy_stops_what_escaping_might_miss(browser, example, tmp_path):
 def test_filters_combine_and_clear(visit, example):
     page = visit(example)
     page.get_by_role("searchbox").fill("COMPOSE up")
-    assert errors(page, "fixed") == ["psql:"]
+    assert errors(page, "lessons") == ["psql:"]
     expect(page.locator("#agents tbody tr:visible")).to_have_count(1)
-    expect(page.locator("#fixed .tally")).to_have_text("1 of 3")
+    expect(page.locator("#lessons .tally")).to_have_text("1 of 3")
     expect(page.locator("#unfixed .unmatched")).to_be_visible()
     page.get_by_role("searchbox").fill("")
     for name, label, left in (
         ("project", "example-shop", ["ModuleNotFoundError:", "psql:", "npm"]),
         ("agent", "opencode", ["ModuleNotFoundError:", "npm"]),
-        ("category", "runtime:state", ["npm"]),
+        ("kind", "Missing or outdated file or state", ["npm"]),
         ("status", "active", []),
     ):
         page.locator(f"[name={name}]").select_option(label=label)
-        assert errors(page, "fixed") == left
+        assert errors(page, "lessons") == left
         assert "bash:" not in errors(page, "unfixed")
     page.get_by_role("button", name="Clear").click()
-    expect(page.locator("#fixed .row:visible")).to_have_count(3)
+    expect(page.locator("#lessons .row:visible")).to_have_count(3)
 
 
 def test_the_keyboard_sorts_and_unfolds(visit, example):
     page = visit(example)
     page.get_by_label("Sort by").press("End")
-    assert errors(page, "fixed") == ["npm", "ModuleNotFoundError:", "psql:"]
+    assert errors(page, "lessons") == ["npm", "ModuleNotFoundError:", "psql:"]
     page.keyboard.press("Home")
-    assert errors(page, "fixed") == ["ModuleNotFoundError:", "psql:", "npm"]
+    assert errors(page, "lessons") == ["ModuleNotFoundError:", "psql:", "npm"]
     assert len(errors(page, "unfixed")) == 6
     page.get_by_role("button", name="Show 6 more").press("Enter")
     assert len(errors(page, "unfixed")) == 12
@@ -138,7 +111,7 @@ def test_the_keyboard_sorts_and_unfolds(visit, example):
 
 def test_a_command_is_copied_whole(visit, example):
     page = visit(example, permissions=["clipboard-read", "clipboard-write"])
-    page.locator("#next .warn button").click()
+    page.get_by_role("button", name="Copy oncebitten review").click()
     page.wait_for_function("() => document.getElementById('announcer').textContent")
     assert page.evaluate("navigator.clipboard.readText()") == "oncebitten review --withheld --all"
 

@@ -99,7 +99,7 @@ class _Meeting(NamedTuple):
     wasted_calls: int
 
 
-class _Error(NamedTuple):
+class AdvisedError(NamedTuple):
     """A pattern that has advice."""
 
     pattern: Pattern
@@ -109,10 +109,10 @@ class _Error(NamedTuple):
     meetings: list[_Meeting]
 
 
-class _Repeat:
+class Repeat:
     """The errors that one lesson answers."""
 
-    def __init__(self, errors: Sequence[_Error], cause: Cause | None = None) -> None:
+    def __init__(self, errors: Sequence[AdvisedError], cause: Cause | None = None) -> None:
         self.cause = cause
         #: The one that best stands for all is first.
         self.errors = sorted(errors, key=self._rank)
@@ -120,8 +120,10 @@ class _Repeat:
         self.sessions = len({one.session for one in self.meetings})
         self.clients = {one.client for one in self.meetings}
         self.last_seen = max((one.last_at for one in self.meetings), default=0.0)
+        later = (one for one in self.meetings if one.session != self.meetings[0].session)
+        self.wasted_calls = sum(one.wasted_calls for one in later)
 
-    def _rank(self, error: _Error) -> tuple[bool, bool, bool, int, str]:
+    def _rank(self, error: AdvisedError) -> tuple[bool, bool, bool, int, str]:
         one = error.pattern
         # A call may print two errors, and be filed under the other.
         is_telling = self.cause and any(cue in one.symptom for cue in cues_of(self.cause.name))
@@ -130,7 +132,6 @@ class _Repeat:
     def suggestion(
         self, kind: str, project: Project | None, changes: list[Change], note: str = ""
     ) -> Suggestion:
-        first = self.meetings[0].session
         return Suggestion(
             patterns=[one.pattern for one in self.errors],
             kind=kind,
@@ -139,7 +140,7 @@ class _Repeat:
             note=note,
             cause=self.cause.name if self.cause else None,
             sessions=self.sessions,
-            wasted_calls=sum(one.wasted_calls for one in self.meetings if one.session != first),
+            wasted_calls=self.wasted_calls,
             last_seen=self.last_seen,
             projects=len({one.project_id for one in self.errors}),
         )
@@ -158,9 +159,9 @@ def suggest(
         return result
     with database.read() as connection:
         wanted = set(project_ids(connection, project))
-        errors = _errors(connection, patterns, wanted)
+        errors = advised_errors(connection, patterns, wanted)
         here = find(connection, project_at(str(places.project)))
-        curer = _Curer(all_projects(connection), here, places, now)
+        curer = Curer(all_projects(connection), here, places, now)
     for repeat in curer.repeats(errors):
         if repeat.sessions > 1 and any(one.project_id in wanted for one in repeat.errors):
             cure = curer.cure(repeat, wanted)
@@ -172,7 +173,9 @@ def suggest(
     return result
 
 
-def _errors(connection: Connection, patterns: Sequence[Pattern], wanted: set[int]) -> list[_Error]:
+def advised_errors(
+    connection: Connection, patterns: Sequence[Pattern], wanted: set[int]
+) -> list[AdvisedError]:
     """Those of the wanted projects, and any other's that have a known cause."""
     learnings, failures = every_learning(connection), every_failure(connection)
     stored, learning = knowledge_patterns.c, learnings.c
@@ -198,35 +201,35 @@ def _errors(connection: Connection, patterns: Sequence[Pattern], wanted: set[int
     rows = connection.execute(by_count.order_by(func.count(), place[2]))
     programs = {(row[0], row[1]): row[2] for row in rows}
     return [
-        _Error(one, one.remedy, number, programs.get((number, one.fingerprint), ""), meetings)
+        AdvisedError(one, one.remedy, number, programs.get((number, one.fingerprint), ""), meetings)
         for (pattern_id, number), meetings in met.items()
         if (one := advising.get(pattern_id)) and one.remedy
         if number in wanted or one.remedy.cause
     ]
 
 
-class _Curer:
+class Curer:
     def __init__(
         self, projects: dict[int, Project], here: int | None, places: Places, now: float
     ) -> None:
         self._projects, self._places, self._now = projects, places, now
         self._folders = Folders()
-        self._checkouts = {
+        self.checkouts = {
             number: Path(one.root) for number, one in projects.items() if os.path.isdir(one.root)
         }
         # The clone or the worktree that the person is in, whichever was stored.
         if here is not None:
             is_checkout = os.path.exists(places.project / ".git")
             root = Path(project_at(str(places.project)).root)
-            self._checkouts[here] = places.project if is_checkout else root
+            self.checkouts[here] = places.project if is_checkout else root
 
-    def repeats(self, errors: Sequence[_Error]) -> Iterator[_Repeat]:
+    def repeats(self, errors: Sequence[AdvisedError]) -> Iterator[Repeat]:
         """One for each fix in a project, and for each known cause that none of those answers."""
         by_fix, by_cause = defaultdict(list), defaultdict(list)
         for error in errors:
             by_fix[error.project_id, error.remedy.key].append(error)
         for (project_id, _), some in by_fix.items():
-            repeat = _Repeat(some)
+            repeat = Repeat(some)
             # How a project starts or prepares its tools says more than the cause does.
             if (
                 some[0].remedy.kind in ("wrap", "step")
@@ -238,10 +241,10 @@ class _Curer:
             for error in some:
                 if cause := named(error.remedy.cause):
                     by_cause[cause, None if is_personal(cause) else project_id].append(error)
-            yield _Repeat([one for one in some if not named(one.remedy.cause)])
-        yield from (_Repeat(some, cause) for (cause, _), some in by_cause.items())
+            yield Repeat([one for one in some if not named(one.remedy.cause)])
+        yield from (Repeat(some, cause) for (cause, _), some in by_cause.items())
 
-    def cure(self, repeat: _Repeat, wanted: set[int]) -> Suggestion | str:
+    def cure(self, repeat: Repeat, wanted: set[int]) -> Suggestion | str:
         """Or why it has none."""
         repeat.errors.sort(
             key=lambda one: (one.pattern.status == "stale", one.project_id not in wanted)
@@ -259,13 +262,21 @@ class _Curer:
             return UNPROVEN
         if not (line := self._line(repeat)):
             return UNFIT
-        if first.remedy.kind in _PERSONAL or _LOCAL_PATH.search(line):
+        if _is_personal(first.remedy, line):
             return self._instruction(repeat, f"In the project `{project.name}`: {line}", True)
         return self._instruction(repeat, line, False)
 
+    def is_of_machine(self, repeat: Repeat) -> bool:
+        """Whether it is about a person's machine or client, and so is not for their team."""
+        if repeat.cause:
+            return is_personal(repeat.cause)
+        first = repeat.errors[0]
+        paths = LocalPaths([self._projects[first.project_id].root], str(self._places.user_home))
+        return _is_personal(first.remedy, paths.relative(fix_of(first.remedy)))
+
     # A line for the files that agents read.
 
-    def _line(self, repeat: _Repeat) -> str:
+    def _line(self, repeat: Repeat) -> str:
         """A learned lesson as a fact. Empty if it names a secret or a file that does not last."""
         first = repeat.errors[0]
         remedy, root = first.remedy, self._projects[first.project_id].root
@@ -279,17 +290,17 @@ class _Curer:
         is_persons = first.pattern.origin == "person"
         return line.strip() if is_persons or self._names_what_lasts(first) else ""
 
-    def _names_what_lasts(self, error: _Error) -> bool:
-        remedy, checkout = error.remedy, self._checkouts.get(error.project_id)
+    def _names_what_lasts(self, error: AdvisedError) -> bool:
+        remedy, checkout = error.remedy, self.checkouts.get(error.project_id)
         if ONE_OFF.search(remedy.advice):
             return False
         is_path = remedy.kind == "replace" and FILE.fullmatch(remedy.new[0] if remedy.new else "")
         paths = [remedy.folder, *(remedy.new if is_path else ())]
         return checkout is None or all(os.path.exists(checkout / path) for path in paths)
 
-    def _instruction(self, repeat: _Repeat, line: str, is_for_user: bool) -> Suggestion | str:
+    def _instruction(self, repeat: Repeat, line: str, is_for_user: bool) -> Suggestion | str:
         first, places = repeat.errors[0], self._places
-        project, checkout = self._projects[first.project_id], self._checkouts.get(first.project_id)
+        project, checkout = self._projects[first.project_id], self.checkouts.get(first.project_id)
         clients = sorted(repeat.clients)
         if is_for_user:  # a capture by hand names no client
             present = (one for one in CLIENTS if os.path.isdir(self._folder_of(one)))
@@ -313,7 +324,7 @@ class _Curer:
 
     # A setting or a package.
 
-    def _removal(self, repeat: _Repeat, cause: Cause) -> Suggestion | str | None:
+    def _removal(self, repeat: Repeat, cause: Cause) -> Suggestion | str | None:
         """None where only a line will do."""
         system, environ = _system(max(repeat.errors[0].meetings).cwd), self._places.environ
         has_apt = shutil.which("apt", path=environ.get("PATH"))
@@ -358,7 +369,11 @@ class _Curer:
         return f"~/{file.relative_to(home)}" if file.is_relative_to(home) else str(file)
 
 
-def _is_proven(repeat: _Repeat) -> bool:
+def _is_personal(remedy: Remedy, text: str) -> bool:
+    return remedy.kind in _PERSONAL or bool(_LOCAL_PATH.search(text))
+
+
+def _is_proven(repeat: Repeat) -> bool:
     """Whether a person gave the fix, or transcripts show it working often enough."""
     patterns, remedy = [one.pattern for one in repeat.errors], repeat.errors[0].remedy
     if any(one.origin == "person" for one in patterns):
@@ -370,7 +385,7 @@ def _is_proven(repeat: _Repeat) -> bool:
     return 1 - (1 - worth) ** min(worked, repeat.sessions) > _LEAST_CHANCE
 
 
-def _says(text: str, repeat: _Repeat) -> bool:
+def _says(text: str, repeat: Repeat) -> bool:
     """Whether a text has the fix: word for word, or in one paragraph or item all that it names."""
     first = repeat.errors[0]
     remedy = first.remedy

@@ -128,16 +128,12 @@ class Guard:
     ) -> Iterator[Stop]:
         from oncebitten.lessons.triggers import trigger_id
 
-        own, told = self._own, set()
+        told = set()
         for one in shared:
             name = trigger_id(one["stop"]) if line.fits(one["stop"]) else ""
-            error = one["fingerprint"]
-            is_ruled_out = name and is_silenced(
-                own, self._fleet, error, one["fix"], is_persons=True
-            )
-            if name and not (is_ruled_out or own.is_corrected(error)):
-                told.add(error)
-                if self._is_borne_out(name, own.get(stop_key(own.project, name)) or {}, 0):
+            if name and not self._is_overruled(one):
+                told.add(one["fingerprint"])
+                if self._is_shared_borne_out(name):
                     why = f"{one['path']} says that it fails. {one['when']} {_ended(one['fix'])}"
                     yield Stop(one["id"], " ".join(why.split()), name)
         for source, place, trigger, name in armed:
@@ -150,6 +146,30 @@ class Guard:
                 ):
                     told.update((name, *entry["errors"]))
                     yield Stop(entry["lesson"], _why(entry), name)
+
+    def lessons_in_force(self) -> Iterator[tuple[str, list[str]]]:
+        """The name and the fingerprints of each lesson that would stop a command that fits it."""
+        from oncebitten.lessons.triggers import trigger_id
+
+        for one in self._settings.lessons:
+            may_stop = one["stop"] and not self._is_overruled(one)
+            if may_stop and self._is_shared_borne_out(trigger_id(one["stop"])):
+                yield one["id"], [one["fingerprint"]]
+        for source, place, some in self._armed:
+            for _, _, name in some:
+                entry = source.get(stop_key(place, name))
+                may_stop = self._may_enforce(entry, source, place)
+                if may_stop and self._is_borne_out(name, entry, entry["least"]):
+                    yield entry["lesson"], entry["errors"]
+
+    def _is_overruled(self, shared: dict[str, Any]) -> bool:
+        own, error = self._own, shared["fingerprint"]
+        is_ruled_out = is_silenced(own, self._fleet, error, shared["fix"], is_persons=True)
+        return is_ruled_out or own.is_corrected(error)
+
+    def _is_shared_borne_out(self, trigger_id: str) -> bool:
+        entry = self._own.get(stop_key(self._own.project, trigger_id))
+        return self._is_borne_out(trigger_id, entry or {}, 0)
 
     def _may_enforce(self, entry: dict[str, Any], source: Source, place: object) -> bool:
         own, fleet, advice = self._own, self._fleet, entry["advice"]

@@ -11,11 +11,10 @@ from markupsafe import Markup
 
 from oncebitten.browse.phrases import day
 from oncebitten.core.text import clean
-from oncebitten.report.survey import Timeline
+from oncebitten.report.timeline import Timeline, added, name_of
 
 #: As many as can be told apart by everyone. The style sheet has these, and grey for the rest.
-_COLOURS = 6
-_OTHER = "other"
+_COLOURS = 7
 _DATE_WIDTH = 90
 #: What pygal adds for its own script and styles, which the page does not allow.
 _UNWANTED = ("defs", "title", "desc", "*[@style]", "rect[@class='background']")
@@ -26,15 +25,20 @@ class Band(NamedTuple):
     #: A class in the style sheet.
     colour: str
     failures: list[int]
+    #: Where it stands for several kinds, the name and the count of each.
+    parts: tuple[tuple[str, int], ...] = ()
 
 
 def bands_of(timeline: Timeline) -> list[Band]:
-    """The largest categories, and then all the others as one."""
-    named = [name for name in timeline.failures if name != _OTHER][:_COLOURS]
-    bands = [Band(name, f"band-{n}", timeline.failures[name]) for n, name in enumerate(named)]
-    if rest := {name: bars for name, bars in timeline.failures.items() if name not in named}:
-        name = next(iter(rest)) if len(rest) == 1 else f"{len(rest)} more categories"
-        bands.append(Band(name, "band-rest", list(map(sum, zip(*rest.values(), strict=True)))))
+    """The largest kinds, and then all the others as one."""
+    kinds = [(name_of(kind), bars) for kind, bars in timeline.failures.items()]
+    bands = [Band(name, f"band-{n}", bars) for n, (name, bars) in enumerate(kinds[:_COLOURS])]
+    rest = kinds[_COLOURS:]
+    if len(rest) == 1:
+        bands.append(Band(rest[0][0], "band-rest", rest[0][1]))
+    elif rest:
+        parts = tuple((name, sum(bars)) for name, bars in rest)
+        bands.append(Band("The rest", "band-rest", added([bars for _, bars in rest]), parts))
     return bands
 
 
@@ -81,7 +85,7 @@ def _label(bars: ElementTree.Element, band: Band, timeline: Timeline) -> None:
     bars.set("class", band.colour)
     for bar, start, number in zip(list(bars), timeline.starts, band.failures, strict=True):
         if number:
-            tip = f"{day(start)}: {number:,} {clean(band.name)}"
+            tip = f"{day(start)}, {clean(band.name)}: {number:,}"
             ElementTree.SubElement(bar, "title").text = tip
         else:
             bars.remove(bar)

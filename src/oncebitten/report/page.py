@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,12 +13,52 @@ from markupsafe import Markup
 
 from oncebitten import __version__
 from oncebitten.browse import phrases
+from oncebitten.browse.cures import TERMINAL
+from oncebitten.core.pattern import Pattern
 from oncebitten.core.text import clean, shorten
-from oncebitten.report import chart
+from oncebitten.report import chart, commands
+from oncebitten.report.lesson_rows import MAX_PATTERNS
+from oncebitten.report.next_steps import next_steps
+from oncebitten.report.stops import STOP_DAYS
 from oncebitten.report.survey import INCIDENT_DAYS, Survey
+from oncebitten.report.timeline import kind_of, name_of
 
 _MATRIX_AGENTS = 8
-_FILTER_AGENTS = 100
+
+
+class Filters:
+    """The menus above the rows. A row names each value by a number, so no name has to be parsed."""
+
+    def __init__(self, survey: Survey) -> None:
+        rows = [(one.patterns, one.project_ids) for one in survey.lessons.rows]
+        rows += [([one.pattern], [one.project_id]) for one in survey.entries.values()]
+        found = [self._values(patterns) for patterns, _ in rows]
+        self._numbers = {
+            name: {value: n for n, value in enumerate(sorted({v for f in found for v in f[name]}))}
+            for name in ("kind", "status", "agent")
+        }
+        labels = {n: survey.projects[n].label for _, ids in rows for n in ids}
+        #: For each menu, its numbers and labels.
+        self.menus = {"project": sorted(labels.items(), key=lambda one: one[1].casefold())} | {
+            name: [(number, value) for value, number in numbers.items()]
+            for name, numbers in self._numbers.items()
+        }
+
+    def keys(self, patterns: Sequence[Pattern], project_ids: Sequence[int]) -> dict[str, str]:
+        """A row's attributes."""
+        numbers = {
+            name: sorted(self._numbers[name][value] for value in values)
+            for name, values in self._values(patterns).items()
+        } | {"project": list(project_ids)}
+        return {f"data-{name}": " ".join(map(str, some)) for name, some in numbers.items()}
+
+    @staticmethod
+    def _values(patterns: Sequence[Pattern]) -> dict[str, set[str]]:
+        return {
+            "kind": {name_of(kind_of(one)) for one in patterns},
+            "status": {patterns[0].status},
+            "agent": {agent for one in patterns for agent in one.agents},
+        }
 
 
 def render(survey: Survey) -> str:
@@ -33,7 +72,6 @@ def render(survey: Survey) -> str:
     )
     templates.filters["shorten"] = shorten
     style, script = _asset("page.css"), _asset("page.js")
-    patterns = [entry.pattern for entry in survey.entries.values()]
     by_agent: Counter[str] = Counter()
     for sessions in survey.sessions_by_agent.values():
         by_agent.update(sessions)
@@ -41,16 +79,15 @@ def render(survey: Survey) -> str:
         survey=survey,
         words=phrases,
         chart=chart,
+        commands=commands,
+        filters=Filters(survey),
+        steps=next_steps(survey),
+        kind_name=lambda pattern: name_of(kind_of(pattern)),
+        terminal=TERMINAL,
         version=__version__,
         incident_days=INCIDENT_DAYS,
-        scope=f"--project {_quoted(survey.project)}" if survey.project else "--all",
-        # A row names each of these by its place in the list, so no name has to be parsed.
-        choices={
-            "project": sorted({one.project for one in patterns}),
-            "category": sorted({one.category for one in patterns}),
-            "status": sorted({one.status for one in patterns}),
-            "agent": _commonest(agent for one in patterns for agent in one.agents),
-        },
+        stop_days=STOP_DAYS,
+        max_patterns=MAX_PATTERNS,
         matrix_agents=[agent for agent, _ in by_agent.most_common(_MATRIX_AGENTS)],
         agent_total=len(by_agent),
     )
@@ -65,18 +102,6 @@ def render(survey: Survey) -> str:
 def _without_controls(value: object) -> object:
     """Strip control characters: a bidi override in a stored name could disguise a fix."""
     return clean(value) if type(value) is str else value
-
-
-def _quoted(name: str) -> str:
-    """Quote a name for any shell, including fish, which reads a backslash in quotes.
-
-    It is cleaned first, or removing an escape sequence could take a quote with it.
-    """
-    return shlex.quote(clean(name)).replace("\\", r"'\\'")
-
-
-def _commonest(agents: Iterable[str]) -> list[str]:
-    return sorted(agent for agent, _ in Counter(agents).most_common(_FILTER_AGENTS))
 
 
 def _asset(name: str) -> Markup:

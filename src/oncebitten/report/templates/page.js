@@ -36,7 +36,7 @@ function offerCopying(command) {
 function searchableTexts() {
   const texts = new Map();
   for (const row of all("[data-id]")) {
-    const parts = all("h3, .ran, bdi, .clipped", row).map((part) => part.textContent);
+    const parts = all("h3, bdi", row).map((part) => part.textContent);
     const known = texts.get(row.dataset.id) ?? row.dataset.id;
     texts.set(row.dataset.id, [known, ...parts].join(" ").toLowerCase());
   }
@@ -50,6 +50,7 @@ function arranger(section, refresh) {
     section.querySelector(selector),
   );
   const total = tally.textContent;
+  const missing = Number(section.dataset.missing);
   let limit = rows.length > ROWS_AT_FIRST + 2 && panel.matches(".rows") ? ROWS_AT_FIRST : Infinity;
   let found = rows;
   const more = newButton("", () => {
@@ -60,16 +61,18 @@ function arranger(section, refresh) {
   });
   more.className = "more";
   panel.after(more);
-  return (passes, key) => {
+  return (passes, key, isFiltered) => {
     const sorted = key ? [...rows].sort((a, b) => b.dataset[key] - a.dataset[key]) : rows;
     found = sorted.filter(passes);
+    const places = new Map(found.map((row, place) => [row, place]));
     for (const row of sorted) {
-      row.hidden = !found.includes(row);
-      row.classList.toggle("folded", found.indexOf(row) >= limit);
+      row.hidden = !places.has(row);
+      row.classList.toggle("folded", places.get(row) >= limit);
     }
     const list = rows[0].parentNode;
     if (sorted.some((row, place) => row !== list.children[place])) list.append(...sorted);
-    tally.textContent = found.length < rows.length ? `${found.length} of ${total}` : total;
+    const unsearched = `${rows.length} on this page; ${missing.toLocaleString("en")} more not searched`;
+    tally.textContent = isFiltered ? `${found.length} of ${missing ? unsearched : total}` : total;
     panel.hidden = !found.length;
     unmatched.hidden = !panel.hidden;
     more.hidden = found.length <= limit;
@@ -89,11 +92,12 @@ function offerFilters(form) {
     const passes = ({ dataset }) =>
       words.every((word) => texts.get(dataset.id).includes(word)) &&
       Object.entries(chosen).every(([name, one]) => !one || dataset[name].split(" ").includes(one));
-    const rows = arrangers.flatMap((arrange) => arrange(passes, sort));
+    const isFiltered = [...words, ...Object.values(chosen)].some(Boolean);
+    const rows = arrangers.flatMap((arrange) => arrange(passes, sort, isFiltered));
     return new Set(rows.map((row) => row.dataset.id)).size;
   }
 
-  const update = () => announce(`Patterns that match: ${refresh()}`);
+  const update = () => announce(`Rows that match: ${refresh()}`);
   form.addEventListener("input", update);
   // The fields are cleared only after this event.
   form.addEventListener("reset", () => setTimeout(update));
@@ -106,4 +110,4 @@ document.getElementById("theme").addEventListener("input", (event) => {
   document.documentElement.dataset.theme = event.target.value;
 });
 all("#filters").forEach(offerFilters);
-all(".command").forEach(offerCopying);
+all(".copyable").forEach(offerCopying);

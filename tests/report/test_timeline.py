@@ -1,7 +1,7 @@
 import pytest
 
 from oncebitten.core.pattern import DAY_S
-from oncebitten.report.survey import timeline_of
+from oncebitten.report.timeline import timeline_of
 
 
 @pytest.mark.parametrize(
