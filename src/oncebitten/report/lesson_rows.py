@@ -204,7 +204,8 @@ class _RowMaker:
             by_print = {each: one for one in theirs for each in self._fingerprints(one)}
             for file, is_trusted in (one for one in local.files if not one[0].is_rule):
                 entry = file.entry
-                is_of_cause = lesson.cause and entry["cause"] == lesson.cause.name
+                cause = "" if entry["match"] else entry["cause"]
+                is_of_cause = lesson.cause and cause == lesson.cause.name
                 if is_of_cause or entry["fingerprint"] in by_print:
                     is_same = is_of_cause or _has_fix(file, by_print[entry["fingerprint"]], local)
                     found.append((file, SharedFile(entry["path"], is_trusted, bool(is_same))))
