@@ -28,7 +28,7 @@ from oncebitten.core.pattern import DAY_S
 from oncebitten.core.step import Event, Step
 from oncebitten.hook.guard import reason_to_stop
 from oncebitten.ingest.captures.live import capture_failure
-from oncebitten.ingest.once_per_session import tell_hint
+from oncebitten.ingest.once_per_session import note_start, tell_hint
 from oncebitten.ingest.transcripts.learn import learn
 from oncebitten.store.database import Database
 from tests.support.transcripts import Reading
@@ -46,10 +46,13 @@ def live_through(folder: Path, now: float, root: str = history.ROOT) -> None:
     database.close()
 
 
+def _origin(root: str, client: str, session_id: str) -> Origin:
+    project, home = project_at(root), home_folder()
+    return Origin(project, load_at(root, project.root, home), home, client, session_id)
+
+
 def _serve_hints(reading: Reading, now: float, root: str) -> None:
-    project, home, session = project_at(root), home_folder(), reading.session
-    settings = load_at(root, project.root, home)
-    origin = Origin(project, settings, home, session.client, session.id)
+    origin = _origin(root, reading.session.client, reading.session.id)
     for step in reading.steps:
         for captured in capture_failure(step, origin, step.at or now):
             tell_hint(origin, captured, step.at or now)
@@ -61,6 +64,7 @@ def _prevent_repeats(root: str) -> None:
     with contextlib.chdir(root):
         _run("share", json.loads(_run("suggest", "--json"))[0]["id"], "--yes")
     for session in ("example-today", "example-just-now"):
+        note_start(_origin(root, "claude-code", session), time.time())
         step = Step(command="python scripts/seed.py")
         event = Event("before", "PreToolUse", session_id=session, cwd=root, step=step)
         reason_to_stop(event, ["claude-code"], lambda _: None)

@@ -62,7 +62,7 @@ def _prevention(survey: Survey) -> Iterator[NextStep]:
     if cured := [one for one in lessons if one.suggestion]:
         calls = count(sum(one.wasted_calls for one in cured), "call")
         least = "at least " * (survey.lessons.total > len(lessons) and lessons[-1].sessions > 1)
-        title = f"Apply {least}{count(len(cured), 'lasting cure')}, for repeats that wasted {calls}"
+        title = f"Apply {least}{count(len(cured), 'lasting cure')}: {calls} wasted so far"
         yield NextStep("note", title, "lessons", command("suggest", *survey.scope))
     if unfixed.ids:
         waiting = [survey.entries[one].pattern for one in unfixed.ids]
