@@ -2,10 +2,13 @@
 
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
 from oncebitten.cli.terminal import lines_of
+from oncebitten.core.digest import short_id
 from tests.support import stories
 
 SUGGESTED = re.compile(r"`oncebitten ([^`]+)`")
@@ -88,6 +91,32 @@ def test_invalidate_names_the_file_that_still_gives_the_fix(learned, tmp_path, m
     (file,) = (tmp_path / "clone" / ".oncebitten" / "lessons").iterdir()
     (pattern,) = learned.json("patterns", "--project", "app")
     assert file.name in learned("invalidate", pattern["id"]).stdout
+
+
+def test_id_of_a_shared_lesson_leads_to_its_own_pattern(oncebitten, tmp_path, monkeypatch):
+    (tmp_path / "shop").mkdir()
+    monkeypatch.chdir(tmp_path / "shop")
+    failure = oncebitten.json("capture", stories.FAILING, "--error", stories.ERROR)
+    oncebitten("correct", failure["id"], "--correction", "Run `uv sync` first.")
+    (file,) = oncebitten.json("share", "--yes")["files"]
+    shown = oncebitten("show", short_id("lesson", Path(file["path"]).name))
+    oncebitten(*suggested(shown)[-1])
+    assert oncebitten.json("explain", stories.FAILING, "--error", stories.ERROR)["hint"] is None
+
+
+def test_mistyped_project_is_noticed(learned, history, home):
+    assert "--global" in learned("rule", "add", "a*", "--say", "b", "--project", "ap").stdout
+    assert "--global" not in learned("rule", "add", "a*", "--say", "b", "--project", "app").stdout
+    shutil.copytree(history, home / ".claude" / "projects")
+    assert ["learn", "--project", "web"] in suggested(learned("learn", "--project", "wbe"))
+    assert "app, web" in learned("replay", "--project", "wbe").stdout
+
+
+@pytest.mark.parametrize("line", ["correct 3f9a text", "rule add x", "patterns shop"])
+def test_misshapen_command_is_shown_an_example(oncebitten, line):
+    assert (
+        f"For example: `oncebitten {line.split()[0]}" in oncebitten(*line.split(), status=2).stderr
+    )
 
 
 def test_forgetting_one_failure_gives_the_command_that_forgets_the_rest(learned):

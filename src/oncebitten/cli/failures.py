@@ -17,6 +17,7 @@ from oncebitten.cli.options import (
     common_options,
     every_project_option,
 )
+from oncebitten.cli.retyped import again
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_failures, show_nothing
 from oncebitten.core.project import Project
@@ -65,6 +66,7 @@ def print_failures(
     elif page.failures:
         show_failures(Screen(), page.failures)
         if more and len(page.failures) == _SHOWN:
-            Screen(stderr=True).say(f"\nAt most {_SHOWN} are shown. `{more} N` shows more.", "dim")
+            said = f"\nAt most {_SHOWN} are shown. For more: {again(more, str(5 * _SHOWN))}"
+            Screen(stderr=True).say(said, "dim")
     else:
         show_nothing(Screen(), what, project, page.projects)

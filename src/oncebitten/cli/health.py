@@ -74,3 +74,5 @@ def _show(screen: Screen, health: Health) -> None:
     for alert in health.alerts:
         screen.say()
         screen.say(alert, "red", lead="ALERT  ")
+        if alert.startswith("false_positive_rate"):
+            screen.say("If those fixes were simply wrong, nothing needs mending.", lead=" " * 7)

@@ -16,7 +16,7 @@ from oncebitten.cli.exchange_summary import as_json, show_exchange
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.retyped import in_project
 from oncebitten.cli.shapes import print_json
-from oncebitten.cli.store_access import named_project, open_store
+from oncebitten.cli.store_access import named_project, open_store, say_if_project_is_unknown
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_rows
 from oncebitten.core.files import home_folder
@@ -79,6 +79,8 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
             Screen().say(what_was_learned(learned))
             patterns = list_patterns(database, project, common.now)
             _summarise(Screen(), database, patterns, common.project)
+            if project and not paths:
+                say_if_project_is_unknown(project)
         show_exchange(exchanged)
         if not (is_temporary() or os.path.exists(launcher.path_in(home_folder()))):
             Screen().say("Next, run `oncebitten install`. Until then, agents are told nothing.")

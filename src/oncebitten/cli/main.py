@@ -74,7 +74,7 @@ class _Commands(click.Group):
         except click.exceptions.NoArgsIsHelpError:
             raise
         except click.UsageError as error:
-            _say(f"{error.format_message()}\n`{(error.ctx or ctx).command_path} --help` says more.")
+            _say(f"{error.format_message()}\n{_how_to_use(error, error.ctx or ctx)}")
             ctx.exit(error.exit_code)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise  # click ends quietly on a closed pipe
@@ -106,6 +106,15 @@ def run() -> None:
         sys.exit(1 if isinstance(error, BrokenPipeError) else _report(error))
     finally:
         streams.abandon_unwritten()
+
+
+def _how_to_use(error: click.UsageError, ctx: click.Context) -> str:
+    """With the first example of the command's help, if a part was missing or out of place."""
+    lines = (line.partition("  #")[0].strip() for line in (ctx.command.help or "").splitlines())
+    example = next((line for line in lines if f"{line} ".startswith(f"{ctx.command_path} ")), "")
+    is_misshapen = isinstance(error, click.MissingParameter) or "extra argument" in error.message
+    shown = f"For example: `{example}`\n" if example and is_misshapen else ""
+    return f"{shown}`{ctx.command_path} --help` says more."
 
 
 def _report(error: Exception, *, wants_traceback: bool = False) -> int:

@@ -29,6 +29,7 @@ class NumberInRange(click.ParamType):  # type: ignore[type-arg]  # older clicks 
 
     def __init__(self, numbers: click.IntRange | click.FloatRange) -> None:
         self._numbers = numbers
+        numbers.name = "whole number" if isinstance(numbers, click.IntRange) else "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return self._numbers.convert(value, param, ctx)

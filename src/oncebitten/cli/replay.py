@@ -67,6 +67,8 @@ def replay_command(common: Common, paths: tuple[Path, ...], jsonl: bool, stops: 
             shapes.print_json(line)
     elif common.as_json:
         shapes.print_json(list(lines))
+    elif not played and (names := {i.project for i in items if isinstance(i, ReplayedSession)}):
+        Screen().say(f"No session is of {common.project}. There are: {', '.join(sorted(names))}.")
     elif files:
         (_summarise_stops if stops else _summarise)(Screen(), played)
 
@@ -172,6 +174,6 @@ def _summarise_briefings(
     screen.say(
         f"A briefing would have warned of {warned:,} of the repeats ({warned / len(repeats):.0%}) "
         f"at the session's start. {sum(map(bool, tokens)):,} of {count(len(tokens), 'session')} "
-        f"would have had one. That is {sum(tokens) / len(tokens):.0f} tokens a session, and "
-        f"{max(tokens)} at most."
+        f"would have had one, not counting sub-agents. That is {sum(tokens) / len(tokens):.0f} "
+        f"tokens a session, and {max(tokens)} at most."
     )

@@ -6,9 +6,11 @@ from dataclasses import asdict
 
 import click
 
+from oncebitten.browse.health import is_known
 from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.cli.options import Common, chosen_project, common_options
 from oncebitten.cli.prompts import refuse_agents
+from oncebitten.cli.retyped import again
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, show_warnings
@@ -62,6 +64,10 @@ def add(common: Common, pattern: str, say: str, is_global: bool) -> None:
     refuse_agents("add a rule", "changed")
     database = open_store(common)
     project = resolved(database, chosen_project(common))
+    # A name may be mistyped, and a folder that is no repository may be nobody's project.
+    is_doubtful = not (is_global or is_known(database, project)) and project.key.startswith(
+        ("name:", "folder:")
+    )
     rule = add_rule(database, project, pattern, say, common.now, is_global=is_global)
     if rule.say != one_line(say):
         show_warnings(["Part of the text was redacted, since it may be a secret."])
@@ -74,6 +80,13 @@ def add(common: Common, pattern: str, say: str, is_global: bool) -> None:
     screen = Screen()
     screen.say(f"Saved for {'every project' if is_global else project.name}:")
     _show(screen, rule)
+    if is_doubtful:
+        everywhere = again("--global", any_project=True)
+        screen.say(
+            f"No agent has been seen in a project {project.name}, and the rule holds only there. "
+            f"For every project: {everywhere}",
+            "yellow",
+        )
     if not rule.pattern.endswith("*"):
         screen.say(
             f"It matches no command that has more at its end. '{rule.pattern}*' would.",

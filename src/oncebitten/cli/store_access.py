@@ -123,7 +123,7 @@ def chosen_subject(common: Common, database: Database, given: str) -> Subject:
     except UnknownIdError:
         from oncebitten.curation.written_advice import find_written  # slow to import
 
-        if written := find_written(database, given, named_project(common)):
+        if written := find_written(database, given, named_project(common), common.now):
             raise WrittenAdviceError(written) from None
         raise
 

@@ -58,10 +58,10 @@ def stats_command(common: Common, every_project: bool) -> None:
         show_nothing(screen, "failures", project, project_names(database))
     else:
         screen.say(project.name if project else "All projects", "bold")
-        sessions = count(totals.sessions, "session")
+        sessions = f"{count(totals.sessions, 'session')} that had any"
         screen.field("Failures", f"{totals.failures:,} in {sessions}, {day(first)} to {day(last)}")
         folders = f"{totals.project_captures:,} project, {totals.global_captures:,} global"
-        kept = f"{totals.captures:,} of them also have a file ({folders})"
+        kept = f"{totals.captures:,} of them, kept as files ({folders})"
         screen.field("Captures", kept if totals.captures else "")
         screen.field("Fixed", f"{totals.fixes:,} of them, in the same session")
         screen.field("Corrections", f"{totals.corrections:,}")

@@ -82,7 +82,7 @@ def _for_harmless_fix(database: Database, member: StoredFailure) -> Request:
         if not (risk_of(remedy) or seals_of(remedy) & member.approved):
             return Request(member, [remedy])
     raise InputError(
-        "no fix of this is waiting for approval.\n"
+        "no fix of this is waiting for approval: it has none, or none that needs it.\n"
         "Nothing was changed. `oncebitten review --all` lists those that are."
     )
 

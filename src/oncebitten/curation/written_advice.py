@@ -12,9 +12,10 @@ from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.core.project import Project
 from oncebitten.curation.init import shared_files, told_in
 from oncebitten.curation.rules import list_rules
+from oncebitten.lessons import patterns
 from oncebitten.store.captures.folders import project_named, resolved
 from oncebitten.store.database import Database
-from oncebitten.store.fast.projects import all_projects, place_of
+from oncebitten.store.fast.projects import all_projects, place_of, project_ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,9 @@ class WrittenAdvice:
         return "a rule from the fleet's server" if self.source == "fleet" else "a rule of yours"
 
 
-def find_written(database: Database, given: str, named: Project | None) -> WrittenAdvice | None:
+def find_written(
+    database: Database, given: str, named: Project | None, now: float
+) -> WrittenAdvice | None:
     """In the project that is named; else in this folder's, and then in any."""
     here, start = project_named(None), given.strip().lower()
     projects = [resolved(database, named) if named else here]
@@ -47,19 +50,40 @@ def find_written(database: Database, given: str, named: Project | None) -> Writt
         with database.read() as connection:
             projects += [one for one in all_projects(connection).values() if one.key != here.key]
     for project in projects if start else ():
-        theirs = _of_project(database, project, is_here=project.key == here.key)
-        found = [one for one in theirs if one.id.startswith(start)]
+        found = list(_of_project(database, project, start, now, is_here=project.key == here.key))
         if len({one.id for one in found}) == 1:
             return found[0]
     return None
 
 
-def _of_project(database: Database, project: Project, *, is_here: bool) -> Iterator[WrittenAdvice]:
+def _of_project(
+    database: Database, project: Project, start: str, now: float, *, is_here: bool
+) -> Iterator[WrittenAdvice]:
+    """Those whose id starts so. A file comes first: it is used in place of a person's own rule."""
+    where = "" if is_here else f" --project {shlex.quote(place_of(project))}"
+    rules = [one for one in list_rules(database, project) if one.source != "repository"]
+    removals = {
+        one.id: f"`oncebitten rule remove {one.id[:ID_CHARS]}"
+        f"{' --global' if one.source == 'global' else where}`"
+        for one in reversed(rules)
+        if one.source != "fleet"
+    }
     root = project_named(None).root if is_here else project.root
     files = shared_files(root, os.getcwd() if is_here else root) if os.path.isdir(root) else []
     for file, is_trusted in files:
+        if not (name := file.entry["id"]).startswith(start):
+            continue
+        how = [
+            f"Its file is {file.path}",
+            "To change it for everyone, edit that, run `oncebitten trust` there, and commit.",
+            "To end it for everyone, delete the file and commit.",
+        ]
+        if name in removals:
+            how.append(f"You have it as a rule of your own too: {removals[name]} ends that.")
+        if own := _pattern_id(database, project, file.entry.get("fingerprint", ""), now):
+            how.append(f"To end it for yourself: `oncebitten invalidate {own[:ID_CHARS]}`")
         yield WrittenAdvice(
-            id=file.entry["id"],
+            id=name,
             kind="rule" if file.is_rule else "lesson",
             source="repository",
             project=project.name,
@@ -67,24 +91,27 @@ def _of_project(database: Database, project: Project, *, is_here: bool) -> Itera
             text=told_in(file),
             path=file.path,
             trusted=is_trusted,
-            how_to_change=(
-                f"To change it, edit {file.path} and run `oncebitten trust` in that project. "
-                "To end it, delete that file. Commit either for your team."
-            ),
+            how_to_change="\n".join(how),
         )
-    for rule in list_rules(database, project):
-        where = "" if is_here else f" --project {shlex.quote(place_of(project))}"
-        where = " --global" if rule.source == "global" else where
-        how = f"To end it: `oncebitten rule remove {rule.id[:ID_CHARS]}{where}`"
-        if rule.source != "repository":
-            yield WrittenAdvice(
-                id=rule.id,
-                kind="rule",
-                source=rule.source,
-                project=None if rule.source == "global" else project.name,
-                pattern=rule.pattern,
-                text=rule.say,
-                path=None,
-                trusted=True,
-                how_to_change="Remove it on the server." if rule.source == "fleet" else how,
-            )
+    for rule in (one for one in rules if one.id.startswith(start)):
+        is_own = rule.source != "fleet"
+        yield WrittenAdvice(
+            id=rule.id,
+            kind="rule",
+            source=rule.source,
+            project=None if rule.source == "global" else project.name,
+            pattern=rule.pattern,
+            text=rule.say,
+            path=None,
+            trusted=True,
+            how_to_change=f"To end it: {removals[rule.id]}" if is_own else "End it on the server.",
+        )
+
+
+def _pattern_id(database: Database, project: Project, fingerprint: str, now: float) -> str | None:
+    """That of a shared lesson's error, if it has been met here."""
+    if not (fingerprint and database.exists()):
+        return None
+    with database.read() as connection:
+        found = patterns.with_prefix(connection, project_ids(connection, project), fingerprint, now)
+    return found[0][1].id if found else None
