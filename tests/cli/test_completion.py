@@ -20,7 +20,7 @@ def offered(line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("re", ["report", "replay", "review", "reindex", "redact"]),
+        ("re", ["review", "report", "replay", "reindex", "redact"]),
         ("token r", ["revoke"]),
         ("review --w", ["--withheld"]),
         ("install c", ["claude-code", "codex", "copilot-cli", "cursor"]),

@@ -129,7 +129,7 @@ def test_advice_that_names_a_file_that_is_gone_is_silenced_whatever_matches(loca
     located.learn(5, *MISPLACED)
     assert (located.reason(8), hint()) == (ADVICE_GONE, None)
     told = oncebitten("explain", MISPLACED[0], "--error", MISPLACED[1], "--project", "app").stdout
-    assert "silenced" in told
+    assert "names a file that is gone" in told
     assert PLACED not in told
     located.commit(8, {PLACED: "other: 1\n"})
     assert located.reason(9) is None
@@ -543,7 +543,7 @@ def test_an_unknown_project_is_told_from_an_empty_store(oncebitten, home, histor
     assert "Nothing has been learned yet" in oncebitten("sweep").stdout
     assert not (home / ".oncebitten").exists()
     oncebitten("learn", history)
-    assert "with: app, web." in oncebitten("sweep", "--project", "shop").stdout
+    assert "others are app, web." in oncebitten("sweep", "--project", "shop").stdout
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)

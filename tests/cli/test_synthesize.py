@@ -74,7 +74,7 @@ def test_project_narrows_the_cycle_and_does_not_put_off_the_next(site, database,
     with database.read() as connection:
         assert jobs.last_run(connection, "synthesize", stories.NOW) is None
     assert [one["project"] for one in site.cycle()["newly_validated"]] == ["web"]
-    assert "with: shop, web." in site.run("synthesize", "--project", "shoe").stdout
+    assert "others are shop, web." in site.run("synthesize", "--project", "shoe").stdout
 
 
 def test_summary_of_this_run_is_on_the_page_until_the_advice_changes(site, database, monkeypatch):
