@@ -80,7 +80,7 @@ def assess(counts: Counts, project: str | None = None) -> Health:
         alerts.append(
             f"false_positive_rate is over {_MAX_FALSE_POSITIVE_RATE:.0%} ({_counted(mistaken)}): "
             "fingerprinting normalization needs tuning; too many distinct patterns are merging. "
-            "On one machine, run `oncebitten doctor`, then `oncebitten show` on an invalid "
+            "On one machine, run `oncebitten doctor`, then `oncebitten show ID` on an invalid "
             "pattern to see which errors it joins."
         )
     return Health(project, metrics, alerts, counts.unjudged_injections)

@@ -51,7 +51,7 @@ def reason_to_stop(event: Event, arguments: list[str], debug: Callable[[str], No
         shell_of(client, event.step.tool),
     )
     with Sources(home, project) as (own, fleet):
-        stops = Guard(own, fleet, settings, now, _times_seen_to_pass).stops(command, *place)
+        stops = Guard(own, fleet, settings, now, times_seen_to_pass).stops(command, *place)
     # An ignored command's failures are never learned, but a rule is a person's word.
     stops = [one for one in stops if not (one.trigger_id and settings.ignores(command))]
     debug(f"guard: {', '.join(one.name for one in stops) or 'nothing'} stands against it")
@@ -86,7 +86,7 @@ def _checkout_of(folder: str) -> str:
     return folder.rstrip("/")
 
 
-def _times_seen_to_pass(trigger_id: str) -> list[float]:
+def times_seen_to_pass(trigger_id: str) -> list[float]:
     from oncebitten.store.session_records import lines_of
 
     return [float(one["at"]) for one in lines_of(home_folder(), _record_of(trigger_id)).values()]

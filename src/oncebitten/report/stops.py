@@ -20,7 +20,7 @@ from oncebitten.core.errors import OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import DAY_S
 from oncebitten.core.project import Project
-from oncebitten.hook.guard import _times_seen_to_pass
+from oncebitten.hook.guard import times_seen_to_pass
 from oncebitten.lessons.lookup import Sources
 from oncebitten.lessons.rules import rules_in_force
 from oncebitten.lessons.stops import Guard
@@ -72,7 +72,7 @@ def stops_in(
         for project_id, local in projects.items():
             if local.settings and local.settings.enabled:
                 own, fleet = sources.of(local.project)
-                guard = Guard(own, fleet, local.settings, now, _times_seen_to_pass)
+                guard = Guard(own, fleet, local.settings, now, times_seen_to_pass)
                 found.in_force[project_id] = list(guard.lessons_in_force())
                 rules |= {one["id"]: one for one in rules_in_force(own, fleet, local.settings)}
     by_name = Counter(one.name for one in found.recorded.elements())
