@@ -127,6 +127,10 @@ class Database:
         self.location = str(self._file or parsed.set(query={}).render_as_string())
         if self._file:
             event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
+        elif parsed.get_driver_name() == "psycopg":
+            # First, because SQLAlchemy's own first query fails on SQL_ASCII.
+            check = partial(_require_utf8, self.location)
+            event.listen(self._engine, "connect", check, insert=True)
 
     def exists(self) -> bool:
         return self._file is None or bool(self._copy) or admission.exists(self.location)
@@ -434,6 +438,15 @@ def _network_options(url: URL) -> dict[str, Any]:
     if url.get_driver_name() == "psycopg":
         options["prepare_threshold"] = None  # a prepared statement belongs to one connection
     return {"pool_pre_ping": True, "connect_args": options}
+
+
+def _require_utf8(location: str, connection: Any, _record: object) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) not in (None, "UTF8"):
+        connection.close()
+        raise RefusedError(
+            f"the database {location} has the encoding {encoding}, and oncebitten needs UTF8.\n"
+            "Nothing was changed. Create one with ENCODING 'UTF8' TEMPLATE template0."
+        )
 
 
 def _empty_log(connection: Connection) -> bool:
