@@ -17,8 +17,10 @@ from oncebitten.store.fast.projects import heads_of as heads_of
 from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
 from oncebitten.store.fast.projects import is_key as is_key
 from oncebitten.store.fast.projects import joined_with as joined_with
-from oncebitten.store.schema import projects
+from oncebitten.store.schema import projects, upload_counts
 from oncebitten.store.touched import NO_LESSON, touch, touch_projects
+
+_ANY_HOST = select(upload_counts.c.host).limit(1)
 
 
 def ensure(connection: Connection, project: Project) -> int:
@@ -39,6 +41,10 @@ def ensure_own(connection: Connection, project: Project) -> int:
         found = connection.execute(select(projects.c.id).where(projects.c.key == project.key))
         return int(found.scalar_one())
     stored = known[project_id]
+    is_path = not project.key.startswith(("name:", "remote:"))
+    # A server's hosts know the project by its name, and would not find it under a path here.
+    if is_path and stored.key.startswith("name:") and connection.scalar(_ANY_HOST):
+        return project_id
     gains_checkout = (
         project.key == stored.key
         and is_worktree_pattern(stored.root)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.command import Command
 from tests.support.hosts import everything_in
+from tests.support.reports import SOLVED, report
 
 FORK = "https://example.invalid/other/fork.git"
 
@@ -54,3 +55,19 @@ def test_a_host_sends_what_it_has_joined_as_one_project_until_the_undo(fleet, ea
     fleet.take(east, is_admin=True)
     said = {one.project: one.solution == "Wait." for one in fleet.patterns()}
     assert said == {"app": False, "copy": True}
+
+
+def test_a_folder_on_the_server_does_not_take_a_named_project_from_the_hosts(
+    fleet, new_host, home, monkeypatch
+):
+    host = new_host("local", remote=None)
+    host.learn(host.fixed())
+    fleet.post(report(SOLVED, project=host.project.name))
+    (home / host.project.name).mkdir()
+    fleet.take(host)
+    monkeypatch.chdir(home / host.project.name)
+    Command()("capture", "make", "--error", "make: command not found")
+    Command()("synthesize")
+    Command()("rule", "add", "sudo *", "--say", "Ask first.")
+    fleet.publish(host)
+    assert [one["pattern"] for one in host.json("rule", "list")] == ["sudo *"]
