@@ -140,7 +140,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Over 20% of learnings were marked invalid.
-          next_step: Run `oncebitten show` on an invalid pattern, to see which errors it joins.
+          next_step: Run `oncebitten show ID` on an invalid pattern, to see which errors it joins.
       - alert: OncebittenHealthTargetMissed
         expr: >-
           oncebitten_health <= ignoring (direction) oncebitten_health_target{direction="above"}

@@ -2,13 +2,24 @@ import psycopg
 import pytest
 
 
-@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
-def test_a_database_that_is_not_utf8_is_refused(
-    encoding, oncebitten, postgresql_server, monkeypatch
-):
-    url, suffix = postgresql_server.new_database_url(), encoding.lower()
-    with psycopg.connect(url, autocommit=True) as connection:
-        name = connection.info.dbname + suffix
-        connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
-    monkeypatch.setenv("ONCEBITTEN_DATABASE_URL", url + suffix)
-    assert f"has the encoding {encoding}" in oncebitten("token", "create", status=1).stderr
+@pytest.fixture
+def use_database(postgresql_server, home, monkeypatch):
+    def use(encoding):
+        url, suffix = postgresql_server.new_database_url(), encoding.lower()
+        with psycopg.connect(url, autocommit=True) as connection:
+            name = connection.info.dbname + suffix
+            connection.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+        monkeypatch.setenv("ONCEBITTEN_DATABASE_URL", url + suffix)
+
+    return use
+
+
+def test_a_database_with_no_encoding_is_refused(oncebitten, use_database):
+    use_database("SQL_ASCII")
+    assert "has the encoding SQL_ASCII" in oncebitten("token", "create", status=1).stderr
+
+
+def test_a_database_in_another_encoding_opens(oncebitten, use_database):
+    use_database("LATIN1")
+    oncebitten("token", "create", "--note", "Zoë")
+    assert "Zoë" in oncebitten("token", "list").stdout

@@ -129,7 +129,7 @@ class Database:
             event.listen(self._engine, "connect", partial(_prepare_sqlite, lock_wait_s))
         elif parsed.get_driver_name() == "psycopg":
             # First, because SQLAlchemy's own first query fails on SQL_ASCII.
-            check = partial(_require_utf8, self.location)
+            check = partial(_require_encoding, self.location)
             event.listen(self._engine, "connect", check, insert=True)
 
     def exists(self) -> bool:
@@ -440,8 +440,9 @@ def _network_options(url: URL) -> dict[str, Any]:
     return {"pool_pre_ping": True, "connect_args": options}
 
 
-def _require_utf8(location: str, connection: Any, _record: object) -> None:
-    if (encoding := connection.info.parameter_status("server_encoding")) not in (None, "UTF8"):
+def _require_encoding(location: str, connection: Any, _record: object) -> None:
+    """SQL_ASCII is PostgreSQL's name for no encoding, under which text comes back as bytes."""
+    if (encoding := connection.info.parameter_status("client_encoding")) == "SQL_ASCII":
         connection.close()
         raise RefusedError(
             f"the database {location} has the encoding {encoding}, and oncebitten needs UTF8.\n"
