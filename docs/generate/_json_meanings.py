@@ -141,7 +141,10 @@ MEANINGS = {
         "": "For a failure's id, a [failure](#failure). Where an agent's sandbox puts off the "
         "write, this and `invalidate` give `{id, stored: false, deferred: true}`."
     },
-    "show": {"": "For a failure's id, a [failure](#failure)."},
+    "show": {
+        "": "For a failure's id, a [failure](#failure). For a rule's or a shared lesson's, "
+        "`{id, kind, source, project, pattern, text, path, trusted, how_to_change}`."
+    },
     "forget": {
         "files_out_of_reach": "On another host, or not mounted. They are never indexed again",
         "others_left": "Other failures with the same error",
