@@ -25,6 +25,11 @@ MEANINGS = {
     },
     "pattern": {
         "solution": "The advice that a hint would give",
+        "category": "`infra:network`, `infra:resource`, `infra:permission`, `runtime:import`, "
+        "`runtime:type`, `runtime:state`, `api:auth`, `api:validation`, `api:ratelimit`, "
+        "`cost:burn`, `loop:hook`, `loop:infinite` or `other`",
+        "tags": "Other categories that fit, and words such as `flaky`, `scope:system`, "
+        "`scope:agent:NAME` and `security:DOMAIN`",
         "confidence": "From 0 to 1",
         "resolution_rate": "The share of occurrences that were fixed",
         "priority": "Occurrences times recency; tripled for several agents, a tenth if weak",

@@ -109,6 +109,14 @@ _LIMITS = (
         "The middle is only passed through",
     ),
     ("Output stored for a failure", _OUTPUT_CHARS, "characters", "Its head and tail are kept"),
+    ("A project's shared lessons", _of("config.lesson_files:MAX_FILES"), "files", "Not read"),
+    ("A shared lesson", _of("config.lesson_files:MAX_FILE_BYTES"), "bytes", "Skipped"),
+    (
+        "Failures of one session that a host sends",
+        _of("fleet.sync.push:MAX_FAILURES"),
+        "failures",
+        "Those with a fix or a correction go first",
+    ),
     (
         "A capture file, ours or Terraphim's",
         _of("core.documents:MAX_DOCUMENT_BYTES"),

@@ -107,7 +107,7 @@ def _age_s(_context: click.Context, _option: click.Parameter, value: str) -> flo
     help="In hours, days, weeks or years: 12h, 90d, 6w, 1y.",
 )
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
-@click.option("--include-corrected", is_flag=True, help="Delete corrected captures too.")
+@click.option("--include-corrected", is_flag=True, help="Delete corrected captures too, and lose their corrections.")
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
 @every_project_option
 @common_options
@@ -119,7 +119,7 @@ def prune_command(
     dry_run: bool,
     every_project: bool,
 ) -> None:
-    """Delete old capture files. It asks first, and no lesson is lost.
+    """Delete old capture files. It asks first, and by default no lesson is lost.
 
     A failure that taught something stays in the database without its file. A capture that you
     corrected is spared. Failures that only a transcript showed have no file, and stay. A fleet's
