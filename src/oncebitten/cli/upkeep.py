@@ -107,7 +107,11 @@ def _age_s(_context: click.Context, _option: click.Parameter, value: str) -> flo
     help="In hours, days, weeks or years: 12h, 90d, 6w, 1y.",
 )
 @click.option("--yes", "-y", is_flag=True, help="Don't ask first.")
-@click.option("--include-corrected", is_flag=True, help="Delete corrected captures too, and lose their corrections.")
+@click.option(
+    "--include-corrected",
+    is_flag=True,
+    help="Delete corrected captures too, and lose their corrections.",
+)
 @click.option("--dry-run", is_flag=True, help="Say what would be deleted, and delete nothing.")
 @every_project_option
 @common_options
