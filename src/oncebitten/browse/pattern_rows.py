@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from oncebitten.core.errors import OncebittenError
+from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Pattern
 from oncebitten.lessons.served import served_failures
 from oncebitten.store.database import Database
@@ -28,6 +29,8 @@ class PatternRow:
     borrowed: str | None = None
     #: The failure that taught its fix, if the hook would not give that fix even to it.
     untold_id: str | None = None
+    #: What the hook says in place of its fix, as when a shared file of it has been edited.
+    instead: str | None = None
 
 
 def folded(patterns: Sequence[Pattern]) -> list[PatternRow]:
@@ -45,19 +48,31 @@ def folded(patterns: Sequence[Pattern]) -> list[PatternRow]:
 
 def check_hints(database: Database, rows: Sequence[PatternRow]) -> None:
     """Fill in where a hint would differ from the pattern's fix: a hint also weighs the command."""
-    owner = select(knowledge_patterns.c.project_id)
-    # `doctor` tells of a damaged snapshot.
     with suppress(OncebittenError), database.read() as connection:
-        for row in rows:
-            pattern, fix = row.pattern, row.pattern.solution
-            project_id = connection.scalar(owner.filter_by(id=pattern.id))
-            if project_id is None or (fix and pattern.origin != "observed"):
-                continue
-            most = _FAILURES_READ if fix else 1
-            found = of_pattern(connection, project_id, pattern.fingerprint, most)
-            taught = [one for one in found if fix and one.learned_advice == fix][:1]
-            served = served_failures(connection, [*found[:1], *taught])
-            if taught and not any(one.advice for one in served):
-                row.untold_id = taught[0].failure.id
-            elif served and not fix:
-                row.borrowed = served[0].advice
+        check_hints_in(connection, rows)
+
+
+def check_hints_in(connection: Connection, rows: Sequence[PatternRow]) -> None:
+    samples = [_samples(connection, row.pattern) for row in rows]
+    with suppress(OncebittenError):  # `doctor` tells of a damaged snapshot
+        # At once, so that each folder's settings are read once.
+        served = served_failures(connection, [one for some in samples for one in some])
+        advice = {one.failure.id: one.advice for one in served}
+        for row, some in zip(rows, samples, strict=True):
+            fix, hints = row.pattern.solution, [advice[one.failure.id] for one in some]
+            hint = next(filter(None, hints), None)
+            if not fix:
+                row.borrowed = hint
+            elif some[1:] and not hint:
+                row.untold_id = some[1].failure.id
+            elif fix not in hints:
+                row.instead = hint
+
+
+def _samples(connection: Connection, pattern: Pattern) -> list[StoredFailure]:
+    """Its latest failure, then the one that taught its fix. None for a fix that somebody gave."""
+    fix, owner = pattern.solution, select(knowledge_patterns.c.project_id).filter_by(id=pattern.id)
+    if (fix and pattern.origin != "observed") or (project_id := connection.scalar(owner)) is None:
+        return []
+    found = of_pattern(connection, project_id, pattern.fingerprint, _FAILURES_READ if fix else 1)
+    return found[:1] + [one for one in found if fix and one.learned_advice == fix][:1]

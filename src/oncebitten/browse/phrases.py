@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from oncebitten.core.pattern import Pattern
 
 ID_CHARS = 8
+METRIC_MEANINGS = {
+    "reporting_rate": "Sessions whose transcript or completion report was read",
+    "learning_extraction_rate": "Sessions with errors from which something was learned",
+    "learning_reuse_rate": "Hints and briefed lessons that bore on what the agent then did",
+    "false_positive_rate": "Errors whose fix was marked wrong, counted once for each session",
+    "staleness_ratio": "Patterns that seem out of date, as most of an old history's do",
+    "tier2_cost_per_session": "Spent on the optional LLM to analyse a session",
+    "tier3_cost_per_cycle": "Spent on the optional LLM in one run of `synthesize`",
+}
 _STATUS_MEANINGS = {
     "candidate": "met in fewer than three sessions",
     "active": "met in three sessions or more",

@@ -7,7 +7,7 @@ import click
 from oncebitten.browse.fast_list import project_names
 from oncebitten.browse.health import health_of
 from oncebitten.browse.metrics import Health
-from oncebitten.browse.phrases import basis_of, target_of, value_of
+from oncebitten.browse.phrases import METRIC_MEANINGS, basis_of, target_of, value_of
 from oncebitten.cli.options import Common, common_options, every_project_option
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import known_project, open_to_read
@@ -16,15 +16,6 @@ from oncebitten.cli.views import show_nothing
 
 _BREACH = 3
 _VERDICTS = {True: ("ok", "green"), False: ("missed", "yellow"), None: ("", "dim")}
-_MEANINGS = {
-    "reporting_rate": "Sessions whose transcript or completion report was read",
-    "learning_extraction_rate": "Sessions with errors from which something was learned",
-    "learning_reuse_rate": "Hints and briefed lessons that bore on what the agent then did",
-    "false_positive_rate": "Errors whose fix was marked wrong, counted once for each session",
-    "staleness_ratio": "Patterns that seem out of date, as most of an old history's do",
-    "tier2_cost_per_session": "Spent on the optional LLM to analyse a session",
-    "tier3_cost_per_cycle": "Spent on the optional LLM in one run of `synthesize`",
-}
 
 
 @click.command("health")
@@ -67,7 +58,7 @@ def _show(screen: Screen, health: Health) -> None:
         basis = basis_of(health, name)
         line = f"{value_of(metric):>7}  {target_of(metric):<8} {verdict:<7} {basis}"
         screen.say(line, style, lead=f"{name:<26}")
-        screen.say(_MEANINGS[name], "dim", lead="  ")
+        screen.say(METRIC_MEANINGS[name], "dim", lead="  ")
     if not health.alerts and any(metric.ok is False for metric in health.metrics.values()):
         screen.say()
         screen.say("Nothing is broken: a missed target alone needs no action.")

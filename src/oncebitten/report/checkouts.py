@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -39,6 +40,12 @@ class LocalProject:
     def untrusted_files(self) -> int:
         return sum(not is_trusted for _, is_trusted in self.files)
 
+    @property
+    def in_use(self) -> dict[str, dict[str, Any]]:
+        """The lessons and rules of its trusted files, redacted as for agents, by path."""
+        entries = (*self.settings.lessons, *self.settings.rules) if self.settings else ()
+        return {one["path"]: one for one in entries if "path" in one}
+
 
 def local_projects(
     connection: Connection, wanted: Collection[int], checkouts: Mapping[int, Path]
@@ -48,18 +55,34 @@ def local_projects(
     found = {}
     for number in wanted:
         project, checkout, root = known[number], checkouts.get(number), ""
-        if checkout and clean(str(checkout)) == str(checkout) and checkout.is_absolute():
+        if checkout and _can_be_typed(checkout):
             there = project_at(str(checkout))
             own = find_among(known, there, heads) or 0
             root = there.root if heads.get(own, own) == number else ""
         if not root or holds_a_home(root, home):
             checkout, root = None, ""
-        settings, files = None, []
-        with suppress(OncebittenError):  # `doctor` tells of it
-            files = shared_files(root, str(checkout)) if checkout else []
-            settings = config.load_at(str(checkout or ""), root, home)
         label = project.name
         if names[label] > 1:
             label += f" ({place_of(project).removesuffix('/.git')})"
-        found[number] = LocalProject(project, label, checkout, settings, files)
+        found[number] = _read(project, label, checkout, root)
     return found
+
+
+def project_in(checkout: Path) -> LocalProject:
+    """One that the store need not have, such as a new clone."""
+    project = project_at(str(checkout))
+    if not _can_be_typed(checkout) or not project.root or holds_a_home(project.root, home_folder()):
+        return LocalProject(project, project.name)
+    return _read(project, project.name, checkout, project.root)
+
+
+def _can_be_typed(checkout: Path) -> bool:
+    return clean(str(checkout)) == str(checkout) and checkout.is_absolute()
+
+
+def _read(project: Project, label: str, checkout: Path | None, root: str) -> LocalProject:
+    settings, files = None, []
+    with suppress(OncebittenError):  # `doctor` tells of it
+        files = shared_files(root, str(checkout)) if checkout else []
+        settings = config.load_at(str(checkout or ""), root, home_folder())
+    return LocalProject(project, label, checkout, settings, files)

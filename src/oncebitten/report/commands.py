@@ -41,7 +41,9 @@ def scope_of(
 ) -> tuple[str, ...]:
     """The options that pick this project and no other of its name. `--all` if none can."""
     project = known.get(project_id or 0)
-    for word in (project.name, place_of(project), project.root) if project else ():
+    place = place_of(project) if project else ""
+    words = (project.name, place.removesuffix("/.git"), place, project.root) if project else ()
+    for word in words:
         with suppress(InputError):  # several projects answer to it
             as_read = composed(clean(word).strip())
             found = find_among(known, Project.named(as_read), heads) if as_read else None

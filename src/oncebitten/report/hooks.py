@@ -22,6 +22,10 @@ class Hooks:
     guarded: list[str] = field(default_factory=list)
     #: The clients that have the hook in each checkout, and under None for the user.
     by_place: dict[Path | None, list[str]] = field(default_factory=dict)
+    guarded_places: set[Path | None] = field(default_factory=set)
+
+    def guards(self, checkouts: Iterable[Path | None]) -> bool:
+        return not self.guarded_places.isdisjoint((None, *checkouts))
 
     def install(self, *options: str) -> Command:
         """With no client here, `install` needs the name of one."""
@@ -46,8 +50,9 @@ def hooks_in(places: Places, checkouts: Iterable[Path]) -> Hooks:
                     text = target.settings_file.read()
                     if text and target.editor.is_installed(text):
                         is_hooked = True
-                        if target.has_guard(text) and name not in hooks.guarded:
-                            hooks.guarded.append(name)
+                        if target.has_guard(text):
+                            hooks.guarded += [name] * (name not in hooks.guarded)
+                            hooks.guarded_places.add(top)
             if is_hooked:
                 hooks.by_place.setdefault(top, []).append(name)
                 hooks.hooked += [name] * (name not in hooks.hooked)

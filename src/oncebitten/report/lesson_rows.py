@@ -13,6 +13,7 @@ from oncebitten.browse import advice_effects
 from oncebitten.browse.advice_effects import AdviceCounts
 from oncebitten.browse.cures import AdvisedError, Curer, Repeat, Suggestion
 from oncebitten.browse.json_shapes import Json, iso
+from oncebitten.browse.pattern_rows import PatternRow, check_hints_in
 from oncebitten.config.lesson_files import LessonFile
 from oncebitten.core.digest import short_id
 from oncebitten.core.pattern import Pattern
@@ -58,8 +59,10 @@ class LessonRow:
     #: Its episode. Only a fix that a transcript showed, and that is no known cause's, has `worked`.
     failed: str
     worked: tuple[str, ...]
-    #: With `sharing.approved_only`, no agent is told it yet.
-    needs_approval: bool
+    #: The labels of the projects in which `sharing.approved_only` keeps it from agents.
+    unapproved_in: list[str]
+    #: Where the hook says other than its fix. `untold_id` holds for all the errors that it names.
+    hint: PatternRow
     files: list[SharedFile]
     #: None where it is shared already, or can't or should not be.
     share: Command | None
@@ -91,6 +94,8 @@ class LessonRow:
             "id": self.pattern.id,
             "patterns": [one.id for one in self.patterns],
             "fix": self.pattern.solution,
+            "is_hinted": not self.hint.untold_id
+            and len(self.unapproved_in) < len(self.project_ids),
             "scope": "machine" if self.is_of_machine else "project",
             "sessions": self.sessions,
             "wasted_calls": self.wasted_calls,
@@ -127,7 +132,20 @@ def lessons_of(
             )
     found.sort(key=lambda pair: _rank(pair[0]))
     maker = _RowMaker(connection, curer, projects, stops)
-    return Lessons([maker.row(*pair) for pair in found[:limit]], len(found))
+    hints = _hints_of(connection, [own for own, _ in found[:limit]])
+    rows = [maker.row(*pair, hint) for pair, hint in zip(found[:limit], hints, strict=True)]
+    return Lessons(rows, len(found))
+
+
+def _hints_of(connection: Connection, lessons: Sequence[Repeat]) -> list[PatternRow]:
+    """Of each one's first error. A lesson is told if any of its errors gets a hint."""
+    rows = [[PatternRow(one.pattern) for one in own.errors[:MAX_PATTERNS]] for own in lessons]
+    check_hints_in(connection, [first for first, *_ in rows])
+    check_hints_in(connection, [one for first, *rest in rows if first.untold_id for one in rest])
+    for first, *rest in rows:
+        if not all(one.untold_id for one in rest):
+            first.untold_id = None
+    return [first for first, *_ in rows]
 
 
 def _rank(lesson: Repeat) -> tuple[int, int, float, str]:
@@ -146,7 +164,7 @@ class _RowMaker:
         self._in_force, self._unclaimed = stops.in_force, Counter(stops.recorded)
         self._merged = verdicts.merged_groups(connection)
 
-    def row(self, own: Repeat, whole: Repeat) -> LessonRow:
+    def row(self, own: Repeat, whole: Repeat, hint: PatternRow) -> LessonRow:
         """`whole` is the same lesson in every project."""
         errors = list(own.errors)
         first, is_of_machine = errors[0], self._curer.is_of_machine(own)
@@ -157,7 +175,7 @@ class _RowMaker:
         failed = episode.failed if episode else self._latest_command(first)
         shareable = [one.pattern for one in errors if _may_be_shared(one.pattern)][:MAX_PATTERNS]
         can_share = local.checkout and local.settings and shareable and not (files or is_of_machine)
-        is_gated = bool(local.settings and local.settings.approved_only)
+        can_share = can_share and not hint.untold_id
         return LessonRow(
             errors=errors,
             is_of_machine=is_of_machine,
@@ -167,9 +185,8 @@ class _RowMaker:
             other_projects=len({one.project_id for one in whole.errors} - self._projects.keys()),
             failed=failed,
             worked=episode.commands if episode else (),
-            needs_approval=is_gated
-            and not any(one.is_trusted for _, one in files)
-            and not approved_patterns(local.project, [first.pattern])[0].solution,
+            unapproved_in=[] if any(one.is_trusted for _, one in files) else self._gated(errors),
+            hint=hint,
             files=[one for _, one in files],
             share=commands.about("share", *shareable, folder=local.checkout) if can_share else None,
             would_stop=would_stop,
@@ -177,6 +194,15 @@ class _RowMaker:
             cure=self._curer.cure(whole, set(self._projects)) if whole.sessions > 1 else ONCE,
             told=self._told(errors),
         )
+
+    def _gated(self, errors: Sequence[AdvisedError]) -> list[str]:
+        firsts = {one.project_id: one.pattern for one in reversed(errors)}
+        return [
+            local.label
+            for number, pattern in firsts.items()
+            if (local := self._projects[number]).settings and local.settings.approved_only
+            if not approved_patterns(local.project, [pattern])[0].solution
+        ]
 
     def _fingerprints(self, error: AdvisedError) -> Sequence[str]:
         own = error.pattern.fingerprint

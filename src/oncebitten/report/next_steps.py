@@ -32,7 +32,7 @@ def _faults(survey: Survey) -> Iterator[NextStep]:
         yield NextStep("bad", title, "incidents", about("show", ongoing[0]), ongoing[0].symptom)
     if alerts := survey.health.alerts:
         title = f"{count(len(alerts), 'alert')} on oncebitten's own health"
-        yield NextStep("bad", title, "health", command("doctor"))
+        yield NextStep("bad", title, "health", command("health", *survey.scope))
 
 
 def _set_up(survey: Survey) -> Iterator[NextStep]:
@@ -44,28 +44,29 @@ def _set_up(survey: Survey) -> Iterator[NextStep]:
 
 
 def _decisions(survey: Survey) -> Iterator[NextStep]:
-    for local in survey.projects.values():
+    for local in survey.sharing:
         if number := local.untrusted_files:
             files = count(number, "shared file")
             title = f"Read and trust {files} that came with {local.label}"
-            yield NextStep("warn", title, "lessons", command("trust", folder=local.checkout))
-    if number := survey.awaiting_approval:
+            yield NextStep("warn", title, "shared", command("trust", folder=local.checkout))
+    if number := survey.to_review:
         title = f"Approve or reject {count(number, 'risky fix', 'risky fixes')}"
         yield NextStep("warn", title, "withheld", command("review", "--withheld", *survey.scope))
-    if any(one.needs_approval for one in survey.lessons.rows):
+    if any(one.unapproved_in for one in survey.lessons.rows):
         title = "Approve the lessons that agents may be told"
         yield NextStep("warn", title, "lessons", command("review", *survey.scope))
 
 
 def _prevention(survey: Survey) -> Iterator[NextStep]:
-    lessons, unfixed = survey.lessons.rows, survey.ranked["unfixed"]
+    lessons = survey.lessons.rows
     if cured := [one for one in lessons if one.suggestion]:
         calls = count(sum(one.wasted_calls for one in cured), "call")
         least = "at least " * (survey.lessons.total > len(lessons) and lessons[-1].sessions > 1)
-        title = f"Apply {least}{count(len(cured), 'lasting cure')}: {calls} wasted so far"
+        where = "in this project" if any(one.other_projects for one in cured) else "so far"
+        title = f"Apply {least}{count(len(cured), 'lasting cure')}: {calls} wasted {where}"
         yield NextStep("note", title, "lessons", command("suggest", *survey.scope))
-    if unfixed.ids:
-        waiting = [survey.entries[one].pattern for one in unfixed.ids]
+    unfixed = (survey.entries[one] for one in survey.ranked["unfixed"].ids)
+    if waiting := [one.pattern for one in unfixed if not one.hint.borrowed]:
         first = next((one for one in waiting if not one.reason), waiting[0])
         title = f"Give a fix for an error that has wasted {count(first.wasted_calls, 'call')}"
         yield NextStep("note", title, "unfixed", correction_of(first), first.symptom)

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, exists, func, sele
 
 from oncebitten.browse import advice_effects
 from oncebitten.browse.advice_effects import AdviceCounts
+from oncebitten.browse.pattern_rows import PatternRow, check_hints_in
 from oncebitten.core.pattern import HOUR_S, INCIDENT_SESSIONS, Pattern
 from oncebitten.lessons import patterns
 from oncebitten.lessons.served import served_patterns
@@ -106,9 +107,12 @@ def first_ranked(
     return found
 
 
-def awaiting_approval(connection: Connection, project_ids: Sequence[int]) -> int:
-    query = select(func.count()).where(_PATTERN.project_id.in_(project_ids), _HOLD == "risky")
-    return connection.execute(query.select_from(knowledge_patterns)).scalar_one()
+def count_risky(connection: Connection, project_ids: Sequence[int]) -> tuple[int, int]:
+    """The errors with a risky fix, and those that `review` asks about: it skips general ones."""
+    query = select(func.count(), func.count().filter(~_PATTERN.weak))
+    query = query.where(_PATTERN.project_id.in_(project_ids), _HOLD == "risky")
+    risky, to_review = connection.execute(query.select_from(knowledge_patterns)).one()
+    return risky, to_review
 
 
 def _holds_of(connection: Connection, pattern_ids: Sequence[str]) -> dict[str, Hold | None]:
@@ -201,6 +205,8 @@ class Entry:
     hold: Hold | None
     #: How it has fared as a "hint" and in a "briefing".
     told: dict[str, AdviceCounts]
+    #: Where the hook says other than its solution.
+    hint: PatternRow
 
     @property
     def is_advised(self) -> bool:
@@ -208,7 +214,10 @@ class Entry:
         return self.pattern.solution is not None and self.hold not in ("gone", "invalid")
 
 
-def entries_of(connection: Connection, ids: list[str], now: float) -> dict[str, Entry]:
+def entries_of(
+    connection: Connection, ids: list[str], drawn: Collection[str], now: float
+) -> dict[str, Entry]:
+    """Only those that are `drawn` as a row of their own are checked against the hook."""
     holds, groups, entries = _holds_of(connection, ids), verdicts.merged_groups(connection), {}
     found = patterns.with_ids(connection, ids, now)
     served = served_patterns(connection, [pattern for _, pattern in found])
@@ -217,5 +226,6 @@ def entries_of(connection: Connection, ids: list[str], now: float) -> dict[str, 
         command = latest_command(connection, project_id, group)
         told = advice_effects.told_in(connection, [project_id], group)
         hold = holds[pattern.id] or ("invalid" if pattern != stored else None)
-        entries[pattern.id] = Entry(pattern, project_id, command, hold, told)
+        entries[pattern.id] = Entry(pattern, project_id, command, hold, told, PatternRow(pattern))
+    check_hints_in(connection, [entries[one].hint for one in drawn])
     return entries

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
@@ -16,20 +17,21 @@ from oncebitten.browse.json_shapes import Json, iso, of_pattern
 from oncebitten.browse.metrics import Health
 from oncebitten.clients.settings.protocol import Places
 from oncebitten.config.origin import project_at
+from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import DAY_S, Pattern
 from oncebitten.core.project import Project
 from oncebitten.lessons import patterns
 from oncebitten.lessons.served import served_patterns
 from oncebitten.lessons.synthesis import as_of
 from oncebitten.report import pattern_rows
-from oncebitten.report.checkouts import LocalProject, local_projects
+from oncebitten.report.checkouts import LocalProject, local_projects, project_in
 from oncebitten.report.commands import scope_of
 from oncebitten.report.hooks import Hooks, hooks_in
 from oncebitten.report.lesson_rows import Lessons, lessons_of
 from oncebitten.report.pattern_rows import Burst, Entry, Ranked, Ranking, Repeats
 from oncebitten.report.stops import STOP_DAYS, Stops, stops_in
 from oncebitten.report.timeline import Timeline, failures_by_day, timeline_of
-from oncebitten.store import projects, pruned
+from oncebitten.store import fleet_files, projects, pruned
 from oncebitten.store.database import Database
 from oncebitten.store.failures import IS_CALL, visible_in
 from oncebitten.store.fast.projects import project_ids
@@ -62,6 +64,7 @@ class Survey:
     global_failures: int = 0
     repeats: Repeats = field(default_factory=Repeats)
     awaiting_approval: int = 0
+    to_review: int = 0
     timeline: Timeline = field(default_factory=Timeline)
     lessons: Lessons = field(default_factory=lambda: Lessons([], 0))
     #: Every pattern that the fields below name, by id.
@@ -76,12 +79,19 @@ class Survey:
     effects: Effects = field(default_factory=Effects)
     stops: Stops = field(default_factory=Stops)
     hooks: Hooks = field(default_factory=Hooks)
+    #: The checkouts that have shared files, whether or not the store has their projects.
+    sharing: list[LocalProject] = field(default_factory=list)
+    #: Agents here are also told a fleet's lessons, which are not in this store.
+    is_fleet_host: bool = False
 
     @property
     def title(self) -> str:
         if self.project is None:
             return "All projects"
         return next((one.label for one in self.projects.values()), self.project)
+
+    def is_guarded(self, project_ids: Sequence[int]) -> bool:
+        return self.hooks.guards(self.projects[one].checkout for one in project_ids)
 
     def as_plain(self) -> Json:
         """The JSON that scripts rely on."""
@@ -134,9 +144,18 @@ def survey(
     if rescore:
         for pattern in as_of(database, [entry.pattern for entry in found.entries.values()], now):
             found.entries[pattern.id] = replace(found.entries[pattern.id], pattern=pattern)
-    checkouts = (one.checkout for one in found.projects.values() if one.checkout)
-    here = [] if project and found.projects else [places.project]
-    return replace(found, hooks=hooks_in(places, dict.fromkeys([*here, *checkouts])))
+    local = list(found.projects.values())
+    checkouts = [one.checkout for one in local if one.checkout]
+    if not (project and local) and places.project not in checkouts:
+        checkouts.insert(0, places.project)
+        here = project_in(places.project)
+        local += [here] if name in (None, here.project.name) else []
+    return replace(
+        found,
+        hooks=hooks_in(places, checkouts),
+        sharing=[one for one in local if one.files],
+        is_fleet_host=os.path.exists(os.path.join(home_folder(), fleet_files.SNAPSHOT)),
+    )
 
 
 def _with_solutions(database: Database, clock: float | None) -> tuple[list[Pattern], list[str]]:
@@ -158,8 +177,10 @@ def _with_counts(
     now = found.at
     failures, sessions, global_failures = _count_failures(connection, ids)
     ranked = pattern_rows.first_ranked(connection, ids, silenced, _MAX_ROWS)
+    risky, to_review = pattern_rows.count_risky(connection, ids)
     bursts = pattern_rows.find_bursts(connection, ids, now - INCIDENT_DAYS * DAY_S, now)
     shown = [one.pattern_id for one in bursts[:_MAX_INCIDENTS]]
+    drawn = {*shown, *ranked["unfixed"].ids, *ranked["general"].ids}
     shown += [pattern_id for one in ranked.values() for pattern_id in one.ids]
     return replace(
         found,
@@ -167,9 +188,10 @@ def _with_counts(
         sessions=sessions,
         global_failures=global_failures,
         repeats=pattern_rows.count_repeats(connection, ids),
-        awaiting_approval=pattern_rows.awaiting_approval(connection, ids),
+        awaiting_approval=risky,
+        to_review=to_review,
         timeline=timeline_of(failures_by_day(connection, ids, now)),
-        entries=pattern_rows.entries_of(connection, shown, now),
+        entries=pattern_rows.entries_of(connection, shown, drawn, now),
         ranked=ranked,
         incidents=bursts[:_MAX_INCIDENTS],
         incident_total=len(bursts),
