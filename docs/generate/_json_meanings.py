@@ -115,6 +115,7 @@ MEANINGS = {
         "timeline.kinds": "The same, with `other` split by tag",
         "fixed": "Repeats with a fix. `ids` are the costliest",
         "lessons.costliest": "The page's rows. `scope` is `machine` or `project`",
+        "lessons.costliest[].is_hinted": "False if the hook would give no hint of its fix",
         "general": "Repeats that are too general for one fix",
         "stops": "The guard's on this machine, in the last `days`",
         "incidents.latest[].sessions": "The most in one hour",

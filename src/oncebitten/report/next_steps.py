@@ -32,7 +32,7 @@ def _faults(survey: Survey) -> Iterator[NextStep]:
         yield NextStep("bad", title, "incidents", about("show", ongoing[0]), ongoing[0].symptom)
     if alerts := survey.health.alerts:
         title = f"{count(len(alerts), 'alert')} on oncebitten's own health"
-        yield NextStep("bad", title, "health", command("health", *survey.scope))
+        yield NextStep("bad", title, "health", command("doctor"))
 
 
 def _set_up(survey: Survey) -> Iterator[NextStep]:
