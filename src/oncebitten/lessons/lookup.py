@@ -27,7 +27,11 @@ def snapshot_key(project: object, kind: str, *what: str) -> str:
 
 
 def project_key(alias: str) -> str:
-    """Holds the id of the project with this key, root or "alias:" and name."""
+    """Holds the id of the project with this key, root or "alias:" and name.
+
+    For one that has been called by a name but has another key, "called:" and that name holds it
+    too, and so does "unclaimed:" and that name until it has a remote.
+    """
     return snapshot_key("", "project", alias)
 
 
@@ -147,11 +151,11 @@ def fleet_id(get: Get, project: Project, home: str) -> int | None:
     """Never by a path, which on another host may be another project's."""
     key, name = project.key, project.name
     if key.startswith("name:"):
-        aliases = key, f"alias:{name}"
+        aliases = key, f"called:{name}", f"alias:{name}"
     elif key.startswith("remote:"):
-        aliases = key, f"name:{name}"
+        aliases = key, f"name:{name}", f"unclaimed:{name}"
     else:
-        aliases = f"name:{name}", hosts_key(fleet_files.host_id(home), key)
+        aliases = f"name:{name}", f"called:{name}", hosts_key(fleet_files.host_id(home), key)
     return next(filter(None, (get(project_key(one)) for one in aliases)), None)
 
 

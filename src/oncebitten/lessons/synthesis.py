@@ -247,11 +247,14 @@ def _without_collecting() -> Iterator[None]:
 
 def _aliases(connection: Connection) -> dict[str, int]:
     """Each way in which the hook may know a project, where it is unambiguous."""
-    heads = projects.heads_of(connection)
+    heads, known = projects.heads_of(connection), projects.every_project(connection)
+    found = {number: [one.key, one.root, f"alias:{one.name}"] for number, one in known.items()}
+    for name, number in projects.called(connection).items():
+        kind = known[number].key.partition(":")[0]
+        found[number] += [f"called:{name}"] * (kind != "name")
+        found[number] += [f"unclaimed:{name}"] * (kind not in ("name", "remote"))
     pairs = dict.fromkeys(
-        (alias, heads.get(project_id, project_id))
-        for project_id, project in projects.every_project(connection).items()
-        for alias in (project.key, project.root, f"alias:{project.name}")
+        (alias, heads.get(number, number)) for number, theirs in found.items() for alias in theirs
     )
     times = Counter(alias for alias, _ in pairs)
     return {project_key(alias): number for alias, number in pairs if alias and times[alias] == 1}

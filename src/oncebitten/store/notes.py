@@ -19,7 +19,8 @@ from oncebitten.store.schema import store_notes
 
 #: unerased  Text was removed that the snapshot, published files or free pages may still hold.
 #: scoring basis  See `lessons.scoring_basis`.
-Name = Literal["id", "unerased", "scoring basis"]
+#: project names  See `store.projects.called`.
+Name = Literal["id", "unerased", "scoring basis", "project names"]
 
 _Value = TypeVar("_Value")
 

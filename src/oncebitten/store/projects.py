@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from sqlalchemy import Connection, select
 
 from oncebitten.core.project import Project, is_worktree_pattern
@@ -12,11 +14,12 @@ from oncebitten.store.fast.projects import every_project as every_project
 from oncebitten.store.fast.projects import find as find
 from oncebitten.store.fast.projects import find_among as find_among
 from oncebitten.store.fast.projects import find_own as find_own
-from oncebitten.store.fast.projects import firmness
+from oncebitten.store.fast.projects import firmness as firmness
 from oncebitten.store.fast.projects import heads_of as heads_of
 from oncebitten.store.fast.projects import is_a_hosts as is_a_hosts
 from oncebitten.store.fast.projects import is_key as is_key
 from oncebitten.store.fast.projects import joined_with as joined_with
+from oncebitten.store.notes import note_in, set_note
 from oncebitten.store.schema import projects, upload_counts
 from oncebitten.store.touched import NO_LESSON, touch, touch_projects
 
@@ -42,7 +45,7 @@ def ensure_own(connection: Connection, project: Project) -> int:
         return int(found.scalar_one())
     stored = known[project_id]
     is_path = not project.key.startswith(("name:", "remote:"))
-    # A server's hosts know the project by its name, and would not find it under a path here.
+    # On a server, a folder that happens to have the name is no checkout of its hosts' project.
     if is_path and stored.key.startswith("name:") and connection.scalar(_ANY_HOST):
         return project_id
     gains_checkout = (
@@ -52,8 +55,42 @@ def ensure_own(connection: Connection, project: Project) -> int:
         and not is_worktree_pattern(project.root)
     )
     if gains_checkout or firmness(project) > firmness(stored):
-        claims.require(connection, [claims.PROJECTS])
-        connection.execute(projects.update().where(projects.c.id == project_id).values(values))
-        touch(connection, [NO_LESSON])
-        touch_projects(connection, [project_id])  # their triggers are relative to its root
+        identify_as(connection, project_id, project)
+    elif not firmness(project) and project.name == stored.name:
+        keep_name(connection, project.name, project_id)
     return project_id
+
+
+def identify_as(connection: Connection, project_id: int, project: Project) -> None:
+    """Give a stored project a firmer identity. If it was known by a name, it keeps that."""
+    claims.require(connection, [claims.PROJECTS])
+    stored = every_project(connection)[project_id]
+    connection.execute(projects.update().where(projects.c.id == project_id).values(vars(project)))
+    if not firmness(stored):
+        keep_name(connection, stored.name, project_id)
+    touch(connection, [NO_LESSON])
+    touch_projects(connection, [project_id])  # their triggers are relative to its root
+
+
+# The names by which people and reports have called projects. A host without a remote has only the
+# name to find a project by, so a name keeps its first meaning whatever becomes of that one's key.
+
+
+def called(connection: Connection) -> dict[str, int]:
+    """For each such name, its project's own id."""
+    known = every_project(connection)
+    kept = {name: number for name, number in _kept_names(connection).items() if number in known}
+    return kept | {one.name: number for number, one in known.items() if not firmness(one)}
+
+
+def keep_name(connection: Connection, name: str, project_id: int) -> None:
+    """Record that a project was called so, unless the name has a meaning already."""
+    if name not in called(connection):
+        claims.require(connection, [claims.PROJECTS])
+        names = _kept_names(connection) | {name: project_id}
+        set_note(connection, "project names", json.dumps(names))
+        touch(connection, [NO_LESSON])
+
+
+def _kept_names(connection: Connection) -> dict[str, int]:
+    return dict(json.loads(note_in(connection, "project names") or "{}"))

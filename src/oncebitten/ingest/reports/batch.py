@@ -159,6 +159,10 @@ def _store(
         seen = _seen(key, draft, project_ids[draft.project.key])
         choices = choices_of_id(draft.agent, draft.report.name, draft.project.key, seen)
         batch.append((draft, seen, choices))
+    by_name = {draft.project.key for _, draft in drafts if draft.is_by_name}
+    for number, project in known.items():
+        if project.key in by_name:
+            projects.keep_name(connection, project.name, number)
     ids = (one for _, _, choices in batch for one in choices)
     register = ReportRegister(connection, [seen for _, seen, _ in batch], ids, is_local=is_local)
     if sole_agent:

@@ -54,6 +54,8 @@ class Draft:
     label: str
     #: The session that it names. Not redacted, since an id may look like a secret; never stored.
     named: str
+    #: Whether its project was given by its name, and not by a place.
+    is_by_name: bool = False
     transcript: str = ""
     transcript_stamp: str = ""
     #: The sessions of its transcript, its own first.
@@ -109,6 +111,9 @@ class Drafter:
             said.warnings,
             self._label(report, redactor),
             clean(said.text("session_id")),
+            is_by_name=bool(
+                chosen and not projects.firmness(chosen) and is_alike(project.name, chosen.name)
+            ),
         )
         if name := said.text("transcript"):
             self._read_transcript(draft, name)

@@ -72,26 +72,39 @@ def claims_of(arrivals: Sequence[UploadedSession], sender: Sender) -> Iterator[s
 def own_ids_of(connection: Connection, given: Mapping[str, Project], host: str) -> dict[str, int]:
     """Map an upload's project keys to the server's ids, adding the projects that are new.
 
-    A path means nothing across hosts, so a project without a remote is its host's alone, unless the
-    fleet has a project that is known only by the same name.
+    A path means nothing across hosts, so a project without a remote is its host's alone, unless one
+    of the fleet's has been called by its name. `lookup.fleet_id` must agree with this.
     """
-    known, heads = projects.every_project(connection), projects.heads_of(connection)
-    by_key = {project.key: number for number, project in known.items()}
-    found = {}
-    for key, project in given.items():
-        kind, named = project.key.partition(":")[0], f"name:{project.name}"
-        if kind == "name" and project.key not in by_key:
-            shared = ((n, one) for n, one in known.items() if not projects.is_a_hosts(one))
-            alike = {heads.get(n, n): one for n, one in shared if one.name == project.name}
-            project = next(iter(alike.values())) if len(alike) == 1 else project
-        elif kind not in ("remote", "name"):
-            own = hosts_key(host, project.key)
-            project = Project(named if named in by_key else own, project.name)
-        if project.key not in by_key:
-            by_key[project.key] = _add(connection, project)
-            known[by_key[project.key]] = project
-        found[key] = by_key[project.key]
-    return found
+    return {key: _own_id(connection, project, host) for key, project in given.items()}
+
+
+def _own_id(connection: Connection, project: Project, host: str) -> int:
+    known, called = projects.every_project(connection), projects.called(connection)
+    by_key = {one.key: number for number, one in known.items()}
+    called_id = called.get(project.name)
+    if project.key.startswith("remote:"):
+        if project.key in by_key:
+            return by_key[project.key]
+        if called_id and not known[called_id].key.startswith("remote:"):
+            claimed = Project(project.key, project.name, known[called_id].root)
+            projects.identify_as(connection, called_id, claimed)
+        return projects.ensure_own(connection, project)
+    if called_id:
+        return called_id
+    if not project.key.startswith("name:"):
+        project = Project(hosts_key(host, project.key), project.name)
+    elif alike_id := _sole_namesake(connection, known, project.name):
+        projects.keep_name(connection, project.name, alike_id)
+        return alike_id
+    return by_key.get(project.key) or _add(connection, project)
+
+
+def _sole_namesake(connection: Connection, known: Mapping[int, Project], name: str) -> int | None:
+    """A host's own project counts only if no other kind has the name."""
+    heads = projects.heads_of(connection)
+    alike = [number for number, one in known.items() if one.name == name]
+    alike = [number for number in alike if not projects.is_a_hosts(known[number])] or alike
+    return alike[0] if len({heads.get(number, number) for number in alike}) == 1 else None
 
 
 def head_ids(connection: Connection, own_ids: Mapping[str, int]) -> dict[str, int]:
@@ -100,8 +113,6 @@ def head_ids(connection: Connection, own_ids: Mapping[str, int]) -> dict[str, in
 
 
 def _add(connection: Connection, project: Project) -> int:
-    if project.key.startswith("remote:"):
-        return projects.ensure_own(connection, project)
     claims.require(connection, [claims.PROJECTS])
     added = connection.execute(project_rows.insert().returning(project_rows.c.id), vars(project))
     return int(added.scalar_one())
