@@ -148,7 +148,8 @@ MEANINGS = {
         "write, this and `invalidate` give `{id, stored: false, deferred: true}`."
     },
     "show": {
-        "": "For a failure's id, a [failure](#failure). For a rule's or a shared lesson's, "
+        "": "For a failure's id, a [failure](#failure). For that of a rule, a shared lesson or a "
+        "fleet's lesson, "
         "`{id, kind, source, project, pattern, text, path, trusted, how_to_change}`."
     },
     "forget": {

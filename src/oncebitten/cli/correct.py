@@ -17,6 +17,7 @@ from oncebitten.cli.store_access import (
     is_store_read_only,
     open_current_store,
     open_store,
+    subject_to_rule_on,
 )
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError, OncebittenError
@@ -75,7 +76,7 @@ def correct_command(
         )
     # To remove a correction, every file must be looked at that a person may have typed one in.
     database = open_current_store(common, is_quick=bool(correction.strip()))
-    subject = chosen_subject(common, database, given)
+    subject, _ = subject_to_rule_on(common, database, given)
     if isinstance(subject, StoredFailure) and capture_files.is_edited(database, subject.failure.id):
         take_in_captures(database, common.now)
         subject = chosen_subject(common, database, given)

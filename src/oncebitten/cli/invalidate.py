@@ -12,7 +12,7 @@ from oncebitten.cli import shapes
 from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import is_agent_shell
-from oncebitten.cli.store_access import chosen_subject, is_store_read_only, open_current_store
+from oncebitten.cli.store_access import is_store_read_only, open_current_store, subject_to_rule_on
 from oncebitten.cli.terminal import Screen
 from oncebitten.curation.init import shared_files
 from oncebitten.curation.invalidate import invalidate, restore
@@ -50,11 +50,13 @@ def invalidate_command(
         defer_note(common, "invalidate", given, reason)
         return
     database = open_current_store(common)
-    subject, screen = chosen_subject(common, database, given), Screen()
+    (subject, told), screen = subject_to_rule_on(common, database, given), Screen()
     if undo:
         pattern, advice = restore(database, subject, common.now, by_agent=by_agent), None
     else:
-        done = invalidate(database, subject, common.now, reason=reason, by_agent=by_agent)
+        done = invalidate(
+            database, subject, common.now, reason=reason, by_agent=by_agent, told=told
+        )
         pattern, advice = done.pattern, done.advice
     name = pattern.id[:ID_CHARS]
     if common.as_json:

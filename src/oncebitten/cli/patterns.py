@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from oncebitten.browse.fast_list import project_names
+from oncebitten.browse.fleet_lessons import what_is_served
 from oncebitten.browse.json_shapes import of_pattern
 from oncebitten.browse.pattern_rows import check_hints, folded
 from oncebitten.browse.phrases import ID_CHARS, count
@@ -73,5 +74,7 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
     screen.say()
     if any(row.pattern.status == "stale" for row in rows):
         screen.say("A stale one seems out of date, so agents are not briefed on it.", "dim")
+    if served := what_is_served(project):
+        screen.say(f"These are this host's own. {served}", "dim")
     more = f" {again('--limit', str(len(found)))} lists all." if share and not limit else ""
     screen.say(f"`oncebitten show {rows[0].pattern.id[:ID_CHARS]}` opens the first.{more}", "dim")

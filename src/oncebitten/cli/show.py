@@ -81,7 +81,7 @@ def show_command(common: Common, given: str) -> None:
 
 
 def _show_written(screen: Screen, written: WrittenAdvice) -> None:
-    where = written.project or "every project"
+    where = written.project or ("every project" if written.kind == "rule" else "another project")
     screen.say(f"{written.id[:ID_CHARS]} is {written.what}, in {where}", "bold")
     screen.field("Command", written.pattern)
     screen.field("Says", written.text, "green")

@@ -11,9 +11,10 @@ import click
 
 from oncebitten.browse import stand_in
 from oncebitten.browse.fast_list import latest_failure_at, project_names
+from oncebitten.browse.fleet_lessons import is_served
 from oncebitten.browse.health import is_known
 from oncebitten.browse.phrases import ID_CHARS, minute
-from oncebitten.browse.subjects import Subject, UnknownIdError, find, open_database
+from oncebitten.browse.subjects import Subject, UnknownIdError, find, id_of, open_database
 from oncebitten.cli.options import Common, chosen_project
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
 from oncebitten.cli.views import show_nothing
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class WrittenAdviceError(InputError):
-    """The id is of a rule or a shared lesson, where a failure's or a pattern's is needed."""
+    """The id is of a rule, a shared lesson or a fleet's, where one of this store is needed."""
 
     def __init__(self, written: WrittenAdvice) -> None:
         super().__init__(
@@ -128,10 +129,30 @@ def chosen_subject(common: Common, database: Database, given: str) -> Subject:
         raise
 
 
+def subject_to_rule_on(
+    common: Common, database: Database, given: str
+) -> tuple[Subject, str | None]:
+    """As `chosen_subject`, but a fleet's lesson stands for this host's pattern of the same error.
+
+    With it comes the fleet's advice, which may not be that pattern's.
+    """
+    from oncebitten.curation.written_advice import find_fleets  # slow to import
+
+    match = find_fleets(database, given, named_project(common), common.now)
+    try:
+        subject = chosen_subject(common, database, given)
+    except WrittenAdviceError as other:
+        if not (match and match.own_id and match.lesson.id == other.written.id):
+            raise
+        return find(database, match.own_id, common.now), match.lesson.advice
+    # The two stores may have given the project one number, and so the pattern one id.
+    return subject, match.lesson.advice if match and match.own_id == id_of(subject) else None
+
+
 def say_if_project_is_unknown(project: Project) -> bool:
-    """For a command that found no advice: say so if nothing at all is stored of its project."""
+    """For a command that found no advice: say so if nothing at all is known of its project."""
     with suppress(OncebittenError), closing(open_database()) as database:
-        if not is_known(database, project):
+        if not (is_known(database, project) or is_served(project)):
             show_nothing(
                 Screen(stderr=True), "sessions", project, project_names(database), wider=None
             )

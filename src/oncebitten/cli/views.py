@@ -118,9 +118,25 @@ def show_nothing(
 
     `wider` are the options with which the command covers every project, if it can.
     """
-    if not known:
-        screen.say("Nothing has been learned yet. Run `oncebitten learn`.")
-        return
+    from oncebitten.browse.fleet_lessons import what_is_served  # `list` seldom needs it
+
+    served = what_is_served(project)
+    if known:
+        _show_other_places(screen, what, project, known, wider)
+    else:
+        lack = "This host has learned nothing itself" if served else "Nothing has been learned"
+        screen.say(f"{lack} yet. Run `oncebitten learn`.")
+    if served:
+        screen.say(served)
+
+
+def _show_other_places(
+    screen: Screen,
+    what: str,
+    project: Project | None,
+    known: Sequence[str],
+    wider: tuple[str, ...] | None,
+) -> None:
     is_named = click.get_current_context().params.get("project")
     place = f"the project {project.name}" if project else "any project"
     screen.say(f"No {what} in {place}{', where you are' * bool(project and not is_named)}.")

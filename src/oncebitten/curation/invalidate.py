@@ -41,15 +41,18 @@ def invalidate(
     *,
     reason: str = "",
     by_agent: bool = False,
+    told: str | None = None,
 ) -> Invalidated:
     """Mark a lesson wrong.
 
-    A person's mark holds until they undo it; an agent's, until the advice works again.
+    A person's mark holds until they undo it; an agent's, until the advice works again. `told` is
+    the advice that is meant, where that may not be the pattern's own.
     """
     members = failures_of(database, subject)
     project_id, pattern = _pattern_of(database, members[0], now)
     # A pattern with no fix of its own may have been given that of a similar error.
-    advice = pattern.solution or next((one.suggestion for one in members if one.suggestion), None)
+    borrowed = next((one.suggestion for one in members if one.suggestion), None)
+    advice = told or pattern.solution or borrowed
     if by_agent and advice is None:
         raise InputError(
             "no advice is given for this error, so none can be wrong.\n"

@@ -1,4 +1,7 @@
-"""Find a rule or a shared lesson by the id that a briefing or a stop gives. It is no pattern's."""
+"""Find a rule, a shared lesson or a fleet's by the id that a briefing or a stop gives.
+
+It is no id of a pattern in this store.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from oncebitten.browse.fleet_lessons import ON_THE_SERVER, FleetLesson, find_in_fleet
 from oncebitten.browse.phrases import ID_CHARS
 from oncebitten.core.project import Project
 from oncebitten.curation.init import shared_files, told_in
@@ -23,7 +27,7 @@ class WrittenAdvice:
     id: str
     kind: Literal["rule", "lesson"]
     source: Literal["repository", "project", "global", "fleet"]
-    #: None for a rule that holds in all.
+    #: None for a rule that holds in all, and for a fleet's lesson of a project unknown here.
     project: str | None
     #: The glob of the commands that it is for, if it has one.
     pattern: str
@@ -37,7 +41,17 @@ class WrittenAdvice:
     def what(self) -> str:
         if self.path:
             return f"a {self.kind} that the repository shares"
-        return "a rule from the fleet's server" if self.source == "fleet" else "a rule of yours"
+        is_fleets = self.source == "fleet"
+        return f"a {self.kind} from the fleet's server" if is_fleets else "a rule of yours"
+
+
+@dataclass(frozen=True, slots=True)
+class FleetMatch:
+    lesson: FleetLesson
+    #: None if it is of a project that this host does not know.
+    project: Project | None
+    #: That of this host's pattern of the same error, if it has met it there.
+    own_id: str | None
 
 
 def find_written(
@@ -45,15 +59,56 @@ def find_written(
 ) -> WrittenAdvice | None:
     """In the project that is named; else in this folder's, and then in any."""
     here, start = project_named(None), given.strip().lower()
-    projects = [resolved(database, named) if named else here]
-    if not named and database.exists():
-        with database.read() as connection:
-            projects += [one for one in all_projects(connection).values() if one.key != here.key]
-    for project in projects if start else ():
+    for project in _projects(database, named) if start else ():
         found = list(_of_project(database, project, start, now, is_here=project.key == here.key))
         if len({one.id for one in found}) == 1:
             return found[0]
-    return None
+    match = find_fleets(database, given, named, now)
+    return _of_fleet(match) if match else None
+
+
+def find_fleets(
+    database: Database, given: str, named: Project | None, now: float
+) -> FleetMatch | None:
+    projects = _projects(database, named)
+    if not (found := find_in_fleet(given.strip().lower(), projects, is_named=bool(named))):
+        return None
+    lesson, project = found
+    own_id = _pattern_id(database, project, lesson.fingerprint, now) if project else None
+    return FleetMatch(lesson, project, own_id)
+
+
+def _projects(database: Database, named: Project | None) -> list[Project]:
+    if named:
+        return [resolved(database, named)]
+    projects = [here := project_named(None)]
+    if database.exists():
+        with database.read() as connection:
+            projects += [one for one in all_projects(connection).values() if one.key != here.key]
+    return projects
+
+
+def _of_fleet(match: FleetMatch) -> WrittenAdvice:
+    name = match.lesson.id[:ID_CHARS]
+    how = [
+        f"To change it for the fleet, run one of these {ON_THE_SERVER}:",
+        f"`oncebitten invalidate {name}`",
+        f"`oncebitten correct {name} --correction 'THE FIX'`",
+        f"Both work here too, on this host's pattern of that error, {match.own_id[:ID_CHARS]}."
+        if match.own_id
+        else "They work here only for an error that this host has met.",
+    ]
+    return WrittenAdvice(
+        id=match.lesson.id,
+        kind="lesson",
+        source="fleet",
+        project=match.project.name if match.project else None,
+        pattern="",
+        text=match.lesson.text,
+        path=None,
+        trusted=True,
+        how_to_change="\n".join(how),
+    )
 
 
 def _of_project(
