@@ -152,4 +152,4 @@ def test_the_distributions_are_whole(tmp_path, home, wheels, installers):
     assert list(home.glob("tools/oncebitten/lib/*/site-packages/oncebitten/py.typed"))
     url = f"postgresql:///store?host={tmp_path}"
     refusal = as_user(home, "list", ONCEBITTEN_DATABASE_URL=url, status=2)
-    assert "Install oncebitten[fleet]" in refusal.stderr
+    assert f"`uv tool install --force '{wheels[0]}[fleet]'`" in refusal.stderr

@@ -44,3 +44,4 @@ def test_list_says_which_folder_holds_a_capture(oncebitten, home, monkeypatch):
     capture("inside")
     shown = oncebitten("list").stdout
     assert (shown.count("[project]"), shown.count("[global]")) == (1, 1)
+    assert "still belongs to the project" in oncebitten("list").stderr

@@ -103,7 +103,8 @@ MEANINGS = {
     },
     "doctor": {
         "rebuilt": "`null` unless the database was damaged",
-        "rebuilt.salvaged": "Rows read from the old file or its backup, by table",
+        "rebuilt.salvaged": "Rows read from the old file or its backup, by table, less cost "
+        "and loop findings",
         "rebuilt.incomplete": "Tables that may lack their latest rows",
         "rebuilt.knows_forgotten": "If not, no transcript was read, as that would undo `forget`",
     },

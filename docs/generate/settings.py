@@ -84,8 +84,8 @@ oncebitten needs no model. An optional one adds an analysis of each error, which
 by `sync` and `synthesize`, and after each turn of a hooked session, but not to analyse what `learn`
 reads. No hosted model has been tried.
 
-Install `oncebitten[llm]`, put your key in `ONCEBITTEN_LLM_API_KEY`, and name a provider. A key
-alone turns nothing on.
+In a clone, run `pipx install --force '.[llm]'`. Put your key in `ONCEBITTEN_LLM_API_KEY`, and name
+a provider. A key alone turns nothing on.
 
 ```toml
 [llm]

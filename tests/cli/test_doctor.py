@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 
@@ -10,6 +11,7 @@ import pytest
 from oncebitten.install import store_checks
 from oncebitten.install.targets import CLIENTS
 from oncebitten.store import snapshot_writer
+from tests.support import stories
 from tests.support.git import repository
 from tests.support.installed import command_in, send_failure
 
@@ -47,9 +49,12 @@ def test_sound_set_up_passes_and_gives_the_last_capture(oncebitten, home, store)
     assert oncebitten.json("doctor")["last_capture_at"] == "2026-03-24T10:15:00Z"
 
 
-def test_nothing_installed_is_a_fault_and_nothing_is_made(oncebitten, home):
-    assert "installed in no client. Run `oncebitten install`" in faults(oncebitten)
+def test_nothing_installed_is_a_fault_and_nothing_is_made(oncebitten, home, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "name it: `oncebitten install CLIENT`" in faults(oncebitten)
     assert os.listdir(home) == []
+    (home / ".codex").mkdir()
+    assert "installed in no client. Run `oncebitten install`" in faults(oncebitten)
 
 
 @pytest.mark.parametrize("part", ["hook", "python"])
@@ -202,3 +207,40 @@ def test_a_guard_that_stops_nothing_is_found(oncebitten, store):
     hook.write_text(f'#!/bin/sh\nsed s/PreToolUse/Other/ | {working} "$@"\n')
     hook.chmod(0o700)
     assert "The guard did not stop a test command" in faults(oncebitten)
+
+
+def database_findings(oncebitten):
+    found = json.loads(oncebitten("doctor", "--json", status=None).stdout)["findings"]
+    return "\n".join("{message} {advice}".format(**f) for f in found if f["subject"] == "database")
+
+
+@pytest.mark.parametrize("is_begun_anew", [False, True])
+def test_the_way_back_from_a_deleted_database_works(learned, home, tmp_path, is_begun_anew):
+    (pattern,) = learned.json("patterns", "--project", "web")
+    learned("correct", pattern["id"], "--correction", "Name the upstream branch")
+    assert "deleted" not in database_findings(learned)
+    (home / ".oncebitten" / "oncebitten.db").unlink()
+    if is_begun_anew:
+        learned("learn", stories.write_history(tmp_path / "new", stories.failed(5, "/src/new")))
+    command = database_findings(learned).split("`")[1].removesuffix(" && oncebitten learn")
+    subprocess.run(["/bin/sh", "-c", command], check=True)
+    learned("learn")
+    assert "Name the upstream branch" in learned("patterns", "--project", "web").stdout
+    assert "deleted" not in database_findings(learned)
+
+
+def test_a_recovery_counts_failures_as_learn_does(oncebitten, home, tmp_path):
+    looping = stories.session()
+    for _ in range(12):
+        looping.bash(stories.FAILING, stories.ERROR, 1)
+    failures = oncebitten.json("learn", stories.write_history(tmp_path, looping))["failures"]
+    assert "again and again" in oncebitten("patterns", "--all").stdout
+    (home / ".oncebitten" / "oncebitten.db").write_text("garbage")
+    assert f"failures: {failures}." in database_findings(oncebitten)
+
+
+def test_launcher_of_a_local_hook_is_mended_in_that_scope(oncebitten, home, monkeypatch):
+    monkeypatch.chdir(repository(home / "app"))
+    oncebitten("install", "claude-code", "--local")
+    (home / ".oncebitten" / "bin" / "hook").unlink()
+    assert "can't be run. Run `oncebitten install claude-code --local`" in faults(oncebitten)

@@ -51,3 +51,14 @@ def test_project_with_nothing_is_told_where_else_to_look(learned):
         said = learned(*shlex.split(line), "--project", "other").output
         assert ELSEWHERE in said, line
         assert (" --all`" in said) == ("--all" in learned(line.split()[0], "--help").stdout), line
+
+
+@pytest.mark.parametrize("command", ["patterns", "list"])
+def test_folder_named_like_a_stored_project_is_told_to_join(learned, home, monkeypatch, command):
+    (home / "app").mkdir()
+    monkeypatch.chdir(home / "app")
+    assert "`oncebitten join /src/app`" in learned(command).stdout
+    assert "join" not in learned("query", "nowhere", "--project", "app").stdout
+    learned("join", "/src/app")
+    assert "yaml" in learned(command).stdout
+    assert "join" not in learned("query", "nowhere").stdout

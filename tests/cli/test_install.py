@@ -79,3 +79,39 @@ def test_on_a_terminal_it_asks_whether_to_learn(oncebitten, claude_history, answ
 def test_history_that_was_learned_is_not_offered_again(oncebitten, claude_history):
     oncebitten("learn")
     assert "of history" not in oncebitten("install", "claude-code").output
+
+
+def test_it_says_when_it_rebuilds_the_launcher(oncebitten, home):
+    for _ in range(2):
+        assert "launcher" not in oncebitten("install", "claude-code").stdout.split()
+    (home / ".oncebitten" / "bin" / "hook").unlink()
+    assert "Would rebuild" in oncebitten("install", "claude-code", "--dry-run").stdout
+    assert "Rebuilt" in oncebitten("install", "claude-code").stdout
+
+
+def test_the_hook_in_the_other_scope_is_told_of(oncebitten, home, monkeypatch):
+    (home / "app").mkdir()
+    monkeypatch.chdir(home / "app")
+    local, user_wide = "uninstall claude-code --local`", "uninstall claude-code`"
+    assert oncebitten("install", "claude-code", "--local").stderr == ""
+    assert local in oncebitten("install", "claude-code").stderr
+    assert local in oncebitten("uninstall").stderr
+    assert oncebitten("uninstall", "codex").stderr == ""
+    oncebitten("install", "claude-code")
+    assert user_wide in oncebitten("uninstall", "--local").stderr
+    assert oncebitten("uninstall").stderr == ""
+
+
+def test_a_new_rule_is_told_how_the_guard_stands(oncebitten, home, monkeypatch):
+    def said():
+        return oncebitten("rule", "add", "npm *", "--say", "Use pnpm", "--global").stdout
+
+    (home / "app").mkdir()
+    monkeypatch.chdir(home / "app")
+    assert "off: `oncebitten install --guard`" in said()
+    oncebitten("install", "claude-code", "--local")
+    assert "off: `oncebitten install claude-code --local --guard`" in said()
+    oncebitten("install", "claude-code", "--local", "--guard")
+    assert said().endswith("The guard is on in claude-code.\n")
+    oncebitten("install", "codex")
+    assert "on in claude-code. `oncebitten install codex --guard`" in said()

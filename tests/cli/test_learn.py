@@ -153,3 +153,15 @@ def test_a_folder_that_the_store_lacks_names_its_project(
     oncebitten("learn", history, *named)
     assert oncebitten.json("list") == oncebitten.json("list", *named) != []
     assert {one["project"] for one in oncebitten.json("patterns", "--all")} == {"shop"}
+
+
+def test_a_change_of_model_is_no_unknown_record(oncebitten, tmp_path):
+    block = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}
+    record = {"type": "assistant", "message": {"role": "assistant", "content": [block]}}
+    (tmp_path / "a.jsonl").write_bytes(with_line(json.dumps(record).encode()))
+    assert oncebitten.json("learn", tmp_path)["unknown_records"] == []
+
+
+def test_unknown_records_come_after_the_result(oncebitten, tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(with_line(b'{"type": "novel"}'))
+    assert oncebitten("learn", tmp_path).output.startswith("Learned from 1 new session")

@@ -88,6 +88,7 @@ def test_each_key_is_stored_at_once_and_can_be_undone(two, review):
     assert all(
         one in card for one in ("1 of 2", "'yaml'", "2 of 2 sessions", "this fix", before[0])
     )
+    assert "in use, not yet reviewed" in card
     assert "Fixed by" in terminal.press("d")
     assert "never advised for this error" in terminal.press("?")
     assert "Not told     because it " in terminal.press("r")

@@ -57,7 +57,7 @@ def test_a_token_that_no_client_could_send_is_refused(oncebitten, monkeypatch, s
 
 def test_a_missing_extra_is_named(oncebitten, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "Install oncebitten[fleet]" in oncebitten("serve", status=1).stderr
+    assert "To add the fleet extra" in oncebitten("serve", status=1).stderr
 
 
 def test_the_project_and_the_clock_can_be_set():

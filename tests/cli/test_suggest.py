@@ -196,7 +196,7 @@ def test_what_is_no_repeat_or_is_risky_has_no_cure(person):
 def test_what_is_stale_or_invalid_has_no_cure(person):
     (cure,) = person.meets(RUNNER, 3).cures()
     person.now += 400 * DAY_S
-    assert "1 repeated error whose lesson seems out of date" in person.says()
+    assert "1 repeated error whose fix is stale" in person.says()
     person.now = stories.NOW
     person.run("invalidate", cure["id"], "--as-of", iso(person.now))
     assert person.cures() == []

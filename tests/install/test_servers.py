@@ -135,9 +135,9 @@ def test_missing_extra_is_told_by_install_and_doctor(oncebitten, home, monkeypat
     oncebitten("install", "claude-code", "--mcp")
     before = files_in(home)
     monkeypatch.setitem(sys.modules, "mcp", None)
-    assert "`oncebitten[mcp]`" in oncebitten("install", "codex", "--mcp", status=1).stderr
+    assert "[mcp]'`" in oncebitten("install", "codex", "--mcp", status=1).stderr
     assert files_in(home) == before
-    assert "`oncebitten[mcp]`" in server_findings(oncebitten, 3)
+    assert "[mcp]'`" in server_findings(oncebitten, 3)
 
 
 def test_doctor_starts_the_server_from_an_awkward_store(oncebitten, tmp_path, monkeypatch):

@@ -83,7 +83,7 @@ def test_a_gateways_headers_do_not_go_to_the_vendor():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(Unavailable, match=r"Install oncebitten\[llm\]"):
+    with pytest.raises(Unavailable, match="To add the llm extra"):
         endpoint_of({"provider": "anthropic"}, KEYS)
 
 

@@ -61,5 +61,5 @@ def test_stdout_carries_only_the_protocol_and_the_end_of_stdin_ends_it(oncebitte
 def test_missing_extra_is_named(oncebitten, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     result = oncebitten("mcp", status=1)
-    assert "oncebitten[mcp]" in result.stderr
+    assert "To add the mcp extra" in result.stderr
     assert result.stdout == ""

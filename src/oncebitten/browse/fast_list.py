@@ -78,6 +78,14 @@ def latest_failure_at(store: Store) -> float:
         return fast_failures.latest_time(connection)
 
 
+def namesakes(store: Store, project: Project) -> list[Project]:
+    """The stored projects that have this one's name, and are neither it nor joined with it."""
+    with store.read() as connection:
+        own_id = fast_projects.find(connection, project)
+        known = fast_projects.all_projects(connection)
+    return [one for number, one in known.items() if one.name == project.name and number != own_id]
+
+
 def project_names(store: Store) -> list[str]:
     """What `--project` takes for each: its name or, if another has that too, its place."""
     if not store.exists():

@@ -58,6 +58,13 @@ def what_came_of(told: AdviceCounts) -> str:
 
 def why_no_fix(pattern: Pattern) -> str:
     if pattern.category.startswith(("cost:", "loop:")) and pattern.weak:
+        from oncebitten.lessons.findings import limit_of  # too slow for `list`
+
+        if limit := limit_of(pattern.symptom):
+            return (
+                f"No fix: this is about whole sessions. The limit is oncebitten's own, "
+                f"${limit[1]:,.2f} unless config.toml sets `thresholds.{limit[0]}`."
+            )
         return "No fix: this is about whole sessions, such as a loop or a high cost."
     if pattern.weak:
         return "No single fix: this message has many different causes."

@@ -8,9 +8,11 @@ import click
 
 from oncebitten.browse.explain import origin_here, refresh_snapshot
 from oncebitten.browse.json_shapes import of_briefing
+from oncebitten.browse.phrases import count
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.retyped import in_project
+from oncebitten.cli.stale_note import explain_stale, fixes_now
 from oncebitten.cli.stdin import stdin_text
 from oncebitten.cli.store_access import (
     open_stand_in,
@@ -87,6 +89,12 @@ def brief_command(
             f"{in_project('patterns --fixed', common.project)} lists them all.",
             "dim",
         )
+        with suppress(OncebittenError):
+            fixes = fixes_now(open_store(common), origin.project, common.now)
+            if stale := [one for one in fixes if one.status == "stale"]:
+                screen = Screen(stderr=True)
+                screen.say(f"Stale: {len(stale):,} of {count(len(fixes), 'fix', 'fixes')}.", "dim")
+                explain_stale(screen, stale)
 
 
 def _catch_up(common: Common) -> None:

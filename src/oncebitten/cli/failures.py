@@ -23,6 +23,10 @@ from oncebitten.cli.views import show_failures, show_nothing
 from oncebitten.core.project import Project
 
 _SHOWN = 10
+_SOURCES = (
+    "[global] says only that the capture's file is in your own folder, not the [project]'s. "
+    "The failure still belongs to the project named beside it."
+)
 limit_option = partial(
     click.option,
     type=COUNT,
@@ -39,8 +43,11 @@ def list_command(common: Common, recent: int | None, every_project: bool) -> Non
     """List the latest failures, from capture files and from transcripts.
 
     `fix` marks a failure for which the next agent gets a hint. `then` is what got one session past
-    it, and is told to nobody. [global] marks a capture in your own folder,
-    ~/.oncebitten/learnings. Those that ran outside any repository are listed in every project.
+    it, and is told to nobody.
+
+    [global] marks a capture whose file is in your own folder, ~/.oncebitten/learnings, as all are
+    until `init` gives the project one. The rest are marked [project]. Either kind belongs to the
+    project named beside it. Those that ran outside any repository are listed in every project.
 
     \b
     Example:
@@ -65,6 +72,8 @@ def print_failures(
         shapes.print_json([shapes.of_failure(stored) for stored in page.failures])
     elif page.failures:
         show_failures(Screen(), page.failures)
+        if any(stored.source == "global" for stored in page.failures):
+            Screen(stderr=True).say(f"\n{_SOURCES}", "dim")
         if more and len(page.failures) == _SHOWN:
             said = f"\nAt most {_SHOWN} are shown. For more: {again(more, str(5 * _SHOWN))}"
             Screen(stderr=True).say(said, "dim")

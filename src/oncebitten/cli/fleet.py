@@ -199,9 +199,12 @@ def _show(
         _show_spend(screen, readings.spend, options, "Cost on this host" if is_alone else "Cost")
     if readings.has_redis:
         _show_streams(screen, readings.streams, options)
-        edges = count(sum(map(len, readings.graph.values())), "pair")
+        pairs = [f"{one} → {to}" for one, all_to in readings.graph.items() for to in all_to]
         minutes = count(options.limits.loop_window_minutes, "minute")
-        screen.say(f"Triggers: {edges} of agents in the last {minutes}", "bold")
+        listed = ", ".join(sorted(pairs)) or "none"
+        screen.say(
+            f"Agents that gave others work in the last {minutes}: {listed}", "bold", max_lines=3
+        )
         screen.say()
     for note in notes:
         screen.say(note)

@@ -16,16 +16,17 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, progress_bar, warn_of_skipped
 from oncebitten.core import step
+from oncebitten.core.environment import refuse_if_temporary
 from oncebitten.core.files import home_folder
 from oncebitten.core.workers import worker_count
+from oncebitten.hook import launcher
 from oncebitten.ingest.transcripts.learn import Learned, learn, never_read
 from oncebitten.ingest.transcripts.reader import find_files, size_of
-from oncebitten.install import skill
+from oncebitten.install import program, skill
 from oncebitten.install.changes import Change, apply, apply_install, plan_install, plan_uninstall
-from oncebitten.install.environment import refuse_if_temporary
 from oncebitten.install.plugins import enabled_plugin
 from oncebitten.install.skill import SkillChange
-from oncebitten.install.targets import CLIENTS, history_of, places_here
+from oncebitten.install.targets import CLIENTS, Target, history_of, installed_hooks, places_here
 
 #: What was done, and what a dry run would do.
 _WORDS = {
@@ -78,7 +79,7 @@ Examples:
     help="Turn the guard on or off. By default it stays as it is.",
 )
 @click.option(
-    "--mcp", "with_mcp", is_flag=True, help="Also add the MCP server. It needs oncebitten[mcp]."
+    "--mcp", "with_mcp", is_flag=True, help="Also add the MCP server. It needs the mcp extra."
 )
 @click.option(
     "--skill",
@@ -115,12 +116,18 @@ def install_command(
     changes = plan_install(clients, is_local=is_local, with_mcp=with_mcp, with_guard=with_guard)
     names = [change.target.client.NAME for change in changes]
     skills = skill.plan_install(names, is_local=is_local, is_wanted=with_skill)
+    home, others = home_folder(), _in_other_scope(changes, names, is_local)
+    was_broken = bool(program.missing_part(home)) or not launcher.is_current(home)
     if not dry_run:
         apply_install(changes)
         skill.apply(skills)
     screen, learned = Screen(), None
     if not common.as_json:
+        if was_broken and any(change.action in ("unchanged", "updated") for change in changes):
+            done = "Would rebuild" if dry_run else "Rebuilt"
+            screen.field("launcher", f"{done} {launcher.path_in(home)}, which the hooks run")
         _show(screen, changes, skills, dry_run)
+    _tell_of(others, "Also in {}, so the hook may run twice here.")
     if not dry_run and should_learn is not False:
         learned = _learn_from_history(common, changes, is_wanted=bool(should_learn or yes))
     if common.as_json:
@@ -155,6 +162,7 @@ def uninstall_command(
     if not dry_run:
         skill.apply(skills)  # first, so that a folder which was made for the hook is empty
         apply(changes)
+    others = _in_other_scope(changes, clients or list(CLIENTS), is_local)
     needed = [change for change in changes if change.is_needed or clients]
     if common.as_json:
         print_json(_shape(changes, skills, dry_run))
@@ -165,14 +173,36 @@ def uninstall_command(
     elif is_local:
         Screen().say("The hook is not installed in this project.")
     else:
-        Screen().say(
-            f"The hook is not installed user-wide. {again('--local')} looks in this project."
-        )
+        elsewhere = "" if others else f" In a project, {again('--local')} removes that project's."
+        Screen().say(f"The hook is not installed user-wide.{elsewhere}")
+    _tell_of(others, "The hook in {} still captures.")
     for name in clients or CLIENTS:
         if plugin := enabled_plugin(name, places_here()):
             Screen(stderr=True).field(
                 name, f"The {plugin.noun} still captures. `{plugin.removal}` removes it.", "yellow"
             )
+
+
+def _in_other_scope(
+    changes: Sequence[Change], clients: Sequence[str], is_local: bool
+) -> list[Target]:
+    """These clients' hooks that run here, and that the command does not reach."""
+    reached = {change.target.file for change in changes}  # at home, both scopes are one file
+    return [
+        target
+        for target, _ in installed_hooks(places_here())
+        if target.client.NAME in clients
+        and target.is_local != is_local
+        and target.file not in reached
+    ]
+
+
+def _tell_of(hooks: Sequence[Target], template: str) -> None:
+    for target in hooks:
+        name = target.client.NAME
+        removal = f"oncebitten uninstall {name}{' --local' * target.is_local}"
+        said = f"{template.format(target.file)} `{removal}` removes that one."
+        Screen(stderr=True).field(name, said, "yellow")
 
 
 def _refuse_other_project(common: Common, is_local: bool) -> None:

@@ -16,9 +16,11 @@ from oncebitten.cli.exchange_summary import as_json, show_exchange
 from oncebitten.cli.options import Common, common_options
 from oncebitten.cli.retyped import in_project
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.stale_note import explain_stale
 from oncebitten.cli.store_access import named_project, open_store, say_if_project_is_unknown
 from oncebitten.cli.terminal import Screen, progress_bar, show_warnings, warn_of_skipped
 from oncebitten.cli.views import show_no_history, show_rows
+from oncebitten.core.environment import how_to_keep, is_temporary
 from oncebitten.core.files import home_folder
 from oncebitten.core.pattern import Pattern
 from oncebitten.core.workers import worker_count
@@ -26,7 +28,6 @@ from oncebitten.fleet.sync.exchange import exchange
 from oncebitten.hook import launcher
 from oncebitten.ingest.transcripts.learn import Learned, learn
 from oncebitten.ingest.transcripts.reader import UnknownKind, find_files, history_folders, size_of
-from oncebitten.install.environment import how_to_keep, is_temporary
 from oncebitten.store.database import Database
 
 _FIXED_SHOWN = 6
@@ -67,7 +68,6 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
                 database, files, common.now, project if paths else None, advance, worker_count()
             )
         warn_of_skipped(learned.skipped, every_one=common.is_debug)
-        _warn_of_unknown(learned.unknown_records)
     else:
         show_no_history(paths or history_folders())
     exchanged = exchange(database, common.now)
@@ -84,6 +84,7 @@ def learn_command(common: Common, paths: tuple[Path, ...]) -> None:
         show_exchange(exchanged)
         if not (is_temporary() or os.path.exists(launcher.path_in(home_folder()))):
             Screen().say("Next, run `oncebitten install`. Until then, agents are told nothing.")
+    _note_unknown(learned.unknown_records)
     if is_temporary():
         show_warnings([f"this copy is temporary; what it learns stays. {how_to_keep()}"])
 
@@ -98,23 +99,20 @@ def what_was_learned(learned: Learned) -> str:
     )
 
 
-def _warn_of_unknown(kinds: Sequence[UnknownKind]) -> None:
+def _note_unknown(kinds: Sequence[UnknownKind]) -> None:
+    if not kinds:
+        return
     screen = Screen(stderr=True)
+    screen.say(
+        "Left unread: these records, whose kinds are new to this version. Most such are a client's "
+        "bookkeeping; a call in one would be missed.",
+        "dim",
+    )
     for one in kinds[:_UNKNOWN_SHOWN]:
-        screen.say(
-            f"{one.client}: {count(one.count, 'record')} of the kind {one.kind}",
-            "yellow",
-            lead="unknown  ",
-        )
-    if len(kinds) > _UNKNOWN_SHOWN:
-        screen.say(
-            f"{len(kinds) - _UNKNOWN_SHOWN:,} more kinds; --json names all", lead="unknown  "
-        )
-    if kinds:
-        screen.say(
-            "This version can't read those records, so any calls in them were missed. "
-            "The rest was learned."
-        )
+        said = f"{one.client}: {count(one.count, 'record')} of the kind {one.kind}"
+        screen.say(said, "dim", lead="  ")
+    if more := len(kinds[_UNKNOWN_SHOWN:]):
+        screen.say(f"{count(more, 'more kind')}; --json names all", "dim", lead="  ")
 
 
 def _summarise(
@@ -143,7 +141,8 @@ def _summarise(
         if rows:
             legend = f" ({rows[0].pattern.occurrences}× is the number of sessions)"
             screen.heading(f"The costliest repeats {title}{legend * (rows is (fixed or unfixed))}")
-            show_rows(screen, rows, with_status=False, with_project=has_several)
+            show_rows(screen, rows, with_status=True, with_project=has_several)
     first = next((row.pattern for row in fixed + unfixed), repeated[0]).id[:ID_CHARS]
     screen.say()
+    explain_stale(screen, (row.pattern for row in fixed + unfixed))
     screen.say(f"`oncebitten show {first}` opens the first. {listing} lists every error.", "dim")

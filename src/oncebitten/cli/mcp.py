@@ -15,6 +15,7 @@ from oncebitten.cli.prompts import can_ask
 from oncebitten.cli.stdin import MAX_STDIN_BYTES, TOO_LONG, stdin_stream
 from oncebitten.cli.terminal import Screen
 from oncebitten.core import bounded
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.errors import OncebittenError
 
 
@@ -36,7 +37,7 @@ def mcp_command(common: Common) -> None:
     except ImportError:
         raise OncebittenError(
             "the MCP server needs version 2 of the `mcp` package, which is not installed.\n"
-            "Install oncebitten[mcp], then start it again."
+            + how_to_add("mcp")
         ) from None
     from oncebitten.mcp.server import build
 

@@ -19,6 +19,7 @@ from oncebitten.cli.options import (
     every_project_option,
 )
 from oncebitten.cli.retyped import again
+from oncebitten.cli.stale_note import explain_stale
 from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing, show_rows
@@ -72,8 +73,7 @@ def patterns_command(common: Common, limit: int | None, fixed: bool, every_proje
     screen.say("Each is one error, with the number of sessions that met it.", "dim")
     show_rows(screen, rows, with_status=True, with_project=project is None)
     screen.say()
-    if any(row.pattern.status == "stale" for row in rows):
-        screen.say("A stale one seems out of date, so agents are not briefed on it.", "dim")
+    explain_stale(screen, (row.pattern for row in rows))
     if served := what_is_served(project):
         screen.say(f"These are this host's own. {served}", "dim")
     more = f" {again('--limit', str(len(found)))} lists all." if share and not limit else ""

@@ -18,6 +18,7 @@ from oncebitten.core.skipped import Skipped
 from oncebitten.core.workers import worker_count
 from oncebitten.ingest.transcripts.reader import find_files, history_folders, size_of
 from oncebitten.ingest.transcripts.replay import Replayed, ReplayedSession, Stopped, replay
+from oncebitten.install.targets import guard_state, places_here
 
 _HINTS_SHOWN = 8
 
@@ -129,7 +130,7 @@ def _summarise_stops(screen: Screen, played: Sequence[ReplayedSession]) -> None:
     )
     screen.say(
         f"A session is stopped once for each lesson, so that is {count(live, 'stop')} in "
-        f"{count(len(played), 'session')}. `oncebitten install --guard` turns it on."
+        f"{count(len(played), 'session')}. {guard_state(places_here())}"
     )
 
 

@@ -75,7 +75,9 @@ def size_of(proposals: Sequence[Proposal]) -> str:
 
 def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str) -> None:
     """Print a card. The fix comes last, so that a long card can't push it out of sight."""
-    pattern, state = proposal.pattern, "needs your approval" if proposal.is_withheld else "proposed"
+    pattern, is_served = proposal.pattern, bool(told and told.advice == proposal.advice)
+    state = "in use, not yet reviewed" if is_served else "not in use yet"
+    state = "needs your approval" if proposal.is_withheld else state
     screen.say()
     screen.say("─" * screen.width, "dim")
     screen.say(" · ".join((place, state, pattern.project, pattern.id[:ID_CHARS])), "bold")
@@ -90,7 +92,7 @@ def show_card(screen: Screen, proposal: Proposal, told: Hint | None, place: str)
     screen.field("Evidence", _evidence(proposal))
     if pattern.status == "invalid":
         screen.field("Objection", pattern.reason, "yellow")
-    advised = told and ("this fix" if told.advice == proposal.advice else told.advice)
+    advised = "this fix" if is_served else told and told.advice
     screen.field("Agents get", advised or "no hint")
     screen.field("Fix", proposal.advice, "bold yellow" if proposal.is_withheld else "bold green")
     if reason := _withheld(proposal):

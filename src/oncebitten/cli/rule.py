@@ -15,6 +15,7 @@ from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.curation.rules import Listed, add_rule, list_rules, remove_rule, settings_of
+from oncebitten.install.targets import guard_state, places_here
 from oncebitten.store.captures.folders import resolved
 from oncebitten.store.rules import one_line
 
@@ -94,7 +95,7 @@ def add(common: Common, pattern: str, say: str, is_global: bool) -> None:
         )
     screen.say(
         "Agents are told it when a session starts, and when such a command fails. "
-        "It stops the command only after `oncebitten install --guard`."
+        f"Only the guard stops the command. {guard_state(places_here())}"
     )
 
 

@@ -12,6 +12,7 @@ from oncebitten.cli.options import Common, NumberInRange, common_options
 from oncebitten.cli.shapes import print_json
 from oncebitten.cli.store_access import open_store
 from oncebitten.cli.terminal import show_warnings
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.fleet.server.limits import Limits
 from oncebitten.fleet.tokens import has_admin
@@ -72,10 +73,7 @@ def serve_command(
       oncebitten serve --port 8000
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
-        raise OncebittenError(
-            "the server's packages are not installed.\n"
-            "Install oncebitten[fleet], then start it again."
-        )
+        raise OncebittenError("the server's packages are not installed.\n" + how_to_add("fleet"))
     database, secret = open_store(common), _first_secret()
     # `has_admin` runs even with a secret, because it connects to the database and migrates it.
     if not has_admin(database) and not secret:

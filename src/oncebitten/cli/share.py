@@ -13,6 +13,7 @@ from oncebitten.cli.options import Common, chosen_project, common_options
 from oncebitten.cli.prompts import can_ask, is_agent_shell
 from oncebitten.cli.retyped import again
 from oncebitten.cli.shapes import print_json
+from oncebitten.cli.stale_note import explain_stale, fixes_now
 from oncebitten.cli.store_access import open_current_store
 from oncebitten.cli.tab_completion import complete_id
 from oncebitten.cli.terminal import Screen, show_warnings
@@ -23,7 +24,6 @@ from oncebitten.curation.share_drafts import GLOBAL_RULE, OF_MACHINE
 _IDS_SHOWN = 8
 _IN_PLAIN_WORDS = {
     "withheld as risky": "risky, and not approved with `oncebitten approve`",
-    "stale": "stale, as it seems out of date",
 }
 _MAY_BE_NAMED = (OF_MACHINE, GLOBAL_RULE, share.DELETED)
 
@@ -66,6 +66,8 @@ def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
     show_warnings(warnings)
     if not common.as_json:
         _show(Screen(), plan, project.name)
+        if "stale" in plan.left_out.values():
+            explain_stale(Screen(), fixes_now(database, project, common.now))
         return
     print_json(
         {

@@ -21,6 +21,7 @@ from oncebitten.cli.options import (
     every_project_option,
 )
 from oncebitten.cli.retyped import in_project
+from oncebitten.cli.stale_note import explain_stale
 from oncebitten.cli.store_access import by_the_clock, open_to_read
 from oncebitten.cli.terminal import Screen
 from oncebitten.cli.views import show_nothing
@@ -30,7 +31,7 @@ _SHOWN = 10
 _INDENT = " " * 7
 _LEFT_OUT = {
     cures.IN_PLACE: "whose cure is in place already",
-    cures.STALE: "whose lesson seems out of date",
+    cures.STALE: "whose fix is stale",
     cures.UNPROVEN: "whose fix is not proven, until you give it with `oncebitten correct`",
     cures.UNFIT: "whose fix is for one file, folder or moment, or names a secret",
 }
@@ -87,6 +88,9 @@ def suggest_command(common: Common, limit: int | None, every_project: bool) -> N
     for reason, words in _LEFT_OUT.items():
         if number := result.left_out[reason]:
             screen.say(f"{count(number, 'repeated error')} {words}", "dim", lead="  ")
+    if result.left_out[cures.STALE]:
+        own = (one for one in patterns if not project or one.project == project.name)
+        explain_stale(screen, (one for one in own if one.occurrences > 1))
 
 
 def _show(screen: Screen, suggestion: Suggestion, *, with_project: bool) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
+from contextlib import closing
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 import click
 
-from oncebitten.browse.fast_list import offered_fix
+from oncebitten.browse.fast_list import namesakes, offered_fix
 from oncebitten.browse.phrases import ID_CHARS, awaiting_approval, count, day, minute, why_no_fix
 from oncebitten.cli.retyped import again
 from oncebitten.cli.terminal import Screen
@@ -141,8 +143,12 @@ def _show_other_places(
     place = f"the project {project.name}" if project else "any project"
     screen.say(f"No {what} in {place}{', where you are' * bool(project and not is_named)}.")
     others = [one for one in known if project and one not in (project.name, place_of(project))]
+    # `known` has a name that only one project has, and else each project's place.
+    may_be_shared = project and any(project.name in one for one in known)
+    is_shared = project and may_be_shared and not is_named and _tell_of_namesakes(screen, project)
     if not others:
-        screen.say("`oncebitten learn` takes in newer sessions.")
+        if not is_shared:
+            screen.say("`oncebitten learn` takes in newer sessions.")
         return
     meant = get_close_matches(is_named or "", others, 1) or others
     if wider is not None:
@@ -151,6 +157,17 @@ def _show_other_places(
     if len(others) > 1:
         more = ", …" if len(others) > _PROJECTS_SHOWN else "."
         screen.say(f"The others are {', '.join(others[:_PROJECTS_SHOWN])}{more}")
+
+
+def _tell_of_namesakes(screen: Screen, project: Project) -> bool:
+    from oncebitten.browse.subjects import open_database  # `list` seldom needs it
+
+    with closing(open_database()) as database:
+        found = namesakes(database, project)
+    for place in map(place_of, found[:_ALIKE_SHOWN]):
+        screen.say(f"Another project has that name: {place}. For that: {again('--project', place)}")
+        screen.say(f"If this is the same one, `oncebitten join {shlex.quote(place)}` unites them.")
+    return bool(found)
 
 
 def show_no_history(places: Sequence[Path]) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_plus
 
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.errors import InputError, OncebittenError
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def open_redis() -> Redis:
         from redis.backoff import NoBackoff
         from redis.retry import Retry
     except ImportError:
-        raise InputError("the Redis client is not installed.\nInstall oncebitten[fleet].") from None
+        raise InputError(f"the Redis client is not installed.\n{how_to_add('fleet')}") from None
     try:
         client = Redis.from_url(
             _without_reply_format(os.environ["ONCEBITTEN_REDIS_URL"]),

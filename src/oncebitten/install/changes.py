@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from oncebitten.clients.settings.hook_table import HookTable
 from oncebitten.clients.settings.jsonc import SettingsError
 from oncebitten.clients.settings.protocol import NeedsFolders
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import home_folder
 from oncebitten.core.text import clean
@@ -78,7 +79,7 @@ def plan_install(
     if with_mcp and not program.has_mcp_extra():
         raise OncebittenError(
             "--mcp needs version 2 of the `mcp` package, which is not installed.\n"
-            f"Nothing was changed. {program.MCP_EXTRA_ADVICE}"
+            f"Nothing was changed. {how_to_add('mcp')}"
         )
     places = places_here()
     clients = clients or [name for name, client in CLIENTS.items() if is_present(client, places)]

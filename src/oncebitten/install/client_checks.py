@@ -18,6 +18,7 @@ from oncebitten import __version__
 from oncebitten.clients.settings.jsonc import SettingsError
 from oncebitten.clients.settings.protocol import ClientSettings, Places
 from oncebitten.clients.tool_calls import nested
+from oncebitten.core.environment import how_to_add, how_to_keep, is_temporary
 from oncebitten.core.files import home_folder
 from oncebitten.core.step import STOPPED
 from oncebitten.hook import launcher
@@ -25,7 +26,14 @@ from oncebitten.install import program
 from oncebitten.install.client_evidence import check_sessions, check_version
 from oncebitten.install.finding import Finding
 from oncebitten.install.plugins import enabled_plugin
-from oncebitten.install.targets import CLIENTS, Target, hook_targets, is_present, server_targets
+from oncebitten.install.targets import (
+    CLIENTS,
+    Target,
+    hook_targets,
+    installed_hooks,
+    is_present,
+    server_targets,
+)
 from oncebitten.lessons.lookup import EVERYWHERE, rules_key
 from oncebitten.store import snapshot_writer
 
@@ -65,10 +73,10 @@ def check_clients(places: Places, home: str) -> Iterator[Finding]:
         for name, version in zip(hooked, versions, strict=True):
             found[name].insert(0, version)
     if not hooked:
-        yield Finding("hook", "fault", "It is installed in no client.", _INSTALL)
+        yield Finding("hook", "fault", "It is installed in no client.", _how_to_begin(places))
     # A plugin makes the launcher when it first runs.
     elif launcher.is_ours(home) or not all(enabled_plugin(name, places) for name in hooked):
-        yield _check_launcher(home)
+        yield _check_launcher(home, places)
     for name, findings in found.items():
         yield from findings
         yield from (one for one in servers[name] if one not in findings)
@@ -78,12 +86,26 @@ def check_clients(places: Places, home: str) -> Iterator[Finding]:
             yield Finding(name, "warning", "The hook is not installed.", advice)
 
 
-def _check_launcher(home: str) -> Finding:
+def _how_to_begin(places: Places) -> str:
+    if is_temporary():
+        return f"This copy is temporary. {how_to_keep()}"
+    if any(is_present(client, places) for client in CLIENTS.values()):
+        return _INSTALL
+    return (
+        "No client was found on PATH or in your home folder. Install one first, or name it: "
+        f"`oncebitten install CLIENT`, with one of {', '.join(CLIENTS)}."
+    )
+
+
+def _check_launcher(home: str, places: Places) -> Finding:
+    # A plain `install` would add a second hook to a --local one, and refuse if it finds no client.
+    hooks = installed_hooks(places)
+    advice = f"Run `{hooks[0][0].install_command}`." if hooks else _INSTALL
     if part := program.missing_part(home):
-        return Finding("launcher", "fault", f"{part} is gone, or can't be run.", _INSTALL)
+        return Finding("launcher", "fault", f"{part} is gone, or can't be run.", advice)
     if not launcher.is_current(home):
         message = "It was built from another version or copy of oncebitten."
-        return Finding("launcher", "fault", message, _INSTALL)
+        return Finding("launcher", "fault", message, advice)
     return Finding("launcher", "ok", launcher.path_in(home))
 
 
@@ -167,7 +189,7 @@ def _check_server_entry(target: Target, text: str) -> Finding:
     if not target.editor.runs(text, target.command):
         return _fault(target, _NOT_CURRENT)
     if not program.has_mcp_extra():
-        return _fault(target, "needs version 2 of the `mcp` package", program.MCP_EXTRA_ADVICE)
+        return _fault(target, "needs version 2 of the `mcp` package", how_to_add("mcp"))
     success = f"The MCP server in {target.file} started, and listed its tools."
     return _trial(target, fault_in_server_trial, success)
 

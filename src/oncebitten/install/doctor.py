@@ -83,4 +83,5 @@ def _check_config(home: str) -> tuple[Settings, list[Finding]]:
 def _safe(text: str, redactor: Redactor) -> str:
     """Redact secrets, and the home folder, which holds the user's name."""
     user_home = re.compile(rf"(?<![\w/]){re.escape(str(Path.home()))}(?![\w-])")
+    text = text.replace(f" '{Path.home()}/", " ~/'")  # a shell expands no ~ inside quotes
     return redactor.text(clean(user_home.sub("~", text)))

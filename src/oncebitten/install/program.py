@@ -10,8 +10,6 @@ from pathlib import Path
 from oncebitten.core.files import write_whole
 from oncebitten.hook import launcher
 
-MCP_EXTRA_ADVICE = "Install oncebitten again with its extra, as `oncebitten[mcp]`."
-
 # The client starts it in the agent's project, so neither that nor PYTHONPATH is searched.
 _SERVER_PROGRAM = (
     "import sys; sys.path.append(sys.argv.pop(1)); from oncebitten.__main__ import main; main()"

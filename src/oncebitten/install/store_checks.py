@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
@@ -24,7 +25,7 @@ from oncebitten.store import fleet_files, outbox, session_records, snapshot
 from oncebitten.store.database import Database
 from oncebitten.store.database_faults import NO_ROOM_ERRNOS
 from oncebitten.store.learner_process import try_lock
-from oncebitten.store.sqlite_file import aside
+from oncebitten.store.sqlite_file import aside, backup
 
 _MAX_BACKLOG_S = 3600
 _BLOCK = b"\0" * 4096
@@ -173,7 +174,10 @@ def check_database(home: str, now: float) -> Examined:
         examined.findings += _account_of(examined.rebuilt)
         with suppress(OSError):  # its fault was the old database's
             os.unlink(learner_report_file(home))
-    examined.findings.append(state)
+    copies = [] if database.is_shared else backup.of_deleted(database.location)
+    if database.exists() or not copies:
+        examined.findings.append(state)
+    examined.findings += (_way_back(database, copy) for copy in copies)
     for folder in () if database.is_shared else aside.folders(database.location):
         advice = "`forget` and `redact --stored` do not clean it. Delete it once you miss nothing."
         if aside.is_recovered(folder):
@@ -182,6 +186,22 @@ def check_database(home: str, now: float) -> Examined:
         examined.findings.append(Finding("database", "warning", message, advice))
     examined.is_usable = state.status == "ok"
     return examined
+
+
+def _way_back(database: Database, copy: str) -> Finding:
+    path = database.location
+    # The other database's log and backup must not be applied to the restored one.
+    strays = [f"{path}-wal", f"{path}-shm", *{backup.path_of(path)} - {copy}]
+    command = f"{shlex.join(['rm', '-f', *strays])} && {shlex.join(['mv', copy, path])}"
+    message = f"It was deleted, but a backup is in {copy}."
+    advice = f"To go back to that, stop your agents and run `{command} && oncebitten learn`."
+    if database.exists():
+        message = f"It was deleted and begun anew. A backup of the earlier one is in {copy}."
+        advice += (
+            " That drops the corrections and rules made since. Do it before any `forget`, `prune` "
+            "or `redact --stored`, which delete the backup."
+        )
+    return Finding("database", "warning", message, f"{advice}\nIf you don't want it, delete it.")
 
 
 def _account_of(rebuilt: Rebuilt) -> list[Finding]:

@@ -6,11 +6,13 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import ClassVar
 
 from oncebitten.clients import registry
 from oncebitten.clients.settings.command_line import command_for, server_command_for
+from oncebitten.clients.settings.jsonc import SettingsError
 from oncebitten.clients.settings.mcp_table import ServerTable
 from oncebitten.clients.settings.protocol import (
     ClientSettings,
@@ -147,6 +149,32 @@ def hook_targets(client: ClientSettings, places: Places, is_local: bool) -> list
                 if other[0] != targets[0].file and "oncebitten" in settings_text(other[0]):
                     targets.append(Target(client, places, is_local, other))
     return targets
+
+
+def installed_hooks(places: Places) -> list[tuple[Target, bool]]:
+    """Each hook that runs here, user-wide ones first, and whether it has the guard."""
+    found: dict[Path, tuple[Target, bool]] = {}
+    for is_local, client in product((False, True), CLIENTS.values()):
+        for target in hook_targets(client, places, is_local):
+            with suppress(SettingsError, OSError):  # `doctor` tells of it
+                text = target.settings_file.read() or ""
+                if target.editor.is_installed(text):
+                    found.setdefault(target.file, (target, target.has_guard(text)))
+    return list(found.values())
+
+
+def guard_state(places: Places) -> str:
+    """A sentence on whether the guard is on here, and what turns it on where the hook is."""
+    hooks = installed_hooks(places)
+    guarded = dict.fromkeys(target.client.NAME for target, has_guard in hooks if has_guard)
+    rest = [target for target, _ in hooks if target.client.NAME not in guarded]
+    if guarded:
+        state = f"The guard is on in {', '.join(guarded)}."
+        if not rest:
+            return state
+        return f"{state} `{rest[0].install_command} --guard` turns it on there too."
+    command = rest[0].install_command if rest and rest[0].is_local else "oncebitten install"
+    return f"The guard is off: `{command} --guard` turns it on."
 
 
 def server_targets(client: ClientSettings, places: Places, is_local: bool) -> list[ServerTarget]:

@@ -23,6 +23,11 @@ HOOK_DEPTH = "hook-depth"
 MONITORING_TRIGGER = "monitoring-trigger"
 #: No one session shows these. The others are found when their session is stored.
 OF_FLEET = (DAILY_COST, POSSIBLE_LOOP, HOOK_CYCLE, HOOK_DEPTH, MONITORING_TRIGGER)
+_COST_LIMITS = {
+    SESSION_COST: "session_cost",
+    HOURLY_COST: "agent_hourly_cost",
+    DAILY_COST: "daily_cost",
+}
 
 
 class _Kind(NamedTuple):
@@ -78,6 +83,12 @@ KINDS = {
         "the hooks do not keep the monitoring agents apart",
     ),
 }
+
+
+def limit_of(symptom: str) -> tuple[str, float] | None:
+    """For a finding about cost, the name of its threshold and the default."""
+    name = next((one for kind, one in _COST_LIMITS.items() if KINDS[kind].symptom == symptom), None)
+    return (name, getattr(Thresholds(), name)) if name else None
 
 
 def finding_id(session_id: str, kind: str) -> str:

@@ -148,6 +148,10 @@ def scored_at(pattern: Pattern, now: float, unmatched_days: int = _UNMATCHED_DAY
     )
 
 
+def is_stale_by_age(pattern: Pattern) -> bool:
+    return pattern.status == "stale" and (pattern.reason or "").startswith((_UNMATCHED, _FADED))
+
+
 def _retirement(standing: Standing, last_matched: float) -> tuple[PatternStatus, str | None]:
     """Why it is out of use whatever the time, if it is."""
     marks = {mark.kind: mark for mark in standing.marks}

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from oncebitten.core.addresses import is_loopback
+from oncebitten.core.environment import how_to_add
 
 #: Not a vendor's variable: a coding client that finds one of those bills its own work to that key.
 KEY_VARIABLE = "ONCEBITTEN_LLM_API_KEY"
@@ -69,7 +70,7 @@ def endpoint_of(section: Mapping[str, Any], environ: Mapping[str, str]) -> Endpo
     if ("input_price" in given) != ("output_price" in given):
         raise Unavailable("only one price is given. Set llm.input_price and llm.output_price.")
     if find_spec(provider) is None:
-        raise Unavailable(f"the {provider} package is not installed. Install oncebitten[llm].")
+        raise Unavailable(f"the {provider} package is not installed. {how_to_add('llm')}")
     own_url, own_variable = _VENDORS[provider]
     is_vendor = _is_at(given.setdefault("base_url", own_url), own_url)
     key = _api_key(environ, given.pop("api_key_env", ""), own_variable if is_vendor else "")

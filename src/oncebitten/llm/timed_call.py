@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from importlib import import_module
 from threading import Thread
 
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.text import shorten
 from oncebitten.llm.endpoint import KEY_VARIABLE, Endpoint, Reply, Request, Unavailable
 from oncebitten.llm.providers import PROVIDERS
@@ -30,7 +31,7 @@ def call(endpoint: Endpoint, request: Request) -> Reply:
         import_module(endpoint.provider)
     except ImportError:
         raise Unavailable(
-            f"the {endpoint.provider} package can't be loaded. Install oncebitten[llm] again."
+            f"the {endpoint.provider} package can't be loaded. {how_to_add('llm')}"
         ) from None
     answer: Future[Reply] = Future()
     # An SDK's timeout starts again with each byte, and some servers send blanks while they work.

@@ -37,6 +37,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool, StaticPool
 
 from oncebitten.core.durable_files import flush, locked
+from oncebitten.core.environment import how_to_add
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.files import database_file
 from oncebitten.store import bulk_rows, outbox
@@ -111,7 +112,7 @@ class Database:
         except ImportError:
             raise InputError(
                 "ONCEBITTEN_DATABASE_URL names PostgreSQL, whose driver is not installed.\n"
-                "Install oncebitten[fleet], or unset the variable."
+                f"{how_to_add('fleet')} Or unset the variable."
             ) from None
         self._file = Path(parsed.database or "") if is_file else None
         self._lock_wait_s = lock_wait_s

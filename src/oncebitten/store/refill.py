@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from sqlalchemy import Connection, Table, func, select
 
+from oncebitten.core.failure import FINDING_TOOL
 from oncebitten.core.project import Project
 from oncebitten.core.session import Session
 from oncebitten.store import schema, sessions
@@ -71,7 +72,9 @@ def refill(
 
 
 def row_counts(connection: Connection) -> dict[str, int]:
+    """By table. Failures are counted as `learn` and `stats` count them: without findings."""
     counts = {name: _count(connection, table) for name, table in _OTHER_TABLES.items()}
+    counts["failures"] -= _count(connection, failures, tool=FINDING_TOOL)
     for kind, name in VERDICT_TABLES.items():
         counts[name] = _count(connection, verdicts, kind=kind)
     return counts

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from oncebitten.browse.json_shapes import iso
 from oncebitten.fleet.monitor.loops import cycles
 from tests.support.stories import NOW
 from tests.support.watching import HOUR, MINUTE, ask, configure, fill, found, trigger
@@ -14,6 +15,13 @@ DEEP = ("hook-depth", "critical", "builder")
 @pytest.fixture
 def client(redis_server, oncebitten):
     return redis_server.client
+
+
+def test_check_names_who_gave_whom_work(client, oncebitten):
+    check = "fleet", "check", "--as-of", iso(NOW)
+    assert "gave others work in the last 30 minutes: none" in oncebitten(*check).stdout
+    trigger(client, "a", "b")
+    assert "minutes: a → b" in oncebitten(*check).stdout
 
 
 def test_an_agent_that_is_both_source_and_target_warns(client):

@@ -40,7 +40,7 @@ _PROGRESS_TYPES = kind_names("""
     search_results_received waiting_for_task
 """).union(_NESTING_PROGRESS)
 _BLOCK_TYPES = kind_names("""
-    document image redacted_thinking server_tool_use text thinking tool_result tool_use
+    document fallback image redacted_thinking server_tool_use text thinking tool_result tool_use
     web_search_tool_result
 """)
 _TYPE_OF = attrgetter("type")

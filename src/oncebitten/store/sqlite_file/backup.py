@@ -129,6 +129,12 @@ def retire(path: str) -> None:
         _discard(path)
 
 
+def of_deleted(path: str) -> list[str]:
+    """The backups of databases that were deleted from this path, the latest first."""
+    files = [_orphan(path)] if admission.exists(path) else [path_of(path), _orphan(path)]
+    return list(filter(os.path.isfile, files))
+
+
 def install(copy: str, path: str) -> None:
     """Make this file the backup. It must be closed, and on the disk."""
     _remove(path_of(path), _PARTS[:-1])
