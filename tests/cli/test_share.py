@@ -80,16 +80,27 @@ def test_new_words_replace_the_persons_own_unedited_file(alice):
     assert [word in text for word in ("pnpm", "make test", "yarn", "uv run")] == [1, 1, 0, 0]
 
 
+def test_an_old_lesson_is_shared_if_it_is_named(alice):
+    alice.learn(RENDER, stories.FIX, days_ago=200)
+    old = left_out(alice)["stale"]
+    assert [one["change"] for one in alice.json("share", old, "--yes")["files"]] == ["created"]
+
+
+def test_a_correction_of_an_old_lesson_is_shared(alice):
+    alice.learn(RENDER, stories.FIX, days_ago=200)
+    alice("correct", left_out(alice)["stale"], "--correction", "Run `make render`.")
+    assert left_out(alice) == {}
+    assert any("make render" in one.read_text() for one in alice.lessons.iterdir())
+
+
 def test_what_may_not_be_served_is_refused_even_by_name(alice):
     alice.learn((stories.PUSH, stories.REJECTED), f"{stories.PUSH} --force")
-    alice.learn(RENDER, stories.FIX, days_ago=200)
     alice("invalidate", alice.json("query", "pytest")[0]["id"])
     noted = alice.json("capture", "make", "--error", "KeyError: 'port'", "--exit-code", 1)
     alice("correct", noted["id"], "--correction", "Run `make env` first.", "--by-agent")
     reasons = left_out(alice)
     assert set(reasons) == {
         "withheld as risky",
-        "stale",
         "marked wrong",
         "an agent's unchecked note",
     }

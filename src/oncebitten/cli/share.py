@@ -19,13 +19,13 @@ from oncebitten.cli.tab_completion import complete_id
 from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError
 from oncebitten.curation import share
-from oncebitten.curation.share_drafts import GLOBAL_RULE, OF_MACHINE
+from oncebitten.curation.share_drafts import GLOBAL_RULE, OF_MACHINE, STALE
 
 _IDS_SHOWN = 8
 _IN_PLAIN_WORDS = {
     "withheld as risky": "risky, and not approved with `oncebitten approve`",
 }
-_MAY_BE_NAMED = (OF_MACHINE, GLOBAL_RULE, share.DELETED)
+_MAY_BE_NAMED = (OF_MACHINE, GLOBAL_RULE, STALE, share.DELETED)
 
 
 @click.command("share")
@@ -39,10 +39,11 @@ def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
     file holds no count, time, output or path of your checkout. One that somebody has edited is
     left as it is.
 
-    With no ID it offers all that agents may be told here, even a fix that worked once. Three kinds
-    are written only if you give the ID: a lesson about one machine, a rule for all your projects,
-    and one whose file was deleted. An unapproved risky fix, an agent's unchecked note and a stale
-    or wrong lesson are never shared.
+    With no ID it offers all that agents may be told here, even a fix that worked once. Some are
+    written only if you give the ID: a lesson about one machine, one that is stale by age, a rule
+    for all your projects, and one whose file was deleted. An unapproved risky fix, an agent's
+    unchecked note, and a lesson that is wrong or that the project has outgrown are never
+    shared.
 
     To change a shared lesson, edit its file. To withdraw it, delete the file.
 
@@ -66,7 +67,7 @@ def share_command(common: Common, given: tuple[str, ...], yes: bool) -> None:
     show_warnings(warnings)
     if not common.as_json:
         _show(Screen(), plan, project.name)
-        if "stale" in plan.left_out.values():
+        if STALE in plan.left_out.values():
             explain_stale(Screen(), fixes_now(database, project, common.now))
         return
     print_json(

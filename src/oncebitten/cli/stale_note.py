@@ -19,9 +19,9 @@ def explain_stale(screen: Screen, patterns: Iterable[Pattern]) -> None:
     stale = [one for one in patterns if one.status == "stale"]
     if reasons := sorted({one.reason or "" for one in stale if is_stale_by_age(one)}, reverse=True):
         screen.say(
-            f"A fix is stale when {', or when '.join(reasons)}. It is not briefed, suggested or "
-            "shared, but is still given as a hint, and a match revives it. So just work on with "
-            "the hook installed; to brief or share one now, say it with `oncebitten rule add`.",
+            f"A fix is stale when {', or when '.join(reasons)}. It is not briefed or suggested, "
+            "but is still given as a hint, and a match revives it. So just work on with the hook "
+            "installed. `oncebitten share` takes one if you give its id.",
             "dim",
         )
     if other := next((one for one in stale if not is_stale_by_age(one)), None):

@@ -70,12 +70,9 @@ def plan_for(
     named = {_id_of(database, project, drafts.found, one, now) for one in given}
     for one in sorted(named - {draft.id for draft in drafts.found}):
         why = f"is {drafts.refused[one]}" if one in drafts.refused else "has no fix to advise"
-        way = "`oncebitten correct` gives it a fix in your own words"
-        if drafts.refused.get(one) == "stale":  # a correction does not revive it
-            way = "`oncebitten rule add` makes a rule that can be shared"
         raise InputError(
             f"{one[:8]} {why}, so it can't be shared.\n{_NOTHING} `oncebitten show {one[:8]}` "
-            f"says more, and {way}."
+            "says more, and `oncebitten correct` gives it a fix in your own words."
         )
     plan.left_out = {} if named else dict(drafts.refused)
     files, plan.warnings = read_folder(plan.folder, Inputs())

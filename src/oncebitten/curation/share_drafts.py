@@ -11,7 +11,7 @@ import re
 import socket
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oncebitten.causes.foresight import FORESIGHTS
@@ -43,6 +43,7 @@ from oncebitten.store.database import Database
 from oncebitten.store.touched import Scope
 
 OF_MACHINE = "about one machine"
+STALE = "stale"
 GLOBAL_RULE = "a rule for all your projects"
 _COMMENT = "A {} for coding agents, read by oncebitten. Edit it to change it; delete it to end it."
 _NAME = re.compile(r"-([0-9a-f]{8})-[0-9a-f]{6}\.toml$")
@@ -145,10 +146,17 @@ def drafts_of(database: Database, project: Project, scrub: Scrubber, now: float)
             error = own, fleet, failure.problem.fingerprint
             if is_silenced(*error, lesson.remedy.advice, lesson.scope == "person"):
                 drafts.refused[pattern.id] = "marked wrong"
-            elif lesson.remedy.kind != "known":
-                drafts.found.append(_of_lesson(pattern.id, failure, command, lesson, scrub))
+                continue
+            if lesson.remedy.kind != "known":
+                draft = _of_lesson(pattern.id, failure, command, lesson, scrub)
             elif named(lesson.remedy.cause):
-                drafts.found.append(_of_cause(pattern.id, lesson.remedy))
+                draft = _of_cause(pattern.id, lesson.remedy)
+            else:
+                continue
+            # Age alone does not make a fix wrong, and a person may only now have given it.
+            is_old = pattern.reason and lesson.scope != "person"
+            drafts.found.append(replace(draft, reservation=STALE) if is_old else draft)
+    drafts.found.sort(key=lambda draft: draft.reservation == STALE)
     for draft in drafts.found:
         drafts.refused.pop(draft.id, None)
     return drafts
@@ -167,14 +175,17 @@ def _lessons(
         stored = patterns.of_projects(connection, [project_id], now)
     scored = as_of(database, stored, now)
     refused |= {one.id: "withheld as risky" for one in stored if one.withheld}
-    for pattern in (one for one in scored if one.reason):
+    retired = {one.id for one in scored if one.reason and not patterns.is_stale_by_age(one)}
+    for pattern in (one for one in scored if one.id in retired):
         if pattern.solution or pattern.status == "invalid":
-            refused[pattern.id] = "stale" if pattern.status == "stale" else "marked wrong"
+            refused[pattern.id] = (
+                "outgrown by the project" if pattern.status == "stale" else "marked wrong"
+            )
     with database.read() as connection:
         groups = {
             one: verdicts.group_of(connection, project_id, one.fingerprint)
             for one in scored
-            if not one.reason
+            if one.id not in retired
         }
         memory = memory_of(connection, Scope(frozenset().union(*groups.values())))
         said: defaultdict[tuple[str, ...], list[tuple[str, Lesson]]] = defaultdict(list)
