@@ -3,7 +3,7 @@ import pytest
 from oncebitten.diagnose.problems import find_problem
 from oncebitten.fixes import false_fixes
 from oncebitten.fixes.prose import taken_apart
-from tests.support.sessions import History, sh
+from tests.support.sessions import ROOT, History, advice_of, sh
 
 RED = "FAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.2s"
 WARNED = "error: unused variable: `total`\n --> src/cart.rs:3:9"
@@ -109,3 +109,45 @@ def test_a_flag_that_holds_a_list_is_advised_whole():
     failure = sh("gcc a.c", "/usr/bin/ld: cannot find -lcart: No such file or directory", 1)
     history = History().session(failure, sh("gcc a.c -Wl,-rpath,lib"))
     assert "`-Wl,-rpath,lib`" in history.hint(failure)
+
+
+WEB = f"{ROOT}/web"
+NO_TABLE = 'ProgrammingError: relation "orders" does not exist'
+NO_BUTTON = "FinderElementError: Unable to find a button with the text: Pay"
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "then"),
+    [
+        ("echo waited", "Error: the client refused to wait", "echo next"),
+        ("bash -c 'acme report all'", NO_TABLE, "bash -c 'acme tidy all'"),
+        ("python3 - <<'E'\nprint(1 + '')\nE", "TypeError: bad sum", "python3 - <<'E'\nprint(2)\nE"),
+    ],
+)
+def test_other_work_in_another_folder_is_no_fix(failed, error, then):
+    assert advice_of(sh(failed, error, 1, cwd=WEB), sh(then, "done")) is None
+
+
+def test_a_script_that_finds_its_module_from_another_folder_is_fixed_by_it():
+    failure = sh(
+        "python -c 'import shop'", "ModuleNotFoundError: No module named 'shop'", 1, cwd=WEB
+    )
+    assert "project root" in advice_of(failure, sh("python -c 'import shop; print(1)'", "1"))
+
+
+@pytest.mark.parametrize("then", ["npx vitest run cart.test.ts", "npm test"])
+def test_what_a_test_did_not_find_is_not_fixed_by_running_it_another_way(then):
+    failure = sh("npx vitest run cart.test.ts -t pays", NO_BUTTON, 1)
+    assert advice_of(failure, sh(then, "3 passed")) is None
+
+
+def test_a_command_that_only_gives_a_value_to_another_stands_in_for_nothing():
+    failure = sh("az disk list --size big", "ERROR: unrecognized arguments: --size big", 2)
+    assert advice_of(failure, sh('curl -H "$(az vault show --id door)" localhost', "ok")) is None
+
+
+def test_a_command_that_destroys_is_no_stand_in_for_a_look():
+    failure = sh(
+        "git show v1:notes.md", "fatal: path 'notes.md' exists on disk, but not in 'v1'", 128
+    )
+    assert advice_of(failure, sh("git rm --cached notes.md v1:notes.md", "rm 'notes.md'")) is None

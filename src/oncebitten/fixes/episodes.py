@@ -306,6 +306,8 @@ class _Follower:
             return False
         if new.stage.heredoc or (setups.is_repair(old) and not setups.is_repair(new)):
             return False
+        if not degree and _is_substituted(new) and not _is_substituted(old):
+            return False  # it only gives a value to another command
         if self._rank <= _SOON and self._has_same_verb(old, new):
             return True
         if degree or self._rank > _SOON:
@@ -442,6 +444,16 @@ class _Follower:
 
 def _short(runs: list[Run]) -> list[Run]:
     return [run for run in runs if len(run.words) <= MAX_WORDS]
+
+
+def _is_substituted(run: Run) -> bool:
+    """Whether it is inside a `$(…)` among another command's arguments."""
+    return any(
+        run.stage in inner.leaves(substituted=True)
+        for stage in run.part.leaves()
+        if stage.words
+        for inner in stage.substitutions
+    )
 
 
 def _closeness(old: Run, new: Run) -> float:

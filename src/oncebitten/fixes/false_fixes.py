@@ -19,6 +19,8 @@ from oncebitten.core.programs import (
 from oncebitten.core.remedy import Remedy
 from oncebitten.core.shell import Stage, split
 from oncebitten.diagnose.fit import COMMON_WORDS
+from oncebitten.diagnose.words import is_blamed
+from oncebitten.fixes.prose_risks import DESTROYS
 from oncebitten.fixes.retries import ASKS_FOR_HELP, job_of, resembles
 from oncebitten.fixes.risks import risk_of
 
@@ -88,16 +90,21 @@ _LIVE = names("live, prd, prod, production, staging")
 _GIVING_UP = names("--abort, --continue, --quit")
 #: After these, the same check is of other code.
 _OTHER_CODE = names("git checkout, git restore, git revert, git stash, git switch")
+#: An error with one of these tags may be cured by another folder, whatever was run there.
+_LOST = names("missing-command, missing-file, missing-module")
 
 
 def why_false(remedy: Remedy, problem: Problem) -> str | None:
     """Why what a transcript showed to work is no fix, if it is none."""
     if not (remedy.failed and remedy.commands) or remedy.reported or remedy.kind == "known":
         return None
+    if _is_other_work(remedy, problem):
+        return OTHER_GOAL
     if risk_of(remedy):
         return None  # it waits for a person, whose word then counts
     is_check = bool({"test", "lint"} & set(problem.tags)) or job_of(_lead(remedy.failed)) == "lint"
     is_finding = problem.cause in ("code", "unknown") and is_check
+    is_finding = is_finding or _is_raised_in_test(remedy.failed, problem)
     needs_neutral = is_finding or (problem.cause in ("code", "transient") and remedy.kind == "flag")
     added = _additions(remedy)
     if needs_neutral and not all(map(_NEUTRAL.fullmatch, added)):
@@ -111,6 +118,35 @@ def why_false(remedy: Remedy, problem: Problem) -> str | None:
         is_finding,
         "missing-command" in problem.tags or "executable" in problem.headline,
     )
+
+
+def _is_other_work(remedy: Remedy, problem: Problem) -> bool:
+    """Whether the agent only went on to its next job, which no approval would make a fix."""
+    failed, worked = _lead(remedy.failed), _lead(remedy.commands[0])
+    if remedy.kind == "folder" and remedy.folder and _LOST.isdisjoint(problem.tags):
+        # One script is not another, though one program runs both.
+        is_changed = (failed.words, failed.heredoc) != (worked.words, worked.heredoc)
+        is_idle = program(failed) in ("echo", "printf", "sleep")
+        return is_idle or (is_changed and (_has_script(failed) or problem.cause == "code"))
+    if remedy.kind == "replace" and program(failed) != program(worked):
+        return risk_of(remedy) == DESTROYS and only_looks(failed) and not only_looks(worked)
+    return False
+
+
+def _is_raised_in_test(command: str, problem: Problem) -> bool:
+    """Whether what was not found is something that a test looked for, and not the command."""
+    stage = _lead(command)
+    is_raised = "not-found" in problem.tags and problem.error_class.endswith(("Error", "Exception"))
+    return (
+        is_raised
+        and job_of(stage) == "test"
+        and not any(is_blamed(word, problem) for word in program(stage).split())
+    )
+
+
+def _has_script(stage: Stage) -> bool:
+    given = (text for flag, text in pairwise(stage.words) if flag in ("-c", "-e", "-lc"))
+    return bool(stage.heredoc) or any(len(text.split()) > 1 for text in given)
 
 
 def is_unfounded(remedy: Remedy, output: str) -> bool:
