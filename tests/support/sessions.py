@@ -67,7 +67,10 @@ class History:
     def session(self, *steps, project="shop"):
         name = f"s{self.days}"
         for f in failures_of(*steps, session_id=name, at=START + self.days * DAY):
-            self.memory.add(project, Outcome(name, f.at, f.program, f.problem, f.fix, f.refuted))
+            told = name, f.at, f.program, f.problem, f.fix, f.refuted
+            self.memory.add(
+                project, Outcome(*told, call=(f.command, f.full_chain, f.output, f.cwd))
+            )
         self.days += 1
         return self
 

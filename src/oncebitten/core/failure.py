@@ -102,6 +102,8 @@ class Outcome:
     refuted: tuple[str, ...]
     #: How many sessions went the same way, this one among them.
     sessions: int = 1
+    #: The part that failed, the whole command line, the output and the folder. Needed with a fix.
+    call: tuple[str, str, str, str] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,8 @@ class _Record:
     last_at: float
     #: The latest failure that it fixed.
     latest: Outcome
+    #: All that it fixed, oldest first.
+    fixed: list[Outcome] = field(default_factory=list)
     #: The most that any session's episode was worth.
     worth: float | None = None
     #: When it worked, by session.
@@ -85,6 +87,7 @@ class Evidence:
                 record.remedy, record.latest = fix.remedy, outcome
             if fix.remedy.worth is not None:
                 record.worth = max(fix.remedy.worth, record.worth or 0)
+            record.fixed.append(outcome)
             record.times[outcome.session_id] = at
             record.last_at = max(at, record.last_at)
             if is_approved and self.scope != "global":
@@ -118,14 +121,19 @@ class Evidence:
         return found
 
     def served(self) -> list[Lesson]:
-        """Those that would pass the gate if their own failure came again, the likeliest first."""
+        """Those that would pass the gate if their own failure came again, the likeliest first.
+
+        Only these are a pattern's fix, and so are listed, counted, briefed on or shared.
+        """
         found, chances = self.lessons(), {}
         for lesson in found:
             chances[lesson] = gate.LEAST_CHANCE
             if lesson.met:
-                latest, failed = self.records[lesson.remedy.key].latest, lesson.remedy.failed
+                record = self.records[lesson.remedy.key]
+                latest, failed = record.latest, lesson.remedy.failed
                 call = FailedCall(latest.problem, latest.program, failed, failed, "", "")
-                chances[lesson] = gate.chance(lesson, call, found)
+                is_told = any(_is_for(lesson, one) for one in reversed(record.fixed))
+                chances[lesson] = gate.chance(lesson, call, found) if is_told else 0.0
         passed = (lesson for lesson in found if chances[lesson] >= gate.LEAST_CHANCE)
         return sorted(passed, key=lambda lesson: -chances[lesson])
 
@@ -211,6 +219,11 @@ def story_of(failures: Iterable[Failure]) -> str:
         error = problem.fingerprint, problem.shape, problem.weak, failure.program
         told.add(ascii((error, fix and fix.kind, taught, sorted(set(failure.refuted)))))
     return short_id("".join(sorted(told)))
+
+
+def _is_for(lesson: Lesson, outcome: Outcome) -> bool:
+    call = outcome.call and FailedCall(outcome.problem, outcome.program, *outcome.call)
+    return not (call and gate.why_not(lesson, call))
 
 
 def _reword(record: _Record, remedy: Remedy) -> None:

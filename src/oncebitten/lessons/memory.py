@@ -9,7 +9,7 @@ from functools import cache
 from heapq import nlargest
 from typing import Any
 
-from sqlalchemy import Connection, and_, func, select
+from sqlalchemy import Connection, and_, case, func, select
 
 from oncebitten.causes.match import all_causes, named
 from oncebitten.config.lesson_files import stand_in_fingerprint
@@ -366,12 +366,14 @@ def all_outcomes(
         merge.target == failure.fingerprint,
     )
     names = ("project_id", "session_id", "captured_at", "program", "problem", "fix", "refuted")
+    texts = failure.command, failure.full_chain, failure.output, failure.cwd
+    call = (case((failure.fix.is_not(None), text), else_="") for text in texts)
     query = (
-        select(*(failure[name] for name in names), told.c.weight)
+        select(*(failure[name] for name in names), told.c.weight, *call)
         .select_from(told.join(failures, same).outerjoin(verdicts, merged))
         .where(func.coalesce(merge.merged_into, failure.fingerprint) == told.c.fingerprint)
         .order_by(failure.captured_at, failure.id)
     )
     for project_id, session_id, at, program, problem, fix, *rest in connection.execute(query):
         read = problem_in(problem), fix_in(fix), tuple(rest[0])
-        yield project_id, Outcome(session_id, at, program, *read, rest[1])
+        yield project_id, Outcome(session_id, at, program, *read, rest[1], tuple(rest[2:]))
