@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
 
+from oncebitten.causes.match import cause_of
 from oncebitten.core.errors import OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.pattern import Pattern
+from oncebitten.lessons.gate import FailedCall
 from oncebitten.lessons.served import served_failures
 from oncebitten.store.database import Database
 from oncebitten.store.failures import of_pattern
@@ -31,6 +33,13 @@ class PatternRow:
     untold_id: str | None = None
     #: What the hook says in place of its fix, as when a shared file of it has been edited.
     instead: str | None = None
+    #: If a known cause is behind only some of its failures: a line that says so, and one's error.
+    reach: str | None = None
+    example: str | None = None
+
+    @property
+    def symptom(self) -> str:
+        return self.example or self.pattern.symptom
 
 
 def folded(patterns: Sequence[Pattern]) -> list[PatternRow]:
@@ -53,7 +62,10 @@ def check_hints(database: Database, rows: Sequence[PatternRow]) -> None:
 
 
 def check_hints_in(connection: Connection, rows: Sequence[PatternRow]) -> None:
-    samples = [_samples(connection, row.pattern) for row in rows]
+    latest = [_latest(connection, row.pattern) for row in rows]
+    samples = [_samples(row.pattern, found) for row, found in zip(rows, latest, strict=True)]
+    for row, found in zip(rows, latest, strict=True):
+        _note_reach(row, found)
     with suppress(OncebittenError):  # `doctor` tells of a damaged snapshot
         # At once, so that each folder's settings are read once.
         served = served_failures(connection, [one for some in samples for one in some])
@@ -69,10 +81,34 @@ def check_hints_in(connection: Connection, rows: Sequence[PatternRow]) -> None:
                 row.instead = hint
 
 
-def _samples(connection: Connection, pattern: Pattern) -> list[StoredFailure]:
-    """Its latest failure, then the one that taught its fix. None for a fix that somebody gave."""
+def _latest(connection: Connection, pattern: Pattern) -> list[StoredFailure]:
+    """Its latest failures. None for a fix that somebody gave."""
     fix, owner = pattern.solution, select(knowledge_patterns.c.project_id).filter_by(id=pattern.id)
     if (fix and pattern.origin != "observed") or (project_id := connection.scalar(owner)) is None:
         return []
-    found = of_pattern(connection, project_id, pattern.fingerprint, _FAILURES_READ if fix else 1)
+    return of_pattern(connection, project_id, pattern.fingerprint, _FAILURES_READ if fix else 1)
+
+
+def _samples(pattern: Pattern, found: list[StoredFailure]) -> list[StoredFailure]:
+    """The latest, then the one that taught its fix."""
+    fix = pattern.solution
     return found[:1] + [one for one in found if fix and one.learned_advice == fix][:1]
+
+
+def _note_reach(row: PatternRow, found: Sequence[StoredFailure]) -> None:
+    """One message can have several causes, and a known cause's advice is given only for its own."""
+    remedy = row.pattern.remedy
+    if not (row.pattern.solution and remedy and remedy.kind == "known"):
+        return
+    theirs = [
+        call.problem.headline
+        for call in (FailedCall.stored(one.failure) for one in found)
+        if (cause := cause_of(call.chain, call.output, is_shell=call.is_shell))
+        and cause.name == remedy.cause
+    ]
+    if 0 < len(theirs) < len(found):
+        row.example = theirs[0]
+        row.reach = (
+            f"This fix is for {len(theirs)} of its latest {len(found)} failures. "
+            "The others have another cause, and are not told it."
+        )

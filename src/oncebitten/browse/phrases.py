@@ -41,11 +41,15 @@ def minute(at: float) -> str:
     return iso(at)[:16].replace("T", " ")
 
 
-def awaiting_approval(risk: str | None, subject_id: str) -> str:
-    return (
-        f"Agents are not told its fix, because {risk}. "
-        f"To read the fix and decide: `oncebitten approve {subject_id[:ID_CHARS]}`"
-    )
+def awaiting_approval(risk: str | None, subject_id: str, *, is_another: bool) -> str:
+    """`is_another` if a fix that agents are told is shown beside this."""
+    command = f"`oncebitten approve {subject_id[:ID_CHARS]}`"
+    if is_another:
+        return (
+            f"A different fix was also seen. Agents are not told that one, because {risk}. "
+            f"To read it and decide: {command}"
+        )
+    return f"Agents are not told its fix, because {risk}. To read the fix and decide: {command}"
 
 
 def what_came_of(told: AdviceCounts) -> str:

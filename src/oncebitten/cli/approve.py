@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from oncebitten.browse.phrases import ID_CHARS
-from oncebitten.browse.subjects import id_of
+from oncebitten.browse.subjects import PatternDetail, id_of
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import can_ask, confirm, refuse_agents
 from oncebitten.cli.retyped import again
@@ -28,7 +28,8 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
     agents until you approve it. With the setting sharing.approved_only, every fix is.
 
     The approval holds in one project, and for a risky fix covers exactly the commands shown. ID is
-    a failure's or a pattern's. It is refused in a coding agent's shell.
+    a failure's or a pattern's. If a pattern is listed with another fix than the one that waits,
+    --yes needs the failure's. It is refused in a coding agent's shell.
 
     \b
     Examples:
@@ -43,7 +44,14 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
         _show_revoked(common, approve.revoke(database, subject, common.now))
         return
     request = approve.request_for(database, subject)
-    _show(request)
+    other = approve.other_fix(subject, request)
+    _show(request, other)
+    if other and isinstance(subject, PatternDetail) and (yes or not can_ask()):
+        raise InputError(
+            "the fix that waits is not the one that is listed for this pattern.\n"
+            "Nothing was approved. If you mean the one that waits, read it above, then run "
+            f"`oncebitten approve {request.stored.failure.id[:ID_CHARS]} --yes`."
+        )
     if not yes:
         if not can_ask():
             raise InputError(
@@ -60,13 +68,15 @@ def approve_command(common: Common, given: str, revoke: bool, yes: bool) -> None
     else:
         undo = f"`oncebitten approve {id_of(subject)[:ID_CHARS]} --revoke`"
         Screen().say(f"Approved in {request.stored.project}. {undo} takes it back.")
+        Screen().field("Approved", other and request.advice, "yellow")
 
 
-def _show(request: approve.Request) -> None:
+def _show(request: approve.Request, other: str | None) -> None:
     screen = Screen(stderr=True)
     screen.field("Project", request.stored.project)
     screen.field("Error", request.stored.failure.problem.headline, "red")
-    screen.field("Fix", request.advice, "bold")
+    screen.field("Listed fix", other and f"{other}\nThis approval is not of that fix.", "dim")
+    screen.field("To approve" if other else "Fix", request.advice, "bold")
     screen.field("Commands", "\n".join(request.commands))
     screen.field("Risk", request.risk, "yellow")
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import asdict
 
 import click
 
 from oncebitten.browse.phrases import ID_CHARS, count
+from oncebitten.browse.same_fix import with_same_fix
 from oncebitten.browse.subjects import UnknownIdError, find, id_of, latest_of
 from oncebitten.cli import shapes
+from oncebitten.cli.also import also_option, refuse_agents_also, show_others
 from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import agent_variable
@@ -23,6 +26,7 @@ from oncebitten.cli.terminal import Screen, show_warnings
 from oncebitten.core.errors import InputError, OncebittenError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.identity import pattern_id
+from oncebitten.core.pattern import Pattern
 from oncebitten.curation.correct import correct
 from oncebitten.curation.forget import Forgotten, forget, is_unfinished
 from oncebitten.ingest.captures.index import take_in_captures
@@ -36,11 +40,18 @@ from oncebitten.store.verdicts import group_of
     "--correction", metavar="TEXT", required=True, help="What fixes it. An empty text removes it."
 )
 @click.option("--global", "is_global", is_flag=True, help="Tell it in every project.")
+@also_option
 @click.option("--by-agent", is_flag=True, help="It is an agent's claim, told as unchecked.")
 @click.option("--by-person", is_flag=True, help="It is your own word, though in an agent's shell.")
 @common_options
 def correct_command(
-    common: Common, given: str, correction: str, is_global: bool, by_agent: bool, by_person: bool
+    common: Common,
+    given: str,
+    correction: str,
+    is_global: bool,
+    also: bool,
+    by_agent: bool,
+    by_person: bool,
 ) -> None:
     """Say what fixes an error. The next agent to meet it is told.
 
@@ -65,6 +76,7 @@ def correct_command(
             f"shell ({variable} is set).\nNothing was changed. Leave out --global."
         )
     is_claim = by_agent or variable is not None
+    refuse_agents_also(also=also, by_agent=is_claim)
     if correction.strip() and not (is_global or by_person) and is_store_read_only():
         defer_note(common, "correct", given, correction)
         if is_claim:
@@ -80,16 +92,27 @@ def correct_command(
     if isinstance(subject, StoredFailure) and capture_files.is_edited(database, subject.failure.id):
         take_in_captures(database, common.now)
         subject = chosen_subject(common, database, given)
+    others = [] if is_claim else with_same_fix(database, subject, common.now)
     done = correct(
         database, subject, correction, common.now, is_global=is_global, by_agent=is_claim
     )
+    # To take a correction back concerns only the errors that have it.
+    others = [
+        one
+        for one in others
+        if (one.solution != done.text if done.text else one.origin == "person")
+    ]
+    warnings = list(done.warnings)
+    for other in others if also else ():
+        detail = find(database, other.id, common.now)
+        warnings += correct(database, detail, correction, common.now, is_global=is_global).warnings
     if variable and not by_agent and done.text:
         notice = (
             f"Recorded as an agent's claim, as this is a coding agent's shell ({variable} is set). "
             "A person who typed it can run it again with --by-person."
         )
         show_warnings([notice])
-    for warning in done.warnings:
+    for warning in dict.fromkeys(warnings):
         Screen(stderr=True).say(warning, "yellow")
     if common.as_json:
         shape = shapes.of_subject(find(database, id_of(subject), common.now))
@@ -97,9 +120,22 @@ def correct_command(
     elif done.text:
         name = id_of(subject)[:ID_CHARS]
         Screen().say(done.text, "green", lead=f"Corrected {name}: ")
-        Screen().say(f"To take it back: `oncebitten correct {name} --correction ''`", "dim")
+        _show_others(others, done.text, also=also, is_global=is_global)
+        back = f"oncebitten correct {name} --correction ''{' --also' * also}"
+        Screen().say(f"To take it back: `{back}`", "dim")
     else:
         Screen().say(f"{id_of(subject)[:ID_CHARS]} has no correction of its own now.")
+        _show_others(others, "", also=also, is_global=False)
+
+
+def _show_others(others: list[Pattern], text: str, *, also: bool, is_global: bool) -> None:
+    if also:
+        show_others(Screen(), "The same goes for", others)
+    elif others:
+        show_others(Screen(), "Agents are still told the earlier fix for", others)
+        words = [others[0].id[:ID_CHARS], "--also", *["--global"] * is_global]
+        command = shlex.join(["oncebitten", "correct", *words, "--correction", text])
+        Screen().say(f"To do the same there: `{command}`")
 
 
 @click.command("forget")

@@ -8,7 +8,10 @@ import click
 
 from oncebitten.browse.json_shapes import of_pattern
 from oncebitten.browse.phrases import ID_CHARS, status_of
+from oncebitten.browse.same_fix import is_known_elsewhere, marked_alike, with_same_fix
+from oncebitten.browse.subjects import find
 from oncebitten.cli import shapes
+from oncebitten.cli.also import also_option, refuse_agents_also, show_others
 from oncebitten.cli.deferred_notes import defer_note
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.prompts import is_agent_shell
@@ -23,6 +26,7 @@ from oncebitten.store.captures.folders import project_named
 @id_argument
 @click.option("--reason", default="", metavar="TEXT", help="Why it is wrong.")
 @click.option("--undo", is_flag=True, help="Bring it back, with any fix that `review` rejected.")
+@also_option
 @click.option(
     "--by-agent/--by-person",
     default=None,
@@ -30,7 +34,7 @@ from oncebitten.store.captures.folders import project_named
 )
 @common_options
 def invalidate_command(
-    common: Common, given: str, reason: str, undo: bool, by_agent: bool | None
+    common: Common, given: str, reason: str, undo: bool, also: bool, by_agent: bool | None
 ) -> None:
     """Mark an error's lesson as wrong, so that agents are no longer told it.
 
@@ -43,14 +47,18 @@ def invalidate_command(
     \b
     Examples:
       oncebitten invalidate 3f9a --reason "that flag hides the error"
+      oncebitten invalidate 3f9a --also    # its whole row in `patterns`
       oncebitten invalidate 3f9a --undo
     """
     by_agent = is_agent_shell() if by_agent is None else by_agent
+    refuse_agents_also(also=also, by_agent=by_agent)
     if by_agent and not undo and is_store_read_only():
         defer_note(common, "invalidate", given, reason)
         return
     database = open_current_store(common)
     (subject, told), screen = subject_to_rule_on(common, database, given), Screen()
+    find_others = marked_alike if undo else with_same_fix
+    others = [] if by_agent else find_others(database, subject, common.now)
     if undo:
         pattern, advice = restore(database, subject, common.now, by_agent=by_agent), None
     else:
@@ -58,6 +66,12 @@ def invalidate_command(
             database, subject, common.now, reason=reason, by_agent=by_agent, told=told
         )
         pattern, advice = done.pattern, done.advice
+    for other in others if also else ():
+        detail = find(database, other.id, common.now)
+        if undo:
+            restore(database, detail, common.now)
+        else:
+            invalidate(database, detail, common.now, reason=reason)
     name = pattern.id[:ID_CHARS]
     if common.as_json:
         shapes.print_json(of_pattern(pattern))
@@ -68,24 +82,47 @@ def invalidate_command(
             else f"Pattern {name} stays {status_of(pattern)}."
         )
         screen.field("Fix", pattern.solution, "green")
+        if also:
+            show_others(screen, "The mark is also taken off", others)
+        elif others:
+            show_others(screen, "The same fix is still withdrawn for", others)
+            first = others[0].id[:ID_CHARS]
+            screen.say(f"To bring it back there: `oncebitten invalidate {first} --undo --also`")
     else:
         screen.say(f"Pattern {name} is marked wrong{', on an agent’s word' * by_agent}.")
         screen.field("Error", pattern.symptom, "red")
         screen.field("Withdrawn", advice)
         screen.field("Fix now", pattern.solution, "green")
-        for path in _files_sharing(pattern.fingerprint, advice) if not by_agent else ():
+        if also:
+            show_others(screen, "It is also withdrawn for", others)
+        elif others:
+            show_others(screen, "Agents are still told that fix for", others)
+            first = others[0].id[:ID_CHARS]
+            screen.say(f"To withdraw it there too: `oncebitten invalidate {first} --also`")
+        if (
+            advice
+            and not by_agent
+            and (also or not others)
+            and is_known_elsewhere(database, advice)
+        ):
+            screen.say(
+                "It is a known cause that another project has met too, so an error that is new "
+                "here may still get it.",
+                "yellow",
+            )
+        errors = {one.fingerprint for one in (pattern, *(others if also else ()))}
+        for path in _files_sharing(errors, advice) if not by_agent else ():
             screen.say(f"Your team still gets it from {path}. Delete that, and commit.", "yellow")
         screen.say(
             f"To give the right fix: `oncebitten correct {name} --correction 'THE FIX'`", "dim"
         )
-        screen.say(f"To take this back: `oncebitten invalidate {name} --undo`", "dim")
+        back = f"oncebitten invalidate {name} --undo{' --also' * also}"
+        screen.say(f"To take this back: `{back}`", "dim")
 
 
-def _files_sharing(fingerprint: str, advice: str | None) -> list[str]:
-    """Those of this checkout that give this advice for this error."""
+def _files_sharing(fingerprints: set[str], advice: str | None) -> list[str]:
+    """Those of this checkout that give this advice for these errors."""
     root = project_named(None).root
     entries = (file.entry for file, _ in (shared_files(root, os.getcwd()) if root else ()))
-    wanted = fingerprint, advice
-    return [
-        one["path"] for one in entries if (one.get("fingerprint"), one.get("fix", "")) == wanted
-    ]
+    theirs = (one for one in entries if one.get("fingerprint") in fingerprints)
+    return [one["path"] for one in theirs if one.get("fix", "") == advice]

@@ -21,7 +21,7 @@ from oncebitten.browse.phrases import (
     what_came_of,
     why_no_fix,
 )
-from oncebitten.browse.subjects import PatternDetail
+from oncebitten.browse.subjects import PatternDetail, failures_of
 from oncebitten.cli import shapes
 from oncebitten.cli.options import Common, common_options, id_argument
 from oncebitten.cli.store_access import (
@@ -32,6 +32,7 @@ from oncebitten.cli.store_access import (
 )
 from oncebitten.cli.terminal import Screen
 from oncebitten.core.failure import StoredFailure
+from oncebitten.curation.approve import Request, requests_among
 from oncebitten.fixes.approval import withheld_remedies
 from oncebitten.lessons.reasons import episode_of
 from oncebitten.lessons.served import reason_for_failure
@@ -77,7 +78,8 @@ def show_command(common: Common, given: str) -> None:
     else:
         row = PatternRow(found.pattern)
         check_hints(database, [row])
-        _show_pattern(Screen(), found, row)
+        waiting = requests_among(failures_of(database, found)) if found.pattern.withheld else []
+        _show_pattern(Screen(), found, row, waiting)
 
 
 def _show_written(screen: Screen, written: WrittenAdvice) -> None:
@@ -120,9 +122,8 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
     reason = withheld_because(stored)
     is_risky = withheld and stored.is_trusted and not stored.is_invalid
-    screen.field(
-        "Not told", awaiting_approval(reason, failure.id) if is_risky else reason, "yellow"
-    )
+    notice = awaiting_approval(reason, failure.id, is_another=bool(stored.advice))
+    screen.field("Not told", notice if is_risky else reason, "yellow")
     screen.field("Why" if stored.advice else "No hint", "" if reason and not stored.advice else why)
     screen.field("Fingerprint", problem.fingerprint[:39], "dim")
     screen.field("File", stored.file and f"{stored.file} [{stored.source}]", "dim")
@@ -131,11 +132,14 @@ def _show_failure(screen: Screen, stored: StoredFailure, why: str) -> None:
     screen.say(failure.output.strip("\n") or "(none)", lead="  ")
 
 
-def _show_pattern(screen: Screen, detail: PatternDetail, row: PatternRow) -> None:
+def _show_pattern(
+    screen: Screen, detail: PatternDetail, row: PatternRow, waiting: list[Request]
+) -> None:
     pattern, windows, name = detail.pattern, detail.pattern.windows, detail.pattern.id[:ID_CHARS]
     screen.say(f"Pattern {pattern.id} in {pattern.project}", "bold")
-    screen.field("Error", pattern.symptom, "red")
+    screen.field("Error", row.symptom, "red")
     screen.field("Fix", pattern.solution or row.borrowed, "green")
+    screen.field("Reach", row.reach, "dim")
     if pattern.status == "invalid":
         screen.field("Fix", f"Withdrawn. `oncebitten invalidate {name} --undo` brings it back.")
     elif not (pattern.solution or row.borrowed or pattern.withheld):
@@ -151,8 +155,13 @@ def _show_pattern(screen: Screen, detail: PatternDetail, row: PatternRow) -> Non
         screen.field("Not told", f"Agents get no hint of this fix. {why}", "yellow")
     for stored in detail.failures[:1]:
         screen.field("Rejected", "\n".join(sorted(stored.rejected)), "dim")
-    if pattern.withheld:
-        screen.field("Risky", awaiting_approval(pattern.withheld, pattern.id), "yellow")
+    has_fix = bool(pattern.solution or row.borrowed)
+    for request in waiting:
+        # A failure's id names this fix and no other.
+        given = request.stored.failure.id if has_fix or len(waiting) > 1 else pattern.id
+        screen.field("Risky fix", request.advice, "yellow")
+        notice = awaiting_approval(request.risk, given, is_another=has_fix)
+        screen.field("Not told", notice, "yellow")
     if untrusted := next((stored for stored in detail.failures if not stored.is_trusted), None):
         screen.field("Not told", f"a correction, since {withheld_because(untrusted)}", "yellow")
     screen.field(
@@ -184,5 +193,5 @@ def _show_pattern(screen: Screen, detail: PatternDetail, row: PatternRow) -> Non
         screen.field("  Fixed by", learning.solution, "green")
     screen.say()
     screen.say(f"To give your own fix: `oncebitten correct {name} --correction 'THE FIX'`", "dim")
-    if pattern.solution or row.borrowed:
+    if has_fix:
         screen.say(f"To withdraw this one: `oncebitten invalidate {name}`", "dim")

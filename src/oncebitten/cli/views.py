@@ -61,19 +61,24 @@ def _show_pattern(
 ) -> None:
     indent = " " * 7
     screen.say()
-    screen.say(pattern.symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
+    symptom = row.symptom if row else pattern.symptom
+    screen.say(symptom, "red", lead=f"{pattern.occurrences:>4}×  ", max_lines=2)
     if row and row.untold_id:
         why = f"`oncebitten show {row.untold_id[:ID_CHARS]}` says why."
         screen.say(f"A fix was seen, but agents get no hint of it. {why}", "dim", lead=indent)
     elif pattern.solution:
         screen.say(pattern.solution, "green", lead="  fix  ")
+        if row and row.reach:
+            screen.say(row.reach, "dim", lead=indent)
     elif row and row.borrowed:
         screen.say(row.borrowed, "green", lead="  fix  ")
         screen.say("It comes from a similar error, a rule or a shared lesson.", "dim", lead=indent)
     elif not pattern.withheld and pattern.status != "invalid":
         screen.say(why_no_fix(pattern), "dim", lead=indent)
     if pattern.withheld:
-        screen.say(awaiting_approval(pattern.withheld, pattern.id), "yellow", lead="risky  ")
+        has_fix = bool(pattern.solution or (row and row.borrowed))
+        notice = awaiting_approval(pattern.withheld, pattern.id, is_another=has_fix)
+        screen.say(notice, "yellow", lead="risky  ")
     facts = [pattern.id[:ID_CHARS], *([pattern.project] if with_project else [])]
     if pattern.wasted_calls:
         facts.append(f"{count(pattern.wasted_calls, 'call')} wasted")
@@ -102,7 +107,7 @@ def show_failures(screen: Screen, failures: Sequence[StoredFailure]) -> None:
             label, style = ("fix  ", "green") if stored.advice else ("then  ", "")
             screen.say(fix, style, lead=label.rjust(len(indent)), max_lines=3)
         if withheld:
-            notice = awaiting_approval(withheld, failure.id)
+            notice = awaiting_approval(withheld, failure.id, is_another=bool(fix))
             screen.say(notice, "yellow", lead="risky  ".rjust(len(indent)))
         facts = f"{minute(failure.at)} · {stored.project} · {stored.agent}"
         screen.say(f"{facts} · [{stored.source}]", "dim", lead=indent)

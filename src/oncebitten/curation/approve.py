@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
-from oncebitten.browse.subjects import Subject, failures_of, id_of
+from oncebitten.browse.subjects import PatternDetail, Subject, failures_of, id_of, latest_of
 from oncebitten.core.errors import InputError
 from oncebitten.core.failure import StoredFailure
 from oncebitten.core.files import home_folder
@@ -54,37 +55,64 @@ class Request:
         return "; ".join(dict.fromkeys(filter(None, map(risk_of, self.remedies))))
 
 
-def request_for(database: Database, subject: Subject) -> Request:
-    """The fix that is withheld as risky, or else the one that is advised."""
+def requests_among(members: Iterable[StoredFailure]) -> list[Request]:
+    """One for each fix of these failures that is withheld as risky."""
     requests: dict[str, Request] = {}
-    members = failures_of(database, subject)
     for stored in members:
         # A failure may have two, an agent's note and a learned fix, which are asked for in turn.
         for remedy in withheld_remedies(stored)[:1]:
             requests.setdefault(remedy.advice, Request(stored, [])).remedies.append(remedy)
+    return list(requests.values())
+
+
+def request_for(database: Database, subject: Subject) -> Request:
+    """The fix that is withheld as risky, or else the one that is advised."""
+    members = failures_of(database, subject)
+    requests = requests_among(members)
     if not requests:
-        return _for_harmless_fix(database, members[0])
+        # The latest failure may get another hint than the fix that its pattern shows.
+        shown = subject.pattern.solution if isinstance(subject, PatternDetail) else None
+        teachers = (one for one in members if shown and one.learned_advice == shown)
+        found = (_for_harmless_fix(database, one) for one in (*islice(teachers, 1), members[0]))
+        requests = list(islice(filter(None, found), 1))
+    if not requests:
+        raise InputError(
+            "no fix of this is waiting for approval: it has none, or none that needs it.\n"
+            "Nothing was changed. `oncebitten review --all` lists those that are."
+        )
     if len(requests) > 1:
         choices = "\n".join(
             f"  {one.stored.failure.id}  {shorten(one.advice, _MAX_ADVICE_CHARS)}"
-            for one in requests.values()
+            for one in requests
         )
         raise InputError(
             f"this pattern has {len(requests)} different fixes waiting.\n"
             f"Nothing was changed. Give the id of the one that you mean:\n{choices}"
         )
-    return next(iter(requests.values()))
+    return requests[0]
 
 
-def _for_harmless_fix(database: Database, member: StoredFailure) -> Request:
+def other_fix(subject: Subject, request: Request) -> str | None:
+    """What lists give as the subject's fix, if that is not the one to be approved."""
+    asked = request.remedies[0]
+    if isinstance(subject, PatternDetail) and subject.pattern.solution:
+        shown = subject.pattern.remedy
+        is_same = shown and shown.kind == "known" and shown.key == asked.key
+        return (
+            None
+            if is_same or subject.pattern.solution == asked.advice
+            else subject.pattern.solution
+        )
+    hint = latest_of(subject).advice
+    return hint if request.risk and hint != asked.advice else None
+
+
+def _for_harmless_fix(database: Database, member: StoredFailure) -> Request | None:
     """The first that would be advised for its error, and that no person has approved."""
     for remedy in _advised(database, member):
         if not (risk_of(remedy) or seals_of(remedy) & member.approved):
             return Request(member, [remedy])
-    raise InputError(
-        "no fix of this is waiting for approval: it has none, or none that needs it.\n"
-        "Nothing was changed. `oncebitten review --all` lists those that are."
-    )
+    return None
 
 
 def _advised(database: Database, member: StoredFailure) -> list[Remedy]:

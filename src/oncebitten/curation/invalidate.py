@@ -69,6 +69,10 @@ def invalidate(
         given = [one.served_correction for one in members]
         at = max([now, *(one.at for one in given if one and not by_agent)])
         kind: MarkKind = "disputed" if by_agent else "invalid"
+        # To mark it a second time must not lose what the first mark withdrew.
+        marks = verdicts.marks_on(connection, project_id, [pattern.fingerprint])
+        earlier = (one.mark.advice for one in marks if one.mark.kind == kind == "invalid")
+        advice = told or pattern.solution or next(earlier, None) or borrowed
         mark = Mark(kind, at, f"{who}: {said}" if said else who, advice or "")
         _mark(connection, project_id, pattern, mark)
     refresh(database, now)
