@@ -44,4 +44,5 @@ def test_list_says_which_folder_holds_a_capture(oncebitten, home, monkeypatch):
     capture("inside")
     shown = oncebitten("list").stdout
     assert (shown.count("[project]"), shown.count("[global]")) == (1, 1)
-    assert "still belongs to the project" in oncebitten("list").stderr
+    assert oncebitten("list").stderr == ""
+    assert "[global] says only" in oncebitten.on_terminal("list")

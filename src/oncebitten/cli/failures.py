@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 
 import click
@@ -72,7 +73,7 @@ def print_failures(
         shapes.print_json([shapes.of_failure(stored) for stored in page.failures])
     elif page.failures:
         show_failures(Screen(), page.failures)
-        if any(stored.source == "global" for stored in page.failures):
+        if sys.stdout.isatty() and any(stored.source == "global" for stored in page.failures):
             Screen(stderr=True).say(f"\n{_SOURCES}", "dim")
         if more and len(page.failures) == _SHOWN:
             said = f"\nAt most {_SHOWN} are shown. For more: {again(more, str(5 * _SHOWN))}"
