@@ -44,12 +44,18 @@ def test_a_fix_that_the_hook_would_not_give_is_not_shown(oncebitten, learn, page
     sessions = [stories.session(day, str(app)) for day in (0, 1)]
     learn(*(one.bash(command, error, 1).bash(f"cd web && {command}", "ok") for one in sessions))
     (pattern,) = oncebitten.json("patterns")
-    assert "agents get no hint of it" in oncebitten("patterns").stdout
+    assert pattern["solution"] is None
     shown = page("--as-of", pattern["last_seen"])
-    row = shown.locator("#lessons .row")
-    assert row.locator(".fix, .worked").count() == 0
+    assert shown.locator("#lessons .row").count() == 0
+    assert shown.locator("#unfixed .row").count() == 1
     assert "oncebitten share" not in shown.locator("main").text_content()
-    assert "No hint" in oncebitten(*row.locator(".held code").text_content().split()[1:]).stdout
+
+
+def test_a_fix_that_waits_for_approval_is_not_said_to_be_hinted(oncebitten, learn, app, home):
+    learn(*(stories.fixed(day, str(app)) for day in (0, 1)))
+    assert oncebitten.json("report")["lessons"]["costliest"][0]["is_hinted"]
+    (home / ".oncebitten/config.toml").write_text("[sharing]\napproved_only = true\n")
+    assert "agents get no hint of it" in oncebitten("patterns").stdout
     assert not oncebitten.json("report")["lessons"]["costliest"][0]["is_hinted"]
 
 

@@ -177,7 +177,7 @@ def _bundle() -> bytes:
     future = specs.pop("__future__")
     if future and future.origin and future.origin.endswith(".py"):
         sources["__future__"] = Path(future.origin)
-    programs = {pattern: program_of(pattern) for pattern in _patterns()}
+    programs = {pattern: program_of(pattern) for pattern in sorted(_patterns())}
     index = {
         "marker": str(_PACKAGE / "__init__.py"),
         "stamp": _stamp(_PACKAGE / "__init__.py"),
